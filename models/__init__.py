@@ -1,0 +1,1 @@
+"""Inference: taxonomies, the registry, the model server and its clients."""

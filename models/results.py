@@ -1,0 +1,58 @@
+"""What a model answers for one text. These are also the shapes that events carry."""
+
+from typing import Literal
+
+import msgspec
+
+Decision = Literal["accepted", "parent", "abstained", "corrected"]
+EntityType = Literal["PER", "ORG", "LOC", "MISC"]
+
+
+class ScoredLabel(msgspec.Struct, frozen=True):
+    id: str
+    name: str
+    confidence: float
+
+
+class Candidate(msgspec.Struct, frozen=True):
+    id: str
+    confidence: float
+
+
+class Tag(msgspec.Struct, frozen=True):
+    decision: Decision
+    calibrated: bool
+    model: str
+    taxonomy: str
+    labels: tuple[ScoredLabel, ...]
+
+
+class Prediction(msgspec.Struct, frozen=True, tag="prediction"):
+    """A task's answer. The ten likeliest labels are there even if it abstains."""
+
+    tag: Tag
+    candidates: tuple[Candidate, ...]
+
+
+class FoundEntity(msgspec.Struct, frozen=True):
+    id: str
+    name: str
+    type: EntityType
+    linked: bool
+    spans: tuple[tuple[int, int], ...]
+    """The start and end of each mention, in code points of the text as it was given."""
+
+
+class Found(msgspec.Struct, frozen=True, tag="entities"):
+    """An entity model's answer, in the order of first mention."""
+
+    entities: tuple[FoundEntity, ...]
+
+
+class Failure(msgspec.Struct, frozen=True, tag="failure"):
+    """This text alone made the model fail. The rest of its batch is answered."""
+
+    error: str
+
+
+Result = Prediction | Found | Failure

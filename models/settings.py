@@ -1,0 +1,15 @@
+"""The `models` section of the settings."""
+
+from typing import Annotated, Literal
+
+import msgspec
+
+
+class ModelSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
+    """A sentence encoder: its name on Hugging Face, or a folder."""
+    ner: str = "dslim/distilbert-NER"
+    """A token classifier by name or folder, or `spacy:PIPELINE`."""
+    max_tokens: Annotated[int, msgspec.Meta(ge=64)] = 4096
+    """How much of a text counts."""
+    device: Literal["auto", "cpu", "cuda"] = "auto"

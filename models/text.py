@@ -1,0 +1,24 @@
+"""Normal forms of text, and the digests that identify it."""
+
+import hashlib
+import unicodedata
+
+
+def tidy(text: str) -> str:
+    """The form that a model reads: NFC, single spaces, no empty lines."""
+    lines = (" ".join(line.split()) for line in unicodedata.normalize("NFC", text).splitlines())
+    return "\n".join(line for line in lines if line)
+
+
+def fold(text: str) -> str:
+    """The form in which two values count as the same: letter case and spacing are ignored."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def digest(*parts: str | bytes | int) -> str:
+    """32 hex digits that are stable across machines and releases, since ids are made of them."""
+    hasher = hashlib.blake2b(digest_size=16)
+    for part in parts:
+        data = part if isinstance(part, bytes) else str(part).encode()
+        hasher.update(len(data).to_bytes(8, "big") + data)
+    return hasher.hexdigest()

@@ -1,0 +1,1 @@
+"""Event schemas, the stages, and the two runtimes that run them."""

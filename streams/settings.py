@@ -1,0 +1,42 @@
+"""The `streams` and `kafka` sections of the settings."""
+
+from typing import Annotated, Literal
+
+import msgspec
+
+Count = Annotated[int, msgspec.Meta(ge=1)]
+
+
+class StreamSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    registration_fields: tuple[str, ...] = ()
+    """Form fields to keep, besides the built-in ones and those that a task's template names."""
+    ignored_url_parameters: tuple[str, ...] = ()
+    """Query parameters that don't make a different page, besides the well-known trackers."""
+    page_wait_seconds: Annotated[float, msgspec.Meta(ge=0)] = 60
+    """How long a view of an unknown page waits for it."""
+
+
+class SaslSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    username: str
+    mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = "SCRAM-SHA-512"
+
+
+class TlsSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    ca_file: str | None = None
+    cert_file: str | None = None
+    key_file: str | None = None
+
+
+class KafkaSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    servers: str | None = None
+    """HOST:PORT, or several with commas. With none, the embedded runtime is used."""
+    prefix: Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z0-9._-]*$")] = ""
+    partitions: Count | None = None
+    """For new Kafka topics, in place of the number in topics.yaml."""
+    replicas: Count | None = None
+    """For new Kafka topics. By default 3, or the number of brokers if that is fewer."""
+    session_timeout_seconds: Annotated[float, msgspec.Meta(ge=6)] = 15
+    """How long after a worker dies its partitions move to another."""
+    tls: TlsSettings | bool | None = None
+    """On by default whenever `sasl` is set, so that a password never travels in the clear."""
+    sasl: SaslSettings | None = None

@@ -1,0 +1,71 @@
+"""The home folder: settings, taxonomies, the catalogue, models and state."""
+
+import os
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+from filelock import FileLock
+
+from models.errors import TagwellError
+from models.registry import Registry
+from models.tasks import Task
+from models.taxonomy import Taxonomy
+from tagwell.files.taxonomies import read_taxonomy, write_taxonomy
+from tagwell.settings import Settings, read_settings
+
+STARTER = Path(__file__).parent / "starter"
+
+
+@dataclass(frozen=True)
+class Home:
+    path: Path
+    settings: Settings
+
+    @classmethod
+    def open(cls, path: Path | None = None) -> "Home":
+        """Open $TAGWELL_HOME or ./.tagwell, and fill it with the starter files on first use."""
+        path = (path or Path(os.environ.get("TAGWELL_HOME") or ".tagwell")).resolve()
+        # It will hold form submissions, so other users of the machine are kept out.
+        path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with FileLock(path / ".lock"):
+            _add_starter_files(path)
+        settings = read_settings(path / "tagwell.yaml")
+        starter = read_settings(STARTER / "tagwell.yaml")
+        return cls(path, msgspec.structs.replace(settings, tasks=settings.tasks or starter.tasks))
+
+    @property
+    def settings_file(self) -> Path:
+        return self.path / "tagwell.yaml"
+
+    @property
+    def catalog_file(self) -> Path:
+        return self.path / "catalog.jsonl"
+
+    @property
+    def registry(self) -> Registry:
+        return Registry(self.path / "models")
+
+    def task(self, name: str) -> Task:
+        if name not in self.settings.tasks:
+            raise TagwellError(
+                f"There is no task {name!r}. The tasks are {', '.join(self.settings.tasks)}; "
+                f"add one in {self.settings_file}."
+            )
+        return self.settings.tasks[name]
+
+    def taxonomy(self, name: str) -> Taxonomy:
+        return read_taxonomy(self.path / self.task(name).taxonomy)
+
+
+def _add_starter_files(home: Path) -> None:
+    """Add what is missing, and never touch a file that is there."""
+    (home / "taxonomies").mkdir(exist_ok=True)
+    for source in STARTER.rglob("*.yaml"):
+        if not (target := home / source.relative_to(STARTER)).exists():
+            shutil.copyfile(source, target)
+    if not (target := home / "taxonomies" / "country.yaml").exists():
+        from models.countries import country_taxonomy
+
+        write_taxonomy(target, country_taxonomy())

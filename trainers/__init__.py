@@ -1,0 +1,1 @@
+"""Offline work: training classifiers, calibrating them and gating them."""
