@@ -1,0 +1,1 @@
+"""Intake: the only stage that reads what others wrote."""

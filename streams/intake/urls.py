@@ -1,0 +1,119 @@
+"""The key of a page: one spelling for all the URLs that lead to it.
+
+courlan is not used for this. It takes `uid`, `cid`, `keyword` and `source` for trackers, and so
+merges pages that differ.
+"""
+
+import ipaddress
+import re
+from collections.abc import Collection
+from functools import lru_cache
+from urllib.parse import quote, unquote, unquote_to_bytes, urlsplit
+
+import idna
+
+MAX_URL_LENGTH = 4096
+
+_DEFAULT_PORTS = {"http": 80, "https": 443}
+# Only names that no site uses to choose its content. `ref`, `source` and `cid` sometimes do.
+_TRACKER = re.compile(
+    r"(utm|mtm|itm|hsa|oly|vero)_.*|pk_(campaign|cid|content|keyword|kwd|medium|source|vid)"
+    r"|(d|fb|g|ms|tt|tw|y|ys)clid|msclkid|[gw]braid|gclsrc|gad_(source|campaignid)|srsltid"
+    r"|_ga|_gl|_hs(enc|mi)|__hs(fp|sc|tc)|hsctatracking|mc_[ce]id|mkt_tok|li_fat_id|igsh(id)?"
+    r"|elq(trackid|track|campaignid|aid|at)?|ml_subscriber(_hash)?|ck_subscriber_id|_kx|epik"
+    r"|s_kwcid|ef_id|rdt_cid|mibextid|irclickid|_openstat|ref_src|xtor|wt\.mc_id|phpsessid"
+    r"|jsessionid",
+    re.IGNORECASE,
+)
+_SESSION_IN_PATH = re.compile(r";jsessionid=[^/]*", re.IGNORECASE)
+_HOST = re.compile(r"[a-z0-9_-]+(\.[a-z0-9_-]+)*")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
+_PLAIN_PATH = re.compile(r"(/(?!\.)[\w.~-]*)+", re.ASCII)
+
+
+def canonical_url(url: str, ignored_parameters: Collection[str] = ()) -> str:
+    """Drop credentials, trackers and the fragment, sort the query, and spell the rest one way.
+
+    Raises ValueError for what is not an http or https URL, or is too long.
+    """
+    _check_length(url)
+    url = url.strip()
+    try:
+        origin, path, query = _parts(url)
+    except ValueError as error:
+        # Whatever stands before an @ may be a password.
+        shown = url.rpartition("@")[2][:80]
+        raise ValueError(f"{shown!r} is not a page's URL: {error}.") from None
+    query = _query(query, ignored_parameters)
+    return _check_length(f"{origin}{_path(path)}{'?' if query else ''}{query}")
+
+
+def _check_length(url: str) -> str:
+    if len(url) > MAX_URL_LENGTH:
+        raise ValueError(f"The URL has {len(url):,} characters; the limit is {MAX_URL_LENGTH:,}.")
+    return url
+
+
+def _parts(url: str) -> tuple[str, str, str]:
+    if _CONTROL.search(url):
+        raise ValueError("it has a line break or another character that is not printable")
+    parts = urlsplit(url)
+    if parts.scheme not in _DEFAULT_PORTS:
+        raise ValueError("it must start with http:// or https://")
+    return _origin(parts.scheme, parts.netloc), parts.path, parts.query
+
+
+@lru_cache(maxsize=1024)
+def _origin(scheme: str, authority: str) -> str:
+    # Browsers end the host at a backslash, and urlsplit does not.
+    if "\\" in authority:
+        raise ValueError("its host has a backslash")
+    parts = urlsplit(f"//{authority}")
+    host = (parts.hostname or "").removesuffix(".")
+    if ":" in host:
+        host = f"[{ipaddress.IPv6Address(host)}]"
+    else:
+        host = unquote(host).lower()
+        if not host.isascii():
+            host = idna.encode(host, uts46=True).decode().removesuffix(".")
+        if not _HOST.fullmatch(host):
+            raise ValueError("it has no valid host")
+    try:
+        port = "" if parts.port in (None, _DEFAULT_PORTS[scheme]) else f":{parts.port}"
+    except ValueError:
+        raise ValueError("its port is not a number up to 65535") from None
+    return f"{scheme}://{host}{port}"
+
+
+def _path(path: str) -> str:
+    if _PLAIN_PATH.fullmatch(path):
+        return path
+    kept: list[str] = []
+    segment = ""
+    # Each segment is spelled by itself, since %2F is not a slash.
+    for written in path.split("/")[1:]:
+        segment = _SESSION_IN_PATH.sub("", quote(unquote_to_bytes(written), "!$&'()*+,;=:@"))
+        if segment == "..":
+            del kept[-1:]
+        elif segment != ".":
+            kept.append(segment)
+    return "/" + "/".join([*kept, ""] if segment in (".", "..") else kept)
+
+
+def _query(query: str, ignored_parameters: Collection[str]) -> str:
+    if not query:
+        return ""
+    ignored = {name.lower() for name in ignored_parameters}
+    kept = []
+    for parameter in filter(None, query.replace("+", " ").split("&")):
+        name, equals, value = parameter.partition("=")
+        # Links that were escaped for HTML twice arrive with &amp; between their parameters.
+        plain = unquote(name).lower().removeprefix("amp;")
+        if plain not in ignored and not _TRACKER.fullmatch(plain):
+            kept.append((_respell(name), equals + _respell(value)))
+    # The values of a repeated name keep their order, which may have a meaning.
+    return "&".join(name + value for name, value in sorted(kept, key=lambda pair: pair[0]))
+
+
+def _respell(text: str) -> str:
+    return quote(unquote_to_bytes(text), " !$'()*,;:@/?").replace(" ", "+")

@@ -1,0 +1,58 @@
+"""What the readers of every format give: rows, bad rows, and the items of a list cell."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+
+
+class Row(msgspec.Struct, frozen=True):
+    line: int
+    """Where the row starts, counted from 1 as an editor or a spreadsheet shows it."""
+    values: dict[str, Any]
+
+
+class BadRow(msgspec.Struct, frozen=True):
+    line: int
+    cause: str
+    raw: bytes
+
+
+def split_list(value: object, is_known: Callable[[str], object] | None = None) -> list[str]:
+    """The items of a list, of a JSON array, or of text that is separated by `|`, `;` or commas.
+
+    Only the first of these separators that the text has is used, and line breaks always are.
+    `is_known` (such as `Taxonomy.find`) keeps a name like "Food, Drink" in one piece.
+    """
+    if isinstance(value, list | tuple):
+        items = ["" if item is None else str(item).strip() for item in value]
+        return [item for item in items if item]
+    text = "" if value is None else str(value).strip()
+    if not text or (is_known and is_known(text)):
+        return [text] if text else []
+    if text.startswith("[") and text.endswith("]"):
+        try:
+            return split_list(msgspec.json.decode(text, type=list[str | int | float | None]))
+        except msgspec.DecodeError:
+            # pandas writes a list as ['a', 'b'].
+            if quoted := re.findall(r"""(?:^\[|,)\s*(['"])(.*?)\1(?=\s*(?:,|\]$))""", text):
+                return split_list([item for _, item in quoted])
+    separator = next((mark for mark in "|;" if mark in text), ",")
+    return [item for line in text.splitlines() for item in _split(line, separator, is_known)]
+
+
+_MOST_PARTS_OF_A_NAME = 8
+
+
+def _split(text: str, separator: str, is_known: Callable[[str], object] | None) -> list[str]:
+    parts = text.split(separator)
+    items = []
+    start = 0
+    while start < len(parts):
+        ends = range(min(len(parts), start + _MOST_PARTS_OF_A_NAME), start + 1, -1)
+        known = (e for e in ends if is_known and is_known(separator.join(parts[start:e]).strip()))
+        end = next(known, start + 1)
+        items.append(separator.join(parts[start:end]))
+        start = end
+    return split_list(items)

@@ -1,0 +1,86 @@
+"""The rows of a user's file, whatever its format."""
+
+from codecs import BOM_UTF8
+from collections.abc import Collection, Iterator
+from io import BufferedIOBase
+from itertools import chain
+from pathlib import Path
+
+from models.errors import TagwellError
+from tagwell.files.cells import BadRow, Row, split_list
+from tagwell.files.delimited import read_delimited
+from tagwell.files.objects import read_json, read_json_lines
+from tagwell.files.sources import decode, name_of, open_bytes, suffix_of
+
+__all__ = ["BadRow", "Row", "read_rows", "split_list"]
+
+_JSON_LINES = (".jsonl", ".ndjson")
+_TABLES = (".csv", ".tsv")
+_XLSX_MAGIC = b"PK\x03\x04"
+_XLS_MAGIC = b"\xd0\xcf\x11\xe0"
+
+
+def read_rows(file: str | Path, expect: Collection[str]) -> Iterator[Row | BadRow]:
+    """Read CSV, TSV, xlsx, JSON Lines or a JSON array, gzipped or not, or `-` for stdin.
+
+    `expect` is the column names that the caller knows; a table's header has at least one.
+    JSON Lines is read a line at a time. The other formats are held in memory.
+    """
+    name, suffix = name_of(file), suffix_of(file)
+    with open_bytes(file) as stream:
+        head = _first_lines(stream)
+        if _starts_json_lines(head[-1], suffix):
+            yield from read_json_lines(_lines(head, stream))
+            return
+        data = b"".join(head) + stream.read()
+    if data.startswith(_XLSX_MAGIC):
+        # openpyxl takes longer to import than most commands take to start.
+        from tagwell.files.workbooks import read_workbook
+
+        yield from read_workbook(data, expect, name)
+    elif data.startswith(_XLS_MAGIC):
+        raise TagwellError(
+            f"{name} is an old Excel workbook (.xls), or one with a password. "
+            "Save it as xlsx with no password, or as CSV."
+        )
+    elif _is_json(text := decode(data, name), suffix):
+        # Where the bytes can be split as they are, a badly encoded line spoils only itself.
+        unmarked = text.encode() if b"\0" in data else data.removeprefix(BOM_UTF8)
+        if suffix in _JSON_LINES and not text.lstrip().startswith("["):
+            yield from read_json_lines(unmarked.splitlines())
+        else:
+            yield from read_json(unmarked, name)
+    else:
+        yield from read_delimited(text, expect, name)
+
+
+def _first_lines(stream: BufferedIOBase) -> list[bytes]:
+    """Up to the first line with content."""
+    lines = [stream.readline()]
+    while lines[-1].isspace():
+        lines.append(stream.readline())
+    return lines
+
+
+def _lines(head: list[bytes], stream: BufferedIOBase) -> Iterator[bytes]:
+    # A stream ends its lines at \n only, and some files end them with \r.
+    return (line for chunk in chain(head, stream) for line in chunk.splitlines())
+
+
+def _starts_json_lines(line: bytes, suffix: str) -> bool:
+    line = line.removeprefix(BOM_UTF8).strip()
+    if suffix in _JSON_LINES:
+        return b"\0" not in line and not line.startswith(b"[")
+    return line.startswith(b'{"') and line.endswith(b"}")
+
+
+def _is_json(text: str, suffix: str) -> bool:
+    if suffix in _TABLES or not text.strip():
+        return False
+    first, *others = text.lstrip().split("\n", 3)
+    return (
+        suffix in (".json", *_JSON_LINES)
+        or first.startswith(("{", "["))
+        # JSON Lines on standard input, of which the first line is broken.
+        or ('"' not in first and bool(others) and others[0].startswith('{"'))
+    )
