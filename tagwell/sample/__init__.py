@@ -1,0 +1,1 @@
+"""Sample traffic for the demo. Its publishers, companies and people are invented."""
