@@ -82,6 +82,19 @@
     capital.
   aliases: [accounting, corporate treasury, audit, e-invoicing, trade finance]
 
+- id: private-markets
+  name: Private markets
+  parent: finance
+  description: Private equity and private credit funds, their fundraising, limited partners
+    and exits.
+  aliases: [private equity, private credit, alternative investments, limited partners]
+
+- id: personal-finance
+  name: Personal finance
+  parent: finance
+  description: Household budgeting, savings accounts, debt and planning for retirement.
+  aliases: [savings, budgeting, financial inclusion, financial wellbeing]
+
 - id: enterprise-it
   name: Enterprise IT
   description: The software, computers and infrastructure that organisations run.
@@ -147,6 +160,18 @@
   parent: enterprise-it
   description: Qubits, quantum processors, error correction and quantum algorithms.
   aliases: [quantum, qubits, quantum technology, quantum computers]
+
+- id: storage-backup
+  name: Storage and backup
+  parent: enterprise-it
+  description: Flash and disk storage arrays, backups and disaster recovery.
+  aliases: [data storage, backup, disaster recovery, SSDs]
+
+- id: it-services
+  name: IT services
+  parent: enterprise-it
+  description: Managed service providers, resellers, systems integrators and IT support contracts.
+  aliases: [managed services, MSPs, IT channel, ITSM]
 
 - id: ai-data
   name: AI and data
@@ -327,6 +352,18 @@
   description: Care homes and home care for older and disabled people.
   aliases: [elderly care, long-term care, nursing homes, home care]
 
+- id: chronic-disease
+  name: Chronic disease
+  parent: healthcare
+  description: Treating diabetes, heart disease, dementia and other long-term conditions.
+  aliases: [diabetes, cardiology, heart disease, dementia]
+
+- id: dentistry
+  name: Dentistry
+  parent: healthcare
+  description: Dental practices, oral health, orthodontics and dental implants.
+  aliases: [dental, oral health, orthodontics, dental care]
+
 - id: pharma
   name: Pharma and biotech
   description: Discovering, testing, making and selling medicines.
@@ -380,6 +417,12 @@
   parent: pharma
   description: Prescription prices, generics, biosimilars, pharmacies and medicine shortages.
   aliases: [drug prices, market access, generics, biosimilars, pharmacy]
+
+- id: laboratory-science
+  name: Laboratory science
+  parent: pharma
+  description: Lab instruments, reagents, microscopy and analytical methods for research.
+  aliases: [lab equipment, lab automation, mass spectrometry, chromatography]
 
 - id: energy
   name: Energy
@@ -447,6 +490,18 @@
   parent: energy
   description: Cutting energy use with heat pumps, insulation and building retrofits.
   aliases: [heat pumps, retrofit, district heating, energy saving]
+
+- id: coal-gas-power
+  name: Coal and gas power
+  parent: energy
+  description: Coal and gas-fired power stations, their turbines and their closure.
+  aliases: [coal, thermal power, gas turbines, coal phase-out]
+
+- id: hydro-geothermal-power
+  name: Hydro and geothermal power
+  parent: energy
+  description: Hydroelectric dams, tidal and wave power, and geothermal wells.
+  aliases: [hydropower, geothermal, tidal energy, hydroelectric]
 
 - id: sustainability
   name: Sustainability
@@ -536,6 +591,12 @@
   parent: manufacturing
   description: Cartons, bottles, films, labels and the machines that pack goods.
   aliases: [packaging design, labelling, flexible packaging, corrugated]
+
+- id: electronics-manufacturing
+  name: Electronics manufacturing
+  parent: manufacturing
+  description: Circuit boards, electronic components, sensors and contract assembly.
+  aliases: [PCBs, electronic components, embedded systems, photonics]
 
 - id: logistics
   name: Logistics and maritime
@@ -860,6 +921,12 @@
   description: Video game studios, consoles, esports and online gambling.
   aliases: [video games, gaming, esports, gambling]
 
+- id: market-research
+  name: Market research
+  parent: marketing-media
+  description: Surveys, panels and studies of consumer behaviour and audiences.
+  aliases: [consumer insights, surveys, audience measurement, consumer trends]
+
 - id: management
   name: HR and management
   description: Leading organisations and their people.
@@ -912,6 +979,18 @@
   parent: management
   description: Accidents at work, hazards, protective equipment and safety inspections.
   aliases: [health and safety, EHS, occupational health, OSHA]
+
+- id: corporate-governance
+  name: Corporate governance
+  parent: management
+  description: Boards, shareholder votes, activist investors and business ethics.
+  aliases: [boards, shareholder activism, executive pay, business ethics]
+
+- id: project-management
+  name: Project management
+  parent: management
+  description: Planning and delivering projects with schedules, budgets and agile teams.
+  aliases: [agile, scrum, PMO, programme management]
 
 - id: legal-policy
   name: Legal and policy
@@ -987,7 +1066,7 @@
   name: Mergers and acquisitions
   parent: business
   description: A company agrees to buy or merge with another in a takeover deal.
-  aliases: [M&A, acquisitions, takeovers, buyouts, private equity]
+  aliases: [M&A, acquisitions, takeovers, buyouts]
 
 - id: earnings
   name: Earnings
@@ -1024,6 +1103,12 @@
   parent: business
   description: Starting and running a small firm, a franchise or a freelance business.
   aliases: [SMEs, SMBs, entrepreneurship, franchising]
+
+- id: education-sector
+  name: Education sector
+  parent: business
+  description: Schools and universities, their students, teachers, fees and funding.
+  aliases: [education, higher education, universities, schools]
 
 - id: travel-events
   name: Travel and events
