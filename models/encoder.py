@@ -1,0 +1,55 @@
+"""Unit vectors for texts, from a sentence encoder. A long text is read in windows."""
+
+from collections.abc import Callable, Sequence
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from models.export import Pooling
+from models.network import Floats, open_network
+from models.settings import ModelSettings
+
+POOL: dict[Pooling, Callable[[Floats], Floats]] = {
+    "mean": lambda rows: rows.mean(axis=0),
+    "max": lambda rows: rows.max(axis=0),
+    "cls": lambda rows: rows[0],
+    "lasttoken": lambda rows: rows[-1],
+}
+CHARACTERS_PER_TOKEN = 16
+"""Far more than any language has. It saves tokenizing what lies past the cap."""
+TEXTS_AT_A_TIME = 16
+"""Bounds the token vectors that are held before they are pooled."""
+
+
+class Encoder:
+    def __init__(self, folder: Path, settings: ModelSettings) -> None:
+        self.network = open_network(folder, settings)
+        self._pool = POOL[self.network.spec.pooling or "mean"]
+        self._max_tokens = settings.max_tokens
+
+    def embed(self, texts: Sequence[str]) -> Floats:
+        """A row for each text: the mean of its windows."""
+        return np.stack([unit(windows.mean(axis=0)) for windows in self.windows(texts)])
+
+    def windows(self, texts: Sequence[str], size: int | None = None) -> list[Floats]:
+        """For each text, a row for each window of at most `size` tokens. There is always one."""
+        size = min(size or self.network.room, self.network.room)
+        found: list[Floats] = []
+        for start in range(0, len(texts), TEXTS_AT_A_TIME):
+            cut = [self._cut(text, size) for text in texts[start : start + TEXTS_AT_A_TIME]]
+            outputs = map(self._pool, self.network.run([w for windows in cut for w in windows]))
+            found += [unit(np.stack(list(islice(outputs, len(windows))))) for windows in cut]
+        return found
+
+    def _cut(self, text: str, size: int) -> list[list[int]]:
+        head = text[: self._max_tokens * CHARACTERS_PER_TOKEN]
+        tokens = self.network.tokenize(head).ids[: self._max_tokens]
+        # Even windows, because a last one of a few words would be noise with a full vote.
+        count = max(1, -(-len(tokens) // size))
+        return [tokens[len(tokens) * i // count : len(tokens) * (i + 1) // count] for i in range(count)]
+
+
+def unit(vectors: Floats) -> Floats:
+    scaled: Floats = vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
+    return scaled

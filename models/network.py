@@ -1,0 +1,121 @@
+"""An exported model, open for inference: its tokenizer and its ONNX Runtime session."""
+
+import os
+import threading
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
+from weakref import WeakValueDictionary
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+from tokenizers import Encoding, Tokenizer
+
+from models.errors import TagwellError
+from models.export import FLOAT_GRAPH, INT8_GRAPH, TOKENIZER, Spec, read_spec
+from models.settings import ModelSettings
+
+Floats = NDArray[np.float32]
+CUDA = "CUDAExecutionProvider"
+NO_GPU = (
+    "models.device is cuda, but ONNX Runtime finds no usable GPU. "
+    "Install onnxruntime-gpu in place of onnxruntime, with CUDA and cuDNN, or set it to auto."
+)
+
+
+class Network:
+    """Runs each sequence alone.
+
+    Dynamic int8 scales activations over a whole batch, so batched texts would change each other's
+    results. The cores are kept busy with one sequence each instead.
+    """
+
+    def __init__(self, folder: Path, spec: Spec, device: str, threads: int) -> None:
+        self.spec = spec
+        self.tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
+        self.tokenizer.no_padding()
+        self.tokenizer.no_truncation()
+        # A "[SEP]" in a user's text is text.
+        self.tokenizer.encode_special_tokens = True
+        self._session = _session(
+            str(folder / (FLOAT_GRAPH if device == "cuda" else INT8_GRAPH)), device
+        )
+        self._pool = _pool(threads)
+
+    @property
+    def room(self) -> int:
+        """The most tokens of text in one sequence."""
+        return self.spec.max_length - len(self.spec.prefix) - len(self.spec.suffix)
+
+    def tokenize(self, text: str) -> Encoding:
+        """All of the text, with offsets in code points and no special tokens."""
+        return self.tokenizer.encode(text, add_special_tokens=False)
+
+    def run(self, sequences: Sequence[Sequence[int]]) -> list[Floats]:
+        """The output for each sequence of at most `room` tokens.
+
+        The special tokens are added here. An output with a row for each token has theirs too, so
+        the text's rows start at `len(spec.prefix)`.
+        """
+        if len(sequences) == 1:
+            return [self._run(sequences[0])]
+        return list(self._pool.map(self._run, sequences))
+
+    def _run(self, tokens: Sequence[int]) -> Floats:
+        ids = np.array([[*self.spec.prefix, *tokens, *self.spec.suffix]], dtype=np.int64)
+        output: Floats = self._session.run(None, {"input_ids": ids})[0][0]
+        return output
+
+
+_open: WeakValueDictionary[tuple[Spec, str, int], Network] = WeakValueDictionary()
+_opening = threading.Lock()
+
+
+def open_network(folder: Path, settings: ModelSettings) -> Network:
+    """All versions that hold the same graph share one network, until the last lets go of it."""
+    key = (read_spec(folder), choose_device(settings), settings.threads or _cores())
+    with _opening:
+        network = _open.get(key)
+        if network is None:
+            network = _open[key] = Network(folder, *key)
+        return network
+
+
+def choose_device(settings: ModelSettings) -> str:
+    if settings.device != "cpu" and _has_gpu():
+        return "cuda"
+    if settings.device == "cuda":
+        raise TagwellError(NO_GPU)
+    return "cpu"
+
+
+@cache
+def _has_gpu() -> bool:
+    if CUDA not in onnxruntime.get_available_providers():
+        return False
+    # onnxruntime-gpu lists CUDA even with no GPU or driver. Only opening a session tells.
+    from onnxruntime.datasets import get_example
+
+    onnxruntime.preload_dlls()
+    return CUDA in _session(get_example("sigmoid.onnx"), "cuda").get_providers()
+
+
+def _session(graph: str, device: str) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 3
+    # Lengths differ from run to run, so a memory plan for each would only pile up.
+    options.enable_mem_pattern = False
+    providers = [CUDA] if device == "cuda" else []
+    return onnxruntime.InferenceSession(graph, options, [*providers, "CPUExecutionProvider"])
+
+
+@cache
+def _pool(threads: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(threads, thread_name_prefix="network")
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
