@@ -1,0 +1,33 @@
+"""The words of a place's name, with the differences that don't matter taken out."""
+
+import re
+import unicodedata
+
+_DOTTED_LETTERS = re.compile(r"\b(?:[a-z]\. ?)+[a-z]\b\.?")
+_IGNORED_MARKS = re.compile("[\u0300-\u036f'’`´ʻ]")
+# \w lacks the vowel signs of the scripts of South and South East Asia.
+_WORD = re.compile(r"[\w\u0900-\u0963\u0966-\u109f\u1780-\u17d3]+")
+_PLAIN_LETTERS = str.maketrans({"ł": "l", "ø": "o", "đ": "d", "ı": "i", "æ": "ae", "_": " "})
+_DROPPED = frozenset({"the", "of", "and"})
+_SAME = {
+    "n": "north", "s": "south", "e": "east", "w": "west", "saint": "st", "ste": "st",
+    "islands": "island", "isle": "island", "isles": "island", "isl": "island", "is": "island",
+    "rep": "republic", "dem": "democratic", "fed": "federation", "utd": "united", "gt": "great",
+}  # fmt: skip
+
+
+def words(text: str) -> list[str]:
+    """Gives the same for "St. Kitts & Nevis" and "Saint Kitts and Nevis", or "U.K." and "UK"."""
+    if text.isascii():
+        text = text.lower().replace("_", " ")
+    else:
+        text = unicodedata.normalize("NFKD", text).casefold().translate(_PLAIN_LETTERS)
+    text = _IGNORED_MARKS.sub("", text)
+    if "." in text:
+        text = _DOTTED_LETTERS.sub(lambda found: re.sub("[. ]", "", found[0]) + " ", text)
+    return [_SAME.get(word, word) for word in _WORD.findall(text) if word not in _DROPPED]
+
+
+def key(text: str) -> str:
+    """What names are looked up by. With no spaces, "Hongkong" is Hong Kong."""
+    return "".join(words(text))
