@@ -11,6 +11,8 @@ class Row(msgspec.Struct, frozen=True):
     line: int
     """Where the row starts, counted from 1 as an editor or a spreadsheet shows it."""
     values: dict[str, Any]
+    blank: tuple[str, ...] = ()
+    """The columns of a table whose cell is empty. They are not in `values`."""
 
 
 class BadRow(msgspec.Struct, frozen=True):

@@ -42,6 +42,7 @@ def name_cells(
     if isinstance(header, BadRow) or (expect and not any(header_fit(header, expect))):
         raise _no_header(top, expect, name)
     columns = _columns(header, expect, name)
+    named = [column for column, cell in zip(columns, header.cells, strict=True) if cell]
     heading = [cell for cell in header.cells if cell]
     for row in chain(top[top.index(header) + 1 :], table):
         if isinstance(row, BadRow):
@@ -54,7 +55,8 @@ def name_cells(
             yield BadRow(row.line, cause, row.raw.encode())
         # Joined exports repeat their header. In a single column that may as well be a value.
         elif len(heading) == 1 or [cell for cell in row.cells if cell] != heading:
-            yield Row(row.line, {c: v for c, v in zip(columns, row.cells, strict=False) if v})
+            values = {c: cell for c, cell in zip(columns, row.cells, strict=False) if cell}
+            yield Row(row.line, values, tuple(c for c in named if c not in values))
 
 
 def _columns(header: Cells, expect: Collection[str], name: str) -> list[str]:

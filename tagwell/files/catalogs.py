@@ -1,0 +1,28 @@
+"""Files of entities for `tagwell catalog import`."""
+
+from pathlib import Path
+
+from models.entities.catalog import Entry
+from models.errors import TagwellError
+from tagwell.files.fields import build_each, list_field, refuse, repeats, text_field
+from tagwell.files.rows import Row, read_rows
+from tagwell.files.sources import name_of
+
+
+def read_entries(file: str | Path) -> list[Entry]:
+    """All the entries, or an error that names the rows to fix."""
+    entries, problems = build_each(read_rows(file, Entry.__struct_fields__), _entry)
+    refuse(file, problems + repeats((line, entry.id) for line, entry in entries))
+    if not entries:
+        raise TagwellError(f"{name_of(file)} has no entries. Each needs an id and a name.")
+    return [entry for _, entry in entries]
+
+
+def _entry(row: Row) -> Entry:
+    return Entry(
+        id=text_field(row, "id", required=True),
+        name=text_field(row, "name", required=True),
+        aliases=list_field(row, "aliases"),
+        types=list_field(row, "types"),
+        description=text_field(row, "description"),
+    )
