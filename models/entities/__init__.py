@@ -1,0 +1,1 @@
+"""Finds the names in a text, and links them to the catalogue."""

@@ -1,0 +1,96 @@
+"""How well the text around a name fits an entry of the catalogue."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+
+from spacy.lang.en.stop_words import STOP_WORDS
+
+from models.entities import names, places
+from models.entities.catalog import Entry
+from models.entities.mentions import Mention
+from models.entities.passage import Passage
+
+Similarity = Callable[[str, Sequence[str]], Sequence[float]]
+"""The cosine of a text's meaning with that of each description."""
+
+STEM = 6
+"""Words that share this many first letters count as one."""
+MOST_DESCRIPTIONS = 32
+"""Of one name, to compare by meaning."""
+MOST_WORDS = 160
+"""Around one name, to compare by meaning."""
+
+
+def stems(text: str) -> set[str]:
+    words = (word for word in names.words_of(text) if len(word) > 2 and word not in STOP_WORDS)
+    return {word.removesuffix("s")[:STEM] for word in words}
+
+
+class Context:
+    """The surroundings of every name in one text. A name's mentions share their sentences."""
+
+    def __init__(
+        self, passage: Passage, mentions: Sequence[Mention], similarity: Similarity | None
+    ) -> None:
+        self._passage = passage
+        self._similarity = similarity
+        self._at = {mention.span.start: mention for mention in mentions}
+        self._sentences: dict[str, dict[range, None]] = {}
+        for mention in mentions:
+            first = passage.covering(mention.span.start, mention.span.end).start
+            self._sentences.setdefault(mention.key, {})[passage.sentence_of(first)] = None
+        self._near: dict[str, set[str]] = {}
+        self._meanings: dict[tuple[str, tuple[str, ...]], Sequence[float]] = {}
+
+    @cached_property
+    def _everywhere(self) -> set[str]:
+        return stems(self._passage.text)
+
+    def shared_words(self, mention: Mention, entry: Entry) -> float:
+        """The entry's words that the text has too: 1 for each near the name, 0.5 elsewhere."""
+        if mention.key not in self._near:
+            sentences = map(self._passage.written, self._sentences[mention.key])
+            self._near[mention.key] = stems(" ".join(sentences))
+        words = _stems_of(entry) - stems(mention.written)
+        return (len(words & self._near[mention.key]) + len(words & self._everywhere)) / 2
+
+    def qualifies(self, mention: Mention, entry: Entry) -> bool:
+        """Whether the next name says that it is this entry: "Paris, Texas"."""
+        after = self._qualifier(mention)
+        return after is not None and bool(stems(after.written) & _stems_of(entry))
+
+    def contradicts(self, mention: Mention, entry: Entry) -> bool:
+        """Whether a US state follows the name of a place that is described as somewhere else."""
+        after = self._qualifier(mention)
+        if after is None or not places.is_us_state(after.key) or places.is_place(mention.key):
+            return False
+        named = {word.lower() for word in entry.description.split() if word[0].isupper()}
+        abroad = any(places.is_abroad(names.key_of(word)) for word in named)
+        return mention.span.type == "LOC" and abroad and not self.qualifies(mention, entry)
+
+    def meanings(self, mention: Mention, entries: Sequence[Entry]) -> Sequence[float]:
+        """How much nearer in meaning each description is than the average one."""
+        described = tuple(dict.fromkeys(e.description for e in entries if e.description))
+        if self._similarity is None or not 2 <= len(described) <= MOST_DESCRIPTIONS:
+            return [0.0] * len(entries)
+        if (mention.key, described) not in self._meanings:
+            around = self._around(mention)
+            self._meanings[mention.key, described] = self._similarity(around, described)
+        cosines = dict(zip(described, self._meanings[mention.key, described], strict=True))
+        average = sum(cosines.values()) / len(cosines)
+        return [cosines.get(entry.description, average) - average for entry in entries]
+
+    def _around(self, mention: Mention) -> str:
+        own = list(self._sentences[mention.key])
+        position = self._passage.sentences.index(own[0])
+        beside = self._passage.sentences[max(0, position - 1) : position + 2]
+        sentences = map(self._passage.written, dict.fromkeys([*own, *beside]))
+        return " ".join(" ".join(sentences).split()[:MOST_WORDS])
+
+    def _qualifier(self, mention: Mention) -> Mention | None:
+        end = mention.span.end
+        return self._at.get(end + 2) if self._passage.text[end : end + 2] in (", ", " (") else None
+
+
+def _stems_of(entry: Entry) -> set[str]:
+    return stems(f"{entry.name} {entry.description}")

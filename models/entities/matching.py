@@ -1,0 +1,108 @@
+"""Finds the catalogue's names that recognition missed or cut short."""
+
+import re
+import threading
+from collections.abc import Iterator, Sequence
+
+from spacy.matcher import PhraseMatcher
+from spacy.strings import hash_string
+from spacy.tokens import Doc
+from spacy.vocab import Vocab
+
+from models.entities import names
+from models.entities.casing import Lexicon
+from models.entities.index import CatalogIndex, Source, Spelling
+from models.entities.passage import Passage, Span
+from models.entities.spans import tidy_spans
+
+_SIGN = re.compile(r"[,;:!?()\[\]\"“”/|]")
+_LINE_END = "\n"
+
+
+class CatalogMatcher:
+    def __init__(self, index: CatalogIndex, lexicon: Lexicon) -> None:
+        self._index = index
+        self._lexicon = lexicon
+        self._vocab = Vocab()
+        self._lock = threading.Lock()
+        self._matcher = PhraseMatcher(self._vocab)
+        # Hashes, since making a Doc of each name takes many times as long.
+        patterns = [[hash_string(word) for word in phrase] for phrase in index.phrases]
+        self._matcher.add("name", patterns)  # type: ignore[arg-type]
+
+    def complete(self, passage: Passage, recognised: Sequence[Span]) -> list[Span]:
+        """The recognised spans and the matched ones, in order and with no overlap."""
+        keys = {names.key_of(passage.text[span.start : span.end]) for span in recognised}
+        owner = {i: span for span in recognised for i in passage.covering(span.start, span.end)}
+        for words, key in sorted(self._matches(passage), key=lambda match: -len(match[0])):
+            start, end = passage.words[words[0]].start, passage.words[words[-1]].end
+            inside = {owner[i] for i in words if i in owner}
+            if any(s.start < start or s.end > end or s[:2] == (start, end) for s in inside):
+                continue
+            # "Wendy's book" is about Wendy.
+            person = names.without_possessive(passage.text[start:end])
+            if any(s.type == "PER" and passage.text[s.start : s.end] == person for s in inside):
+                continue
+            [span] = tidy_spans(passage, [Span(start, end, None)])
+            whole = passage.covering(span.start, span.end)
+            if any(i in owner for i in whole if i not in words):
+                span, whole = Span(start, end, None), words
+            spellings = [s for s in self._index.find(key) if s.source <= Source.ALIAS]
+            vouched = key in keys or bool(inside)
+            if any(self._is_name(passage, words, whole, s, vouched) for s in spellings):
+                owner.update(dict.fromkeys(whole, span))
+        return sorted(set(owner.values()), key=lambda span: span.start)
+
+    def _matches(self, passage: Passage) -> Iterator[tuple[range, str]]:
+        tokens: list[str] = []
+        origins: list[int] = []
+        for i, word in enumerate(passage.words):
+            normal = names.words_of(word.text)
+            for token in (_LINE_END, *normal) if passage.starts_line(i) else normal:
+                tokens.append(token)
+                origins.append(i)
+        with self._lock, self._vocab.memory_zone():
+            found = self._matcher(Doc(self._vocab, words=tokens))
+        for _, start, end in sorted(found):
+            yield range(origins[start], origins[end - 1] + 1), "".join(tokens[start:end])
+
+    def _is_name(
+        self, passage: Passage, words: range, whole: range, spelling: Spelling, vouched: bool
+    ) -> bool:
+        """Whether these words are used as the name, and don't just happen to spell it.
+
+        `whole` adds a legal form that follows, and `vouched` says that recognition found this
+        name or a part of it.
+        """
+        written = passage.written(words)
+        if not set(_SIGN.findall(written)) <= set(spelling.written):
+            return False
+        if ". " in written and "." not in spelling.written:
+            return False
+        if spelling.written.islower() and not {"ORG", "PER"} & set(spelling.types):
+            return False
+        main = [i for i in words if _is_main(passage.words[i].text)]
+        if not main:
+            return False
+        texts = [passage.words[i].text for i in main]
+        capitals = not any(text.islower() for text in texts)
+        if capitals and names.has_legal_form(names.words_of(passage.written(whole))):
+            return True
+        if all(map(self._lexicon.is_common, texts)):
+            if len(main) == 1 and len(texts[0]) > 2 and not texts[0][1:].islower():
+                return written == spelling.written and main[0] in passage.telling
+            if passage.sentence_of(words[0]) in passage.headlines:
+                return capitals and vouched
+            if len(main) == 1:
+                return capitals and vouched and main[0] in passage.telling
+            as_listed = written in spelling.written and not written[1:].islower()
+            return not spelling.written.islower() and (capitals or as_listed)
+        if len(main) > 1:
+            return True
+        if spelling.written.isupper() and len(written) <= 5:
+            return written.isupper()
+        return capitals or written == spelling.written
+
+
+def _is_main(word: str) -> bool:
+    return len(word) > 1 and any(map(str.isalpha, word)) and word.lower() not in names.SMALL_WORDS

@@ -1,0 +1,83 @@
+"""Ties the short mentions in a text to the full names that they stand for."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from models.entities import names
+from models.entities.casing import Lexicon
+from models.entities.names import Words
+from models.entities.passage import Span
+
+TITLES = names.word_set("mr mrs ms miss dr prof professor sir dame lord lady president senator")
+GENERATIONS = names.word_set("jr sr ii iii")
+
+
+@dataclass(frozen=True, eq=False)
+class Mention:
+    span: Span
+    written: str
+    words: Words
+    core: Words
+    key: str
+
+    @classmethod
+    def of(cls, text: str, span: Span) -> "Mention":
+        written = text[span.start : span.end]
+        words = names.words_of(written)
+        core = names.core_of(words)
+        if span.type == "PER":
+            core = words[1:] if len(words) > 1 and words[0] in TITLES else words
+        return cls(span, written, words, core, "".join(core))
+
+
+class FullNames:
+    """The mentions of one text, by their short forms."""
+
+    def __init__(self, mentions: Sequence[Mention], lexicon: Lexicon) -> None:
+        self._lexicon = lexicon
+        self._by_form: dict[tuple[str, str], list[Mention]] = defaultdict(list)
+        for mention in mentions:
+            for form in set(self._short_forms(mention)):
+                if form[1] != mention.key:
+                    self._by_form[form].append(mention)
+
+    def spelled_out(self, short: Mention) -> Mention | None:
+        """The name whose initials these are."""
+        return self._nearest("initials", short) if names.is_acronym(short.written) else None
+
+    def person(self, short: Mention) -> Mention | None:
+        """The person with this surname or, failing that, this first name."""
+        first_name = self._nearest("first name", short) if short.span.type == "PER" else None
+        return self._nearest("surname", short) or first_name
+
+    def organisation(self, short: Mention) -> Mention | None:
+        return self._nearest("start", short)
+
+    def _nearest(self, form: str, short: Mention) -> Mention | None:
+        """The last one before it, else the first after it: a headline has the short name."""
+        full = self._by_form.get((form, short.key), [])
+        before = [mention for mention in full if mention.span.start < short.span.start]
+        return before[-1] if before else next(iter(full), None)
+
+    def _short_forms(self, full: Mention) -> Iterator[tuple[str, str]]:
+        core = full.core
+        if full.span.type == "PER":
+            core = names.without_last(core, GENERATIONS)
+            for cut in range(1, len(core)):
+                yield "surname", "".join(core[cut:])
+                yield "first name", "".join(core[:cut])
+            if len(core) > 2:
+                yield "surname", core[0] + core[-1]
+            return
+        for letters in names.acronyms_of(core) | names.acronyms_of(full.words):
+            yield "initials", letters
+        if full.span.type != "ORG":
+            return
+        # "Goldman Sachs" and "Cisco Systems" have a short form. "Google Cloud" is not "Google".
+        for cut in range(len(core) - 1, 0, -1):
+            word = core[cut]
+            if word not in names.GROUP_WORDS | names.TRADE_WORDS and self._lexicon.is_common(word):
+                break
+            if word in names.GROUP_WORDS or not all(map(self._lexicon.is_common, core[:cut])):
+                yield "start", "".join(core[:cut])

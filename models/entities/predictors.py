@@ -1,0 +1,67 @@
+"""Opens the versions of the two entity models."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+from tokenizers import Tokenizer
+
+from models.encoder import Encoder
+from models.entities.build import CATALOG, ENCODER, NER, PIPELINE
+from models.entities.casing import Lexicon
+from models.entities.catalog import read_catalog
+from models.entities.companies import link_company
+from models.entities.descriptions import Descriptions
+from models.entities.index import CatalogIndex
+from models.entities.linking import Linker
+from models.entities.passage import Splitter
+from models.entities.recognition import Recognizer, TokenClassifier
+from models.entities.spacy_pipeline import SpacyPipeline
+from models.export import TOKENIZER
+from models.network import open_network
+from models.registry import Manifest
+from models.results import Found, Result
+from models.settings import ModelSettings
+
+
+class Entities:
+    def __init__(self, splitter: Splitter, recognizer: Recognizer, linker: Linker) -> None:
+        self.splitter = splitter
+        self.recognizer = recognizer
+        self.linker = linker
+
+    def predict(self, texts: Sequence[str]) -> list[Result]:
+        passages = map(self.splitter.split, texts)
+        return [Found(self.linker.link(p, self.recognizer.recognize(p))) for p in passages]
+
+
+class CompanyNames:
+    def __init__(self, index: CatalogIndex, lexicon: Lexicon) -> None:
+        self._index = index
+        self._lexicon = lexicon
+
+    def predict(self, texts: Sequence[str]) -> list[Result]:
+        found = (link_company(text, self._index, self._lexicon) for text in texts)
+        return [Found((entity,) if entity else ()) for entity in found]
+
+
+def load_entities(folder: Path, manifest: Manifest, settings: ModelSettings) -> Entities:
+    max_tokens = manifest.config["max_tokens"]
+    recognizer: Recognizer
+    if (folder / PIPELINE).is_dir():
+        recognizer = SpacyPipeline(folder / PIPELINE)
+    else:
+        recognizer = TokenClassifier(open_network(folder / NER, settings), max_tokens)
+    index = CatalogIndex(read_catalog(folder / CATALOG))
+    similarity = None
+    if (folder / ENCODER).is_dir():
+        encoding = msgspec.structs.replace(settings, max_tokens=max_tokens)
+        similarity = Descriptions(Encoder(folder / ENCODER, encoding)).similarity
+    linker = Linker(index, recognizer.lexicon, similarity)
+    return Entities(Splitter(max_tokens), recognizer, linker)
+
+
+def load_company_names(folder: Path, manifest: Manifest, settings: ModelSettings) -> CompanyNames:
+    tokenizer = folder / NER / TOKENIZER
+    vocabulary = Tokenizer.from_file(str(tokenizer)).get_vocab() if tokenizer.is_file() else {}
+    return CompanyNames(CatalogIndex(read_catalog(folder / CATALOG)), Lexicon(vocabulary))
