@@ -82,7 +82,9 @@ class Decider:
         self, decision: Decision, chosen: dict[int, float], scores: Scores, order: list[int]
     ) -> Prediction:
         card = self._card
-        labels = (ScoredLabel(self.ids[i], self._labels[i].name, _short(p)) for i, p in chosen.items())
+        labels = (
+            ScoredLabel(self.ids[i], self._labels[i].name, _short(p)) for i, p in chosen.items()
+        )
         likeliest = (i for i in order[:CANDIDATES] if scores[i] > 0)
         return Prediction(
             Tag(decision, card.calibrated, card.model, card.taxonomy, tuple(labels)),

@@ -47,7 +47,9 @@ class Encoder:
         tokens = self.network.tokenize(head).ids[: self._max_tokens]
         # Even windows, because a last one of a few words would be noise with a full vote.
         count = max(1, -(-len(tokens) // size))
-        return [tokens[len(tokens) * i // count : len(tokens) * (i + 1) // count] for i in range(count)]
+        return [
+            tokens[len(tokens) * i // count : len(tokens) * (i + 1) // count] for i in range(count)
+        ]
 
 
 def unit(vectors: Floats) -> Floats:

@@ -12,13 +12,19 @@ FILLER = frozenset(
         i dont know|prefer not to say|rather not say|none of your business|select|select one|
         please select|choose one|#n/a|#ref|#value|object object|abc|abcd|xyz|xx|asd|qwe|zxc|sdf|
         test|testing|test test|this is a test|just a test|just testing|test message|
-        dummy|foo|bar|foo bar|foobar|blah|blah blah|hi|hello|ok|yes|me|loading|untitled""".split("|"),
+        dummy|foo|bar|foo bar|foobar|blah|blah blah|hi|hello|ok|yes|me|loading|untitled""".split(
+            "|"
+        ),
     )
 )
 KEY_ROWS = ("qwertyuiop", "asdfghjkl", "zxcvbnm", "azertyuiop", "qwertzuiop", "abcdefghij")
-KEY_RUNS = {row[i : i + 4] for keys in KEY_ROWS for row in (keys, keys[::-1]) for i in range(len(keys) - 3)}
+KEY_RUNS = {
+    row[i : i + 4] for keys in KEY_ROWS for row in (keys, keys[::-1]) for i in range(len(keys) - 3)
+}
 """Four neighbouring keys. Words have a few of these ("property"), so they must cover the word."""
-MASH = re.compile(r"(.{1,3})\1{2,}|[bcdfghjklmnpqrstvwxz]{6,}|[asdfghjkl]*(?:sdf|fj|jf|kj|jk|hj)[asdfghjkl]+")
+MASH = re.compile(
+    r"(.{1,3})\1{2,}|[bcdfghjklmnpqrstvwxz]{6,}|[asdfghjkl]*(?:sdf|fj|jf|kj|jk|hj)[asdfghjkl]+"
+)
 WALL = re.compile(
     r"""\b(?:(?:we|(?:this|our)\ (?:web)?site)(?:\ and\ our\ (?:\d+\ )?partners)?(?:\ also)?\ (?:uses?|stores?)
         \ (?:\w+\ ){0,2}cookies

@@ -1,0 +1,81 @@
+"""Gives a task a live version before it has any labels, made from its taxonomy alone."""
+
+import msgspec
+from filelock import FileLock
+
+from models.encoder import Encoder
+from models.export import export_base, link_files, source_key
+from models.matching.classifier import Recipe
+from models.matching.meaning import write_vectors
+from models.registry import Manifest, Registry
+from models.settings import ModelSettings
+from models.tasks import Task
+from models.taxonomy import Taxonomy
+from models.text import digest
+
+KIND = "day-one"
+METHOD = 1
+"""Raise it when day-one answers change, so that stored tags are inferred again."""
+
+
+def ensure_task_model(
+    registry: Registry, name: str, task: Task, taxonomy: Taxonomy, settings: ModelSettings
+) -> Manifest:
+    """The task's live version. A day-one version is made if none is live or its recipe changed."""
+    recipe = _recipe(task, taxonomy, settings)
+    if live := _still_good(registry, name, recipe):
+        return live
+    (registry.root / name).mkdir(parents=True, exist_ok=True)
+    with FileLock(registry.root / name / ".day-one.lock"):
+        if live := _still_good(registry, name, recipe):
+            return live
+        manifest = _publish(registry, name, recipe, taxonomy, settings)
+        # A trained version may have gone live during the build.
+        if live := _still_good(registry, name, recipe):
+            return live
+        registry.promote(name, manifest.version)
+    return manifest
+
+
+def _recipe(task: Task, taxonomy: Taxonomy, settings: ModelSettings) -> Recipe:
+    encoder = None if task.matcher == "country" else settings.encoder
+    # The taxonomy's own version ignores the order of its labels, which phrases go by.
+    order = (label.id for label in taxonomy if task.matcher == "phrases")
+    return Recipe(
+        method=METHOD,
+        taxonomy=digest(taxonomy.version, *order),
+        matcher=task.matcher,
+        template=task.template,
+        multi_label=task.multi_label,
+        precision=float(task.precision),
+        encoder=encoder,
+        encoder_key=source_key(encoder) if encoder else None,
+        max_tokens=settings.max_tokens if encoder else 0,
+    )
+
+
+def _still_good(registry: Registry, name: str, recipe: Recipe) -> Manifest | None:
+    live = registry.live(name)
+    good = live and (live.kind != KIND or live.config == msgspec.to_builtins(recipe))
+    return live if good else None
+
+
+def _publish(
+    registry: Registry, name: str, recipe: Recipe, taxonomy: Taxonomy, settings: ModelSettings
+) -> Manifest:
+    exported = export_base(recipe.encoder, "encoder") if recipe.encoder else None
+    with registry.draft() as draft:
+        network = ""
+        if exported:
+            link_files(exported, draft)
+            encoder = Encoder(draft, settings)
+            write_vectors(draft, taxonomy, encoder)
+            network = encoder.network.spec.identity
+        manifest = Manifest(
+            name=name,
+            kind=KIND,
+            identity=digest(msgspec.json.encode(recipe), network),
+            taxonomy=taxonomy.version,
+            config=msgspec.to_builtins(recipe),
+        )
+        return registry.publish(draft, manifest, taxonomy)

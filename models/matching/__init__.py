@@ -1,0 +1,1 @@
+"""Day-one classifiers, which match text to a taxonomy with no labelled examples."""

@@ -1,0 +1,122 @@
+"""The day-one predictor: known values first, then junk, then the task's matcher."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from models.decision import Decider
+from models.encoder import Encoder
+from models.junk import is_junk
+from models.known import KnownValues
+from models.matching.meaning import Meaning
+from models.matching.phrases import Phrases
+from models.predictors import Predictor
+from models.registry import Manifest
+from models.results import Prediction, Result
+from models.settings import ModelSettings
+from models.tasks import CONTEXT_FIELDS, PLACEHOLDER
+from models.taxonomy import Label, Taxonomy
+
+PHRASE_CONFIDENCE = 0.95
+LONGEST_PHRASED = 1000
+
+
+class Recipe(msgspec.Struct, frozen=True):
+    """All that a day-one version's answers depend on. It is the manifest's `config`."""
+
+    method: int
+    taxonomy: str
+    matcher: Literal["meaning", "phrases", "country"]
+    template: str
+    multi_label: bool
+    precision: float
+    encoder: str | None
+    encoder_key: str | None
+    max_tokens: int
+
+
+def load_classifier(folder: Path, manifest: Manifest, settings: ModelSettings) -> Predictor:
+    recipe = msgspec.convert(manifest.config, Recipe)
+    labels = msgspec.json.decode((folder / "taxonomy.json").read_bytes(), type=list[Label])
+    taxonomy = Taxonomy(labels)
+    decider = Decider(
+        taxonomy,
+        manifest.card,
+        accept=recipe.precision,
+        parent=recipe.precision,
+        multi_label=recipe.multi_label,
+    )
+    if recipe.matcher == "country":
+        return CountryClassifier(recipe, taxonomy, decider)
+    encoder = Encoder(folder, msgspec.structs.replace(settings, max_tokens=recipe.max_tokens))
+    return Classifier(recipe, taxonomy, decider, Meaning(folder, taxonomy, encoder))
+
+
+class Classifier:
+    def __init__(
+        self, recipe: Recipe, taxonomy: Taxonomy, decider: Decider, meaning: Meaning
+    ) -> None:
+        self._recipe = recipe
+        self._decider = decider
+        self._known = KnownValues.of(taxonomy)
+        self._phrases = Phrases(taxonomy) if recipe.matcher == "phrases" else None
+        self._score = meaning.several if recipe.multi_label else meaning.one
+
+    def predict(self, texts: Sequence[str]) -> list[Result]:
+        values = [value_of(text, self._recipe.template) for text in texts]
+        answers = [self._without_model(value) for value in values]
+        rest = list(dict.fromkeys(v for v, a in zip(values, answers, strict=True) if a is None))
+        scores = dict(zip(rest, self._score(rest), strict=True)) if rest else {}
+        return [
+            answer or self._decider.decide(scores[value])
+            for value, answer in zip(values, answers, strict=True)
+        ]
+
+    def _without_model(self, value: str) -> Prediction | None:
+        if ids := self._known.find(value):
+            share = 1 if self._recipe.multi_label else 1 / len(ids)
+            return self._decider.decide(self._decider.spread(dict.fromkeys(ids, share)))
+        if is_junk(value):
+            return self._decider.abstain()
+        if self._phrases and (label := self._phrases.find(value[:LONGEST_PHRASED])):
+            return self._decider.decide(self._decider.spread({label: PHRASE_CONFIDENCE}))
+        return None
+
+
+class CountryClassifier:
+    def __init__(self, recipe: Recipe, taxonomy: Taxonomy, decider: Decider) -> None:
+        from models.countries import CountryMatcher
+
+        self._template = recipe.template
+        self._decider = decider
+        self._matcher = CountryMatcher(taxonomy)
+
+    def predict(self, texts: Sequence[str]) -> list[Result]:
+        found = (self._matcher.match(value_of(text, self._template)) for text in texts)
+        scores = (self._decider.spread({c.id: c.confidence for c in each}) for each in found)
+        return [self._decider.decide(each) for each in scores]
+
+
+def value_of(text: str, template: str) -> str:
+    """The value alone, if the template has only one field besides the form's name.
+
+    With no examples nothing says what a form's name means, and its words would only mislead.
+    """
+    fields = [field for field in PLACEHOLDER.findall(template) if field not in CONTEXT_FIELDS]
+    if len(fields) != 1 or template == f"{{{fields[0]}}}" or not text:
+        return text
+    before, _, after = template.strip().partition(f"{{{fields[0]}}}")
+    # The line of a form with no name is left out, so count from the end that has no such line.
+    lines = text.split("\n")
+    line = lines[min(before.count("\n"), max(0, len(lines) - 1 - after.count("\n")))]
+    opening, closing = before.rpartition("\n")[2], after.partition("\n")[0]
+    match = re.fullmatch(f"{_pattern(opening)}(.*){_pattern(closing)}", line[:LONGEST_PHRASED])
+    return match[1].strip() if match and len(line) <= LONGEST_PHRASED else line
+
+
+def _pattern(piece: str) -> str:
+    literals = (re.escape(literal) for literal in PLACEHOLDER.split(piece)[::2])
+    return ".*?".join(literals).replace(r"\ ", r"(?: |^|$)")

@@ -1,0 +1,76 @@
+"""The messages and limits of the model server: the Open Inference Protocol (KServe v2 REST)."""
+
+from typing import Any, Literal
+
+import msgspec
+
+from models.client import Card
+
+INPUT = "text"
+OUTPUT = "result"
+MAX_TEXTS = 1024
+MAX_TEXT_CHARACTERS = 1_000_000
+MAX_REQUEST_BYTES = 16 * 2**20
+
+
+class Tensor(msgspec.Struct, frozen=True):
+    name: str
+    shape: list[int]
+    datatype: Literal["BYTES"]
+    data: list[str | list[str]]
+    """Flat, or nested as the shape [N, 1] says."""
+
+    @classmethod
+    def of(cls, name: str, strings: list[str]) -> "Tensor":
+        return cls(name, [len(strings)], "BYTES", list(strings))
+
+    @property
+    def strings(self) -> list[str]:
+        return [text for row in self.data for text in ([row] if isinstance(row, str) else row)]
+
+
+class RequestedOutput(msgspec.Struct, frozen=True):
+    name: str
+
+
+class InferRequest(msgspec.Struct, frozen=True, omit_defaults=True):
+    inputs: list[Tensor]
+    id: str | None = None
+    outputs: list[RequestedOutput] | None = None
+    parameters: dict[str, Any] | None = None
+    """With `identity`, a server whose version of that number is another model refuses."""
+
+
+class InferResponse(msgspec.Struct, frozen=True, omit_defaults=True):
+    model_name: str
+    model_version: str
+    outputs: list[Tensor]
+    id: str | None = None
+
+
+class TensorMetadata(msgspec.Struct, frozen=True):
+    name: str
+    datatype: str = "BYTES"
+    shape: tuple[int, ...] = (-1,)
+
+
+class ModelMetadata(msgspec.Struct, frozen=True):
+    name: str
+    versions: list[str]
+    card: Card
+    platform: str = "tagwell"
+    inputs: tuple[TensorMetadata, ...] = (TensorMetadata(INPUT),)
+    outputs: tuple[TensorMetadata, ...] = (TensorMetadata(OUTPUT),)
+
+
+class ServerMetadata(msgspec.Struct, frozen=True):
+    version: str
+    device: str
+    cards: list[Card]
+    """Of each model's live version."""
+    name: str = "tagwell"
+    extensions: tuple[str, ...] = ("taxonomy",)
+
+
+class Refusal(msgspec.Struct, frozen=True):
+    error: str

@@ -1,0 +1,123 @@
+"""One loop owns the waiting requests, and runs them in batches that fit a token budget."""
+
+import asyncio
+import time
+from collections import defaultdict, deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from models.predictors import Predictor, predict_safely
+from models.results import Failure, Result
+from models.server import metrics
+
+BATCH_TOKENS = 2048
+"""Small, because no other model gets a turn during a batch."""
+QUEUE_TOKENS = 250_000
+"""For each model, so that a backlog of pages never has a form value refused."""
+TOKENS_PER_RUN = 16
+"""What starting a run costs, even for an empty text."""
+
+
+class Full(Exception):
+    """The model's queue has no room for this request."""
+
+
+@dataclass
+class Job:
+    predictor: Predictor
+    waiting: deque[str]
+    left: Callable[[], bool]
+    answer: asyncio.Future[list[Result]]
+    results: list[Result] = field(default_factory=list)
+
+
+@dataclass
+class Lane:
+    jobs: list[Job] = field(default_factory=list)
+    seconds: float = 0
+    """The time that this model has had. The waiting model that has had the least goes next."""
+
+
+class Queue:
+    def __init__(self, max_tokens: int) -> None:
+        self._max_tokens = max_tokens
+        self._lanes: dict[str, Lane] = defaultdict(Lane)
+        self._arrived = asyncio.Event()
+        self._clock = 0.0
+
+    async def infer(
+        self, name: str, predictor: Predictor, texts: list[str], left: Callable[[], bool]
+    ) -> list[Result]:
+        """`left` tells whether the caller has gone. An empty queue takes a request of any size."""
+        if not texts:
+            return []
+        lane = self._lanes[name]
+        queued = sum(self._price(text) for job in lane.jobs for text in job.waiting)
+        if queued and queued + sum(map(self._price, texts)) > QUEUE_TOKENS:
+            raise Full
+        job = Job(predictor, deque(texts), left, asyncio.get_running_loop().create_future())
+        # A model earns no credit while idle, or it could later shut the others out.
+        lane.seconds = max(lane.seconds, self._clock)
+        lane.jobs.append(job)
+        self._tidy(name)
+        self._arrived.set()
+        return await job.answer
+
+    async def run(self) -> None:
+        while True:
+            for name in self._lanes:
+                self._tidy(name)
+            if busy := [name for name, lane in self._lanes.items() if lane.jobs]:
+                await self._run_batch(min(busy, key=lambda name: self._lanes[name].seconds))
+            else:
+                self._arrived.clear()
+                await self._arrived.wait()
+
+    def _tidy(self, name: str) -> None:
+        lane = self._lanes[name]
+        for job in lane.jobs:
+            if job.answer.cancelled() or (job.left() and job.answer.cancel()):
+                metrics.ABANDONED.labels(name).inc()
+        lane.jobs = [job for job in lane.jobs if not job.answer.done()]
+        metrics.QUEUED.labels(name).set(sum(len(job.waiting) for job in lane.jobs))
+
+    async def _run_batch(self, name: str) -> None:
+        lane = self._lanes[name]
+        predictor = lane.jobs[0].predictor
+        jobs, texts = self._take([job for job in lane.jobs if job.predictor is predictor])
+        self._clock, started = lane.seconds, time.monotonic()
+        try:
+            results = await asyncio.to_thread(predict_safely, predictor, texts)
+        except Exception as fault:
+            for job in jobs:
+                if not job.answer.done():
+                    job.answer.set_exception(fault)
+            return
+        finally:
+            lane.seconds += time.monotonic() - started
+        metrics.TEXTS.labels(name).inc(len(texts))
+        metrics.BATCH_SIZE.labels(name).observe(len(texts))
+        metrics.FAILURES.labels(name).inc(sum(isinstance(r, Failure) for r in results))
+        for job, result in zip(jobs, results, strict=True):
+            job.results.append(result)
+        for job in jobs:
+            if not job.waiting and not job.answer.done():
+                job.answer.set_result(job.results)
+
+    def _take(self, jobs: list[Job]) -> tuple[list[Job], list[str]]:
+        """The oldest texts that fit the budget, at least one, each with its job."""
+        owners: list[Job] = []
+        texts: list[str] = []
+        budget = BATCH_TOKENS
+        for job in jobs:
+            while job.waiting:
+                budget -= self._price(job.waiting[0])
+                if texts and budget < 0:
+                    return owners, texts
+                owners.append(job)
+                texts.append(job.waiting.popleft())
+        return owners, texts
+
+    def _price(self, text: str) -> int:
+        # Nothing is padded, so a batch costs the sum of its texts, at about 4 characters a token.
+        return TOKENS_PER_RUN + min(len(text) // 4, self._max_tokens)
