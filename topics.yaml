@@ -1,1 +1,44 @@
+# The one definition of Tagwell's Kafka topics. A topic's name is the `kafka.prefix` setting
+# followed by the name here. The embedded runtime applies the same retention and compaction.
+#
+#   role            input: written by producers. output: read by consumers. internal: Tagwell's own.
+#   retention_days  absent for a compacted topic, which keeps the last message of each key for ever.
+#   max_mib         the size limit of a message.
+#   schema          docs/schemas holds the JSON Schema of this name.
 format: 1
+
+templates:
+  # The limit is above the largest record, so that an oversized one becomes a dead letter.
+  input: &input {role: input, partitions: 6, key: any, retention_days: 14, max_mib: 20}
+  output: &output {role: output, partitions: 6, retention_days: 14, max_mib: 4}
+  table: &table {role: output, partitions: 6, compacted: true, max_mib: 4}
+  # A stage's input and its state must have the same number of partitions, for good.
+  stage: &stage {role: internal, partitions: 6, retention_days: 14, max_mib: 4}
+  state: &state {role: internal, partitions: 6, key: state key, compacted: true, max_mib: 4}
+
+topics:
+  pages: {<<: *input, schema: page/1}
+  page-views: {<<: *input, schema: page-view/1}
+  registrations: {<<: *input, schema: registration/1}
+  companies: {<<: *input, schema: company/1}
+  labels: {<<: *input, schema: label/1, partitions: 1}
+
+  pages.enriched: {<<: *table, key: canonical URL, schema: page.enriched/1}
+  companies.enriched: {<<: *table, key: company id, schema: company.enriched/1}
+  registrations.enriched: {<<: *output, key: registration key, schema: registration.enriched/1}
+  page-views.enriched: {<<: *output, key: visitor, schema: page-view.enriched/1}
+  events.topics: {<<: *output, key: record key, schema: topic.event/1}
+  events.entities: {<<: *output, key: record key, schema: entity.event/1}
+  training-examples: {<<: *table, key: event id, schema: training-example/1, partitions: 1}
+  # Base64 makes the largest input a third larger.
+  dead-letters: {<<: *output, key: event id, schema: dead-letter/1, partitions: 1, max_mib: 28}
+
+  internal.pages: {<<: *stage, key: canonical URL}
+  internal.pages.state: *state
+  internal.companies: {<<: *stage, key: company id}
+  internal.companies.state: *state
+  internal.registrations: {<<: *stage, key: registration key}
+  internal.registrations.state: *state
+  internal.page-views: {<<: *stage, key: canonical URL}
+  internal.page-views.state: *state
+  internal.replayed: {<<: *stage, key: dead letter id, partitions: 1, retention_days: 30}

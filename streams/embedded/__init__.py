@@ -1,0 +1,1 @@
+"""The embedded runtime: log and state in one SQLite file, for one machine."""

@@ -1,0 +1,200 @@
+"""Intake: the only stage that reads what others wrote.
+
+It turns each input into well-formed internal messages under the right key, or into a dead letter.
+"""
+
+import contextlib
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import msgspec
+from cachetools import TTLCache
+
+from models.client import Models
+from models.results import ScoredLabel
+from models.tasks import Task
+from models.text import tidy
+from streams.dead_letters import dead_letter
+from streams.events import Record
+from streams.intake import inputs
+from streams.intake.content import MAX_TEXT, read_content
+from streams.intake.inputs import Invalid, bounded, convert
+from streams.intake.times import parse_time
+from streams.intake.urls import canonical_url
+from streams.log import Message, Output, Route
+from streams.messages import Correction, CorrectRecord, CorrectText, Order, Update, View
+from streams.settings import StreamSettings
+from streams.stages.corrections import text_digest, training_example
+from streams.topics import MIB
+
+MAX_AHEAD = timedelta(hours=24)
+"""Leaves room for a local time that was written without its zone."""
+Fields = dict[str, Any]
+
+
+class Intake:
+    batch_bytes = 2 * MIB
+
+    def __init__(self, tasks: Mapping[str, Task], settings: StreamSettings, models: Models) -> None:
+        self._tasks = tasks
+        self._settings = settings
+        self._models = models
+        self._recently_filled: TTLCache[str, bool] = TTLCache(maxsize=50_000, ttl=3600)
+        self._readers = {
+            "pages": self._page,
+            "page-views": self._view,
+            "registrations": self._registration,
+            "companies": self._company,
+            "labels": self._label,
+        }
+
+    async def process(self, stream: str, messages: Sequence[Message]) -> list[Output]:
+        return [output for message in messages for output in await self.accept(stream, message)]
+
+    async def accept(self, stream: str, message: Message) -> list[Output]:
+        try:
+            fields = _tombstone(stream, message) or inputs.parse(message.value or b"")
+            return await self._readers[stream](fields, message)
+        except Invalid as cause:
+            return [dead_letter(stream, message, str(cause))]
+
+    async def _page(self, fields: Fields, message: Message) -> list[Output]:
+        page = convert(fields, inputs.Page)
+        url = self._url(page.url)
+        updated_at = _time("updated_at", page.updated_at)
+        order = _order(updated_at, message)
+        if page.deleted:
+            return [Update(url, order, None).to("pages")]
+        if page.html is None and page.text is None:
+            raise Invalid("missing field: a page needs `html` or `text`")
+        known = {
+            "url": url,
+            "vertical": page.vertical,
+            "published_at": _time("published_at", page.published_at),
+            "updated_at": updated_at,
+        }
+        record = bounded(self._listed("pages", fields, inputs.Page) | known)
+        return [Update(url, order, record | await read_content(page)).to("pages")]
+
+    async def _view(self, fields: Fields, message: Message) -> list[Output]:
+        view = convert(fields, inputs.PageView)
+        url = self._url(view.url)
+        order = _order(_time("at", view.at), message)
+        known = {"url": url, "visitor": _id(view.visitor), "id": _id(view.id)}
+        record = bounded(known | {"at": order.at, "user_agent": view.user_agent})
+        outputs = [View(url, _identity(view.id, message), order.at, record).to("page-views")]
+        if (view.html or view.text) and url not in self._recently_filled:
+            self._recently_filled[url] = True
+            # The view counts even if the content that it carries is unreadable.
+            with contextlib.suppress(Invalid):
+                content = {"url": url} | await read_content(view)
+                outputs.append(Update(url, order, content, filler=True).to("pages"))
+        return outputs
+
+    async def _registration(self, fields: Fields, message: Message) -> list[Output]:
+        form = convert(fields, inputs.Registration)
+        at = _time("at", form.at)
+        known = msgspec.structs.asdict(form)
+        known |= {"id": _id(form.id), "visitor": _id(form.visitor), "at": at}
+        record = bounded(known | self._listed("registrations", fields, inputs.Registration))
+        update = Update(_identity(form.id, message), _order(at, message), record)
+        return [update.to("registrations")]
+
+    async def _company(self, fields: Fields, message: Message) -> list[Output]:
+        company = convert(fields, inputs.Company)
+        key, updated_at = str(company.id), _time("updated_at", company.updated_at)
+        order = _order(updated_at, message)
+        if company.deleted:
+            return [Update(key, order, None).to("companies")]
+        if company.name is None:
+            raise Invalid("missing field: a company needs `name`")
+        record = bounded(fields | {"id": key, "updated_at": updated_at, "deleted": None})
+        return [Update(key, order, record).to("companies")]
+
+    async def _label(self, fields: Fields, message: Message) -> list[Output]:
+        label = convert(fields, inputs.Label)
+        if (task := self._tasks.get(label.task)) is None:
+            raise Invalid(f"unknown task {label.task[:80]!r}: not one of {', '.join(self._tasks)}")
+        correction = Correction(_order(None, message), await self._resolve(label, task))
+        if label.key is not None:
+            if task.stream is None:
+                raise Invalid(f"task {label.task!r} has no stream, so it needs `text`, not `key`")
+            key = self._url(str(label.key)) if task.stream == "pages" else str(label.key)
+            return [CorrectRecord(key, label.task, correction).to(task.stream)]
+        if not (text := tidy(label.text or "")):
+            raise Invalid("missing field: a label needs `text` or `key`")
+        if len(text) > 2 * MAX_TEXT:
+            raise Invalid(f"too large: the limit of `text` is {2 * MAX_TEXT:,} characters")
+        outputs = [training_example(label.task, None, text, correction)]
+        if task.stream:
+            everywhere = CorrectText(text_digest(text), label.task, correction)
+            outputs.append(everywhere.to(task.stream, Route.EVERY_PARTITION))
+        return outputs
+
+    async def _resolve(self, label: inputs.Label, task: Task) -> tuple[ScoredLabel, ...] | None:
+        if label.labels is not None:
+            spellings = label.labels
+        elif label.label is msgspec.UNSET:
+            raise Invalid("missing field: a label needs `label` or `labels`")
+        elif label.label is None:
+            return None
+        else:
+            spellings = [label.label]
+        taxonomy = await self._models.taxonomy(await self._models.live(label.task))
+        labels = {}
+        for spelling in map(str, spellings):
+            if (found := taxonomy.find(spelling)) is None:
+                raise Invalid(f"unknown label {spelling!r}: not in the taxonomy of {label.task!r}")
+            labels[found.id] = ScoredLabel(found.id, found.name, 1.0)
+        if len(labels) > 1 and not task.multi_label:
+            raise Invalid(f"too many labels: task {label.task!r} takes one")
+        return tuple(labels.values())
+
+    def _listed(self, stream: str, fields: Fields, shape: type[msgspec.Struct]) -> Record:
+        """The input's other fields that the settings ask for. The rest may be personal data."""
+        names = [n for task in self._tasks.values() if task.stream == stream for n in task.fields]
+        if stream == "registrations":
+            names += self._settings.registration_fields
+        return {name: fields.get(name) for name in names if name not in shape.__struct_fields__}
+
+    def _url(self, url: str) -> str:
+        try:
+            return canonical_url(url, self._settings.ignored_url_parameters)
+        except ValueError as error:
+            raise Invalid(f"bad `url`: {error}") from error
+
+
+def _tombstone(stream: str, message: Message) -> Fields | None:
+    """A Kafka tombstone, as the delete that it stands for."""
+    if message.value is not None:
+        return None
+    field = {"pages": "url", "companies": "id"}.get(stream)
+    if field is None or not message.key:
+        raise Invalid("no value: only a page or a company can be deleted, keyed by its URL or id")
+    try:
+        return {field: message.key.decode(), "deleted": True}
+    except UnicodeDecodeError as error:
+        raise Invalid("the key of the tombstone is not UTF-8") from error
+
+
+def _time(field: str, value: str | float | None) -> datetime | None:
+    try:
+        return None if value is None or value == "" else parse_time(value)
+    except ValueError as error:
+        raise Invalid(f"bad `{field}`: {error}") from error
+
+
+def _order(stated: datetime | None, message: Message) -> Order:
+    at = stated or message.time
+    if at > datetime.now(UTC) + MAX_AHEAD:
+        raise Invalid(f"time in the future: {at.isoformat()} is more than 24 hours ahead")
+    return Order(at, message.origin)
+
+
+def _id(value: str | int | None) -> str | None:
+    return None if value is None or value == "" else str(value)
+
+
+def _identity(stated: str | int | None, message: Message) -> str:
+    return _id(stated) or str(message.origin)

@@ -1,0 +1,160 @@
+"""The log on Kafka: appending, reading and measuring streams with aiokafka."""
+
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from datetime import UTC, datetime
+from typing import Any
+
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, ConsumerRecord, TopicPartition
+from aiokafka.admin import AIOKafkaAdminClient
+from aiokafka.errors import KafkaError
+
+from models.errors import TagwellError
+from streams.kafka.admin import ensure_topics
+from streams.kafka.cluster import Cluster
+from streams.log import Backlog, Message, Origin, Output, Route
+from streams.topics import HANDLED, TOPICS
+
+LAST_SECOND = datetime(9999, 1, 1, tzinfo=UTC).timestamp()
+
+
+class KafkaLog:
+    def __init__(
+        self,
+        cluster: Cluster,
+        admin: AIOKafkaAdminClient,
+        producer: AIOKafkaProducer,
+        offsets: AIOKafkaConsumer,
+    ) -> None:
+        self.cluster = cluster
+        self._admin = admin
+        self._producer = producer
+        self._offsets = offsets
+
+    @classmethod
+    @asynccontextmanager
+    async def open(cls, cluster: Cluster) -> AsyncIterator["KafkaLog"]:
+        """Connect, and make or check the topics."""
+        options = cluster.client_options()
+        admin = AIOKafkaAdminClient(**options)
+        # Faust's own producer is not idempotent, so a retry could reorder a changelog.
+        producer = AIOKafkaProducer(
+            **options,
+            enable_idempotence=True,
+            max_request_size=max(topic.max_bytes for topic in TOPICS.values()),
+            max_batch_size=256 * 1024,
+        )
+        offsets = AIOKafkaConsumer(**options)
+        async with AsyncExitStack() as stack:
+            stack.push_async_callback(admin.close)
+            stack.push_async_callback(_stop, producer)
+            stack.push_async_callback(_stop, offsets)
+            try:
+                await admin.start()
+                await ensure_topics(admin, cluster)
+                await producer.start()
+                await offsets.start()
+            except KafkaError as error:
+                raise TagwellError(
+                    f"Can't use Kafka at {cluster.servers} ({error}). "
+                    "Is the broker running, and do kafka.tls and kafka.sasl match it?"
+                ) from error
+            yield cls(cluster, admin, producer, offsets)
+
+    async def cluster_id(self) -> str:
+        return str((await self._admin.describe_cluster())["cluster_id"])
+
+    async def append(self, outputs: Sequence[Output]) -> None:
+        await asyncio.gather(*await self.send(outputs))
+
+    async def send(
+        self, outputs: Sequence[Output], partition: int | None = None
+    ) -> list[asyncio.Future[Any]]:
+        """Queue the outputs of this partition in order. Each future confirms a delivery."""
+        deliveries = []
+        for output in outputs:
+            topic = self.cluster.topic(output.stream)
+            targets: Sequence[int | None] = [None]
+            if output.route is Route.SAME_PARTITION:
+                targets = [partition]
+            elif output.route is Route.EVERY_PARTITION:
+                targets = [part.partition for part in await self.partitions(output.stream)]
+            time = output.time and round(output.time.timestamp() * 1000)
+            for target in targets:
+                # aiokafka refuses a message with neither key nor value, which a replay can be.
+                key = b"" if output.key is None and output.value is None else output.key
+                deliveries.append(await self._producer.send(topic, output.value, key, target, time))
+        return deliveries
+
+    async def read(
+        self, stream: str, *, last: int | None = None, follow: bool = False
+    ) -> AsyncIterator[Message]:
+        async with self.consumer() as consumer:
+            partitions = await self.partitions(stream)
+            consumer.assign(partitions)
+            ends = await consumer.end_offsets(partitions)
+            for part, first in (await consumer.beginning_offsets(partitions)).items():
+                consumer.seek(part, first if last is None else max(first, ends[part] - last))
+            while follow or [p for p in partitions if await consumer.position(p) < ends[p]]:
+                fetched = await consumer.getmany(timeout_ms=500)
+                for records in fetched.values():
+                    for record in records:
+                        yield to_message(record)
+
+    async def backlog(self, stream: str) -> Backlog:
+        waiting = await self.waiting(stream) if stream in HANDLED else {}
+        return Backlog(sum((await self.end_offsets(stream)).values()), sum(waiting.values()))
+
+    async def waiting(self, stream: str) -> dict[int, int]:
+        """For each partition, how many messages the workers have not committed."""
+        committed = await self._admin.list_consumer_group_offsets(
+            self.cluster.group(stream), partitions=await self.partitions(stream)
+        )
+        firsts, ends = await self.first_offsets(stream), await self.end_offsets(stream)
+        return {
+            part.partition: ends[part.partition] - max(firsts[part.partition], position.offset)
+            for part, position in committed.items()
+        }
+
+    async def first_offsets(self, stream: str) -> dict[int, int]:
+        offsets = await self._offsets.beginning_offsets(await self.partitions(stream))
+        return {part.partition: offset for part, offset in offsets.items()}
+
+    async def end_offsets(self, stream: str) -> dict[int, int]:
+        offsets = await self._offsets.end_offsets(await self.partitions(stream))
+        return {part.partition: offset for part, offset in offsets.items()}
+
+    async def partitions(self, stream: str) -> list[TopicPartition]:
+        topic = self.cluster.topic(stream)
+        return [
+            TopicPartition(topic, n) for n in sorted(await self._producer.partitions_for(topic))
+        ]
+
+    @asynccontextmanager
+    async def consumer(self, *topics: str, **options: Any) -> AsyncIterator[AIOKafkaConsumer]:
+        consumer = AIOKafkaConsumer(
+            *topics,
+            **self.cluster.client_options(),
+            **options,
+            isolation_level="read_committed",
+            auto_offset_reset="earliest",
+            enable_auto_commit=False,
+        )
+        try:
+            await consumer.start()
+            yield consumer
+        finally:
+            await _stop(consumer)
+
+
+def to_message(record: ConsumerRecord) -> Message:
+    # A producer sets the timestamp, and may set one that no calendar holds.
+    time = datetime.fromtimestamp(min(max(record.timestamp / 1000, 0), LAST_SECOND), UTC)
+    origin = Origin(record.topic, record.partition, record.offset)
+    return Message(origin, time, record.key, record.value)
+
+
+async def _stop(client: AIOKafkaProducer | AIOKafkaConsumer) -> None:
+    # With the broker gone, stopping would wait for it to come back.
+    await asyncio.wait([asyncio.ensure_future(client.stop())], timeout=5)

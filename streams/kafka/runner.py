@@ -1,0 +1,149 @@
+"""Runs one stage on Kafka."""
+
+import asyncio
+import logging
+from collections import defaultdict
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from pathlib import Path
+
+from streams import messages, metrics
+from streams.kafka import journal
+from streams.kafka.faust_app import FaustApp, Generation
+from streams.kafka.log import KafkaLog
+from streams.log import Message, Output, Route
+from streams.stages.stage import TICK_SECONDS, Changes, Stage, State
+from streams.topics import changelog
+
+logger = logging.getLogger(__name__)
+
+
+class Runner:
+    def __init__(self, log: KafkaLog, stage: Stage, folder: Path) -> None:
+        self.stage = stage
+        self.app = FaustApp(log.cluster, stage.input, folder, self._drop_batch)
+        self.batches = 0
+        """Rises whenever input is committed."""
+        self._log = log
+        self._computing: asyncio.Task[dict[int, journal.Entry]] | None = None
+        self._saving = asyncio.Lock()
+
+    async def run(self) -> None:
+        generation = None
+        while True:
+            taken = await self.app.take(self.stage.batch_bytes, within=TICK_SECONDS)
+            while generation is None or generation != self.app.generation:
+                generation = await self._take_over()
+            # Each generation starts again from the committed offsets.
+            await self._step(generation, [m for fetched, m in taken if fetched == generation])
+
+    async def _take_over(self) -> Generation | None:
+        """If the state is recovered, finish the batches that the last owner left half done."""
+        if (generation := self.app.generation) is None or not await self._recovered(generation):
+            await asyncio.sleep(0.05)
+            return None
+        entries = {n: journal.unfinished_entry(self.app.store(n)) for n in self.app.partitions}
+        await self._save(generation, {n: entry for n, entry in entries.items() if entry})
+        return generation
+
+    async def _recovered(self, generation: Generation) -> bool:
+        # When rebalances overlap, Faust can report the older one's recovery as the newer one's.
+        ends = await self._log.end_offsets(changelog(self.stage.input))
+        return generation == self.app.generation and all(
+            self.app.changelog_position(n) >= ends[n] for n in self.app.partitions
+        )
+
+    async def _step(self, generation: Generation, batch: list[Message]) -> None:
+        by_partition: dict[int, list[Message]] = defaultdict(list)
+        for message in batch:
+            by_partition[message.origin.partition].append(message)
+        # In a task of its own, so that a rebalance need not wait for the model server.
+        self._computing = asyncio.create_task(self._compute(by_partition))
+        await asyncio.wait([self._computing])
+        if self._computing.cancelled():
+            return
+        entries = self._computing.result()
+        if await self._save(generation, entries):
+            outputs = (output for entry in entries.values() for output in entry.outputs)
+            metrics.count_batch(self.stage.input, [message.time for message in batch], outputs)
+
+    async def _compute(self, batches: Mapping[int, list[Message]]) -> dict[int, journal.Entry]:
+        partitions = self.app.partitions
+        entries = await asyncio.gather(*(self._entry(n, batches.get(n, [])) for n in partitions))
+        return {n: entry for n, entry in zip(partitions, entries, strict=True) if entry}
+
+    async def _entry(self, partition: int, batch: list[Message]) -> journal.Entry | None:
+        store = self.app.store(partition)
+        next_offset = journal.read_mark(store).next_offset
+        fresh = []
+        for message in batch:
+            if message.origin.offset > next_offset:
+                await self._explain_gap(message, next_offset)
+            if message.origin.offset >= next_offset:
+                fresh.append(messages.decode(message.value or b""))
+                next_offset = message.origin.offset + 1
+        state = State(store)
+        outputs = await self.stage.process(fresh, state, datetime.now(UTC))
+        if not batch and not state.changes:
+            return None
+        return journal.new_entry(next_offset, state.changes, outputs)
+
+    async def _explain_gap(self, message: Message, expected: int) -> None:
+        """The internal topics have no gaps of their own, so one means loss."""
+        origin = message.origin
+        if (await self._log.first_offsets(self.stage.input))[origin.partition] <= expected:
+            raise RuntimeError(f"Faust skipped from offset {expected} to {origin}.")
+        logger.error("Retention removed offsets from %d to %s unread.", expected, origin)
+
+    async def _save(self, generation: Generation, entries: Mapping[int, journal.Entry]) -> bool:
+        """Returns False, having written nothing, if the partitions may have a new owner.
+
+        1. Commit the old offsets. The broker refuses if the group has dropped this worker.
+        2. Write the journal and the state changes.
+        3. Publish the outputs.
+        4. Close the journal, and bring the local store up to date.
+        5. Commit the input.
+        """
+        async with self._saving:
+            if self.app.generation != generation:
+                return False
+            if not entries:
+                return True
+            if not await self._commit(entries):
+                return False
+
+            # Past the session timeout another worker may own this state, and a late write would
+            # corrupt it. Running out of time ends the process, and the queued writes with it.
+            async with asyncio.timeout(self._log.cluster.settings.session_timeout_seconds - 2):
+                await self._write({n: entry.opening for n, entry in entries.items()})
+
+                sent = [await self._log.send(entry.outputs, n) for n, entry in entries.items()]
+                await asyncio.gather(*(delivery for deliveries in sent for delivery in deliveries))
+
+                offsets = await self._write({n: entry.closing for n, entry in entries.items()})
+            for n, entry in entries.items():
+                self.app.apply(n, entry.changes | entry.closing, offsets[n])
+
+            await self._commit(entries)
+            self.batches += 1
+            return True
+
+    async def _commit(self, partitions: Mapping[int, object]) -> bool:
+        marks = {n: journal.read_mark(self.app.store(n)) for n in partitions}
+        return await self.app.commit({n: mark.next_offset for n, mark in marks.items()})
+
+    async def _write(self, changes: Mapping[int, Changes]) -> dict[int, int]:
+        """Returns each changelog partition's last offset, once all are acknowledged."""
+        stream, deliveries = changelog(self.stage.input), {}
+        for n, pairs in changes.items():
+            outputs = [Output(stream, *pair, Route.SAME_PARTITION) for pair in pairs.items()]
+            deliveries[n] = asyncio.gather(*await self._log.send(outputs, n))
+        done = await asyncio.gather(*deliveries.values())
+        return {n: acks[-1].offset for n, acks in zip(deliveries, done, strict=True) if acks}
+
+    async def _drop_batch(self) -> None:
+        """Before a rebalance: give up what is being computed, and finish what is being saved."""
+        if self._computing:
+            self._computing.cancel()
+        async with self._saving:
+            pass

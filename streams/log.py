@@ -1,0 +1,59 @@
+"""Messages as bytes, and the log that holds them on either runtime."""
+
+import enum
+from collections.abc import AsyncIterator, Sequence
+from datetime import datetime
+from typing import Protocol
+
+import msgspec
+
+
+class Origin(msgspec.Struct, frozen=True, order=True):
+    topic: str
+    partition: int
+    offset: int
+
+    def __str__(self) -> str:
+        return f"{self.topic}/{self.partition}/{self.offset}"
+
+
+class Message(msgspec.Struct, frozen=True):
+    origin: Origin
+    time: datetime
+    key: bytes | None
+    value: bytes | None
+    """None is a tombstone."""
+
+
+class Route(enum.Enum):
+    BY_KEY = "key"
+    SAME_PARTITION = "same"
+    EVERY_PARTITION = "every"
+
+
+class Output(msgspec.Struct, frozen=True, array_like=True):
+    stream: str
+    key: bytes | None
+    value: bytes | None
+    route: Route = Route.BY_KEY
+    time: datetime | None = None
+    """The message's time, if it is not now."""
+
+
+class Backlog(msgspec.Struct, frozen=True):
+    written: int
+    """How many messages the stream has ever had."""
+    waiting: int
+    """How many of them Tagwell has yet to handle."""
+
+
+class Log(Protocol):
+    async def append(self, outputs: Sequence[Output]) -> None:
+        """Return once every output is durable."""
+
+    def read(
+        self, stream: str, *, last: int | None = None, follow: bool = False
+    ) -> AsyncIterator[Message]:
+        """What the stream holds now, or at least its `last` messages, then new ones if `follow`."""
+
+    async def backlog(self, stream: str) -> Backlog: ...

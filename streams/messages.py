@@ -1,0 +1,87 @@
+"""What intake and the stages send each other on the internal streams."""
+
+from datetime import datetime
+
+import msgspec
+
+from models.errors import check_format
+from models.results import ScoredLabel
+from streams.events import Record, ViewedPage
+from streams.log import Origin, Output, Route
+from streams.topics import internal
+
+FORMAT = 1
+
+
+class Order(msgspec.Struct, frozen=True, order=True):
+    """Which of two updates is the newer."""
+
+    at: datetime
+    origin: Origin
+
+
+class Correction(msgspec.Struct, frozen=True):
+    order: Order
+    labels: tuple[ScoredLabel, ...] | None
+    """None withdraws an earlier correction."""
+
+
+class Keyed(msgspec.Struct, frozen=True, tag=True):
+    key: str
+
+    def to(self, stream: str, route: Route = Route.BY_KEY) -> Output:
+        value = msgspec.json.encode((FORMAT, self))
+        return Output(internal(stream), self.key.encode(), value, route)
+
+
+class Update(Keyed, frozen=True):
+    order: Order
+    record: Record | None
+    """None deletes the record."""
+    filler: bool = False
+    """Content that a view carried. It only fills in an unknown page."""
+
+
+class CorrectRecord(Keyed, frozen=True):
+    task: str
+    correction: Correction
+
+
+class CorrectText(Keyed, frozen=True):
+    """The key is the text's digest. Every partition gets one."""
+
+    task: str
+    correction: Correction
+
+
+class Refresh(Keyed, frozen=True):
+    """Publish the record again if its corrections now give other tags."""
+
+
+class SweepStep(Keyed, frozen=True):
+    number: int
+
+
+class View(Keyed, frozen=True):
+    """The key is the page's, so that a view meets its page in one partition."""
+
+    identity: str
+    at: datetime
+    record: Record
+
+
+class PageChange(Keyed, frozen=True):
+    rev: int
+    page: ViewedPage | None
+
+
+Internal = Update | CorrectRecord | CorrectText | Refresh | SweepStep | View | PageChange
+_envelope = msgspec.json.Decoder(tuple[int, msgspec.Raw])
+_body = msgspec.json.Decoder(Internal)
+
+
+def decode(value: bytes) -> Internal:
+    version, body = _envelope.decode(value)
+    check_format(version, FORMAT, "A message on an internal stream")
+    message: Internal = _body.decode(body)
+    return message

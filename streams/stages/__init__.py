@@ -1,0 +1,1 @@
+"""The stateful stages: plain Python that imports no Kafka library."""

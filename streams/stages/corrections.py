@@ -1,0 +1,60 @@
+"""Corrections apply after the cache: a record's own, then one for its text, then the model."""
+
+import msgspec
+
+from models.results import Tag
+from models.text import digest, fold
+from streams.events import TrainingExample
+from streams.log import Output
+from streams.messages import Correction, CorrectText
+from streams.stages.records import Head
+from streams.stages.stage import State
+
+EXAMPLES = "training-examples"
+
+
+def text_digest(text: str) -> str:
+    return digest(fold(text))
+
+
+def supersedes(new: Correction, old: Correction | None) -> bool:
+    return old is None or new.order > old.order
+
+
+def store_text_correction(state: State, message: CorrectText) -> bool:
+    """Says whether that changed anything."""
+    key = _state_key(message.task, message.key)
+    if newer := supersedes(message.correction, state.get(key, Correction)):
+        state.put(key, message.correction)
+    return newer
+
+
+def corrected_tags(head: Head, state: State) -> dict[str, Tag]:
+    tags = {}
+    for task, inference in head.inferences.items():
+        tags[task] = inference.tag
+        for_text = state.get(_state_key(task, inference.text), Correction)
+        for correction in (head.corrections.get(task), for_text):
+            if correction and correction.labels is not None:
+                tags[task] = msgspec.structs.replace(
+                    inference.tag, decision="corrected", labels=correction.labels
+                )
+                break
+    return tags
+
+
+def training_example(task: str, key: str | None, text: str, correction: Correction) -> Output:
+    labels = correction.labels
+    example = TrainingExample(
+        id=digest(EXAMPLES, str(correction.order.origin)),
+        at=correction.order.at,
+        task=task,
+        key=key,
+        text=text,
+        labels=None if labels is None else tuple(label.id for label in labels),
+    )
+    return example.to(EXAMPLES, example.id)
+
+
+def _state_key(task: str, text: str) -> str:
+    return f"correction/{task}/{text}"

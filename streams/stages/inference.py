@@ -1,0 +1,125 @@
+"""Decides what a batch must ask the models, and asks each question once."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+
+from models.client import Card, Models
+from models.results import Failure, Found, FoundEntity, Prediction, Tag
+from models.tasks import Task
+from models.text import digest
+from streams import metrics
+from streams.events import Record
+from streams.stages.corrections import text_digest
+from streams.stages.mentions import ENTITY_MODELS, EntityInput
+from streams.stages.records import Head, Inference
+
+
+@dataclass(frozen=True)
+class Question:
+    card: Card
+    text: str
+    fingerprint: str
+
+
+@dataclass(frozen=True)
+class Questions:
+    """All that one record needs to have answered."""
+
+    tasks: dict[str, Question]
+    entities: Question | None
+
+    def __iter__(self) -> Iterator[Question]:
+        yield from self.tasks.values()
+        if self.entities:
+            yield self.entities
+
+
+class Inferrer:
+    """Lives for one batch, in which every record sees the same version of each model."""
+
+    def __init__(self, stream: str, tasks: Mapping[str, Task], models: Models) -> None:
+        self._stream = stream
+        self._tasks = tasks
+        self._models = models
+        self._cards: dict[str, Card] = {}
+        self._tags: dict[str, Tag] = {}
+        self._entities: dict[str, tuple[FoundEntity, ...]] = {}
+        self._failures: dict[str, str] = {}
+        self._ran: set[str] = set()
+
+    async def questions(self, record: Record, head: Head) -> Questions:
+        tasks = {}
+        for name, task in self._tasks.items():
+            text = task.render(record)
+            # A correction needs a tag to apply to, even if the record lacks the task's fields.
+            if text is not None or name in head.corrections:
+                tasks[name] = await self._question(name, text or "")
+        text = EntityInput(self._stream, record).text
+        entities = await self._question(ENTITY_MODELS[self._stream], text) if text else None
+        return Questions(tasks, entities)
+
+    def remember(self, head: Head, entities: tuple[FoundEntity, ...]) -> None:
+        """Take a record's stored results as answered."""
+        self._tags |= {stored.fingerprint: stored.tag for stored in head.inferences.values()}
+        if head.entities_fingerprint:
+            self._entities[head.entities_fingerprint] = entities
+
+    async def ask(self, questions: Iterable[Question]) -> None:
+        unanswered: dict[Card, dict[str, str]] = defaultdict(dict)
+        for question in questions:
+            card, fingerprint = question.card, question.fingerprint
+            if not question.text:
+                self._tags[fingerprint] = abstention(card)
+            elif fingerprint not in self._tags and fingerprint not in self._entities:
+                unanswered[card][fingerprint] = question.text
+        await asyncio.gather(*(self._ask(card, texts) for card, texts in unanswered.items()))
+
+    def failure(self, questions: Questions) -> str | None:
+        causes = (self._failures.get(question.fingerprint) for question in questions)
+        return next(filter(None, causes), None)
+
+    def ran_for(self, questions: Questions, head: Head) -> bool:
+        """Whether a model ran for this record. Counts each inference as run or skipped."""
+        stored = {head.entities_fingerprint, *(i.fingerprint for i in head.inferences.values())}
+        inferred = False
+        for question in questions:
+            ran = question.fingerprint in self._ran and question.fingerprint not in stored
+            metrics.INFERENCES.labels(question.card.name, "run" if ran else "skipped").inc()
+            inferred |= ran
+        return inferred
+
+    def inferences(self, questions: Questions) -> dict[str, Inference]:
+        return {
+            name: Inference(q.fingerprint, text_digest(q.text), self._tags[q.fingerprint])
+            for name, q in questions.tasks.items()
+        }
+
+    def entities(self, questions: Questions) -> tuple[FoundEntity, ...]:
+        return self._entities[questions.entities.fingerprint] if questions.entities else ()
+
+    async def card(self, name: str) -> Card:
+        if name not in self._cards:
+            self._cards[name] = await self._models.live(name)
+        return self._cards[name]
+
+    async def _question(self, name: str, text: str) -> Question:
+        card = await self.card(name)
+        return Question(card, text, digest(text, card.model, card.identity, card.taxonomy))
+
+    async def _ask(self, card: Card, texts: dict[str, str]) -> None:
+        results = await self._models.infer(card, list(texts.values()))
+        self._ran.update(texts)
+        for fingerprint, result in zip(texts, results, strict=True):
+            match result:
+                case Prediction():
+                    self._tags[fingerprint] = result.tag
+                case Found():
+                    self._entities[fingerprint] = result.entities
+                case Failure():
+                    self._failures[fingerprint] = f"{card.model} failed on it: {result.error}"
+
+
+def abstention(card: Card) -> Tag:
+    return Tag("abstained", card.calibrated, card.model, card.taxonomy, labels=())
