@@ -64,11 +64,12 @@ class ModelMetadata(msgspec.Struct, frozen=True):
 
 
 class ServerMetadata(msgspec.Struct, frozen=True):
-    version: str
     device: str
     cards: list[Card]
     """Of each model's live version."""
     name: str = "tagwell"
+    version: str = "1"
+    """Of the results' format and the extensions."""
     extensions: tuple[str, ...] = ("taxonomy",)
 
 

@@ -4,7 +4,6 @@ import asyncio
 import logging
 import math
 from collections.abc import AsyncIterator, Iterable
-from importlib.metadata import version
 
 import msgspec
 from aiohttp import web
@@ -82,7 +81,7 @@ class Server:
     async def metadata(self, _: web.Request) -> web.Response:
         live = filter(None, map(self._registry.live, self._registry.names()))
         cards = [manifest.card for manifest in live]
-        return reply(protocol.ServerMetadata(version("tagwell"), self._device, cards))
+        return reply(protocol.ServerMetadata(self._device, cards))
 
     async def live(self, _: web.Request) -> web.Response:
         return reply({"live": True})
