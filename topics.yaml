@@ -4,7 +4,7 @@
 #   role            input: written by producers. output: read by consumers. internal: Tagwell's own.
 #   retention_days  absent for a compacted topic, which keeps the last message of each key for ever.
 #   max_mib         the size limit of a message.
-#   schema          docs/schemas holds the JSON Schema of this name.
+#   schema          the name and version of the JSON Schema in docs/schemas/STREAM.json.
 format: 1
 
 templates:

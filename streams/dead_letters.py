@@ -35,7 +35,7 @@ def dead_letter(stream: str, message: Message, cause: str) -> Output:
 
 
 async def open_letters(log: Log) -> AsyncIterator[DeadLetter]:
-    """Each dead letter that has not been replayed, once."""
+    """Each dead letter that there is now and that has not been replayed, once."""
     done = {message.key async for message in log.read(REPLAYED)}
     async for message in log.read(STREAM):
         if message.value is not None and message.key not in done:

@@ -54,6 +54,6 @@ class Log(Protocol):
     def read(
         self, stream: str, *, last: int | None = None, follow: bool = False
     ) -> AsyncIterator[Message]:
-        """What the stream holds now, or at least its `last` messages, then new ones if `follow`."""
+        """What the stream holds now, or its `last` messages, then new ones if `follow`."""
 
     async def backlog(self, stream: str) -> Backlog: ...

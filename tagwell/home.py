@@ -41,7 +41,7 @@ class Home:
 
     @property
     def catalog_file(self) -> Path:
-        return self.path / "catalog.jsonl"
+        return self.path / "catalog.json"
 
     @property
     def registry(self) -> Registry:

@@ -59,14 +59,15 @@ class Database:
             batch = self._batch(stream, offset, max_count=1000, max_bytes=1 << 22)
             for message in batch:
                 offset = message.origin.offset + 1
-                yield message
+                if follow or offset <= end:
+                    yield message
             if not batch and not follow:
                 return
             await asyncio.sleep(0 if batch else POLL_SECONDS)
 
     async def backlog(self, stream: str) -> Backlog:
         written, handled = self._positions(stream)
-        return Backlog(written, written - handled)
+        return Backlog(written, written - handled if stream in HANDLED else 0)
 
     def unhandled(self, stream: str, max_count: int, max_bytes: int) -> list[Message]:
         return self._batch(stream, self._positions(stream)[1], max_count, max_bytes)

@@ -40,6 +40,10 @@ class Page(Content):
     updated_at: Time = None
     deleted: bool | None = None
 
+    def __post_init__(self) -> None:
+        if self.html is None and self.text is None and not self.deleted:
+            raise Invalid("missing field: a page needs `html` or `text`")
+
 
 class PageView(Content):
     """`html` or `text` only fills in a page that is unknown."""
@@ -74,6 +78,10 @@ class Company(msgspec.Struct):
     domain: str | None = None
     updated_at: Time = None
     deleted: bool | None = None
+
+    def __post_init__(self) -> None:
+        if self.name is None and not self.deleted:
+            raise Invalid("missing field: a company needs `name`")
 
 
 class Label(msgspec.Struct):

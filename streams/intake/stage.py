@@ -66,8 +66,6 @@ class Intake:
         order = _order(updated_at, message)
         if page.deleted:
             return [Update(url, order, None).to("pages")]
-        if page.html is None and page.text is None:
-            raise Invalid("missing field: a page needs `html` or `text`")
         known = {
             "url": url,
             "vertical": page.vertical,
@@ -107,8 +105,6 @@ class Intake:
         order = _order(updated_at, message)
         if company.deleted:
             return [Update(key, order, None).to("companies")]
-        if company.name is None:
-            raise Invalid("missing field: a company needs `name`")
         record = bounded(fields | {"id": key, "updated_at": updated_at, "deleted": None})
         return [Update(key, order, record).to("companies")]
 

@@ -66,7 +66,10 @@ class KafkaLog:
         return str((await self._admin.describe_cluster())["cluster_id"])
 
     async def append(self, outputs: Sequence[Output]) -> None:
-        await asyncio.gather(*await self.send(outputs))
+        try:
+            await asyncio.gather(*await self.send(outputs))
+        except KafkaError as error:
+            raise OSError(f"Kafka refused a message: {error}") from error
 
     async def send(
         self, outputs: Sequence[Output], partition: int | None = None
@@ -96,11 +99,23 @@ class KafkaLog:
             ends = await consumer.end_offsets(partitions)
             for part, first in (await consumer.beginning_offsets(partitions)).items():
                 consumer.seek(part, first if last is None else max(first, ends[part] - last))
-            while follow or [p for p in partitions if await consumer.position(p) < ends[p]]:
-                fetched = await consumer.getmany(timeout_ms=500)
-                for records in fetched.values():
-                    for record in records:
-                        yield to_message(record)
+            held: list[Message] = []
+            while [part for part in partitions if await consumer.position(part) < ends[part]]:
+                for message in await _fetch(consumer):
+                    origin = message.origin
+                    if not follow and origin.offset >= ends[origin.topic, origin.partition]:
+                        continue
+                    if last is None:
+                        yield message
+                    else:
+                        held.append(message)
+            # Each partition gave its own last messages.
+            held.sort(key=lambda message: (message.time, message.origin))
+            for message in held[max(0, len(held) - (last or 0)) :]:
+                yield message
+            while follow:
+                for message in await _fetch(consumer):
+                    yield message
 
     async def backlog(self, stream: str) -> Backlog:
         waiting = await self.waiting(stream) if stream in HANDLED else {}
@@ -146,6 +161,11 @@ class KafkaLog:
             yield consumer
         finally:
             await _stop(consumer)
+
+
+async def _fetch(consumer: AIOKafkaConsumer) -> list[Message]:
+    fetched = await consumer.getmany(timeout_ms=500)
+    return [to_message(record) for records in fetched.values() for record in records]
 
 
 def to_message(record: ConsumerRecord) -> Message:

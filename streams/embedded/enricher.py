@@ -1,0 +1,72 @@
+"""Takes messages through intake and tagging with no log, and answers for each in its order."""
+
+from collections import deque
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+
+import msgspec
+
+from models.client import Models
+from models.tasks import Task
+from streams import dead_letters, messages
+from streams.embedded.database import Database
+from streams.events import ENRICHED, DeadLetter
+from streams.intake.stage import Intake
+from streams.log import Message, Output
+from streams.messages import Internal, Update, View
+from streams.settings import StreamSettings
+from streams.stages.stage import State
+from streams.stages.tagging import Batch, Tagging
+from streams.stages.views import join
+from streams.topics import internal
+
+Answer = list[Output] | DeadLetter
+
+
+class Enricher:
+    def __init__(
+        self,
+        database: Database,
+        tasks: Mapping[str, Task],
+        settings: StreamSettings,
+        models: Models,
+    ) -> None:
+        self._database = database
+        self._intake = Intake(tasks, settings, models)
+        self._stages = [Tagging(stream, tasks, models) for stream in ENRICHED]
+
+    async def enrich(self, stream: str, batch: Sequence[Message]) -> list[Answer]:
+        """A record's or a view's enriched event, changed or not, or what a label changed."""
+        accepted = [await self._intake.accept(stream, message) for message in batch]
+        states = {stage.input: State(self._database.store(stage.input)) for stage in self._stages}
+        batches = {}
+        for stage in self._stages:
+            own = [_decode(x) for outputs in accepted for x in outputs if x.stream == stage.input]
+            batches[stage.input] = await stage.prepare(own, states[stage.input], datetime.now(UTC))
+        answers = [await _answer(stream, outputs, batches) for outputs in accepted]
+        for name, state in states.items():
+            self._database.finish(name, [], state.changes, [])
+        return answers
+
+
+async def _answer(stream: str, accepted: list[Output], batches: Mapping[str, Batch]) -> Answer:
+    enriched = []
+    pending = deque(accepted)
+    while pending:
+        output = pending.popleft()
+        if output.stream in batches:
+            pending += await batches[output.stream].apply(_decode(output))
+        elif output.stream == dead_letters.STREAM:
+            return msgspec.json.decode(output.value or b"", type=DeadLetter)
+        elif output.stream.removesuffix(".enriched") in ENRICHED:
+            enriched.append(output)
+    match stream != "labels" and _decode(accepted[0]):
+        case View() as view:
+            return [join(view, batches[internal("pages")].current(view.key).viewed_page())]
+        case Update() as update if not enriched:
+            return [batches[internal(stream)].current(update.key).enriched(inferred=False)]
+    return enriched
+
+
+def _decode(output: Output) -> Internal:
+    return messages.decode(output.value or b"")

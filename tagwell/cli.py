@@ -1,0 +1,38 @@
+"""The `tagwell` command. Each command imports what it needs, so that --help is instant."""
+
+import sys
+
+import typer
+
+from models.errors import TagwellError
+from tagwell.commands import catalog, dead_letters, demo, enrich, predict, run, send, status, tail
+from tagwell.terminal import log_to_stderr, say
+
+app = typer.Typer(
+    help="Tags pages, form submissions and companies as they arrive. "
+    "Settings, models and state are in $TAGWELL_HOME, by default ./.tagwell.",
+    no_args_is_help=True,
+    add_completion=False,
+    # A traceback with locals would print users' records.
+    pretty_exceptions_enable=False,
+)
+app.command(rich_help_panel="Run")(demo.demo)
+app.command(rich_help_panel="Run")(run.up)
+app.command(rich_help_panel="Run")(run.worker)
+app.command(rich_help_panel="Run")(run.serve)
+app.command(rich_help_panel="Tag")(send.send)
+app.command(rich_help_panel="Tag")(tail.tail)
+app.command(rich_help_panel="Tag")(enrich.enrich)
+app.command(rich_help_panel="Tag")(predict.predict)
+app.command(rich_help_panel="Operate")(status.status)
+app.add_typer(catalog.app, name="catalog", rich_help_panel="Operate")
+app.add_typer(dead_letters.app, name="dead-letters", rich_help_panel="Operate")
+
+
+def main() -> None:
+    log_to_stderr()
+    try:
+        app(prog_name="tagwell")
+    except (TagwellError, OSError) as error:
+        say(f"Error: {error}")
+        sys.exit(1)

@@ -1,0 +1,33 @@
+"""The arguments and options that several commands take."""
+
+from typing import Annotated
+
+import typer
+
+File = Annotated[
+    str,
+    typer.Argument(
+        metavar="FILE", help="CSV, TSV, xlsx or JSON Lines, gzipped or not, or - for stdin."
+    ),
+]
+InputStream = Annotated[
+    str,
+    typer.Argument(metavar="STREAM", help="pages, page-views, registrations, companies or labels."),
+]
+Kafka = Annotated[
+    str | None,
+    typer.Option(
+        metavar="HOST:PORT",
+        envvar="TAGWELL_KAFKA",
+        help="Use this Kafka cluster instead of the embedded runtime.",
+    ),
+]
+Host = Annotated[
+    str | None,
+    typer.Option(
+        metavar="ADDRESS",
+        envvar="TAGWELL_HOST",
+        help="Listen here instead of on 127.0.0.1. Needs TAGWELL_TOKEN.",
+    ),
+]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]

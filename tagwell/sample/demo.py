@@ -1,0 +1,80 @@
+"""Sends the sample traffic through a running stack, and shows what comes out."""
+
+import asyncio
+import os
+import socket
+from collections import Counter
+from itertools import islice
+from pathlib import Path
+
+import aiohttp
+import msgspec
+from prometheus_client.parser import text_string_to_metric_families
+from rich.console import Console
+
+from models.entities.catalog import write_catalog
+from streams.log import Log, Output
+from streams.topics import HANDLED
+from tagwell.connections import local_url, open_log, remote_models
+from tagwell.files.catalogs import read_entries
+from tagwell.home import Home
+from tagwell.sample.lines import SHOWN, line_for
+from tagwell.sample.traffic import CATALOG, traffic
+from tagwell.supervisor import run_everything
+from tagwell.terminal import say
+
+ROWS_PER_SECOND = 8
+
+
+async def run_demo(folder: Path, seconds: int) -> None:
+    home = _new_home(folder)
+    say("Starting the model server and a worker. The first run downloads and exports two models.")
+    async with open_log(home, None) as log, asyncio.TaskGroup() as group:
+        background = [group.create_task(run_everything(home, None, None))]
+        async with remote_models(home) as models:
+            while not await models.describe():  # noqa: ASYNC110
+                await asyncio.sleep(0.25)
+        background += [group.create_task(_show(log, stream)) for stream in SHOWN]
+        for stream, row in islice(traffic(seed=0), seconds * ROWS_PER_SECOND):
+            await log.append([Output(stream, None, msgspec.json.encode(row))])
+            await asyncio.sleep(1 / ROWS_PER_SECOND)
+        while any([(await log.backlog(stream)).waiting for stream in HANDLED]):  # noqa: ASYNC110
+            await asyncio.sleep(0.25)
+        await asyncio.sleep(0.5)
+        await _summarise(home, log, seconds * ROWS_PER_SECOND)
+        for task in background:
+            task.cancel()
+
+
+def _new_home(folder: Path) -> Home:
+    # The user's own Tagwell may be running, so the demo takes neither its ports nor its settings.
+    for name in ("TAGWELL_TOKEN", "TAGWELL_MODEL_SERVER_URL"):
+        os.environ.pop(name, None)
+    with socket.create_server(("127.0.0.1", 0)) as a, socket.create_server(("127.0.0.1", 0)) as b:
+        ports = {"console": a.getsockname()[1], "model_server": b.getsockname()[1]}
+    (folder / "tagwell.yaml").write_bytes(msgspec.yaml.encode({"ports": ports}))
+    home = Home.open(folder)
+    write_catalog(home.catalog_file, read_entries(CATALOG))
+    return home
+
+
+async def _show(log: Log, stream: str) -> None:
+    console = Console(highlight=False)
+    async for message in log.read(stream, follow=True):
+        console.print(line_for(stream, message), soft_wrap=True)
+
+
+async def _summarise(home: Home, log: Log, sent: int) -> None:
+    url = local_url(home.settings.host, home.settings.ports.console)
+    async with aiohttp.request("GET", f"{url}/metrics") as response:
+        families = list(text_string_to_metric_families(await response.text()))
+    inferences: Counter[str] = Counter()
+    for sample in (sample for family in families for sample in family.samples):
+        if sample.name == "tagwell_inferences_total":
+            inferences[sample.labels["outcome"]] += int(sample.value)
+    written = [f"{(await log.backlog(stream)).written} {stream}" for stream in SHOWN]
+    print(f"\n{sent} events in. Out: {', '.join(written)}.")
+    print(
+        f"Inferences: {inferences['run']} run, {inferences['skipped']} skipped "
+        "because their input had not changed."
+    )

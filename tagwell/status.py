@@ -1,0 +1,75 @@
+"""What `tagwell status` reports."""
+
+import msgspec
+from rich.console import Console
+from rich.table import Table
+
+from models.client import Card
+from streams.dead_letters import open_letters
+from streams.log import Backlog
+from streams.topics import HANDLED, INPUTS, PUBLIC, internal
+from tagwell.connections import find_cluster, open_log, remote_models
+from tagwell.home import Home
+
+
+class ModelServer(msgspec.Struct):
+    url: str
+    up: bool
+    device: str | None
+
+
+class Status(msgspec.Struct):
+    home: str
+    runtime: str
+    model_server: ModelServer
+    models: list[Card]
+    streams: dict[str, Backlog]
+    """An input's `waiting` includes what intake has passed on and its stage has yet to handle."""
+    dead_letters: int
+
+
+async def gather_status(home: Home, kafka: str | None) -> Status:
+    cluster = find_cluster(home, kafka)
+    async with remote_models(home) as models, open_log(home, kafka) as log:
+        server = await models.describe()
+        # Read in the order that events flow, so that none slips between two counts.
+        backlogs = {stream: await log.backlog(stream) for stream in dict.fromkeys(HANDLED + PUBLIC)}
+        dead_letters = sum([1 async for _ in open_letters(log)])
+    streams = {stream: backlogs[stream] for stream in PUBLIC}
+    for stream in INPUTS:
+        if staged := backlogs.get(internal(stream)):
+            own = streams[stream]
+            streams[stream] = Backlog(own.written, own.waiting + staged.waiting)
+    registry = home.registry
+    stored = [manifest.card for manifest in filter(None, map(registry.live, registry.names()))]
+    return Status(
+        home=str(home.path),
+        runtime=f"Kafka at {cluster.servers}" if cluster else "embedded",
+        model_server=ModelServer(models.url, server is not None, server.device if server else None),
+        models=server.cards if server else stored,
+        streams=streams,
+        dead_letters=dead_letters,
+    )
+
+
+def print_status(status: Status) -> None:
+    console, server = Console(markup=False, highlight=False, soft_wrap=True), status.model_server
+    console.print(f"Home          {status.home}")
+    console.print(f"Runtime       {status.runtime}")
+    state = f"up on {server.device}" if server.up else "not running"
+    console.print(f"Model server  {state} ({server.url})")
+    console.print(f"Dead letters  {status.dead_letters:,}\n")
+
+    models = Table("model", "taxonomy", "calibrated", box=None, pad_edge=False)
+    for card in status.models:
+        models.add_row(card.model, card.taxonomy[:12], "yes" if card.calibrated else "no")
+    console.print(models if status.models else "No models yet. Each is built on first use.")
+    console.print()
+
+    streams = Table("stream", box=None, pad_edge=False)
+    for heading in ("written", "waiting"):
+        streams.add_column(heading, justify="right")
+    for name, backlog in status.streams.items():
+        waiting = f"{backlog.waiting:,}" if name in INPUTS else ""
+        streams.add_row(name, f"{backlog.written:,}", waiting)
+    console.print(streams)

@@ -1,0 +1,67 @@
+"""Runs every role as a child process, and restarts one that dies."""
+
+import asyncio
+import logging
+import os
+import sys
+import tempfile
+import time
+from contextlib import suppress
+
+from models.errors import TagwellError
+from tagwell.connections import open_log
+from tagwell.home import Home
+from tagwell.roles import REFUSED, SUPERVISED, listening, metrics_app
+
+logger = logging.getLogger(__name__)
+ROLES = ("serve", "worker")
+FIRST_PAUSE, LONGEST_PAUSE = 0.5, 30
+STEADY_SECONDS = 60
+
+
+async def run_everything(home: Home, kafka: str | None, host: str | None) -> None:
+    """Runs until it is cancelled, or a role refuses its very first start."""
+    host = host or home.settings.host
+    async with open_log(home, kafka):
+        pass
+    # The roles count into files here, so their metrics add up and outlast a restart.
+    with tempfile.TemporaryDirectory(prefix="tagwell-metrics-") as counters:
+        os.environ["PROMETHEUS_MULTIPROC_DIR"] = counters
+        options = {"TAGWELL_HOME": str(home.path), "TAGWELL_HOST": host, "TAGWELL_KAFKA": kafka}
+        environment = {**os.environ, SUPERVISED: "1"} | {k: v or "" for k, v in options.items()}
+        async with (
+            listening(metrics_app(), host, [home.settings.ports.console]) as url,
+            asyncio.TaskGroup() as group,
+        ):
+            logger.info("Metrics are at %s/metrics.", url)
+            for role in ROLES:
+                group.create_task(_keep_running(role, environment))
+
+
+async def _keep_running(role: str, environment: dict[str, str]) -> None:
+    pause, first = FIRST_PAUSE, True
+    while True:
+        started = time.monotonic()
+        status = await _run(role, environment)
+        if first and status == REFUSED:
+            raise TagwellError(f"`tagwell {role}` can't run, for the reason above.")
+        first = False
+        pause = FIRST_PAUSE if time.monotonic() - started > STEADY_SECONDS else pause
+        logger.warning("%s ended with status %d. Restarting it in %.1f s.", role, status, pause)
+        await asyncio.sleep(pause)
+        pause = min(2 * pause, LONGEST_PAUSE)
+
+
+async def _run(role: str, environment: dict[str, str]) -> int:
+    # -P keeps the current folder off the path, where a user's own `models` could shadow ours.
+    command = sys.executable, "-P", "-m", "tagwell", role
+    process = await asyncio.create_subprocess_exec(
+        *command, stdin=asyncio.subprocess.PIPE, env=environment, start_new_session=True
+    )
+    logger.info("Started %s as process %d.", role, process.pid)
+    try:
+        return await process.wait()
+    finally:
+        with suppress(ProcessLookupError):
+            process.terminate()
+        await process.wait()
