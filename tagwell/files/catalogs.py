@@ -1,5 +1,6 @@
 """Files of entities for `tagwell catalog import`."""
 
+import re
 from pathlib import Path
 
 from models.entities.catalog import Entry
@@ -7,6 +8,12 @@ from models.errors import TagwellError
 from tagwell.files.fields import build_each, list_field, refuse, repeats, text_field
 from tagwell.files.rows import Row, read_rows
 from tagwell.files.sources import name_of
+
+# Split at its comma, "Acme, Inc." would make "Inc." a name of the company.
+_NAME_WITH_LEGAL_FORM = re.compile(
+    r"[^,|;\n]+, *(inc|incorporated|ltd|limited|l\.?l\.?[cp]|l\.?p|plc|corp|co|s\.a|jr|sr)\.?",
+    re.IGNORECASE,
+)
 
 
 def read_entries(file: str | Path) -> list[Entry]:
@@ -22,7 +29,7 @@ def _entry(row: Row) -> Entry:
     return Entry(
         id=text_field(row, "id", required=True),
         name=text_field(row, "name", required=True),
-        aliases=list_field(row, "aliases"),
+        aliases=list_field(row, "aliases", _NAME_WITH_LEGAL_FORM.fullmatch),
         types=list_field(row, "types"),
         description=text_field(row, "description"),
     )

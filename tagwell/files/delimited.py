@@ -21,7 +21,10 @@ _BAD_QUOTE = (
 def read_delimited(text: str, expect: Collection[str], name: str) -> Iterator[Row | BadRow]:
     # A cell may hold a whole web page, and the module's limit is 128 kB.
     csv.field_size_limit(2**31 - 1)
-    lines = io.StringIO(text, newline="").readlines()
+    lines = io.StringIO(text.replace("\0", ""), newline="").readlines()
+    # A table that was copied from Markdown. Its opening fence passes for a title.
+    if text.startswith("```") and lines[-1].strip() == "```":
+        lines.pop()
     if lines and (declared := _DECLARED_SEPARATOR.fullmatch(lines[0])):
         separator, lines[0] = declared[1], ""
     else:

@@ -27,11 +27,13 @@ def text_field(row: Row, field: str, *, required: bool = False) -> str:
     return text
 
 
-def list_field(row: Row, field: str) -> tuple[str, ...]:
+def list_field(
+    row: Row, field: str, is_known: Callable[[str], object] | None = None
+) -> tuple[str, ...]:
     value = row.values.get(field)
     if any(isinstance(x, list | dict) for x in (value if isinstance(value, list) else [value])):
         raise ValueError(f"`{field}` must be a list of texts. Put quotes around each.")
-    return tuple(split_list(value))
+    return tuple(split_list(value, is_known))
 
 
 def build_each(

@@ -44,12 +44,13 @@ def read_rows(file: str | Path, expect: Collection[str]) -> Iterator[Row | BadRo
             "Save it as xlsx with no password, or as CSV."
         )
     elif _is_json(text := decode(data, name), suffix):
-        # Where the bytes can be split as they are, a badly encoded line spoils only itself.
-        unmarked = text.encode() if b"\0" in data else data.removeprefix(BOM_UTF8)
-        if suffix in _JSON_LINES and not text.lstrip().startswith("["):
-            yield from read_json_lines(unmarked.splitlines())
+        is_array = text.lstrip().startswith("[")
+        # JSON Lines is split as bytes unless it is UTF-16, so that a bad row keeps its own.
+        utf8 = text.encode() if is_array or b"\0" in data else data.removeprefix(BOM_UTF8)
+        if suffix in _JSON_LINES and not is_array:
+            yield from read_json_lines(utf8.splitlines())
         else:
-            yield from read_json(unmarked, name)
+            yield from read_json(utf8, name)
     else:
         yield from read_delimited(text, expect, name)
 

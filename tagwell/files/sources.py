@@ -2,19 +2,24 @@
 
 import gzip
 import logging
+import re
 import sys
 import zlib
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from io import BufferedIOBase, BufferedReader
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 from bs4 import UnicodeDammit
 
 from models.errors import TagwellError
 
 log = logging.getLogger(__name__)
+
+_CONTROL = re.compile("\0[^\0]|[\x01-\x08]")
+"""Text has next to none of these. A run of NULs, which pads fixed-width exports, counts once."""
 
 
 def name_of(file: str | Path) -> str:
@@ -33,11 +38,15 @@ def open_bytes(file: str | Path) -> Iterator[BufferedIOBase]:
     name = name_of(file)
     try:
         with ExitStack() as stack:
-            if file == "-":
-                stream = BufferedReader(cast(BufferedReader, sys.stdin.buffer))
-                stack.callback(stream.detach)
-            else:
+            stream: BufferedReader[Any]
+            if file != "-":
                 stream = stack.enter_context(Path(file).open("rb"))
+            elif isinstance(sys.stdin.buffer, BufferedReader):
+                stream = sys.stdin.buffer
+            else:
+                # A stand-in for stdin, as in a command that is run in-process, can't peek.
+                stream = BufferedReader(cast(Any, sys.stdin.buffer))
+                stack.callback(stream.detach)
             gzipped = stream.peek(2).startswith(b"\x1f\x8b")
             yield gzip.GzipFile(fileobj=stream) if gzipped else stream
     except FileNotFoundError:
@@ -54,14 +63,16 @@ def open_bytes(file: str | Path) -> Iterator[BufferedIOBase]:
 
 def decode(data: bytes, name: str) -> str:
     """The text of a file with a byte order mark, else in UTF-8, else in Windows-1252."""
+    if not data.removeprefix(BOM_UTF8):
+        return ""
     decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
     text = decoded.unicode_markup or ""
-    if decoded.contains_replacement_characters or "\0" in text:
+    if decoded.contains_replacement_characters or len(_CONTROL.findall(text[:1000])) > 8:
         raise TagwellError(
             f"{name} is a binary file, or text in an encoding that can't be read. "
             "Save it as UTF-8 text (in Excel, as CSV UTF-8 or xlsx)."
         )
-    if text and not str(decoded.original_encoding).startswith("utf"):
+    if not str(decoded.original_encoding).startswith("utf"):
         log.warning(
             "%s is not UTF-8, so it is read as %s. If letters come out wrong, save it as UTF-8.",
             name,
