@@ -1,0 +1,112 @@
+import random
+from urllib.parse import quote
+
+import pytest
+
+from streams.intake.urls import MAX_URL_LENGTH, canonical_url
+
+PAGE = "https://example.com/news/caf%C3%A9?a=1&q=x+y"
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        PAGE,
+        "http://example.com/",
+        "https://www.example.com:8443/News/Foo_(bar)/a,b//c%2Fd/",
+        "https://example.com/?a=2&a=1&empty=&flag&next=https://example.org/x&q=a%26b%2Bc",
+        "http://[2001:db8::1]/%E9",
+    ],
+)
+def test_a_clean_url_is_unchanged(url):
+    assert canonical_url(url) == url
+
+
+@pytest.mark.parametrize(
+    ("url", "key"),
+    [
+        (f" {PAGE}#top\n", PAGE),
+        (f"{PAGE}&UTM_Source=mail&gclid=1&amp;utm_medium=x&", PAGE),
+        ("HTTPS://me:secret@Example.COM.:443/a/../news/./café?q=x%20y&a=%31", PAGE),
+        ("https://example.com?", "https://example.com/"),
+        ("https://example.com/a;jsessionid=F00", "https://example.com/a"),
+        ("https://Bücher.example/", "https://xn--bcher-kva.example/"),
+    ],
+)
+def test_spellings_of_a_page_have_one_key(url, key):
+    assert canonical_url(url) == key
+
+
+def test_different_pages_are_never_merged():
+    ends = ["a", "A", "a/", "a/b", "a%2Fb", "a%252Fb", "a+b", "a%20b", "%E9", "%E8", "?a=1%26b=2"]
+    ends += ["?a=1&b=2", "?a=1&a=2", "?a=2&a=1", "?q=a+b", "?q=a%2Bb"]
+    names = ["id", "page", "uid", "cid", "ref", "source", "keyword", "campaign", "session", "pk_id"]
+    ends += [f"?{name}={value}" for name in names for value in (1, 2)]
+    assert len({canonical_url(f"https://example.com/{end}") for end in ends}) == len(ends)
+
+
+def test_a_user_can_ignore_more_parameters():
+    assert canonical_url(f"{PAGE}&Ref=home", ["ref"]) == PAGE
+
+
+@pytest.mark.parametrize(
+    ("url", "cause"),
+    [
+        ("", "must start with http"),
+        ("example.com/a", "must start with http"),
+        ("javascript:alert(1)", "must start with http"),
+        ("https:///a", "no valid host"),
+        ("https://exa mple.com/", "no valid host"),
+        ("https://example.org\\@example.com/", "backslash"),
+        ("https://me:secret@example.com:99999/", "port"),
+        ("https://example.com/a\nb", "line break"),
+        ("https://example.com/" + "a" * MAX_URL_LENGTH, "limit is 4,096"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_a_refusal_names_the_cause_and_no_password(url, cause):
+    with pytest.raises(ValueError, match=cause) as refusal:
+        canonical_url(url)
+    assert "secret" not in str(refusal.value)
+
+
+def test_any_url_that_is_accepted_gives_a_key_that_is_its_own_key():
+    rng = random.Random(1)
+    pieces = [*"/.?&=#%+;:@ []\\aZé日", "..", "%2e", "%2F", "%25", "%FF", "%3B", "amp;", "utm_a"]
+    pieces += [";jsessionid=1", "%20", "。"]
+    accepted = 0
+    for _ in range(20_000):
+        start = rng.choice(["http://", "https://example.com", "https://example.com/"])
+        try:
+            key = canonical_url(start + "".join(rng.choices(pieces, k=rng.randrange(10))))
+        except ValueError:
+            continue
+        accepted += 1
+        assert canonical_url(key) == key
+    assert accepted > 5_000
+
+
+def test_the_key_depends_on_the_path_and_parameters_and_not_on_their_spelling():
+    rng = random.Random(2)
+
+    def word():
+        return "x" + "".join(rng.choices("aA/&=+% #?é", k=rng.randrange(3)))
+
+    def spell(text):
+        forms = ([quote(c, safe=""), "".join(f"%{b:02x}" for b in c.encode())] for c in text)
+        return "".join(map(rng.choice, forms))
+
+    def url(segments, parameters):
+        query = [f"{spell(name)}={spell(value)}" for name, value in parameters]
+        query += rng.sample(["utm_campaign=a", "fbclid=b", "mc_eid=c"], rng.randrange(3))
+        rng.shuffle(query)
+        host = rng.choice(["example.com", "EXAMPLE.com:443", "me@example.com"])
+        return f"https://{host}/{'/'.join(map(spell, segments))}?{'&'.join(query)}#{word()}"
+
+    pages = {}
+    for _ in range(3_000):
+        segments = [word() for _ in range(rng.randrange(3))]
+        page = (segments, sorted({word(): word() for _ in range(rng.randrange(3))}.items()))
+        key = canonical_url(url(*page))
+        assert canonical_url(url(*page)) == key
+        assert pages.setdefault(key, page) == page
