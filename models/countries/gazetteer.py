@@ -45,8 +45,9 @@ class Gazetteer:
         self.filler = frozenset(iso.listed(data["filler"]))
         self.junk = frozenset(map(key, iso.listed(data["junk"])))
         self.sovereigns = dict(_section("territories"))
-        self.codes = {c.alpha_2: c.alpha_2 for c in pycountry.countries} | {"UK": "GB"}
+        self.codes = {c.alpha_2: c.alpha_2 for c in pycountry.countries}
         self.codes |= {c.alpha_3: c.alpha_2 for c in pycountry.countries}
+        self.codes |= {"UK": "GB", "GER": "DE", "SUI": "CH", "NED": "NL"}
         self.state_codes: dict[str, set[str]] = defaultdict(set)
         self.places = {
             key(name): Place(Kind.COUNTRY, {code: float(p) for code, p in chances.items()})
@@ -85,7 +86,7 @@ class Gazetteer:
             for name, country in names
             if (translation := translate(name)) != name
         }
-        self._add(_variants(translated), Kind.OBSCURE, 0.9)
+        self._add(_variants(translated), Kind.OBSCURE, 0.85)
 
     def _add_translations(self, languages: Iterable[str] | None, kind: Kind, chance: float) -> None:
         names = list(iso.country_names())

@@ -17,7 +17,9 @@ _CERTAIN = 0.99
 _DOUBTS = frozenset(
     {"not", "non", "no", "except", "outside", "excluding", "or", "ou", "oder", "between", "border"}
 )
-_NOT_AVAILABLE = re.compile(r"(?!NA$)\W*[nN]\W*[aA]\W*")
+# An address that was typed into the wrong field, or "not available" in any spelling but Namibia's.
+_NOT_A_PLACE = re.compile(r"\w@\w|://|^(?!NA$)\W*[nN]\W*[aA]\W*$")
+_LIST = re.compile(r"[/&+]|\band\b", re.IGNORECASE)
 _OWN = "label:"
 """Marks a label that is no ISO country, such as a continent, among the codes of countries."""
 
@@ -35,14 +37,14 @@ class CountryMatcher:
     def match(self, text: str) -> list[Candidate]:
         """Likeliest first. A confidence is the chance that the writer meant that label."""
         text = text.strip()
-        if len(text) > LONGEST_TEXT:
-            return []
-        if _NOT_AVAILABLE.fullmatch(text):
+        if len(text) > LONGEST_TEXT or _NOT_A_PLACE.search(text):
             return []
         if label := self._taxonomy.find(text):
             return [Candidate(label.id, _CERTAIN)]
         by_label: dict[str, float] = defaultdict(float)
-        for country, chance in _weigh(self._finder.find(text), self._gazetteer.sovereigns).items():
+        mentions = self._finder.find(text)
+        chances = _weigh(mentions, self._gazetteer.sovereigns, listing=bool(_LIST.search(text)))
+        for country, chance in chances.items():
             # A country that the taxonomy lacks has still taken its share of the chance.
             if country.startswith(_OWN) or country in self._labels:
                 by_label[self._labels.get(country) or country.removeprefix(_OWN)] += chance
@@ -61,10 +63,16 @@ class CountryMatcher:
                     continue
                 known = self._gazetteer.places.get(spelling)
                 # The gazetteer also knows what else the name may mean, as with Georgia.
-                if known and known.kind >= Kind.STATE and meant.id in map(self._labels.get, known.chances):
+                if (
+                    known
+                    and known.kind >= Kind.STATE
+                    and meant.id in map(self._labels.get, known.chances)
+                ):
                     continue
                 kind = Kind.REGION if self._taxonomy.children(meant.id) else Kind.COUNTRY
-                chances = {countries.get(meant.id, _OWN + meant.id): _CERTAIN}
+                # "West Africa" or "South Asia" is not quite the group that the taxonomy has.
+                chance = 0.8 if kind == Kind.REGION else _CERTAIN
+                chances = {countries.get(meant.id, _OWN + meant.id): chance}
                 places[spelling] = Place(kind, chances)
         return places
 
@@ -97,7 +105,7 @@ def _labels_of_countries(taxonomy: Taxonomy, known: Gazetteer) -> Iterator[tuple
                 yield code, taxonomy[label.id].id
 
 
-def _weigh(mentions: Mentions, sovereigns: Mapping[str, str]) -> dict[str, float]:
+def _weigh(mentions: Mentions, sovereigns: Mapping[str, str], *, listing: bool) -> dict[str, float]:
     """The chance of each country, given all that the text mentions."""
     places = [place for place in mentions.places if place.chances]
     if not places:
@@ -120,18 +128,26 @@ def _weigh(mentions: Mentions, sovereigns: Mapping[str, str]) -> dict[str, float
     if len(confirmed) == 1:
         sure = max(sum(place.chances.values()) for place in places if confirmed & {*place.chances})
         chances = dict.fromkeys(confirmed, sure)
-    trust = _trust(mentions, top, confirmed=len(confirmed) == 1, agreed=agreed)
+    others = {place.kind for place in mentions.places if named.isdisjoint(place.chances)}
+    if (
+        not _DOUBTS.isdisjoint(mentions.unknown)
+        or (listing and (others or mentions.unknown))
+        # "French Sudan" is not Sudan, and "German, in Spain" could mean either.
+        or Kind.DEMONYM in others
+    ):
+        trust = 0.6
+    else:
+        trust = _trust(
+            Kind.STATE if len(confirmed) == 1 else top, len(mentions.unknown), bool(others)
+        )
     return {country: chance * trust for country, chance in chances.items()}
 
 
-def _trust(mentions: Mentions, top: Kind, *, confirmed: bool, agreed: set[str]) -> float:
+def _trust(kind: Kind, unknown_words: int, other_places: bool) -> float:
     """How much the rest of the text leaves of a name's chance."""
-    if not _DOUBTS.isdisjoint(mentions.unknown):
-        return 0.5
-    others = [place for place in mentions.places if agreed.isdisjoint(place.chances)]
-    if top >= Kind.STATE or confirmed:
-        # Beside a country, a word that is not known is most often a town in it.
-        return 0.97 if mentions.unknown or others else 1
-    if top == Kind.CITY and not others:
-        return 0.85 if mentions.unknown else 1
-    return 0.6 if mentions.unknown or others else 1
+    if not unknown_words and not other_places:
+        return 1
+    if kind >= Kind.STATE:
+        # Beside a country, words that are not known are most often a town or a street in it.
+        return 0.95 if unknown_words <= 4 else 0.88
+    return 0.7 if kind == Kind.CITY and not other_places else 0.5

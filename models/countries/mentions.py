@@ -9,7 +9,7 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from models.countries.gazetteer import Gazetteer, Kind, Place
-from models.countries.spelling import words
+from models.countries.spelling import key, words
 
 _LONGEST_NAME_WORDS = 8
 _FLAG = re.compile("[\U0001f1e6-\U0001f1ff]{2}")
@@ -35,8 +35,12 @@ class MentionFinder:
         parts = words(text)
         if "".join(parts) in self._gazetteer.junk:
             return Mentions([], parts)
+        if whole := self._whole(text, parts):
+            return Mentions([whole, *self._flags(text)], [])
         # A typo in one word of "Papua New Guinea" must not leave the others to name a place.
-        if len(parts) > 1 and not self._place("".join(parts)) and (whole := self._typo(parts)):
+        # But "E. Timor" is not a typo of anything, since its name is there in full.
+        core = "".join(word for word in parts if not self._is_filler(word))
+        if len(parts) > 1 and not self._place(core) and (whole := self._typo(parts)):
             return Mentions([whole], [])
         places = self._flags(text)
         unknown: list[str] = []
@@ -51,10 +55,24 @@ class MentionFinder:
             else:
                 unknown += rest
         for code in self._codes(text, parts):
-            if place := self._code(code, alone=len(parts) == 1):
+            if place := self._code(code, alone=len(parts) <= 1):
                 places.append(place)
                 unknown = [word for word in unknown if word != code.lower()]
         return Mentions(places, unknown)
+
+    def _whole(self, text: str, parts: Sequence[str]) -> Place | None:
+        """The place if the text is one name, which may be turned round: "Sudan, South"."""
+        name, _, qualifier = text.partition(",")
+        place = self._place("".join(parts)) or self._place(key(f"{qualifier} {name}"))
+        if not place and len(parts) == 1 and len(parts[0]) >= 4 and text.endswith("."):
+            return self._shortened(parts[0])
+        # "Nigera" is Niger in some language, but as likely a slip for Nigeria.
+        if place and place.kind == Kind.OBSCURE and (typo := self._typo(parts)):
+            if typo.kind == Kind.COUNTRY and typo.chances.keys() != place.chances.keys():
+                both = place.chances | typo.chances
+                return Place(Kind.OBSCURE, {c: chance / len(both) for c, chance in both.items()})
+            return typo if typo.kind == Kind.COUNTRY else place
+        return place
 
     def _place(self, spelling: str) -> Place | None:
         return self._own.get(spelling) or self._gazetteer.places.get(spelling)
@@ -69,15 +87,41 @@ class MentionFinder:
         for length in range(min(len(parts), _LONGEST_NAME_WORDS), 0, -1):
             for start in range(len(parts) - length + 1):
                 span = range(start, start + length)
-                place = self._place("".join(parts[start : span.stop]))
-                if place and taken.isdisjoint(span):
+                if taken.isdisjoint(span) and (place := self._place_at(parts, span)):
                     found[start] = place
                     taken.update(span)
-                    # The Sea of Japan is not Japan, and New Holland is not Holland.
-                    before, after = parts[max(start - 1, 0) : start], parts[span.stop :][:1]
-                    if before == ["new"] or not _SEAS.isdisjoint([*before, *after]):
-                        found[start] = Place(Kind.OBSCURE, dict.fromkeys(place.chances, 0.2))
         return [found.get(i, word) for i, word in enumerate(parts) if i in found or i not in taken]
+
+    def _place_at(self, parts: Sequence[str], span: range) -> Place | None:
+        name = parts[span.start : span.stop]
+        # "Island" is Iceland in German, but not within a longer text.
+        if len(name) == 1 and self._is_filler(name[0]):
+            return None
+        place = self._place("".join(name))
+        # N. is short for New as well as for North, but N. England is in England.
+        if not place and name[0] == "north" and (new := self._place("".join(["new", *name[1:]]))):
+            old = self._place("".join(name[1:]))
+            if not old or old.kind < Kind.STATE or new.kind == Kind.REGION:
+                place = new
+        if not place:
+            return None
+        # The Sea of Japan is not Japan, and New Holland is not Holland.
+        before = [word for word in parts[: span.start] if not self._is_filler(word)][-1:]
+        if before == ["new"] or not _SEAS.isdisjoint([*before, *parts[span.stop :][:1]]):
+            return Place(Kind.OBSCURE, dict.fromkeys(place.chances, 0.2))
+        if place.kind == Kind.OBSCURE:
+            return Place(place.kind, {c: 0.85 * chance for c, chance in place.chances.items()})
+        return place
+
+    def _shortened(self, spelling: str) -> Place | None:
+        """The one country whose name starts like this, as with "Switz."."""
+        names = (name for name in self._well_known if name.startswith(spelling))
+        places = [place for name in names if (place := self._place(name))]
+        if len({tuple(place.chances) for place in places}) != 1:
+            return None
+        place = max(places, key=lambda place: place.kind)
+        chances = {country: 0.93 * chance for country, chance in place.chances.items()}
+        return Place(place.kind, chances) if place.kind == Kind.COUNTRY else None
 
     def _typo(self, parts: Sequence[str]) -> Place | None:
         spelling = "".join(parts)
@@ -87,8 +131,9 @@ class MentionFinder:
         near = process.extract(
             spelling, self._well_known, scorer=OSA.distance, score_cutoff=most_edits, limit=5
         )
-        # "S. Ireland" is as near to "Ireland" as a typo is, but it holds that name whole.
-        nearest = [name for name, edits, _ in near if edits == near[0][1] and name not in parts]
+        # "Austin, TX" is as near to "Austin" as a typo is, but it holds that name whole.
+        whole = ("".join(parts[1:]), "".join(parts[:-1]))
+        nearest = [name for name, edits, _ in near if edits == near[0][1] and name not in whole]
         places = [place for name in nearest if (place := self._place(name))]
         if not places:
             return None
@@ -104,15 +149,16 @@ class MentionFinder:
 
     def _codes(self, text: str, parts: Sequence[str]) -> list[str]:
         """Codes are also words, so one counts only by itself, or at either end of a text."""
-        if len(parts) == 1:
-            letters = "".join(filter(str.isalpha, text))
-            return [letters] if len(letters) <= 3 and not self._place(parts[0]) else []
+        if len(parts) <= 1:
+            return ["".join(filter(str.isalpha, text))]
         text = re.sub(r"(?<=\b[A-Z])\.", "", text)
         found = [m[1] for pattern in (_CODE_AT_START, _CODE_AT_END) if (m := pattern.search(text))]
         codes = [code for code in found if code.isupper() or f", {code}" in text]
-        if "us" in parts:
+        if "us" in parts and ("US" in text or all(self._is_filler(w) for w in parts if w != "us")):
             codes.append("US")
-        return [code for code in codes if not self._place(code.lower())]
+        # IS and AND stand for "island" and for nothing among the words.
+        unique = dict.fromkeys(code for code in codes if code.lower() in parts)
+        return [code for code in unique if not self._place(code.lower())]
 
     def _code(self, code: str, *, alone: bool) -> Place | None:
         code = code.upper()
@@ -124,6 +170,10 @@ class MentionFinder:
         countries = list(dict.fromkeys([*states, *filter(None, [country])]))
         if not countries:
             return None
+        if len(countries) > 1 and "US" in states:
+            # Writing a code after the town is above all an American habit.
+            rest = dict.fromkeys(countries, 0.2 / (len(countries) - 1))
+            return Place(Kind.STATE, rest | {"US": 0.75})
         kind = Kind.STATE if states else Kind.CITY
         chance = 0.95 if len(code) == 2 else 0.92
         return Place(kind, dict.fromkeys(countries, chance / len(countries)))

@@ -21,7 +21,7 @@ names:
   VN: Vietnam
 aliases:
   AE: UAE|Emirates
-  AG: Antigua
+  AG: Antigua|Barbuda
   BA: Bosnia|Herzegovina|BiH
   CC: Cocos Islands|Keeling Islands
   CD: DRC|DR Congo|Congo DR|Congo-Kinshasa|RDC|RD Congo
@@ -50,15 +50,15 @@ aliases:
   PS: Palestinian Territories
   SA: KSA|Saudi
   SJ: Svalbard|Jan Mayen
-  ST: São Tomé
+  ST: São Tomé|Príncipe
   SZ: Swaziland
-  TC: Turks and Caicos
+  TC: Turks and Caicos|Caicos Islands
   TL: East Timor
   TR: Turkey
   TT: Trinidad|Tobago
   US: USA|United States of America
   VA: Vatican|Holy See
-  VC: St Vincent
+  VC: St Vincent|Grenadines
   VG: BVI
   VI: USVI|United States Virgin Islands
   ZA: RSA
@@ -74,8 +74,9 @@ other_names:
   CD: Zaire|Belgian Congo|Democratic Republic of Congo|Congo Democratic Republic
   CG: French Congo
   CZ: Česká republika
-  DE: West Germany|East Germany|BRD|DDR|GDR|GER
+  DE: West Germany|East Germany|BRD|DDR|GDR
   DJ: French Somaliland
+  DO: Dom Republic
   EH: Spanish Sahara
   ET: Abyssinia
   FR: Metropolitan France
@@ -84,7 +85,7 @@ other_names:
   GR: Hellas
   GW: Portuguese Guinea
   GY: British Guiana
-  ID: Dutch East Indies|Netherlands East Indies
+  ID: Dutch East Indies|Netherlands East Indies|Dutch New Guinea
   IN: Bharat
   IR: Persia
   JP: Nippon|Nihon
@@ -92,7 +93,7 @@ other_names:
   KH: Kampuchea
   KI: Gilbert Islands
   KR: Korea South|Südkorea|Corée du Sud|Corea del Sur|Coreia do Sul|한국|韓国|韩国
-  KP: Korea North
+  KP: Korea North|Korea DPR|DPR Korea
   LK: Ceylon
   LS: Basutoland
   MW: Nyasaland
@@ -101,12 +102,14 @@ other_names:
   NA: South West Africa
   NL: Holanda|Hollande|Olanda
   NZ: Aotearoa
+  PG: British New Guinea|German New Guinea
   RU: Россия|Russland|Russie|Rusia|Rosja|РФ
   SR: Dutch Guiana|Surinam
   TH: Siam
-  TW: Formosa|Chinese Taipei
+  TW: Formosa|Chinese Taipei|Republic of China|ROC
   TZ: Tanganyika
-  US: US of A|EEUU|EUA|The States|США|アメリカ
+  US: US of A|EEUU|EUA|США|アメリカ
+  TV: Ellice Islands
   VU: New Hebrides
   WS: Western Samoa
   ZM: Northern Rhodesia
@@ -118,8 +121,10 @@ shared:
   Congo: {CD: 0.5, CG: 0.5}
   Georgia: {GE: 0.92, US: 0.07}
   Guiana: {GY: 0.6, GF: 0.35}
+  Jerusalem: {IL: 0.8, PS: 0.2}
   Jersey: {JE: 0.95, US: 0.04}
   Korea: {KR: 0.96, KP: 0.03}
+  Papua: {PG: 0.6, ID: 0.4}
   Punjab: {IN: 0.55, PK: 0.45}
   South Georgia: {GS: 0.8, US: 0.19}
   Timor: {TL: 0.7, ID: 0.3}
@@ -152,7 +157,7 @@ areas:
   EC: Galápagos
   ES: Catalonia|Andalusia|Basque Country|Canary Islands|Canaries|Tenerife|Gran Canaria|Balearic Islands|Mallorca|Majorca|Menorca|Ibiza
   FR: Corsica|Brittany|Normandy|Provence|Alsace|Burgundy
-  GB: England|Scotland|Wales|Northern Ireland|Yorkshire|Cornwall|Shetland|Orkney|Isle of Wight
+  GB: England|Scotland|Wales|Northern Ireland|North Ireland|Yorkshire|Cornwall|Shetland|Orkney|Isle of Wight
   GR: Crete|Rhodes|Corfu
   ID: Java|Sumatra|Bali|Sulawesi|Celebes|Kalimantan|Lombok|Moluccas|West Papua|Irian Jaya
   IN: Andaman Islands|Nicobar Islands|Orissa|Goa
@@ -314,14 +319,14 @@ demonyms: {
 # Larger than a country. Beside a country they only say where it is.
 regions: >-
   Africa|Americas|Asia|Europe|Europa|Oceania|Australasia|Eurasia|North America|South America
-  |Central America|Latin America|North American|South American|Latin American|Southern Africa
+  |Central America|Latin America|North American|South American|Latin American|Southern Africa|South East Africa
   |Central Africa|Middle East|Far East|Asia Pacific|Pacific|Atlantic|Arctic|Mediterranean|Caribbean
   |West Indies|British West Indies|French West Indies|East Indies|Antilles|Scandinavia|Nordics
   |Baltics|Balkans|Iberia|Benelux|DACH|EU|European Union|EMEA|APAC|LATAM|MENA|GCC|ANZ|Sahara|Sahel
   |Amazon|Patagonia|Himalaya|Borneo|New Guinea|Indochina|Polynesia|Melanesia|British Isles
   |Channel Islands|Arabia|Caucasus|Kashmir|Kurdistan|Indian Ocean|Persian Gulf|Arabian Gulf
   |Gulf of Mexico|Gulf of Guinea|Gulf of Thailand|Gulf of Oman|Gulf of Finland|English Channel
-  |Bay of Bengal|World|Worldwide|Global|International|Earth
+  |Red Sea|Black Sea|North Sea|Bay of Bengal|World|Worldwide|Global|International|Earth
 
 # Countries that have no ISO code, or that split into several.
 unlisted: Kosovo|USSR|Soviet Union|Yugoslavia|Czechoslovakia|Netherlands Antilles|Serbia and Montenegro
@@ -334,7 +339,7 @@ junk: >-
 filler: >-
   north|south|east|west|northern|southern|eastern|western|northeast|northwest|southeast|southwest
   |northeastern|northwestern|southeastern|southwestern|ne|nw|se|sw|central|centre|center|upper|lower
-  |mid|middle|greater|mainland|coast|island|republic|kingdom|federal|federation|democratic|peoples
+  |mid|middle|greater|mainland|coast|island|archipelago|peninsula|republic|kingdom|fed|democratic|peoples
   |state|province|region|district|county|city|capital|area|territory|colony|national|union|sar
   |probably|prob|possibly|maybe|perhaps|near|in|from|at|on|based|live|living|i|im|am|we|are|currently
-  |now|a|de|la|le|el|du|des|del|nord|sud|est|ouest|norte|sur|este|oeste
+  |now|a|de|la|le|el|du|des|del|d|l|nord|sud|est|ouest|norte|sur|este|oeste

@@ -12,7 +12,8 @@ _DROPPED = frozenset({"the", "of", "and"})
 _SAME = {
     "n": "north", "s": "south", "e": "east", "w": "west", "saint": "st", "ste": "st",
     "islands": "island", "isle": "island", "isles": "island", "isl": "island", "is": "island",
-    "rep": "republic", "dem": "democratic", "fed": "federation", "utd": "united", "gt": "great",
+    "rep": "republic", "dem": "democratic", "utd": "united", "gt": "great", "brit": "british",
+    "federal": "fed", "federated": "fed", "federation": "fed",
 }  # fmt: skip
 
 

@@ -1,0 +1,112 @@
+import pycountry
+import pytest
+
+from models.countries import CountryMatcher, country_taxonomy
+from models.taxonomy import Label, Taxonomy
+
+SPELLINGS = {
+    "BR": ["Brasil", "Sao Paulo"],
+    "CA": ["CA", "Toronto, CA", "London, Ontario", "Canda"],
+    "CD": ["Congo, Democratic Republic of the", "Zaire", "DRC"],
+    "CH": ["Switz.", "Schweiz", "Swiss"],
+    "CI": ["cote divoire", "Ivory Coast"],
+    "DE": ["Deutschland", "🇩🇪", "Germnay", "DE - Germany", "Berlin, DE", "Bayern", "deu"],
+    "FR": ["Lyon, France", "Trifouilly, France", "Paris"],
+    "GB": ["UK", "u.k.", "England, UK", "N. Ireland", "N. England", "UK (London)", "United Kindom"],
+    "GE": ["Georgia", "Tbilisi, Georgia"],
+    "HK": ["Hongkong", "Hong Kong, China"],
+    "HT": ["probably Haiti"],
+    "IN": ["भारत", "Bombay", "Inida"],
+    "IS": ["Ísland"],
+    "JP": ["日本"],
+    "KN": ["St. Kitts & Nevis"],
+    "NA": ["NA"],
+    "NZ": ["N. Zealand"],
+    "PG": ["Papua New Giunea"],
+    "SS": ["S. Sudan", "Sudan, South"],
+    "TZ": ["N. Tanzania"],
+    "US": ["U.S.A.", "Austin, TX", "Atlanta, Georgia", "New Mexico", "Paris, Texas", "New Jersey"],
+}
+
+
+@pytest.fixture(scope="module")
+def matcher():
+    return CountryMatcher(country_taxonomy())
+
+
+def accepted(matcher, text):
+    return [candidate.id for candidate in matcher.match(text) if candidate.confidence >= 0.9]
+
+
+def test_the_starter_taxonomy_has_every_country_under_an_everyday_name():
+    taxonomy = country_taxonomy()
+    assert {label.id for label in taxonomy} == {c.alpha_2 for c in pycountry.countries}
+    assert [taxonomy[code].name for code in ("KR", "RU", "NO")] == [
+        "South Korea",
+        "Russia",
+        "Norway",
+    ]
+
+
+def test_every_iso_name_and_code_is_accepted_as_its_country(matcher):
+    for country in pycountry.countries:
+        for text in (country.name, country.alpha_2, country.alpha_3):
+            # ISO's short name for the Republic of the Congo is one that people use for both.
+            assert text == "Congo" or accepted(matcher, text) == [country.alpha_2], text
+
+
+@pytest.mark.parametrize(("code", "text"), [(c, t) for c in SPELLINGS for t in SPELLINGS[c]])
+def test_a_country_is_accepted_as_people_write_it(matcher, code, text):
+    assert accepted(matcher, text) == [code]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *["Germany/Austria", "US & UK", "Kenya or somewhere", "not US", "Europe / USA", "Congo"],
+        *["Europe", "South America", "New Guinea", "Gulf of Mexico", "Sea of Japan", "Some Island"],
+        *["n/a", "N.A.", "na", "none", "-", "", "asdf", "12345", "contact us", "Head of IT"],
+        *["jordan@example.com", "Nigera", "Springfield, IL", "Kosovo", "France " * 100],
+    ],
+    ids=lambda text: text[:20],
+)
+def test_several_countries_regions_seas_and_junk_are_not_accepted(matcher, text):
+    assert accepted(matcher, text) == []
+
+
+def test_each_of_several_countries_is_a_candidate(matcher):
+    candidates = matcher.match("Spain or Portugal")
+    assert {candidate.id for candidate in candidates} == {"ES", "PT"}
+    assert sum(candidate.confidence for candidate in candidates) <= 1
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Deutschland", ["1"]),  # by its name
+        ("Head office", ["1"]),  # the taxonomy's own alias
+        ("Paris, France", ["FRA"]),  # by an id that is a code
+        ("Amsterdam", ["benelux"]),  # by an alias that is a country
+        ("Vienna, Austria", ["AU"]),  # the name counts for more than an id that is another code
+        ("Australia", []),
+        ("Africa", ["AF"]),
+        ("Afghanistan", []),
+        ("Conakry, Guinea, West Africa", ["gn"]),
+        ("Guinea-Bissau", []),  # not in the taxonomy, and not Guinea either
+        ("Cardiff, Wales", ["wales"]),
+        ("England", []),
+        ("Pristina, Kosovo", ["xk"]),
+    ],
+)
+def test_a_users_taxonomy_may_have_other_ids_and_groups(text, expected):
+    labels = [
+        Label("AF", "Africa"),
+        Label("gn", "Guinea", "AF"),
+        Label("1", "Germany", aliases=("Head office",)),
+        Label("FRA", "Sales area 2"),
+        Label("benelux", "Benelux", aliases=("Belgium", "Netherlands", "Luxembourg")),
+        Label("AU", "Austria"),
+        Label("wales", "Wales"),
+        Label("xk", "Kosovo"),
+    ]
+    assert accepted(CountryMatcher(Taxonomy(labels)), text) == expected
