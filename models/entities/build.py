@@ -5,18 +5,18 @@ from pathlib import Path
 from filelock import FileLock
 
 from models.client import COMPANY_NAMES, ENTITIES
-from models.entities.catalog import Entry, catalog_version, write_catalog
+from models.entities.catalog import Entry, catalog_version
+from models.entities.index import write_index
 from models.errors import TagwellError
 from models.export import export_base, link_files, read_spec, source_key
 from models.registry import Manifest, Registry
 from models.settings import ModelSettings
 from models.text import digest
 
-REVISION = 1
+REVISION = 2
 """Raise it when a change of code changes the answers, so that stored results are not reused."""
 SPACY_PREFIX = "spacy:"
 
-CATALOG = "catalog.json"
 NER = "ner"
 PIPELINE = "spacy"
 ENCODER = "encoder"
@@ -46,7 +46,7 @@ def ensure_entity_model(
         manifest = next((m for m in stored if m.identity == identity), None)
         if manifest is None:
             with registry.draft() as draft:
-                write_catalog(draft / CATALOG, catalog)
+                write_index(draft, catalog)
                 _add_recognizer(draft, name, settings.ner)
                 if compares:
                     link_files(export_base(settings.encoder, "encoder"), draft / ENCODER)

@@ -13,8 +13,11 @@ SURE = 0.8
 
 def candidates(mention: Mention, index: CatalogIndex, lexicon: Lexicon) -> list[Spelling]:
     """One spelling for each entry, from the first form of the name that any entry has."""
-    for key in _keys(mention):
+    for key in dict.fromkeys(_keys(mention)):
         usable = [s for s in index.find(key) if _is_usable(s, mention, lexicon)]
+        if len(usable) > 1:
+            # Initials are worth checking against the text only if nothing else has them.
+            usable = [spelling for spelling in usable if spelling.source != Source.INITIALS]
         best: dict[str, Spelling] = {}
         for spelling in sorted(usable, key=lambda s: (s.entry.id, -prior(s, mention))):
             best.setdefault(spelling.entry.id, spelling)
@@ -66,6 +69,8 @@ def _keys(mention: Mention) -> Iterator[str]:
         if mention.span.type == "MISC" and mention.key.endswith("s"):
             yield from places.other_keys(mention.key[:-1])
     yield "".join(names.without_last(mention.core, names.GROUP_WORDS))
+    if mention.written.lower().endswith(".com"):
+        yield "".join(mention.core[:-1])
 
 
 def _is_usable(spelling: Spelling, mention: Mention, lexicon: Lexicon) -> bool:
@@ -73,7 +78,7 @@ def _is_usable(spelling: Spelling, mention: Mention, lexicon: Lexicon) -> bool:
         return names.is_acronym(mention.written)
     if spelling.source == Source.SHORTENED and "PER" not in spelling.types:
         full = names.core_of(names.words_of(spelling.written))
-        if "".join(names.without_last(full, names.GROUP_WORDS)) == mention.key:
+        if "".join(names.without_last(full, names.GROUP_WORDS | {"com"})) == mention.key:
             return mention.span.type == "ORG"
         # "General" is not General Motors, nor "China" China Airlines.
         is_word = all(map(lexicon.is_common, mention.core)) or places.is_place(mention.key)

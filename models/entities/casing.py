@@ -30,6 +30,9 @@ class Lexicon:
         stems = {word.removesuffix(ending) for ending in ENDINGS}
         return any(stem + e in self._ranks for stem in stems if len(stem) > 3 for e in ENDINGS)
 
+    def is_rare(self, word: str) -> bool:
+        return self.is_cased and self.usual_form(word) is None
+
     def usual_form(self, word: str) -> str | None:
         forms = [f for f in (word.lower(), word.capitalize(), word.upper()) if f in self._ranks]
         if forms:

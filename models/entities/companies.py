@@ -7,7 +7,6 @@ from models.entities.index import CatalogIndex, Source, Spelling
 from models.entities.linking import LEAD, unlinked_id_of
 from models.entities.mentions import Mention
 from models.entities.passage import Span
-from models.entities.spans import LONGEST_NAME
 from models.junk import is_junk
 from models.results import FoundEntity
 
@@ -30,7 +29,7 @@ MOST_WORDS = 20
 def link_company(text: str, index: CatalogIndex, lexicon: Lexicon) -> FoundEntity | None:
     """None if the text names no company."""
     written = text.strip()
-    if len(written) > LONGEST_NAME:
+    if len(written) > names.LONGEST_NAME:
         return None
     start = text.index(written)
     mention = Mention.of(text, Span(start, start + len(written), "ORG", 1.0))

@@ -3,16 +3,15 @@
 from collections.abc import Callable, Sequence
 from functools import cached_property
 
-from spacy.lang.en.stop_words import STOP_WORDS
-
 from models.entities import names, places
 from models.entities.catalog import Entry
-from models.entities.mentions import Mention
+from models.entities.mentions import TITLES, Mention
 from models.entities.passage import Passage
 
 Similarity = Callable[[str, Sequence[str]], Sequence[float]]
 """The cosine of a text's meaning with that of each description."""
 
+PRONOUNS = names.word_set("he him his she her")
 STEM = 6
 """Words that share this many first letters count as one."""
 MOST_DESCRIPTIONS = 32
@@ -22,6 +21,8 @@ MOST_WORDS = 160
 
 
 def stems(text: str) -> set[str]:
+    from spacy.lang.en.stop_words import STOP_WORDS
+
     words = (word for word in names.words_of(text) if len(word) > 2 and word not in STOP_WORDS)
     return {word.removesuffix("s")[:STEM] for word in words}
 
@@ -53,6 +54,14 @@ class Context:
             self._near[mention.key] = stems(" ".join(sentences))
         words = _stems_of(entry) - stems(mention.written)
         return (len(words & self._near[mention.key]) + len(words & self._everywhere)) / 2
+
+    def suggests_person(self, mention: Mention) -> bool:
+        """Whether a title stands before the name, or a pronoun in its sentence."""
+        first = self._passage.covering(mention.span.start, mention.span.end).start
+        words = self._passage.words
+        if any(word.text.lower() in TITLES for word in words[max(0, first - 2) : first + 1]):
+            return True
+        return any(words[i].text.lower() in PRONOUNS for i in self._passage.sentence_of(first))
 
     def qualifies(self, mention: Mention, entry: Entry) -> bool:
         """Whether the next name says that it is this entry: "Paris, Texas"."""

@@ -3,16 +3,23 @@
 import re
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
+from pathlib import Path
 
 import msgspec
 
 from models.entities import names
-from models.entities.catalog import Entry
+from models.entities.catalog import Entry, read_catalog, write_catalog
 from models.entities.entity_types import types_of
 from models.entities.names import Words
+from models.errors import check_format
 from models.results import EntityType
 
-_IN_BRACKETS = re.compile(r"(.*\S)\s+\([^()]+\)")
+FORMAT = 1
+CATALOG = "catalog.json"
+INDEX = "index.json"
+
+_IN_BRACKETS = re.compile(r" \([^()]+\)$")
+_DROPPABLE = names.GROUP_WORDS | names.TRADE_WORDS | {"com"}
 
 
 class Source(IntEnum):
@@ -21,9 +28,9 @@ class Source(IntEnum):
     NAME = 0
     ALIAS = 1
     SHORTENED = 2
-    """"Cisco" from "Cisco Systems"."""
+    """Cisco, from "Cisco Systems"."""
     UNQUALIFIED = 3
-    """"Paris" from "Paris, Texas"."""
+    """Paris, from "Paris, Texas"."""
     INITIALS = 4
 
 
@@ -39,51 +46,76 @@ class Spelling(msgspec.Struct, frozen=True, gc=False):
         return ("ORG",) if names.has_legal_form(names.words_of(self.entry.name)) else ()
 
 
+class _Stored(msgspec.Struct):
+    format: int
+    keys: dict[str, msgspec.Raw] = {}
+    """For each key, its spellings: the entry's position, the name's position, and the source."""
+    phrases: dict[str, msgspec.Raw] = {}
+    """The names and aliases to look for in running text, by their first word."""
+
+
+_SPELLINGS = msgspec.json.Decoder(list[tuple[int, int, Source]])
+_PHRASES = msgspec.json.Decoder(list[Words])
+
+
+def write_index(folder: Path, entries: Sequence[Entry]) -> None:
+    """Normalising every name takes seconds for a large catalogue, so no load does it."""
+    keys: dict[str, list[tuple[int, int, Source]]] = {}
+    phrases: dict[str, list[Words]] = {}
+    for position, entry in enumerate(entries):
+        for name, words, source in _spellings(entry):
+            keys.setdefault("".join(words), []).append((position, name, source))
+            if source <= Source.ALIAS:
+                phrases.setdefault(words[0], []).append(words)
+    write_catalog(folder / CATALOG, entries)
+    stored = {"format": FORMAT, "keys": keys, "phrases": phrases}
+    (folder / INDEX).write_bytes(msgspec.json.encode(stored))
+
+
 class CatalogIndex:
-    def __init__(self, entries: Sequence[Entry]) -> None:
-        self._by_key: dict[str, list[Spelling]] = {}
-        self.phrases: list[Words] = []
-        """The names and aliases to look for in running text."""
-        for entry in entries:
-            for written, words, source in _spellings(entry):
-                spelling = Spelling(entry, written, source)
-                self._by_key.setdefault("".join(words), []).append(spelling)
-                if source <= Source.ALIAS:
-                    self.phrases.append(words)
+    """Opens what `write_index` wrote, and decodes only the parts that are asked for."""
+
+    def __init__(self, folder: Path) -> None:
+        self._stored = msgspec.json.decode((folder / INDEX).read_bytes(), type=_Stored)
+        check_format(self._stored.format, FORMAT, str(folder / INDEX))
+        self._entries = read_catalog(folder / CATALOG)
 
     def find(self, key: str) -> list[Spelling]:
-        return self._by_key.get(key, [])
+        found = []
+        for position, name, source in _SPELLINGS.decode(self._stored.keys.get(key, b"[]")):
+            entry = self._entries[position]
+            found.append(Spelling(entry, _names_of(entry)[name], source))
+        return found
+
+    def phrases(self, first_word: str) -> list[Words]:
+        return _PHRASES.decode(self._stored.phrases.get(first_word, b"[]"))
 
 
-def _spellings(entry: Entry) -> Iterator[tuple[str, Words, Source]]:
+def _names_of(entry: Entry) -> list[str]:
+    """Without what only tells namesakes apart: "Mercury (planet)" is written "Mercury"."""
+    return [_IN_BRACKETS.sub("", name) for name in (entry.name, *entry.aliases)]
+
+
+def _spellings(entry: Entry) -> Iterator[tuple[int, Words, Source]]:
     types = types_of(entry.types)
-    for position, written in enumerate((entry.name, *entry.aliases)):
-        if written.endswith(")") and (qualified := _IN_BRACKETS.fullmatch(written)):
-            written = qualified[1]
+    for position, written in enumerate(_names_of(entry)):
         words = names.words_of(written)
-        if not (core := names.core_of(words)):
+        if len(written) > names.LONGEST_NAME or not (core := names.core_of(words)):
             continue
-        yield written, core, Source.ALIAS if position else Source.NAME
+        yield position, core, Source.ALIAS if position else Source.NAME
         if len(core) == 1:
             continue
         if "PER" in types:
             if len(short := tuple(w for w in core if len(w) > 1)) in range(2, len(core)):
-                yield written, short, Source.SHORTENED
+                yield position, short, Source.SHORTENED
             continue
-        if "LOC" not in types and (short := _shortened(core)) != core:
-            yield written, short, Source.SHORTENED
+        if "LOC" not in types and (short := names.without_last(core, _DROPPABLE)) != core:
+            yield position, short, Source.SHORTENED
         if "," in written and types != ("ORG",):
             place = names.core_of(names.words_of(written.partition(",")[0]))
             if place and place != core:
-                yield written, place, Source.UNQUALIFIED
+                yield position, place, Source.UNQUALIFIED
         if not position and len(words) > 2 and types[:1] == ("ORG",):
             for letters in names.acronyms_of(core) | names.acronyms_of(words):
                 if len(letters) > 2:
-                    yield written, (letters,), Source.INITIALS
-
-
-_DROPPABLE = names.GROUP_WORDS | names.TRADE_WORDS
-
-
-def _shortened(core: Words) -> Words:
-    return names.without_last(core, _DROPPABLE)
+                    yield position, (letters,), Source.INITIALS

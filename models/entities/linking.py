@@ -17,7 +17,7 @@ NAMED_ELSEWHERE = 2.5
 QUALIFIED = 5.0
 A_SHARED_WORD = 0.6
 MOST_SHARED_WORDS = 4
-MEANING = 10.0
+MEANING = 7.0
 LEAD = 0.24
 """How far the best entry must be ahead. A name's lead over an alias is just enough."""
 
@@ -67,12 +67,15 @@ class Linker:
     def _options(self, mention: Mention, passage: Passage, context: Context) -> list[Spelling]:
         first = passage.covering(mention.span.start, mention.span.end).start
         is_word = first not in passage.telling and all(map(self._lexicon.is_common, mention.core))
+        # The model has little to go on for a word that it never saw, and often says PER or LOC.
+        is_guess = self._lexicon.is_rare(mention.key)
+        is_guess = is_guess and not context.suggests_person(mention)
         options = []
         for spelling in candidates(mention, self._index, self._lexicon):
             # The catalogue's "police" is no name, even with the capital that opens a sentence.
             if is_word and spelling.written.islower():
                 continue
-            needed = _support_needed(spelling, mention)
+            needed = _support_needed(spelling, mention, is_guess)
             if needed and context.shared_words(mention, spelling.entry) < needed:
                 continue
             if not context.contradicts(mention, spelling.entry):
@@ -80,9 +83,9 @@ class Linker:
         return options
 
 
-def _support_needed(spelling: Spelling, mention: Mention) -> float:
+def _support_needed(spelling: Spelling, mention: Mention, type_is_guess: bool) -> float:
     """How many of its words the text must share, for an entry that would be a guess without."""
-    if is_other_type(spelling, mention):
+    if is_other_type(spelling, mention) and not (type_is_guess and spelling.types[0] == "ORG"):
         return 2.0
     if spelling.source == Source.INITIALS:
         return 1.5 if len(mention.key) == 3 else 0.5

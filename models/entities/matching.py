@@ -4,31 +4,28 @@ import re
 import threading
 from collections.abc import Iterator, Sequence
 
-from spacy.matcher import PhraseMatcher
-from spacy.strings import hash_string
-from spacy.tokens import Doc
-from spacy.vocab import Vocab
-
 from models.entities import names
 from models.entities.casing import Lexicon
 from models.entities.index import CatalogIndex, Source, Spelling
 from models.entities.passage import Passage, Span
 from models.entities.spans import tidy_spans
 
+PART_CONFIDENCE = 0.1
 _SIGN = re.compile(r"[,;:!?()\[\]\"“”/|]")
 _LINE_END = "\n"
 
 
 class CatalogMatcher:
     def __init__(self, index: CatalogIndex, lexicon: Lexicon) -> None:
+        from spacy.matcher import PhraseMatcher
+        from spacy.vocab import Vocab
+
         self._index = index
         self._lexicon = lexicon
         self._vocab = Vocab()
         self._lock = threading.Lock()
         self._matcher = PhraseMatcher(self._vocab)
-        # Hashes, since making a Doc of each name takes many times as long.
-        patterns = [[hash_string(word) for word in phrase] for phrase in index.phrases]
-        self._matcher.add("name", patterns)  # type: ignore[arg-type]
+        self._first_words: set[str] = set()
 
     def complete(self, passage: Passage, recognised: Sequence[Span]) -> list[Span]:
         """The recognised spans and the matched ones, in order and with no overlap."""
@@ -43,17 +40,24 @@ class CatalogMatcher:
             person = names.without_possessive(passage.text[start:end])
             if any(s.type == "PER" and passage.text[s.start : s.end] == person for s in inside):
                 continue
-            [span] = tidy_spans(passage, [Span(start, end, None)])
-            whole = passage.covering(span.start, span.end)
-            if any(i in owner for i in whole if i not in words):
-                span, whole = Span(start, end, None), words
+            tidied = tidy_spans(passage, [Span(start, end, None)])
+            whole = passage.covering(start, max([end, *(span.end for span in tidied)]))
+            if any(i in owner for i in whole[len(words) :]):
+                whole = words
             spellings = [s for s in self._index.find(key) if s.source <= Source.ALIAS]
             vouched = key in keys or bool(inside)
             if any(self._is_name(passage, words, whole, s, vouched) for s in spellings):
+                # The type of a part is only a hint, for an entry that has none of its own.
+                kind = (
+                    max(inside, key=lambda s: (s.end - s.start, s.start)).type if inside else None
+                )
+                span = Span(start, passage.words[whole[-1]].end, kind, PART_CONFIDENCE)
                 owner.update(dict.fromkeys(whole, span))
         return sorted(set(owner.values()), key=lambda span: span.start)
 
     def _matches(self, passage: Passage) -> Iterator[tuple[range, str]]:
+        from spacy.tokens import Doc
+
         tokens: list[str] = []
         origins: list[int] = []
         for i, word in enumerate(passage.words):
@@ -61,10 +65,23 @@ class CatalogMatcher:
             for token in (_LINE_END, *normal) if passage.starts_line(i) else normal:
                 tokens.append(token)
                 origins.append(i)
-        with self._lock, self._vocab.memory_zone():
-            found = self._matcher(Doc(self._vocab, words=tokens))
+        with self._lock:
+            self._add_phrases(set(tokens) - self._first_words)
+            with self._vocab.memory_zone():
+                found = self._matcher(Doc(self._vocab, words=tokens))
         for _, start, end in sorted(found):
             yield range(origins[start], origins[end - 1] + 1), "".join(tokens[start:end])
+
+    def _add_phrases(self, first_words: set[str]) -> None:
+        """Only when a text has their first word: all of a large catalogue takes half a gigabyte."""
+        from spacy.strings import hash_string
+
+        for first_word in first_words:
+            if phrases := self._index.phrases(first_word):
+                # Hashes, since making a Doc of each name takes many times as long.
+                patterns = [[hash_string(word) for word in phrase] for phrase in phrases]
+                self._matcher.add("name", patterns)  # type: ignore[arg-type]
+                self._first_words.add(first_word)
 
     def _is_name(
         self, passage: Passage, words: range, whole: range, spelling: Spelling, vouched: bool

@@ -9,6 +9,8 @@ import regex
 from models.entities.catalog import UNLINKED_PREFIX
 
 Words = tuple[str, ...]
+LONGEST_NAME = 200
+"""In characters."""
 
 
 def word_set(words: str) -> frozenset[str]:

@@ -9,7 +9,6 @@ from itertools import islice, pairwise
 from typing import NamedTuple
 
 import regex
-import spacy
 
 from models.entities.names import SMALL_WORDS
 from models.results import EntityType
@@ -106,6 +105,8 @@ class Passage:
 
 class Splitter:
     def __init__(self, max_words: int) -> None:
+        import spacy
+
         self._max_words = max_words
         self._nlp = spacy.blank("en")
         self._nlp.max_length = max_words * CHARACTERS_A_WORD

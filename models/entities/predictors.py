@@ -7,16 +7,15 @@ import msgspec
 from tokenizers import Tokenizer
 
 from models.encoder import Encoder
-from models.entities.build import CATALOG, ENCODER, NER, PIPELINE
+from models.entities.build import ENCODER, NER, PIPELINE
 from models.entities.casing import Lexicon
-from models.entities.catalog import read_catalog
 from models.entities.companies import link_company
 from models.entities.descriptions import Descriptions
+from models.entities.imports import import_spacy_without_torch
 from models.entities.index import CatalogIndex
 from models.entities.linking import Linker
 from models.entities.passage import Splitter
 from models.entities.recognition import Recognizer, TokenClassifier
-from models.entities.spacy_pipeline import SpacyPipeline
 from models.export import TOKENIZER
 from models.network import open_network
 from models.registry import Manifest
@@ -49,10 +48,13 @@ def load_entities(folder: Path, manifest: Manifest, settings: ModelSettings) -> 
     max_tokens = manifest.config["max_tokens"]
     recognizer: Recognizer
     if (folder / PIPELINE).is_dir():
+        from models.entities.spacy_pipeline import SpacyPipeline
+
         recognizer = SpacyPipeline(folder / PIPELINE)
     else:
+        import_spacy_without_torch()
         recognizer = TokenClassifier(open_network(folder / NER, settings), max_tokens)
-    index = CatalogIndex(read_catalog(folder / CATALOG))
+    index = CatalogIndex(folder)
     similarity = None
     if (folder / ENCODER).is_dir():
         encoding = msgspec.structs.replace(settings, max_tokens=max_tokens)
@@ -64,4 +66,4 @@ def load_entities(folder: Path, manifest: Manifest, settings: ModelSettings) -> 
 def load_company_names(folder: Path, manifest: Manifest, settings: ModelSettings) -> CompanyNames:
     tokenizer = folder / NER / TOKENIZER
     vocabulary = Tokenizer.from_file(str(tokenizer)).get_vocab() if tokenizer.is_file() else {}
-    return CompanyNames(CatalogIndex(read_catalog(folder / CATALOG)), Lexicon(vocabulary))
+    return CompanyNames(CatalogIndex(folder), Lexicon(vocabulary))

@@ -9,6 +9,7 @@ import numpy as np
 
 from models.entities.casing import Lexicon, restore_case
 from models.entities.entity_types import type_of
+from models.entities.names import words_of
 from models.entities.passage import Passage, Span
 from models.entities.spans import tidy_spans
 from models.errors import TagwellError
@@ -19,6 +20,7 @@ WINDOW = 128
 """The most tokens of one run. These models learned on single sentences."""
 MARGIN = 16
 """Tokens on each side of a cut that are read as context only."""
+LEAST_FOR_COMMON_WORDS = 0.6
 TOKENS_A_WORD = 12
 """Only a word's first token is labelled, so the rest of a very long one is not read."""
 
@@ -51,7 +53,24 @@ class TokenClassifier:
         spans: list[Span] = []
         for sentence, logits in zip(sentences, self._run(sentences), strict=True):
             spans += self._decode(passage, sentence, logits)
-        return tidy_spans(passage, spans)
+        spans = [span for span in tidy_spans(passage, spans) if self._is_likely(passage, span)]
+        return tidy_spans(passage, [*spans, *self._repeats(passage, spans)])
+
+    def _is_likely(self, passage: Passage, span: Span) -> bool:
+        """Ordinary words are a name only with a capital, and if the model is fairly sure."""
+        written = passage.text[span.start : span.end]
+        if not self.lexicon.is_cased or not all(map(self.lexicon.is_common, words_of(written))):
+            return True
+        return span.confidence >= LEAST_FOR_COMMON_WORDS and not written.islower()
+
+    def _repeats(self, passage: Passage, spans: Sequence[Span]) -> Iterator[Span]:
+        """Each sentence is read alone, so a word may be found in one and missed in the next."""
+        taken = {i for span in spans for i in passage.covering(span.start, span.end)}
+        found = {passage.text[span.start : span.end]: span for span in spans}
+        for i, word in enumerate(passage.words):
+            span = found.get(word.text)
+            if span and i not in taken and not self.lexicon.is_common(word.text):
+                yield span._replace(start=word.start, end=word.end)
 
     def _tokenize(self, passage: Passage) -> Iterator[_Sentence]:
         words = restore_case(passage, self.lexicon)
@@ -144,6 +163,9 @@ def _is_one_name(passage: Passage, before: int, word: int, kind: EntityType) -> 
     """
     if word - before > 2:
         return False
+    # Two firms or two people side by side, with no comma between, are rare.
+    if word - before == 1 and kind in ("ORG", "PER") and passage.words[before].text.isalnum():
+        return True
     written = passage.written(range(before, word + 1))
     earlier = [w.text for w in passage.words[max(0, word - 2) : word]]
     if kind == "PER" and len(earlier[0]) == 1 and earlier[0].isupper() and earlier[-1] == ".":

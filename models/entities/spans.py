@@ -6,10 +6,9 @@ from itertools import pairwise
 from models.entities import names
 from models.entities.passage import Passage, Span
 
-LONGEST_NAME = 200
-"""In characters."""
 ABBREVIATIONS = names.word_set("inc corp co cos ltd bros jr sr")
 _JOINING = names.word_set("and or of for in on at to the")
+_DOMAINS = names.word_set("com net org io ai")
 _PAIRS = (("(", ")"), ("[", "]"), ("“", "”"))
 
 
@@ -31,7 +30,7 @@ def tidy_spans(passage: Passage, spans: Iterable[Span]) -> list[Span]:
             words = _with_last_sign(passage, words)
             start, end = passage.words[words[0]].start, passage.words[words[-1]].end
             name = passage.text[start:end]
-            if 1 < len(name) <= LONGEST_NAME and any(map(str.isalpha, name)):
+            if 1 < len(name) <= names.LONGEST_NAME and any(map(str.isalpha, name)):
                 tidied.append(Span(start, end, kind, confidence))
     return tidied
 
@@ -80,13 +79,16 @@ def _is_legal_tail(tail: str) -> bool:
 
 
 def _with_last_sign(passage: Passage, words: range) -> range:
-    """The full stop of "Co." and "U.S.", and the sign of "Disney+"."""
+    """The full stop of "Co." and "U.S.", the sign of "Disney+", and the end of "Booking.com"."""
     if words.stop == len(passage.words) or passage.gap(words.stop):
         return words
     last, sign = passage.words[words[-1]].text, passage.words[words.stop].text
     initial = len(last) == 1 and len(words) > 2 and passage.words[words[-2]].text == "."
     abbreviated = sign == "." and (initial or last.lower() in ABBREVIATIONS)
     after = passage.text[passage.words[words.stop].end :][:1]
+    following = passage.words[words.stop + 1 : words.stop + 2]
+    if sign == "." and after.isalpha() and following and following[0].text in _DOMAINS:
+        return range(words.start, words.stop + 2)
     if abbreviated:
         return range(words.start, words.stop + 1)
     if sign in "+#" and not after.isalnum():
