@@ -5,7 +5,6 @@ A graph takes the tokens of one text, so it needs neither padding nor an attenti
 
 import hashlib
 import json
-import os
 import sys
 from pathlib import Path
 from typing import Any, cast, get_args
@@ -84,7 +83,7 @@ def convert(source: str, head: Head, into: Path) -> None:
     names = model.config.id2label
     spec = Spec(
         head=head,
-        identity=digest(*(_seal(into / name) for name in (FLOAT_GRAPH, INT8_GRAPH, TOKENIZER))),
+        identity=digest(*(_hash(into / name) for name in (FLOAT_GRAPH, INT8_GRAPH, TOKENIZER))),
         max_length=min(filter(None, limits)),
         prefix=tuple(ids[: special.index(0)]),
         suffix=tuple(ids[len(ids) - special[::-1].index(0) :]),
@@ -92,7 +91,6 @@ def convert(source: str, head: Head, into: Path) -> None:
         labels=() if head == "encoder" else tuple(names[i] for i in range(len(names))),
     )
     (into / SPEC).write_bytes(msgspec.json.encode(spec))
-    _seal(into / SPEC)
 
 
 def _load(source: str, head: Head) -> Any:
@@ -160,10 +158,8 @@ def _json(source: str, name: str) -> Any:
     return json.loads(Path(path).read_bytes()) if path else {}
 
 
-def _seal(path: Path) -> bytes:
-    """Flush a file to disk before its folder is renamed, and return its hash."""
+def _hash(path: Path) -> bytes:
     with path.open("rb") as file:
-        os.fsync(file.fileno())
         return hashlib.file_digest(file, "sha256").digest()
 
 

@@ -1,12 +1,16 @@
 """Gives a task a live version before it has any labels, made from its taxonomy alone."""
 
+from pathlib import Path
+
 import msgspec
 from filelock import FileLock
 
+from models.cache import cached
 from models.encoder import Encoder
-from models.export import export_base, link_files, source_key
+from models.export import export_base, link_files, read_spec, source_key
 from models.matching.classifier import Recipe
-from models.matching.meaning import write_vectors
+from models.matching.vectors import write_vectors
+from models.network import choose_device
 from models.registry import Manifest, Registry
 from models.settings import ModelSettings
 from models.tasks import Task
@@ -14,7 +18,7 @@ from models.taxonomy import Taxonomy
 from models.text import digest
 
 KIND = "day-one"
-METHOD = 1
+METHOD = 2
 """Raise it when day-one answers change, so that stored tags are inferred again."""
 
 
@@ -68,9 +72,8 @@ def _publish(
         network = ""
         if exported:
             link_files(exported, draft)
-            encoder = Encoder(draft, settings)
-            write_vectors(draft, taxonomy, encoder)
-            network = encoder.network.spec.identity
+            network = read_spec(exported).identity
+            link_files(_label_vectors(exported, taxonomy, settings), draft)
         manifest = Manifest(
             name=name,
             kind=KIND,
@@ -79,3 +82,13 @@ def _publish(
             config=msgspec.to_builtins(recipe),
         )
         return registry.publish(draft, manifest, taxonomy)
+
+
+def _label_vectors(exported: Path, taxonomy: Taxonomy, settings: ModelSettings) -> Path:
+    # Labels are embedded whole, whatever the cap on a record's text.
+    settings = ModelSettings(device=settings.device, threads=settings.threads)
+    labels = msgspec.json.encode(taxonomy.labels)
+    key = digest(METHOD, read_spec(exported).identity, choose_device(settings), labels)
+    return cached(
+        "labels", key, lambda into: write_vectors(into, taxonomy, Encoder(exported, settings))
+    )

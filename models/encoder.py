@@ -1,8 +1,8 @@
 """Unit vectors for texts, from a sentence encoder. A long text is read in windows."""
 
-from collections.abc import Callable, Sequence
-from itertools import islice
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,6 +22,12 @@ TEXTS_AT_A_TIME = 16
 """Bounds the token vectors that are held before they are pooled."""
 
 
+class Window(NamedTuple):
+    vector: Floats
+    tokens: list[int]
+    token_vectors: Floats
+
+
 class Encoder:
     def __init__(self, folder: Path, settings: ModelSettings) -> None:
         self.network = open_network(folder, settings)
@@ -33,14 +39,21 @@ class Encoder:
         return np.stack([unit(windows.mean(axis=0)) for windows in self.windows(texts)])
 
     def windows(self, texts: Sequence[str], size: int | None = None) -> list[Floats]:
-        """For each text, a row for each window of at most `size` tokens. There is always one."""
+        """For each text, a row for each window of at most `size` tokens."""
+        return [np.stack([w.vector for w in windows]) for windows in self.read(texts, size)]
+
+    def read(self, texts: Sequence[str], size: int | None = None) -> Iterator[list[Window]]:
+        """The windows of each text. Even an empty text has one."""
         size = min(size or self.network.room, self.network.room)
-        found: list[Floats] = []
         for start in range(0, len(texts), TEXTS_AT_A_TIME):
             cut = [self._cut(text, size) for text in texts[start : start + TEXTS_AT_A_TIME]]
-            outputs = map(self._pool, self.network.run([w for windows in cut for w in windows]))
-            found += [unit(np.stack(list(islice(outputs, len(windows))))) for windows in cut]
-        return found
+            outputs = iter(self.network.run([tokens for windows in cut for tokens in windows]))
+            for windows in cut:
+                yield [self._window(tokens, next(outputs)) for tokens in windows]
+
+    def _window(self, tokens: list[int], rows: Floats) -> Window:
+        first = len(self.network.spec.prefix)
+        return Window(unit(self._pool(rows)), tokens, rows[first : first + len(tokens)])
 
     def _cut(self, text: str, size: int) -> list[list[int]]:
         head = text[: self._max_tokens * CHARACTERS_PER_TOKEN]

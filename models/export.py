@@ -4,14 +4,12 @@ import os
 import shutil
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 from typing import Literal
 
 import msgspec
-from filelock import FileLock
-from platformdirs import user_cache_path
 
+from models.cache import cached
 from models.errors import TagwellError, check_format
 from models.text import digest
 
@@ -59,24 +57,12 @@ def source_key(source: str | Path) -> str:
 
 def export_base(source: str | Path, head: Head) -> Path:
     """The cached export of a model on Hugging Face or in a folder."""
-    cache = Path(os.environ.get("TAGWELL_CACHE") or user_cache_path("tagwell")) / "onnx"
-    folder = cache / f"{head}-{source_key(source)}"
-    if (folder / SPEC).is_file():
-        return folder
-    cache.mkdir(parents=True, exist_ok=True)
-    with FileLock(cache / f".{folder.name}.lock"):
-        if not (folder / SPEC).is_file():
-            for abandoned in (folder, *cache.glob(f".{folder.name}.partial-*")):
-                shutil.rmtree(abandoned, ignore_errors=True)
-            print(f"Preparing {source} (first use only)...", file=sys.stderr, flush=True)
-            partial = Path(tempfile.mkdtemp(prefix=f".{folder.name}.partial-", dir=cache))
-            try:
-                export(source, head, partial)
-                partial.chmod(0o755)
-                partial.rename(folder)
-            finally:
-                shutil.rmtree(partial, ignore_errors=True)
-    return folder
+
+    def build(into: Path) -> None:
+        print(f"Preparing {source} (first use only)...", file=sys.stderr, flush=True)
+        export(source, head, into)
+
+    return cached("onnx", f"{head}-{source_key(source)}", build)
 
 
 def export(source: str | Path, head: Head, into: Path) -> None:
@@ -104,7 +90,7 @@ def export(source: str | Path, head: Head, into: Path) -> None:
 
 
 def link_files(exported: Path, into: Path) -> None:
-    """Put an export into a registry draft, so that the version outlives the cache."""
+    """Put a cached folder into a registry draft, so that the version outlives the cache."""
     into.mkdir(parents=True, exist_ok=True)
     for path in exported.iterdir():
         try:

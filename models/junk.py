@@ -4,18 +4,14 @@ import re
 
 from models.known import words
 
-FILLER = frozenset(
-    map(
-        words,
-        """n/a|na|none|null|nil|nan|undefined|unknown|not applicable|not available|not specified|
-        no|nope|nothing|no comment|no comments|no thanks|blank|empty|tbd|tba|tbc|idk|dont know|
-        i dont know|prefer not to say|rather not say|none of your business|select|select one|
-        please select|choose one|#n/a|#ref|#value|object object|abc|abcd|xyz|xx|asd|qwe|zxc|sdf|
-        test|testing|test test|this is a test|just a test|just testing|test message|
-        dummy|foo|bar|foo bar|foobar|blah|blah blah|hi|hello|ok|yes|me|loading|untitled""".split(
-            "|"
-        ),
-    )
+FILLER = re.compile(
+    r"""n\ ?a | none | null | nil | nan | undefined | unknown | blank | empty | untitled | loading
+    | not\ (?:applicable|available|specified) | no(?:pe|thing|\ comments?|\ thanks)? | tb[acd]
+    | idk | (?:i\ )?dont\ know | (?:prefer\ not\ to|rather\ not)\ say | none\ of\ your\ business
+    | (?:please\ )?(?:select|choose)(?:\ one)? | \#(?:n\ a|ref|value) | object\ object
+    | (?:this\ is\ |just\ )?(?:a\ )?test(?:ing|\ message)? | dummy | foo(?:\ ?bar)? | blah
+    | lorem\ ipsum.* | abc | xyz | xx | asd | qwe | zxc | sdf | hi | hello | ok | yes | me""",
+    re.VERBOSE,
 )
 KEY_ROWS = ("qwertyuiop", "asdfghjkl", "zxcvbnm", "azertyuiop", "qwertzuiop", "abcdefghij")
 KEY_RUNS = {
@@ -23,20 +19,22 @@ KEY_RUNS = {
 }
 """Four neighbouring keys. Words have a few of these ("property"), so they must cover the word."""
 MASH = re.compile(
-    r"(.{1,3})\1{2,}|[bcdfghjklmnpqrstvwxz]{6,}|[asdfghjkl]*(?:sdf|fj|jf|kj|jk|hj)[asdfghjkl]+"
+    r"(.{1,3})\1{2,}|[bcdfghjklmnpqrstvwxz]{6,}|(?=.*(?:sdf|fj|jf|kj|jk|hj))[asdfghjkl]{4,}"
 )
 WALL = re.compile(
-    r"""\b(?:(?:we|(?:this|our)\ (?:web)?site)(?:\ and\ our\ (?:\d+\ )?partners)?(?:\ also)?\ (?:uses?|stores?)
-        \ (?:\w+\ ){0,2}cookies
-    | (?:accept|reject|allow|decline|manage|customi[sz]e)\ (?:all|cookies|(?:your\ )?(?:preferences|choices|settings|options))
-    | cookie\ (?:settings|preferences|policy|notice) | we\ (?:value|respect|care\ about)\ your\ privacy
+    r"""\b(?:(?:we|(?:this|our)\ (?:web)?site)\ (?:also\ )?(?:uses?|stores?)\ (?:\w+\ ){0,2}cookies
+    | we\ and\ our\ (?:\d+\ )?partners | we\ (?:value|respect|care\ about)\ your\ privacy
+    | (?:accept|reject|allow|decline|manage|customi[sz]e)
+        \ (?:all|cookies|(?:your\ )?(?:preferences|choices|settings|options))
+    | cookie\ (?:settings|preferences|policy|notice)
     | by\ (?:clicking|continuing) | you\ (?:can|may)\ (?:change|withdraw|manage|opt)
-    | (?:your|our)\ (?:\w+\ )?(?:consent|experience|partners|privacy|browser|traffic)
+    | your\ (?:\w+\ )?(?:consent|experience|privacy|browser|permission|device)
     | (?:enable|turn\ on|requires?)\ (?:javascript|cookies) | javascript\ is\ (?:disabled|required)
     | you\ are\ (?:a\ )?human | you(?:\ are|'re)\ not\ a\ robot | just\ a\ moment | access\ denied
-    | (?:page|404)\ not\ found | 403\ forbidden | bad\ gateway | service\ unavailable | internal\ server\ error
-    | page\ you\ (?:are\ looking\ for|requested) | (?:disable|turn\ off)\ your\ ad\ ?blocker
-    | (?:subscribe|register|sign\ in|log\ in)\ to\ (?:continue|read|view) | already\ a\ subscriber)\b""",
+    | (?:page|404)\ not\ found | 403\ forbidden | page\ you\ (?:are\ looking\ for|requested)
+    | bad\ gateway | service\ unavailable | internal\ server\ error
+    | (?:disable|turn\ off)\ your\ ad\ ?blocker | already\ a\ subscriber
+    | (?:subscribe|register|sign\ in|log\ in)\ to\ (?:continue|read|view))\b""",
     re.VERBOSE | re.IGNORECASE,
 )
 """A wall speaks to its reader in set phrases. An article about cookies or privacy does not."""
@@ -53,12 +51,13 @@ def is_junk(text: str) -> bool:
 
 def _is_filler(line: str) -> bool:
     found = words(line)
-    if found in FILLER or found[:2] == ("lorem", "ipsum"):
+    if FILLER.fullmatch(" ".join(found)):
         return True
-    letters = ["".join(filter(str.isalpha, word)) for word in found]
-    if len(joined := "".join(letters)) < 2:
-        return joined.isascii() and not line.endswith(("+", "#"))
-    return all(not word or (word,) in FILLER - {("bar",)} or _is_mash(word) for word in letters)
+    letters = list(filter(None, ("".join(filter(str.isalpha, word)) for word in found)))
+    if len(letters) == 1 and len(letters[0]) == 1:
+        # One Latin letter is filler, but not in "3M" or "C++".
+        return letters[0].isascii() and letters[0] in found
+    return all(FILLER.fullmatch(word) or _is_mash(word) for word in letters)
 
 
 def _is_mash(word: str) -> bool:
@@ -72,6 +71,7 @@ def _is_wall(text: str) -> bool:
     walled = sum(len(sentence) for sentence in sentences if WALL.search(sentence))
     if walled <= 0.5 * len(text):
         return False
-    # One set phrase in a sentence of someone's own ("please call our partners") is no wall.
+    # One set phrase in a sentence of someone's own ("I get access denied") is no wall.
     phrases = WALL.findall(text)
-    return len(phrases) > 1 or "cookies" in phrases[0].lower() or len(phrases[0]) > 0.5 * len(text)
+    telling = re.search(r"(?:use|store)s? .*cookies|enable|javascript", phrases[0], re.IGNORECASE)
+    return len(phrases) > 1 or bool(telling) or len(phrases[0]) > 0.5 * len(text)

@@ -15,6 +15,7 @@ log = logging.getLogger(__name__)
 
 LOADERS = {
     "day-one": "models.matching.classifier:load_classifier",
+    "trained": "models.trained.classifier:TrainedClassifier",
     "entities": "models.entities.predictors:load_entities",
     "company-names": "models.entities.predictors:load_company_names",
 }

@@ -12,7 +12,8 @@ from models.encoder import Encoder
 from models.junk import is_junk
 from models.known import KnownValues
 from models.matching.meaning import Meaning
-from models.matching.phrases import Phrases
+from models.matching.phrases import LONGEST_PHRASED, Phrases
+from models.matching.typos import Typos
 from models.predictors import Predictor
 from models.registry import Manifest
 from models.results import Prediction, Result
@@ -21,7 +22,6 @@ from models.tasks import CONTEXT_FIELDS, PLACEHOLDER
 from models.taxonomy import Label, Taxonomy
 
 PHRASE_CONFIDENCE = 0.95
-LONGEST_PHRASED = 1000
 
 
 class Recipe(msgspec.Struct, frozen=True):
@@ -52,35 +52,42 @@ def load_classifier(folder: Path, manifest: Manifest, settings: ModelSettings) -
     if recipe.matcher == "country":
         return CountryClassifier(recipe, taxonomy, decider)
     encoder = Encoder(folder, msgspec.structs.replace(settings, max_tokens=recipe.max_tokens))
-    return Classifier(recipe, taxonomy, decider, Meaning(folder, taxonomy, encoder))
+    meaning = Meaning(folder, taxonomy, encoder)
+    return Classifier(recipe, taxonomy, decider, meaning, Typos(taxonomy, encoder.network))
 
 
 class Classifier:
     def __init__(
-        self, recipe: Recipe, taxonomy: Taxonomy, decider: Decider, meaning: Meaning
+        self, recipe: Recipe, taxonomy: Taxonomy, decider: Decider, meaning: Meaning, typos: Typos
     ) -> None:
         self._recipe = recipe
         self._decider = decider
+        self._typos = typos
         self._known = KnownValues.of(taxonomy)
         self._phrases = Phrases(taxonomy) if recipe.matcher == "phrases" else None
         self._score = meaning.several if recipe.multi_label else meaning.one
 
     def predict(self, texts: Sequence[str]) -> list[Result]:
         values = [value_of(text, self._recipe.template) for text in texts]
-        answers = [self._without_model(value) for value in values]
-        rest = list(dict.fromkeys(v for v, a in zip(values, answers, strict=True) if a is None))
-        scores = dict(zip(rest, self._score(rest), strict=True)) if rest else {}
-        return [
-            answer or self._decider.decide(scores[value])
-            for value, answer in zip(values, answers, strict=True)
-        ]
+        answers: dict[str, Prediction] = {}
+        rest: dict[str, str] = {}
+        for value in dict.fromkeys(values):
+            repaired = self._typos.repair(value)
+            if answer := self._known_or_junk(value) or self._phrased(repaired):
+                answers[value] = answer
+            else:
+                rest[value] = repaired
+        scores = self._score(list(rest.values()))
+        answers.update(zip(rest, map(self._decider.decide, scores), strict=True))
+        return [answers[value] for value in values]
 
-    def _without_model(self, value: str) -> Prediction | None:
+    def _known_or_junk(self, value: str) -> Prediction | None:
         if ids := self._known.find(value):
             share = 1 if self._recipe.multi_label else 1 / len(ids)
             return self._decider.decide(self._decider.spread(dict.fromkeys(ids, share)))
-        if is_junk(value):
-            return self._decider.abstain()
+        return self._decider.abstain() if is_junk(value) else None
+
+    def _phrased(self, value: str) -> Prediction | None:
         if self._phrases and (label := self._phrases.find(value[:LONGEST_PHRASED])):
             return self._decider.decide(self._decider.spread({label: PHRASE_CONFIDENCE}))
         return None

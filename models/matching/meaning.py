@@ -1,39 +1,94 @@
-"""How well a text matches each label of a taxonomy, by the encoder's vectors."""
+"""From the evidence for each label to its probability, with no examples to calibrate on.
 
-from collections.abc import Sequence
+The constants are the same for every taxonomy. They were chosen on several public data sets and
+the starter taxonomies together, so that precision is near the confidence on each.
+"""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
-from safetensors.numpy import load_file, save_file
 
 from models.decision import Scores
-from models.encoder import Encoder, unit
+from models.encoder import Encoder, Window
+from models.matching.evidence import Comparer
+from models.matching.phrases import LONGEST_PHRASED, Phrases
+from models.matching.vectors import read_vectors
 from models.taxonomy import Taxonomy
 
-VECTORS = "labels.safetensors"
-
-
-def write_vectors(folder: Path, taxonomy: Taxonomy, encoder: Encoder) -> None:
-    spellings = [(label.name, *label.aliases) for label in taxonomy]
-    starts = np.cumsum([0, *map(len, spellings)])[:-1]
-    spelled = encoder.embed([text for texts in spellings for text in texts])
-    described = encoder.embed([f"{label.name}: {label.description}" for label in taxonomy])
-    centres = unit(unit(np.add.reduceat(spelled, starts)) + described)
-    save_file({"spellings": spelled, "starts": starts, "centres": centres}, folder / VECTORS)
+VALUE_WEIGHTS = np.array([8, 3, 6, 3.5, 6.5]) / 27
+PAGE_WEIGHTS = np.array([8, 4, 2, 4, 6]) / 24
+"""Of the fields of `Evidence`, in order."""
+INNER_PENALTY = 0.02
+"""A broad label resembles a little of everything under it."""
+PHRASE_BONUS = 0.12
+PAGE_WINDOW = 128
+"""About a paragraph. In a longer window, a second subject drowns."""
+RUNNER_UP = 0.09
+"""A label this far behind its window's best is as likely a mere neighbour as a second subject."""
+CATCH_ALL = re.compile(r"\b(others?|miscellaneous)\W*$", re.IGNORECASE)
+CATCH_ALL_SHARE = 0.15
+CEILING = 0.98
+"""Only a known value is certain."""
 
 
 class Meaning:
     def __init__(self, folder: Path, taxonomy: Taxonomy, encoder: Encoder) -> None:
+        vectors = read_vectors(folder)
+        labels = list(taxonomy)
         self._encoder = encoder
-        self._stored = load_file(folder / VECTORS)
+        self._comparer = Comparer(vectors, taxonomy)
+        self._phrases = Phrases(taxonomy)
+        self._index = {label.id: i for i, label in enumerate(labels)}
+        self._penalty = np.array([INNER_PENALTY * bool(taxonomy.children(x.id)) for x in labels])
+        aliased = sum(bool(label.aliases) for label in labels) / len(labels)
+        described = sum(bool(label.description) for label in labels) / len(labels)
+        # Bare names resemble their texts less, and a lead among them or among very many says less.
+        self._level = 0.7 + 0.15 * (aliased + described)
+        self._sharpness = 24 + 16 * aliased * min(1, 250 / len(labels))
+        heads = self._comparer.heads
+        others = [i for i, x in enumerate(labels) if x.parent and CATCH_ALL.search(x.name)]
+        others.sort(key=lambda i: float(vectors.centres[i] @ vectors.centres[heads[i]]))
+        broadest = {heads[i]: i for i in others}
+        self._catch_alls = {i: np.flatnonzero(heads == head) for head, i in broadest.items()}
 
-    def one(self, texts: Sequence[str]) -> list[Scores]:
-        found = []
-        for vector in self._encoder.embed(texts):
-            odds = np.exp((self._stored["centres"] @ vector - 0.3) * 35)
-            found.append(odds / (1 + odds.sum()))
-        return found
+    def one(self, texts: Sequence[str]) -> Iterator[Scores]:
+        """The labels compete with each other, and with none of them being right."""
+        for text, windows in zip(texts, self._encoder.read(texts), strict=True):
+            scores = self._scores(windows, VALUE_WEIGHTS).mean(axis=0)
+            for label_id, share in self._phrases.shares(text[:LONGEST_PHRASED]).items():
+                scores[self._index[label_id]] += PHRASE_BONUS * share
+            # A word or two resemble some label by chance more often than a sentence does.
+            tokens = max(1, sum(len(window.tokens) for window in windows))
+            chance = self._level * (0.23 + 0.2 / math.sqrt(tokens))
+            odds = np.exp(self._sharpness * (scores - chance))
+            yield np.minimum(self._with_catch_alls(odds / (1 + odds.sum())), CEILING)
 
-    def several(self, texts: Sequence[str]) -> list[Scores]:
-        best = ((w @ self._stored["centres"].T).max(axis=0) for w in self._encoder.windows(texts))
-        return [1 / (1 + np.exp((0.4 - s) * 30)) for s in best]
+    def several(self, texts: Sequence[str]) -> Iterator[Scores]:
+        """A label counts if it stands out in the text as a whole, or clearly in one window."""
+        for windows in self._encoder.read(texts, PAGE_WINDOW):
+            scores = self._scores(windows, PAGE_WEIGHTS)
+            # Each further window is one more chance of an accidental resemblance, while in the
+            # mean of several windows such accidents cancel out.
+            luck = 0.02 * math.log(len(windows))
+            scores = np.vstack([scores.mean(axis=0) + 0.06 * (1 - 1 / len(windows)), scores - luck])
+            bar = np.maximum(0.255 * self._level, scores.max(axis=1, keepdims=True) - RUNNER_UP)
+            lead = (scores - bar).max(axis=0)
+            yield CEILING / (1 + np.exp(-1.4 * self._sharpness * lead))
+
+    def _scores(self, windows: list[Window], weights: Scores) -> Scores:
+        decode = self._encoder.network.tokenizer.decode
+        evidence = np.array([self._comparer.compare(decode(w.tokens), w) for w in windows])
+        scores: Scores = np.einsum("wel,e->wl", evidence, weights) - self._penalty
+        return scores
+
+    def _with_catch_alls(self, probabilities: Scores) -> Scores:
+        """No text resembles "Other". It is right when the family fits but no member stands out."""
+        for catch_all, family in self._catch_alls.items():
+            doubt = CATCH_ALL_SHARE * probabilities[family]
+            doubt[doubt.argmax()] = 0
+            probabilities[family] -= doubt
+            probabilities[catch_all] += doubt.sum()
+        return probabilities

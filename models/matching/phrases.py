@@ -5,6 +5,7 @@ import re
 from models.known import KnownValues, words
 from models.taxonomy import Taxonomy
 
+LONGEST_PHRASED = 1000
 CLAUSE_END = re.compile(r"[,;|(@]|\s[-–—]\s|(?=\s(?:to|for|at|in|with)\s)", re.IGNORECASE)
 ROLE_END = re.compile(r"[/&+]|\sand\s", re.IGNORECASE)
 
@@ -29,6 +30,12 @@ class Phrases:
             if found := [label for role in ROLE_END.split(clause) for label in self._role(role)]:
                 return min(found, key=self._rank.__getitem__)
         return None
+
+    def shares(self, text: str) -> dict[str, float]:
+        """How much of the text is each label's phrase of several words: "Senior Data Analyst"."""
+        said = words(text)
+        spans = reversed(self._matches(said))
+        return {label: (end - start) / len(said) for start, end, label in spans if end - start > 1}
 
     def _role(self, role: str) -> list[str]:
         said = words(role)

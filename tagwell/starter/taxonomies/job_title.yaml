@@ -312,7 +312,7 @@
   description: Designs and writes software.
   aliases: [software engineer, software developer, developer, programmer, web developer, full
       stack developer, backend engineer, frontend developer, VP engineering, SWE, Softwareentwickler,
-    développeur, desarrollador]
+    développeur, desarrollador, mobile developer, iOS developer, Android developer]
 
 - id: it-architecture
   name: IT architecture
@@ -474,7 +474,8 @@
   parent: operations-supply
   description: Provides office and secretarial support.
   aliases: [executive assistant, personal assistant, PA, administrative assistant, office
-      manager, secretary, receptionist, administrator, data entry clerk, Sekretärin]
+      manager, secretary, receptionist, administrator, data entry clerk, Sekretärin,
+    assistant to the CEO]
 
 - id: health-safety
   name: Health and safety

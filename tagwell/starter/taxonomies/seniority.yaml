@@ -1,3 +1,4 @@
+# The order settles a title that has the words of several levels: the earlier one wins.
 - id: owner
   name: Owner or founder
   description: Founded or owns the business, or is a partner in the firm.
@@ -50,10 +51,26 @@
     team lead, team leader, foreman, controller, managing editor, head chef, charge nurse,
     teamleiter, projektleiter, responsable, chef de projet, gerente, jefe, jefa]
 
+- id: student
+  name: Student
+  description: Studies at a school, college or university.
+  aliases: [student, undergraduate, postgraduate, graduate student, phd student, phd candidate,
+    doctoral candidate, mba candidate, student nurse, studentin, werkstudent, doktorand, étudiant,
+    étudiante, estudiante]
+
+- id: entry
+  name: Entry level
+  description: Is starting a career as a junior, trainee, apprentice or intern.
+  aliases: [junior, jr, jnr, trainee, intern, internship, apprentice, graduate, graduate engineer,
+    graduate analyst, junior engineer, junior software engineer, junior developer, junior
+      analyst, junior consultant, junior designer, junior accountant, junior associate, engineer
+      intern, analyst intern, management trainee, praktikant, praktikantin, auszubildender,
+    azubi, stagiaire, becario]
+
 - id: senior
   name: Senior individual
   description: An experienced specialist who leads work through expertise.
-  aliases: [senior, sr, snr, lead, principal, expert, architect, professor, associate professor,
+  aliases: [senior, sr, snr, lead, principal, expert, professor, associate professor,
     assistant professor, staff engineer, staff software engineer, art director, business partner,
     senior engineer, senior software engineer, senior developer, senior analyst, senior consultant,
     senior associate, senior specialist, senior scientist, senior researcher, senior designer,
@@ -75,20 +92,5 @@
       president, assistant to the managing director, assistant to the director, pa to the
       ceo, pa to ceo, ea to ceo, pa to managing director, lead generation, document controller,
     credit controller, air traffic controller, ingenieur, sachbearbeiter, referent, berater,
-    ingénieur, ingeniero, analista]
-
-- id: entry
-  name: Entry level
-  description: Is starting a career as a junior, trainee, apprentice or intern.
-  aliases: [junior, jr, jnr, trainee, intern, internship, apprentice, graduate, graduate engineer,
-    graduate analyst, junior engineer, junior software engineer, junior developer, junior
-      analyst, junior consultant, junior designer, junior accountant, junior associate, engineer
-      intern, analyst intern, management trainee, praktikant, praktikantin, auszubildender,
-    azubi, stagiaire, becario]
-
-- id: student
-  name: Student
-  description: Studies at a school, college or university.
-  aliases: [student, undergraduate, postgraduate, graduate student, phd student, phd candidate,
-    doctoral candidate, mba candidate, student nurse, studentin, werkstudent, doktorand, étudiant,
-    étudiante, estudiante]
+    ingénieur, ingeniero, analista, architect, partner marketing, partner sales, partner solutions,
+    partner success, partner development, ceo assistant]
