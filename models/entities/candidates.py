@@ -1,8 +1,8 @@
 """Which entries of the catalogue a name may stand for, before any context is read."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 
-from models.entities import names, places
+from models.entities import names, people, places
 from models.entities.casing import Lexicon
 from models.entities.index import CatalogIndex, Source, Spelling
 from models.entities.mentions import Mention
@@ -11,24 +11,41 @@ SURE = 0.8
 """From this confidence on, a recognised type rules out an entry that can't be of that type."""
 
 
-def candidates(mention: Mention, index: CatalogIndex, lexicon: Lexicon) -> list[Spelling]:
-    """One spelling for each entry, from the first form of the name that any entry has."""
+HEAD_WORDS = {
+    "ORG": ("party", "university"),
+    "MISC": ("party", "championship", "championships"),
+    "LOC": ("ocean", "sea", "river", "dc"),
+}
+"""Last words that are left out where the type is plain: Labour, Harvard, the Atlantic."""
+
+
+def candidates(
+    mention: Mention, index: CatalogIndex, lexicon: Lexicon, named: Set[str] = frozenset()
+) -> list[Spelling]:
+    """One spelling for each entry, from the first form of the name that any entry has.
+
+    `named` holds the keys of the other names in the text.
+    """
     for key in dict.fromkeys(_keys(mention)):
-        usable = [s for s in index.find(key) if _is_usable(s, mention, lexicon)]
-        if len(usable) > 1:
-            # Initials are worth checking against the text only if nothing else has them.
-            usable = [spelling for spelling in usable if spelling.source != Source.INITIALS]
+        listed = [s for s in index.find(key) if s.source < Source.INITIALS]
         best: dict[str, Spelling] = {}
-        for spelling in sorted(usable, key=lambda s: (s.entry.id, -prior(s, mention))):
-            best.setdefault(spelling.entry.id, spelling)
+        for spelling in sorted(listed, key=lambda s: (s.entry.id, -prior(s, mention))):
+            if _is_usable(spelling, mention, key, lexicon):
+                best.setdefault(spelling.entry.id, spelling)
         if best:
             return list(best.values())
-    return []
+    # A piece of a name counts only if it is a piece of one entry alone.
+    loose = {s.entry.id: s for s in index.find(mention.key) if _is_piece(s, mention, named)}
+    if len(loose) != 1:
+        return []
+    [only] = loose.values()
+    is_plain = mention.key in people.COMMON_NAMES or lexicon.is_common(mention.key)
+    return [] if only.source == Source.SURNAME and is_plain else [only]
 
 
 def prior(spelling: Spelling, mention: Mention) -> float:
     """How well the name alone, with its recognised type, fits the entry."""
-    score = (0.5, 0.25, 0.0, -0.25, -1.0)[spelling.source]
+    score = (0.5, 0.25, 0.0, -0.25, -1.0, -1.0, -1.0)[spelling.source]
     listed = names.words_of(spelling.written)
     if names.has_legal_form(mention.words) and names.has_legal_form(listed):
         score += 3.0 if "".join(listed) == "".join(mention.words) else 1.0
@@ -57,30 +74,52 @@ def is_other_type(spelling: Spelling, mention: Mention) -> bool:
 
 
 def _keys(mention: Mention) -> Iterator[str]:
-    yield mention.key
+    core, key, kind = mention.core, mention.key, mention.span.type
+    yield key
     yield names.key_of(mention.written)
     yield names.key_of(names.without_possessive(mention.written))
-    if mention.span.type == "PER":
-        if len(without_initials := [word for word in mention.core if len(word) > 1]) > 1:
-            yield "".join(without_initials)
+    if kind == "PER":
+        if len(core) > 1:
+            short = people.without_middle_names(core)
+            yield from map("".join, (short, *people.with_other_first_names(short)))
         return
-    if not names.has_legal_form(mention.words):
-        yield from places.other_keys(mention.key)
-        if mention.span.type == "MISC" and mention.key.endswith("s"):
-            yield from places.other_keys(mention.key[:-1])
-    yield "".join(names.without_last(mention.core, names.GROUP_WORDS))
+    yield "".join(names.without_last(core, names.GROUP_WORDS))
     if mention.written.lower().endswith(".com"):
-        yield "".join(mention.core[:-1])
+        yield "".join(core[:-1])
+    if names.has_legal_form(mention.words):
+        return
+    yield from places.other_keys(key)
+    if kind == "MISC":
+        singular = key.removesuffix("s")
+        yield from (singular, f"{singular}s", *places.other_keys(singular))
+        yield f"{singular}party".replace("democratparty", "democraticparty")
+    for cut in (1, 2):
+        if len(core) > cut and "".join(core[:cut]) in ("us", "uk", "un", "eu"):
+            yield places.usual_key("".join(core[:cut])) + "".join(core[cut:])
+    if kind == "LOC" or not places.is_place(key):
+        yield from (key + word for word in HEAD_WORDS.get(kind or "", ()))
 
 
-def _is_usable(spelling: Spelling, mention: Mention, lexicon: Lexicon) -> bool:
+def _is_usable(spelling: Spelling, mention: Mention, key: str, lexicon: Lexicon) -> bool:
+    if spelling.source != Source.SHORTENED:
+        return True
+    full = names.core_of(names.words_of(spelling.written))
+    if "PER" in spelling.types:
+        # George W. Bush is not George H. W. Bush: a middle name may be left out, not changed.
+        return people.without_middle_names(mention.core) == mention.core
+    if "".join(names.without_last(full, names.GROUP_WORDS | {"com"})) == key:
+        return mention.span.type == "ORG"
+    # "General" is not General Motors, nor "China" China Airlines.
+    is_word = all(map(lexicon.is_common, mention.core)) or places.is_place(key)
+    return mention.span.type == "ORG" and not is_word
+
+
+def _is_piece(spelling: Spelling, mention: Mention, named: Set[str]) -> bool:
     if spelling.source == Source.INITIALS:
         return names.is_acronym(mention.written)
-    if spelling.source == Source.SHORTENED and "PER" not in spelling.types:
-        full = names.core_of(names.words_of(spelling.written))
-        if "".join(names.without_last(full, names.GROUP_WORDS | {"com"})) == mention.key:
-            return mention.span.type == "ORG"
-        # "General" is not General Motors, nor "China" China Airlines.
-        is_word = all(map(lexicon.is_common, mention.core)) or places.is_place(mention.key)
-        return mention.span.type == "ORG" and not is_word
-    return True
+    if spelling.source == Source.SURNAME:
+        return mention.span.type == "PER"
+    if spelling.source != Source.PART or mention.span.type == "PER" or places.is_place(mention.key):
+        return False
+    parts = names.parts_of(names.core_of(names.words_of(spelling.written)))
+    return any("".join(part) == mention.key and "".join(whose) in named for part, whose in parts)

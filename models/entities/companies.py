@@ -54,7 +54,7 @@ def _is_no_company(mention: Mention) -> bool:
 
 def _is_company(spelling: Spelling) -> bool:
     # A form has no context to confirm what these only suggest.
-    if spelling.source in (Source.UNQUALIFIED, Source.INITIALS):
+    if spelling.source >= Source.UNQUALIFIED:
         return False
     if not spelling.types or spelling.types[0] == "ORG":
         return True

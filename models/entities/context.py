@@ -5,8 +5,9 @@ from functools import cached_property
 
 from models.entities import names, places
 from models.entities.catalog import Entry
-from models.entities.mentions import TITLES, Mention
+from models.entities.mentions import Mention
 from models.entities.passage import Passage
+from models.entities.people import TITLES
 
 Similarity = Callable[[str, Sequence[str]], Sequence[float]]
 """The cosine of a text's meaning with that of each description."""
@@ -16,6 +17,8 @@ STEM = 6
 """Words that share this many first letters count as one."""
 MOST_DESCRIPTIONS = 32
 """Of one name, to compare by meaning."""
+CHANCE = 0.08
+"""Descriptions differ by about this much in cosine for a text that fits none of them."""
 MOST_WORDS = 160
 """Around one name, to compare by meaning."""
 
@@ -40,6 +43,8 @@ class Context:
         for mention in mentions:
             first = passage.covering(mention.span.start, mention.span.end).start
             self._sentences.setdefault(mention.key, {})[passage.sentence_of(first)] = None
+        self.names = {key for own in self._sentences for key in (own, *places.other_keys(own))}
+        """The key of each name in the text."""
         self._near: dict[str, set[str]] = {}
         self._meanings: dict[tuple[str, tuple[str, ...]], Sequence[float]] = {}
 
@@ -78,7 +83,7 @@ class Context:
         return mention.span.type == "LOC" and abroad and not self.qualifies(mention, entry)
 
     def meanings(self, mention: Mention, entries: Sequence[Entry]) -> Sequence[float]:
-        """How much nearer in meaning each description is than the average one."""
+        """How far each description falls behind the nearest in meaning, beyond chance."""
         described = tuple(dict.fromkeys(e.description for e in entries if e.description))
         if self._similarity is None or not 2 <= len(described) <= MOST_DESCRIPTIONS:
             return [0.0] * len(entries)
@@ -86,15 +91,17 @@ class Context:
             around = self._around(mention)
             self._meanings[mention.key, described] = self._similarity(around, described)
         cosines = dict(zip(described, self._meanings[mention.key, described], strict=True))
-        average = sum(cosines.values()) / len(cosines)
-        return [cosines.get(entry.description, average) - average for entry in entries]
+        best, worst = max(cosines.values()), min(cosines.values())
+        return [min(0.0, cosines.get(e.description, worst) - best + CHANCE) for e in entries]
 
     def _around(self, mention: Mention) -> str:
         own = list(self._sentences[mention.key])
         position = self._passage.sentences.index(own[0])
         beside = self._passage.sentences[max(0, position - 1) : position + 2]
         sentences = map(self._passage.written, dict.fromkeys([*own, *beside]))
-        return " ".join(" ".join(sentences).split()[:MOST_WORDS])
+        # With the name left in, its best-known bearer would win in any text.
+        masked = " ".join(sentences).replace(mention.written, "it")
+        return " ".join(masked.split()[:MOST_WORDS])
 
     def _qualifier(self, mention: Mention) -> Mention | None:
         end = mention.span.end

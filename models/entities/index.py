@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from models.entities import names
+from models.entities import names, people
 from models.entities.catalog import Entry, read_catalog, write_catalog
 from models.entities.entity_types import types_of
 from models.entities.names import Words
@@ -17,6 +17,7 @@ from models.results import EntityType
 FORMAT = 1
 CATALOG = "catalog.json"
 INDEX = "index.json"
+MOST_LOOSE = 50
 
 _IN_BRACKETS = re.compile(r" \([^()]+\)$")
 _DROPPABLE = names.GROUP_WORDS | names.TRADE_WORDS | {"com"}
@@ -32,6 +33,9 @@ class Source(IntEnum):
     UNQUALIFIED = 3
     """Paris, from "Paris, Texas"."""
     INITIALS = 4
+    SURNAME = 5
+    PART = 6
+    """Senate, from "United States Senate" or "Senate of Canada"."""
 
 
 class Spelling(msgspec.Struct, frozen=True, gc=False):
@@ -81,8 +85,13 @@ class CatalogIndex:
         self._entries = read_catalog(folder / CATALOG)
 
     def find(self, key: str) -> list[Spelling]:
+        """Without the loose spellings if many entries share them, since those tell nothing."""
+        listed = _SPELLINGS.decode(self._stored.keys.get(key, b"[]"))
+        loose = [spelling for spelling in listed if spelling[2] >= Source.INITIALS]
+        if len(loose) > MOST_LOOSE:
+            listed = [spelling for spelling in listed if spelling[2] < Source.INITIALS]
         found = []
-        for position, name, source in _SPELLINGS.decode(self._stored.keys.get(key, b"[]")):
+        for position, name, source in listed:
             entry = self._entries[position]
             found.append(Spelling(entry, _names_of(entry)[name], source))
         return found
@@ -106,8 +115,10 @@ def _spellings(entry: Entry) -> Iterator[tuple[int, Words, Source]]:
         if len(core) == 1:
             continue
         if "PER" in types:
-            if len(short := tuple(w for w in core if len(w) > 1)) in range(2, len(core)):
+            if (short := people.without_middle_names(core)) != core:
                 yield position, short, Source.SHORTENED
+            if not position:
+                yield position, people.surname_of(core), Source.SURNAME
             continue
         if "LOC" not in types and (short := names.without_last(core, _DROPPABLE)) != core:
             yield position, short, Source.SHORTENED
@@ -115,6 +126,9 @@ def _spellings(entry: Entry) -> Iterator[tuple[int, Words, Source]]:
             place = names.core_of(names.words_of(written.partition(",")[0]))
             if place and place != core:
                 yield position, place, Source.UNQUALIFIED
+        if not position and types[:1] != ("LOC",):
+            for part, _ in names.parts_of(core):
+                yield position, part, Source.PART
         if not position and len(words) > 2 and types[:1] == ("ORG",):
             for letters in names.acronyms_of(core) | names.acronyms_of(words):
                 if len(letters) > 2:

@@ -17,7 +17,7 @@ NAMED_ELSEWHERE = 2.5
 QUALIFIED = 5.0
 A_SHARED_WORD = 0.6
 MOST_SHARED_WORDS = 4
-MEANING = 7.0
+MEANING = 8.0
 LEAD = 0.24
 """How far the best entry must be ahead. A name's lead over an alias is just enough."""
 
@@ -71,7 +71,7 @@ class Linker:
         is_guess = self._lexicon.is_rare(mention.key)
         is_guess = is_guess and not context.suggests_person(mention)
         options = []
-        for spelling in candidates(mention, self._index, self._lexicon):
+        for spelling in candidates(mention, self._index, self._lexicon, context.names):
             # The catalogue's "police" is no name, even with the capital that opens a sentence.
             if is_word and spelling.written.islower():
                 continue
@@ -85,10 +85,10 @@ class Linker:
 
 def _support_needed(spelling: Spelling, mention: Mention, type_is_guess: bool) -> float:
     """How many of its words the text must share, for an entry that would be a guess without."""
-    if is_other_type(spelling, mention) and not (type_is_guess and spelling.types[0] == "ORG"):
+    if is_other_type(spelling, mention) and not (type_is_guess and spelling.source == Source.NAME):
         return 2.0
     if spelling.source == Source.INITIALS:
-        return 1.5 if len(mention.key) == 3 else 0.5
+        return 1.0 if len(mention.key) == 3 else 0.5
     return 0.5 if spelling.source == Source.UNQUALIFIED else 0.0
 
 
@@ -101,11 +101,12 @@ def _fuller(short: Mention, options: list[Spelling], full_names: FullNames) -> M
         is_defined = 0 < short.span.start - spelled_out.span.end <= 3
         if is_defined or not (places.is_place(short.key) or (options and len(short.key) == 2)):
             return spelled_out
-    stands_alone = any(kind in spelling.types for spelling in options if kind != "PER")
+    stands_alone = kind != "PER" and any(kind in spelling.types for spelling in options)
     person = full_names.person(short)
     if person and not stands_alone and not (kind == "LOC" and short.span.confidence > 0.95):
         return person
-    if options or kind == "LOC" or places.is_place(short.key):
+    is_listed = any(spelling.source < Source.INITIALS for spelling in options)
+    if is_listed or kind == "LOC" or places.is_place(short.key):
         return None
     return full_names.organisation(short)
 

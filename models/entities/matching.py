@@ -2,7 +2,7 @@
 
 import re
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 
 from models.entities import names
 from models.entities.casing import Lexicon
@@ -12,6 +12,7 @@ from models.entities.spans import tidy_spans
 
 PART_CONFIDENCE = 0.1
 _SIGN = re.compile(r"[,;:!?()\[\]\"“”/|]")
+_JOINT = re.compile(r"(?<=\w)(?: and |, |[-–/]|['’]s )(?=\w)")
 _LINE_END = "\n"
 
 
@@ -53,7 +54,36 @@ class CatalogMatcher:
                 )
                 span = Span(start, passage.words[whole[-1]].end, kind, PART_CONFIDENCE)
                 owner.update(dict.fromkeys(whole, span))
-        return sorted(set(owner.values()), key=lambda span: span.start)
+        spans = [part for span in set(owner.values()) for part in self._split(passage, span)]
+        return sorted((self._with_article(passage, s, owner) for s in spans), key=lambda s: s.start)
+
+    def _listed(self, name: str) -> list[Spelling]:
+        return [s for s in self._index.find(names.key_of(name)) if s.source <= Source.ALIAS]
+
+    def _split(self, passage: Passage, span: Span) -> list[Span]:
+        """Two of the catalogue's names that were taken for one: "London-Paris"."""
+        written = passage.text[span.start : span.end]
+        for joint in [] if span.type == "PER" else _JOINT.finditer(written):
+            before, after = written[: joint.start()], written[joint.end() :]
+            if self._listed(before) and self._listed(after) and not self._listed(written):
+                first = span._replace(end=span.start + len(before))
+                return [first, span._replace(start=span.end - len(after))]
+        return [span]
+
+    def _with_article(self, passage: Passage, span: Span, taken: Container[int]) -> Span:
+        """Where both the text and the catalogue write it as a part of the name."""
+        first = passage.covering(span.start, span.end).start
+        if (
+            passage.starts_line(first)
+            or first - 1 in taken
+            or passage.words[first - 1].text != "The"
+        ):
+            return span
+        if any(
+            s.written.startswith("The ") for s in self._listed(passage.text[span.start : span.end])
+        ):
+            return span._replace(start=passage.words[first - 1].start)
+        return span
 
     def _matches(self, passage: Passage) -> Iterator[tuple[range, str]]:
         from spacy.tokens import Doc

@@ -8,9 +8,7 @@ from models.entities import names
 from models.entities.casing import Lexicon
 from models.entities.names import Words
 from models.entities.passage import Span
-
-TITLES = names.word_set("mr mrs ms miss dr prof professor sir dame lord lady president senator")
-GENERATIONS = names.word_set("jr sr ii iii")
+from models.entities.people import GENERATIONS, TITLES
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import regex
 
@@ -28,7 +28,7 @@ LEGAL_FORMS = word_set("""
 SPELLED_LEGAL_FORMS = word_set("spa as")
 LONGEST_LEGAL_FORM = 6
 
-GROUP_WORDS = word_set("group holding holdings fc afc cf")
+GROUP_WORDS = word_set("group holding holdings fc afc cf footballclub")
 """Last words that are added to and dropped from an organisation's name at will."""
 TRADE_WORDS = word_set("""
     airlines airways automotive bank brands capital communications computer consulting electric
@@ -99,6 +99,16 @@ def without_last(words: Words, droppable: frozenset[str]) -> Words:
         if len(words) > size and "".join(words[-size:]) in droppable:
             return without_last(words[:-size], droppable)
     return words
+
+
+def parts_of(core: Words) -> Iterator[tuple[Words, Words]]:
+    """The ways to cut a name into what is named and whose it is: Windows, and Microsoft."""
+    for cut in range(1, min(len(core), 4)):
+        if core[cut] not in SMALL_WORDS and core[cut - 1] not in SMALL_WORDS:
+            yield core[cut:], core[:cut]
+    if "of" in core[1:-1]:
+        cut = max(i for i, word in enumerate(core[:-1]) if word == "of")
+        yield core[:cut], core_of(core[cut + 1 :])
 
 
 def acronyms_of(words: Words) -> set[str]:

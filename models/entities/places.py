@@ -41,7 +41,7 @@ _ADJECTIVES = """
     Slovak Slovakia, Slovenian Slovenia, SouthAfrican SouthAfrica, SouthKorean SouthKorea,
     Soviet USSR, Spanish Spain, Swedish Sweden, Swiss Switzerland, Syrian Syria, Taiwanese Taiwan,
     Thai Thailand, Turkish Turkey, Ukrainian Ukraine, Venezuelan Venezuela, Vietnamese Vietnam,
-    Welsh Wales
+    Welsh Wales, NewYork NYC
 """
 
 _GROUPS = [tuple(map(key_of, line.split(","))) for line in _SAME_PLACE.strip().splitlines()]
