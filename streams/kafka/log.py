@@ -9,6 +9,7 @@ from typing import Any
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, ConsumerRecord, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.errors import KafkaError
+from tenacity import retry, retry_if_exception, stop_after_delay, wait_fixed
 
 from models.errors import TagwellError
 from streams.kafka.admin import ensure_topics
@@ -17,6 +18,14 @@ from streams.log import Backlog, Message, Origin, Output, Route
 from streams.topics import HANDLED, TOPICS
 
 LAST_SECOND = datetime(9999, 1, 1, tzinfo=UTC).timestamp()
+
+# A coordinator or a leader is absent for a moment whenever it is new or has moved.
+patiently = retry(
+    retry=retry_if_exception(lambda error: isinstance(error, KafkaError) and error.retriable),
+    stop=stop_after_delay(30),
+    wait=wait_fixed(0.25),
+    reraise=True,
+)
 
 
 class KafkaLog:
@@ -60,16 +69,16 @@ class KafkaLog:
                     f"Can't use Kafka at {cluster.servers} ({error}). "
                     "Is the broker running, and do kafka.tls and kafka.sasl match it?"
                 ) from error
-            yield cls(cluster, admin, producer, offsets)
+            try:
+                yield cls(cluster, admin, producer, offsets)
+            except KafkaError as error:
+                raise ConnectionError(f"Kafka at {cluster.servers} failed: {error!r}") from error
 
     async def cluster_id(self) -> str:
         return str((await self._admin.describe_cluster())["cluster_id"])
 
     async def append(self, outputs: Sequence[Output]) -> None:
-        try:
-            await asyncio.gather(*await self.send(outputs))
-        except KafkaError as error:
-            raise OSError(f"Kafka refused a message: {error}") from error
+        await asyncio.gather(*await self.send(outputs))
 
     async def send(
         self, outputs: Sequence[Output], partition: int | None = None
@@ -121,6 +130,7 @@ class KafkaLog:
         waiting = await self.waiting(stream) if stream in HANDLED else {}
         return Backlog(sum((await self.end_offsets(stream)).values()), sum(waiting.values()))
 
+    @patiently
     async def waiting(self, stream: str) -> dict[int, int]:
         """For each partition, how many messages the workers have not committed."""
         committed = await self._admin.list_consumer_group_offsets(

@@ -1,0 +1,42 @@
+PYTHON ?= python3
+BIN := .venv/bin
+DATA ?= ../shared/data
+
+.PHONY: demo install test lint kafka quality schemas
+
+demo: .venv/.base
+	$(BIN)/tagwell demo
+
+install: .venv/.base
+
+test: .venv/.dev
+	$(BIN)/pytest
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+kafka:
+	$(PYTHON) deploy/kafka/broker.py
+
+quality: .venv/.base
+	$(BIN)/python -m benchmarks.quality --data $(DATA)
+
+schemas: .venv/.base
+	$(BIN)/python -m streams.schemas docs/schemas
+
+# uv unpacks PyTorch's several GB many times faster than pip does.
+$(BIN)/uv:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Tagwell needs Python 3.11 or newer. Name one: make PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet uv
+
+.venv/.base: pyproject.toml | $(BIN)/uv
+	$(BIN)/uv pip install --python $(BIN)/python --editable .
+	touch $@
+
+.venv/.dev: pyproject.toml | $(BIN)/uv
+	$(BIN)/uv pip install --python $(BIN)/python --editable '.[dev]'
+	touch $@ .venv/.base

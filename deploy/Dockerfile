@@ -1,0 +1,17 @@
+# Build from the repository's root: docker build -f deploy/Dockerfile .
+FROM python:3.12-slim AS cpu
+RUN pip install --no-cache-dir uv && useradd --create-home tagwell && install -d -o tagwell /data
+COPY . /src
+RUN uv pip install --system --no-cache /src && rm -r /src
+# Models are hard links into the cache, so both live on one volume.
+ENV TAGWELL_HOME=/data/home TAGWELL_CACHE=/data/cache HF_HOME=/data/huggingface
+USER tagwell
+VOLUME /data
+ENTRYPOINT ["tagwell"]
+
+FROM cpu AS gpu
+USER root
+# The two packages share one folder, so the CPU build must go first.
+RUN uv pip uninstall --system onnxruntime \
+    && uv pip install --system --no-cache 'onnxruntime-gpu[cuda,cudnn]'
+USER tagwell

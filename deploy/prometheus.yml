@@ -1,0 +1,11 @@
+global:
+  scrape_interval: 15s
+
+scrape_configs:
+  # Docker's DNS answers with every container of a service, so each worker is scraped.
+  - job_name: worker
+    authorization: {credentials_file: /run/secrets/token}
+    dns_sd_configs: [{names: [worker], type: A, port: 8090}]
+  - job_name: model-server
+    authorization: {credentials_file: /run/secrets/token}
+    dns_sd_configs: [{names: [models], type: A, port: 8082}]

@@ -1,0 +1,83 @@
+# export TAGWELL_TOKEN=$(openssl rand -hex 24)
+# docker compose up
+# docker compose --profile gpu up --scale model-server=0
+name: tagwell
+
+x-role: &role
+  build: {context: ., dockerfile: deploy/Dockerfile, target: cpu}
+  restart: unless-stopped
+  init: true
+  stop_grace_period: 30s
+  volumes: [data:/data]
+  environment:
+    TAGWELL_HOST: 0.0.0.0
+    # With none, the roles refuse to start.
+    TAGWELL_TOKEN: ${TAGWELL_TOKEN:-}
+    TAGWELL_KAFKA: kafka:19092
+    TAGWELL_MODEL_SERVER_URL: http://models:8082
+
+x-model-server: &model-server
+  <<: *role
+  command: [serve]
+  ports: ["127.0.0.1:8082:8082"]
+  networks: {default: {aliases: [models]}}
+
+services:
+  kafka:
+    image: apache/kafka:4.1.1
+    restart: unless-stopped
+    ports: ["127.0.0.1:9092:9092"]
+    volumes: [kafka:/var/lib/kafka/data]
+    environment:
+      KAFKA_NODE_ID: 1
+      KAFKA_PROCESS_ROLES: broker,controller
+      KAFKA_LISTENERS: HOST://:9092,DOCKER://:19092,CONTROLLER://:9093
+      KAFKA_ADVERTISED_LISTENERS: HOST://127.0.0.1:9092,DOCKER://kafka:19092
+      KAFKA_LISTENER_SECURITY_PROTOCOL_MAP: HOST:PLAINTEXT,DOCKER:PLAINTEXT,CONTROLLER:PLAINTEXT
+      KAFKA_INTER_BROKER_LISTENER_NAME: DOCKER
+      KAFKA_CONTROLLER_LISTENER_NAMES: CONTROLLER
+      KAFKA_CONTROLLER_QUORUM_VOTERS: 1@localhost:9093
+      KAFKA_OFFSETS_TOPIC_REPLICATION_FACTOR: 1
+      KAFKA_TRANSACTION_STATE_LOG_REPLICATION_FACTOR: 1
+      KAFKA_TRANSACTION_STATE_LOG_MIN_ISR: 1
+      KAFKA_LOG_DIRS: /var/lib/kafka/data
+    healthcheck:
+      test: [CMD, /opt/kafka/bin/kafka-cluster.sh, cluster-id, --bootstrap-server, "kafka:19092"]
+      interval: 10s
+      timeout: 20s
+      retries: 12
+
+  worker:
+    <<: *role
+    command: [worker]
+    deploy: {replicas: 2}
+    depends_on:
+      kafka: {condition: service_healthy}
+
+  model-server: *model-server
+
+  model-server-gpu:
+    <<: *model-server
+    profiles: [gpu]
+    build: {context: ., dockerfile: deploy/Dockerfile, target: gpu}
+    deploy:
+      resources:
+        reservations:
+          devices: [{driver: nvidia, count: 1, capabilities: [gpu]}]
+
+  prometheus:
+    image: prom/prometheus:v3.5.0
+    restart: unless-stopped
+    ports: ["127.0.0.1:9090:9090"]
+    secrets: [token]
+    volumes:
+      - ./deploy/prometheus.yml:/etc/prometheus/prometheus.yml:ro
+      - prometheus:/prometheus
+
+secrets:
+  token: {environment: TAGWELL_TOKEN}
+
+volumes:
+  data:
+  kafka:
+  prometheus:

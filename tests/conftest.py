@@ -1,0 +1,53 @@
+import os
+import shutil
+from functools import partial
+
+import pytest
+
+from tests.stack import Broker, Stack, run_tagwell
+
+
+@pytest.fixture
+def home(tmp_path):
+    """The path of a home folder that does not exist yet."""
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def tagwell(home):
+    """Runs the command in `home`, and fails the test if it does, unless `check=False`."""
+    return partial(run_tagwell, home)
+
+
+@pytest.fixture(scope="session")
+def needs():
+    """Skips a test whose program is missing. In CI nothing may be skipped so."""
+
+    def check(*programs):
+        if missing := [program for program in programs if not shutil.which(program)]:
+            reason = f"this Kafka test needs {' and '.join(missing)} on the PATH"
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+    return check
+
+
+@pytest.fixture(scope="session")
+def broker(needs, tmp_path_factory):
+    needs("java", "mvn")
+    with Broker(tmp_path_factory.mktemp("kafka")) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def served(tmp_path_factory):
+    """A model server with the starter tasks and the real base models."""
+    with Stack(tmp_path_factory.mktemp("served")) as stack:
+        stack.serve()
+        stack.url = f"http://127.0.0.1:{stack.ports['model_server']}"
+        yield stack
+
+
+@pytest.fixture(scope="module", params=["embedded", "kafka"])
+def runtime(request):
+    """The broker, or None for the embedded runtime."""
+    return request.getfixturevalue("broker") if request.param == "kafka" else None

@@ -1,0 +1,150 @@
+"""Nothing is lost or counted twice when processes die."""
+
+import os
+import re
+import shutil
+import signal
+import sys
+import time
+from collections import defaultdict
+
+from tests.stack import Broker, Stack, distinct, listens, stopped, wait_for
+from tests.streams import dying_worker
+
+A = "Card payment processing for shops in Germany."
+B = "Road freight and parcel delivery across France."
+
+
+def history(keys):
+    """Each company goes A → B → A, and a bad row follows each round."""
+    rounds = [[{"id": key, "name": key, "description": text} for key in keys] for text in (A, B, A)]
+    return [row for rows in rounds for row in [*rows, b"{broken"]]
+
+
+def check_whole(stack, keys, bad_rows):
+    revisions = defaultdict(list)
+    enriched = distinct(stack.events("companies.enriched"))
+    for event in enriched:
+        revisions[event["key"]].append((event["rev"], event["record"]["description"]))
+    assert revisions == {key: [(1, A), (2, B), (3, A)] for key in keys}
+    assert len(distinct(stack.events("dead-letters"))) == bad_rows
+
+    folded = set()
+    for event in distinct(stack.events("events.entities")):
+        change = folded.add if event["change"] == "gained" else folded.remove
+        change((event["key"], event["entity"]["id"]))
+    final = [event for event in enriched if event["rev"] == 3]
+    assert folded == {(e["key"], entity["id"]) for e in final for entity in e["entities"]}
+    assert folded
+
+
+def published(stack):
+    return stack.on_log(lambda log: log.backlog("companies.enriched")).written
+
+
+def wait_for_progress(stack):
+    before = published(stack)
+    wait_for(lambda: published(stack) > before, what="more enriched companies")
+
+
+def own_server(stack, served):
+    """A server that the test may kill, with the models that are already built."""
+    shutil.copytree(served.path / "models", stack.path / "models", copy_function=os.link)
+    return stack.serve()
+
+
+def test_killing_the_worker_and_the_model_server_under_load_loses_nothing(runtime, served, home):
+    keys = [f"company-{n}" for n in range(600)]
+    with Stack(home, runtime) as stack:
+        server = own_server(stack, served)
+        worker = stack.start("worker")
+        stack.send("companies", *history(keys))
+
+        wait_for_progress(stack)
+        worker.kill()
+        worker.wait()
+        assert published(stack) < 3 * len(keys)
+        stack.start("worker")
+        wait_for_progress(stack)
+        server.kill()
+        stack.send("companies", *history(["late"]))
+        wait_for(lambda: "Waiting for the model server" in stack.logs(), what="the outage")
+        if runtime:
+            # It joins while the first is stuck in a batch, which must not hold up the rebalance.
+            second = stack.start("worker")
+            wait_for(lambda: stack.logs().count("Waiting for the model server") == 2)
+        stack.serve()
+
+        stack.settle(300)
+        check_whole(stack, [*keys, "late"], bad_rows=6)
+        assert not runtime or second.poll() is None
+
+
+def test_a_worker_killed_at_each_point_of_a_batch_publishes_the_same_events(broker, served, home):
+    with Stack(
+        home, broker, model_server_url=served.url, kafka={"session_timeout_seconds": 6}
+    ) as stack:
+        keys = []
+        for step in dying_worker.STEPS:
+            keys += [f"{step} {n}" for n in range(5)]
+            stack.send("companies", *history(keys[-5:]))
+            worker = stack.start("worker", step, program=[sys.executable, dying_worker.__file__])
+            assert worker.wait(120) == -signal.SIGKILL
+        shutil.rmtree(home / "state")
+        stack.start("worker")
+
+        stack.settle()
+        check_whole(stack, keys, bad_rows=3 * len(dying_worker.STEPS))
+        events = stack.events("companies.enriched")
+        assert len(events) > len(distinct(events))
+
+
+def test_a_worker_that_wakes_after_losing_its_partitions_writes_nothing_stale(broker, served, home):
+    keys = [f"company-{n}" for n in range(400)]
+    with Stack(home, broker, model_server_url=served.url) as stack:
+        first = stack.start("worker")
+        stack.send("companies", *history(keys))
+        wait_for_progress(stack)
+        time.sleep(0.2)
+        with stopped(first):
+            stack.start("worker")
+            stack.settle(300)
+        stack.send("companies", *history(["late"]))
+
+        stack.settle()
+        check_whole(stack, [*keys, "late"], bad_rows=6)
+
+
+def test_up_restarts_what_dies_and_goes_on_after_the_broker_restarts(needs, served, tmp_path):
+    needs("java", "mvn")
+    with Broker(tmp_path / "kafka") as broker, Stack(tmp_path / "home", broker) as stack:
+        shutil.copytree(served.path / "models", stack.path / "models", copy_function=os.link)
+        up = stack.start("up")
+        stack.send("companies", *history(["before"]))
+        stack.settle()
+
+        for process in re.findall(r"Started \w+ as process (\d+)", stack.logs()):
+            os.kill(int(process), signal.SIGKILL)
+        stack.send("companies", *history(["between"]))
+        stack.settle()
+        broker.kill()
+        broker.start()
+        stack.send("companies", *history(["after"]))
+        stack.settle(200)
+
+        check_whole(stack, ["before", "between", "after"], bad_rows=9)
+        assert (
+            stack.metric(stack.ports["console"], "tagwell_model_texts_total", model="sector") >= 6
+        )
+        up.kill()
+        wait_for(lambda: not listens(stack.ports["model_server"]), 30, "the roles to end with up")
+
+
+def test_a_second_embedded_worker_is_refused(home):
+    with Stack(home) as stack:
+        first = stack.start("worker")
+        stack.send("companies", b"{")
+        stack.settle()
+        assert "already runs" in stack.run("worker", check=False).stderr
+        first.terminate()
+        assert first.wait(30) == 0
