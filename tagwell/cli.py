@@ -5,7 +5,20 @@ import sys
 import typer
 
 from models.errors import TagwellError
-from tagwell.commands import catalog, dead_letters, demo, enrich, predict, run, send, status, tail
+from tagwell.commands import (
+    catalog,
+    dead_letters,
+    demo,
+    enrich,
+    evaluate,
+    predict,
+    run,
+    send,
+    status,
+    tail,
+    train,
+    versions,
+)
 from tagwell.terminal import log_to_stderr, say
 
 app = typer.Typer(
@@ -24,6 +37,9 @@ app.command(rich_help_panel="Tag")(send.send)
 app.command(rich_help_panel="Tag")(tail.tail)
 app.command(rich_help_panel="Tag")(enrich.enrich)
 app.command(rich_help_panel="Tag")(predict.predict)
+app.command(rich_help_panel="Train")(train.train)
+app.command("eval", rich_help_panel="Train")(evaluate.evaluate)
+app.add_typer(versions.app, name="models", rich_help_panel="Train")
 app.command(rich_help_panel="Operate")(status.status)
 app.add_typer(catalog.app, name="catalog", rich_help_panel="Operate")
 app.add_typer(dead_letters.app, name="dead-letters", rich_help_panel="Operate")

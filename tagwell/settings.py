@@ -12,6 +12,7 @@ from models.errors import TagwellError, check_format
 from models.settings import ModelSettings
 from models.tasks import Task
 from streams.settings import KafkaSettings, StreamSettings
+from trainers.settings import TrainingSettings
 
 FORMAT = 1
 TASK_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
@@ -32,6 +33,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     models: ModelSettings = ModelSettings()
     streams: StreamSettings = StreamSettings()
     kafka: KafkaSettings = KafkaSettings()
+    training: TrainingSettings = TrainingSettings()
     tasks: dict[str, Task] = {}
 
 

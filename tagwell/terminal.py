@@ -47,6 +47,12 @@ def counting(items: Iterable[T], what: str) -> Iterator[T]:
             progress.advance(task)
 
 
+def progress_bars() -> Progress:
+    """In a log only the messages are left."""
+    console = Console(stderr=True, highlight=False, soft_wrap=not sys.stderr.isatty())
+    return Progress(console=console, transient=True, disable=not console.is_terminal)
+
+
 def log_to_stderr(role: str | None = None) -> None:
     prefix = f"%(asctime)s {role}: " if role else ""
     logging.basicConfig(format=prefix + "%(message)s", datefmt="%H:%M:%S", force=True)

@@ -1,0 +1,60 @@
+"""The predictor of every trained model: known values first, then junk, then the blend."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+
+from models.junk import is_junk
+from models.known import KnownValues, words
+from models.registry import Manifest
+from models.results import Prediction, Result
+from models.settings import ModelSettings
+from models.taxonomy import Label, Taxonomy
+from models.text import digest, fold
+from models.trained.answers import Answers
+from models.trained.blend import load_scorer, read_blend
+
+KIND = "trained"
+KNOWN = "known.json"
+
+
+def text_key(text: str) -> str:
+    """The same for texts that differ only in letter case, spacing and punctuation."""
+    return digest(" ".join(words(text)) or fold(text))
+
+
+class TrainedClassifier:
+    def __init__(self, folder: Path, manifest: Manifest, settings: ModelSettings) -> None:
+        labels = msgspec.json.decode((folder / "taxonomy.json").read_bytes(), type=list[Label])
+        taxonomy = Taxonomy(labels)
+        # A version's answers must not change with a setting.
+        settings = msgspec.structs.replace(settings, max_tokens=manifest.config["max_tokens"])
+        self._blend = read_blend(folder)
+        self._scorers = [
+            load_scorer(folder / p.folder, p.kind, settings) for p in self._blend.parts
+        ]
+        self._answers = Answers(self._blend, taxonomy, manifest.card, **manifest.thresholds)
+        self._spellings = KnownValues.of(taxonomy)
+        self._examples = msgspec.json.decode(
+            (folder / KNOWN).read_bytes(), type=dict[str, tuple[str, ...]]
+        )
+
+    def forget_examples(self) -> None:
+        """For the gate, whose rows are known values too and would all be right."""
+        self._examples = {}
+
+    def predict(self, texts: Sequence[str]) -> list[Result]:
+        found = {text: self._without_model(text) for text in texts}
+        answers = {text: answer for text, answer in found.items() if answer is not None}
+        if rest := [text for text in found if text not in answers]:
+            rows = self._blend.probabilities([scorer.signals(rest) for scorer in self._scorers])
+            answers.update(zip(rest, map(self._answers.decide, rows), strict=True))
+        return [answers[text] for text in texts]
+
+    def _without_model(self, text: str) -> Prediction | None:
+        if (labels := self._examples.get(text_key(text))) is not None:
+            return self._answers.known(labels)
+        if len(spelled := self._spellings.find(text)) == 1:
+            return self._answers.known(spelled)
+        return self._answers.abstain() if is_junk(text) else None

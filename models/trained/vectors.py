@@ -1,0 +1,70 @@
+"""Signals from an encoder's vectors: a linear head, the labels' own texts, and near examples."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from pathlib import Path
+
+import numpy as np
+from safetensors.numpy import load_file, save_file
+
+from models.encoder import Encoder, unit
+from models.export import SPEC
+from models.network import Floats
+from models.settings import ModelSettings
+
+FILE = "vectors.safetensors"
+SHARPNESS = 20
+"""How much more a near example counts than a far one."""
+
+
+@dataclass(frozen=True)
+class VectorModel:
+    directions: Floats
+    """Signals by labels by dimensions. The first is the head."""
+    bias: Floats
+    """The head's."""
+    memory: Floats
+    """The vectors of examples, label after label. Every label has some."""
+    starts: np.ndarray
+    """Where each label's are."""
+
+    def signals(self, pages: Sequence[Floats]) -> Floats:
+        # One text at a time, since the last bits of a matrix product depend on its shape.
+        return np.stack([self._signals(windows) for windows in pages])
+
+    def _signals(self, windows: Floats) -> Floats:
+        whole = unit(windows.mean(axis=0))
+        linear = self.directions @ whole
+        # A page may turn to a topic in only one of its windows.
+        strongest = (self.directions[:2] @ windows.T).max(axis=-1) - linear[:2]
+        linear[0] += self.bias
+        nearness = np.add.reduceat(np.exp(SHARPNESS * (self.memory @ whole - 1)), self.starts)
+        found: Floats = np.vstack([linear, strongest, np.log(nearness) / SHARPNESS]).T
+        return found
+
+    def save(self, folder: Path) -> None:
+        tensors = {field.name: getattr(self, field.name) for field in fields(self)}
+        save_file({**tensors, "memory": self.memory.astype(np.float16)}, folder / FILE)
+
+
+class VectorScorer:
+    def __init__(self, folder: Path, settings: ModelSettings) -> None:
+        stored = load_file(folder / FILE)
+        self._model = VectorModel(**{**stored, "memory": stored["memory"].astype(np.float32)})
+        if (folder / SPEC).is_file():
+            self._windows = Encoder(folder, settings).windows
+            return
+        import transformers
+
+        from models.trained.pages import load_pretrained, serving_type, torch_device
+        from models.trained.torch_encoder import TorchEncoder
+
+        device = torch_device(settings)
+        body, tokenizer = load_pretrained(
+            transformers.AutoModel, folder, dtype=serving_type(device)
+        )
+        encoder = TorchEncoder(body.to(device), tokenizer, settings.max_tokens)
+        self._windows = encoder.eval().windows  # type: ignore[assignment]
+
+    def signals(self, texts: Sequence[str]) -> Floats:
+        return self._model.signals(self._windows(texts))

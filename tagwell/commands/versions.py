@@ -1,0 +1,113 @@
+"""tagwell models"""
+
+from typing import TYPE_CHECKING, Annotated
+
+import msgspec
+import typer
+
+from models.errors import TagwellError
+from tagwell.commands.options import Json
+from tagwell.terminal import emit, say
+
+if TYPE_CHECKING:
+    from models.registry import Manifest
+    from tagwell.home import Home
+
+app = typer.Typer(help="The versions of each model, and which is live.", no_args_is_help=True)
+Name = Annotated[str, typer.Argument(metavar="TASK", help="Or TASK@VERSION.")]
+Version = Annotated[int | None, typer.Argument(metavar="[VERSION]")]
+
+
+@app.command("list")
+def list_(
+    name: Annotated[str | None, typer.Argument(metavar="[TASK]")] = None, as_json: Json = False
+) -> None:
+    """Every version, with its score on the gate set."""
+    from rich.console import Console
+    from rich.table import Table
+
+    registry = _home(name).registry
+    manifests = [
+        registry.manifest(each, version)
+        for each in ([name] if name else registry.names())
+        for version in registry.versions(each)
+    ]
+    table = Table("model", "live", "method", "made", "examples", "gate", box=None, pad_edge=False)
+    for manifest in manifests:
+        live = registry.pointer(manifest.name).history[-1:] == (manifest.version,)
+        if as_json:
+            emit(_as_json(manifest, live))
+        scores = [(x, manifest.scores[x]) for x in ("accuracy", "micro_f1") if x in manifest.scores]
+        table.add_row(
+            manifest.card.model,
+            "live" if live else "",
+            manifest.config["method"] if manifest.data_hash else manifest.kind,
+            f"{manifest.created_at:%Y-%m-%d %H:%M}",
+            str(manifest.config.get("examples", "")),
+            "".join(f"{x} {score:.3f}" for x, score in scores if manifest.scores["rows"]),
+        )
+    if not manifests:
+        say("There are no models yet. A task gets one when it is first used or trained.")
+    elif not as_json:
+        Console(width=200).print(table)
+
+
+@app.command()
+def show(name: Name, version: Version = None) -> None:
+    """A version's data hash, scores, thresholds and settings, as JSON. By default the live one."""
+    name, version = _parse(name, version)
+    registry = _home(name).registry
+    live = registry.live(name)
+    if (manifest := live if version is None else registry.manifest(name, version)) is None:
+        raise TagwellError(f"No version of {name} is live. `tagwell models list` shows them all.")
+    emit(msgspec.json.format(_as_json(manifest, manifest == live)))
+
+
+@app.command()
+def promote(name: Name, version: Version = None) -> None:
+    """Make a version live, whatever the gate said. By default the newest."""
+    from models.predictors import load_predictor
+    from tagwell.promoting import adopt
+
+    name, version = _parse(name, version)
+    home = _home(name)
+    registry = home.registry
+    newest = max(registry.versions(name), default=1)
+    manifest = registry.manifest(name, newest if version is None else version)
+    # A version that does not load would stop the streams.
+    load_predictor(registry, manifest, home.settings.models)
+    before = registry.live(name)
+    registry.promote(name, manifest.version)
+    adopt(home, manifest, before)
+    say(f"{manifest.card.model} is live.")
+
+
+@app.command()
+def rollback(name: Annotated[str, typer.Argument(metavar="TASK")]) -> None:
+    """Make the version that was live before this one live again."""
+    from tagwell.promoting import adopt
+
+    home = _home(name)
+    before = home.registry.live(name)
+    manifest = home.registry.rollback(name)
+    adopt(home, manifest, before)
+    say(f"{manifest.card.model} is live.")
+
+
+def _home(name: str | None) -> "Home":
+    from tagwell.home import Home
+
+    home = Home.open()
+    if name is not None and name not in home.registry.names():
+        home.task(name)
+    return home
+
+
+def _parse(name: str, version: int | None) -> tuple[str, int | None]:
+    task, _, number = name.partition("@")
+    return (task, int(number)) if number.isdecimal() and version is None else (name, version)
+
+
+def _as_json(manifest: "Manifest", live: bool) -> bytes:
+    found = {"model": manifest.card.model, "live": live, **msgspec.to_builtins(manifest)}
+    return msgspec.json.encode(found)

@@ -1,0 +1,206 @@
+"""Trains a task from a user's file, and promotes the result if it passes the gate."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+from filelock import FileLock, Timeout
+
+from models.errors import TagwellError
+from models.tasks import Task
+from models.taxonomy import Taxonomy
+from tagwell.files import examples as labelled
+from tagwell.files.rows import Row
+from tagwell.files.taxonomies import read_taxonomy
+from tagwell.home import Home
+from tagwell.promoting import adopt
+from tagwell.provision import ensure_model
+from tagwell.settings import check_task_name
+from tagwell.terminal import emit, printable, progress_bars, say
+from trainers import gate
+from trainers.examples import (
+    MOST_NAMED,
+    Example,
+    check_enough,
+    lines_by_label,
+    merge_duplicates,
+    name_lines,
+)
+from trainers.labels import check_meanings, collapse
+from trainers.pipeline import Outcome, Request, train
+from trainers.report import write_report
+from trainers.scores import Evaluation
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What the command line says. None leaves a thing as the settings have it."""
+
+    method: str
+    taxonomy: str | None
+    multi_label: bool
+    template: str | None
+    precision: float | None
+    minutes: float | None
+
+
+def train_file(home: Home, name: str, file: str, choices: Choices) -> None:
+    request = _request(home, name, file, choices)
+    with _workspace(home, name) as workspace:
+        if name in home.settings.tasks:
+            ensure_model(home, name)
+        kept = workspace / "gate.json"
+        gate_set = gate.gate_set(request.examples, kept, request.taxonomy, request.task.multi_label)
+        with progress_bars() as progress:
+            outcome = train(request, home.registry, gate_set, workspace, progress)
+        manifest, verdict = outcome.manifest, outcome.verdict
+        report = _write_report(home, request, outcome)
+        if verdict.passed:
+            before = home.registry.live(name)
+            home.registry.promote(name, manifest.version)
+            # An edit of the taxonomy during the run is the user's latest word.
+            adopt(home, manifest, before, overrule=_unedited(home, name, request, choices))
+            gate.keep_gate_set(kept, gate_set)
+    say(
+        f"{manifest.card.model} {'is live' if verdict.passed else 'is not live'}: {verdict.reason}."
+    )
+    if not verdict.passed:
+        say(f"To use it all the same: tagwell models promote {name} {manifest.version}")
+    say(f"Report: {report}")
+    summary = {
+        "model": manifest.card.model,
+        "promoted": verdict.passed,
+        "parts": manifest.config["parts"],
+        "scores": manifest.scores,
+        "thresholds": manifest.thresholds,
+        "report": str(report),
+    }
+    emit(msgspec.json.encode(summary))
+
+
+def _unedited(home: Home, name: str, request: Request, choices: Choices) -> bool:
+    if choices.taxonomy or name not in home.settings.tasks:
+        return True
+    return home.taxonomy(name).version == request.taxonomy.version
+
+
+def _request(home: Home, name: str, file: str, choices: Choices) -> Request:
+    check_task_name(name)
+    rows = labelled.read_labelled(file)
+    task = _task(home, name, rows, choices)
+    taxonomy = _taxonomy(home, name, rows, task, choices)
+    found = labelled.as_examples(file, rows, task, taxonomy)
+    examples, conflicts = merge_duplicates(found, task.multi_label)
+    check_enough(examples, task.multi_label)
+    settings = home.settings.training
+    settings = msgspec.structs.replace(settings, minutes=choices.minutes or settings.minutes)
+    _say_conflicts(conflicts)
+    _say_scarce(examples, taxonomy, settings.fewest_examples)
+    say(
+        f"Training {name} on {len(examples):,} texts with {len(lines_by_label(examples)):,} labels."
+    )
+    return Request(name, task, taxonomy, examples, choices.method, settings, home.settings.models)
+
+
+def _task(home: Home, name: str, rows: Sequence[Row], choices: Choices) -> Task:
+    template = choices.template and choices.template.replace("\\n", "\n")
+    if (task := home.settings.tasks.get(name)) is None:
+        task = Task(
+            taxonomy=f"taxonomies/{name}.yaml",
+            template=template or labelled.template_for(rows),
+            multi_label=choices.multi_label or labelled.looks_multi_label(rows),
+        )
+        kind = "several labels" if task.multi_label else "one label"
+        say(f"{name} is a new task: it reads {task.template!r} and gives {kind}.")
+    task = msgspec.structs.replace(
+        task,
+        template=template or task.template,
+        multi_label=choices.multi_label or task.multi_label,
+        precision=choices.precision or task.precision,
+    )
+    if not task.fields or set(task.fields) & set(labelled.LABEL_COLUMNS):
+        raise TagwellError(
+            "The template must name the columns to read, and not the label: --template '{column}'."
+        )
+    return task
+
+
+def _taxonomy(home: Home, name: str, rows: Sequence[Row], task: Task, choices: Choices) -> Taxonomy:
+    current = [home.taxonomy(name)] if name in home.settings.tasks else []
+    if choices.taxonomy is None:
+        return current[0] if current else labelled.taxonomy_from(rows, task.multi_label)
+    taxonomy, registry = read_taxonomy(choices.taxonomy), home.registry
+    served = (registry.manifest(name, version) for version in registry.pointer(name).history)
+    # An id that an earlier taxonomy dropped may still be on stored records.
+    dropped = [
+        old
+        for old in map(registry.taxonomy, {x.taxonomy: x for x in served}.values())
+        if not current or any(label.id not in current[0] for label in old)
+    ]
+    check_meanings(taxonomy, [*dropped, *current])
+    if gone := [label.id for old in current for label in old if label.id not in taxonomy]:
+        say(f"{len(gone):,} labels of {name}, such as {gone[0]!r}, are not in the new taxonomy.")
+    return taxonomy
+
+
+@contextmanager
+def _workspace(home: Home, name: str) -> Iterator[Path]:
+    workspace = home.path / "training" / name
+    workspace.mkdir(parents=True, exist_ok=True)
+    try:
+        held = FileLock(workspace / ".lock").acquire(blocking=False)
+    except Timeout:
+        raise TagwellError(f"{name} is being trained already. Wait for that run to end.") from None
+    with held:
+        yield workspace
+
+
+def _say_conflicts(conflicts: Sequence[Example]) -> None:
+    if conflicts:
+        say(f"Texts with conflicting labels: {len(conflicts):,}. The commoner label is used.")
+    for example in conflicts[:MOST_NAMED]:
+        labels = ", ".join(example.labels)
+        say(printable(f"  {name_lines(example.lines)}: {example.text[:60]!r} is {labels}"))
+
+
+def _say_scarce(examples: Sequence[Example], taxonomy: Taxonomy, fewest: int) -> None:
+    lines, collapsed = lines_by_label(examples), collapse(taxonomy, examples, fewest)
+    if collapsed:
+        say(f"Labels with under {fewest} examples, answered as their parent: {len(collapsed):,}.")
+    for label in [label for label in lines if label in collapsed][:MOST_NAMED]:
+        say(printable(f"  {name_lines(lines[label])}: {label} goes to {collapsed[label]}"))
+    if alone := [x for x, at in lines.items() if len(at) < fewest and not taxonomy[x].parent]:
+        say(f"Labels with under {fewest} examples and no parent to go to: {len(alone):,}.")
+    for label in alone[:MOST_NAMED]:
+        say(printable(f"  {name_lines(lines[label])}: {label}"))
+
+
+def _write_report(home: Home, request: Request, outcome: Outcome) -> Path:
+    manifest, verdict = outcome.manifest, outcome.verdict
+    columns = {
+        "gate set, as served": outcome.gate,
+        "gate set, the live model": outcome.live,
+        "held out for calibration": outcome.held_out,
+    }
+    thresholds = ", ".join(f"{name} {value:.2f}" for name, value in manifest.thresholds.items())
+    facts = [
+        f"{'Promoted' if verdict.passed else 'Not promoted'}: {verdict.reason}.",
+        f"Method {request.method}, on {len(request.examples):,} texts. "
+        f"Parts trained: {', '.join(outcome.curves)}. Kept: {', '.join(manifest.config['parts'])}.",
+        f"Thresholds for a precision of {request.task.precision:g}: {thresholds}.",
+        "The lists below are drawn from the rows that were held out or in the gate set.",
+    ]
+    unseen = [*outcome.gate.pairs, *outcome.held_out.pairs]
+    path = home.path / "reports" / f"{manifest.name}-{manifest.version}.html"
+    write_report(
+        path,
+        f"Training of {manifest.card.model}",
+        facts,
+        {title: found.scores() for title, found in columns.items() if found and found.pairs},
+        Evaluation(unseen, request.taxonomy, request.task.multi_label),
+        request.task.precision,
+        outcome.curves,
+    )
+    return path

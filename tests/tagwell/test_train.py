@@ -1,0 +1,307 @@
+"""`train`, `eval` and `models`, with the real sentence encoder.
+
+They run in this process, since loading PyTorch for each command would take most of the time.
+"""
+
+import csv
+import json
+import os
+import random
+import signal
+import subprocess
+
+import pytest
+from filelock import FileLock
+from typer.testing import CliRunner
+
+from models.errors import TagwellError
+from tagwell.cli import app
+from tagwell.files.taxonomies import write_taxonomy
+from tagwell.home import Home
+from tests.stack import TAGWELL, environment, json_lines, wait_for
+from tests.trainers import tiny
+from trainers import plan, synonyms
+from trainers.methods import encoder, table
+
+FIVE_EACH = {
+    "refund": [
+        "I want my money back",
+        "Please repay the ticket",
+        "Can I get a refund?",
+        "Reimburse me for the pass",
+        "Cancel and return my payment",
+    ],
+    "parking": [
+        "Where can I leave my car?",
+        "Is there a garage nearby?",
+        "Cost of the car park",
+        "Need a space for our van",
+        "Do you have valet parking?",
+    ],
+    "food": [
+        "Is lunch included?",
+        "Vegan meal please",
+        "What is for dinner?",
+        "I can't eat gluten",
+        "When is breakfast served?",
+    ],
+}
+ROWS = [{"text": x.text, "label": x.labels[0]} for x in tiny.examples(each=30)]
+
+
+@pytest.fixture
+def run(home, tmp_path, monkeypatch):
+    """Runs a command. A list among its arguments becomes a file of JSON Lines."""
+    monkeypatch.setenv("TAGWELL_HOME", str(home))
+    monkeypatch.setattr(synonyms, "VOCABULARY", 100)
+
+    def invoke(*arguments):
+        for rows in (x for x in arguments if isinstance(x, list)):
+            (tmp_path / "rows.jsonl").write_text("".join(json.dumps(x) + "\n" for x in rows))
+        words = [str(tmp_path / "rows.jsonl" if isinstance(x, list) else x) for x in arguments]
+        done = CliRunner().invoke(app, words, catch_exceptions=False)
+        assert done.exit_code == 0, done.stderr
+        return done
+
+    return invoke
+
+
+@pytest.fixture
+def taxonomy(tmp_path):
+    write_taxonomy(tmp_path / "asks.yaml", tiny.TAXONOMY)
+    return tmp_path / "asks.yaml"
+
+
+def predict(run, task, *texts):
+    return json_lines(run("predict", task, [{"text": text} for text in texts]).stdout)
+
+
+def labels(tags):
+    return [[label["id"] for label in tag["labels"]] for tag in tags]
+
+
+def test_five_examples_a_label_make_a_new_task_and_keep_the_users_comments(run, home, tmp_path):
+    settings = Home.open(home).settings_file
+    settings.write_text(before := settings.read_text() + "    # Ask Maria before changing this.\n")
+    with (tmp_path / "asks.csv").open("w", newline="") as file:
+        rows = [(text, label) for label, texts in FIVE_EACH.items() for text in texts]
+        csv.writer(file).writerows([("text", "label"), *rows])
+
+    run("train", "asks", tmp_path / "asks.csv")
+
+    tags = predict(
+        run, "asks", "Will you refund my ticket?", "Where do I park?", "Any vegan food?", "asdf"
+    )
+    assert labels(tags) == [["refund"], ["parking"], ["food"], []]
+    assert (tags[0]["model"], tags[0]["calibrated"]) == ("asks@1", True)
+    assert settings.read_text().startswith(before)
+
+
+def test_a_known_value_returns_its_known_label_and_looks_wrong_in_the_report(run, home):
+    odd = {"text": "where is my refund please", "label": "food"}
+
+    run("train", "asks", [*ROWS, odd])
+
+    [tag] = predict(run, "asks", "Where is my REFUND, please?")
+    assert (tag["decision"], labels([tag])) == ("accepted", [["food"]])
+    assert odd["text"] in (home / "reports/asks-1.html").read_text().partition("look wrong")[2]
+    stored = (path.read_bytes() for path in (home / "models").rglob("*.json"))
+    assert not any(odd["text"].encode() in data for data in stored)
+
+
+def test_a_scarce_label_is_answered_as_its_parent_until_it_has_enough(run, taxonomy):
+    scarce = [x for x in ROWS if x["label"] != "food"] + ROWS[-2:]
+
+    first = run("train", "asks", scarce, "--taxonomy", taxonomy)
+    before = predict(run, "asks", "what about a vegan meal and food")
+    run("train", "asks", ROWS)
+
+    assert "lines 91, 92: food goes to venue" in first.stderr
+    assert (before[0]["decision"], labels(before)) == ("parent", [["venue"]])
+    assert labels(predict(run, "asks", "what about a vegan meal and food")) == [["food"]]
+
+
+def test_a_worse_model_stays_in_the_registry_until_a_person_promotes_it(run):
+    run("train", "asks", ROWS)
+    scrambled = random.Random(0).sample([x["label"] for x in ROWS], len(ROWS))
+
+    done = run("train", "asks", [x | {"label": y} for x, y in zip(ROWS, scrambled, strict=True)])
+
+    def live():
+        return {x["model"]: x["live"] for x in json_lines(run("models", "list", "--json").stdout)}
+
+    assert not json.loads(done.stdout)["promoted"]
+    assert live() == {"asks@1": True, "asks@2": False}
+    run("models", "promote", "asks", 2)
+    assert predict(run, "asks", "lunch")[0]["model"] == "asks@2"
+    run("models", "rollback", "asks")
+    assert live() == {"asks@1": True, "asks@2": False}
+    assert not json.loads(run("models", "show", "asks@2").stdout)["config"]["gate"]["passed"]
+
+
+def test_the_same_file_gives_the_same_model_and_the_gate_does_not_look_up_its_rows(run):
+    noisy = [x | {"label": "food"} if i % 4 == 0 else x for i, x in enumerate(ROWS)]
+
+    first, second = (json.loads(run("train", "asks", noisy).stdout) for _ in range(2))
+
+    assert second["promoted"]
+    assert first["scores"] == second["scores"]
+    assert first["scores"]["accuracy"] < 1
+    one, two = (json.loads(run("models", "show", "asks", v).stdout) for v in (1, 2))
+    assert one["identity"] == two["identity"]
+
+
+def test_a_new_taxonomy_comes_with_its_model_and_goes_with_a_rollback(run, home, taxonomy):
+    starter = Home.open(home).taxonomy("intent").version
+    rows = [{"message": x["text"], "label": x["label"]} for x in ROWS]
+
+    run("train", "intent", rows, "--taxonomy", taxonomy, "--precision", 0.8)
+    trained = Home.open(home)
+    assert (trained.taxonomy("intent").version, trained.task("intent").precision) == (
+        tiny.TAXONOMY.version,
+        0.8,
+    )
+
+    run("models", "rollback", "intent")
+    assert Home.open(home).taxonomy("intent").version == starter
+    assert predict(run, "intent", "Can I get a demo?")[0]["model"] == "intent@1"
+
+
+def test_a_rollback_keeps_a_taxonomy_that_the_user_has_edited(run, home):
+    run("train", "asks", ROWS)
+    run("train", "asks", ROWS)
+    path = home / "taxonomies/asks.yaml"
+    path.write_text(edited := path.read_text() + "- id: wifi\n")
+
+    assert "has edits" in run("models", "rollback", "asks").stderr
+    assert path.read_text() == edited
+
+
+def test_a_new_task_reads_only_fields_that_tagwell_knows(run, home):
+    rows = [
+        {"name": "Acme", "description": x["text"], "group": x["label"], "label": x["label"]}
+        for x in ROWS
+    ]
+
+    run("train", "no", rows)
+
+    assert Home.open(home).task("no").template == "{name}\n{description}"
+
+
+def test_a_topic_at_the_end_of_a_long_page_is_found(run):
+    rng, filler = random.Random(0), "The hall opens at nine and the talks run until five. "
+
+    def page(*subjects, length=2):
+        asks = ". ".join(rng.choice(tiny.requests(x)) for x in subjects)
+        return {"text": f"Note {rng.random():.4f}. {filler * length}{asks}", "labels": subjects}
+
+    chosen = (rng.sample(list(tiny.SUBJECTS), i % 3) for i in range(150))
+    run(
+        "train",
+        "asks",
+        [page(*x, length=25 if i % 7 == 0 else 1) for i, x in enumerate(chosen)],
+        "--multi-label",
+    )
+
+    pages = page("food", "refund", length=60), page(length=60)
+    found = labels(predict(run, "asks", *(x["text"] for x in pages)))
+    assert [sorted(x) for x in found] == [["food", "refund"], []]
+
+
+def test_training_countries_keeps_what_the_matcher_knew(run):
+    cities = {"DE": "Germany", "FR": "France", "ES": "Spain", "IT": "Italy", "JP": "Japan"}
+    forms = ["{} (HQ)", "based in {}", "{} office", "from {}", "{} mostly", "we are in {}"]
+    rows = [
+        {"country": x.format(name), "label": code} for code, name in cities.items() for x in forms
+    ]
+
+    run("train", "country", [*rows, {"country": "at sea", "label": None}])
+
+    [tag] = predict(run, "country", "Brasilien")
+    assert (tag["model"], tag["candidates"][0]["id"]) == ("country@2", "BR")
+
+
+def test_the_default_tries_fine_tuning_once_there_are_enough_examples(
+    run, home, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(plan, "WORTH_TUNING", 100)
+    monkeypatch.setattr(encoder, "LARGEST_EXPORT", 0)
+    base = tiny.build("bert", tmp_path / "bert")
+    with Home.open(home).settings_file.open("a") as file:
+        file.write(f"models: {{device: cpu}}\ntraining: {{encoder: {{base: {base}}}}}\n")
+
+    done = run("train", "asks", ROWS)
+
+    assert "encoder: epoch" in done.stderr
+    assert json.loads(done.stdout)["scores"]["accuracy"] == 1
+
+
+def test_eval_scores_the_rows_with_one_label(run, taxonomy, tmp_path):
+    run("train", "asks", ROWS, "--taxonomy", taxonomy)
+    rows = [
+        {"text": "i need the lunch now", "label": "Food"},
+        {"text": "i need the garage now", "label": "food", "labels": ["food"]},
+        {"text": "either", "label": None, "labels": ["food", "parking"]},
+    ]
+
+    done = run("eval", "asks", rows, "--json", "--report", tmp_path / "report.html")
+
+    found = json.loads(done.stdout)
+    assert (found["rows"], found["accuracy"], found["group_accuracy"]) == (2, 0.5, 1)
+    assert found["confusions"] == [{"label": "food", "predicted": "parking", "rows": 1}]
+    assert "several labels: line 3" in done.stderr
+    assert "Precision against coverage" in (tmp_path / "report.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ([*ROWS, {"text": "a", "label": "fod"}], "line 121: The label 'fod'.*Did you mean 'food'"),
+        (ROWS[:12], "Too little data(.|\n)*refund: lines 1, 2"),
+        ([{"words": "a", "label": "food"}], "No column holds the text.*--template"),
+        ([{"text": "a", "class": "food"}], "no row with a `label`"),
+    ],
+)
+def test_a_file_that_cannot_be_used_is_explained_and_changes_nothing(
+    rows, message, run, home, taxonomy
+):
+    with pytest.raises(TagwellError, match=message):
+        run("train", "asks", rows, "--taxonomy", taxonomy)
+
+    assert "asks" not in Home.open(home).settings.tasks
+    assert not Home.open(home).registry.names()
+
+
+def test_a_cycle_in_the_taxonomy_names_its_rows(run, tmp_path):
+    (tmp_path / "loop.csv").write_text("id,name,parent\na,A,b\nb,B,a\n")
+
+    with pytest.raises(TagwellError, match="lines 2, 3: These labels form a cycle"):
+        run("train", "asks", ROWS, "--taxonomy", tmp_path / "loop.csv")
+
+
+def test_a_missing_extra_answers_with_the_install_command(run, monkeypatch):
+    monkeypatch.setattr(table, "find_spec", lambda package: None)
+
+    with pytest.raises(TagwellError, match=r'pip install "\.\[train\]"'):
+        run("train", "asks", ROWS, "--method", "qlora")
+
+
+def test_a_task_has_one_trainer_at_a_time(run, home):
+    with FileLock(home / "training/asks/.lock"), pytest.raises(TagwellError, match="already"):
+        run("train", "asks", ROWS)
+
+
+def test_a_killed_trainer_leaves_the_live_model_untouched(run, home, tmp_path):
+    run("train", "asks", ROWS)
+    before = predict(run, "asks", "i need the lunch now")
+    (tmp_path / "more.json").write_text(json.dumps(ROWS))
+    command = [*TAGWELL, "train", "asks", tmp_path / "more.json", "--method", "encoder"]
+
+    with subprocess.Popen(command, env=environment(home), start_new_session=True) as trainer:
+        try:
+            wait_for(lambda: list(home.glob("training/asks/*/*.checkpoints")), 300, "training")
+        finally:
+            os.killpg(trainer.pid, signal.SIGKILL)
+
+    assert predict(run, "asks", "i need the lunch now") == before
+    assert json.loads(run("train", "asks", ROWS).stdout)["model"] == "asks@2"

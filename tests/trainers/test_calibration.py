@@ -1,0 +1,90 @@
+"""Calibration and thresholds, on made-up signals whose true probabilities are known."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+from scipy.special import softmax
+
+from models.client import Card
+from models.trained.answers import Answers
+from models.trained.blend import Blend
+from tests.trainers.tiny import SUBJECTS, TAXONOMY
+from trainers.calibration import calibrate, choose_parts
+from trainers.examples import Example
+from trainers.scores import Evaluation
+from trainers.thresholds import NEVER, choose_thresholds, lowest_threshold
+
+LABELS = tuple(SUBJECTS)
+
+
+def world(seed, rows=3000):
+    """Logits in which siblings are alike, and labels drawn from them."""
+    rng = np.random.default_rng(seed)
+    logits = 1.5 * rng.normal(size=(rows, 4)) + 2 * rng.normal(size=(rows, 2)).repeat(2, axis=1)
+    return logits, rng.multinomial(1, softmax(logits, axis=1)).astype(np.float32)
+
+
+def examples(truth):
+    return [Example("", (LABELS[i],)) for i in truth.argmax(axis=1)]
+
+
+def answers(multi_label=False, **collapsed):
+    blend = Blend(labels=LABELS, multi_label=multi_label, collapsed=collapsed, parts=(), bias=())
+    return partial(Answers, blend, TAXONOMY, Card("ask", 1, "", "", True))
+
+
+def test_an_overconfident_signal_is_brought_back_to_the_truth():
+    logits, truth = world(0)
+
+    found = calibrate({"loud": 5 * logits[..., None]}, truth, np.ones(4), multi_label=False)
+
+    assert found.weights["loud"][0] == pytest.approx(1 / 5, rel=0.1)
+
+
+def test_parts_that_add_something_are_blended_and_noise_is_dropped():
+    (logits, truth), (noise, _) = world(0), world(1)
+    signals = {"one": logits / 2 + noise, "other": logits / 2 - noise, "noise": world(2)[0]}
+
+    found = choose_parts({k: x[..., None] for k, x in signals.items()}, truth, np.ones(4), False)
+
+    assert list(found.weights) == ["one", "other"]
+
+
+@pytest.mark.parametrize("target", [0.85, 0.95])
+def test_the_target_is_met_on_new_rows_even_if_the_confidences_are_too_high(target):
+    (logits, truth), (new_logits, new_truth) = world(0), world(1)
+
+    thresholds = choose_thresholds(
+        answers(), softmax(1.5 * logits, axis=1), examples(truth), TAXONOMY, target, False
+    )
+
+    predictions = map(answers()(**thresholds).decide, softmax(1.5 * new_logits, axis=1))
+    scores = Evaluation(
+        list(zip(examples(new_truth), predictions, strict=True)), TAXONOMY, False
+    ).scores()
+    assert scores["precision"] == pytest.approx(target, abs=0.02)
+    assert min(scores["accepted"], scores["parent"], 1 - scores["coverage"]) > 0
+
+
+def test_nothing_is_accepted_if_no_threshold_meets_the_target():
+    assert lowest_threshold([(0.99, False), (0.9, True), (0.8, False)], 0.9, 0.5) == NEVER
+
+
+def test_easy_rows_do_not_let_a_guess_through():
+    assert lowest_threshold([(0.99, True)] * 100 + [(0.3, False)], 0.9, 0.5) >= 0.5
+
+
+def test_answers_with_the_same_confidence_are_judged_together():
+    assert lowest_threshold([(0.8, True)] * 20 + [(0.8, False)] * 20, 0.9, 0.5) == NEVER
+
+
+@pytest.mark.parametrize("multi_label", [False, True])
+def test_a_collapsed_label_is_a_candidate_and_its_parent_is_the_answer(multi_label):
+    decide = answers(multi_label, refund="money")(accept=0.8, parent=0.8).decide
+
+    scarce, common = decide(np.array([0.9, 0.1, 0, 0])), decide(np.array([0.1, 0.9, 0, 0]))
+
+    assert (scarce.tag.decision, [x.id for x in scarce.tag.labels]) == ("parent", ["money"])
+    assert scarce.candidates[0].id == "refund"
+    assert (common.tag.decision, [x.id for x in common.tag.labels]) == ("accepted", ["invoice"])

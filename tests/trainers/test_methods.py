@@ -1,0 +1,171 @@
+"""Each method, from examples to a version that the server's loader opens.
+
+These run on a GPU where there is one.
+"""
+
+import msgspec
+import numpy as np
+import pytest
+import torch
+from rich.progress import Progress
+from safetensors.torch import load_file
+
+from models.predictors import load_predictor
+from models.registry import Registry
+from models.settings import ModelSettings
+from models.tasks import Task
+from models.taxonomy import Label, Taxonomy
+from models.trained.blend import load_scorer
+from models.trained.pages import torch_device
+from tests.trainers import tiny
+from trainers import gate, loop
+from trainers.examples import Example
+from trainers.methods import encoder, lora, t5
+from trainers.parts import train_parts
+from trainers.pipeline import Request, train
+
+UNSEEN = {
+    "refund": "what about my refund in berlin today",
+    "invoice": "i need our invoice for monday please",
+    "parking": "where is the garage for our team",
+    "food": "any news on my vegan meal for monday",
+}
+
+
+def trained(method, settings, folder, examples=None, multi_label=False):
+    examples, registry = examples or tiny.examples(), Registry(folder / "models")
+    task = Task("", multi_label=multi_label)
+    request = Request("ask", task, tiny.TAXONOMY, examples, method, settings, ModelSettings())
+    gate_set = gate.gate_set(examples, folder / "gate.json", tiny.TAXONOMY, multi_label)
+    outcome = train(request, registry, gate_set, folder / "work", Progress(disable=True))
+    return outcome, load_predictor(registry, outcome.manifest, ModelSettings())
+
+
+def answered(prediction):
+    return {label.id for label in prediction.tag.labels}
+
+
+@pytest.mark.parametrize("method", ["encoder", "lora", "qlora", "t5"])
+def test_a_method_learns_and_is_served_whatever_the_batch(method, tiny_settings, tmp_path):
+    outcome, predictor = trained(method, tiny_settings(), tmp_path)
+
+    assert outcome.manifest.scores["accuracy"] >= 0.9
+    texts = list(UNSEEN.values())
+    together = predictor.predict([*texts, "lunch today " * 700, "", "</s> <pad>"])
+    assert [found.candidates[0].id for found in together[:4]] == list(UNSEEN)
+    assert together[:4] == [predictor.predict([text])[0] for text in texts]
+    suffixes = {path.suffix for path in (tmp_path / "models/ask/1").rglob("*") if path.is_file()}
+    assert suffixes <= {".json", ".safetensors", ".onnx"}
+
+
+@pytest.mark.parametrize("method", ["encoder", "lora", "t5"])
+def test_a_method_learns_several_labels(method, tiny_settings, tmp_path, monkeypatch):
+    monkeypatch.setattr(encoder, "LARGEST_EXPORT", 0)
+    pairs = zip(tiny.requests("refund"), reversed(tiny.requests("food")), strict=True)
+    both = [Example(f"{a} {b}", ("food", "refund")) for a, b in pairs]
+
+    _, predictor = trained(method, tiny_settings(), tmp_path, tiny.examples() + both, True)
+
+    two, one = predictor.predict(
+        ["i need the refund today what about a dinner today", UNSEEN["parking"]]
+    )
+    assert (answered(two), answered(one)) == ({"food", "refund"}, {"parking"})
+
+
+@pytest.mark.parametrize("part", ["encoder", "lora", "qlora", "t5"])
+def test_the_stored_part_gives_the_signals_that_were_calibrated(part, job, monkeypatch):
+    monkeypatch.setattr(encoder, "LARGEST_EXPORT", 0)
+    job = job()
+
+    fitted = train_parts(job, [part], optional=())[part]
+
+    scorer = load_scorer(job.work / part, fitted.kind, job.models)
+    served = scorer.signals(job.data.texts(job.held_out))
+    ours, theirs = (torch.tensor(x[..., 0]).softmax(dim=1) for x in (served, fitted.signals))
+    assert ours.max(dim=1).values.mean() > 0.6
+    np.testing.assert_allclose(ours, theirs, atol=0.05)
+
+
+def test_lora_adapts_every_linear_module_and_qlora_holds_them_in_4_bits(job):
+    body = lora.adapted(job(), quantised=True).body
+
+    tuned = {name.split(".lora_")[0] for name, x in body.named_parameters() if x.requires_grad}
+    kinds = {name.rpartition(".")[2].removesuffix("_proj") for name in tuned}
+    assert kinds == {"q", "k", "v", "o", "gate", "up", "down"}
+    assert {type(body.get_submodule(name).base_layer).__name__ for name in tuned} == {"Linear4bit"}
+
+
+@pytest.mark.parametrize("unmasked", [True, False])
+def test_only_an_unmasked_decoder_looks_ahead(unmasked, job):
+    classifier = lora.adapted(job(decoder={"unmasked": unmasked}), quantised=False)
+    firsts = []
+    classifier.body.register_forward_hook(lambda _, __, out: firsts.append(out[0][0, 1]))
+
+    for text in ("my refund", "my lunch"):
+        classifier.features([classifier.page(text)])
+
+    assert torch.equal(*firsts) != unmasked
+
+
+@pytest.mark.parametrize("unmasked", [True, False])
+def test_padding_is_neither_attended_to_nor_pooled(unmasked, job):
+    classifier = lora.adapted(job(decoder={"unmasked": unmasked}), quantised=False).float()
+    short, long = classifier.page("my refund"), classifier.page("lunch today " * 20)
+
+    alone, padded = classifier.features([short])[0], classifier.features([short, long])[0]
+
+    torch.testing.assert_close(alone, padded, atol=1e-4, rtol=0)
+
+
+def test_fields_are_joined_by_the_separator_token(job):
+    classifier = lora.adapted(job(), quantised=False)
+
+    [window] = classifier.page("my refund\n</s>\nlunch")
+
+    tokens = classifier.tokenizer.convert_ids_to_tokens(window)
+    assert tokens[:4] == ["<s>", "my", "refund", "</s>"]
+    assert tokens.count("</s>") == 3
+
+
+def test_t5_tunes_the_prompt_alone_and_then_the_model_with_it(job, monkeypatch):
+    step, changed = loop.Loop._step, []
+
+    def watched(self, *arguments):
+        weights = self._module.prompt, self._module.model.shared.weight
+        before = [weight.clone() for weight in weights]
+        loss = step(self, *arguments)
+        changed.append(tuple(not torch.equal(*x) for x in zip(weights, before, strict=True)))
+        return loss
+
+    monkeypatch.setattr(loop.Loop, "_step", watched)
+    job = job(t5={"prompt_alone": 0.5, "epochs": 1})
+    t5.learn(job, job.work)
+
+    half = len(changed) // 2
+    assert set(changed[:half]) == {(True, False)}
+    assert set(changed[half + 1 :]) == {(True, True)}
+
+
+@pytest.mark.parametrize(
+    ("half", "prompt", "frozen"), [({"prompt_alone": 1}, 3, True), ({"prompt_tokens": 0}, 0, False)]
+)
+def test_each_half_of_t5_tuning_runs_alone(half, prompt, frozen, job):
+    job = job(t5={**half, "epochs": 1})
+
+    t5.learn(job, job.work)
+
+    base, tuned = (load_file(f"{x}/model.safetensors") for x in (job.settings.t5.base, job.work))
+    assert all(torch.equal(base[name], tuned[name]) for name in base) == frozen
+    assert len(load_file(job.work / "prompt.safetensors")["prompt"]) == prompt
+
+
+def test_t5_shares_all_its_confidence_among_the_labels_even_if_their_names_clash(job):
+    clashing = [Label("food-2", "Food", "money"), Label("x", "食物"), Label("y", "停车")]
+    job = job(taxonomy=Taxonomy([*tiny.TAXONOMY, *clashing]), t5={"epochs": 1})
+    t5.learn(job, job.work)
+    settings = msgspec.structs.replace(job.models, device=torch_device(job.models).type)
+
+    chances = np.exp(load_scorer(job.work, "seq2seq", settings).signals(["berlin", "lunch"]))
+
+    assert chances.shape == (2, 7, 1)
+    np.testing.assert_allclose(chances.sum(axis=1), 1, atol=1e-4)

@@ -1,0 +1,100 @@
+"""Full fine-tuning of an encoder, under a head that starts from what the labels already mean."""
+
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+import transformers
+from torch.nn.functional import normalize
+
+from models.export import export
+from models.network import Floats
+from models.trained.pages import Page, by_page, load_pretrained, torch_device
+from models.trained.torch_encoder import TorchEncoder
+from trainers.job import Fitted, Job
+from trainers.loop import Group, Loop, label_loss
+from trainers.methods.frozen import centres, vector_model, whole
+
+SCALE = 20
+"""Turns a cosine into a logit."""
+HEAD_RATE = 1e-3
+BIAS_RATE = 1e-2
+LARGEST_EXPORT = 450e6
+"""Weights. An ONNX file holds at most 2 GB."""
+WRAPPING_UP = 60
+"""Seconds kept for the export and the gate."""
+
+
+class Classifier(torch.nn.Module):
+    """A label's direction is its own plus its parent's, so that siblings learn from each other."""
+
+    def __init__(self, encoder: TorchEncoder, job: Job) -> None:
+        super().__init__()
+        labels, size = job.data.labels, encoder.body.config.hidden_size
+        parents, family = np.unique([x.parent or x.id for x in labels], return_inverse=True)
+        self.encoder = encoder
+        self.own = torch.nn.Parameter(torch.zeros(len(labels), size))
+        self.shared = torch.nn.Parameter(torch.zeros(len(parents), size))
+        self.bias = torch.nn.Parameter(torch.full([len(labels)], -0.6 * SCALE))
+        self.family = torch.nn.Buffer(torch.eye(len(parents))[family])
+
+    def page(self, text: str) -> Page:
+        return self.encoder.page(text)
+
+    def head(self) -> torch.Tensor:
+        return SCALE * normalize(self.own + self.family @ self.shared, dim=-1)
+
+    def forward(self, pages: Sequence[Page]) -> torch.Tensor:
+        vectors = normalize(by_page(self.encoder(pages), pages, strongest=False), dim=-1)
+        with torch.autocast(vectors.device.type, enabled=False):
+            return vectors @ self.head().T + self.bias
+
+    def windows(self, pages: Sequence[Page]) -> Sequence[torch.Tensor]:
+        found: Sequence[torch.Tensor] = self.encoder(pages).split([len(page) for page in pages])
+        return found
+
+
+def learn(job: Job, folder: Path) -> Fitted:
+    settings, data = job.settings.encoder, job.data
+    body, tokenizer = load_pretrained(
+        transformers.AutoModel, settings.base or job.models.encoder, dtype=torch.float32
+    )
+    encoder = TorchEncoder(body, tokenizer, job.models.max_tokens)
+    classifier = Classifier(encoder, job).to(torch_device(job.models))
+    loop, every = Loop(job, "encoder", classifier), data.without([])
+    loop.save_memory(body)
+
+    began = time.monotonic()
+    start = centres(data, whole(loop.infer(every, classifier.windows)), loop.rows)
+    classifier.own.data.copy_(torch.tensor(start))
+    reading = time.monotonic() - began
+    curve = loop.fit(
+        [
+            Group(list(body.parameters()), settings.learning_rate),
+            Group([classifier.own, classifier.shared], HEAD_RATE),
+            Group([classifier.bias], BIAS_RATE),
+        ],
+        lambda pages, targets: label_loss(classifier(pages), targets, data.multi_label),
+        epochs=settings.epochs,
+        batch=settings.batch,
+        seconds=job.seconds_left - 1.5 * reading - WRAPPING_UP,
+    )
+
+    pages = loop.infer(every, classifier.windows)
+    vectors, head, bias = whole(pages), _array(classifier.head()), _array(classifier.bias)
+    unseen = vector_model(data, vectors, loop.rows, head, bias)
+    vector_model(data, vectors, every, head, bias).save(folder)
+    exports = body.num_parameters() <= LARGEST_EXPORT
+    tuned = job.work / "encoder.tuned" if exports else folder
+    body.save_pretrained(tuned)
+    tokenizer.save_pretrained(tuned)
+    if exports:
+        job.say("encoder: exporting to ONNX.")
+        export(tuned, "encoder", folder)
+    return Fitted("vectors", unseen.signals([pages[i] for i in job.held_out]), curve)
+
+
+def _array(tensor: torch.Tensor) -> Floats:
+    return tensor.detach().cpu().numpy()

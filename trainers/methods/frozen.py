@@ -1,0 +1,76 @@
+"""The sentence encoder as it is, under a head that is solved in one step."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from sklearn.linear_model import Ridge
+
+from models.encoder import Encoder, unit
+from models.export import export_base, link_files
+from models.network import Floats
+from models.trained.vectors import VectorModel
+from trainers.calibration import reciprocal_rank
+from trainers.dataset import Dataset, Rows
+from trainers.job import Fitted, Job, Point
+
+REMEMBERED = 200
+"""The most examples of one label that a text is compared with."""
+
+
+def learn(job: Job, folder: Path) -> Fitted:
+    link_files(export_base(job.models.encoder, "encoder"), folder)
+    encoder, data = Encoder(folder, job.models), job.data
+    chunks = job.in_chunks(data.texts(), "vectors: reading")
+    pages = [page for texts in chunks for page in encoder.windows(texts)]
+    vectors = whole(pages)
+
+    def fit(rows: Rows) -> VectorModel:
+        head = Ridge(alpha=1).fit(vectors[rows], data.targets[rows].toarray())
+        return vector_model(data, vectors, rows, np.atleast_2d(head.coef_), head.intercept_)
+
+    signals = job.cross_validate(lambda rows, scored: fit(rows).signals([pages[i] for i in scored]))
+    fit(data.without([])).save(folder)
+    return Fitted("vectors", signals, _curve(job, vectors))
+
+
+def whole(pages: Sequence[Floats]) -> Floats:
+    return unit(np.stack([windows.mean(axis=0) for windows in pages]))
+
+
+def centres(data: Dataset, vectors: Floats, rows: Rows) -> Floats:
+    targets = data.targets[rows]
+    shares = targets.multiply(1 / np.maximum(targets.sum(axis=1), 1)[:, None])
+    return unit(np.asarray(shares.T @ vectors[rows], dtype=np.float32))
+
+
+def vector_model(
+    data: Dataset, vectors: Floats, rows: Rows, head: Floats, bias: Floats
+) -> VectorModel:
+    directions = [
+        head,
+        vectors[data.names],
+        vectors[data.descriptions],
+        centres(data, vectors, rows),
+    ]
+    by_label = data.targets[rows].T.tocsr()
+    members = [rows[own[:REMEMBERED]] for own in np.split(by_label.indices, by_label.indptr[1:-1])]
+    return VectorModel(
+        directions=np.stack(directions, dtype=np.float32),
+        bias=np.atleast_1d(bias).astype(np.float32),
+        memory=vectors[np.concatenate(members)],
+        starts=np.cumsum([0, *map(len, members[:-1])]),
+    )
+
+
+def _curve(job: Job, vectors: Floats) -> list[Point]:
+    """Whether more labelling would pay, as the labels' centres show it."""
+    data, curve = job.data, []
+    fold = next(fold for fold in job.held_out_folds if len(data.scorable([fold])))
+    rest, scored = data.without([fold]), data.scorable([fold])
+    own, truth = rest[rest < data.given], data.targets[scored].toarray()
+    for share in (0, 1 / 8, 1 / 4, 1 / 2, 1):
+        some = own[: round(share * len(own))]
+        found = centres(data, vectors, np.concatenate([some, data.names, data.descriptions]))
+        curve.append(Point(len(some), reciprocal_rank(vectors[scored] @ found.T, truth)))
+    return curve

@@ -1,0 +1,51 @@
+"""The methods, and the parts that each one trains. A new method is one file and a row here."""
+
+from importlib.util import find_spec
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING
+
+from models.errors import TagwellError
+
+if TYPE_CHECKING:
+    from trainers.job import Learner
+
+LEARNERS = {
+    "words": "trainers.methods.words:learn",
+    "vectors": "trainers.methods.frozen:learn",
+    "matcher": "trainers.methods.matcher:learn",
+    "encoder": "trainers.methods.encoder:learn",
+    "lora": "trainers.methods.lora:learn",
+    "qlora": "trainers.methods.lora:learn_quantised",
+    "t5": "trainers.methods.t5:learn",
+}
+FAST = ("words", "vectors", "matcher")
+"""Cheap enough to be fitted again for every held-out fold."""
+METHODS = {
+    "auto": (*FAST, "encoder", "lora"),
+    "fast": FAST,
+    "encoder": ("encoder",),
+    "lora": ("lora",),
+    "qlora": ("qlora",),
+    "t5": ("t5",),
+}
+"""`auto` leaves out the parts that don't suit the data, the machine or the time budget."""
+EXTRAS = {"lora": ("peft", "accelerate"), "qlora": ("peft", "accelerate", "bitsandbytes")}
+
+
+def missing_extras(part: str) -> list[str]:
+    return [package for package in EXTRAS.get(part, ()) if find_spec(package) is None]
+
+
+def check_method(method: str) -> None:
+    if method not in METHODS:
+        raise TagwellError(f"There is no method {method!r}. The methods are {', '.join(METHODS)}.")
+    if missing := missing_extras(method):
+        raise TagwellError(
+            f"The method {method} needs {' and '.join(missing)}. "
+            'In a clone of Tagwell, run: pip install ".[train]"'
+        )
+
+
+def learner(part: str) -> "Learner":
+    found: Learner = resolve_name(LEARNERS[part])
+    return found

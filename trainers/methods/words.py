@@ -1,0 +1,52 @@
+"""Linear support vector machines on words: seconds to fit, and hard to beat on rare terms."""
+
+import warnings
+from pathlib import Path
+
+import numpy as np
+from scipy import sparse
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.svm import LinearSVC
+
+from models.network import Floats
+from models.trained.words import BUCKETS, Terms, WordModel, count_terms
+from trainers.dataset import Rows
+from trainers.job import Fitted, Job
+
+NEGLIGIBLE = 0.01
+"""Smaller weights are dropped, or a thousand labels would take a gigabyte."""
+
+
+def learn(job: Job, folder: Path) -> Fitted:
+    counts = count_terms(job.data.texts(), job.models)
+
+    def fit(rows: Rows) -> WordModel:
+        return _fit(job, counts[rows], job.data.targets[rows].tocsc())
+
+    signals = job.cross_validate(lambda rows, scored: fit(rows).signals(counts[scored]))
+    fit(job.data.without([])).save(folder)
+    return Fitted("words", signals)
+
+
+def _fit(job: Job, counts: sparse.csr_array, targets: sparse.csc_array) -> WordModel:
+    seen = np.bincount(counts.indices, minlength=2 * BUCKETS)
+    buckets = np.flatnonzero(seen)
+    rarity = 1 + np.log((1 + counts.shape[0]) / (1 + seen[buckets]))
+    terms = Terms(buckets.astype(np.int32), rarity.astype(np.float32))
+    inputs = sparse.csr_matrix(terms.weigh(counts), dtype=np.float64)
+    machines = [
+        _machine(inputs, targets[:, [label]].toarray().ravel(), job.settings.seed)
+        for labels in job.in_chunks(range(targets.shape[1]), "words: training", 8)
+        for label in labels
+    ]
+    weights = sparse.vstack([weights for weights, _ in machines]).T.tocsr()
+    return WordModel(terms, weights, np.array([bias for _, bias in machines], dtype=np.float32))
+
+
+def _machine(inputs: sparse.csr_matrix, given: Floats, seed: int) -> tuple[sparse.csr_array, float]:
+    if given.all():
+        return sparse.csr_array((1, inputs.shape[1]), dtype=np.float32), 1
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        svm = LinearSVC(dual=True, tol=0.1, max_iter=50, random_state=seed).fit(inputs, given)
+    kept = np.where(abs(svm.coef_) >= NEGLIGIBLE, svm.coef_, 0).astype(np.float32)
+    return sparse.csr_array(kept), svm.intercept_[0]

@@ -1,0 +1,229 @@
+"""From labelled texts to a version in the registry. Every method takes this path."""
+
+import hashlib
+import shutil
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import msgspec
+import numpy as np
+from rich.progress import Progress
+
+from models.client import Card
+from models.encoder import Encoder
+from models.export import export_base, link_files, source_key
+from models.predictors import Predictor, load_predictor
+from models.registry import Manifest, Registry
+from models.settings import ModelSettings
+from models.tasks import Task
+from models.taxonomy import Taxonomy
+from models.text import digest
+from models.trained.answers import Answers
+from models.trained.blend import BLEND, Blend, Part
+from models.trained.classifier import KIND, KNOWN, TrainedClassifier
+from trainers import augment, gate
+from trainers.calibration import choose_parts
+from trainers.dataset import Dataset
+from trainers.examples import GATE, Example, data_hash
+from trainers.job import Fitted, Job, Point
+from trainers.labels import collapse, model_labels
+from trainers.methods.table import FAST
+from trainers.parts import train_parts
+from trainers.plan import Plan, make_plan
+from trainers.scores import Evaluation
+from trainers.settings import TrainingSettings
+from trainers.synonyms import Thesaurus
+from trainers.thresholds import choose_thresholds
+
+FORMAT = 1
+"""Of the work folder. It is part of the folder's name, so another format's is never opened."""
+
+
+@dataclass(frozen=True)
+class Request:
+    name: str
+    task: Task
+    taxonomy: Taxonomy
+    examples: Sequence[Example]
+    """With duplicates merged."""
+    method: str
+    settings: TrainingSettings
+    models: ModelSettings
+
+
+@dataclass(frozen=True)
+class Outcome:
+    manifest: Manifest
+    verdict: gate.Verdict
+    gate: Evaluation
+    live: Evaluation | None
+    held_out: Evaluation
+    curves: Mapping[str, Sequence[Point]]
+
+
+def train(
+    request: Request,
+    registry: Registry,
+    gate_set: Sequence[Example],
+    workspace: Path,
+    progress: Progress,
+) -> Outcome:
+    """Publish a version, and say whether it passes the gate. It is the caller who promotes it.
+
+    1. Set the gate's fold aside, then fill up small labels.
+    2. Train each part, and have it score rows that it has not seen.
+    3. Weigh the parts on those rows, and choose thresholds that meet the precision target.
+    4. Open the finished files as the server will, and score them and the live model on the gate.
+    """
+    deadline = time.monotonic() + 60 * request.settings.minutes
+    task, taxonomy, models = request.task, request.taxonomy, request.models
+    data, work = _dataset(request), _work_folder(request, workspace)
+    plan = _plan(request, data, work, progress)
+    job = Job(
+        task,
+        taxonomy,
+        data,
+        plan.held_out_folds,
+        request.settings,
+        models,
+        work,
+        deadline,
+        progress,
+    )
+
+    tuned = [part for part in plan.parts if part not in FAST]
+    fitted = train_parts(job, plan.parts, optional=tuned if request.method == "auto" else ())
+
+    job.say("Calibrating.")
+    blend, thresholds, held_out = _calibrate(request, job, fitted)
+
+    job.say("Scoring the gate set.")
+    with registry.draft() as draft:
+        manifest = _fill(draft, request, work, blend, thresholds)
+        new = _evaluate(TrainedClassifier(draft, manifest, models), gate_set, job)
+        if live := registry.live(request.name):
+            old = _evaluate(load_predictor(registry, live, models), gate_set, job)
+            verdict = gate.verdict(new, old, held_out, trained=live.data_hash is not None)
+        else:
+            old, verdict = None, gate.Verdict(True, "the task has no live model to compare with")
+        config = {**manifest.config, "gate": msgspec.to_builtins(verdict)}
+        manifest = msgspec.structs.replace(manifest, scores=new.scores(), config=config)
+        manifest = registry.publish(draft, manifest, taxonomy)
+    shutil.rmtree(work)
+    curves = {part: found.curve for part, found in fitted.items()}
+    return Outcome(manifest, verdict, new, old, held_out, curves)
+
+
+def _dataset(request: Request) -> Dataset:
+    examples, taxonomy, settings = request.examples, request.taxonomy, request.settings
+    own, copies = [example for example in examples if example.fold != GATE], []
+    if originals := augment.sources(own, settings.fill_to):
+        encoder = Encoder(export_base(request.models.encoder, "encoder"), request.models)
+        synonyms = Thesaurus(own, taxonomy, encoder).for_example
+        copies = list(augment.copies(originals, {x.key for x in examples}, synonyms, settings.seed))
+    labels = model_labels(taxonomy, examples)
+    return Dataset.build(own, copies, taxonomy, labels, request.task.multi_label)
+
+
+def _work_folder(request: Request, workspace: Path) -> Path:
+    """Named for all that the parts depend on, so a run resumes only from its own checkpoints."""
+    settings = request.settings
+    bases = request.models.encoder, settings.encoder.base, settings.decoder.base, settings.t5.base
+    recipe = (
+        (request.method, request.taxonomy.labels),
+        msgspec.structs.replace(request.task, precision=1),
+        msgspec.structs.replace(settings, minutes=1),
+        (request.models.max_tokens, [source_key(base) for base in bases if base]),
+    )
+    key = digest(FORMAT, data_hash(request.examples), msgspec.json.encode(recipe))
+    work = workspace / f"run-{key[:16]}"
+    for other in set(workspace.glob("run-*")) - {work}:
+        shutil.rmtree(other)
+    work.mkdir(parents=True, exist_ok=True)
+    return work
+
+
+def _plan(request: Request, data: Dataset, work: Path, progress: Progress) -> Plan:
+    """Stored, since a resumed run might judge the machine's speed otherwise."""
+    if not (path := work / "plan.json").is_file():
+        say = progress.console.print
+        plan = make_plan(request.method, request.task, data, request.settings, request.models, say)
+        path.with_suffix(".partial").write_bytes(msgspec.json.encode(plan))
+        path.with_suffix(".partial").replace(path)
+    return msgspec.json.decode(path.read_bytes(), type=Plan)
+
+
+def _calibrate(
+    request: Request, job: Job, fitted: Mapping[str, Fitted]
+) -> tuple[Blend, dict[str, float], Evaluation]:
+    data, taxonomy, multi_label = job.data, job.taxonomy, job.task.multi_label
+    # A row must not be among those that say how common its own label is.
+    counts = job.cross_validate(lambda rows, scored: np.tile(data.counts(rows), (len(scored), 1)))
+    signals = {part: found.signals for part, found in fitted.items()}
+    calibration = choose_parts(signals, data.targets[job.held_out].toarray(), counts, multi_label)
+    blend = Blend(
+        labels=tuple(label.id for label in data.labels),
+        multi_label=multi_label,
+        collapsed=collapse(taxonomy, request.examples, job.settings.fewest_examples),
+        parts=tuple(Part(x, fitted[x].kind, weights) for x, weights in calibration.weights.items()),
+        bias=tuple(calibration.bias(data.counts(data.without([]))).tolist()),
+    )
+    chosen = [signals[part.folder] for part in blend.parts]
+    probabilities = blend.probabilities(chosen, calibration.bias(counts))
+    examples = [data.examples[row] for row in job.held_out]
+    answers = partial(Answers, blend, taxonomy, Card(request.name, 0, "", taxonomy.version, True))
+    thresholds = choose_thresholds(
+        answers, probabilities, examples, taxonomy, job.task.precision, multi_label
+    )
+    pairs = zip(examples, map(answers(**thresholds).decide, probabilities), strict=True)
+    return blend, thresholds, Evaluation(list(pairs), taxonomy, multi_label)
+
+
+def _fill(
+    draft: Path, request: Request, work: Path, blend: Blend, thresholds: dict[str, float]
+) -> Manifest:
+    for part in blend.parts:
+        link_files(work / part.folder, draft / part.folder)
+    known = {x.key: x.labels for x in request.examples if blend.multi_label or len(x.labels) == 1}
+    for name, value in {
+        BLEND: blend,
+        KNOWN: known,
+        "taxonomy.json": request.taxonomy.labels,
+    }.items():
+        (draft / name).write_bytes(msgspec.json.encode(value))
+    config = {
+        "method": request.method,
+        "parts": [part.folder for part in blend.parts],
+        "examples": len(request.examples),
+        "collapsed": len(blend.collapsed),
+        "task": msgspec.to_builtins(request.task),
+        "max_tokens": request.models.max_tokens,
+        "training": msgspec.to_builtins(request.settings),
+    }
+    files = sorted(path for path in draft.rglob("*") if path.is_file())
+    return Manifest(
+        name=request.name,
+        kind=KIND,
+        identity=digest(msgspec.json.encode((thresholds, config)), *map(_hash, files)),
+        taxonomy=request.taxonomy.version,
+        calibrated=True,
+        data_hash=data_hash(request.examples),
+        thresholds=thresholds,
+        config=config,
+    )
+
+
+def _hash(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
+
+
+def _evaluate(predictor: Predictor, examples: Sequence[Example], job: Job) -> Evaluation:
+    if isinstance(predictor, TrainedClassifier):
+        predictor.forget_examples()
+    chunks = job.in_chunks(examples, "gate: scoring", 32)
+    pairs = [pair for some in chunks for pair in gate.answers(predictor, some)]
+    return Evaluation(pairs, job.taxonomy, job.task.multi_label)

@@ -1,0 +1,51 @@
+"""The `training` section of the settings."""
+
+from typing import Annotated
+
+import msgspec
+
+Count = Annotated[int, msgspec.Meta(ge=0)]
+Positive = Annotated[int, msgspec.Meta(ge=1)]
+Rate = Annotated[float, msgspec.Meta(gt=0, le=1)]
+
+
+class EncoderSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    base: str | None = None
+    """A model of the BERT family: its name on Hugging Face, or a folder. Else `models.encoder`."""
+    epochs: Positive = 4
+    batch: Positive = 32
+    learning_rate: Rate = 1e-4
+
+
+class DecoderSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    base: str = "HuggingFaceTB/SmolLM2-135M-Instruct"
+    epochs: Positive = 3
+    batch: Positive = 16
+    learning_rate: Rate = 4e-4
+    rank: Positive = 16
+    unmasked: bool = True
+    """Whether a token also sees those after it."""
+
+
+class T5Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    base: str = "google-t5/t5-small"
+    epochs: Positive = 8
+    batch: Positive = 16
+    learning_rate: Rate = 5e-4
+    prompt_tokens: Annotated[int, msgspec.Meta(ge=0, le=256)] = 16
+    """With 0, only the model is tuned."""
+    prompt_alone: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.2
+    """The share of the steps in which the model is frozen. With 1, only the prompt is tuned."""
+
+
+class TrainingSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    minutes: Annotated[float, msgspec.Meta(gt=0)] = 25
+    """Fine-tuning is cut short, or left out, to end a run in about this time."""
+    seed: Annotated[int, msgspec.Meta(ge=0, lt=2**31)] = 0
+    fewest_examples: Count = 3
+    """A label with fewer collapses into its parent."""
+    fill_to: Count = 10
+    """A label with fewer examples is filled up with changed copies."""
+    encoder: EncoderSettings = EncoderSettings()
+    decoder: DecoderSettings = DecoderSettings()
+    t5: T5Settings = T5Settings()
