@@ -23,20 +23,28 @@ def recognition_f1(rows: Sequence[Row], found: Sequence[Entities]) -> float:
     return _f1(gold, given)
 
 
-def linking_f1(rows: Sequence[Row], found: Sequence[Entities]) -> float:
+def linking_f1(
+    rows: Sequence[Row], found: Sequence[Entities], *, alternatives: bool = False
+) -> float:
     """Micro-F1 of exact span and catalogue id, over the spans that are named and not optional.
 
     A link on exactly one of the other marked spans is neither right nor wrong. Any other link is
     wrong, also on a name that the data leaves unlinked.
+
+    The data also lists other valid ways to mark some names. With `alternatives`, a link that is one
+    of those is not wrong, though the main span still counts as missed.
     """
     gold, given = set(), set()
     for n, (row, entities) in enumerate(zip(rows, found, strict=True)):
         scored = [span for span in row["spans"] if span["named"] and not span["optional"]]
         gold |= {(n, span["start"], span["end"], span["link"]) for span in scored if span["link"]}
         ignored = _places(row["spans"]) - _places(scored)
+        others = row["alternatives"] if alternatives else []
+        excused = {(n, span["start"], span["end"], span["link"]) for span in others} - gold
         for start, end, entity in _mentions(entities):
-            if entity["linked"] and (start, end) not in ignored:
-                given.add((n, start, end, entity["id"]))
+            link = (n, start, end, entity["id"])
+            if entity["linked"] and (start, end) not in ignored and link not in excused:
+                given.add(link)
     return _f1(gold, given)
 
 

@@ -13,7 +13,7 @@ from models.registry import Manifest, Registry
 from models.settings import ModelSettings
 from models.text import digest
 
-REVISION = 3
+REVISION = 4
 """Raise it when a change of code changes the answers, so that stored results are not reused."""
 SPACY_PREFIX = "spacy:"
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Set
 from models.entities import names, people, places
 from models.entities.casing import Lexicon
 from models.entities.index import CatalogIndex, Source, Spelling
-from models.entities.mentions import Mention
+from models.entities.mentions import Mention, short_names
 
 SURE = 0.8
 """From this confidence on, a recognised type rules out an entry that can't be of that type."""
@@ -35,7 +35,9 @@ def candidates(
         if best:
             return list(best.values())
     # A piece of a name counts only if it is a piece of one entry alone.
-    loose = {s.entry.id: s for s in index.find(mention.key) if _is_piece(s, mention, named)}
+    loose = {
+        s.entry.id: s for s in index.find(mention.key) if _is_piece(s, mention, named, lexicon)
+    }
     if len(loose) != 1:
         return []
     [only] = loose.values()
@@ -45,15 +47,15 @@ def candidates(
 
 def prior(spelling: Spelling, mention: Mention) -> float:
     """How well the name alone, with its recognised type, fits the entry."""
-    score = (0.5, 0.25, 0.0, -0.25, -1.0, -1.0, -1.0)[spelling.source]
+    score = (0.5, 0.25, 0.0, -0.25, -1.0, -1.0, -1.0, -1.0)[spelling.source]
     listed = names.words_of(spelling.written)
     if names.has_legal_form(mention.words) and names.has_legal_form(listed):
         score += 3.0 if "".join(listed) == "".join(mention.words) else 1.0
     if spelling.written.islower() and not mention.written.islower():
         score -= 0.5
     if mention.span.type and spelling.types:
-        # Some entries have types that fit either way. The first is what the entry mainly is.
-        fit = 1.0 if mention.span.type == spelling.types[0] else 0.5
+        # The first type is what the entry mainly is: a city's council must lose to its club.
+        fit = 1.0 if mention.span.type == spelling.types[0] else 0.1
         score += mention.span.confidence * (fit if mention.span.type in spelling.types else -1.0)
     return score
 
@@ -114,12 +116,24 @@ def _is_usable(spelling: Spelling, mention: Mention, key: str, lexicon: Lexicon)
     return mention.span.type == "ORG" and not is_word
 
 
-def _is_piece(spelling: Spelling, mention: Mention, named: Set[str]) -> bool:
+def _is_piece(spelling: Spelling, mention: Mention, named: Set[str], lexicon: Lexicon) -> bool:
     if spelling.source == Source.INITIALS:
         return names.is_acronym(mention.written)
     if spelling.source == Source.SURNAME:
         return mention.span.type == "PER"
-    if spelling.source != Source.PART or mention.span.type == "PER" or places.is_place(mention.key):
+    if spelling.source < Source.PART or mention.span.type == "PER" or places.is_place(mention.key):
         return False
-    parts = names.parts_of(names.core_of(names.words_of(spelling.written)))
-    return any("".join(part) == mention.key and "".join(whose) in named for part, whose in parts)
+    core = names.core_of(names.words_of(spelling.written))
+    is_distinctive = (
+        mention.span.type == "ORG"
+        and "ORG" in spelling.types
+        and mention.key not in people.COMMON_NAMES
+        and not all(map(lexicon.is_common, mention.core))
+    )
+    if spelling.source == Source.START:
+        return is_distinctive and mention.key in short_names(core, lexicon)
+    owners = {
+        "".join(whose) for part, whose in names.parts_of(core) if "".join(part) == mention.key
+    }
+    # Teams go by their nickname: the Dodgers.
+    return not owners.isdisjoint(named) or (is_distinctive and mention.key.endswith("s"))

@@ -13,6 +13,11 @@ Similarity = Callable[[str, Sequence[str]], Sequence[float]]
 """The cosine of a text's meaning with that of each description."""
 
 PRONOUNS = names.word_set("he him his she her")
+LANGUAGE_WORDS = names.word_set("""
+    language speaking speaker speakers word words name title version translation edition dub
+    subtitles literature grammar lessons teacher for :
+""")
+BEFORE_LANGUAGE = names.word_set("in into from speak speaks spoke speaking learn learning teach")
 STEM = 6
 """Words that share this many first letters count as one."""
 MOST_DESCRIPTIONS = 32
@@ -61,12 +66,26 @@ class Context:
         return (len(words & self._near[mention.key]) + len(words & self._everywhere)) / 2
 
     def suggests_person(self, mention: Mention) -> bool:
-        """Whether a title stands before the name, or a pronoun in its sentence."""
-        first = self._passage.covering(mention.span.start, mention.span.end).start
-        words = self._passage.words
-        if any(word.text.lower() in TITLES for word in words[max(0, first - 2) : first + 1]):
+        """Whether a title stands before the name, or a pronoun soon after it."""
+        before, after = self._beside(mention, 2, 4)
+        return not (TITLES.isdisjoint([*before, *mention.words]) and PRONOUNS.isdisjoint(after))
+
+    def suggests_language(self, mention: Mention) -> bool:
+        """Whether "French" is used as in "French-speaking" or "written in French."."""
+        before, after = self._beside(mention, 1, 2)
+        if after[:1] == ["-"]:
+            del after[0]
+        if not LANGUAGE_WORDS.isdisjoint(after[:1]):
             return True
-        return any(words[i].text.lower() in PRONOUNS for i in self._passage.sentence_of(first))
+        return not BEFORE_LANGUAGE.isdisjoint(before) and not stems("".join(after[:1]))
+
+    def _beside(self, mention: Mention, before: int, after: int) -> tuple[list[str], list[str]]:
+        own, words = self._passage.covering(*mention.span[:2]), self._passage.words
+        left, right = (
+            words[max(0, own.start - before) : own.start],
+            words[own.stop : own.stop + after],
+        )
+        return [word.text.lower() for word in left], [word.text.lower() for word in right]
 
     def qualifies(self, mention: Mention, entry: Entry) -> bool:
         """Whether the next name says that it is this entry: "Paris, Texas"."""

@@ -35,6 +35,10 @@ def type_of(label: str) -> EntityType | None:
     return next((_TYPE_OF[word] for word in reversed(words_of(label)) if word in _TYPE_OF), None)
 
 
+def is_language(labels: tuple[str, ...]) -> bool:
+    return any(label.lower() in ("language", "languoid") for label in labels)
+
+
 @lru_cache(maxsize=4096)
 def types_of(labels: tuple[str, ...]) -> tuple[EntityType, ...]:
     """Empty if no label is known. Such an entry may be of any type."""

@@ -36,6 +36,8 @@ class Source(IntEnum):
     SURNAME = 5
     PART = 6
     """Senate, from "United States Senate" or "Senate of Canada"."""
+    START = 7
+    """Goldman, from "Goldman Sachs"."""
 
 
 class Spelling(msgspec.Struct, frozen=True, gc=False):
@@ -129,6 +131,9 @@ def _spellings(entry: Entry) -> Iterator[tuple[int, Words, Source]]:
         if not position and types[:1] != ("LOC",):
             for part, _ in names.parts_of(core):
                 yield position, part, Source.PART
+        if not position and types[:1] == ("ORG",):
+            for cut in range(1, min(len(core), 3)):
+                yield position, core[:cut], Source.START
         if not position and len(words) > 2 and types[:1] == ("ORG",):
             for letters in names.acronyms_of(core) | names.acronyms_of(words):
                 if len(letters) > 2:

@@ -6,6 +6,7 @@ from models.entities import names, places
 from models.entities.candidates import candidates, is_other_type, prior
 from models.entities.casing import Lexicon
 from models.entities.context import Context, Similarity
+from models.entities.entity_types import is_language
 from models.entities.index import CatalogIndex, Source, Spelling
 from models.entities.matching import CatalogMatcher
 from models.entities.mentions import FullNames, Mention
@@ -64,6 +65,17 @@ class Linker:
                 links[full] = options[short][0]
         return _entities(mentions, fuller, links)
 
+    def _candidates(self, mention: Mention, context: Context) -> list[Spelling]:
+        found = candidates(mention, self._index, self._lexicon, context.names)
+        if not places.is_adjective(mention.key) or mention.span.type in ("PER", "ORG"):
+            return found
+        # A "French bank" is of France, even if the catalogue has the language called French.
+        if context.suggests_language(mention):
+            return [spelling for spelling in found if "LOC" not in spelling.types]
+        named = (s for key in places.other_keys(mention.key) for s in self._index.find(key))
+        countries = {s.entry.id: s for s in named if s.source == Source.NAME}
+        return list(countries.values()) or [s for s in found if not is_language(s.entry.types)]
+
     def _options(self, mention: Mention, passage: Passage, context: Context) -> list[Spelling]:
         first = passage.covering(mention.span.start, mention.span.end).start
         is_word = first not in passage.telling and all(map(self._lexicon.is_common, mention.core))
@@ -71,7 +83,7 @@ class Linker:
         is_guess = self._lexicon.is_rare(mention.key)
         is_guess = is_guess and not context.suggests_person(mention)
         options = []
-        for spelling in candidates(mention, self._index, self._lexicon, context.names):
+        for spelling in self._candidates(mention, context):
             # The catalogue's "police" is no name, even with the capital that opens a sentence.
             if is_word and spelling.written.islower():
                 continue

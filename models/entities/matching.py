@@ -8,6 +8,7 @@ from models.entities import names
 from models.entities.casing import Lexicon
 from models.entities.index import CatalogIndex, Source, Spelling
 from models.entities.passage import Passage, Span
+from models.entities.people import TITLES
 from models.entities.spans import tidy_spans
 
 PART_CONFIDENCE = 0.1
@@ -104,7 +105,7 @@ class CatalogMatcher:
 
     def _add_phrases(self, first_words: set[str]) -> None:
         """Only when a text has their first word: all of a large catalogue takes half a gigabyte."""
-        from spacy.strings import hash_string
+        from spacy.strings import hash_string  # type: ignore[attr-defined]
 
         for first_word in first_words:
             if phrases := self._index.phrases(first_word):
@@ -129,7 +130,7 @@ class CatalogMatcher:
         if spelling.written.islower() and not {"ORG", "PER"} & set(spelling.types):
             return False
         main = [i for i in words if _is_main(passage.words[i].text)]
-        if not main:
+        if not main or written.lower() in TITLES:
             return False
         texts = [passage.words[i].text for i in main]
         capitals = not any(text.islower() for text in texts)
@@ -141,6 +142,12 @@ class CatalogMatcher:
             if passage.sentence_of(words[0]) in passage.headlines:
                 return capitals and vouched
             if len(main) == 1:
+                if spelling.types == ("MISC",) and _is_quoted(passage, words):
+                    return capitals and written == spelling.written
+                # "The Sun", with its article's capital in the middle of a sentence.
+                article = words.start - 1
+                if article in passage.telling and spelling.written.startswith("The "):
+                    vouched = vouched or passage.words[article].text == "The"
                 return capitals and vouched and main[0] in passage.telling
             as_listed = written in spelling.written and not written[1:].islower()
             return not spelling.written.islower() and (capitals or as_listed)
@@ -149,6 +156,13 @@ class CatalogMatcher:
         if spelling.written.isupper() and len(written) <= 5:
             return written.isupper()
         return capitals or written == spelling.written
+
+
+def _is_quoted(passage: Passage, words: range) -> bool:
+    """As the title of a song or a film is."""
+    start, end = passage.words[words[0]].start, passage.words[words[-1]].end
+    after = passage.text[end : end + 2].lstrip(".,")
+    return passage.text[:start].endswith(('"', "“")) and after.startswith(('"', "”"))
 
 
 def _is_main(word: str) -> bool:

@@ -70,12 +70,16 @@ class FullNames:
             return
         for letters in names.acronyms_of(core) | names.acronyms_of(full.words):
             yield "initials", letters
-        if full.span.type != "ORG":
-            return
-        # "Goldman Sachs" and "Cisco Systems" have a short form. "Google Cloud" is not "Google".
-        for cut in range(len(core) - 1, 0, -1):
-            word = core[cut]
-            if word not in names.GROUP_WORDS | names.TRADE_WORDS and self._lexicon.is_common(word):
-                break
-            if word in names.GROUP_WORDS or not all(map(self._lexicon.is_common, core[:cut])):
-                yield "start", "".join(core[:cut])
+        if full.span.type == "ORG":
+            yield from (("start", key) for key in short_names(core, self._lexicon))
+
+
+def short_names(core: Words, lexicon: Lexicon) -> Iterator[str]:
+    """Goldman Sachs is Goldman, and Cisco Systems is Cisco, but Google Cloud is not Google."""
+    core = names.without_last(core, names.GROUP_WORDS)
+    yield "".join(core)
+    for cut in range(len(core) - 1, 0, -1):
+        if core[cut] not in names.TRADE_WORDS and lexicon.is_common(core[cut]):
+            break
+        if not all(map(lexicon.is_common, core[:cut])):
+            yield "".join(core[:cut])

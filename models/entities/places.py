@@ -61,6 +61,10 @@ def other_keys(key: str) -> tuple[str, ...]:
     return _GROUP_OF.get(key, ())
 
 
+def is_adjective(key: str) -> bool:
+    return key in _PLACE_OF and key not in _us_states()
+
+
 def is_place(key: str) -> bool:
     """Whether this names a country or a US state, or is the adjective of a country."""
     return bool(other_keys(key)) or key in _countries() or key in _us_states()

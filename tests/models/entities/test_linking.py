@@ -49,6 +49,9 @@ def test_spellings_of_a_name_come_to_one_id(with_catalog, without_catalog):
         ("[Emmanuel J. Macron|PER] spoke.", "macron"),
         ("The [U.S. Senate|ORG] voted.", "senate"),
         ("The [WHO|ORG] warned of a risk to health.", "who"),
+        ("An [English|MISC] bank failed.", "england"),
+        ("The book is in [English|MISC].", "english"),
+        ("Analysts at [Goldman|ORG] agreed.", "goldman"),
         ("They crossed into [Jordan|LOC].", "jordan"),
     ],
 )
@@ -104,7 +107,8 @@ def test_a_full_name_elsewhere_decides_a_shared_one(with_catalog):
         ("[Macron|ORG] wins\n\n[Emmanuel Macron|PER] won. [Macron|PER] spoke.", {"macron": 3}),
         ("[Ada Quill|PER] spoke. Ms [Quill|PER] left.", {"name:adaquill": 2}),
         ("The [World Health Organization|ORG] met. The [WHO|ORG] agreed.", {"who": 2}),
-        ("[Goldman Sachs|ORG] rose, [Goldman|ORG] said.", {"name:goldmansachs": 2}),
+        ("[Goldman Sachs|ORG] rose, [Goldman|ORG] said.", {"goldman": 2}),
+        ("[Brix Tannhauser|ORG] rose, [Brix|ORG] said.", {"name:brixtannhauser": 2}),
         ("[Google Cloud|ORG] is in [Google|ORG].", {"name:googlecloud": 1, "name:google": 1}),
         ("[Ann Jordan|PER] flew to [Jordan|LOC].", {"name:annjordan": 1, "jordan": 1}),
     ],
@@ -121,6 +125,7 @@ def test_a_short_mention_joins_only_its_own_full_name(with_catalog, text, expect
         ("Target Corp. said so.", {"target": ["Target Corp."]}),
         ("Tape from 3M holds for 3m years.", {"3m": ["3M"]}),
         ("[Shopify and Best Buy|ORG] met.", {"shopify": ["Shopify"], "best-buy": ["Best Buy"]}),
+        ('They sang "Help" and Help came.', {"help": ["Help"]}),
         ("[Johnson|PER] & [Johnson|PER] grew.", {"jnj": ["Johnson & Johnson"]}),
     ],
 )
