@@ -57,14 +57,15 @@ async def run_on_kafka(
 @contextmanager
 def _free_folder(parent: Path) -> Iterator[Path]:
     """RocksDB takes one process, so each worker on a machine gets a folder of its own."""
-    parent.mkdir(parents=True, exist_ok=True)
     for number in itertools.count():
+        folder = parent / str(number)
+        folder.mkdir(parents=True, exist_ok=True)
         try:
-            lock = FileLock(parent / f"{number}.lock").acquire(blocking=False)
+            lock = FileLock(folder / "lock").acquire(blocking=False)
         except Timeout:
             continue
         with lock:
-            yield parent / str(number)
+            yield folder
         return
 
 
