@@ -1,7 +1,7 @@
 """From the evidence for each label to its probability, with no examples to calibrate on.
 
 The constants are the same for every taxonomy. They were chosen on several public data sets and
-the starter taxonomies together, so that precision is near the confidence on each.
+the starter taxonomies together. They are too confident where many labels are near-synonyms.
 """
 
 import math
