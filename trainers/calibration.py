@@ -27,7 +27,7 @@ class Calibration:
     """Over all rows, with one added for each weight (Akaike), since more weights always fit."""
 
     def bias(self, counts: Floats) -> Floats:
-        return self.frequency * np.log1p(counts) + self.offset
+        return (self.frequency * np.log1p(counts) + self.offset).astype(np.float32)
 
 
 def calibrate(

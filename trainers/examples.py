@@ -68,7 +68,7 @@ def check_enough(examples: Sequence[Example], multi_label: bool) -> None:
 
 
 def lines_by_label(examples: Iterable[Example]) -> dict[str, list[int]]:
-    lines = defaultdict(list)
+    lines: dict[str, list[int]] = defaultdict(list)
     for example in examples:
         for label in example.labels:
             lines[label] += example.lines

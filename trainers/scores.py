@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import product
 
 import msgspec
 import numpy as np
@@ -67,8 +68,7 @@ class Evaluation:
         for example, prediction in self.pairs:
             given, found = set(example.labels), self._predicted(prediction)
             if given != found:
-                missed, added = sorted(given - found), sorted(found - given)
-                counts.update((a, b) for a in missed or [None] for b in added or [None])
+                counts.update(product(_or_none(given - found), _or_none(found - given)))
         return [Confusion(*pair, rows) for pair, rows in counts.most_common(SHOWN)]
 
     def suspects(self) -> list[Suspect]:
@@ -128,6 +128,10 @@ class Evaluation:
         if label_id not in self.taxonomy:
             return label_id
         return [self.taxonomy[label_id], *self.taxonomy.ancestors(label_id)][-1].id
+
+
+def _or_none(labels: set[str]) -> list[str | None]:
+    return [*sorted(labels)] or [None]
 
 
 def _mean(values: Iterable[float]) -> float:

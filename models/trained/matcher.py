@@ -30,4 +30,5 @@ class MatcherScorer:
             for candidate in result.candidates if isinstance(result, Prediction) else ():
                 if candidate.id in self._index:
                     row[self._index[candidate.id]] = candidate.confidence
-        return np.log(chances + FLOOR)
+        logs: Floats = np.log(chances + FLOOR)
+        return logs

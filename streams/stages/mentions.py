@@ -22,7 +22,7 @@ class EntityInput:
         length = 0
         for field in FIELDS[stream]:
             value = record.get(field) or ""
-            previous_end = None
+            previous_end: int | None = None
             for run in _WORDS.finditer(value):
                 if parts:
                     gap = None if previous_end is None else value[previous_end : run.start()]

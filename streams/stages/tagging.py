@@ -98,7 +98,8 @@ class Batch:
                 return [dead_letter(self._stream, message, cause)]
             inferred = self._inferrer.ran_for(questions, head)
             head.inferences = self._inferrer.inferences(questions)
-            head.entities_fingerprint = questions.entities and questions.entities.fingerprint
+            asked = questions.entities
+            head.entities_fingerprint = asked.fingerprint if asked else None
             body = Body(update.record, self._inferrer.entities(questions))
         if not update.filler:
             head.order = update.order
@@ -127,7 +128,7 @@ class Batch:
         """Save the record, and if it or its tags changed, raise its `rev` and say so."""
         outputs = self._examples(key, head, body)
         tags = corrections.corrected_tags(head, self._state)
-        content = body and digest(msgspec.json.encode(body, order="sorted"))
+        content = digest(msgspec.json.encode(body, order="sorted")) if body else None
         if (content, tags) != (head.content, head.tags):
             revision = Revision(self._stream, key, head.rev + 1, at, tags, body)
             outputs += revision.outputs(head.tags, load_body(self._state, key), inferred)

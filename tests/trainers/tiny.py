@@ -14,7 +14,7 @@ TAXONOMY = Taxonomy(
     [
         Label("money", "Money"),
         Label("refund", "Money back", "money"),
-        Label("invoice", "Money owed", "money"),
+        Label("invoice", "Money invoiced", "money"),
         Label("venue", "Venue"),
         Label("parking", "Parking", "venue"),
         Label("food", "Food", "venue"),

@@ -82,7 +82,9 @@ def save_merged(classifier: DecoderClassifier, folder: Path) -> None:
     peft's own merge would round the sum to 4 bits again, and lose most of what was learnt.
     """
     body: Any = classifier.body
-    layers = {n: x for n, x in body.named_modules() if isinstance(x, peft.tuners.lora.LoraLayer)}
+    layers: dict[str, Any] = {
+        n: x for n, x in body.named_modules() if isinstance(x, peft.tuners.lora.LoraLayer)
+    }
     within = tuple(f"{name}." for name in layers)
     weights = {n: x.cpu() for n, x in body.state_dict().items() if not n.startswith(within)}
     for name, layer in layers.items():

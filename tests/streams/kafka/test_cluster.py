@@ -82,6 +82,7 @@ def test_a_worker_runs_with_scram_over_tls(needs, served, tmp_path):
     listeners = f"PLAINTEXT://127.0.0.1:{broker.port},SASL_SSL://127.0.0.1:{secure}"
     for setting in [
         f"listeners={listeners},CONTROLLER://127.0.0.1:{broker.controller_port}",
+        "listener.security.protocol.map=PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL,CONTROLLER:PLAINTEXT",
         "sasl.enabled.mechanisms=SCRAM-SHA-512",
         "listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config="
         "org.apache.kafka.common.security.scram.ScramLoginModule required;",
