@@ -64,14 +64,16 @@ def under_faults(stack: Stack, broker: Broker, data: Path) -> None:
     server, worker = stack.serve(), stack.start("worker")
     reach(0.05)
     worker.kill()
-    stack.start("worker")
+    first = stack.start("worker")
     reach(0.2)
     server.kill()
     server.wait()
     stack.serve()
     reach(0.4)
-    stack.start("worker")
+    second = stack.start("worker")
     stack.settle(3600)
+    running = sum(worker.poll() is None for worker in (first, second))
+    report("workers still running, of 2", running, running == 2)
 
     for stream, rows in inputs.items():
         events = stack.events(f"{stream}.enriched")

@@ -32,7 +32,8 @@ async def run_intake(log: KafkaLog, intake: Intake, stream: str) -> None:
             outputs = await intake.process(stream, batch)
             await log.append(outputs)
             metrics.count_batch(stream, [message.time for message in batch], outputs)
-            if positions != committed:
+            # A worker has no partition during a rebalance, and aiokafka refuses an empty commit.
+            if positions and positions != committed:
                 # After a rebalance the new owner reads the batch again, and the stages drop the
                 # repeats by their origin.
                 with contextlib.suppress(CommitFailedError, IllegalStateError):

@@ -1,5 +1,6 @@
 """Nothing is lost or counted twice when processes die."""
 
+import asyncio
 import os
 import re
 import shutil
@@ -7,6 +8,8 @@ import signal
 import sys
 import time
 from collections import defaultdict
+
+from aiokafka import AIOKafkaConsumer
 
 from tests.stack import Broker, Stack, distinct, listens, stopped, wait_for
 from tests.streams import dying_worker
@@ -113,6 +116,30 @@ def test_a_worker_that_wakes_after_losing_its_partitions_writes_nothing_stale(br
 
         stack.settle()
         check_whole(stack, [*keys, "late"], bad_rows=6)
+
+
+def test_a_worker_that_is_left_with_no_partition_waits_for_one(broker, served, home):
+    async def take_the_partition(log):
+        # Partitions go to the members in the order of their client ids.
+        group = {"group_id": log.cluster.group("companies"), "client_id": "a"}
+        topic = log.cluster.topic("companies")
+        rival = AIOKafkaConsumer(
+            topic, bootstrap_servers=broker.address, enable_auto_commit=False, **group
+        )
+        async with rival:
+            assert rival.assignment()
+            await asyncio.sleep(3)
+
+    with Stack(home, broker, model_server_url=served.url, kafka={"partitions": 1}) as stack:
+        worker = stack.start("worker")
+        stack.send("companies", *history(["before"]))
+        stack.settle()
+        stack.on_log(take_the_partition)
+        stack.send("companies", *history(["after"]))
+
+        stack.settle()
+        assert worker.poll() is None
+        check_whole(stack, ["before", "after"], bad_rows=6)
 
 
 def test_up_restarts_what_dies_and_goes_on_after_the_broker_restarts(needs, served, tmp_path):
