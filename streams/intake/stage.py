@@ -30,6 +30,8 @@ from streams.topics import MIB
 
 MAX_AHEAD = timedelta(hours=24)
 """Leaves room for a local time that was written without its zone."""
+KEY_FIELDS = {"pages": "url", "companies": "id"}
+"""Of the streams whose records can be deleted."""
 Fields = dict[str, Any]
 
 
@@ -55,6 +57,8 @@ class Intake:
     async def accept(self, stream: str, message: Message) -> list[Output]:
         try:
             fields = _tombstone(stream, message) or inputs.parse(message.value or b"")
+            if fields.get("deleted") is True and stream not in KEY_FIELDS:
+                raise Invalid("bad `deleted`: only a page or a company can be deleted")
             return await self._readers[stream](fields, message)
         except Invalid as cause:
             return [dead_letter(stream, message, str(cause))]
@@ -72,7 +76,7 @@ class Intake:
             "published_at": _time("published_at", page.published_at),
             "updated_at": updated_at,
         }
-        record = bounded(self._listed("pages", fields, inputs.Page) | known)
+        record = bounded(self._listed("pages", fields) | known)
         return [Update(url, order, record | await read_content(page)).to("pages")]
 
     async def _view(self, fields: Fields, message: Message) -> list[Output]:
@@ -95,7 +99,7 @@ class Intake:
         at = _time("at", form.at)
         known = msgspec.structs.asdict(form)
         known |= {"id": _id(form.id), "visitor": _id(form.visitor), "at": at}
-        record = bounded(known | self._listed("registrations", fields, inputs.Registration))
+        record = bounded(known | self._listed("registrations", fields))
         update = Update(_identity(form.id, message), _order(at, message), record)
         return [update.to("registrations")]
 
@@ -147,12 +151,8 @@ class Intake:
             raise Invalid(f"too many labels: task {label.task!r} takes one")
         return tuple(labels.values())
 
-    def _listed(self, stream: str, fields: Fields, shape: type[msgspec.Struct]) -> Record:
-        """The input's other fields that the settings ask for. The rest may be personal data."""
-        names = [n for task in self._tasks.values() if task.stream == stream for n in task.fields]
-        if stream == "registrations":
-            names += self._settings.registration_fields
-        return {name: fields.get(name) for name in names if name not in shape.__struct_fields__}
+    def _listed(self, stream: str, fields: Fields) -> Record:
+        return {n: fields.get(n) for n in listed_fields(stream, self._tasks, self._settings)}
 
     def _url(self, url: str) -> str:
         try:
@@ -161,11 +161,20 @@ class Intake:
             raise Invalid(f"bad `url`: {error}") from error
 
 
+def listed_fields(stream: str, tasks: Mapping[str, Task], settings: StreamSettings) -> list[str]:
+    """An input's other fields that the settings ask for. The rest may be personal data."""
+    names = [name for task in tasks.values() if task.stream == stream for name in task.fields]
+    if stream == "registrations":
+        names += settings.registration_fields
+    built_in = inputs.SHAPES[stream].__struct_fields__
+    return [name for name in dict.fromkeys(names) if name not in built_in]
+
+
 def _tombstone(stream: str, message: Message) -> Fields | None:
     """A Kafka tombstone, as the delete that it stands for."""
     if message.value is not None:
         return None
-    field = {"pages": "url", "companies": "id"}.get(stream)
+    field = KEY_FIELDS.get(stream)
     if field is None or not message.key:
         raise Invalid("no value: only a page or a company can be deleted, keyed by its URL or id")
     try:

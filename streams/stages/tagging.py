@@ -93,6 +93,10 @@ class Batch:
             questions = await self._inferrer.questions(update.record, head)
             await self._inferrer.ask(questions)
             if cause := self._inferrer.failure(questions):
+                if update.filler:
+                    # Its view counts anyway, and a replay to `pages` could replace the real page.
+                    metrics.IGNORED.labels(self._stream, "unreadable").inc()
+                    return []
                 value = msgspec.json.encode(update.record)
                 message = Message(update.order.origin, update.order.at, None, value)
                 return [dead_letter(self._stream, message, cause)]

@@ -44,6 +44,8 @@ def accept():
         ("page-views", {"url": URL, "visitor": "v", "at": "2999-01-01"}, "in the future"),
         ("registrations", {"job_title": ["CEO"]}, "`$.job_title`"),
         ("registrations", {"message": "x" * 300_000}, "too large"),
+        ("registrations", {"id": 1, "deleted": True}, "only a page or a company"),
+        ("page-views", {"url": URL, "visitor": "v", "deleted": True}, "only a page or a company"),
         ("companies", {"id": "", "name": "X"}, "`$.id`"),
         ("companies", b'{"id": 1, "name": "X", "x": %s}' % (b"[" * 40 + b"]" * 40), "nested"),
         ("labels", {"task": "nope", "text": "x", "label": "a"}, "unknown task 'nope'"),

@@ -81,6 +81,12 @@ async def test_a_record_that_fails_a_model_is_a_dead_letter_alone(partition):
     assert json.loads(base64.b64decode(letter["value"]))["id"] == "bad"
 
 
+async def test_a_views_content_that_fails_a_model_leaves_nothing_to_replay_over_the_page(models):
+    partition = Partition(Tagging("pages", {"topics": Task("", "pages")}, models))
+    assert await partition.run(Update("url", next_order(), {"text": "boom"}, filler=True)) == []
+    assert partition.published("dead-letters") == []
+
+
 async def test_a_correction_may_come_before_its_record(partition):
     assert await partition.run(CorrectRecord("k", "sector", correction("a"))) == []
     [event] = await partition.run(update("k", "ships"))
