@@ -13,6 +13,8 @@ from streams.topics import TOPICS
 STREAM = "dead-letters"
 REPLAYED = "internal.replayed"
 MAX_CAUSE = 1000
+UNSENT = "file:"
+"""Starts the origin of a row that could not be sent at all. No Kafka topic's name has a colon."""
 
 
 def dead_letter(stream: str, message: Message, cause: str) -> Output:

@@ -12,6 +12,7 @@ from models.text import digest
 from streams.embedded.database import Database
 from streams.embedded.enricher import Enricher
 from streams.events import DeadLetter
+from streams.intake.stage import listed_fields
 from streams.log import Message, Origin
 from tagwell.files.records import read_records
 from tagwell.files.rows import BadRow, Row
@@ -26,9 +27,10 @@ async def enrich_file(home: Home, stream: str, file: str) -> bool:
     """Print the events and name the bad rows. Returns whether every row was good."""
     path, settings, all_good = home.path / "enrich.db", home.settings, True
     stamp = _Stamper(stream)
+    listed = listed_fields(stream, settings.tasks, settings.streams)
     with FileLock(path.with_suffix(".lock")), closing(Database(path)) as database:
         enricher = Enricher(database, settings.tasks, settings.streams, OnDemandModels(home))
-        for rows in chunked(counting(read_records(stream, file), "rows"), BATCH_ROWS):
+        for rows in chunked(counting(read_records(stream, file, listed), "rows"), BATCH_ROWS):
             messages = [stamp(row) for row in rows if isinstance(row, Row)]
             answers = iter(await enricher.enrich(stream, messages))
             for row in rows:

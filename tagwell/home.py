@@ -16,6 +16,8 @@ from tagwell.files.taxonomies import read_taxonomy, write_taxonomy
 from tagwell.settings import Settings, read_settings
 
 STARTER = Path(__file__).parent / "starter"
+IGNORED = "# Records, with their personal data.\nstreams.db*\nenrich.db*\nstate/\n*.lock\n"
+"""By default the home is in the current folder, which is often a repository."""
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,8 @@ def _add_starter_files(home: Path) -> None:
     for source in STARTER.rglob("*.yaml"):
         if not (target := home / source.relative_to(STARTER)).exists():
             shutil.copyfile(source, target)
+    if not (target := home / ".gitignore").exists():
+        target.write_text(IGNORED)
     if not (target := home / "taxonomies" / "country.yaml").exists():
         from models.countries import country_taxonomy
 

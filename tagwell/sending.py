@@ -7,14 +7,16 @@ from typing import Any
 import msgspec
 
 from models.text import digest
-from streams.dead_letters import dead_letter
+from streams.dead_letters import UNSENT, dead_letter
 from streams.intake import inputs
+from streams.intake.stage import listed_fields
 from streams.intake.urls import canonical_url
 from streams.log import Log, Message, Origin, Output
 from streams.settings import StreamSettings
 from streams.topics import MIB, TOPICS
 from tagwell.files.records import read_records
 from tagwell.files.rows import BadRow, Row
+from tagwell.settings import Settings
 from tagwell.terminal import counting, printable, say
 
 BATCH_ROWS, BATCH_BYTES = 1000, 4 * MIB
@@ -28,13 +30,14 @@ class Sent:
     cut: int = 0
 
 
-async def send_file(log: Log, stream: str, file: str, settings: StreamSettings) -> Sent:
+async def send_file(log: Log, stream: str, file: str, settings: Settings) -> Sent:
+    listed = listed_fields(stream, settings.tasks, settings.streams)
     sent, size = Sent(), 0
     batch: list[Output] = []
     # Standard input may be live, and its rows must not wait for the ones after them.
     batch_rows = 1 if file == "-" else BATCH_ROWS
     try:
-        for row in counting(read_records(stream, file), "rows"):
+        for row in counting(read_records(stream, file, listed), "rows"):
             value = row.raw if isinstance(row, BadRow) else msgspec.json.encode(row.values)
             if cause := _fault(stream, row, value):
                 sent.bad += 1
@@ -43,11 +46,11 @@ async def send_file(log: Log, stream: str, file: str, settings: StreamSettings) 
                     say(f"line {row.line}: {printable(cause)}")
             if isinstance(row, BadRow) or len(value) > inputs.MAX_BYTES:
                 # Intake would never see it, or could not name the cause as the reader can.
-                origin = Origin(f"file-{digest(file, value)[:12]}", 0, row.line)
+                origin = Origin(f"{UNSENT}{digest(file, value)[:12]}", 0, row.line)
                 message = Message(origin, datetime.now(UTC), None, value)
                 batch.append(dead_letter(stream, message, cause or ""))
             else:
-                batch.append(Output(stream, _key(stream, row.values, settings), value))
+                batch.append(Output(stream, _key(stream, row.values, settings.streams), value))
             sent.rows += 1
             if (size := size + len(value)) >= BATCH_BYTES or len(batch) >= batch_rows:
                 full, batch, size = batch, [], 0

@@ -65,6 +65,10 @@ def replay(
                 unmatched -= names
                 if letter.truncated:
                     say(f"Left {letter.id[:SHORT_ID]}: it was too large to keep whole.")
+                elif letter.origin.topic.startswith(dead_letters.UNSENT):
+                    # It would fail again, and the cause that its file's reader gave would be lost.
+                    line = letter.origin.offset
+                    say(f"Left {letter.id[:SHORT_ID]}: fix line {line} of its file, and send that.")
                 else:
                     await dead_letters.replay(log, letter)
                     count += 1

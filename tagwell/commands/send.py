@@ -18,7 +18,7 @@ def send(stream: InputStream, file: File, kafka: Kafka = None) -> None:
     async def run() -> Sent:
         home = Home.open()
         async with open_log(home, kafka) as log:
-            return await send_file(log, stream, file, home.settings.streams)
+            return await send_file(log, stream, file, home.settings)
 
     check_stream(stream, INPUTS)
     sent = asyncio.run(run())

@@ -1,6 +1,7 @@
 """Rows of a file as the records that producers send, and as the text that a task reads."""
 
-from collections.abc import Iterator
+import logging
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from models.tasks import Task
@@ -8,13 +9,35 @@ from models.text import tidy
 from streams.intake.inputs import SHAPES
 from tagwell.files.rows import BadRow, Row, read_rows, split_list
 
+log = logging.getLogger(__name__)
+
+MOST_NAMED = 20
 LIST_FIELDS = {"companies": "tags", "labels": "labels"}
 TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
-def read_records(stream: str, file: str) -> Iterator[Row | BadRow]:
-    for row in read_rows(file, SHAPES[stream].__struct_fields__):
-        yield row if isinstance(row, BadRow) else Row(row.line, as_record(stream, row))
+def read_records(stream: str, file: str, listed: Sequence[str] = ()) -> Iterator[Row | BadRow]:
+    """`listed` is the fields that the settings add to the stream's own."""
+    built_in = SHAPES[stream].__struct_fields__
+    # Of two names that match one column, the last one gets it.
+    known = [*listed, *built_in]
+    named: set[str] = set()
+    for row in read_rows(file, known):
+        if isinstance(row, BadRow):
+            yield row
+            continue
+        # A column such as "Company Name" would otherwise go untagged without a word.
+        if stream != "companies" and len(named) < MOST_NAMED:
+            unknown = [x for x in [*row.values, *row.blank] if x not in known and x not in named]
+            if unknown:
+                log.warning(
+                    "Not tagged or kept: %s. The fields of %s are %s.",
+                    ", ".join(repr(name[:40]) for name in unknown[:MOST_NAMED]),
+                    stream,
+                    ", ".join([*built_in, *listed]),
+                )
+                named.update(unknown)
+        yield Row(row.line, as_record(stream, row))
 
 
 def as_record(stream: str | None, row: Row) -> dict[str, Any]:

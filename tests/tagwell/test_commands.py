@@ -89,7 +89,32 @@ def test_send_keeps_what_it_cannot_read_as_a_dead_letter(tagwell):
     assert done.returncode == 1
     assert (broken["truncated"], cut["truncated"]) == (False, True)
     assert "too large" in cut["cause"]
-    assert "Replayed 1 " in tagwell("dead-letters", "replay").stderr
+    replayed = tagwell("dead-letters", "replay").stderr
+    assert "fix line 1 of its file" in replayed
+    assert "Replayed 0 " in replayed
+
+
+def test_send_finds_the_columns_that_the_settings_add_and_names_the_rest_once(tagwell, home):
+    home.mkdir()
+    (home / "tagwell.yaml").write_text(
+        "streams: {registration_fields: [company_size]}\n"
+        "tasks: {budget: {stream: registrations, template: '{budgetRange}', taxonomy: b.csv}}\n"
+    )
+    forms = "CompanySize,budgetRange,Company Name\n10,low,Acme\n20,high,Bolt\n"
+    done = tagwell("send", "registrations", "-", input=forms)
+
+    first, _ = json_lines(tagwell("tail", "registrations").stdout)
+    assert (first["company_size"], first["budgetRange"]) == ("10", "low")
+    assert done.stderr.count("Not tagged or kept") == 1
+    assert "kept: 'company_name'. " in done.stderr
+
+
+def test_git_takes_the_settings_of_a_home_and_none_of_its_records(tagwell, home):
+    tagwell("send", "registrations", "-", input='{"email": "ada@example.com"}')
+    subprocess.run(["git", "init", "--quiet"], cwd=home, check=True)
+    offered = subprocess.check_output(["git", "status", "--short"], cwd=home, text=True)
+    assert "tagwell.yaml" in offered
+    assert "streams.db" not in offered
 
 
 @pytest.mark.parametrize(
