@@ -74,7 +74,10 @@ class Meaning:
             # mean of several windows such accidents cancel out.
             luck = 0.02 * math.log(len(windows))
             scores = np.vstack([scores.mean(axis=0) + 0.06 * (1 - 1 / len(windows)), scores - luck])
-            bar = np.maximum(0.255 * self._level, scores.max(axis=1, keepdims=True) - RUNNER_UP)
+            # "Home" resembles housing more than an article about housing does.
+            distinct = max(1, len({token for window in windows for token in window.tokens}))
+            chance = self._level * max(0.255, 0.23 + 0.7 / distinct)
+            bar = np.maximum(chance, scores.max(axis=1, keepdims=True) - RUNNER_UP)
             lead = (scores - bar).max(axis=0)
             yield CEILING / (1 + np.exp(-1.4 * self._sharpness * lead))
 

@@ -25,6 +25,8 @@ _TRACKER = re.compile(
     r"|jsessionid",
     re.IGNORECASE,
 )
+# A newsletter's link names its reader, and a page's key is kept for good.
+_EMAIL = re.compile(r"[\w.+' -]+@[\w-]+(\.[\w-]+)*\.[a-zA-Z]{2,}")
 _SESSION_IN_PATH = re.compile(r";jsessionid=[^/]*", re.IGNORECASE)
 _HOST = re.compile(r"[a-z0-9_-]+(\.[a-z0-9_-]+)*")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
@@ -109,7 +111,7 @@ def _query(query: str, ignored_parameters: Collection[str]) -> str:
         name, equals, value = parameter.partition("=")
         # Links that were escaped for HTML twice arrive with &amp; between their parameters.
         plain = unquote(name).lower().removeprefix("amp;")
-        if plain not in ignored and not _TRACKER.fullmatch(plain):
+        if not (plain in ignored or _TRACKER.fullmatch(plain) or _EMAIL.fullmatch(unquote(value))):
             kept.append((_respell(name), equals + _respell(value)))
     # The values of a repeated name keep their order, which may have a meaning.
     return "&".join(name + value for name, value in sorted(kept, key=lambda pair: pair[0]))

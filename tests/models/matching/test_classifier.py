@@ -99,6 +99,8 @@ def test_a_clear_value_is_accepted(starter, task, text, label):
         ("sector", "Globex Corporation"),
         ("country", "n/a"),
         ("topics", ""),
+        ("topics", "Home"),
+        ("topics", "Contact us"),
         ("topics", "We use cookies to improve your experience. Accept all. Cookie settings."),
         ("topics", "Apple pie\nPeel the apples, roll out the pastry and bake until golden."),
         ("topics", "Новый завод\nКомпания открыла завод, где будут работать две тысячи человек."),

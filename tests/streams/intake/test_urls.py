@@ -110,3 +110,8 @@ def test_the_key_depends_on_the_path_and_parameters_and_not_on_their_spelling():
         key = canonical_url(url(*page))
         assert canonical_url(url(*page)) == key
         assert pages.setdefault(key, page) == page
+
+
+def test_a_readers_address_is_no_part_of_a_key():
+    url = "https://a.example/p?to=ada%2Bnews%40example.co.uk&v=react@18.2&who=max@example.com"
+    assert canonical_url(url) == "https://a.example/p?v=react@18.2"
