@@ -53,7 +53,9 @@ def calibrate(
         return (loss + SHRINKAGE * weights @ weights) / len(truth), slope / len(truth)
 
     start = np.zeros(flat.shape[1] + 1)
-    found = minimize(objective, start, jac=True, method="L-BFGS-B", options={"ftol": 1e-6})
+    # A fold's own labels are the rarer ones among the other folds. That must not count for them.
+    bounds = [(None, None)] * (len(start) - 2) + [(0, None), (None, None)]
+    found = minimize(objective, start, jac=True, bounds=bounds, options={"ftol": 1e-6})
     weights = found.x[:-1] / scale
     ends = np.cumsum([part.shape[-1] for part in signals.values()])
     *by_part, _ = np.split(weights, ends)

@@ -63,6 +63,11 @@ class Dataset:
     def descriptions(self) -> Rows:
         return self.names + len(self.labels)
 
+    @property
+    def families(self) -> Rows:
+        """A number for each label, which it shares with its siblings and its parent."""
+        return np.unique([x.parent or x.id for x in self.labels], return_inverse=True)[1]
+
     def texts(self, rows: Iterable[int] | None = None) -> list[str]:
         return [self.examples[i].text for i in (range(len(self.folds)) if rows is None else rows)]
 

@@ -18,7 +18,7 @@ from trainers.examples import GATE, Example
 from trainers.scores import Evaluation
 
 FORMAT = 1
-BY_CHANCE = 0.05
+BY_CHANCE = 0.01
 
 
 class _Stored(msgspec.Struct, frozen=True):

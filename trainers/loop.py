@@ -28,6 +28,7 @@ PATIENCE = 2
 """Epochs in a row that are no better than the best."""
 FEWEST_STEPS = 60
 """A small file is passed over more often within one epoch."""
+BATCH_TOKENS = 600
 CHECKED_ROWS = 1000
 SAVE_SECONDS = 60
 RECOMPUTE_FROM = 3e11
@@ -72,6 +73,10 @@ class Loop:
         tokens = max(TOKENS_AT_A_TIME[self._device.type], self._sizes.max())
         if body.num_parameters() * tokens > RECOMPUTE_FROM:
             body.gradient_checkpointing_enable({"use_reentrant": False})
+
+    def suitable_batch(self) -> int:
+        """With a few short texts, the optimiser's step would take longer than the network."""
+        return int(np.clip(BATCH_TOKENS / self._sizes.mean(), 16, 64))
 
     def infer(
         self, rows: Rows, run: Callable[[list[Page]], Sequence[Any]] | None = None

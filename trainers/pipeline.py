@@ -30,7 +30,7 @@ from trainers.dataset import Dataset
 from trainers.examples import GATE, Example, data_hash
 from trainers.job import Fitted, Job, Point
 from trainers.labels import collapse, model_labels
-from trainers.methods.table import FAST
+from trainers.methods.table import TUNED
 from trainers.parts import train_parts
 from trainers.plan import Plan, make_plan
 from trainers.scores import Evaluation
@@ -94,7 +94,7 @@ def train(
         progress,
     )
 
-    tuned = [part for part in plan.parts if part not in FAST]
+    tuned = [part for part in plan.parts if part in TUNED]
     fitted = train_parts(job, plan.parts, optional=tuned if request.method == "auto" else ())
 
     job.say("Calibrating.")
@@ -131,7 +131,8 @@ def _dataset(request: Request) -> Dataset:
 def _work_folder(request: Request, workspace: Path) -> Path:
     """Named for all that the parts depend on, so a run resumes only from its own checkpoints."""
     settings = request.settings
-    bases = request.models.encoder, settings.encoder.base, settings.decoder.base, settings.t5.base
+    tuned = settings.encoder.base, settings.decoder.base, settings.t5.base
+    bases = request.models.encoder, settings.larger, *tuned
     recipe = (
         (request.method, request.taxonomy.labels),
         msgspec.structs.replace(request.task, precision=1),
@@ -149,7 +150,7 @@ def _work_folder(request: Request, workspace: Path) -> Path:
 def _plan(request: Request, data: Dataset, work: Path, progress: Progress) -> Plan:
     """Stored, since a resumed run might judge the machine's speed otherwise."""
     if not (path := work / "plan.json").is_file():
-        say = progress.console.print
+        say = partial(progress.console.print, markup=False, highlight=False, soft_wrap=True)
         plan = make_plan(request.method, request.task, data, request.settings, request.models, say)
         path.with_suffix(".partial").write_bytes(msgspec.json.encode(plan))
         path.with_suffix(".partial").replace(path)

@@ -1,22 +1,29 @@
 """Which parts a run trains, and which folds it holds out to weigh them."""
 
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from models.encoder import Encoder
 from models.errors import TagwellError
+from models.export import export_base
 from models.settings import ModelSettings
 from models.tasks import Task
 from models.trained.pages import torch_device
 from trainers.dataset import Dataset
 from trainers.examples import FOLDS, GATE
 from trainers.hardware import operations_a_second
-from trainers.methods.table import FAST, METHODS, missing_extras
+from trainers.methods.table import METHODS, TUNED, missing_extras
 from trainers.settings import TrainingSettings
 
 WORTH_TUNING = 1000
 """Examples. With fewer, too few can be held out to tell whether fine-tuning helped."""
 OPERATIONS_A_CHARACTER = 1e8
 """What it takes to read a text twice with a small encoder and train on it for two epochs."""
+WORTH_LARGER = 200
+LARGER_SHARE = 0.4
+"""Of the time budget."""
+TIMED_TEXTS = 64
 HELD_OUT_FAST = 6000
 HELD_OUT_TUNED = 200
 MOST_FOLDS_TUNED = 3
@@ -42,19 +49,44 @@ def make_plan(
     if method == "auto":
         if cause := _against_tuning(data, settings, models):
             say(f"No fine-tuning: {cause}.")
-            parts = [part for part in parts if part in FAST]
+            parts = [part for part in parts if part not in TUNED]
         elif torch_device(models).type == "cpu" or missing_extras("lora"):
             parts.remove("lora")
-    return Plan(tuple(parts), _held_out(data, tuned=any(part not in FAST for part in parts)))
+        if cause := _against_larger(data, settings, models):
+            say(f"No larger encoder: {cause}.")
+            parts.remove("larger")
+    return Plan(tuple(parts), _held_out(data, tuned=any(part in TUNED for part in parts)))
 
 
 def _against_tuning(data: Dataset, settings: TrainingSettings, models: ModelSettings) -> str | None:
     if data.given < WORTH_TUNING:
         return f"it pays from about {WORTH_TUNING:,} examples"
-    work = OPERATIONS_A_CHARACTER * sum(min(len(x), 5 * models.max_tokens) for x in data.texts())
+    work = OPERATIONS_A_CHARACTER * _size(data.texts(), models)
     if work / operations_a_second(torch_device(models)) > 60 * settings.minutes:
         return f"on this machine it would not get far in {settings.minutes:g} minutes"
     return None
+
+
+def _against_larger(data: Dataset, settings: TrainingSettings, models: ModelSettings) -> str | None:
+    if settings.larger in (None, models.encoder):
+        return "training.larger names none"
+    if data.given < WORTH_LARGER:
+        return f"it takes about {WORTH_LARGER} examples to tell whether it pays"
+    try:
+        encoder = Encoder(export_base(str(settings.larger), "encoder"), models)
+    except TagwellError as error:
+        return str(error).partition("\n")[0].rstrip(".")
+    texts = data.texts()
+    sample, began = texts[:: -(-len(texts) // TIMED_TEXTS)], time.monotonic()
+    encoder.windows(sample)
+    minutes = (time.monotonic() - began) / 60 * _size(texts, models) / _size(sample, models)
+    if minutes > LARGER_SHARE * settings.minutes:
+        return f"it would take {minutes:.0f} of the {settings.minutes:g} minutes"
+    return None
+
+
+def _size(texts: Sequence[str], models: ModelSettings) -> int:
+    return sum(min(len(text), 5 * models.max_tokens) for text in texts)
 
 
 def _held_out(data: Dataset, tuned: bool) -> tuple[int, ...]:

@@ -13,8 +13,9 @@ class EncoderSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     base: str | None = None
     """A model of the BERT family: its name on Hugging Face, or a folder. Else `models.encoder`."""
     epochs: Positive = 4
-    batch: Positive = 32
-    learning_rate: Rate = 1e-4
+    batch: Positive | None = None
+    """Else 16 to 64, by the length of the texts."""
+    learning_rate: Rate = 1.5e-4
 
 
 class DecoderSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -39,13 +40,15 @@ class T5Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class TrainingSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    minutes: Annotated[float, msgspec.Meta(gt=0)] = 25
+    minutes: Annotated[float, msgspec.Meta(gt=0)] = 27
     """Fine-tuning is cut short, or left out, to end a run in about this time."""
     seed: Annotated[int, msgspec.Meta(ge=0, lt=2**31)] = 0
     fewest_examples: Count = 3
     """A label with fewer collapses into its parent."""
     fill_to: Count = 10
     """A label with fewer examples is filled up with changed copies."""
+    larger: str | None = "sentence-transformers/all-mpnet-base-v2"
+    """A sentence encoder that `auto` tries beside `models.encoder`, if there is time for it."""
     encoder: EncoderSettings = EncoderSettings()
     decoder: DecoderSettings = DecoderSettings()
     t5: T5Settings = T5Settings()

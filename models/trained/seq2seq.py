@@ -42,10 +42,11 @@ class Seq2SeqSpec(msgspec.Struct, frozen=True):
 
 
 def sentence(text: str, company: bool) -> str:
-    """The fields as prose. An empty field has no line, so only all three are told apart."""
+    """The fields as prose. An empty field has no line, so it takes three to tell them apart."""
     fields = text.split("\n")
-    if company and len(fields) == 3:
-        return "{}, concerns {}, is {}".format(*fields)
+    if company and len(fields) >= 3:
+        name, *tags, description = fields
+        return f"{name}, concerns {', '.join(tags)}, is {description}"
     return ". ".join(fields)
 
 

@@ -52,12 +52,14 @@ class Terms:
 class WordModel:
     terms: Terms
     weights: sparse.csr_array
-    """Terms by labels."""
+    """Terms by machines."""
     bias: Floats
+    machines: np.ndarray
+    """Labels by signals: each label's own machine, and in a tree also that of its family."""
 
     def signals(self, counts: sparse.csr_array) -> Floats:
         margins = (self.terms.weigh(counts) @ self.weights).toarray() + self.bias
-        return np.asarray(margins[..., None], dtype=np.float32)
+        return np.asarray(margins[:, self.machines], dtype=np.float32)
 
     def save(self, folder: Path) -> None:
         tensors = {
@@ -67,6 +69,7 @@ class WordModel:
             "labels": self.weights.indices,
             "starts": self.weights.indptr,
             "bias": self.bias,
+            "machines": self.machines,
         }
         save_file(tensors, folder / FILE)
 
@@ -78,7 +81,8 @@ class WordScorer:
             (stored["values"], stored["labels"], stored["starts"]),
             shape=(len(stored["buckets"]), len(stored["bias"])),
         )
-        self._model = WordModel(Terms(stored["buckets"], stored["rarity"]), weights, stored["bias"])
+        terms = Terms(stored["buckets"], stored["rarity"])
+        self._model = WordModel(terms, weights, stored["bias"], stored["machines"])
         self._settings = settings
 
     def signals(self, texts: Sequence[str]) -> Floats:

@@ -16,9 +16,10 @@ from tagwell.terminal import printable, say
 from trainers.examples import MOST_NAMED, Example, name_lines
 
 LABEL_COLUMNS = ("label", "labels")
+SUMMARIES = ("one_liner", "tagline", "headline", "summary")
 LAYOUTS = (
     ({"text"}, ("title", "text")),
-    ({"description", "tags"}, ("name", "title", "tags", "description")),
+    ({"description", "tags"}, ("name", "title", *SUMMARIES, "tags", "description")),
     (None, ("job_title", "company", "country", "attendee_type", "message")),
     (None, ("name", "title")),
 )

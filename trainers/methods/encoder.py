@@ -4,7 +4,6 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
 import torch
 import transformers
 from torch.nn.functional import normalize
@@ -33,12 +32,12 @@ class Classifier(torch.nn.Module):
     def __init__(self, encoder: TorchEncoder, job: Job) -> None:
         super().__init__()
         labels, size = job.data.labels, encoder.body.config.hidden_size
-        parents, family = np.unique([x.parent or x.id for x in labels], return_inverse=True)
+        families = job.data.families
         self.encoder = encoder
         self.own = torch.nn.Parameter(torch.zeros(len(labels), size))
-        self.shared = torch.nn.Parameter(torch.zeros(len(parents), size))
+        self.shared = torch.nn.Parameter(torch.zeros(families.max() + 1, size))
         self.bias = torch.nn.Parameter(torch.full([len(labels)], -0.6 * SCALE))
-        self.family = torch.nn.Buffer(torch.eye(len(parents))[family])
+        self.family = torch.nn.Buffer(torch.eye(len(self.shared))[families])
 
     def page(self, text: str) -> Page:
         return self.encoder.page(text)
@@ -78,7 +77,7 @@ def learn(job: Job, folder: Path) -> Fitted:
         ],
         lambda pages, targets: label_loss(classifier(pages), targets, data.multi_label),
         epochs=settings.epochs,
-        batch=settings.batch,
+        batch=settings.batch or loop.suitable_batch(),
         seconds=job.seconds_left - 1.5 * reading - WRAPPING_UP,
     )
 

@@ -1,4 +1,4 @@
-"""The sentence encoder as it is, under a head that is solved in one step."""
+"""A sentence encoder as it is, under a head that is solved in one step."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -19,9 +19,17 @@ REMEMBERED = 200
 
 
 def learn(job: Job, folder: Path) -> Fitted:
-    link_files(export_base(job.models.encoder, "encoder"), folder)
+    return _learn(job, folder, job.models.encoder)
+
+
+def learn_larger(job: Job, folder: Path) -> Fitted:
+    return _learn(job, folder, job.settings.larger or job.models.encoder)
+
+
+def _learn(job: Job, folder: Path, base: str) -> Fitted:
+    link_files(export_base(base, "encoder"), folder)
     encoder, data = Encoder(folder, job.models), job.data
-    chunks = job.in_chunks(data.texts(), "vectors: reading")
+    chunks = job.in_chunks(data.texts(), f"{folder.name}: reading")
     pages = [page for texts in chunks for page in encoder.windows(texts)]
     vectors = whole(pages)
 

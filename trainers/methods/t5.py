@@ -35,7 +35,7 @@ def learn(job: Job, folder: Path) -> Fitted:
     model, tokenizer = load_pretrained(
         transformers.AutoModelForSeq2SeqLM, settings.base, dtype=torch.float32
     )
-    company = job.task.fields == ["name", "tags", "description"]
+    company = {"name", "tags", "description"} <= set(job.task.fields)
     spec = Seq2SeqSpec(_names(job, tokenizer), job.data.multi_label, company)
     words = model.get_input_embeddings().weight.detach()[:COMMON_TOKENS]
     prompt = words[torch.randint(len(words), [settings.prompt_tokens])]

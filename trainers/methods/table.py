@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 LEARNERS = {
     "words": "trainers.methods.words:learn",
     "vectors": "trainers.methods.frozen:learn",
+    "larger": "trainers.methods.frozen:learn_larger",
     "matcher": "trainers.methods.matcher:learn",
     "encoder": "trainers.methods.encoder:learn",
     "lora": "trainers.methods.lora:learn",
@@ -19,9 +20,10 @@ LEARNERS = {
     "t5": "trainers.methods.t5:learn",
 }
 FAST = ("words", "vectors", "matcher")
-"""Cheap enough to be fitted again for every held-out fold."""
+TUNED = ("encoder", "lora", "qlora", "t5")
+"""Too slow to be fitted again for every held-out fold, as the others are."""
 METHODS = {
-    "auto": (*FAST, "encoder", "lora"),
+    "auto": (*FAST, "larger", "encoder", "lora"),
     "fast": FAST,
     "encoder": ("encoder",),
     "lora": ("lora",),

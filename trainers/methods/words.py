@@ -10,7 +10,7 @@ from sklearn.svm import LinearSVC
 
 from models.network import Floats
 from models.trained.words import BUCKETS, Terms, WordModel, count_terms
-from trainers.dataset import Rows
+from trainers.dataset import Dataset, Rows
 from trainers.job import Fitted, Job
 
 NEGLIGIBLE = 0.01
@@ -19,16 +19,29 @@ NEGLIGIBLE = 0.01
 
 def learn(job: Job, folder: Path) -> Fitted:
     counts = count_terms(job.data.texts(), job.models)
+    targets, machines = _with_families(job.data)
 
     def fit(rows: Rows) -> WordModel:
-        return _fit(job, counts[rows], job.data.targets[rows].tocsc())
+        return WordModel(*_fit(job, counts[rows], targets[rows].tocsc()), machines)
 
     signals = job.cross_validate(lambda rows, scored: fit(rows).signals(counts[scored]))
     fit(job.data.without([])).save(folder)
     return Fitted("words", signals)
 
 
-def _fit(job: Job, counts: sparse.csr_array, targets: sparse.csc_array) -> WordModel:
+def _with_families(data: Dataset) -> tuple[sparse.csr_array, np.ndarray]:
+    """A word that is too rare to mark one label may still mark the label's family."""
+    own, families = np.arange(len(data.labels)), data.families
+    if families.max() + 1 in (1, len(own)):
+        return data.targets, own[:, None]
+    members = sparse.csr_array((np.ones(len(own), dtype=np.float32), (own, families)))
+    targets = sparse.hstack([data.targets, (data.targets @ members).sign()], format="csr")
+    return targets, np.column_stack([own, len(own) + families])
+
+
+def _fit(
+    job: Job, counts: sparse.csr_array, targets: sparse.csc_array
+) -> tuple[Terms, sparse.csr_array, Floats]:
     seen = np.bincount(counts.indices, minlength=2 * BUCKETS)
     buckets = np.flatnonzero(seen)
     rarity = 1 + np.log((1 + counts.shape[0]) / (1 + seen[buckets]))
@@ -40,7 +53,7 @@ def _fit(job: Job, counts: sparse.csr_array, targets: sparse.csc_array) -> WordM
         for label in labels
     ]
     weights = sparse.vstack([weights for weights, _ in machines]).T.tocsr()
-    return WordModel(terms, weights, np.array([bias for _, bias in machines], dtype=np.float32))
+    return terms, weights, np.array([bias for _, bias in machines], dtype=np.float32)
 
 
 def _machine(inputs: sparse.csr_matrix, given: Floats, seed: int) -> tuple[sparse.csr_array, float]:
