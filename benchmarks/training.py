@@ -8,14 +8,9 @@ Prints a line of JSON for each data set and method.
 
 import argparse
 import json
-import os
 import random
-import subprocess
-import sys
 import tempfile
-import time
 from collections import Counter
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +18,7 @@ import msgspec
 import yaml
 
 from benchmarks.datasets import Row, as_lines, load
+from benchmarks.processes import Run, tagwell
 from models.results import Prediction
 from tagwell.files.taxonomies import read_taxonomy
 from trainers.examples import Example
@@ -37,29 +33,6 @@ VARIANTS: dict[str, tuple[str, dict[str, Any]]] = {
 }
 SUBSET_LABELS = 20
 SUBSET_TEST_ROWS = 300
-
-
-@dataclass(frozen=True)
-class Run:
-    lines: list[Any]
-    seconds: float
-    cpu_seconds: float
-    peak_gb: float
-    """Of the largest process. The export runs in one of its own, beside the trainer."""
-    line_times: list[float]
-
-
-def tagwell(home: Path, *arguments: object) -> Run:
-    command = [sys.executable, "-m", "tagwell", *map(str, arguments)]
-    environment, began = {**os.environ, "TAGWELL_HOME": str(home)}, time.monotonic()
-    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE) as process:
-        timed = [(json.loads(line), time.monotonic()) for line in process.stdout or ()]
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{' '.join(command)} failed.")
-    lines, times = map(list, zip(*timed, strict=True))
-    cpu = usage.ru_utime + usage.ru_stime
-    return Run(lines, time.monotonic() - began, cpu, usage.ru_maxrss / 2**20, times)
 
 
 def subset(train: list[Row], test: list[Row], size: int) -> tuple[list[Row], list[Row]]:

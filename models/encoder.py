@@ -65,6 +65,11 @@ class Encoder:
         ]
 
 
+def whole(pages: Sequence[Floats]) -> Floats:
+    """A row for each text, from the rows of its windows."""
+    return unit(np.stack([windows.mean(axis=0) for windows in pages]))
+
+
 def unit(vectors: Floats) -> Floats:
     scaled: Floats = vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
     return scaled

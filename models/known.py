@@ -34,7 +34,7 @@ class KnownValues:
     @classmethod
     def of(cls, taxonomy: Taxonomy) -> "KnownValues":
         """Names, then aliases. Those of a merged label lead to its successor."""
-        labels = [(label, taxonomy[label.id].id) for label in taxonomy.labels]
+        labels = [(label, taxonomy[label.id].id) for label in taxonomy.resolving]
         return cls(
             [(label.name, label.id) for label in taxonomy],
             [(alias, label.id) for label in taxonomy for alias in label.aliases],

@@ -17,6 +17,8 @@ class Label(msgspec.Struct, frozen=True, omit_defaults=True):
     aliases: tuple[str, ...] = ()
     successor: str | None = None
     """Set once the label is merged or retired: the label that takes its records."""
+    retired: bool = False
+    """Out of use. With no successor, its records just lose it."""
 
 
 class Taxonomy:
@@ -33,7 +35,7 @@ class Taxonomy:
         self._spellings = self._index_spellings()
 
     def __iter__(self) -> Iterator[Label]:
-        return (label for label in self.labels if label.successor is None)
+        return (x for x in self.labels if x.successor is None and not x.retired)
 
     def __contains__(self, label_id: object) -> bool:
         return label_id in self._by_id
@@ -41,6 +43,16 @@ class Taxonomy:
     def __getitem__(self, label_id: str) -> Label:
         label = self._by_id[label_id]
         return self[label.successor] if label.successor else label
+
+    @property
+    def resolving(self) -> list[Label]:
+        """The labels in use, and those whose successor is."""
+        return [label for label in self.labels if not self[label.id].retired]
+
+    def current(self, label_ids: Iterable[str]) -> tuple[str, ...]:
+        """The ids in use that these lead to, sorted. An unknown or retired one leads to none."""
+        labels = (self[label_id] for label_id in label_ids if label_id in self)
+        return tuple(sorted({label.id for label in labels if not label.retired}))
 
     def children(self, label_id: str | None) -> list[Label]:
         """The labels right under a label, or the roots for None."""
@@ -54,7 +66,7 @@ class Taxonomy:
     def find(self, spelling: str) -> Label | None:
         """The one label that has this id, else this name, else this alias, in any letter case."""
         if spelling in self._by_id:
-            return self[spelling]
+            return None if self[spelling].retired else self[spelling]
         ids = self._spellings.get(fold(spelling), set())
         return self[next(iter(ids))] if len(ids) == 1 else None
 
@@ -62,7 +74,7 @@ class Taxonomy:
         aliases: dict[str, set[str]] = defaultdict(set)
         names: dict[str, set[str]] = defaultdict(set)
         ids: dict[str, set[str]] = defaultdict(set)
-        for label in self.labels:
+        for label in self.resolving:
             current = self[label.id].id
             ids[fold(label.id)].add(current)
             names[fold(label.name)].add(current)
@@ -71,8 +83,8 @@ class Taxonomy:
         return {**aliases, **names, **ids}
 
     def _check(self) -> None:
-        if not self.labels:
-            raise TagwellError("The taxonomy has no labels.")
+        if not any(self):
+            raise TagwellError("The taxonomy has no labels in use.")
         if repeated := [i for i, n in Counter(x.id for x in self.labels).items() if n > 1]:
             raise TagwellError(f"The taxonomy has these ids more than once: {', '.join(repeated)}.")
         for label in self.labels:
@@ -89,3 +101,6 @@ class Taxonomy:
                     cycle = " -> ".join([*path[path.index(following) :], following])
                     raise TagwellError(f"The taxonomy has a cycle: {cycle}.")
                 path.append(following)
+        for label in self:
+            if label.parent and self[label.parent].retired:
+                raise TagwellError(f"The parent of {label.id!r}, {label.parent!r}, is retired.")

@@ -9,6 +9,7 @@ from tagwell.commands import (
     catalog,
     dead_letters,
     demo,
+    discover,
     enrich,
     evaluate,
     predict,
@@ -16,6 +17,7 @@ from tagwell.commands import (
     send,
     status,
     tail,
+    taxonomy,
     train,
     versions,
 )
@@ -40,6 +42,8 @@ app.command(rich_help_panel="Tag")(predict.predict)
 app.command(rich_help_panel="Train")(train.train)
 app.command("eval", rich_help_panel="Train")(evaluate.evaluate)
 app.add_typer(versions.app, name="models", rich_help_panel="Train")
+app.command(rich_help_panel="Train")(discover.discover)
+app.add_typer(taxonomy.app, name="taxonomy", rich_help_panel="Train")
 app.command(rich_help_panel="Operate")(status.status)
 app.add_typer(catalog.app, name="catalog", rich_help_panel="Operate")
 app.add_typer(dead_letters.app, name="dead-letters", rich_help_panel="Operate")

@@ -16,7 +16,15 @@ from tagwell.files.taxonomies import read_taxonomy, write_taxonomy
 from tagwell.settings import Settings, read_settings
 
 STARTER = Path(__file__).parent / "starter"
-IGNORED = "# Records, with their personal data.\nstreams.db*\nenrich.db*\nstate/\n*.lock\n"
+IGNORED = """# Records, with their personal data.
+streams.db*
+enrich.db*
+state/
+training/
+discovery/
+reports/
+*.lock
+"""
 """By default the home is in the current folder, which is often a repository."""
 
 
@@ -48,6 +56,12 @@ class Home:
     @property
     def registry(self) -> Registry:
         return Registry(self.path / "models")
+
+    def training_folder(self, name: str) -> Path:
+        return self.path / "training" / name
+
+    def discovery_folder(self, name: str) -> Path:
+        return self.path / "discovery" / name
 
     def task(self, name: str) -> Task:
         if name not in self.settings.tasks:

@@ -1,13 +1,15 @@
 """Keeps a task's settings and taxonomy file in step with the version that goes live."""
 
 import shutil
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 import msgspec
-from filelock import FileLock
+from filelock import FileLock, Timeout
 from ruamel.yaml import YAML
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString
 
+from models.errors import TagwellError
 from models.registry import Manifest
 from models.tasks import Task
 from models.taxonomy import Taxonomy
@@ -16,6 +18,15 @@ from tagwell.home import Home
 from tagwell.terminal import say
 
 TRAINED_WITH = ("template", "multi_label", "precision")
+
+
+def training_lock(home: Home, name: str) -> AbstractContextManager[object]:
+    """Held while a task is trained or its taxonomy is changed."""
+    (folder := home.training_folder(name)).mkdir(parents=True, exist_ok=True)
+    try:
+        return FileLock(folder / ".lock").acquire(blocking=False)
+    except Timeout:
+        raise TagwellError(f"{name} is being trained already. Wait for that run to end.") from None
 
 
 def adopt(home: Home, live: Manifest, before: Manifest | None, *, overrule: bool = False) -> None:

@@ -12,6 +12,7 @@ from models.errors import TagwellError, check_format
 from models.settings import ModelSettings
 from models.tasks import Task
 from streams.settings import KafkaSettings, StreamSettings
+from trainers.discovery.settings import DiscoverySettings
 from trainers.settings import TrainingSettings
 
 FORMAT = 1
@@ -34,6 +35,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     streams: StreamSettings = StreamSettings()
     kafka: KafkaSettings = KafkaSettings()
     training: TrainingSettings = TrainingSettings()
+    discovery: DiscoverySettings = DiscoverySettings()
     tasks: dict[str, Task] = {}
 
 

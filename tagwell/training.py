@@ -1,12 +1,10 @@
 """Trains a task from a user's file, and promotes the result if it passes the gate."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
-from filelock import FileLock, Timeout
 
 from models.errors import TagwellError
 from models.tasks import Task
@@ -15,11 +13,11 @@ from tagwell.files import examples as labelled
 from tagwell.files.rows import Row
 from tagwell.files.taxonomies import read_taxonomy
 from tagwell.home import Home
-from tagwell.promoting import adopt
+from tagwell.promoting import adopt, training_lock
 from tagwell.provision import ensure_model
 from tagwell.settings import check_task_name
 from tagwell.terminal import emit, printable, progress_bars, say
-from trainers import gate
+from trainers import gate, lessons
 from trainers.examples import (
     MOST_NAMED,
     Example,
@@ -48,21 +46,30 @@ class Choices:
 
 def train_file(home: Home, name: str, file: str, choices: Choices) -> None:
     request = _request(home, name, file, choices)
-    with _workspace(home, name) as workspace:
+    with training_lock(home, name):
         if name in home.settings.tasks:
             ensure_model(home, name)
-        kept = workspace / "gate.json"
-        gate_set = gate.gate_set(request.examples, kept, request.taxonomy, request.task.multi_label)
-        with progress_bars() as progress:
-            outcome = train(request, home.registry, gate_set, workspace, progress)
-        manifest, verdict = outcome.manifest, outcome.verdict
-        report = _write_report(home, request, outcome)
-        if verdict.passed:
-            before = home.registry.live(name)
-            home.registry.promote(name, manifest.version)
-            # An edit of the taxonomy during the run is the user's latest word.
-            adopt(home, manifest, before, overrule=_unedited(home, name, request, choices))
-            gate.keep_gate_set(kept, gate_set)
+        train_and_promote(home, request, replaces_taxonomy=bool(choices.taxonomy))
+
+
+def train_and_promote(home: Home, request: Request, *, replaces_taxonomy: bool) -> bool:
+    """Whether the new version went live. The caller holds the task's `training_lock`."""
+    name, workspace = request.name, home.training_folder(request.name)
+    started_with = home.taxonomy(name).version if name in home.settings.tasks else None
+    kept = workspace / "gate.json"
+    gate_set = gate.gate_set(request.examples, kept, request.taxonomy, request.task.multi_label)
+    with progress_bars() as progress:
+        outcome = train(request, home.registry, gate_set, workspace, progress)
+    manifest, verdict = outcome.manifest, outcome.verdict
+    lessons.keep(workspace, request.examples)
+    report = _write_report(home, request, outcome)
+    if verdict.passed:
+        before = home.registry.live(name)
+        home.registry.promote(name, manifest.version)
+        # An edit of the taxonomy during the run is the user's latest word.
+        unedited = started_with is None or home.taxonomy(name).version == started_with
+        adopt(home, manifest, before, overrule=replaces_taxonomy or unedited)
+        gate.keep_gate_set(kept, gate_set)
     say(
         f"{manifest.card.model} {'is live' if verdict.passed else 'is not live'}: {verdict.reason}."
     )
@@ -78,12 +85,7 @@ def train_file(home: Home, name: str, file: str, choices: Choices) -> None:
         "report": str(report),
     }
     emit(msgspec.json.encode(summary))
-
-
-def _unedited(home: Home, name: str, request: Request, choices: Choices) -> bool:
-    if choices.taxonomy or name not in home.settings.tasks:
-        return True
-    return home.taxonomy(name).version == request.taxonomy.version
+    return verdict.passed
 
 
 def _request(home: Home, name: str, file: str, choices: Choices) -> Request:
@@ -94,6 +96,10 @@ def _request(home: Home, name: str, file: str, choices: Choices) -> Request:
     found = labelled.as_examples(file, rows, task, taxonomy)
     examples, conflicts = merge_duplicates(found, task.multi_label)
     check_enough(examples, task.multi_label)
+    earlier = lessons.recall(home.training_folder(name), home.registry.live(name), taxonomy)
+    if more := lessons.top_up(examples, [x for x in earlier if x.by_model], enough=1):
+        say(f"Kept {len(more):,} model-labelled examples, of labels that the file lacks.")
+        examples += more
     settings = home.settings.training
     settings = msgspec.structs.replace(settings, minutes=choices.minutes or settings.minutes)
     _say_conflicts(conflicts)
@@ -143,18 +149,6 @@ def _taxonomy(home: Home, name: str, rows: Sequence[Row], task: Task, choices: C
     if gone := [label.id for old in current for label in old if label.id not in taxonomy]:
         say(f"{len(gone):,} labels of {name}, such as {gone[0]!r}, are not in the new taxonomy.")
     return taxonomy
-
-
-@contextmanager
-def _workspace(home: Home, name: str) -> Iterator[Path]:
-    workspace = home.path / "training" / name
-    workspace.mkdir(parents=True, exist_ok=True)
-    try:
-        held = FileLock(workspace / ".lock").acquire(blocking=False)
-    except Timeout:
-        raise TagwellError(f"{name} is being trained already. Wait for that run to end.") from None
-    with held:
-        yield workspace
 
 
 def _say_conflicts(conflicts: Sequence[Example]) -> None:

@@ -25,7 +25,7 @@ def needs():
 
     def check(*programs):
         if missing := [program for program in programs if not shutil.which(program)]:
-            reason = f"this Kafka test needs {' and '.join(missing)} on the PATH"
+            reason = f"this test needs {' and '.join(missing)} on the PATH"
             (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
     return check

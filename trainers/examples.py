@@ -22,6 +22,8 @@ class Example(msgspec.Struct, frozen=True):
     """In a task with single labels, more than one means that any of them may be right."""
     lines: tuple[int, ...] = ()
     """Where the user's file has it."""
+    by_model: bool = False
+    """Labelled by topic discovery or by an earlier model, so it is no known value."""
 
     @property
     def key(self) -> str:

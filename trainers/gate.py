@@ -39,17 +39,19 @@ def gate_set(
     Where both have a text, this file's label wins, since people correct their labels.
     """
     earlier = [
-        Example(x.text, tuple(sorted({taxonomy[label].id for label in x.labels})))
+        Example(x.text, taxonomy.current(x.labels))
         for x in _read(kept)
         if all(label in taxonomy for label in x.labels)
     ]
-    rows = {x.key: x for x in (*earlier, *examples) if x.fold == GATE}
+    ranked = sorted((*earlier, *examples), key=lambda example: not example.by_model)
+    rows = {x.key: x for x in ranked if x.fold == GATE}
     return [x for _, x in sorted(rows.items()) if multi_label or len(x.labels) == 1]
 
 
 def keep_gate_set(kept: Path, examples: Sequence[Example]) -> None:
     partial = kept.with_suffix(".partial")
-    partial.write_bytes(msgspec.json.encode(_Stored([Example(x.text, x.labels) for x in examples])))
+    given = [Example(x.text, x.labels) for x in examples if not x.by_model]
+    partial.write_bytes(msgspec.json.encode(_Stored(given)))
     partial.replace(kept)
 
 

@@ -188,7 +188,8 @@ def _fill(
 ) -> Manifest:
     for part in blend.parts:
         link_files(work / part.folder, draft / part.folder)
-    known = {x.key: x.labels for x in request.examples if blend.multi_label or len(x.labels) == 1}
+    given = [example for example in request.examples if not example.by_model]
+    known = {x.key: x.labels for x in given if blend.multi_label or len(x.labels) == 1}
     for name, value in {
         BLEND: blend,
         KNOWN: known,
@@ -210,7 +211,7 @@ def _fill(
         kind=KIND,
         identity=digest(msgspec.json.encode((thresholds, config)), *map(_hash, files)),
         taxonomy=request.taxonomy.version,
-        calibrated=True,
+        calibrated=bool(given),
         data_hash=data_hash(request.examples),
         thresholds=thresholds,
         config=config,

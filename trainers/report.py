@@ -37,10 +37,10 @@ def write_report(
     curves: Mapping[str, Sequence[Point]],
 ) -> None:
     """`scores` has a column for each model. The lists of errors are drawn from `evaluation`."""
-    templates = FileSystemLoader(Path(__file__).parent)
-    environment = Environment(loader=templates, autoescape=True, undefined=StrictUndefined)
     taxonomy = evaluation.taxonomy
-    page = environment.get_template("report.html").render(
+    write_page(
+        path,
+        "report.html",
         title=title,
         facts=facts,
         scores=scores,
@@ -56,6 +56,12 @@ def write_report(
         width=WIDTH,
         height=HEIGHT,
     )
+
+
+def write_page(path: Path, template: str, **values: object) -> None:
+    templates = FileSystemLoader(Path(__file__).parent)
+    environment = Environment(loader=templates, autoescape=True, undefined=StrictUndefined)
+    page = environment.get_template(template).render(values)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(page, encoding="utf-8")

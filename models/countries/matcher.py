@@ -55,7 +55,7 @@ class CountryMatcher:
         """The taxonomy's names and aliases, for where they are only a part of a text."""
         countries = {id_: country for country, id_ in self._labels.items()}
         places = {}
-        for label in self._taxonomy.labels:
+        for label in self._taxonomy.resolving:
             for name in (label.name, *label.aliases):
                 meant = self._taxonomy.find(name)
                 spelling = key(name)
@@ -88,7 +88,7 @@ def _labels_of_countries(taxonomy: Taxonomy, known: Gazetteer) -> Iterator[tuple
         return None
 
     unnamed = []
-    for label in taxonomy.labels:
+    for label in taxonomy.resolving:
         if code := country(label.name):
             yield code, taxonomy[label.id].id
         else:

@@ -22,14 +22,24 @@ class Answers:
             taxonomy, card, accept=accept, parent=parent, multi_label=blend.multi_label
         )
         index = {label_id: i for i, label_id in enumerate(self._decider.ids)}
-        self._own = np.array([index[label] for label in blend.labels])
-        self._given = np.array([index[blend.collapsed.get(x, x)] for x in blend.labels])
+        # The taxonomy may have merged or retired a label since the model was trained.
+        self._used = np.array([bool(taxonomy.current([x])) for x in blend.labels])
+        used = [label for label in blend.labels if taxonomy.current([label])]
+        self._collapsed = {
+            label: now
+            for label, ancestor in blend.collapsed.items()
+            for now in taxonomy.current([ancestor])
+        }
+        self._own = np.array([index[taxonomy[x].id] for x in used], dtype=int)
+        self._given = np.array(
+            [index[self._collapsed.get(x, taxonomy[x].id)] for x in used], dtype=int
+        )
         self._merge = np.maximum if blend.multi_label else np.add
-        self._collapsed = blend.collapsed
 
     def decide(self, probabilities: Scores) -> Prediction:
         own, given = np.zeros((2, len(self._decider.ids)))
-        own[self._own] = probabilities
+        probabilities = probabilities[self._used].astype(own.dtype)
+        self._merge.at(own, self._own, probabilities)
         ranked = self._decider.decide(own)
         if not self._collapsed:
             return ranked

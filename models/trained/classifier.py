@@ -27,7 +27,7 @@ def text_key(text: str) -> str:
 class TrainedClassifier:
     def __init__(self, folder: Path, manifest: Manifest, settings: ModelSettings) -> None:
         labels = msgspec.json.decode((folder / "taxonomy.json").read_bytes(), type=list[Label])
-        taxonomy = Taxonomy(labels)
+        taxonomy = self._taxonomy = Taxonomy(labels)
         # A version's answers must not change with a setting.
         settings = msgspec.structs.replace(settings, max_tokens=manifest.config["max_tokens"])
         self._blend = read_blend(folder)
@@ -54,7 +54,7 @@ class TrainedClassifier:
 
     def _without_model(self, text: str) -> Prediction | None:
         if (labels := self._examples.get(text_key(text))) is not None:
-            return self._answers.known(labels)
+            return self._answers.known(self._taxonomy.current(labels))
         if len(spelled := self._spellings.find(text)) == 1:
             return self._answers.known(spelled)
         return self._answers.abstain() if is_junk(text) else None

@@ -30,4 +30,8 @@ Host = Annotated[
         help="Listen here instead of on 127.0.0.1. Needs TAGWELL_TOKEN.",
     ),
 ]
+TaskOption = Annotated[str, typer.Option("--task", metavar="TASK", help="Whose taxonomy.")]
+Template = Annotated[
+    str | None, typer.Option(metavar="TEXT", help="The columns to read: '{subject}\\n{body}'.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]

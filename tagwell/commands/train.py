@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from tagwell.commands.options import File
+from tagwell.commands.options import File, Template
 from trainers.methods.table import METHODS, check_method
 
 
@@ -21,9 +21,7 @@ def train(
         bool, typer.Option("--multi-label", help="A text may have several labels, or none.")
     ] = False,
     method: Annotated[str, typer.Option(metavar="M", help=f"{', '.join(METHODS)}.")] = "auto",
-    template: Annotated[
-        str | None, typer.Option(metavar="TEXT", help="The columns to read: '{subject}\\n{body}'.")
-    ] = None,
+    template: Template = None,
     precision: Annotated[
         float | None,
         typer.Option(min=0.01, max=1, help="The share of answers that must be right. Else 0.9."),

@@ -6,6 +6,8 @@ from typing import Any
 
 import msgspec
 
+TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+
 
 class Row(msgspec.Struct, frozen=True):
     line: int

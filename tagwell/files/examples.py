@@ -104,6 +104,8 @@ def _written(row: Row, multi_label: bool, taxonomy: Taxonomy | None) -> list[str
 
 
 def _unknown(spelling: str, lines: list[int], taxonomy: Taxonomy, suggest: bool) -> Problem:
+    if any(fold(spelling) in (fold(x.id), fold(x.name)) for x in taxonomy.labels if x.retired):
+        return lines, f"The label {spelling!r} is retired. Give these rows another, or none."
     if len(same := [x.id for x in taxonomy if fold(x.name) == fold(spelling)]) > 1:
         return lines, f"Several labels are named {spelling!r}. Use an id: {', '.join(same)}."
     choices = (text for label in taxonomy for text in (label.id, label.name))

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from models.errors import TagwellError
-from tagwell.files.cells import BadRow, Row, split_list
+from tagwell.files.cells import TRUTH, BadRow, Row, split_list
 from tagwell.files.sources import name_of
 
 T = TypeVar("T")
@@ -25,6 +25,12 @@ def text_field(row: Row, field: str, *, required: bool = False) -> str:
         found = ", ".join(key for key in row.values if key != field) or "nothing"
         raise ValueError(f"`{field}` is missing or empty. The row has: {found}.")
     return text
+
+
+def flag_field(row: Row, field: str) -> bool:
+    if (written := str(row.values.get(field) or "no").strip().lower()) not in TRUTH:
+        raise ValueError(f"`{field}` must be true or false.")
+    return TRUTH[written]
 
 
 def list_field(

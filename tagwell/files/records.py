@@ -7,13 +7,13 @@ from typing import Any
 from models.tasks import Task
 from models.text import tidy
 from streams.intake.inputs import SHAPES
+from tagwell.files.cells import TRUTH
 from tagwell.files.rows import BadRow, Row, read_rows, split_list
 
 log = logging.getLogger(__name__)
 
 MOST_NAMED = 20
 LIST_FIELDS = {"companies": "tags", "labels": "labels"}
-TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
 def read_records(stream: str, file: str, listed: Sequence[str] = ()) -> Iterator[Row | BadRow]:

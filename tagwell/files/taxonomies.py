@@ -1,6 +1,7 @@
 """Taxonomy files: read from YAML, JSON or a table, and written as YAML."""
 
 import os
+import re
 import secrets
 from collections import defaultdict
 from collections.abc import Iterator
@@ -12,16 +13,28 @@ import yaml
 
 from models.errors import TagwellError
 from models.taxonomy import Label, Taxonomy
-from tagwell.files.fields import Problem, build_each, list_field, refuse, repeats, text_field
+from tagwell.files.fields import (
+    Problem,
+    build_each,
+    flag_field,
+    list_field,
+    refuse,
+    repeats,
+    text_field,
+)
 from tagwell.files.rows import BadRow, Row, read_rows
 from tagwell.files.sources import decode, name_of, open_bytes, suffix_of
 
 _FIELDS = Label.__struct_fields__
 _NULLS = ("", "~", "null", "Null", "NULL")
+FORMULA = re.compile(r"'*[=+@-]")
+"""A spreadsheet would run a cell that starts so, unless an apostrophe is put before it."""
 
 
 def read_taxonomy(path: str | Path) -> Taxonomy:
     rows = _read_yaml(path) if suffix_of(path) in (".yaml", ".yml") else read_rows(path, _FIELDS)
+    if suffix_of(path) == ".csv":
+        rows = map(_without_apostrophes, rows)
     labels, problems = build_each(rows, _label)
     problems += repeats((line, label.id) for line, label in labels)
     refuse(path, problems or _broken_links(labels))
@@ -93,6 +106,13 @@ def _value(node: yaml.Node, depth: int = 0) -> object:
     return {}
 
 
+def _without_apostrophes(row: Row | BadRow) -> Row | BadRow:
+    if isinstance(row, BadRow):
+        return row
+    guarded = {k: v for k, v in row.values.items() if isinstance(v, str) and FORMULA.match(v)}
+    return Row(row.line, row.values | {k: v.removeprefix("'") for k, v in guarded.items()})
+
+
 def _label(row: Row) -> Label:
     label_id = text_field(row, "id", required=True)
     return Label(
@@ -102,6 +122,7 @@ def _label(row: Row) -> Label:
         description=text_field(row, "description"),
         aliases=list_field(row, "aliases"),
         successor=text_field(row, "successor") or None,
+        retired=flag_field(row, "retired"),
     )
 
 

@@ -12,15 +12,13 @@ import subprocess
 
 import pytest
 from filelock import FileLock
-from typer.testing import CliRunner
 
 from models.errors import TagwellError
-from tagwell.cli import app
 from tagwell.files.taxonomies import write_taxonomy
 from tagwell.home import Home
 from tests.stack import TAGWELL, environment, json_lines, wait_for
 from tests.trainers import tiny
-from trainers import plan, synonyms
+from trainers import plan
 from trainers.methods import encoder, table
 
 FIVE_EACH = {
@@ -47,23 +45,6 @@ FIVE_EACH = {
     ],
 }
 ROWS = [{"text": x.text, "label": x.labels[0]} for x in tiny.examples(each=30)]
-
-
-@pytest.fixture
-def run(home, tmp_path, monkeypatch):
-    """Runs a command. A list among its arguments becomes a file of JSON Lines."""
-    monkeypatch.setenv("TAGWELL_HOME", str(home))
-    monkeypatch.setattr(synonyms, "VOCABULARY", 100)
-
-    def invoke(*arguments):
-        for rows in (x for x in arguments if isinstance(x, list)):
-            (tmp_path / "rows.jsonl").write_text("".join(json.dumps(x) + "\n" for x in rows))
-        words = [str(tmp_path / "rows.jsonl" if isinstance(x, list) else x) for x in arguments]
-        done = CliRunner().invoke(app, words, catch_exceptions=False)
-        assert done.exit_code == 0, done.stderr
-        return done
-
-    return invoke
 
 
 @pytest.fixture
@@ -234,6 +215,21 @@ def test_the_default_tries_fine_tuning_once_there_are_enough_examples(
 
     assert "encoder: epoch" in done.stderr
     assert json.loads(done.stdout)["scores"]["accuracy"] == 1
+
+
+def test_the_default_tries_a_larger_encoder_unless_it_cannot_be_had(
+    run, home, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(plan, "WORTH_LARGER", 100)
+    settings = Home.open(home).settings_file
+    (tmp_path / "empty").mkdir()
+    starter = settings.read_text()
+
+    settings.write_text(f"{starter}training: {{larger: {tmp_path / 'empty'}}}\n")
+    assert "No larger encoder: Could not prepare" in run("train", "asks", ROWS).stderr
+
+    settings.write_text(f"{starter}training: {{larger: {tiny.build('bert', tmp_path / 'b')}}}\n")
+    assert "larger: trained" in run("train", "others", ROWS).stderr
 
 
 def test_eval_scores_the_rows_with_one_label(run, taxonomy, tmp_path):

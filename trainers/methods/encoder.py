@@ -8,13 +8,14 @@ import torch
 import transformers
 from torch.nn.functional import normalize
 
+from models.encoder import whole
 from models.export import export
 from models.network import Floats
 from models.trained.pages import Page, by_page, load_pretrained, torch_device
 from models.trained.torch_encoder import TorchEncoder
 from trainers.job import Fitted, Job
 from trainers.loop import Group, Loop, label_loss
-from trainers.methods.frozen import centres, vector_model, whole
+from trainers.methods.frozen import centres, vector_model
 
 SCALE = 20
 """Turns a cosine into a logit."""

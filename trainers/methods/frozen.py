@@ -1,12 +1,11 @@
 """A sentence encoder as it is, under a head that is solved in one step."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 from sklearn.linear_model import Ridge
 
-from models.encoder import Encoder, unit
+from models.encoder import Encoder, unit, whole
 from models.export import export_base, link_files
 from models.network import Floats
 from models.trained.vectors import VectorModel
@@ -40,10 +39,6 @@ def _learn(job: Job, folder: Path, base: str) -> Fitted:
     signals = job.cross_validate(lambda rows, scored: fit(rows).signals([pages[i] for i in scored]))
     fit(data.without([])).save(folder)
     return Fitted("vectors", signals, _curve(job, vectors))
-
-
-def whole(pages: Sequence[Floats]) -> Floats:
-    return unit(np.stack([windows.mean(axis=0) for windows in pages]))
 
 
 def centres(data: Dataset, vectors: Floats, rows: Rows) -> Floats:

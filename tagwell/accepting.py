@@ -1,0 +1,101 @@
+"""Accepts a run's proposals: the taxonomy changes, and the task's model learns the new topics."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from more_itertools import chunked
+
+from models import edits
+from models.errors import TagwellError
+from models.taxonomy import Taxonomy
+from tagwell import runs
+from tagwell.editing import current_taxonomy, go_live, record_and_say
+from tagwell.home import Home
+from tagwell.opinions import LiveModel
+from tagwell.promoting import training_lock
+from tagwell.provision import ensure_model
+from tagwell.terminal import counting, say
+from trainers import lessons
+from trainers.discovery import proposals
+from trainers.discovery.distilling import examples_for
+from trainers.discovery.run import Run, read_members
+
+
+def accept(
+    home: Home,
+    name: str,
+    folder: Path | None,
+    chosen: Sequence[str],
+    *,
+    everything: bool,
+    replace: bool,
+    method: str | None,
+) -> None:
+    folder, run = runs.open_run(home, name, folder)
+    if replace and run.abstained:
+        raise TagwellError("--replace would retire every label that the task is sure of.")
+    with training_lock(home, name):
+        ensure_model(home, name)
+        old = current_taxonomy(home, name)
+        pending = proposals.pending(run, old)
+        usual = [x for x in pending if everything or x.kind == "new"]
+        accepted = proposals.choose(pending, chosen) if chosen else usual
+        new = proposals.apply(run, old, accepted)
+        new = _only_discovered(run, new) if replace else new
+        live = home.registry.live(name)
+        # What a day-one model abstained on is too little to learn its other labels from.
+        learns = not run.abstained or bool(live and live.data_hash)
+        if learns and any(x.kind in ("new", "back", "split") for x in accepted):
+            _distil(home, name, folder, run, new, method)
+            record_and_say(home, name, old, new, "discovery")
+        else:
+            go_live(home, name, old, new, "discovery")
+        if not run.abstained:
+            runs.remember(folder, runs.accepted(home, name, run.vertical))
+    if left := proposals.pending(run, new):
+        say(f"Proposals still open: {len(left):,}. Name one to accept it, or add --all.")
+
+
+def _only_discovered(run: Run, taxonomy: Taxonomy) -> Taxonomy:
+    found = taxonomy.current(run.labels)
+    kept = {*found, *(above.id for label in found for above in taxonomy.ancestors(label))}
+    return edits.retire(taxonomy, [label.id for label in taxonomy if label.id not in kept])
+
+
+def _distil(
+    home: Home, name: str, folder: Path, run: Run, taxonomy: Taxonomy, method: str | None
+) -> None:
+    from tagwell.training import train_and_promote
+    from trainers.examples import check_enough
+    from trainers.pipeline import Request
+
+    task, live, members = home.task(name), home.registry.live(name), read_members(folder)
+    earlier = lessons.recall(home.training_folder(name), live, taxonomy)
+    if live and live.data_hash and not earlier and run.abstained:
+        raise TagwellError(
+            f"The examples that {live.card.model} learnt from are gone. Train it again."
+        )
+    discovered = frozenset(taxonomy.current(run.labels))
+    opinions: list[tuple[str, ...]] = [()] * len(members)
+    if not run.abstained and any(label.id not in discovered for label in taxonomy):
+        model, texts = LiveModel(home, name), counting((x.text for x in members), "documents")
+        opinions = [labels for some in chunked(texts, 64) for labels in model.labels(some)]
+    if run.abstained:
+        # That the task was unsure of a text does not show that it has no label.
+        members = [x for x in members if taxonomy.current(x.topics)]
+        opinions = [()] * len(members)
+    examples = examples_for(members, opinions, discovered, earlier, taxonomy, task.multi_label)
+    check_enough(examples, task.multi_label)
+
+    taught = {label for example in examples for label in example.labels}
+    if rest := [x.id for x in taxonomy if x.id not in taught and not taxonomy.children(x.id)]:
+        say(
+            f"{len(rest):,} labels, such as {rest[0]!r}, have no document here, so the model will "
+            "seldom give them."
+        )
+    say(f"Teaching {name} {len(taught):,} labels from {len(examples):,} texts.")
+    method = method or (live.config["method"] if live and live.data_hash else "fast")
+    settings = home.settings
+    request = Request(name, task, taxonomy, examples, method, settings.training, settings.models)
+    if not train_and_promote(home, request, replaces_taxonomy=True):
+        raise TagwellError("The taxonomy is unchanged, since the new model did not pass the gate.")

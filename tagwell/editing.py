@@ -1,0 +1,63 @@
+"""Makes an edited taxonomy live, with a model that answers in it and no training."""
+
+from collections.abc import Callable
+
+from models import edits
+from models.dayone import ensure_task_model
+from models.taxonomy import Taxonomy
+from models.trained.blend import read_blend
+from tagwell import lineage
+from tagwell.home import Home
+from tagwell.promoting import adopt, training_lock
+from tagwell.provision import ensure_model
+from tagwell.terminal import printable, say
+from trainers.relabel import relabel
+
+MOST_SAID = 20
+
+
+def edit(home: Home, name: str, change: Callable[[Taxonomy], Taxonomy], cause: str) -> None:
+    home.task(name)
+    with training_lock(home, name):
+        old = current_taxonomy(home, name)
+        go_live(home, name, old, change(old), cause)
+
+
+def current_taxonomy(home: Home, name: str) -> Taxonomy:
+    """The task's file. A label that was deleted from it, but that the model has, is retired."""
+    written, live = home.taxonomy(name), home.registry.live(name)
+    return (
+        edits.keep_ids(written, home.registry.taxonomy(live))
+        if live and live.data_hash
+        else written
+    )
+
+
+def go_live(home: Home, name: str, old: Taxonomy, new: Taxonomy, cause: str) -> None:
+    """The caller holds the task's `training_lock`."""
+    if new.labels == old.labels:
+        say("Nothing changed.")
+        return
+    # So that a rollback has a version to go back to.
+    ensure_model(home, name)
+    registry = home.registry
+    before = registry.live(name)
+    if before and before.data_hash:
+        manifest = relabel(registry, before, new)
+        registry.promote(name, manifest.version)
+        taught = new.current(read_blend(registry.folder(manifest)).labels)
+        if untaught := [x.id for x in new if x.id not in taught and not new.children(x.id)]:
+            say(f"The model has not learnt {len(untaught):,} labels, such as {untaught[0]!r}.")
+    else:
+        manifest = ensure_task_model(registry, name, home.task(name), new, home.settings.models)
+    adopt(home, manifest, before, overrule=True)
+    record_and_say(home, name, old, new, cause)
+    say(f"{manifest.card.model} is live. `tagwell models rollback {name}` undoes this.")
+
+
+def record_and_say(home: Home, name: str, old: Taxonomy, new: Taxonomy, cause: str) -> None:
+    entries = lineage.record(home, name, old, new, cause)
+    for entry in entries[:MOST_SAID]:
+        say(printable(f"  {entry.label}: {entry.change}"))
+    if entries[MOST_SAID:]:
+        say(f"  and {len(entries) - MOST_SAID:,} more: see `tagwell taxonomy history`.")

@@ -1,0 +1,84 @@
+import numpy as np
+import pytest
+from scipy import sparse
+
+from models.taxonomy import Label, Taxonomy
+from tests.subjects import articles
+from trainers.discovery.distilling import examples_for
+from trainers.discovery.lda import fit_verticals
+from trainers.discovery.merging import merges
+from trainers.discovery.run import Member
+from trainers.discovery.scores import coherence
+from trainers.discovery.terms import Terms
+from trainers.discovery.tree import grow
+from trainers.examples import Example
+
+
+def test_terms_join_inflections_and_leave_out_stop_words_and_addresses():
+    texts = [
+        "The flights, to ada@example.com",
+        "A flight and flights https://example.com/a",
+        "",
+        "",
+    ]
+
+    terms = Terms(texts)
+
+    assert (terms.words, terms.counts.toarray().ravel().tolist()) == (["flights"], [1, 2, 0, 0])
+
+
+def test_each_large_vertical_has_an_lda_model_and_the_small_ones_share_one():
+    texts = [row["text"] for row in articles("solar", "baking", "flights", each=60)]
+
+    models = fit_verticals(Terms(texts).counts, ["big"] * 120 + ["small"] * 30 + [None] * 30, 0)
+
+    assert {model.vertical: len(model.rows) for model in models} == {"big": 120, None: 60}
+    assert all(1 < model.perplexity < 200 for model in models)
+
+
+def test_merging_joins_the_likest_first_and_is_slow_to_join_large_groups():
+    counts = np.array([[9, 1, 0], [0, 1, 9], [9, 2, 0], [0, 4, 9]], dtype=np.float32)
+
+    assert list(merges(counts, np.ones(4))) == [(0, 2), (1, 3), (0, 1)]
+    assert next(merges(counts, np.array([900, 1, 900, 1]))) == (1, 3)
+
+
+def test_the_tree_holds_topics_lda_topics_and_the_labels_that_are_near():
+    subjects = ("solar", "baking", "flights")
+    terms = Terms([row["text"] for row in articles(*subjects, each=60)])
+    halves = terms.counts.toarray().reshape(9, 20, -1).sum(axis=1)
+    labels = [Label("pv", "Solar panels on the grid"), Label("chess", "Chess")]
+    models = fit_verticals(terms.counts, [None] * 180, 0)
+
+    tree = grow(
+        halves, np.full(9, 20), models, labels, terms.count([x.name for x in labels]).toarray()
+    )
+
+    assert [bough.topics for bough in tree.boughs] == [[0, 1, 2], [3, 4, 5], [6, 7, 8]]
+    assert [bough.labels for bough in tree.boughs] == [labels[:1], [], []]
+    assert sum(len(bough.lda) for bough in tree.boughs) == len(models[0].counts)
+    assert tree.nearest == dict.fromkeys([0, 1, 2], labels[0])
+
+
+@pytest.mark.parametrize(("terms", "npmi"), [([0, 1], 1), ([0, 2], -1), ([0, 3], 0)])
+def test_coherence_runs_from_never_to_always_together(terms, npmi):
+    counts = sparse.csr_array([[1, 2, 0, 1], [1, 1, 0, 0], [0, 0, 1, 1], [0, 0, 1, 0]], dtype="f")
+
+    assert coherence(counts, terms) == npmi
+
+
+def test_distilling_keeps_what_people_said_and_what_the_live_model_knows():
+    taxonomy = Taxonomy(Label(x, x) for x in ("old", "far", "new"))
+    members = [Member("one", ("new",)), Member("two", ("new", "refused")), Member("three", ())]
+    earlier = [Example("one", ("old",)), Example("four", ("far",), by_model=True)]
+
+    examples = examples_for(
+        members, [("far",), ("old",), ("new",)], frozenset({"new"}), earlier, taxonomy, True
+    )
+
+    assert {x.text: (x.labels, x.by_model) for x in examples} == {
+        "one": (("new", "old"), False),
+        "two": (("new", "old"), True),
+        "three": ((), True),
+        "four": (("far",), True),
+    }

@@ -1,0 +1,1 @@
+"""Finds the topics of a corpus, with no labels. `pipeline.py` lists the steps."""

@@ -1,0 +1,59 @@
+"""The examples that each version learnt from, so that a later one can be taught them again."""
+
+import gzip
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+
+from models.errors import check_format
+from models.registry import Manifest
+from models.taxonomy import Taxonomy
+from trainers.examples import Example, data_hash
+
+FORMAT = 1
+MOST_A_LABEL = 200
+
+
+class _Stored(msgspec.Struct, frozen=True):
+    examples: Sequence[Example]
+    format: int = FORMAT
+
+
+def keep(workspace: Path, examples: Sequence[Example]) -> None:
+    path = _file(workspace, data_hash(examples))
+    # Line numbers would point into a file that a later run does not have.
+    stored = _Stored([msgspec.structs.replace(example, lines=()) for example in examples])
+    path.with_suffix(".partial").write_bytes(gzip.compress(msgspec.json.encode(stored), 1))
+    path.with_suffix(".partial").replace(path)
+
+
+def recall(workspace: Path, version: Manifest | None, taxonomy: Taxonomy) -> list[Example]:
+    """With the labels as `taxonomy` has them. An example that is left with none is dropped."""
+    if not version or not (path := _file(workspace, version.data_hash)).is_file():
+        return []
+    stored = msgspec.json.decode(gzip.decompress(path.read_bytes()), type=_Stored)
+    check_format(stored.format, FORMAT, str(path))
+    return [
+        msgspec.structs.replace(example, labels=labels)
+        for example in stored.examples
+        if (labels := taxonomy.current(example.labels)) or not example.labels
+    ]
+
+
+def top_up(examples: Sequence[Example], earlier: Sequence[Example], enough: int) -> list[Example]:
+    """Earlier examples of the labels that have fewer than `enough`, so that none is forgotten."""
+    counts = Counter(label for example in examples for label in example.labels)
+    ample = {label for label, count in counts.items() if count >= enough}
+    taken, more = {example.key for example in examples}, []
+    for example in earlier:
+        wanted = any(x not in ample and counts[x] < MOST_A_LABEL for x in example.labels)
+        if wanted and example.key not in taken:
+            counts.update(example.labels)
+            more.append(example)
+    return more
+
+
+def _file(workspace: Path, digest: str | None) -> Path:
+    return workspace / f"examples-{digest}.json.gz"
