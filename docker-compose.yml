@@ -54,6 +54,12 @@ services:
     depends_on:
       kafka: {condition: service_healthy}
 
+  scheduler:
+    <<: *role
+    command: [scheduler]
+    depends_on:
+      kafka: {condition: service_healthy}
+
   model-server: *model-server
 
   model-server-gpu:
@@ -71,8 +77,22 @@ services:
     ports: ["127.0.0.1:9090:9090"]
     secrets: [token]
     volumes:
-      - ./deploy/prometheus.yml:/etc/prometheus/prometheus.yml:ro
+      - ./deploy/prometheus:/etc/prometheus:ro
       - prometheus:/prometheus
+
+  grafana:
+    image: grafana/grafana:12.1.0
+    restart: unless-stopped
+    ports: ["127.0.0.1:3000:3000"]
+    secrets: [token]
+    environment:
+      # Log in as admin, with TAGWELL_TOKEN.
+      GF_SECURITY_ADMIN_PASSWORD__FILE: /run/secrets/token
+      GF_ANALYTICS_REPORTING_ENABLED: "false"
+    volumes:
+      - ./deploy/grafana/datasource.yml:/etc/grafana/provisioning/datasources/tagwell.yml:ro
+      - ./deploy/grafana/provider.yml:/etc/grafana/provisioning/dashboards/tagwell.yml:ro
+      - ./deploy/grafana/tagwell.json:/etc/grafana/dashboards/tagwell.json:ro
 
 secrets:
   token: {environment: TAGWELL_TOKEN}

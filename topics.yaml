@@ -29,6 +29,7 @@ topics:
   page-views.enriched: {<<: *output, key: visitor, schema: page-view.enriched/1}
   events.topics: {<<: *output, key: record key, schema: topic.event/1}
   events.entities: {<<: *output, key: record key, schema: entity.event/1}
+  events.drift: {<<: *output, key: task, schema: drift.event/1, partitions: 1, retention_days: 90}
   training-examples: {<<: *table, key: event id, schema: training-example/1, partitions: 1}
   # Base64 makes the largest input a third larger.
   dead-letters: {<<: *output, key: event id, schema: dead-letter/1, partitions: 1, max_mib: 28}
@@ -41,4 +42,7 @@ topics:
   internal.registrations.state: *state
   internal.page-views: {<<: *stage, key: canonical URL}
   internal.page-views.state: *state
+  internal.drift: {<<: *stage, key: constant, partitions: 1}
+  internal.drift.state: {<<: *state, partitions: 1}
+  internal.sweeps: {<<: *state, key: partition, partitions: 1}
   internal.replayed: {<<: *stage, key: dead letter id, partitions: 1, retention_days: 30}

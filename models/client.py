@@ -30,6 +30,20 @@ class Card(msgspec.Struct, frozen=True):
         return f"{self.name}@{self.version}"
 
 
+class Recognised(str):
+    """A text, with the `recognition` of an entity model's earlier answer for it."""
+
+    recognition: str
+
+    @classmethod
+    def of(cls, text: str, recognition: str | None) -> str:
+        if not recognition:
+            return text
+        recognised = cls(text)
+        recognised.recognition = recognition
+        return recognised
+
+
 class Models(Protocol):
     async def live(self, name: str) -> Card:
         """The live version of a task's model, or of an entity model."""

@@ -4,6 +4,14 @@
 class TagwellError(Exception):
     """Says what failed, the likely cause, and the fix or the valid choices."""
 
+    exit_status = 1
+
+
+class NoTopics(TagwellError):
+    """Discovery has too little to work on, which on a schedule is no failure."""
+
+    exit_status = 3
+
 
 def check_format(found: object, supported: int, what: str) -> None:
     """Refuse stored data whose format version this release does not know."""

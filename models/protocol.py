@@ -7,6 +7,8 @@ import msgspec
 from models.client import Card
 
 INPUT = "text"
+RECOGNITION = "recognition"
+"""An optional second input: for each text, that of an earlier result, or an empty string."""
 OUTPUT = "result"
 MAX_TEXTS = 1024
 MAX_TEXT_CHARACTERS = 1_000_000
@@ -58,6 +60,8 @@ class ModelMetadata(msgspec.Struct, frozen=True):
     name: str
     versions: list[str]
     card: Card
+    epoch: int
+    """Rises with every promotion and rollback."""
     platform: str = "tagwell"
     inputs: tuple[TensorMetadata, ...] = (TensorMetadata(INPUT),)
     outputs: tuple[TensorMetadata, ...] = (TensorMetadata(OUTPUT),)

@@ -3,7 +3,9 @@
 import asyncio
 import logging
 import random
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Self, TypeVar
 from urllib.parse import quote
 
@@ -11,11 +13,12 @@ import aiohttp
 import msgspec
 from cachetools import LRUCache, TTLCache
 
-from models.client import Card
+from models.client import Card, Recognised
 from models.errors import TagwellError
 from models.protocol import (
     INPUT,
     MAX_TEXT_CHARACTERS,
+    RECOGNITION,
     InferRequest,
     InferResponse,
     ModelMetadata,
@@ -32,6 +35,8 @@ T = TypeVar("T")
 REQUEST_TEXTS = 256
 REQUEST_CHARACTERS = 200_000
 LIVE_SECONDS = 1.0
+EPOCH_SECONDS = 60
+"""A lower epoch is a server that lags. If it lasts this long, the registry has been restored."""
 FIRST_PAUSE, LONGEST_PAUSE = 0.05, 2.0
 QUICK = aiohttp.ClientTimeout(total=3)
 PATIENT = aiohttp.ClientTimeout(total=600, sock_connect=5)
@@ -51,6 +56,8 @@ class RemoteModels:
             self._headers["Authorization"] = f"Bearer {token}"
         self._cards: dict[str, Card] = {}
         self._fresh: TTLCache[str, Card] = TTLCache(1024, LIVE_SECONDS)
+        self._epochs: TTLCache[str, int] = TTLCache(1024, EPOCH_SECONDS)
+        self._asking: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._taxonomies: LRUCache[Card, Taxonomy] = LRUCache(64)
         self._waiters = 0
 
@@ -75,18 +82,19 @@ class RemoteModels:
 
     async def live(self, name: str) -> Card:
         """While the server is down this is the last known card, so that cached tags still flow."""
-        if card := self._fresh.get(name):
-            return card
-        path = f"/v2/models/{quote(name, safe='')}"
-        if name not in self._cards:
-            card = (await self._insist(path, ModelMetadata)).card
-        else:
-            try:
-                card = (await self._ask(path, ModelMetadata, None, QUICK)).card
-            except Outage:
-                card = self._cards[name]
-        self._cards[name] = self._fresh[name] = card
-        return card
+        async with self._asking[name]:
+            if card := self._fresh.get(name):
+                return card
+            path = f"/v2/models/{quote(name, safe='')}"
+            with suppress(Outage):
+                if name in self._cards:
+                    found = await self._ask(path, ModelMetadata, None, QUICK)
+                else:
+                    found = await self._insist(path, ModelMetadata)
+                if found.epoch >= self._epochs.get(name, 0):
+                    self._cards[name], self._epochs[name] = found.card, found.epoch
+            self._fresh[name] = self._cards[name]
+            return self._cards[name]
 
     async def taxonomy(self, card: Card) -> Taxonomy:
         if card not in self._taxonomies:
@@ -100,9 +108,7 @@ class RemoteModels:
         for batch in _batches(
             [t for t, failure in zip(texts, failures, strict=True) if not failure]
         ):
-            request = InferRequest(
-                [Tensor.of(INPUT, batch)], parameters={"identity": card.identity}
-            )
+            request = InferRequest(_inputs(batch), parameters={"identity": card.identity})
             body = msgspec.json.encode(request)
             response = await self._insist(f"{_path(card)}/infer", InferResponse, body)
             answers += map(RESULT.decode, response.outputs[0].strings)
@@ -161,6 +167,12 @@ class RemoteModels:
 
 def _path(card: Card) -> str:
     return f"/v2/models/{quote(card.name, safe='')}/versions/{card.version}"
+
+
+def _inputs(texts: list[str]) -> list[Tensor]:
+    earlier = [text.recognition if isinstance(text, Recognised) else "" for text in texts]
+    inputs = [Tensor.of(INPUT, list(map(str, texts)))]
+    return [*inputs, Tensor.of(RECOGNITION, earlier)] if any(earlier) else inputs
 
 
 def _cause(status: int, data: bytes) -> str:

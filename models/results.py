@@ -27,11 +27,13 @@ class Tag(msgspec.Struct, frozen=True):
     labels: tuple[ScoredLabel, ...]
 
 
-class Prediction(msgspec.Struct, frozen=True, tag="prediction"):
+class Prediction(msgspec.Struct, frozen=True, tag="prediction", omit_defaults=True):
     """A task's answer. The ten likeliest labels are there even if it abstains."""
 
     tag: Tag
     candidates: tuple[Candidate, ...]
+    sketch: bytes | None = None
+    """Of the text's embedding, if the model made one."""
 
 
 class FoundEntity(msgspec.Struct, frozen=True):
@@ -43,10 +45,12 @@ class FoundEntity(msgspec.Struct, frozen=True):
     """The start and end of each mention, in code points of the text as it was given."""
 
 
-class Found(msgspec.Struct, frozen=True, tag="entities"):
+class Found(msgspec.Struct, frozen=True, tag="entities", omit_defaults=True):
     """An entity model's answer, in the order of first mention."""
 
     entities: tuple[FoundEntity, ...]
+    recognition: str | None = None
+    """What NER found. Given back with the same text, it spares a later version from NER."""
 
 
 class Failure(msgspec.Struct, frozen=True, tag="failure"):

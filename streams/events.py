@@ -106,6 +106,41 @@ class EntityEvent(RecordEvent, frozen=True, tag="entity.event/1"):
     entity: Entity
 
 
+Cause = Literal["broken_template", "new_subject", "model_worse"]
+
+
+class Signal(msgspec.Struct, frozen=True):
+    """A share of the records, before and now. For `embedding`, how far their mean has moved."""
+
+    name: str
+    before: float
+    now: float
+
+
+class DriftEvent(Event, frozen=True, tag="drift.event/1"):
+    """A task's live records have changed. `site` is null if it shows only in all sites pooled."""
+
+    at: datetime
+    task: str
+    site: str | None
+    model: str
+    cause: Cause
+    summary: str
+    records: int
+    signals: tuple[Signal, ...]
+    examples: tuple[str, ...]
+
+
+class SweepProgress(msgspec.Struct, frozen=True):
+    """Of one partition."""
+
+    stream: str
+    records: int
+    stale: int
+    at: datetime
+    format: int = 1
+
+
 class TrainingExample(Event, frozen=True, tag="training-example/1"):
     """A correction with its text. `labels` is null if it was withdrawn; the latest `at` counts."""
 

@@ -62,6 +62,40 @@ class SweepStep(Keyed, frozen=True):
     number: int
 
 
+class Wake(Keyed, frozen=True):
+    """Starts the next batch at once, so that a promotion's sweep goes on."""
+
+
+class Series(msgspec.Struct, frozen=True, array_like=True):
+    """The observations that are compared with each other over time."""
+
+    task: str
+    site: str | None
+    """A page's host or a registration's form, else empty. None is the pool of all sites."""
+    corrections: bool = False
+
+
+class Observation(msgspec.Struct, frozen=True, array_like=True):
+    """A model's answer for a live record, or whether a correction found it `wrong`."""
+
+    key: str
+    model: str
+    labels: tuple[str, ...] = ()
+    confidence: float = 0
+    length: int | None = None
+    likeness: int | None = None
+    """Near-copies of a page mostly have the same."""
+    sketch: bytes | None = None
+    wrong: bool = False
+
+
+class Observations(Keyed, frozen=True):
+    partition: str
+    number: int
+    """Rises with each of the partition's messages, so that a repeat is not counted."""
+    series: tuple[tuple[Series, list[Observation]], ...]
+
+
 class View(Keyed, frozen=True):
     """The key is the page's, so that a view meets its page in one partition."""
 
@@ -75,7 +109,17 @@ class PageChange(Keyed, frozen=True):
     page: ViewedPage | None
 
 
-Internal = Update | CorrectRecord | CorrectText | Refresh | SweepStep | View | PageChange
+Internal = (
+    Update
+    | CorrectRecord
+    | CorrectText
+    | Refresh
+    | SweepStep
+    | Wake
+    | View
+    | PageChange
+    | Observations
+)
 _envelope = msgspec.json.Decoder(tuple[int, msgspec.Raw])
 _body = msgspec.json.Decoder(Internal)
 

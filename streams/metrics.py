@@ -3,11 +3,14 @@
 from collections import Counter as Tally
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
+from itertools import product
+from typing import get_args
 
 from prometheus_client import Counter, Gauge, Histogram
 
+from streams.events import Cause
 from streams.log import Output
-from streams.topics import PUBLIC
+from streams.topics import HANDLED, INPUTS, PUBLIC
 
 EVENTS_IN = Counter("tagwell_events_in", "Messages handled.", ["stream"])
 EVENTS_OUT = Counter("tagwell_events_out", "Events published.", ["stream"])
@@ -15,6 +18,11 @@ IGNORED = Counter("tagwell_events_ignored", "Inputs that changed nothing.", ["st
 DEAD_LETTERS = Counter("tagwell_dead_letters", "Inputs that became dead letters.", ["stream"])
 INFERENCES = Counter("tagwell_inferences", "Inferences run or skipped.", ["task", "outcome"])
 DECISIONS = Counter("tagwell_decisions", "Tags published.", ["task", "decision"])
+SWEPT = Counter("tagwell_swept", "Records brought to the live models.", ["stream"])
+DRIFT = Counter("tagwell_drift_events", "Drift events published.", ["task", "cause"])
+MODEL_SERVER_UP = Gauge(
+    "tagwell_model_server_up", "Whether the model server answers.", multiprocess_mode="mostrecent"
+)
 LAG = Gauge(
     "tagwell_lag",
     "Messages that no worker has finished. Every worker reports the same figure.",
@@ -30,6 +38,16 @@ LATENCY = Histogram(
     ["stream"],
     buckets=[0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300, 3600],
 )
+
+
+def start_counters(tasks: Iterable[str]) -> None:
+    """Prometheus sees no increase in a counter that first appears at 1."""
+    for stream in HANDLED:
+        EVENTS_IN.labels(stream)
+    for stream in INPUTS:
+        DEAD_LETTERS.labels(stream)
+    for task, cause in product(tasks, get_args(Cause)):
+        DRIFT.labels(task, cause)
 
 
 def count_batch(stream: str, times: Sequence[datetime], outputs: Iterable[Output]) -> None:

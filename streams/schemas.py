@@ -16,6 +16,7 @@ TYPES: dict[str, type[msgspec.Struct]] = {
     "page-views.enriched": events.ViewEnriched,
     "events.topics": events.TopicEvent,
     "events.entities": events.EntityEvent,
+    "events.drift": events.DriftEvent,
     "training-examples": events.TrainingExample,
     "dead-letters": events.DeadLetter,
 }

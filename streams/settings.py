@@ -1,4 +1,4 @@
-"""The `streams` and `kafka` sections of the settings."""
+"""The `streams`, `drift` and `kafka` sections of the settings."""
 
 from typing import Annotated, Literal
 
@@ -14,6 +14,17 @@ class StreamSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Query parameters that don't make a different page, besides the well-known trackers."""
     page_wait_seconds: Annotated[float, msgspec.Meta(ge=0)] = 60
     """How long a view of an unknown page waits for it."""
+
+
+class DriftSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    false_alarms_a_week: Annotated[float, msgspec.Meta(gt=0, le=1000)] = 0.5
+    """For all tasks and sites together."""
+    least_share: Annotated[float, msgspec.Meta(gt=0, le=1)] = 0.15
+    """The least change of a share of the records that is worth an alert."""
+    least_distance: Annotated[float, msgspec.Meta(gt=0)] = 0.6
+    """The least move of the mean embedding, in standard deviations."""
+    quiet_hours: Annotated[float, msgspec.Meta(ge=0)] = 24
+    """Between two alerts for one task, site and cause."""
 
 
 class SaslSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):

@@ -41,7 +41,7 @@ def internal(stream: str) -> str:
     return f"internal.{stream}"
 
 
-STAGE_INPUTS = [internal(stream) for stream in INPUTS if internal(stream) in TOPICS]
+STAGE_INPUTS = [name for name in TOPICS if f"{name}.state" in TOPICS]
 HANDLED = INPUTS + STAGE_INPUTS
 """The streams that a worker consumes."""
 

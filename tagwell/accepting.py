@@ -1,5 +1,6 @@
 """Accepts a run's proposals: the taxonomy changes, and the task's model learns the new topics."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from tagwell import runs
 from tagwell.editing import current_taxonomy, go_live, record_and_say
 from tagwell.home import Home
 from tagwell.opinions import LiveModel
+from tagwell.previewing import sample_if_any
 from tagwell.promoting import training_lock
 from tagwell.provision import ensure_model
 from tagwell.terminal import counting, say
@@ -65,16 +67,13 @@ def _only_discovered(run: Run, taxonomy: Taxonomy) -> Taxonomy:
 def _distil(
     home: Home, name: str, folder: Path, run: Run, taxonomy: Taxonomy, method: str | None
 ) -> None:
-    from tagwell.training import train_and_promote
+    from tagwell.training import emit_summary, train_and_promote
     from trainers.examples import check_enough
     from trainers.pipeline import Request
 
     task, live, members = home.task(name), home.registry.live(name), read_members(folder)
-    earlier = lessons.recall(home.training_folder(name), live, taxonomy)
-    if live and live.data_hash and not earlier and run.abstained:
-        raise TagwellError(
-            f"The examples that {live.card.model} learnt from are gone. Train it again."
-        )
+    recall = lessons.recall_all if run.abstained else lessons.recall
+    earlier = recall(home.training_folder(name), live, taxonomy) if live else []
     discovered = frozenset(taxonomy.current(run.labels))
     opinions: list[tuple[str, ...]] = [()] * len(members)
     if not run.abstained and any(label.id not in discovered for label in taxonomy):
@@ -96,6 +95,10 @@ def _distil(
     say(f"Teaching {name} {len(taught):,} labels from {len(examples):,} texts.")
     method = method or (live.config["method"] if live and live.data_hash else "fast")
     settings = home.settings
-    request = Request(name, task, taxonomy, examples, method, settings.training, settings.models)
-    if not train_and_promote(home, request, replaces_taxonomy=True):
+    sample = sample_if_any(home, name, task, os.environ.get("TAGWELL_KAFKA"))
+    request = Request(
+        name, task, taxonomy, examples, method, settings.training, settings.models, sample=sample
+    )
+    emit_summary(home, outcome := train_and_promote(home, request, replaces_taxonomy=True))
+    if not outcome.verdict.passed:
         raise TagwellError("The taxonomy is unchanged, since the new model did not pass the gate.")

@@ -13,6 +13,7 @@ from tagwell.commands import (
     enrich,
     evaluate,
     predict,
+    refresh,
     run,
     send,
     status,
@@ -35,11 +36,13 @@ app.command(rich_help_panel="Run")(demo.demo)
 app.command(rich_help_panel="Run")(run.up)
 app.command(rich_help_panel="Run")(run.worker)
 app.command(rich_help_panel="Run")(run.serve)
+app.command(rich_help_panel="Run")(run.scheduler)
 app.command(rich_help_panel="Tag")(send.send)
 app.command(rich_help_panel="Tag")(tail.tail)
 app.command(rich_help_panel="Tag")(enrich.enrich)
 app.command(rich_help_panel="Tag")(predict.predict)
 app.command(rich_help_panel="Train")(train.train)
+app.command(rich_help_panel="Train")(refresh.refresh)
 app.command("eval", rich_help_panel="Train")(evaluate.evaluate)
 app.add_typer(versions.app, name="models", rich_help_panel="Train")
 app.command(rich_help_panel="Train")(discover.discover)
@@ -55,4 +58,4 @@ def main() -> None:
         app(prog_name="tagwell")
     except (TagwellError, OSError) as error:
         say(f"Error: {error}")
-        sys.exit(1)
+        sys.exit(error.exit_status if isinstance(error, TagwellError) else 1)

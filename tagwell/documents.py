@@ -9,7 +9,7 @@ from datetime import datetime
 import msgspec
 from more_itertools import chunked
 
-from models.errors import TagwellError
+from models.errors import NoTopics, TagwellError
 from models.results import Tag
 from models.tasks import Task
 from models.text import fold
@@ -89,7 +89,7 @@ def stream_documents(
         asyncio.run(collect())
         spool.flush()
         if not places:
-            raise TagwellError(f"{stream} has no records. Give a file, or --kafka HOST:PORT.")
+            raise NoTopics(f"{stream} has no records. Give a file, or --kafka HOST:PORT.")
         for start, size in places.values():
             event = decoder.decode(os.pread(spool.fileno(), size, start))
             own, tag = _vertical(event.record.get("vertical")), event.tags.get(name)

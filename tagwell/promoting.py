@@ -11,13 +11,15 @@ from ruamel.yaml.scalarstring import DoubleQuotedScalarString
 
 from models.errors import TagwellError
 from models.registry import Manifest
-from models.tasks import Task
+from models.tasks import Task, built_with
 from models.taxonomy import Taxonomy
 from tagwell.files.taxonomies import write_taxonomy
 from tagwell.home import Home
 from tagwell.terminal import say
 
-TRAINED_WITH = ("template", "multi_label", "precision")
+
+class Busy(TagwellError):
+    """Another process holds the task's lock."""
 
 
 def training_lock(home: Home, name: str) -> AbstractContextManager[object]:
@@ -26,7 +28,7 @@ def training_lock(home: Home, name: str) -> AbstractContextManager[object]:
     try:
         return FileLock(folder / ".lock").acquire(blocking=False)
     except Timeout:
-        raise TagwellError(f"{name} is being trained already. Wait for that run to end.") from None
+        raise Busy(f"{name} is being trained already. Wait for that run to end.") from None
 
 
 def adopt(home: Home, live: Manifest, before: Manifest | None, *, overrule: bool = False) -> None:
@@ -49,8 +51,12 @@ def adopt(home: Home, live: Manifest, before: Manifest | None, *, overrule: bool
 
 
 def _updated(home: Home, live: Manifest, before: Manifest | None, overrule: bool) -> Task:
-    task, now, was = home.task(live.name), _built_with(live), _built_with(before or live)
-    changes = {x: now[x] for x in TRAINED_WITH if overrule or getattr(task, x) == was[x]}
+    task, now, was = (
+        home.task(live.name),
+        built_with(live.config),
+        built_with((before or live).config),
+    )
+    changes = {x: now[x] for x in now if overrule or getattr(task, x) == was[x]}
     task = msgspec.structs.replace(task, **changes)
     written = home.taxonomy(live.name).version
     if written == live.taxonomy:
@@ -59,12 +65,6 @@ def _updated(home: Home, live: Manifest, before: Manifest | None, overrule: bool
         return _with_taxonomy(home, live.name, task, home.registry.taxonomy(live))
     say(f"{task.taxonomy} has edits that {live.card.model} lacks. Train again to use them.")
     return task
-
-
-def _built_with(manifest: Manifest) -> dict[str, object]:
-    """A trained version records its task, and a day-one version the same fields by themselves."""
-    stored = manifest.config.get("task", manifest.config)
-    return {field: stored.get(field, getattr(Task(""), field)) for field in TRAINED_WITH}
 
 
 def _with_taxonomy(home: Home, name: str, task: Task, taxonomy: Taxonomy) -> Task:

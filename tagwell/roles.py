@@ -23,6 +23,7 @@ logger = logging.getLogger(__name__)
 SUPERVISED = "TAGWELL_SUPERVISED"
 """Set for a role that `tagwell up` started. Its standard input closes when `up` is gone."""
 STOP_SECONDS = 20
+SPARE_PORTS = 32
 REFUSED = 2
 """The exit status of a role that can't run as it is set up."""
 
@@ -114,3 +115,14 @@ def metrics_app() -> web.Application:
     app = web.Application(middlewares=[refusals, access(token())])
     app.router.add_get("/metrics", metrics)
     return app
+
+
+@asynccontextmanager
+async def own_metrics(host: str, port: int) -> AsyncIterator[None]:
+    """Unless `tagwell up` serves them. A further role on a machine takes the next free port."""
+    if os.environ.get(SUPERVISED):
+        yield
+        return
+    async with listening(metrics_app(), host, range(port, port + SPARE_PORTS)) as url:
+        logger.info("Metrics are at %s/metrics.", url)
+        yield

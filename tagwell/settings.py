@@ -11,9 +11,9 @@ from models.client import COMPANY_NAMES, ENTITIES
 from models.errors import TagwellError, check_format
 from models.settings import ModelSettings
 from models.tasks import Task
-from streams.settings import KafkaSettings, StreamSettings
+from streams.settings import DriftSettings, KafkaSettings, StreamSettings
 from trainers.discovery.settings import DiscoverySettings
-from trainers.settings import TrainingSettings
+from trainers.settings import RefreshSettings, TrainingSettings
 
 FORMAT = 1
 TASK_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
@@ -23,6 +23,7 @@ Port = Annotated[int, msgspec.Meta(ge=1, le=65535)]
 class Ports(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     console: Port = 8080
     model_server: Port = 8082
+    scheduler: Port = 8083
     worker: Port = 8090
 
 
@@ -36,6 +37,8 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     kafka: KafkaSettings = KafkaSettings()
     training: TrainingSettings = TrainingSettings()
     discovery: DiscoverySettings = DiscoverySettings()
+    refresh: RefreshSettings = RefreshSettings()
+    drift: DriftSettings = DriftSettings()
     tasks: dict[str, Task] = {}
 
 

@@ -1,21 +1,34 @@
 """What `tagwell status` reports."""
 
+from collections import defaultdict
+
 import msgspec
 from rich.console import Console
 from rich.table import Table
 
 from models.client import Card
 from streams.dead_letters import open_letters
-from streams.log import Backlog
+from streams.events import SweepProgress
+from streams.log import Backlog, Log
+from streams.stages.promotion import PROGRESS
 from streams.topics import HANDLED, INPUTS, PUBLIC, internal
+from tagwell import journal
 from tagwell.connections import find_cluster, open_log, remote_models
 from tagwell.home import Home
+from tagwell.terminal import printable
+
+SHOWN_RUNS = 10
 
 
 class ModelServer(msgspec.Struct):
     url: str
     up: bool
     device: str | None
+
+
+class Sweep(msgspec.Struct):
+    records: int = 0
+    stale: int = 0
 
 
 class Status(msgspec.Struct):
@@ -26,6 +39,9 @@ class Status(msgspec.Struct):
     streams: dict[str, Backlog]
     """An input's `waiting` includes what intake has passed on and its stage has yet to handle."""
     dead_letters: int
+    sweeps: dict[str, Sweep]
+    """Those that are running, by stream."""
+    runs: list[journal.Run]
 
 
 async def gather_status(home: Home, kafka: str | None) -> Status:
@@ -35,6 +51,7 @@ async def gather_status(home: Home, kafka: str | None) -> Status:
         # Read in the order that events flow, so that none slips between two counts.
         backlogs = {stream: await log.backlog(stream) for stream in dict.fromkeys(HANDLED + PUBLIC)}
         dead_letters = sum([1 async for _ in open_letters(log)])
+        sweeps = await _sweeps(log)
     streams = {stream: backlogs[stream] for stream in PUBLIC}
     for stream in INPUTS:
         if staged := backlogs.get(internal(stream)):
@@ -49,7 +66,18 @@ async def gather_status(home: Home, kafka: str | None) -> Status:
         models=server.cards if server else stored,
         streams=streams,
         dead_letters=dead_letters,
+        sweeps=sweeps,
+        runs=journal.read(home),
     )
+
+
+async def _sweeps(log: Log) -> dict[str, Sweep]:
+    sweeps: dict[str, Sweep] = defaultdict(Sweep)
+    for value in {x.key: x.value async for x in log.read(PROGRESS)}.values():
+        partition = msgspec.json.decode(value or b"", type=SweepProgress)
+        sweeps[partition.stream].records += partition.records
+        sweeps[partition.stream].stale += partition.stale
+    return {stream: sweep for stream, sweep in sweeps.items() if sweep.stale}
 
 
 def print_status(status: Status) -> None:
@@ -73,3 +101,20 @@ def print_status(status: Status) -> None:
         waiting = f"{backlog.waiting:,}" if name in INPUTS else ""
         streams.add_row(name, f"{backlog.written:,}", waiting)
     console.print(streams)
+    for name, sweep in status.sweeps.items():
+        done = f"{sweep.records - sweep.stale:,} of {sweep.records:,}"
+        console.print(f"\nSweep of {name}: {done} records are on the live models.")
+    if status.runs:
+        console.print()
+        console.print(_runs(status.runs), soft_wrap=False)
+
+
+def _runs(runs: list[journal.Run]) -> Table:
+    """Each task's latest, and the last few that did something. --json has them all."""
+    eventful = [run for run in runs if run.outcome != "unchanged"][-SHOWN_RUNS:]
+    latest = list({(run.work, run.task): run for run in runs}.values())
+    table = Table("run", "task", "decision", "outcome", "why", box=None, pad_edge=False)
+    for run in (x for x in runs if x in eventful or x in latest):
+        at, task = f"{run.at:%m-%d %H:%M}", run.model or run.task
+        table.add_row(at, task, run.decision or run.work, run.outcome, printable(run.reason))
+    return table

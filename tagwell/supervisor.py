@@ -14,7 +14,7 @@ from tagwell.home import Home
 from tagwell.roles import REFUSED, SUPERVISED, listening, metrics_app
 
 logger = logging.getLogger(__name__)
-ROLES = ("serve", "worker")
+ROLES = ("serve", "worker", "scheduler")
 FIRST_PAUSE, LONGEST_PAUSE = 0.5, 30
 STEADY_SECONDS = 60
 

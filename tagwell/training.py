@@ -7,12 +7,14 @@ from pathlib import Path
 import msgspec
 
 from models.errors import TagwellError
+from models.registry import Manifest
 from models.tasks import Task
 from models.taxonomy import Taxonomy
 from tagwell.files import examples as labelled
 from tagwell.files.rows import Row
 from tagwell.files.taxonomies import read_taxonomy
 from tagwell.home import Home
+from tagwell.previewing import sample_if_any, say_preview
 from tagwell.promoting import adopt, training_lock
 from tagwell.provision import ensure_model
 from tagwell.settings import check_task_name
@@ -42,6 +44,7 @@ class Choices:
     template: str | None
     precision: float | None
     minutes: float | None
+    kafka: str | None
 
 
 def train_file(home: Home, name: str, file: str, choices: Choices) -> None:
@@ -49,11 +52,25 @@ def train_file(home: Home, name: str, file: str, choices: Choices) -> None:
     with training_lock(home, name):
         if name in home.settings.tasks:
             ensure_model(home, name)
-        train_and_promote(home, request, replaces_taxonomy=bool(choices.taxonomy))
+        outcome = train_and_promote(home, request, replaces_taxonomy=bool(choices.taxonomy))
+    emit_summary(home, outcome)
 
 
-def train_and_promote(home: Home, request: Request, *, replaces_taxonomy: bool) -> bool:
-    """Whether the new version went live. The caller holds the task's `training_lock`."""
+def emit_summary(home: Home, outcome: Outcome) -> None:
+    manifest = outcome.manifest
+    summary = {
+        "model": manifest.card.model,
+        "promoted": outcome.verdict.passed,
+        "parts": manifest.config["parts"],
+        "scores": manifest.scores,
+        "thresholds": manifest.thresholds,
+        "report": str(_report_file(home, manifest)),
+    }
+    emit(msgspec.json.encode(summary))
+
+
+def train_and_promote(home: Home, request: Request, *, replaces_taxonomy: bool) -> Outcome:
+    """The version goes live if it passes the gate. The caller holds the task's `training_lock`."""
     name, workspace = request.name, home.training_folder(request.name)
     started_with = home.taxonomy(name).version if name in home.settings.tasks else None
     kept = workspace / "gate.json"
@@ -63,6 +80,8 @@ def train_and_promote(home: Home, request: Request, *, replaces_taxonomy: bool) 
     manifest, verdict = outcome.manifest, outcome.verdict
     lessons.keep(workspace, request.examples)
     report = _write_report(home, request, outcome)
+    if outcome.preview:
+        say_preview(outcome.preview)
     if verdict.passed:
         before = home.registry.live(name)
         home.registry.promote(name, manifest.version)
@@ -76,16 +95,7 @@ def train_and_promote(home: Home, request: Request, *, replaces_taxonomy: bool) 
     if not verdict.passed:
         say(f"To use it all the same: tagwell models promote {name} {manifest.version}")
     say(f"Report: {report}")
-    summary = {
-        "model": manifest.card.model,
-        "promoted": verdict.passed,
-        "parts": manifest.config["parts"],
-        "scores": manifest.scores,
-        "thresholds": manifest.thresholds,
-        "report": str(report),
-    }
-    emit(msgspec.json.encode(summary))
-    return verdict.passed
+    return outcome
 
 
 def _request(home: Home, name: str, file: str, choices: Choices) -> Request:
@@ -107,7 +117,8 @@ def _request(home: Home, name: str, file: str, choices: Choices) -> Request:
     say(
         f"Training {name} on {len(examples):,} texts with {len(lines_by_label(examples)):,} labels."
     )
-    return Request(name, task, taxonomy, examples, choices.method, settings, home.settings.models)
+    sample, models = sample_if_any(home, name, task, choices.kafka), home.settings.models
+    return Request(name, task, taxonomy, examples, choices.method, settings, models, sample=sample)
 
 
 def _task(home: Home, name: str, rows: Sequence[Row], choices: Choices) -> Task:
@@ -187,7 +198,7 @@ def _write_report(home: Home, request: Request, outcome: Outcome) -> Path:
         "The lists below are drawn from the rows that were held out or in the gate set.",
     ]
     unseen = [*outcome.gate.pairs, *outcome.held_out.pairs]
-    path = home.path / "reports" / f"{manifest.name}-{manifest.version}.html"
+    path = _report_file(home, manifest)
     write_report(
         path,
         f"Training of {manifest.card.model}",
@@ -198,3 +209,7 @@ def _write_report(home: Home, request: Request, outcome: Outcome) -> Path:
         outcome.curves,
     )
     return path
+
+
+def _report_file(home: Home, manifest: Manifest) -> Path:
+    return home.path / "reports" / f"{manifest.name}-{manifest.version}.html"

@@ -99,7 +99,9 @@ class Stack:
 
     def __init__(self, path, broker=None, **settings):
         self.path, self.processes = path, []
-        self.ports = {name: free_port() for name in ("console", "model_server", "worker")}
+        self.ports = {
+            name: free_port() for name in ("console", "model_server", "scheduler", "worker")
+        }
         kafka = broker and {
             "servers": broker.address,
             "prefix": f"{uuid.uuid4().hex[:6]}.",
@@ -164,7 +166,7 @@ class Stack:
                 async for m in log.read(stream)
             ]
 
-        return [event for event in self.on_log(read) if key in (None, event["key"])]
+        return [event for event in self.on_log(read) if key in (None, event.get("key"))]
 
     def settle(self, seconds=120):
         """Wait until the workers have finished all that was sent, and all that it caused."""

@@ -52,6 +52,12 @@ class Job:
     deadline: float
     """By `time.monotonic`."""
     progress: Progress
+    start: Path | None = None
+    """The folder of the version whose tuned weights this run continues from."""
+
+    def earlier(self, folder: Path) -> Path | None:
+        """That version's files for the part that is being written to `folder`."""
+        return self.start and self.start / folder.name
 
     @property
     def held_out(self) -> Rows:

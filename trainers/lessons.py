@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from models.errors import check_format
+from models.errors import TagwellError, check_format
 from models.registry import Manifest
 from models.taxonomy import Taxonomy
 from trainers.examples import Example, data_hash
@@ -40,6 +40,16 @@ def recall(workspace: Path, version: Manifest | None, taxonomy: Taxonomy) -> lis
         for example in stored.examples
         if (labels := taxonomy.current(example.labels)) or not example.labels
     ]
+
+
+def recall_all(workspace: Path, version: Manifest, taxonomy: Taxonomy) -> list[Example]:
+    """For a run that would unlearn whatever is missing."""
+    if version.data_hash and not _file(workspace, version.data_hash).is_file():
+        raise TagwellError(
+            f"The examples that {version.card.model} learnt from are gone from {workspace}. "
+            "Restore them, or run `tagwell train` again."
+        )
+    return recall(workspace, version, taxonomy)
 
 
 def top_up(examples: Sequence[Example], earlier: Sequence[Example], enough: int) -> list[Example]:

@@ -24,6 +24,8 @@ from trainers.hardware import TOKENS_AT_A_TIME, autocast, pieces
 from trainers.job import Job, Point
 
 WARM_UP = 0.1
+CONTINUED = 4
+"""A run from an earlier version takes this many times fewer epochs, at a rate as much lower."""
 PATIENCE = 2
 """Epochs in a row that are no better than the best."""
 FEWEST_STEPS = 60
@@ -98,6 +100,10 @@ class Loop:
     ) -> list[Point]:
         """Leaves the module with the weights of its best epoch."""
         job = self._job
+        if job.start:
+            # The weights are near their best already, and a full rate would throw that away.
+            epochs = -(-epochs // CONTINUED)
+            groups = [Group(group.weights, group.rate / CONTINUED) for group in groups]
         optimizer = torch.optim.AdamW([{"params": x.weights} for x in groups], fused=True)
         tuned = {id(weight) for group in groups for weight in group.weights}
         weights = {name: x for name, x in self._module.named_parameters() if id(x) in tuned}

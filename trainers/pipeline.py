@@ -22,7 +22,7 @@ from models.tasks import Task
 from models.taxonomy import Taxonomy
 from models.text import digest
 from models.trained.answers import Answers
-from models.trained.blend import BLEND, Blend, Part
+from models.trained.blend import BLEND, Blend, Part, read_blend
 from models.trained.classifier import KIND, KNOWN, TrainedClassifier
 from trainers import augment, gate
 from trainers.calibration import choose_parts
@@ -33,6 +33,7 @@ from trainers.labels import collapse, model_labels
 from trainers.methods.table import TUNED
 from trainers.parts import train_parts
 from trainers.plan import Plan, make_plan
+from trainers.preview import Preview, preview
 from trainers.scores import Evaluation
 from trainers.settings import TrainingSettings
 from trainers.synonyms import Thesaurus
@@ -52,6 +53,12 @@ class Request:
     method: str
     settings: TrainingSettings
     models: ModelSettings
+    start: Manifest | None = None
+    """The version to continue from, in place of the base models."""
+    sample: Sequence[str] = ()
+    """Texts of live records, on which the change is previewed."""
+    most_lost: float = 1
+    """The gate's limit on the share of those that lose their label."""
 
 
 @dataclass(frozen=True)
@@ -62,6 +69,7 @@ class Outcome:
     live: Evaluation | None
     held_out: Evaluation
     curves: Mapping[str, Sequence[Point]]
+    preview: Preview | None
 
 
 def train(
@@ -81,7 +89,11 @@ def train(
     deadline = time.monotonic() + 60 * request.settings.minutes
     task, taxonomy, models = request.task, request.taxonomy, request.models
     data, work = _dataset(request), _work_folder(request, workspace)
-    plan = _plan(request, data, work, progress)
+    start = _start(request, registry, data)
+    if request.start and start:
+        plan = Plan(request.start.config["parts"], request.start.config["held_out_folds"])
+    else:
+        plan = _plan(request, data, work, progress)
     job = Job(
         task,
         taxonomy,
@@ -92,29 +104,46 @@ def train(
         work,
         deadline,
         progress,
+        start,
     )
 
     tuned = [part for part in plan.parts if part in TUNED]
-    fitted = train_parts(job, plan.parts, optional=tuned if request.method == "auto" else ())
+    fitted = train_parts(
+        job, plan.parts, optional=tuned if request.method == "auto" and not start else ()
+    )
 
     job.say("Calibrating.")
     blend, thresholds, held_out = _calibrate(request, job, fitted)
 
     job.say("Scoring the gate set.")
     with registry.draft() as draft:
-        manifest = _fill(draft, request, work, blend, thresholds)
-        new = _evaluate(TrainedClassifier(draft, manifest, models), gate_set, job)
+        manifest = _fill(draft, request, job, blend, thresholds)
+        model, changes = TrainedClassifier(draft, manifest, models), None
         if live := registry.live(request.name):
-            old = _evaluate(load_predictor(registry, live, models), gate_set, job)
+            rival = load_predictor(registry, live, models)
+            changes = preview(rival, model, request.sample, taxonomy) if request.sample else None
+            new, old = _evaluate(model, gate_set, job), _evaluate(rival, gate_set, job)
             verdict = gate.verdict(new, old, held_out, trained=live.data_hash is not None)
         else:
-            old, verdict = None, gate.Verdict(True, "the task has no live model to compare with")
+            new, old = _evaluate(model, gate_set, job), None
+            verdict = gate.Verdict(True, "the task has no live model to compare with")
+        if verdict.passed and changes and changes.loses_over(request.most_lost):
+            lost = f"{changes.lost} of {changes.labelled} live records would lose their label"
+            verdict = gate.Verdict(False, lost)
         config = {**manifest.config, "gate": msgspec.to_builtins(verdict)}
         manifest = msgspec.structs.replace(manifest, scores=new.scores(), config=config)
         manifest = registry.publish(draft, manifest, taxonomy)
     shutil.rmtree(work)
     curves = {part: found.curve for part, found in fitted.items()}
-    return Outcome(manifest, verdict, new, old, held_out, curves)
+    return Outcome(manifest, verdict, new, old, held_out, curves, changes)
+
+
+def _start(request: Request, registry: Registry, data: Dataset) -> Path | None:
+    """The folder to continue from, unless its heads were made for other labels."""
+    if request.start is None or not len(data.scorable(request.start.config["held_out_folds"])):
+        return None
+    folder = registry.folder(request.start)
+    return folder if read_blend(folder).labels == tuple(x.id for x in data.labels) else None
 
 
 def _dataset(request: Request) -> Dataset:
@@ -134,7 +163,7 @@ def _work_folder(request: Request, workspace: Path) -> Path:
     tuned = settings.encoder.base, settings.decoder.base, settings.t5.base
     bases = request.models.encoder, settings.larger, *tuned
     recipe = (
-        (request.method, request.taxonomy.labels),
+        (request.method, request.taxonomy.labels, request.start and request.start.identity),
         msgspec.structs.replace(request.task, precision=1),
         msgspec.structs.replace(settings, minutes=1),
         (request.models.max_tokens, [source_key(base) for base in bases if base]),
@@ -184,10 +213,10 @@ def _calibrate(
 
 
 def _fill(
-    draft: Path, request: Request, work: Path, blend: Blend, thresholds: dict[str, float]
+    draft: Path, request: Request, job: Job, blend: Blend, thresholds: dict[str, float]
 ) -> Manifest:
     for part in blend.parts:
-        link_files(work / part.folder, draft / part.folder)
+        link_files(job.work / part.folder, draft / part.folder)
     given = [example for example in request.examples if not example.by_model]
     known = {x.key: x.labels for x in given if blend.multi_label or len(x.labels) == 1}
     for name, value in {
@@ -199,6 +228,8 @@ def _fill(
     config = {
         "method": request.method,
         "parts": [part.folder for part in blend.parts],
+        "held_out_folds": job.held_out_folds,
+        "continues": request.start.version if request.start and job.start else None,
         "examples": len(request.examples),
         "collapsed": len(blend.collapsed),
         "task": msgspec.to_builtins(request.task),

@@ -1,8 +1,12 @@
-"""The `training` section of the settings."""
+"""The `training` and `refresh` sections of the settings."""
 
+from datetime import UTC, datetime
 from typing import Annotated
 
 import msgspec
+from cronsim import CronSim, CronSimError
+
+from trainers.methods.table import METHODS
 
 Count = Annotated[int, msgspec.Meta(ge=0)]
 Positive = Annotated[int, msgspec.Meta(ge=1)]
@@ -52,3 +56,32 @@ class TrainingSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     encoder: EncoderSettings = EncoderSettings()
     decoder: DecoderSettings = DecoderSettings()
     t5: T5Settings = T5Settings()
+
+
+class RefreshSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    schedule: str | None = "0 3 * * *"
+    """Cron, in UTC."""
+    method: str = "auto"
+    """Of a task's first model. Later ones keep the live model's."""
+    fewest_labels: Annotated[int, msgspec.Meta(ge=10)] = 200
+    """Before the first model."""
+    large_share: Annotated[float, msgspec.Meta(ge=0)] = 0.3
+    large_count: Positive = 10
+    """A label has changed a lot if this many of its examples did, and `large_share` of them."""
+    most_lost: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.5
+    """A version is held back if a greater share of labelled records would lose their label."""
+    discovery_schedule: str | None = "0 4 * * 0"
+    discovery_tasks: tuple[str, ...] = ("topics",)
+    on_drift: bool = True
+    cooldown_hours: Annotated[float, msgspec.Meta(ge=0)] = 24
+
+    def __post_init__(self) -> None:
+        if self.method not in METHODS:
+            raise ValueError(f"The method must be one of {', '.join(METHODS)}")
+        for schedule in filter(None, (self.schedule, self.discovery_schedule)):
+            try:
+                next(CronSim(schedule, datetime.now(UTC)))
+            except (CronSimError, StopIteration) as error:
+                raise ValueError(
+                    f"{schedule!r} is no cron schedule that comes due: {error}"
+                ) from None

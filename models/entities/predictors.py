@@ -6,6 +6,7 @@ from pathlib import Path
 import msgspec
 from tokenizers import Tokenizer
 
+from models.client import Recognised
 from models.encoder import Encoder
 from models.entities.build import ENCODER, NER, PIPELINE
 from models.entities.casing import Lexicon
@@ -14,24 +15,36 @@ from models.entities.descriptions import Descriptions
 from models.entities.imports import import_spacy_without_torch
 from models.entities.index import CatalogIndex
 from models.entities.linking import Linker
-from models.entities.passage import Splitter
+from models.entities.passage import Span, Splitter
 from models.entities.recognition import Recognizer, TokenClassifier
 from models.export import TOKENIZER
 from models.network import open_network
 from models.registry import Manifest
 from models.results import Found, Result
 from models.settings import ModelSettings
+from models.text import digest
 
 
 class Entities:
-    def __init__(self, splitter: Splitter, recognizer: Recognizer, linker: Linker) -> None:
+    def __init__(
+        self, splitter: Splitter, recognizer: Recognizer, linker: Linker, key: str
+    ) -> None:
+        """`key` is the same for two versions whose recognisers find the same spans."""
         self.splitter = splitter
         self.recognizer = recognizer
         self.linker = linker
+        self._key = key
 
     def predict(self, texts: Sequence[str]) -> list[Result]:
-        passages = map(self.splitter.split, texts)
-        return [Found(self.linker.link(p, self.recognizer.recognize(p))) for p in passages]
+        return [self._find(text) for text in texts]
+
+    def _find(self, text: str) -> Found:
+        passage, key = self.splitter.split(text), digest(self._key, text)
+        if isinstance(text, Recognised) and text.recognition.startswith(key):
+            spans = msgspec.json.decode(text.recognition.removeprefix(key), type=list[Span])
+        else:
+            spans = self.recognizer.recognize(passage)
+        return Found(self.linker.link(passage, spans), key + msgspec.json.encode(spans).decode())
 
 
 class CompanyNames:
@@ -60,7 +73,7 @@ def load_entities(folder: Path, manifest: Manifest, settings: ModelSettings) -> 
         encoding = msgspec.structs.replace(settings, max_tokens=max_tokens)
         similarity = Descriptions(Encoder(folder / ENCODER, encoding)).similarity
     linker = Linker(index, recognizer.lexicon, similarity)
-    return Entities(Splitter(max_tokens), recognizer, linker)
+    return Entities(Splitter(max_tokens), recognizer, linker, manifest.config["recognizer"])
 
 
 def load_company_names(folder: Path, manifest: Manifest, settings: ModelSettings) -> CompanyNames:

@@ -18,6 +18,7 @@ from models.predictors import Predictor
 from models.registry import Manifest
 from models.results import Prediction, Result
 from models.settings import ModelSettings
+from models.sketch import with_sketch
 from models.tasks import CONTEXT_FIELDS, PLACEHOLDER
 from models.taxonomy import Label, Taxonomy
 
@@ -77,8 +78,8 @@ class Classifier:
                 answers[value] = answer
             else:
                 rest[value] = repaired
-        scores = self._score(list(rest.values()))
-        answers.update(zip(rest, map(self._decider.decide, scores), strict=True))
+        for value, (scores, vector) in zip(rest, self._score(list(rest.values())), strict=True):
+            answers[value] = with_sketch(self._decider.decide(scores), vector)
         return [answers[value] for value in values]
 
     def _known_or_junk(self, value: str) -> Prediction | None:

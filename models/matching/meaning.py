@@ -12,10 +12,11 @@ from pathlib import Path
 import numpy as np
 
 from models.decision import Scores
-from models.encoder import Encoder, Window
+from models.encoder import Encoder, Window, unit
 from models.matching.evidence import Comparer
 from models.matching.phrases import LONGEST_PHRASED, Phrases
 from models.matching.vectors import read_vectors
+from models.network import Floats
 from models.taxonomy import Taxonomy
 
 VALUE_WEIGHTS = np.array([8, 3, 6, 3.5, 6.5]) / 27
@@ -32,6 +33,8 @@ CATCH_ALL = re.compile(r"\b(others?|miscellaneous)\W*$", re.IGNORECASE)
 CATCH_ALL_SHARE = 0.15
 CEILING = 0.98
 """Only a known value is certain."""
+Reading = tuple[Scores, Floats]
+"""Each label's probability, and the text's embedding."""
 
 
 class Meaning:
@@ -54,7 +57,7 @@ class Meaning:
         broadest = {heads[i]: i for i in others}
         self._catch_alls = {i: np.flatnonzero(heads == head) for head, i in broadest.items()}
 
-    def one(self, texts: Sequence[str]) -> Iterator[Scores]:
+    def one(self, texts: Sequence[str]) -> Iterator[Reading]:
         """The labels compete with each other, and with none of them being right."""
         for text, windows in zip(texts, self._encoder.read(texts), strict=True):
             scores = self._scores(windows, VALUE_WEIGHTS).mean(axis=0)
@@ -64,9 +67,10 @@ class Meaning:
             tokens = max(1, sum(len(window.tokens) for window in windows))
             chance = self._level * (0.23 + 0.2 / math.sqrt(tokens))
             odds = np.exp(self._sharpness * (scores - chance))
-            yield np.minimum(self._with_catch_alls(odds / (1 + odds.sum())), CEILING)
+            found = np.minimum(self._with_catch_alls(odds / (1 + odds.sum())), CEILING)
+            yield found, _embedding(windows)
 
-    def several(self, texts: Sequence[str]) -> Iterator[Scores]:
+    def several(self, texts: Sequence[str]) -> Iterator[Reading]:
         """A label counts if it stands out in the text as a whole, or clearly in one window."""
         for windows in self._encoder.read(texts, PAGE_WINDOW):
             scores = self._scores(windows, PAGE_WEIGHTS)
@@ -79,7 +83,7 @@ class Meaning:
             chance = self._level * max(0.255, 0.23 + 0.7 / distinct)
             bar = np.maximum(chance, scores.max(axis=1, keepdims=True) - RUNNER_UP)
             lead = (scores - bar).max(axis=0)
-            yield CEILING / (1 + np.exp(-1.4 * self._sharpness * lead))
+            yield CEILING / (1 + np.exp(-1.4 * self._sharpness * lead)), _embedding(windows)
 
     def _scores(self, windows: list[Window], weights: Scores) -> Scores:
         decode = self._encoder.network.tokenizer.decode
@@ -95,3 +99,7 @@ class Meaning:
             probabilities[family] -= doubt
             probabilities[catch_all] += doubt.sum()
         return probabilities
+
+
+def _embedding(windows: list[Window]) -> Floats:
+    return unit(np.mean([window.vector for window in windows], axis=0))

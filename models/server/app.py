@@ -10,11 +10,12 @@ from aiohttp import web
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from models import protocol
+from models.client import Recognised
 from models.errors import TagwellError
 from models.loaded import Loaded
 from models.network import choose_device
 from models.predictors import ModelFault
-from models.protocol import INPUT, OUTPUT, InferRequest, InferResponse, Tensor
+from models.protocol import INPUT, OUTPUT, RECOGNITION, InferRequest, InferResponse, Tensor
 from models.registry import Manifest, Registry
 from models.server import metrics
 from models.server.guards import Refused, access, refusals, reply
@@ -103,9 +104,11 @@ class Server:
         return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
 
     async def model_metadata(self, request: web.Request) -> web.Response:
+        # Read first, so that an old version is never given with a new epoch.
+        epoch = self._registry.pointer(request.match_info["name"]).epoch
         manifest = self._manifest(request)
         versions = [str(number) for number in self._registry.versions(manifest.name)]
-        return reply(protocol.ModelMetadata(manifest.name, versions, manifest.card))
+        return reply(protocol.ModelMetadata(manifest.name, versions, manifest.card, epoch))
 
     async def model_ready(self, request: web.Request) -> web.Response:
         manifest = self._manifest(request)
@@ -168,8 +171,10 @@ async def _read(request: web.Request) -> tuple[InferRequest, list[str]]:
         asked = msgspec.json.decode(await request.read(), type=InferRequest)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise Refused(400, f"This is no inference request: {error}.") from error
-    if [tensor.name for tensor in asked.inputs] != [INPUT]:
-        raise Refused(400, f"A request has one input, named {INPUT!r}.")
+    if [tensor.name for tensor in asked.inputs] not in ([INPUT], [INPUT, RECOGNITION]):
+        raise Refused(
+            400, f"A request has one input, named {INPUT!r}, and then {RECOGNITION!r} at most."
+        )
     if any(output.name != OUTPUT for output in asked.outputs or ()):
         raise Refused(400, f"The only output is {OUTPUT!r}.")
     texts, shape = asked.inputs[0].strings, asked.inputs[0].shape
@@ -179,4 +184,8 @@ async def _read(request: web.Request) -> tuple[InferRequest, list[str]]:
         raise Refused(413, f"A request may have {protocol.MAX_TEXTS:,} texts. Split it.")
     if any(len(text) > protocol.MAX_TEXT_CHARACTERS for text in texts):
         raise Refused(413, f"A text may have {protocol.MAX_TEXT_CHARACTERS:,} characters.")
+    if asked.inputs[1:]:
+        if len(earlier := asked.inputs[1].strings) != len(texts):
+            raise Refused(400, f"{RECOGNITION!r} needs a string for each text.")
+        texts = list(map(Recognised.of, texts, earlier))
     return asked, texts

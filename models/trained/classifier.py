@@ -10,10 +10,12 @@ from models.known import KnownValues, words
 from models.registry import Manifest
 from models.results import Prediction, Result
 from models.settings import ModelSettings
+from models.sketch import with_sketch
 from models.taxonomy import Label, Taxonomy
 from models.text import digest, fold
 from models.trained.answers import Answers
 from models.trained.blend import load_scorer, read_blend
+from models.trained.vectors import VectorScorer
 
 KIND = "trained"
 KNOWN = "known.json"
@@ -48,9 +50,19 @@ class TrainedClassifier:
         found = {text: self._without_model(text) for text in texts}
         answers = {text: answer for text, answer in found.items() if answer is not None}
         if rest := [text for text in found if text not in answers]:
-            rows = self._blend.probabilities([scorer.signals(rest) for scorer in self._scorers])
-            answers.update(zip(rest, map(self._answers.decide, rows), strict=True))
+            answers.update(zip(rest, self._with_model(rest), strict=True))
         return [answers[text] for text in texts]
+
+    def _with_model(self, texts: Sequence[str]) -> list[Prediction]:
+        read = [
+            x.read(texts) if isinstance(x, VectorScorer) else (x.signals(texts), None)
+            for x in self._scorers
+        ]
+        rows = self._blend.probabilities([signals for signals, _ in read])
+        found = list(map(self._answers.decide, rows))
+        # The first, which if it is there is the frozen encoder's.
+        vectors = next((vectors for _, vectors in read if vectors is not None), None)
+        return found if vectors is None else list(map(with_sketch, found, vectors))
 
     def _without_model(self, text: str) -> Prediction | None:
         if (labels := self._examples.get(text_key(text))) is not None:

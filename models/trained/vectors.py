@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import load_file, save_file
 
-from models.encoder import Encoder, unit
+from models.encoder import Encoder, unit, whole
 from models.export import SPEC
 from models.network import Floats
 from models.settings import ModelSettings
@@ -33,12 +33,12 @@ class VectorModel:
         return np.stack([self._signals(windows) for windows in pages])
 
     def _signals(self, windows: Floats) -> Floats:
-        whole = unit(windows.mean(axis=0))
-        linear = self.directions @ whole
+        mean = unit(windows.mean(axis=0))
+        linear = self.directions @ mean
         # A page may turn to a topic in only one of its windows.
         strongest = (self.directions[:2] @ windows.T).max(axis=-1) - linear[:2]
         linear[0] += self.bias
-        nearness = np.add.reduceat(np.exp(SHARPNESS * (self.memory @ whole - 1)), self.starts)
+        nearness = np.add.reduceat(np.exp(SHARPNESS * (self.memory @ mean - 1)), self.starts)
         found: Floats = np.vstack([linear, strongest, np.log(nearness) / SHARPNESS]).T
         return found
 
@@ -67,4 +67,9 @@ class VectorScorer:
         self._windows = encoder.eval().windows  # type: ignore[assignment]
 
     def signals(self, texts: Sequence[str]) -> Floats:
-        return self._model.signals(self._windows(texts))
+        return self.read(texts)[0]
+
+    def read(self, texts: Sequence[str]) -> tuple[Floats, Floats]:
+        """The texts' signals and their embeddings."""
+        pages = self._windows(texts)
+        return self._model.signals(pages), whole(pages)

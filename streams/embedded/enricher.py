@@ -42,7 +42,9 @@ class Enricher:
         batches = {}
         for stage in self._stages:
             own = [_decode(x) for outputs in accepted for x in outputs if x.stream == stage.input]
-            batches[stage.input] = await stage.prepare(own, states[stage.input], datetime.now(UTC))
+            batches[stage.input] = stage.open(states[stage.input], datetime.now(UTC))
+            if own:
+                await batches[stage.input].prepare(own)
         answers = [await _answer(stream, outputs, batches) for outputs in accepted]
         for name, state in states.items():
             self._database.finish(name, [], state.changes, [])

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
-from models.client import Card, Models
+from models.client import Card, Models, Recognised
 from models.results import Failure, Found, FoundEntity, Prediction, Tag
 from models.tasks import Task
 from models.text import digest
@@ -46,10 +46,20 @@ class Inferrer:
         self._cards: dict[str, Card] = {}
         self._tags: dict[str, Tag] = {}
         self._entities: dict[str, tuple[FoundEntity, ...]] = {}
+        self._predictions: dict[str, Prediction] = {}
+        self._recognitions: dict[str, str | None] = {}
         self._failures: dict[str, str] = {}
         self._ran: set[str] = set()
 
-    async def questions(self, record: Record, head: Head) -> Questions:
+    async def signature(self) -> str:
+        """Changes when a stored record may get another answer."""
+        names = [*sorted(self._tasks), ENTITY_MODELS[self._stream]]
+        templates = [self._tasks[name].template for name in names[:-1]]
+        return digest(*[(await self._question(name, "")).fingerprint for name in names], *templates)
+
+    async def questions(
+        self, record: Record, head: Head, recognition: str | None = None
+    ) -> Questions:
         tasks = {}
         for name, task in self._tasks.items():
             text = task.render(record)
@@ -57,7 +67,8 @@ class Inferrer:
             if text is not None or name in head.corrections:
                 tasks[name] = await self._question(name, text or "")
         text = EntityInput(self._stream, record).text
-        entities = await self._question(ENTITY_MODELS[self._stream], text) if text else None
+        model = ENTITY_MODELS[self._stream]
+        entities = await self._question(model, Recognised.of(text, recognition)) if text else None
         return Questions(tasks, entities)
 
     def remember(self, head: Head, entities: tuple[FoundEntity, ...]) -> None:
@@ -79,6 +90,26 @@ class Inferrer:
     def failure(self, questions: Questions) -> str | None:
         causes = (self._failures.get(question.fingerprint) for question in questions)
         return next(filter(None, causes), None)
+
+    def give_up(self, questions: Questions) -> None:
+        """A stored record that a new model fails on has no input left to become a dead letter."""
+        for question in questions.tasks.values():
+            self._tags.setdefault(question.fingerprint, abstention(question.card))
+        if questions.entities:
+            self._entities.setdefault(questions.entities.fingerprint, ())
+
+    def news(self, questions: Questions, head: Head) -> Iterator[tuple[str, str, Prediction]]:
+        """Each task whose text is new to this record, with that text and the answer."""
+        for name, question in questions.tasks.items():
+            stored, tag = head.inferences.get(name), self._tags[question.fingerprint]
+            # A form's empty field is no news, but a page that has lost its text is.
+            counts = question.text or self._stream == "pages"
+            if counts and (stored is None or stored.text != text_digest(question.text)):
+                found = self._predictions.get(question.fingerprint)
+                yield name, question.text, found or Prediction(tag, ())
+
+    def recognition(self, questions: Questions) -> str | None:
+        return questions.entities and self._recognitions.get(questions.entities.fingerprint)
 
     def ran_for(self, questions: Questions, head: Head) -> bool:
         """Whether a model ran for this record. Counts each inference as run or skipped."""
@@ -115,8 +146,10 @@ class Inferrer:
             match result:
                 case Prediction():
                     self._tags[fingerprint] = result.tag
+                    self._predictions[fingerprint] = result
                 case Found():
                     self._entities[fingerprint] = result.entities
+                    self._recognitions[fingerprint] = result.recognition
                 case Failure():
                     self._failures[fingerprint] = f"{card.model} failed on it: {result.error}"
 

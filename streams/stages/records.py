@@ -30,6 +30,8 @@ class Head(msgspec.Struct, omit_defaults=True):
     """Of the newest update or delete. None if a view's content is all there has been."""
     content: str | None = None
     """The body's digest. None if it is deleted or has not arrived."""
+    epoch: int = 0
+    """The partition's, when the record was last inferred."""
     inferences: dict[str, Inference] = {}
     entities_fingerprint: str | None = None
     tags: dict[str, Tag] = {}
@@ -61,3 +63,14 @@ def save_body(state: State, key: str, body: Body | None) -> None:
         state.delete(f"body/{key}")
     else:
         state.put(f"body/{key}", body)
+
+
+def load_recognition(state: State, key: str) -> str | None:
+    return state.get(f"recognition/{key}", str)
+
+
+def save_recognition(state: State, key: str, recognition: str | None) -> None:
+    if recognition is None:
+        state.delete(f"recognition/{key}")
+    else:
+        state.put(f"recognition/{key}", recognition)

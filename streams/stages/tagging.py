@@ -1,5 +1,7 @@
 """The tagging stage: keeps each record's newest version, and infers only what changed."""
 
+import asyncio
+import time
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 
@@ -10,10 +12,21 @@ from models.tasks import Task
 from models.text import digest
 from streams import metrics
 from streams.dead_letters import dead_letter
-from streams.log import Message, Output
-from streams.messages import CorrectRecord, CorrectText, Internal, Refresh, SweepStep, Update
-from streams.stages import corrections, sweep
+from streams.events import Record
+from streams.log import Message, Output, Route
+from streams.messages import (
+    CorrectRecord,
+    CorrectText,
+    Internal,
+    Refresh,
+    SweepStep,
+    Update,
+    Wake,
+)
+from streams.stages import corrections, promotion, records, sweep
 from streams.stages.inference import Inferrer, Questions, abstention
+from streams.stages.observing import Observer
+from streams.stages.pace import Pace
 from streams.stages.records import Body, Head, Inference, load_body, load_head, save_body, save_head
 from streams.stages.revisions import Revision
 from streams.stages.stage import State
@@ -26,33 +39,58 @@ class Tagging:
     batch_bytes = 48 * 1024
 
     def __init__(self, stream: str, tasks: Mapping[str, Task], models: Models) -> None:
+        """The worker may change a task's template in `tasks` while the stage runs."""
         self.stream = stream
         self.input = internal(stream)
-        self.tasks = {name: task for name, task in tasks.items() if task.stream == stream}
-        self.models = models
+        self._tasks = tasks
+        self._models = models
+        self._pace = Pace()
 
     async def process(
         self, messages: Sequence[Internal], state: State, now: datetime
     ) -> list[Output]:
-        batch = await self.prepare(messages, state, now)
-        return [output for message in messages for output in await batch.apply(message)]
+        live, outputs = [message for message in messages if not isinstance(message, Wake)], []
+        batch = self.open(state, now)
+        if live:
+            with self._pace.live():
+                await batch.prepare(live)
+                outputs = [output for message in live for output in await batch.apply(message)]
+        elif batch.standing.records:
+            await batch.prepare([])
+        if batch.standing.stale:
+            # Lets the worker's other partitions say that they have live records.
+            await asyncio.sleep(0)
+            if allowance := self._pace.allowance(with_live=bool(live)):
+                began = time.monotonic()
+                keys = await batch.next_stale(allowance)
+                outputs += await batch.bring_up(keys)
+                self._pace.took(len(keys), time.monotonic() - began)
+            outputs.append(Wake("sweep").to(self.stream, Route.SAME_PARTITION))
+        return outputs + batch.close()
 
-    async def prepare(self, messages: Sequence[Internal], state: State, now: datetime) -> "Batch":
-        """Ask the models all that these messages need, so that it goes in few requests."""
-        batch = Batch(self, state, now)
-        await batch.infer([message for message in messages if isinstance(message, Update)])
-        return batch
+    def open(self, state: State, now: datetime) -> "Batch":
+        tasks = {name: task for name, task in self._tasks.items() if task.stream == self.stream}
+        return Batch(self.stream, tasks, self._models, state, now)
 
 
 class Batch:
-    def __init__(self, stage: Tagging, state: State, now: datetime) -> None:
-        self._stream = stage.stream
-        self._tasks = stage.tasks
+    def __init__(
+        self, stream: str, tasks: Mapping[str, Task], models: Models, state: State, now: datetime
+    ) -> None:
+        self._stream = stream
+        self._tasks = tasks
         self._state = state
         self._now = now
-        self._inferrer = Inferrer(stage.stream, stage.tasks, stage.models)
+        self._inferrer = Inferrer(stream, tasks, models)
+        self._observer = Observer(stream)
+        self._opened = state.get(promotion.KEY, promotion.Standing) or promotion.Standing()
+        self.standing = msgspec.structs.replace(self._opened)
 
-    async def infer(self, updates: Sequence[Update]) -> None:
+    async def prepare(self, messages: Sequence[Internal]) -> None:
+        """Ask the models all that these messages need, so that it goes in few requests."""
+        updates = [message for message in messages if isinstance(message, Update)]
+        if updates or self.standing.records:
+            self.standing.follow(await self._inferrer.signature())
         wanted: list[Questions] = []
         for update in updates:
             head = load_head(self._state, update.key)
@@ -76,19 +114,53 @@ class Batch:
                 return self._refresh(message.key, load_head(self._state, message.key))
         return []
 
+    async def next_stale(self, limit: int) -> list[str]:
+        live = [(await self._inferrer.card(name)).model for name in self._tasks]
+        return self.standing.next_stale(self._state, live, limit)
+
+    async def bring_up(self, keys: Sequence[str]) -> list[Output]:
+        """Infer stored records with the live models. A model that has not changed is not asked."""
+        stored, outputs = [], []
+        for key in keys:
+            head, body = load_head(self._state, key), load_body(self._state, key)
+            assert body is not None
+            self._inferrer.remember(head, body.entities)
+            recognition = records.load_recognition(self._state, key)
+            questions = await self._inferrer.questions(body.record, head, recognition)
+            stored.append((key, head, body.record, questions))
+        await self._inferrer.ask(question for *_, questions in stored for question in questions)
+        for key, head, record, questions in stored:
+            self._inferrer.give_up(questions)
+            inferred = self._inferrer.ran_for(questions, head)
+            body = self._take(key, head, record, questions)
+            outputs += self._publish(key, head, body, self._now, inferred)
+        metrics.SWEPT.labels(self._stream).inc(len(keys))
+        return outputs
+
+    def close(self) -> list[Output]:
+        outputs = self.standing.progress(self._stream, self._now)
+        if self._observer:
+            self.standing.observed += 1
+            outputs.append(self._observer.report(self.standing.partition, self.standing.observed))
+        if self.standing != self._opened:
+            self._state.put(promotion.KEY, self.standing)
+        return outputs
+
     def current(self, key: str) -> Revision:
         """The record as it was last published."""
         head, body = load_head(self._state, key), load_body(self._state, key)
         return Revision(self._stream, key, head.rev, head.at or self._now, head.tags, body)
 
     async def _update(self, update: Update) -> list[Output]:
-        head = load_head(self._state, update.key)
+        key, head = update.key, load_head(self._state, update.key)
         if not _applies(update, head):
             metrics.IGNORED.labels(self._stream, "outdated").inc()
             return []
         body, inferred = None, False
         if update.record is None:
+            self.standing.count(head, present=False)
             head.inferences, head.entities_fingerprint = {}, None
+            records.save_recognition(self._state, key, None)
         else:
             questions = await self._inferrer.questions(update.record, head)
             await self._inferrer.ask(questions)
@@ -101,16 +173,24 @@ class Batch:
                 message = Message(update.order.origin, update.order.at, None, value)
                 return [dead_letter(self._stream, message, cause)]
             inferred = self._inferrer.ran_for(questions, head)
-            head.inferences = self._inferrer.inferences(questions)
-            asked = questions.entities
-            head.entities_fingerprint = asked.fingerprint if asked else None
-            body = Body(update.record, self._inferrer.entities(questions))
+            for task, text, found in self._inferrer.news(questions, head):
+                self._observer.tagged(task, key, update.record, text, found)
+            body = self._take(key, head, update.record, questions)
         if not update.filler:
             head.order = update.order
-        outputs = self._publish(update.key, head, body, update.order.at, inferred)
+        outputs = self._publish(key, head, body, update.order.at, inferred)
         if not outputs:
             metrics.IGNORED.labels(self._stream, "unchanged").inc()
         return outputs
+
+    def _take(self, key: str, head: Head, record: Record, questions: Questions) -> Body:
+        """Put the models' answers into the head."""
+        self.standing.count(head, present=True)
+        head.inferences = self._inferrer.inferences(questions)
+        head.entities_fingerprint = questions.entities.fingerprint if questions.entities else None
+        if recognition := self._inferrer.recognition(questions):
+            records.save_recognition(self._state, key, recognition)
+        return Body(record, self._inferrer.entities(questions))
 
     async def _correct(self, message: CorrectRecord) -> list[Output]:
         head, task = load_head(self._state, message.key), message.task
@@ -138,9 +218,10 @@ class Batch:
             outputs += revision.outputs(head.tags, load_body(self._state, key), inferred)
             if content != head.content:
                 save_body(self._state, key, body)
-            head.rev, head.at, head.content, head.tags = revision.rev, at, content, tags
             for task, tag in tags.items():
-                metrics.DECISIONS.labels(task, tag.decision).inc()
+                if content != head.content or tag != head.tags.get(task):
+                    metrics.DECISIONS.labels(task, tag.decision).inc()
+            head.rev, head.at, head.content, head.tags = revision.rev, at, content, tags
         save_head(self._state, key, head)
         return outputs
 
@@ -151,6 +232,8 @@ class Batch:
                 head.awaiting_text.remove(task)
                 correction = head.corrections[task]
                 examples.append(corrections.training_example(task, key, text, correction))
+                if correction.labels is not None and (stored := head.inferences.get(task)):
+                    self._observer.corrected(task, key, body.record, stored.tag, correction.labels)
         return examples
 
 

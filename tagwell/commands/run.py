@@ -1,19 +1,15 @@
-"""The commands that run roles: up, worker and serve."""
+"""The commands that run roles: up, worker, scheduler and serve."""
 
 import asyncio
 import logging
-import os
-from contextlib import AsyncExitStack
 
 from tagwell.commands.options import Host, Kafka
 
 logger = logging.getLogger(__name__)
-WORKER_PORTS = 32
-"""Each further worker on a machine takes the next free port."""
 
 
 def up(kafka: Kafka = None, host: Host = None) -> None:
-    """Run the model server and a worker on this machine, and restart one that dies."""
+    """Run the model server, a worker and the scheduler here, and restart one that dies."""
     from tagwell.home import Home
     from tagwell.roles import run_role
     from tagwell.supervisor import run_everything
@@ -22,36 +18,31 @@ def up(kafka: Kafka = None, host: Host = None) -> None:
 
 
 def worker(kafka: Kafka = None, host: Host = None) -> None:
-    """Run intake, tagging and the page-view join. On Kafka, any number may run."""
-    from streams.embedded.worker import run_embedded
-    from streams.intake.stage import Intake
-    from streams.pipeline import stages
-    from tagwell.connections import embedded_file, find_cluster, remote_models
+    """Run intake, tagging, the page-view join and drift. On Kafka, any number may run."""
     from tagwell.home import Home
-    from tagwell.roles import SUPERVISED, listening, metrics_app, run_role
+    from tagwell.roles import own_metrics, run_role
+    from tagwell.worker import run_worker
 
     async def role() -> None:
         home = Home.open()
-        settings, cluster = home.settings, find_cluster(home, kafka)
-        async with AsyncExitStack() as stack:
-            if not os.environ.get(SUPERVISED):
-                ports = range(settings.ports.worker, settings.ports.worker + WORKER_PORTS)
-                site = listening(metrics_app(), host or settings.host, ports)
-                logger.info("Metrics are at %s/metrics.", await stack.enter_async_context(site))
-            models = await stack.enter_async_context(remote_models(home))
-            intake = Intake(settings.tasks, settings.streams, models)
-            pipeline = stages(settings.tasks, settings.streams, models)
-            if cluster is None:
-                logger.info("Running on the embedded runtime in %s.", home.path)
-                await run_embedded(embedded_file(home), intake, pipeline)
-            else:
-                from streams.kafka.worker import run_on_kafka
-
-                logger.info("Running on Kafka at %s.", cluster.servers)
-                folder = home.path / "state"
-                await run_on_kafka(cluster, folder, intake, pipeline, lambda: models.waiting)
+        async with own_metrics(host or home.settings.host, home.settings.ports.worker):
+            await run_worker(home, kafka)
 
     run_role("worker", role)
+
+
+def scheduler(kafka: Kafka = None, host: Host = None) -> None:
+    """Start refreshes and discovery runs, on their schedules and on drift."""
+    from tagwell.home import Home
+    from tagwell.roles import own_metrics, run_role
+    from tagwell.scheduler import run_scheduler
+
+    async def role() -> None:
+        home = Home.open()
+        async with own_metrics(host or home.settings.host, home.settings.ports.scheduler):
+            await run_scheduler(home, kafka)
+
+    run_role("scheduler", role)
 
 
 def serve(host: Host = None) -> None:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from tagwell.commands.options import File, Template
+from tagwell.commands.options import File, Kafka, Template
 from trainers.methods.table import METHODS, check_method
 
 
@@ -29,6 +29,7 @@ def train(
     minutes: Annotated[
         float | None, typer.Option(min=0.01, help="The time budget. Else training.minutes.")
     ] = None,
+    kafka: Kafka = None,
 ) -> None:
     """Learn a task from rows with `label` or `labels`. It goes live if it passes the gate."""
     from tagwell.home import Home
@@ -40,7 +41,10 @@ def train(
 
     try:
         train_file(
-            home, task, file, Choices(method, taxonomy, multi_label, template, precision, minutes)
+            home,
+            task,
+            file,
+            Choices(method, taxonomy, multi_label, template, precision, minutes, kafka),
         )
     except KeyboardInterrupt:
         say("Stopped. Run the same command to go on from here.")

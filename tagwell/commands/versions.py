@@ -6,7 +6,7 @@ import msgspec
 import typer
 
 from models.errors import TagwellError
-from tagwell.commands.options import Json
+from tagwell.commands.options import Json, Kafka
 from tagwell.terminal import emit, say
 
 if TYPE_CHECKING:
@@ -64,9 +64,17 @@ def show(name: Name, version: Version = None) -> None:
 
 
 @app.command()
-def promote(name: Name, version: Version = None) -> None:
+def promote(
+    name: Name,
+    version: Version = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Only show what it would change on live records.")
+    ] = False,
+    kafka: Kafka = None,
+) -> None:
     """Make a version live, whatever the gate said. By default the newest."""
     from models.predictors import load_predictor
+    from tagwell.previewing import preview_version, say_preview
     from tagwell.promoting import adopt
 
     name, version = _parse(name, version)
@@ -76,6 +84,13 @@ def promote(name: Name, version: Version = None) -> None:
     manifest = registry.manifest(name, newest if version is None else version)
     # A version that does not load would stop the streams.
     load_predictor(registry, manifest, home.settings.models)
+    if found := preview_version(home, manifest, kafka):
+        say_preview(found)
+    if dry_run:
+        if not found:
+            raise TagwellError(f"{name} has no live records to preview the change on.")
+        emit(msgspec.json.encode(found))
+        return
     before = registry.live(name)
     registry.promote(name, manifest.version)
     adopt(home, manifest, before)

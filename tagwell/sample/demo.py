@@ -28,7 +28,7 @@ ROWS_PER_SECOND = 8
 
 async def run_demo(folder: Path, seconds: int) -> None:
     home = _new_home(folder)
-    say("Starting the model server and a worker. The first run downloads and exports two models.")
+    say("Starting every role. The first run downloads and exports two models.")
     async with open_log(home, None) as log, asyncio.TaskGroup() as group:
         background = [group.create_task(run_everything(home, None, None))]
         async with remote_models(home) as models:

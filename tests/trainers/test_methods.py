@@ -32,10 +32,12 @@ UNSEEN = {
 }
 
 
-def trained(method, settings, folder, examples=None, multi_label=False):
+def trained(method, settings, folder, examples=None, multi_label=False, start=None):
     examples, registry = examples or tiny.examples(), Registry(folder / "models")
     task = Task("", multi_label=multi_label)
-    request = Request("ask", task, tiny.TAXONOMY, examples, method, settings, ModelSettings())
+    request = Request(
+        "ask", task, tiny.TAXONOMY, examples, method, settings, ModelSettings(), start
+    )
     gate_set = gate.gate_set(examples, folder / "gate.json", tiny.TAXONOMY, multi_label)
     outcome = train(request, registry, gate_set, folder / "work", Progress(disable=True))
     return outcome, load_predictor(registry, outcome.manifest, ModelSettings())
@@ -46,7 +48,7 @@ def answered(prediction):
 
 
 @pytest.mark.parametrize("method", ["encoder", "lora", "qlora", "t5"])
-def test_a_method_learns_and_is_served_whatever_the_batch(method, tiny_settings, tmp_path):
+def test_a_method_learns_is_served_in_any_batch_and_continues(method, tiny_settings, tmp_path):
     outcome, predictor = trained(method, tiny_settings(), tmp_path)
 
     assert outcome.manifest.scores["accuracy"] >= 0.9
@@ -56,6 +58,12 @@ def test_a_method_learns_and_is_served_whatever_the_batch(method, tiny_settings,
     assert together[:4] == [predictor.predict([text])[0] for text in texts]
     suffixes = {path.suffix for path in (tmp_path / "models/ask/1").rglob("*") if path.is_file()}
     assert suffixes <= {".json", ".safetensors", ".onnx"}
+
+    # At such a rate a base model would learn nothing.
+    crawl = {name: {"learning_rate": 1e-9, "base": "gone"} for name in ("encoder", "decoder", "t5")}
+    later, _ = trained(method, tiny_settings(**crawl), tmp_path, start=outcome.manifest)
+    assert later.manifest.config["continues"] == 1
+    assert later.manifest.scores["accuracy"] >= 0.9
 
 
 @pytest.mark.parametrize("method", ["encoder", "lora", "t5"])

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from models.encoder import whole
-from models.errors import TagwellError
+from models.errors import NoTopics, TagwellError
 from models.network import Floats
 from trainers.discovery.corpus import Corpus
 from trainers.discovery.keywords import group_counts
@@ -62,10 +62,10 @@ def form(
     tools.say("Forming topics.")
     models = fit_verticals(terms.counts, [corpus.verticals[x] for x in numbers], settings.seed)
     joined = join(vectors, terms.counts, models, settings.lda_weight)
-    sample = Sample(texts, terms, vectors, joined, wanted)
+    sample = Sample(texts, terms, vectors, joined, wanted, strays)
     groups = renumber(method(name)(sample, tools))
     if groups.max() == NONE:
-        raise TagwellError("No topic stands out in these texts. Add more, or set --topics.")
+        raise NoTopics("No topic stands out in these texts. Add more, or set --topics.")
     if not strays:
         groups = renumber(place_outliers(joined, groups))
     if wanted and groups.max() >= wanted:

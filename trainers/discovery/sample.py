@@ -64,6 +64,8 @@ class Sample:
     """With the LDA mix."""
     wanted: int | None
     """A method gives at least this many groups if it can. More are merged afterwards."""
+    strays: bool = False
+    """Whether many of the texts are expected to belong to no topic."""
 
     @property
     def components(self) -> int:

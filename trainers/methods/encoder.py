@@ -6,6 +6,7 @@ from pathlib import Path
 
 import torch
 import transformers
+from safetensors.torch import load_file
 from torch.nn.functional import normalize
 
 from models.encoder import whole
@@ -13,6 +14,7 @@ from models.export import export
 from models.network import Floats
 from models.trained.pages import Page, by_page, load_pretrained, torch_device
 from models.trained.torch_encoder import TorchEncoder
+from models.trained.vectors import FILE
 from trainers.job import Fitted, Job
 from trainers.loop import Group, Loop, label_loss
 from trainers.methods.frozen import centres, vector_model
@@ -58,9 +60,9 @@ class Classifier(torch.nn.Module):
 
 def learn(job: Job, folder: Path) -> Fitted:
     settings, data = job.settings.encoder, job.data
-    body, tokenizer = load_pretrained(
-        transformers.AutoModel, settings.base or job.models.encoder, dtype=torch.float32
-    )
+    earlier = job.earlier(folder)
+    base = earlier or settings.base or job.models.encoder
+    body, tokenizer = load_pretrained(transformers.AutoModel, base, dtype=torch.float32)
     encoder = TorchEncoder(body, tokenizer, job.models.max_tokens)
     classifier = Classifier(encoder, job).to(torch_device(job.models))
     loop, every = Loop(job, "encoder", classifier), data.without([])
@@ -69,6 +71,10 @@ def learn(job: Job, folder: Path) -> Fitted:
     began = time.monotonic()
     start = centres(data, whole(loop.infer(every, classifier.windows)), loop.rows)
     classifier.own.data.copy_(torch.tensor(start))
+    if earlier:
+        stored = load_file(earlier / FILE)
+        classifier.own.data.copy_(stored["directions"][0] / SCALE)
+        classifier.bias.data.copy_(stored["bias"])
     reading = time.monotonic() - began
     curve = loop.fit(
         [
@@ -86,13 +92,12 @@ def learn(job: Job, folder: Path) -> Fitted:
     vectors, head, bias = whole(pages), _array(classifier.head()), _array(classifier.bias)
     unseen = vector_model(data, vectors, loop.rows, head, bias)
     vector_model(data, vectors, every, head, bias).save(folder)
-    exports = body.num_parameters() <= LARGEST_EXPORT
-    tuned = job.work / "encoder.tuned" if exports else folder
-    body.save_pretrained(tuned)
-    tokenizer.save_pretrained(tuned)
-    if exports:
+    # The plain weights stay beside the export, for a later run to continue from.
+    body.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    if body.num_parameters() <= LARGEST_EXPORT:
         job.say("encoder: exporting to ONNX.")
-        export(tuned, "encoder", folder)
+        export(folder, "encoder", folder)
     return Fitted("vectors", unseen.signals([pages[i] for i in job.held_out]), curve)
 
 

@@ -9,7 +9,7 @@ import peft
 import torch
 import transformers
 from peft.utils.integrations import dequantize_module_weight
-from safetensors.torch import save_file
+from safetensors.torch import load_file, save_file
 
 from models.trained.decoder import HEAD, SPEC, DecoderClassifier, DecoderSpec
 from models.trained.pages import load_pretrained, torch_device
@@ -25,11 +25,13 @@ SHARE_OF_TIME = 0.8
 
 def learn(job: Job, folder: Path, *, quantised: bool = False) -> Fitted:
     settings, data = job.settings.decoder, job.data
-    classifier = adapted(job, quantised)
+    classifier = adapted(job, quantised, earlier := job.earlier(folder))
     # Without this the first steps would be spent on learning how common each label is.
     shares = (data.counts(data.without(job.held_out_folds)) + 1) / (data.given + 2)
     classifier.head.weight.data.zero_()
     classifier.head.bias.data.copy_(torch.tensor(np.log(shares)))
+    if earlier:
+        classifier.head.load_state_dict(load_file(earlier / HEAD))
     loop = Loop(job, "qlora" if quantised else "lora", classifier)
     loop.save_memory(classifier.body)
     adapters = [weight for weight in classifier.body.parameters() if weight.requires_grad]
@@ -52,7 +54,7 @@ def learn_quantised(job: Job, folder: Path) -> Fitted:
     return learn(job, folder, quantised=True)
 
 
-def adapted(job: Job, quantised: bool) -> DecoderClassifier:
+def adapted(job: Job, quantised: bool, earlier: Path | None = None) -> DecoderClassifier:
     settings, device = job.settings.decoder, torch_device(job.models)
     options = {"dtype": compute_type(device), "device_map": device, "attn_implementation": "sdpa"}
     if quantised:
@@ -62,7 +64,7 @@ def adapted(job: Job, quantised: bool) -> DecoderClassifier:
             bnb_4bit_use_double_quant=True,
             bnb_4bit_compute_dtype=compute_type(device),
         )
-    body, tokenizer = load_pretrained(transformers.AutoModel, settings.base, **options)
+    body, tokenizer = load_pretrained(transformers.AutoModel, earlier or settings.base, **options)
     for module in body.modules():
         # On such a CPU bitsandbytes would repack the weights at the first evaluation, into a form
         # that passes no gradient.

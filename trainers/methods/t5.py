@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 import torch
 import transformers
-from safetensors.torch import save_file
+from safetensors.torch import load_file, save_file
 
 from models.errors import TagwellError
 from models.trained.pages import Page, load_pretrained, plain_tokens, torch_device
@@ -32,13 +32,16 @@ def learn(job: Job, folder: Path) -> Fitted:
             "training.t5 has no prompt and a frozen model, so nothing would be tuned. "
             "Raise prompt_tokens or lower prompt_alone."
         )
+    earlier = job.earlier(folder)
     model, tokenizer = load_pretrained(
-        transformers.AutoModelForSeq2SeqLM, settings.base, dtype=torch.float32
+        transformers.AutoModelForSeq2SeqLM, earlier or settings.base, dtype=torch.float32
     )
     company = {"name", "tags", "description"} <= set(job.task.fields)
     spec = Seq2SeqSpec(_names(job, tokenizer), job.data.multi_label, company)
     words = model.get_input_embeddings().weight.detach()[:COMMON_TOKENS]
     prompt = words[torch.randint(len(words), [settings.prompt_tokens])]
+    if earlier:
+        prompt = load_file(earlier / PROMPT)["prompt"]
     model.to(torch_device(job.models)).requires_grad_(False)
     writer = LabelWriter(model, tokenizer, prompt, spec, job.models.max_tokens)
 

@@ -6,7 +6,7 @@ from multiprocessing import get_context
 import msgspec
 import pytest
 
-from models.client import COMPANY_NAMES, ENTITIES
+from models.client import COMPANY_NAMES, ENTITIES, Recognised
 from models.entities.build import ensure_entity_model
 from models.entities.catalog import Entry, read_catalog, write_catalog
 from models.errors import TagwellError
@@ -88,3 +88,15 @@ def test_an_unreadable_catalogue_is_named(tmp_path, content, cause):
 def test_no_entry_can_take_the_id_of_an_unlinked_name():
     with pytest.raises(msgspec.ValidationError, match="kept for names"):
         msgspec.convert({"id": "name:acme", "name": "Acme"}, Entry)
+
+
+def test_a_new_catalogue_links_what_ner_found_without_running_it(open_entity_model, monkeypatch):
+    text = "Maria Lopez left Zorp for a job in Berlin."
+    [before] = open_entity_model(ENTITIES, []).predict([text])
+    model = open_entity_model(ENTITIES, [ZORP])
+    [afresh] = model.predict([text])
+
+    monkeypatch.setattr(model.recognizer, "recognize", lambda _: pytest.fail("NER ran"))
+    assert model.predict([Recognised.of(text, before.recognition)]) == [afresh] != [before]
+    with pytest.raises(pytest.fail.Exception):
+        model.predict([Recognised.of(text + " Or not.", before.recognition)])

@@ -13,6 +13,7 @@ import pytest
 from aiohttp import web
 
 from models import loaded, predictors, protocol, remote
+from models.client import Recognised
 from models.errors import TagwellError
 from models.local import LocalModels
 from models.registry import Manifest, Registry
@@ -318,3 +319,25 @@ def test_metrics_add_up_across_processes(tmp_path):
         )
     assert 'tagwell_model_texts_total{model="a"} 4.0' in shown
     assert 'tagwell_model_queued_texts{model="a"} 5.0' in shown
+
+
+async def test_an_earlier_recognition_reaches_the_model_with_its_text(stack):
+    async with RemoteModels(stack.url) as models:
+        await models.infer(stack.pages, [Recognised.of("a", "spans"), "b"])
+    [batch] = stack.batches
+    assert [getattr(text, "recognition", None) for text in batch] == ["spans", None]
+
+
+async def test_a_server_that_lags_does_not_take_a_worker_back(stack):
+    pointer = stack.registry.root / "pages/live.json"
+    old, second = pointer.read_bytes(), stack.promote("pages")
+    async with RemoteModels(stack.url) as models:
+        assert await models.live("pages") == second
+        new = pointer.read_bytes()
+        pointer.write_bytes(old)
+        await asyncio.sleep(0.1)
+        assert await models.live("pages") == second
+        pointer.write_bytes(new)
+        stack.registry.rollback("pages")
+        await asyncio.sleep(0.1)
+        assert await models.live("pages") == stack.pages

@@ -20,6 +20,8 @@ NEARLY = 0.9
 def form(sample: Sample, tools: Tools) -> Groups:
     settings = tools.settings
     points = reduce(sample.joined, settings.dimensions, settings.seed)
+    if sample.strays and not sample.wanted:
+        return _pockets(points, settings.smallest_topic)
     tried = {max(SMALLEST, round(share * len(points) ** 0.5)) for share in SIZES}
     sizes = [settings.smallest_topic] if settings.smallest_topic else sorted(tried, reverse=True)
     found = [_clusters(points, size) for size in sizes]
@@ -36,4 +38,12 @@ def form(sample: Sample, tools: Tools) -> Groups:
 def _clusters(points: Floats, size: int) -> Groups:
     core = min(size, MOST_CORE, len(points) // 8 + 1)
     groups: Groups = HDBSCAN(size, min_samples=core, core_dist_n_jobs=1).fit_predict(points)
+    return groups
+
+
+def _pockets(points: Floats, size: int | None) -> Groups:
+    """The finest clusters. A new subject is a small one, and a broad one would swallow it."""
+    size = size or max(SMALLEST + 1, round(SIZES[1] * len(points) ** 0.5))
+    clusterer = HDBSCAN(size, max(2, size // 4), cluster_selection_method="leaf")
+    groups: Groups = clusterer.fit_predict(points)
     return groups

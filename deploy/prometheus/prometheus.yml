@@ -1,6 +1,8 @@
 global:
   scrape_interval: 15s
 
+rule_files: [alerts.yml]
+
 scrape_configs:
   # Docker's DNS answers with every container of a service, so each worker is scraped.
   - job_name: worker
@@ -9,3 +11,6 @@ scrape_configs:
   - job_name: model-server
     authorization: {credentials_file: /run/secrets/token}
     dns_sd_configs: [{names: [models], type: A, port: 8082}]
+  - job_name: scheduler
+    authorization: {credentials_file: /run/secrets/token}
+    dns_sd_configs: [{names: [scheduler], type: A, port: 8083}]

@@ -1,0 +1,67 @@
+# promtool test rules deploy/prometheus/alerts.test.yml
+# Each test lists all that fires, so it also shows that the other alerts keep quiet.
+rule_files: [alerts.yml]
+
+tests:
+  - name: a busy fleet that works off a backlog is quiet
+    interval: 1m
+    input_series:
+      - {series: 'tagwell_lag{stream="pages"}', values: 90000-100x60}
+      - {series: 'tagwell_events_in_total{stream="pages"}', values: 0+100x60}
+      - {series: 'tagwell_lag{stream="labels"}', values: 0x60}
+      - {series: 'tagwell_events_in_total{stream="labels"}', values: 7x60}
+      - {series: 'tagwell_dead_letters_total{stream="pages"}', values: 3x60}
+      - {series: 'tagwell_run_failing{work="refresh", task="topics"}', values: 0x60}
+      - {series: tagwell_model_server_up, values: 1x48 0 0 1x10}
+    promql_expr_test:
+      - {expr: 'ALERTS{alertstate="firing"}', eval_time: 50m, exp_samples: []}
+
+  - name: one drift event, one dead letter and a missed gate
+    interval: 1m
+    input_series:
+      - {series: 'tagwell_lag{stream="pages"}', values: 0x120}
+      - {series: 'tagwell_drift_events_total{task="topics", cause="new_subject"}', values: 0x9 1x110}
+      - {series: 'tagwell_dead_letters_total{stream="pages"}', values: 0x9 1x110}
+      - {series: 'tagwell_run_failing{work="refresh", task="sector"}', values: 1x30 0x90}
+    promql_expr_test:
+      - expr: &firing sum without (alertstate, severity) (ALERTS{alertstate="firing"})
+        eval_time: 12m
+        exp_samples:
+          - {labels: '{alertname="TagwellDrift", task="topics", cause="new_subject"}', value: 1}
+          - {labels: '{alertname="TagwellDeadLetters", stream="pages"}', value: 1}
+          - {labels: '{alertname="TagwellRefreshFailed", work="refresh", task="sector"}', value: 1}
+      - {expr: *firing, eval_time: 90m, exp_samples: []}
+
+  - name: a backlog that grows while the workers work
+    interval: 1m
+    input_series:
+      - {series: 'tagwell_lag{stream="pages"}', values: 0+500x60}
+      - {series: 'tagwell_events_in_total{stream="pages"}', values: 0+100x60}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 10m, exp_samples: []}
+      - expr: *firing
+        eval_time: 30m
+        exp_samples: [{labels: '{alertname="TagwellLag", stream="pages"}', value: 1}]
+
+  - name: workers that wait for the model server are not stalled
+    interval: 1m
+    input_series:
+      - {series: 'tagwell_lag{stream="pages"}', values: 20x60}
+      - {series: 'tagwell_events_in_total{stream="pages"}', values: 5x60}
+      - {series: tagwell_model_server_up, values: 0x30 1x30}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 20m
+        exp_samples: [{labels: '{alertname="TagwellModelServerDown"}', value: 1}]
+      - expr: *firing
+        eval_time: 50m
+        exp_samples: [{labels: '{alertname="TagwellWorkerStalled", stream="pages"}', value: 1}]
+
+  - name: no worker at all
+    interval: 1m
+    input_series:
+      - {series: 'tagwell_lag{stream="pages"}', values: 0x5}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 20m
+        exp_samples: [{labels: '{alertname="TagwellWorkerStalled"}', value: 1}]

@@ -1,0 +1,141 @@
+"""Refreshes a task: a snapshot of its labels, the policy's decision, and the run's record."""
+
+import asyncio
+import logging
+from dataclasses import dataclass
+from functools import partial
+
+import msgspec
+
+from models.errors import TagwellError
+from models.registry import Manifest
+from streams.events import TrainingExample
+from streams.stages.corrections import EXAMPLES
+from tagwell import journal
+from tagwell.connections import open_log
+from tagwell.editing import current_taxonomy
+from tagwell.home import Home
+from tagwell.previewing import live_texts
+from tagwell.promoting import Busy, training_lock
+from tagwell.provision import ensure_model
+from tagwell.terminal import emit, printable, say
+from trainers import lessons
+from trainers.examples import Example, check_enough
+from trainers.labels import check_meanings
+from trainers.refresh import Decision, decide, with_corrections
+
+logger = logging.getLogger(__name__)
+PLANS = {
+    "retrain": "train from the base model",
+    "continue": "continue from the live model",
+    "rebuild": "rebuild the untrained model",
+    "nothing": "no training",
+}
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    live: Manifest
+    examples: list[Example]
+    sample: list[str]
+    decision: Decision
+
+
+def dry_run(home: Home, name: str, kafka: str | None) -> None:
+    if home.registry.live(name) is None:
+        decision = Decision("nothing", "the task has not been used yet")
+    else:
+        decision = _snapshot(home, name, kafka).decision
+    _say(name, decision)
+    emit(
+        msgspec.json.encode({"task": name, "decision": decision.action, "reason": decision.reason})
+    )
+
+
+def refresh(home: Home, name: str, kafka: str | None, trigger: journal.Trigger) -> bool:
+    """Returns whether it went well. A task that another process is training is left to that."""
+    run = partial(journal.Run, work="refresh", task=name, trigger=trigger)
+    try:
+        lock = training_lock(home, name)
+    except Busy as busy:
+        say(str(busy))
+        return True
+    with lock:
+        try:
+            # Another scheduler may have changed the settings since they were read.
+            ended = _refresh(Home.open(home.path), name, kafka, run)
+        except Exception as error:
+            if not isinstance(error, TagwellError | OSError):
+                logger.exception("The refresh of %s failed.", name)
+            say(f"Error: {error}")
+            ended = run(outcome="failed", reason=str(error).partition("\n")[0] or repr(error))
+        journal.record(home, ended)
+    emit(msgspec.json.encode(ended))
+    return ended.outcome not in ("failed", "rejected")
+
+
+def _refresh(home: Home, name: str, kafka: str | None, run: "partial[journal.Run]") -> journal.Run:
+    if home.registry.live(name) is None:
+        ensure_model(home, name)
+    snapshot = _snapshot(home, name, kafka)
+    live, decision = snapshot.live, snapshot.decision
+    _say(name, decision)
+    run = partial(run, decision=decision.action, reason=decision.reason)
+    if decision.action == "rebuild":
+        ensure_model(home, name)
+        return run(outcome="promoted", model=(home.registry.live(name) or live).card.model)
+    if decision.action == "nothing":
+        # A version that missed the gate stays a matter for a person. One rolled back does not.
+        if decision.tried and not decision.tried.config["gate"]["passed"]:
+            return run(outcome="rejected", model=decision.tried.card.model)
+        return run(outcome="unchanged", model=live.card.model)
+
+    from tagwell.training import train_and_promote
+    from trainers.pipeline import Request
+
+    task, settings = home.task(name), home.settings
+    check_enough(snapshot.examples, task.multi_label)
+    request = Request(
+        name,
+        task,
+        current_taxonomy(home, name),
+        snapshot.examples,
+        live.config["method"] if live.data_hash else settings.refresh.method,
+        settings.training,
+        settings.models,
+        start=live if decision.action == "continue" else None,
+        sample=snapshot.sample,
+        most_lost=settings.refresh.most_lost,
+    )
+    outcome = train_and_promote(home, request, replaces_taxonomy=False)
+    return run(
+        reason=f"{decision.reason}; {outcome.verdict.reason}",
+        outcome="promoted" if outcome.verdict.passed else "rejected",
+        model=outcome.manifest.card.model,
+        scores=outcome.manifest.scores,
+        changed=outcome.preview and round(outcome.preview.changed / outcome.preview.records, 3),
+    )
+
+
+def _snapshot(home: Home, name: str, kafka: str | None) -> Snapshot:
+    task, taxonomy, registry = home.task(name), current_taxonomy(home, name), home.registry
+
+    async def read() -> tuple[list[TrainingExample], list[str]]:
+        decode = msgspec.json.Decoder(TrainingExample).decode
+        async with open_log(home, kafka) as log:
+            events = (decode(x.value) async for x in log.read(EXAMPLES) if x.value)
+            return [x async for x in events if x.task == name], await live_texts(log, name, task)
+
+    corrections, sample = asyncio.run(read())
+    versions = {x: registry.manifest(name, x) for x in registry.versions(name)}
+    live = versions[registry.pointer(name).history[-1]]
+    check_meanings(taxonomy, [registry.taxonomy(live)])
+    earlier = lessons.recall_all(home.training_folder(name), live, taxonomy)
+    examples = with_corrections(earlier, corrections, taxonomy, task.multi_label)
+    settings = home.settings.refresh
+    decision = decide(task, taxonomy, examples, earlier, live, versions.values(), settings)
+    return Snapshot(live, examples, sample, decision)
+
+
+def _say(name: str, decision: Decision) -> None:
+    say(printable(f"{name}: {PLANS[decision.action]}: {decision.reason}."))

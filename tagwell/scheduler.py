@@ -1,0 +1,169 @@
+"""The scheduler: starts a refresh or a discovery when its time has come, or when drift asks.
+
+Each run is a process of its own, so its memory is returned and its crash is only a failed run.
+"""
+
+import asyncio
+import logging
+import os
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple, get_args
+
+import msgspec
+from cronsim import CronSim
+from filelock import FileLock, Timeout
+from prometheus_client import Gauge
+
+from models.errors import NoTopics, TagwellError
+from streams.events import Cause, DriftEvent
+from streams.log import Log
+from tagwell import journal
+from tagwell.connections import open_log
+from tagwell.home import Home
+from tagwell.journal import Run, Trigger, Work
+
+logger = logging.getLogger(__name__)
+POLL_SECONDS = 5
+RECENT_DRIFT = 1000
+FEWEST_RECORDS = 200
+"""For discovery."""
+ANSWERS: dict[Cause, Work] = {"new_subject": "discovery", "model_worse": "refresh"}
+FAILING = Gauge(
+    "tagwell_run_failing",
+    "Whether the latest run failed or missed the gate.",
+    ["work", "task"],
+    multiprocess_mode="mostrecent",
+)
+Asked = dict[tuple[Work, str], datetime]
+"""When drift last asked for each work on each task."""
+
+
+class Due(NamedTuple):
+    work: Work
+    task: str
+    trigger: Trigger
+
+
+async def run_scheduler(home: Home, kafka: str | None) -> None:
+    """Runs until it is cancelled. Any number may share a home, and one works at a time."""
+    asked: Asked = {}
+    async with open_log(home, kafka) as log, asyncio.TaskGroup() as group:
+        group.create_task(_follow_drift(log, asked))
+        while True:
+            # A task or a schedule may have been added. A file in mid-edit must not end the role.
+            with suppress(TagwellError):
+                home = Home.open(home.path)
+            report(home)
+            with suppress(Timeout), FileLock(home.path / "scheduler.lock").acquire(blocking=False):
+                work = due(home, journal.read(home), asked, _first_start(home), datetime.now(UTC))
+                if first := next(work, None):
+                    await _start(home, log, kafka, first)
+                    continue
+            await asyncio.sleep(POLL_SECONDS)
+
+
+def due(
+    home: Home,
+    runs: Sequence[Run],
+    asked: Mapping[tuple[Work, str], datetime],
+    since: datetime,
+    now: datetime,
+) -> Iterator[Due]:
+    """A time that passed while no scheduler ran is made up for, once."""
+    settings, tasks = home.settings.refresh, home.settings.tasks
+    last = {(run.work, run.task, run.trigger): run.at for run in runs}
+    schedules: list[tuple[Work, str | None, Sequence[str]]] = [
+        ("refresh", settings.schedule, list(tasks)),
+        ("discovery", settings.discovery_schedule, settings.discovery_tasks),
+    ]
+    for work, schedule, names in schedules:
+        for name in (x for x in names if schedule and x in tasks):
+            if next(CronSim(str(schedule), last.get((work, name, "schedule"), since))) <= now:
+                yield Due(work, name, "schedule")
+    cooldown = timedelta(hours=settings.cooldown_hours)
+    for (work, name), at in asked.items():
+        answered = last.get((work, name, "drift"))
+        is_open = at > answered and now - answered >= cooldown if answered else at > since
+        if settings.on_drift and is_open and name in tasks:
+            yield Due(work, name, "drift")
+
+
+async def _follow_drift(log: Log, asked: Asked) -> None:
+    async for message in log.read("events.drift", last=RECENT_DRIFT, follow=True):
+        event = msgspec.json.decode(message.value or b"", type=DriftEvent)
+        if work := ANSWERS.get(event.cause):
+            asked[work, event.task] = event.at
+
+
+async def _start(home: Home, log: Log, kafka: str | None, job: Due) -> None:
+    logger.info("Starting the %s of %s (%s).", *job)
+    known = len(journal.read(home))
+    outcome: journal.Outcome
+    if job.work == "refresh":
+        status, _ = await _command(home, kafka, "refresh", "--trigger", job.trigger, job.task)
+        if any((x.work, x.task, x.trigger) == job for x in journal.read(home)[known:]):
+            return
+        outcome = "failed" if status else "unchanged"
+        reason = f"it ended with status {status}" if status else "it was being trained already"
+    else:
+        outcome, reason = await _discover(home, log, kafka, job)
+    journal.record(home, Run(**job._asdict(), outcome=outcome, reason=reason))
+
+
+async def _discover(
+    home: Home, log: Log, kafka: str | None, job: Due
+) -> tuple[journal.Outcome, str]:
+    stream = home.task(job.task).stream
+    if not stream or (await log.backlog(f"{stream}.enriched")).written < FEWEST_RECORDS:
+        return "unchanged", f"it waits for {FEWEST_RECORDS} records"
+    out = home.discovery_folder(job.task) / job.trigger
+    # Any other task's taxonomy is a person's, and only gains what it lacks.
+    unsure = ["--abstained"] if job.task not in home.settings.refresh.discovery_tasks else []
+    status, summary = await _command(
+        home, kafka, "discover", "--task", job.task, "--out", str(out), *unsure
+    )
+    if status == NoTopics.exit_status:
+        return "unchanged", "there are too few texts, or no topic stands out in them"
+    if status:
+        return "failed", f"it ended with status {status}"
+    count = sum(msgspec.json.decode(summary)["proposals"].values())
+    return "proposed" if count else "unchanged", f"{count:,} proposals, in {out}"
+
+
+async def _command(home: Home, kafka: str | None, *arguments: str) -> tuple[int, bytes]:
+    environment = {**os.environ, "TAGWELL_HOME": str(home.path), "TAGWELL_KAFKA": kafka or ""}
+    # Every run would leave its own file of counters there.
+    environment.pop("PROMETHEUS_MULTIPROC_DIR", None)
+    command = "nice", sys.executable, "-P", "-m", "tagwell", *arguments
+    process = await asyncio.create_subprocess_exec(
+        *command, env=environment, stdin=asyncio.subprocess.DEVNULL, stdout=asyncio.subprocess.PIPE
+    )
+    try:
+        output, _ = await process.communicate()
+        return await process.wait(), output
+    finally:
+        with suppress(ProcessLookupError):
+            process.terminate()
+
+
+def report(home: Home) -> None:
+    latest = {(run.work, run.task): run for run in journal.read(home)}
+    for task in home.settings.tasks:
+        live = home.registry.live(task)
+        for work in get_args(Work):
+            run = latest.get((work, task))
+            failing = run is not None and run.outcome in ("failed", "rejected")
+            if run and live and run.outcome == "rejected":
+                # A person has promoted it, or trained another.
+                newer = live.created_at is not None and live.created_at > run.at
+                failing = not newer and live.card.model != run.model
+            FAILING.labels(work, task).set(failing)
+
+
+def _first_start(home: Home) -> datetime:
+    if not (path := home.path / ".scheduled").exists():
+        path.touch()
+    return datetime.fromtimestamp(path.stat().st_mtime, UTC)

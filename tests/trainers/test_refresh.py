@@ -1,0 +1,92 @@
+from datetime import UTC, datetime, timedelta
+from itertools import count
+
+import pytest
+
+from models.registry import Manifest
+from models.tasks import Task
+from models.taxonomy import Label, Taxonomy
+from streams.events import TrainingExample
+from trainers.examples import Example, data_hash
+from trainers.refresh import decide, with_corrections
+from trainers.settings import RefreshSettings
+
+TAXONOMY = Taxonomy([Label("a", "A"), Label("b", "B"), Label("old", "Old", successor="b")])
+GIVEN = [Example(f"text {n}", ("ab"[n % 2],)) for n in range(200)]
+_seconds = count()
+
+
+def correction(text, label, key=None):
+    at = datetime(2026, 1, 1, tzinfo=UTC) + timedelta(seconds=next(_seconds))
+    return TrainingExample(str(at), at, "task", key, text, label and (label,))
+
+
+def version(number, examples=None):
+    return Manifest(
+        name="task",
+        version=number,
+        kind="trained" if examples else "day-one",
+        identity="",
+        taxonomy=TAXONOMY.version,
+        data_hash=examples and data_hash(examples),
+    )
+
+
+def decision(examples, earlier=GIVEN, others=(), taxonomy=TAXONOMY, **task):
+    live = version(1, earlier or None)
+    settings = RefreshSettings()
+    return decide(Task("", **task), taxonomy, examples, earlier, live, [live, *others], settings)
+
+
+def more(number):
+    return GIVEN + [Example(f"new {n}", ("a",)) for n in range(number)]
+
+
+def test_the_latest_word_on_a_text_or_a_record_counts():
+    corrections = [
+        correction("changed", "a"),
+        correction("Changed!", "b"),
+        correction("withdrawn", "a"),
+        correction("withdrawn", None),
+        correction("a page as it was", "a", key="url"),
+        correction("a page as it is", "old", key="url"),
+        correction("overruled", "b"),
+        correction("of a label that is gone", "gone"),
+    ]
+    learnt = [Example(x, ("a",)) for x in ("withdrawn", "a page as it was", "overruled", "kept")]
+    found = with_corrections(learnt, reversed(corrections), TAXONOMY, multi_label=False)
+    assert {x.text: x.labels for x in found} == {
+        "Changed!": ("b",),
+        "a page as it is": ("b",),
+        "overruled": ("b",),
+        "kept": ("a",),
+    }
+    assert with_corrections(found, corrections, TAXONOMY, multi_label=False) == found
+
+
+@pytest.mark.parametrize(
+    ("examples", "earlier", "action"),
+    [
+        (GIVEN, GIVEN, "nothing"),
+        (more(29), GIVEN, "continue"),
+        (more(30), GIVEN, "retrain"),
+        (GIVEN[70:], GIVEN, "retrain"),
+        (GIVEN[:199], [], "nothing"),
+        (GIVEN, [], "retrain"),
+    ],
+)
+def test_the_decision_follows_how_much_the_labels_changed(examples, earlier, action):
+    assert decision(examples, earlier).action == action
+
+
+def test_an_edit_of_the_taxonomy_or_the_task_starts_from_the_base_model():
+    wider = Taxonomy([*TAXONOMY.labels, Label("c", "C")])
+    assert decision(GIVEN, taxonomy=wider).action == "retrain"
+    assert decision([], [], taxonomy=wider).action == "rebuild"
+    assert decision(GIVEN, precision=0.95).reason == "the task's precision changed"
+
+
+def test_labels_that_were_tried_are_not_trained_on_again():
+    tried = version(2, more(5))
+    assert decision(more(5), others=[tried]).tried == tried
+    assert decision(more(6), others=[tried]).action == "continue"
