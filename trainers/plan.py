@@ -16,8 +16,9 @@ from trainers.hardware import operations_a_second
 from trainers.methods.table import METHODS, TUNED, missing_extras
 from trainers.settings import TrainingSettings
 
-WORTH_TUNING = 1000
-"""Examples. With fewer, too few can be held out to tell whether fine-tuning helped."""
+WORTH_TUNING = 5000
+"""Examples. A tuned part rules out cross-validation, and with fewer one fold is too small to weigh
+the parts on: that costs more than the tuning gains."""
 OPERATIONS_A_CHARACTER = 1e8
 """What it takes to read a text twice with a small encoder and train on it for two epochs."""
 WORTH_LARGER = 200
