@@ -30,6 +30,9 @@ def lowest_threshold(answers: Sequence[tuple[float, bool]], target: float, floor
     met = _at_least(np.cumsum([answer[1] for answer in ranked]), counts) >= target
     # A threshold can't part two answers with the same confidence.
     met[:-1] &= confidence[:-1] > confidence[1:]
+    if met[-1:].any():
+        # No answer was too doubtful, so nothing speaks against one that is as sure as the target.
+        return min(float(confidence[-1]), target)
     return float(confidence[met][-1]) if met.any() else NEVER
 
 

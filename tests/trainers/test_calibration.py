@@ -88,3 +88,7 @@ def test_a_collapsed_label_is_a_candidate_and_its_parent_is_the_answer(multi_lab
     assert (scarce.tag.decision, [x.id for x in scarce.tag.labels]) == ("parent", ["money"])
     assert scarce.candidates[0].id == "refund"
     assert (common.tag.decision, [x.id for x in common.tag.labels]) == ("accepted", ["invoice"])
+
+
+def test_held_out_rows_that_are_all_easy_do_not_raise_the_threshold_past_the_target():
+    assert lowest_threshold([(0.99, True)] * 100, 0.9, 0.5) == 0.9

@@ -71,8 +71,9 @@ def test_a_method_learns_several_labels(method, tiny_settings, tmp_path, monkeyp
     monkeypatch.setattr(encoder, "LARGEST_EXPORT", 0)
     pairs = zip(tiny.requests("refund"), reversed(tiny.requests("food")), strict=True)
     both = [Example(f"{a} {b}", ("food", "refund")) for a, b in pairs]
+    settings = tiny_settings(decoder={"epochs": 10})
 
-    _, predictor = trained(method, tiny_settings(), tmp_path, tiny.examples() + both, True)
+    _, predictor = trained(method, settings, tmp_path, tiny.examples() + both, True)
 
     two, one = predictor.predict(
         ["i need the refund today what about a dinner today", UNSEEN["parking"]]
