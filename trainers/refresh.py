@@ -61,8 +61,8 @@ def decide(
     if not live.data_hash and len(examples) < settings.fewest_labels:
         if edited:
             return Decision("rebuild", edited)
-        count = f"{len(examples):,} labelled texts"
-        return Decision("nothing", f"{count}, and a first model needs {settings.fewest_labels:,}")
+        texts = f"{len(examples):,} labelled texts"
+        return Decision("nothing", f"{texts}, and a first model needs {settings.fewest_labels:,}")
     if not edited and not changes:
         return Decision("nothing", "no label has changed")
     wanted = data_hash(examples)

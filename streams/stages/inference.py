@@ -109,7 +109,8 @@ class Inferrer:
                 yield name, question.text, found or Prediction(tag, ())
 
     def recognition(self, questions: Questions) -> str | None:
-        return questions.entities and self._recognitions.get(questions.entities.fingerprint)
+        asked = questions.entities
+        return self._recognitions.get(asked.fingerprint) if asked else None
 
     def ran_for(self, questions: Questions, head: Head) -> bool:
         """Whether a model ran for this record. Counts each inference as run or skipped."""
