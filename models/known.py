@@ -10,12 +10,14 @@ from models.text import fold
 SEPARATORS = re.compile(r"[\s!\"()*,./:;<=>?@\[\\\]^_`{|}~\-‐–—“”«»·•、。]+")
 """Not + or #, which tell C from C++ and C#."""
 INITIALS = re.compile(r"\b(?:[^\W\d]\.){1,}[^\W\d]\b")
+BOUND = re.compile(r"(?<![-=])[<>](?==?\s?[$€£]?\d)")
 LONGEST_VALUE = 1000
 
 
 def words(text: str) -> tuple[str, ...]:
     """Ignores case and punctuation: "V.P., R&D" has the words of "vp r and d"."""
     plain = INITIALS.sub(lambda match: match[0].replace(".", ""), fold(text))
+    plain = BOUND.sub(lambda match: " under " if match[0] == "<" else " over ", plain)
     plain = plain.replace("&", " and ").replace("'", "").replace("’", "")
     return tuple(filter(None, SEPARATORS.split(plain)))
 

@@ -131,6 +131,18 @@ class Registry:
             _write(self.root / name / "live.json", new)
         return self.manifest(name, new.history[-1])
 
+    def remove(self, manifest: Manifest) -> bool:
+        """Unless it is live, or is what a rollback would make live."""
+        name, version = manifest.name, manifest.version
+        with self._lock(name), self.draft() as bin_:
+            old = self.pointer(name)
+            if version in old.history[-2:]:
+                return False
+            history = tuple(x for x in old.history if x != version)
+            _write(self.root / name / "live.json", Pointer(epoch=old.epoch, history=history))
+            self.folder(manifest).rename(bin_ / "removed")
+        return True
+
     def _lock(self, name: str) -> FileLock:
         (self.root / name).mkdir(parents=True, exist_ok=True)
         return FileLock(self.root / name / ".lock")

@@ -6,6 +6,8 @@ import msgspec
 
 Decision = Literal["accepted", "parent", "abstained", "corrected"]
 EntityType = Literal["PER", "ORG", "LOC", "MISC"]
+SKETCH_SPACE = 4
+"""The bytes that open a sketch. Two sketches can be compared if these are the same."""
 
 
 class ScoredLabel(msgspec.Struct, frozen=True):

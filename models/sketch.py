@@ -5,18 +5,18 @@ from functools import cache
 import numpy as np
 
 from models.network import Floats
-from models.results import Prediction
+from models.results import SKETCH_SPACE, Prediction
 
 DIMENSIONS = 32
 SCALE = 32
 """A coordinate is about standard normal, so a byte holds four deviations."""
 
 
-def with_sketch(found: Prediction, vector: Floats) -> Prediction:
-    """Of a unit vector. Only the sketches of one model version can be compared."""
+def with_sketch(found: Prediction, vector: Floats, encoder: str) -> Prediction:
+    """Of a unit vector. `encoder` is a digest of what made it."""
     projected = SCALE * (_projection(len(vector)) @ vector)
     sketch = np.clip(projected.round(), -127, 127).astype(np.int8).tobytes()
-    return Prediction(found.tag, found.candidates, sketch)
+    return Prediction(found.tag, found.candidates, bytes.fromhex(encoder)[:SKETCH_SPACE] + sketch)
 
 
 @cache

@@ -21,13 +21,15 @@ DECISIONS = Counter("tagwell_decisions", "Tags published.", ["task", "decision"]
 SWEPT = Counter("tagwell_swept", "Records brought to the live models.", ["stream"])
 DRIFT = Counter("tagwell_drift_events", "Drift events published.", ["task", "cause"])
 MODEL_SERVER_UP = Gauge(
-    "tagwell_model_server_up", "Whether the model server answers.", multiprocess_mode="mostrecent"
+    "tagwell_model_server_up",
+    "Whether the model server answers.",
+    multiprocess_mode="livemostrecent",
 )
 LAG = Gauge(
     "tagwell_lag",
     "Messages that no worker has finished. Every worker reports the same figure.",
     ["stream"],
-    multiprocess_mode="mostrecent",
+    multiprocess_mode="livemostrecent",
 )
 BATCH_SIZE = Histogram(
     "tagwell_batch_size", "Messages in a batch.", ["stream"], buckets=[1, 4, 16, 64, 256, 1024]

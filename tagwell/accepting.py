@@ -36,6 +36,8 @@ def accept(
     folder, run = runs.open_run(home, name, folder)
     if replace and run.abstained:
         raise TagwellError("--replace would retire every label that the task is sure of.")
+    if replace and run.vertical:
+        raise TagwellError("--replace would retire the topics of every other vertical.")
     with training_lock(home, name):
         ensure_model(home, name)
         old = current_taxonomy(home, name)
@@ -45,6 +47,9 @@ def accept(
         new = proposals.apply(run, old, accepted)
         new = _only_discovered(run, new) if replace else new
         live = home.registry.live(name)
+        # Before the gate, which a person may overrule: its ids must then be kept all the same.
+        if not run.abstained:
+            runs.remember(folder, runs.accepted(home, name, run.vertical))
         # What a day-one model abstained on is too little to learn its other labels from.
         learns = not run.abstained or bool(live and live.data_hash)
         if learns and any(x.kind in ("new", "back", "split") for x in accepted):
@@ -52,8 +57,6 @@ def accept(
             record_and_say(home, name, old, new, "discovery")
         else:
             go_live(home, name, old, new, "discovery")
-        if not run.abstained:
-            runs.remember(folder, runs.accepted(home, name, run.vertical))
     if left := proposals.pending(run, new):
         say(f"Proposals still open: {len(left):,}. Name one to accept it, or add --all.")
 
@@ -72,8 +75,7 @@ def _distil(
     from trainers.pipeline import Request
 
     task, live, members = home.task(name), home.registry.live(name), read_members(folder)
-    recall = lessons.recall_all if run.abstained else lessons.recall
-    earlier = recall(home.training_folder(name), live, taxonomy) if live else []
+    earlier = lessons.recall_all(home.training_folder(name), live, taxonomy) if live else []
     discovered = frozenset(taxonomy.current(run.labels))
     opinions: list[tuple[str, ...]] = [()] * len(members)
     if not run.abstained and any(label.id not in discovered for label in taxonomy):

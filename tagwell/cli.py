@@ -22,7 +22,7 @@ from tagwell.commands import (
     train,
     versions,
 )
-from tagwell.terminal import log_to_stderr, say
+from tagwell.terminal import log_to_stderr, printable, say
 
 app = typer.Typer(
     help="Tags pages, form submissions and companies as they arrive. "
@@ -57,5 +57,5 @@ def main() -> None:
     try:
         app(prog_name="tagwell")
     except (TagwellError, OSError) as error:
-        say(f"Error: {error}")
+        say("\n".join(map(printable, f"Error: {error}".split("\n"))))
         sys.exit(error.exit_status if isinstance(error, TagwellError) else 1)

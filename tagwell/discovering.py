@@ -72,7 +72,8 @@ def discover_topics(home: Home, file: str | None, out: Path, choices: Choices) -
         with progress_bars() as progress:
             found = discover(corpus, request, previous, Tools(settings, encoder, llm, progress))
     write_run(out, found.run, found.assignments, found.members)
-    runs.remember(out, runs.latest(home, name))
+    if out != runs.scheduled(home, name):
+        runs.remember(out, runs.latest(home, name))
     _report(out, found, corpus, taxonomy)
     return not (rows and rows.bad_rows)
 

@@ -4,6 +4,7 @@ import asyncio
 import os
 import tempfile
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from datetime import datetime
 
 import msgspec
@@ -95,7 +96,11 @@ def stream_documents(
             own, tag = _vertical(event.record.get("vertical")), event.tags.get(name)
             if vertical in (None, own) and (not abstained or (tag and is_unsure(tag, task))):
                 text = task.render(event.record) or ""
-                yield Document(event.key, text, own, _time(event.record) or event.at)
+                at = event.at
+                # A company may have a `date` of any kind.
+                with suppress(ValueError):
+                    at = _time(event.record) or at
+                yield Document(event.key, text, own, at)
 
 
 def only_unsure(documents: Iterable[Document], model: LiveModel, task: Task) -> Iterator[Document]:

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+from more_itertools import unique_justseen
+
 from models import edits
 from models.dayone import ensure_task_model
 from models.taxonomy import Taxonomy
@@ -11,6 +13,7 @@ from tagwell.home import Home
 from tagwell.promoting import adopt, training_lock
 from tagwell.provision import ensure_model
 from tagwell.terminal import printable, say
+from trainers.labels import check_meanings
 from trainers.relabel import relabel
 
 MOST_SAID = 20
@@ -31,6 +34,16 @@ def current_taxonomy(home: Home, name: str) -> Taxonomy:
         if live and live.data_hash
         else written
     )
+
+
+def check_ids(home: Home, name: str, taxonomy: Taxonomy) -> None:
+    """Refuse an id with a new meaning. One that a taxonomy dropped may still be on records."""
+    registry = home.registry
+    served = (registry.manifest(name, version) for version in registry.pointer(name).history)
+    known = [*map(registry.taxonomy, unique_justseen(served, key=lambda x: x.taxonomy))]
+    if name in home.settings.tasks and (own := home.taxonomy(name)).labels != taxonomy.labels:
+        known.append(own)
+    check_meanings(taxonomy, known)
 
 
 def go_live(home: Home, name: str, old: Taxonomy, new: Taxonomy, cause: str) -> None:

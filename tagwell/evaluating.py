@@ -6,6 +6,7 @@ import msgspec
 
 from models.errors import TagwellError
 from models.predictors import load_predictor
+from models.trained.classifier import TrainedClassifier
 from tagwell.files.examples import as_examples, read_labelled
 from tagwell.files.sources import name_of
 from tagwell.home import Home
@@ -20,7 +21,8 @@ from trainers.scores import Evaluation
 def evaluate_file(
     home: Home, name: str, file: str, version: int | None, report: Path | None, as_json: bool
 ) -> None:
-    task, registry, rows = home.task(name), home.registry, read_labelled(file)
+    task, registry = home.task(name), home.registry
+    rows = read_labelled(file, task.fields)
     if version is None:
         ensure_model(home, name)
         version = registry.pointer(name).history[-1]
@@ -33,6 +35,10 @@ def evaluate_file(
             raise TagwellError(f"{name} gives one label, and no row has exactly one.")
 
     predictor = load_predictor(registry, manifest, home.settings.models)
+    if isinstance(predictor, TrainedClassifier) and (
+        seen := sum(predictor.knows(example.text) for example in examples)
+    ):
+        say(f"{seen:,} of the {len(examples):,} texts were trained on, so the scores run high.")
     pairs = list(counting(answers(predictor, examples), "rows"))
     evaluation = Evaluation(pairs, taxonomy, task.multi_label)
     scores, confusions = evaluation.scores(), evaluation.confusions()

@@ -30,6 +30,11 @@ def record(home: Home, task: str, old: Taxonomy, new: Taxonomy, cause: str) -> l
         for label in new.labels
         for change in _changes(before.get(label.id), label)
     ]
+    entries += [
+        Entry(at=at, cause=cause, taxonomy=new.version, label=label, change="removed")
+        for label in before
+        if label not in new
+    ]
     with _file(home, task).open("ab") as file:
         file.write(msgspec.json.Encoder().encode_lines(entries))
     return entries

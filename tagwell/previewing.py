@@ -1,7 +1,6 @@
 """Draws a sample of a task's live records, and says what a version would change on it."""
 
 import asyncio
-from textwrap import shorten
 
 import msgspec
 
@@ -17,20 +16,30 @@ from tagwell.home import Home
 from tagwell.terminal import printable, say
 from trainers.preview import Preview, preview
 
-LATEST = 2000
 SAMPLE = 200
 
 
 async def live_texts(log: Log, name: str, task: Task) -> list[str]:
-    """Of the latest records. A corrected one is left out, since no model would change it."""
+    """By the hash of the key. A corrected record is left out, since no model would change it.
+
+    The stream's end would not do: after a sweep it holds only the most confident records.
+    """
     if task.stream is None:
         return []
-    decoder, texts = msgspec.json.Decoder(ENRICHED[task.stream]), {}
-    async for message in log.read(f"{task.stream}.enriched", last=LATEST):
+    decoder, cutoff = msgspec.json.Decoder(ENRICHED[task.stream]), None
+    texts: dict[str, str] = {}
+    async for message in log.read(f"{task.stream}.enriched"):
+        key = digest(message.key or b"")
+        if cutoff and key > cutoff:
+            continue
+        texts.pop(key, None)
         event = decoder.decode(message.value) if message.value else None
         usable = event and name in event.tags and event.tags[name].decision != "corrected"
-        texts[message.key or b""] = task.render(event.record) if event and usable else None
-    return [text for key in sorted(texts, key=digest) if (text := texts[key])][:SAMPLE]
+        if event and usable and (text := task.render(event.record)):
+            texts[key] = text
+        if len(texts) > 2 * SAMPLE:
+            del texts[cutoff := max(texts)]
+    return [texts[key] for key in sorted(texts)[:SAMPLE]]
 
 
 def sample_if_any(home: Home, name: str, task: Task, kafka: str | None) -> list[str]:
@@ -59,11 +68,12 @@ def preview_version(home: Home, version: Manifest, kafka: str | None) -> Preview
     return preview(old, new, texts, registry.taxonomy(version))
 
 
-def say_preview(found: Preview) -> None:
+def say_preview(found: Preview, with_texts: bool = True) -> None:
     say(
         f"Of {found.records:,} live records, {found.changed / found.records:.0%} would change "
         f"label. Of the {found.labelled:,} that have one, {found.lost:,} would lose it."
     )
     for change in found.examples:
         before, after = (", ".join(labels) or "none" for labels in (change.before, change.after))
-        say(printable(f"  {before} → {after}: {shorten(change.text[:200], 70, placeholder='…')}"))
+        text = f": {change.text[:70]}" if with_texts else ""
+        say(printable(f"  {before} → {after}{text}"))

@@ -13,18 +13,18 @@ from streams.events import TrainingExample
 from streams.stages.corrections import EXAMPLES
 from tagwell import journal
 from tagwell.connections import open_log
-from tagwell.editing import current_taxonomy
+from tagwell.editing import check_ids, current_taxonomy
 from tagwell.home import Home
-from tagwell.previewing import live_texts
+from tagwell.previewing import sample_if_any
 from tagwell.promoting import Busy, training_lock
 from tagwell.provision import ensure_model
 from tagwell.terminal import emit, printable, say
 from trainers import lessons
 from trainers.examples import Example, check_enough
-from trainers.labels import check_meanings
 from trainers.refresh import Decision, decide, with_corrections
 
 logger = logging.getLogger(__name__)
+TRAINS = ("retrain", "continue")
 PLANS = {
     "retrain": "train from the base model",
     "continue": "continue from the live model",
@@ -37,22 +37,20 @@ PLANS = {
 class Snapshot:
     live: Manifest
     examples: list[Example]
-    sample: list[str]
     decision: Decision
 
 
-def dry_run(home: Home, name: str, kafka: str | None) -> None:
-    if home.registry.live(name) is None:
-        decision = Decision("nothing", "the task has not been used yet")
-    else:
-        decision = _snapshot(home, name, kafka).decision
+def dry_run(home: Home, name: str, kafka: str | None, again: bool) -> None:
+    decision = _snapshot(home, name, kafka, again).decision
     _say(name, decision)
     emit(
         msgspec.json.encode({"task": name, "decision": decision.action, "reason": decision.reason})
     )
 
 
-def refresh(home: Home, name: str, kafka: str | None, trigger: journal.Trigger) -> bool:
+def refresh(
+    home: Home, name: str, kafka: str | None, trigger: journal.Trigger, again: bool
+) -> bool:
     """Returns whether it went well. A task that another process is training is left to that."""
     run = partial(journal.Run, work="refresh", task=name, trigger=trigger)
     try:
@@ -63,7 +61,7 @@ def refresh(home: Home, name: str, kafka: str | None, trigger: journal.Trigger) 
     with lock:
         try:
             # Another scheduler may have changed the settings since they were read.
-            ended = _refresh(Home.open(home.path), name, kafka, run)
+            ended = _refresh(Home.open(home.path), name, kafka, again, run)
         except Exception as error:
             if not isinstance(error, TagwellError | OSError):
                 logger.exception("The refresh of %s failed.", name)
@@ -74,10 +72,10 @@ def refresh(home: Home, name: str, kafka: str | None, trigger: journal.Trigger) 
     return ended.outcome not in ("failed", "rejected")
 
 
-def _refresh(home: Home, name: str, kafka: str | None, run: "partial[journal.Run]") -> journal.Run:
-    if home.registry.live(name) is None:
-        ensure_model(home, name)
-    snapshot = _snapshot(home, name, kafka)
+def _refresh(
+    home: Home, name: str, kafka: str | None, again: bool, run: "partial[journal.Run]"
+) -> journal.Run:
+    snapshot = _snapshot(home, name, kafka, again)
     live, decision = snapshot.live, snapshot.decision
     _say(name, decision)
     run = partial(run, decision=decision.action, reason=decision.reason)
@@ -104,10 +102,13 @@ def _refresh(home: Home, name: str, kafka: str | None, run: "partial[journal.Run
         settings.training,
         settings.models,
         start=live if decision.action == "continue" else None,
-        sample=snapshot.sample,
+        sample=sample_if_any(home, name, task, kafka),
         most_lost=settings.refresh.most_lost,
     )
-    outcome = train_and_promote(home, request, replaces_taxonomy=False)
+    outcome = train_and_promote(
+        home, request, replaces_taxonomy=False, attended=run.keywords["trigger"] == "command"
+    )
+    _prune(home, name)
     return run(
         reason=f"{decision.reason}; {outcome.verdict.reason}",
         outcome="promoted" if outcome.verdict.passed else "rejected",
@@ -117,24 +118,37 @@ def _refresh(home: Home, name: str, kafka: str | None, run: "partial[journal.Run
     )
 
 
-def _snapshot(home: Home, name: str, kafka: str | None) -> Snapshot:
+def _prune(home: Home, name: str) -> None:
+    """Remove the oldest versions that refreshes made. What a person trained always stays."""
+    made = [x.model for x in journal.read(home) if x.task == name and x.decision in TRAINS]
+    old, registry = set(made[: -home.settings.refresh.kept_versions]), home.registry
+    versions = [registry.manifest(name, version) for version in registry.versions(name)]
+    gone = [x for x in versions if x.card.model in old and registry.remove(x)]
+    needed = {x.data_hash for x in versions if x not in gone}
+    for version in (x for x in gone if x.data_hash not in needed):
+        lessons.forget(home.training_folder(name), version)
+
+
+def _snapshot(home: Home, name: str, kafka: str | None, again: bool) -> Snapshot:
+    if home.registry.live(name) is None:
+        ensure_model(home, name)
     task, taxonomy, registry = home.task(name), current_taxonomy(home, name), home.registry
 
-    async def read() -> tuple[list[TrainingExample], list[str]]:
+    async def read() -> list[TrainingExample]:
         decode = msgspec.json.Decoder(TrainingExample).decode
         async with open_log(home, kafka) as log:
             events = (decode(x.value) async for x in log.read(EXAMPLES) if x.value)
-            return [x async for x in events if x.task == name], await live_texts(log, name, task)
+            return [x async for x in events if x.task == name]
 
-    corrections, sample = asyncio.run(read())
+    corrections = asyncio.run(read())
     versions = {x: registry.manifest(name, x) for x in registry.versions(name)}
     live = versions[registry.pointer(name).history[-1]]
-    check_meanings(taxonomy, [registry.taxonomy(live)])
+    check_ids(home, name, taxonomy)
     earlier = lessons.recall_all(home.training_folder(name), live, taxonomy)
     examples = with_corrections(earlier, corrections, taxonomy, task.multi_label)
-    settings = home.settings.refresh
-    decision = decide(task, taxonomy, examples, earlier, live, versions.values(), settings)
-    return Snapshot(live, examples, sample, decision)
+    tried = [] if again else list(versions.values())
+    decision = decide(task, taxonomy, examples, earlier, live, tried, home.settings.refresh)
+    return Snapshot(live, examples, decision)
 
 
 def _say(name: str, decision: Decision) -> None:

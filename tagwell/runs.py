@@ -13,6 +13,17 @@ def latest(home: Home, task: str) -> Path:
     return home.discovery_folder(task) / "latest"
 
 
+def scheduled(home: Home, task: str) -> Path:
+    """It becomes the latest only once it is listed, so `accept` never takes a run nobody saw."""
+    return home.discovery_folder(task) / "scheduled"
+
+
+def catch_up(home: Home, task: str) -> None:
+    old, new = (x(home, task) / TOPICS for x in (latest, scheduled))
+    if new.is_file() and (not old.is_file() or new.stat().st_mtime > old.stat().st_mtime):
+        remember(new.parent, old.parent)
+
+
 def accepted(home: Home, task: str, vertical: str | None) -> Path:
     """A run on one vertical must not find the other verticals' topics fading."""
     name = "accepted" if vertical is None else f"accepted-{digest(vertical)[:12]}"

@@ -24,9 +24,13 @@ from tagwell import journal
 from tagwell.connections import open_log
 from tagwell.home import Home
 from tagwell.journal import Run, Trigger, Work
+from tagwell.promoting import Busy, training_lock
+from tagwell.runs import scheduled
 
 logger = logging.getLogger(__name__)
 POLL_SECONDS = 5
+LONGEST_SECONDS = 12 * 3600
+"""Past the time budget. A run that hangs would hold up every later one."""
 RECENT_DRIFT = 1000
 FEWEST_RECORDS = 200
 """For discovery."""
@@ -59,7 +63,7 @@ async def run_scheduler(home: Home, kafka: str | None) -> None:
             report(home)
             with suppress(Timeout), FileLock(home.path / "scheduler.lock").acquire(blocking=False):
                 work = due(home, journal.read(home), asked, _first_start(home), datetime.now(UTC))
-                if first := next(work, None):
+                if first := next((x for x in work if not _is_busy(home, x.task)), None):
                     await _start(home, log, kafka, first)
                     continue
             await asyncio.sleep(POLL_SECONDS)
@@ -87,8 +91,15 @@ def due(
     for (work, name), at in asked.items():
         answered = last.get((work, name, "drift"))
         is_open = at > answered and now - answered >= cooldown if answered else at > since
-        if settings.on_drift and is_open and name in tasks:
+        allowed = name in tasks and (work == "refresh" or name in settings.discovery_tasks)
+        if settings.on_drift and is_open and allowed:
             yield Due(work, name, "drift")
+
+
+def _is_busy(home: Home, task: str) -> bool:
+    with suppress(Busy), training_lock(home, task):
+        return False
+    return True
 
 
 async def _follow_drift(log: Log, asked: Asked) -> None:
@@ -104,10 +115,11 @@ async def _start(home: Home, log: Log, kafka: str | None, job: Due) -> None:
     outcome: journal.Outcome
     if job.work == "refresh":
         status, _ = await _command(home, kafka, "refresh", "--trigger", job.trigger, job.task)
-        if any((x.work, x.task, x.trigger) == job for x in journal.read(home)[known:]):
+        if not status or any(
+            (x.work, x.task, x.trigger) == job for x in journal.read(home)[known:]
+        ):
             return
-        outcome = "failed" if status else "unchanged"
-        reason = f"it ended with status {status}" if status else "it was being trained already"
+        outcome, reason = "failed", f"it ended with status {status}"
     else:
         outcome, reason = await _discover(home, log, kafka, job)
     journal.record(home, Run(**job._asdict(), outcome=outcome, reason=reason))
@@ -119,9 +131,9 @@ async def _discover(
     stream = home.task(job.task).stream
     if not stream or (await log.backlog(f"{stream}.enriched")).written < FEWEST_RECORDS:
         return "unchanged", f"it waits for {FEWEST_RECORDS} records"
-    out = home.discovery_folder(job.task) / job.trigger
-    # Any other task's taxonomy is a person's, and only gains what it lacks.
-    unsure = ["--abstained"] if job.task not in home.settings.refresh.discovery_tasks else []
+    out = scheduled(home, job.task)
+    # A list of sectors or job functions is not drawn from the records. It only gains what it lacks.
+    unsure = [] if stream == "pages" else ["--abstained"]
     status, summary = await _command(
         home, kafka, "discover", "--task", job.task, "--out", str(out), *unsure
     )
@@ -130,7 +142,7 @@ async def _discover(
     if status:
         return "failed", f"it ended with status {status}"
     count = sum(msgspec.json.decode(summary)["proposals"].values())
-    return "proposed" if count else "unchanged", f"{count:,} proposals, in {out}"
+    return "proposed" if count else "unchanged", f"{count:,} proposals"
 
 
 async def _command(home: Home, kafka: str | None, *arguments: str) -> tuple[int, bytes]:
@@ -142,8 +154,12 @@ async def _command(home: Home, kafka: str | None, *arguments: str) -> tuple[int,
         *command, env=environment, stdin=asyncio.subprocess.DEVNULL, stdout=asyncio.subprocess.PIPE
     )
     try:
-        output, _ = await process.communicate()
+        async with asyncio.timeout(LONGEST_SECONDS + 2 * 60 * home.settings.training.minutes):
+            output, _ = await process.communicate()
         return await process.wait(), output
+    except TimeoutError:
+        process.kill()
+        return await process.wait(), b""
     finally:
         with suppress(ProcessLookupError):
             process.terminate()
@@ -151,12 +167,12 @@ async def _command(home: Home, kafka: str | None, *arguments: str) -> tuple[int,
 
 def report(home: Home) -> None:
     latest = {(run.work, run.task): run for run in journal.read(home)}
-    for task in home.settings.tasks:
+    for task in {*home.settings.tasks, *(task for _, task in latest)}:
         live = home.registry.live(task)
         for work in get_args(Work):
-            run = latest.get((work, task))
+            run = latest.get((work, task)) if task in home.settings.tasks else None
             failing = run is not None and run.outcome in ("failed", "rejected")
-            if run and live and run.outcome == "rejected":
+            if run and live and failing and work == "refresh":
                 # A person has promoted it, or trained another.
                 newer = live.created_at is not None and live.created_at > run.at
                 failing = not newer and live.card.model != run.model

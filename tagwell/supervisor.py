@@ -8,6 +8,8 @@ import tempfile
 import time
 from contextlib import suppress
 
+from prometheus_client.multiprocess import mark_process_dead
+
 from models.errors import TagwellError
 from tagwell.connections import open_log
 from tagwell.home import Home
@@ -65,3 +67,5 @@ async def _run(role: str, environment: dict[str, str]) -> int:
         with suppress(ProcessLookupError):
             process.terminate()
         await process.wait()
+        # Or its last gauges would be served as if it still ran.
+        mark_process_dead(process.pid)  # type: ignore[no-untyped-call]

@@ -1,7 +1,7 @@
 """Trains a task from a user's file, and promotes the result if it passes the gate."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import msgspec
@@ -10,6 +10,7 @@ from models.errors import TagwellError
 from models.registry import Manifest
 from models.tasks import Task
 from models.taxonomy import Taxonomy
+from tagwell.editing import check_ids, current_taxonomy
 from tagwell.files import examples as labelled
 from tagwell.files.rows import Row
 from tagwell.files.taxonomies import read_taxonomy
@@ -28,10 +29,14 @@ from trainers.examples import (
     merge_duplicates,
     name_lines,
 )
-from trainers.labels import check_meanings, collapse
+from trainers.labels import collapse
 from trainers.pipeline import Outcome, Request, train
 from trainers.report import write_report
 from trainers.scores import Evaluation
+from trainers.thresholds import NEVER
+
+AMPLE = 50
+"""A person's examples of a discovered label, from which its model-labelled ones are dropped."""
 
 
 @dataclass(frozen=True)
@@ -69,19 +74,31 @@ def emit_summary(home: Home, outcome: Outcome) -> None:
     emit(msgspec.json.encode(summary))
 
 
-def train_and_promote(home: Home, request: Request, *, replaces_taxonomy: bool) -> Outcome:
+def train_and_promote(
+    home: Home, request: Request, *, replaces_taxonomy: bool, attended: bool = True
+) -> Outcome:
     """The version goes live if it passes the gate. The caller holds the task's `training_lock`."""
     name, workspace = request.name, home.training_folder(request.name)
     started_with = home.taxonomy(name).version if name in home.settings.tasks else None
     kept = workspace / "gate.json"
     gate_set = gate.gate_set(request.examples, kept, request.taxonomy, request.task.multi_label)
+    epoch = home.registry.pointer(name).epoch
+    lessons.keep(workspace, request.examples)
     with progress_bars() as progress:
         outcome = train(request, home.registry, gate_set, workspace, progress)
+    if home.registry.pointer(name).epoch != epoch:
+        overtaken = gate.Verdict(False, "another version was made live during the run")
+        outcome = replace(outcome, verdict=overtaken)
     manifest, verdict = outcome.manifest, outcome.verdict
-    lessons.keep(workspace, request.examples)
+    if min(manifest.thresholds.values()) == NEVER:
+        say(
+            f"No confidence reaches a precision of {request.task.precision:g}, so this model gives "
+            "only known values. Add examples, or lower --precision."
+        )
     report = _write_report(home, request, outcome)
     if outcome.preview:
-        say_preview(outcome.preview)
+        # A log is no place for what people wrote in a form.
+        say_preview(outcome.preview, with_texts=attended)
     if verdict.passed:
         before = home.registry.live(name)
         home.registry.promote(name, manifest.version)
@@ -100,15 +117,18 @@ def train_and_promote(home: Home, request: Request, *, replaces_taxonomy: bool) 
 
 def _request(home: Home, name: str, file: str, choices: Choices) -> Request:
     check_task_name(name)
-    rows = labelled.read_labelled(file)
+    known = home.settings.tasks.get(name, Task(""))
+    rows = labelled.read_labelled(
+        file, Task("", template=choices.template or known.template).fields
+    )
     task = _task(home, name, rows, choices)
     taxonomy = _taxonomy(home, name, rows, task, choices)
     found = labelled.as_examples(file, rows, task, taxonomy)
     examples, conflicts = merge_duplicates(found, task.multi_label)
     check_enough(examples, task.multi_label)
     earlier = lessons.recall(home.training_folder(name), home.registry.live(name), taxonomy)
-    if more := lessons.top_up(examples, [x for x in earlier if x.by_model], enough=1):
-        say(f"Kept {len(more):,} model-labelled examples, of labels that the file lacks.")
+    if more := lessons.top_up(examples, [x for x in earlier if x.by_model], enough=AMPLE):
+        say(f"Kept {len(more):,} model-labelled examples, of labels that the file has few of.")
         examples += more
     settings = home.settings.training
     settings = msgspec.structs.replace(settings, minutes=choices.minutes or settings.minutes)
@@ -146,17 +166,13 @@ def _task(home: Home, name: str, rows: Sequence[Row], choices: Choices) -> Task:
 
 def _taxonomy(home: Home, name: str, rows: Sequence[Row], task: Task, choices: Choices) -> Taxonomy:
     current = [home.taxonomy(name)] if name in home.settings.tasks else []
-    if choices.taxonomy is None:
-        return current[0] if current else labelled.taxonomy_from(rows, task.multi_label)
-    taxonomy, registry = read_taxonomy(choices.taxonomy), home.registry
-    served = (registry.manifest(name, version) for version in registry.pointer(name).history)
-    # An id that an earlier taxonomy dropped may still be on stored records.
-    dropped = [
-        old
-        for old in map(registry.taxonomy, {x.taxonomy: x for x in served}.values())
-        if not current or any(label.id not in current[0] for label in old)
-    ]
-    check_meanings(taxonomy, [*dropped, *current])
+    if choices.taxonomy:
+        taxonomy = read_taxonomy(choices.taxonomy)
+    elif current:
+        taxonomy = current_taxonomy(home, name)
+    else:
+        taxonomy = labelled.taxonomy_from(rows, task.multi_label)
+    check_ids(home, name, taxonomy)
     if gone := [label.id for old in current for label in old if label.id not in taxonomy]:
         say(f"{len(gone):,} labels of {name}, such as {gone[0]!r}, are not in the new taxonomy.")
     return taxonomy
@@ -176,7 +192,7 @@ def _say_scarce(examples: Sequence[Example], taxonomy: Taxonomy, fewest: int) ->
         say(f"Labels with under {fewest} examples, answered as their parent: {len(collapsed):,}.")
     for label in [label for label in lines if label in collapsed][:MOST_NAMED]:
         say(printable(f"  {name_lines(lines[label])}: {label} goes to {collapsed[label]}"))
-    if alone := [x for x, at in lines.items() if len(at) < fewest and not taxonomy[x].parent]:
+    if alone := [x for x, at in lines.items() if 0 < len(at) < fewest and not taxonomy[x].parent]:
         say(f"Labels with under {fewest} examples and no parent to go to: {len(alone):,}.")
     for label in alone[:MOST_NAMED]:
         say(printable(f"  {name_lines(lines[label])}: {label}"))

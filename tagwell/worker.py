@@ -8,7 +8,7 @@ import msgspec
 
 from models.errors import TagwellError
 from models.remote import RemoteModels
-from models.tasks import Task
+from models.tasks import Task, built_with
 from streams import metrics
 from streams.embedded.worker import run_embedded
 from streams.intake.stage import Intake
@@ -43,15 +43,16 @@ async def run_worker(home: Home, kafka: str | None) -> None:
 
 
 async def _follow_templates(home: Home, tasks: dict[str, Task]) -> None:
-    """A promotion or a rollback may bring another template with it."""
-    seen = None
+    """A promotion or a rollback may bring another template. An edit waits for its model."""
+    seen, written = None, {}
     while True:
         with suppress(TagwellError, OSError):
             if (changed := home.settings_file.stat().st_mtime_ns) != seen:
-                for name, task in read_settings(home.settings_file).tasks.items():
-                    if name in tasks:
-                        tasks[name] = msgspec.structs.replace(task, stream=tasks[name].stream)
-                seen = changed
+                seen, written = changed, read_settings(home.settings_file).tasks
+            for name, task in written.items():
+                live = name in tasks and task != tasks[name] and home.registry.live(name)
+                if live and built_with(live.config)["template"] == task.template:
+                    tasks[name] = msgspec.structs.replace(task, stream=tasks[name].stream)
         await asyncio.sleep(FOLLOW_SECONDS)
 
 

@@ -72,7 +72,8 @@ def choose_parts(
 ) -> Calibration:
     """Start from all the parts, and drop each that the held-out rows don't pay for, last first."""
     best = calibrate(signals, truth, counts, multi_label)
-    for name in reversed(list(signals)):
+    # The matcher knows labels that the held-out rows lack, so they can't show what it is worth.
+    for name in reversed([name for name in signals if name != "matcher"]):
         if others := {other: signals[other] for other in best.weights if other != name}:
             without = calibrate(others, truth, counts, multi_label)
             best = without if without.loss <= best.loss * (1 + WORTHWHILE) else best

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from typing import Literal
 
 import msgspec
 
@@ -16,7 +17,7 @@ FEWEST_TEXTS = 10
 MOST_NAMED = 10
 
 
-class Example(msgspec.Struct, frozen=True):
+class Example(msgspec.Struct, frozen=True, omit_defaults=True):
     text: str
     labels: tuple[str, ...]
     """In a task with single labels, more than one means that any of them may be right."""
@@ -24,6 +25,10 @@ class Example(msgspec.Struct, frozen=True):
     """Where the user's file has it."""
     by_model: bool = False
     """Labelled by topic discovery or by an earlier model, so it is no known value."""
+    corrects: Literal["text", "record"] | None = None
+    """If it came from the labels stream. What is said of one record is no known value either."""
+    overrules: tuple[str, ...] | None = None
+    """The labels that a training file gave it, which come back if the correction is withdrawn."""
 
     @property
     def key(self) -> str:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import cast
 
@@ -63,7 +64,9 @@ def answers(
         yield from zip(some, cast(list[Prediction], results), strict=True)
 
 
-def verdict(new: Evaluation, live: Evaluation, held_out: Evaluation, trained: bool) -> Verdict:
+def verdict(
+    new: Evaluation, live: Evaluation, held_out: Evaluation, trained: bool, same_target: bool = True
+) -> Verdict:
     """`held_out` is the new model on rows that it had not seen. `trained` is about the live one."""
     if trained and not _beats_guessing(held_out):
         # On scrambled labels both models score by luck, and the new one would win half the time.
@@ -72,6 +75,9 @@ def verdict(new: Evaluation, live: Evaluation, held_out: Evaluation, trained: bo
         return Verdict(
             not trained, "no row falls into the gate set, so there is nothing to compare"
         )
+    if new.multi_label and not same_target:
+        # A higher precision target costs F1 on purpose, so both get one threshold.
+        new, live = (replace(x, at_even_odds=True) for x in (new, live))
     ours, theirs = new.scores()[new.headline], live.scores()[new.headline]
     figures = f"{new.headline} {ours:.3f} against the live model's {theirs:.3f}"
     return Verdict(ours >= theirs, f"{figures} on {len(new.pairs)} gate rows")

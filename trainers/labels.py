@@ -41,11 +41,14 @@ def describe(taxonomy: Taxonomy, label: Label) -> str:
 
 
 def check_meanings(new: Taxonomy, earlier: Iterable[Taxonomy]) -> None:
-    """Refuse a taxonomy that gives a used id to another label. Rewording a name is allowed."""
+    """Refuse a taxonomy that gives a used id to another label. Rewording a name is allowed.
+
+    Each id is compared with the last of the `earlier` taxonomies that has it.
+    """
+    last = {was.id: (was, old) for old in earlier for was in old.labels}
     changes = {
         label.id: f"  {label.id!r} was {was.name!r}, and would be {label.name!r}"
-        for old in earlier
-        for was in old.labels
+        for was, old in last.values()
         for label in ([new[was.id]] if was.id in new else [])
         if label.id == was.id and not _same_meaning(was, label, old)
     }
@@ -59,12 +62,18 @@ def check_meanings(new: Taxonomy, earlier: Iterable[Taxonomy]) -> None:
 
 
 def _same_meaning(was: Label, label: Label, old: Taxonomy) -> bool:
-    if words(was.name) in (words(was.id), *map(words, (label.name, *label.aliases))):
+    # A bare code, as a training file may have, is still waiting for its name.
+    is_code = words(was.name) == words(was.id) and not was.description and not _is_word(was.id)
+    if is_code or words(was.name) in map(words, (label.name, *label.aliases)):
         return True
     other = old.find(label.name)
     if other is not None and words(other.name) == words(label.name):
         return other.id == was.id
     return bool(_stems(was.id, was.name, *was.aliases) & _stems(label.name))
+
+
+def _is_word(text: str) -> bool:
+    return len(text) >= STEM and not any(map(str.isdigit, text))
 
 
 def _stems(*texts: str) -> set[str]:

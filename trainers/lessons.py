@@ -52,6 +52,10 @@ def recall_all(workspace: Path, version: Manifest, taxonomy: Taxonomy) -> list[E
     return recall(workspace, version, taxonomy)
 
 
+def forget(workspace: Path, version: Manifest) -> None:
+    _file(workspace, version.data_hash).unlink(missing_ok=True)
+
+
 def top_up(examples: Sequence[Example], earlier: Sequence[Example], enough: int) -> list[Example]:
     """Earlier examples of the labels that have fewer than `enough`, so that none is forgotten."""
     counts = Counter(label for example in examples for label in example.labels)

@@ -18,7 +18,7 @@ from models.export import export_base, link_files, source_key
 from models.predictors import Predictor, load_predictor
 from models.registry import Manifest, Registry
 from models.settings import ModelSettings
-from models.tasks import Task
+from models.tasks import Task, built_with
 from models.taxonomy import Taxonomy
 from models.text import digest
 from models.trained.answers import Answers
@@ -123,7 +123,8 @@ def train(
             rival = load_predictor(registry, live, models)
             changes = preview(rival, model, request.sample, taxonomy) if request.sample else None
             new, old = _evaluate(model, gate_set, job), _evaluate(rival, gate_set, job)
-            verdict = gate.verdict(new, old, held_out, trained=live.data_hash is not None)
+            same_target = built_with(live.config)["precision"] == task.precision
+            verdict = gate.verdict(new, old, held_out, live.data_hash is not None, same_target)
         else:
             new, old = _evaluate(model, gate_set, job), None
             verdict = gate.Verdict(True, "the task has no live model to compare with")
@@ -218,7 +219,11 @@ def _fill(
     for part in blend.parts:
         link_files(job.work / part.folder, draft / part.folder)
     given = [example for example in request.examples if not example.by_model]
-    known = {x.key: x.labels for x in given if blend.multi_label or len(x.labels) == 1}
+    known = {
+        x.key: x.labels
+        for x in given
+        if x.corrects != "record" and (blend.multi_label or len(x.labels) == 1)
+    }
     for name, value in {
         BLEND: blend,
         KNOWN: known,
@@ -242,7 +247,7 @@ def _fill(
         kind=KIND,
         identity=digest(msgspec.json.encode((thresholds, config)), *map(_hash, files)),
         taxonomy=request.taxonomy.version,
-        calibrated=bool(given),
+        calibrated=2 * len(given) >= len(request.examples),
         data_hash=data_hash(request.examples),
         thresholds=thresholds,
         config=config,

@@ -41,7 +41,7 @@ def preview(live: Predictor, new: Predictor, texts: Sequence[str], taxonomy: Tax
 
     def is_lost(row: Change) -> bool:
         kept = {*row.after, *(x.id for label in row.after for x in taxonomy.ancestors(label))}
-        return bool(row.before) and kept.isdisjoint(taxonomy.current(row.before))
+        return bool(had := taxonomy.current(row.before)) and kept.isdisjoint(had)
 
     rows = list(map(Change, texts, labels(live), labels(new)))
     changed = sorted((x for x in rows if x.before != x.after), key=lambda x: not is_lost(x))

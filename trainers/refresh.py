@@ -1,6 +1,6 @@
 """The refresh policy: what a task's labels now are, and whether and how to train on them."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -30,19 +30,36 @@ def with_corrections(
     taxonomy: Taxonomy,
     multi_label: bool,
 ) -> list[Example]:
-    """What the live model learnt from, with the latest word on each text or record laid over it."""
+    """What the live model learnt from, with the latest word on each text or record laid over it.
+
+    A correction of a text wins. Those of records that share a text vote, and so does a file.
+    """
     ordered = sorted(corrections, key=lambda x: x.at)
-    latest = {(x.key is None, x.key or text_key(x.text)): x for x in ordered}
     examples = {example.key: example for example in earlier}
-    for old in ordered:
+    for key in {text_key(x.text) for x in ordered}:
         # The live model may have learnt a correction that has since been changed or withdrawn.
-        learnt = examples.get(key := text_key(old.text))
-        if learnt and old.labels is not None and learnt.labels == _labels(old, taxonomy):
+        if (learnt := examples.get(key)) and learnt.corrects:
             del examples[key]
-    for correction in sorted(latest.values(), key=lambda x: x.at):
-        labels = _labels(correction, taxonomy)
-        if labels or (multi_label and correction.labels == ()):
-            examples[text_key(correction.text)] = Example(correction.text, labels)
+            if labels := taxonomy.current(learnt.overrules or ()):
+                examples[key] = Example(learnt.text, labels)
+
+    standing = defaultdict(list)
+    for x in {(x.key is None, x.key or text_key(x.text)): x for x in ordered}.values():
+        if _labels(x, taxonomy) or (multi_label and x.labels == ()):
+            standing[text_key(x.text)].append(x)
+    for key, group in standing.items():
+        filed = examples[key].labels if key in examples and not examples[key].by_model else None
+        if of_text := [x for x in group if x.key is None]:
+            [said] = of_text
+            examples[key] = Example(said.text, _labels(said, taxonomy), (), False, "text", filed)
+            continue
+        group.sort(key=lambda x: x.at, reverse=True)
+        # Of equals the first wins: the file's, or else the latest.
+        votes = Counter(
+            [*([] if filed is None else [filed]), *(_labels(x, taxonomy) for x in group)]
+        )
+        if (labels := votes.most_common(1)[0][0]) != filed:
+            examples[key] = Example(group[0].text, labels, (), False, "record", filed)
     return [example for _, example in sorted(examples.items())]
 
 
@@ -85,7 +102,8 @@ def decide(
 
 
 def _edit(task: Task, taxonomy: Taxonomy, version: Manifest) -> str | None:
-    if taxonomy.version != version.taxonomy:
+    # `tagwell taxonomy` makes a version that answers in a taxonomy which it was not trained on.
+    if taxonomy.version != version.taxonomy or "relabels" in version.config:
         return "the taxonomy changed"
     changed = (
         name for name, was in built_with(version.config).items() if getattr(task, name) != was

@@ -45,6 +45,8 @@ class Evaluation:
     pairs: Pairs
     taxonomy: Taxonomy
     multi_label: bool
+    at_even_odds: bool = False
+    """Whether F1 counts each candidate that is likelier than not, whatever was answered."""
 
     @property
     def headline(self) -> str:
@@ -96,6 +98,8 @@ class Evaluation:
         return list(zip(coverage[kept].tolist(), (right / counts)[kept].tolist(), strict=True))
 
     def _predicted(self, prediction: Prediction) -> set[str]:
+        if self.at_even_odds:
+            return {self._now(x.id) for x in prediction.candidates if x.confidence > 1 / 2}
         found = prediction.tag.labels if self.multi_label else prediction.candidates[:1]
         return {self._now(label.id) for label in found}
 

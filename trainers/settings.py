@@ -70,6 +70,8 @@ class RefreshSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """A label has changed a lot if this many of its examples did, and `large_share` of them."""
     most_lost: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.5
     """A version is held back if a greater share of labelled records would lose their label."""
+    kept_versions: Positive = 10
+    """Of those that refreshes make of one task."""
     discovery_schedule: str | None = "0 4 * * 0"
     discovery_tasks: tuple[str, ...] = ("topics",)
     on_drift: bool = True

@@ -65,3 +65,12 @@ tests:
       - expr: *firing
         eval_time: 20m
         exp_samples: [{labels: '{alertname="TagwellWorkerStalled"}', value: 1}]
+
+  - name: a worker in a crash loop
+    interval: 1m
+    input_series:
+      - {series: 'tagwell_lag{stream="pages"}', values: 0 stale _ _ 0 stale _ _ 0 stale _ _ 0 stale _ _}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 15m
+        exp_samples: [{labels: '{alertname="TagwellWorkerStalled"}', value: 1}]

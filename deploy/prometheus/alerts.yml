@@ -10,7 +10,7 @@ groups:
           description: >-
             `tagwell tail events.drift` names the site and example records. For broken_template,
             open an example, fix the site or its producer, and send its pages again. For
-            new_subject, read `tagwell taxonomy proposals --task TASK` once discovery has run. For
+            new_subject, look at the examples, and at `tagwell taxonomy` once discovery has run. For
             model_worse, run `tagwell models rollback TASK` if it followed a promotion, and
             otherwise send more labels.
 
@@ -55,12 +55,13 @@ groups:
             look for wrong labels in the run's report, and correct them or overrule the gate with
             `tagwell models promote`. After a failure, `tagwell refresh TASK` shows the whole error.
 
+      # A worker in a crash loop reports its lag now and then, so half the time counts as none.
       - alert: TagwellWorkerStalled
         expr: >-
           (max by (stream) (tagwell_lag) > 0
           unless sum by (stream) (increase(tagwell_events_in_total[5m])) > 0
           unless on () max(tagwell_model_server_up) == 0)
-          or absent(tagwell_lag)
+          or avg_over_time((group(tagwell_lag) or vector(0))[5m:15s]) < 0.5
         for: 5m
         labels: {severity: critical}
         annotations:

@@ -21,6 +21,7 @@ from models.settings import ModelSettings
 from models.sketch import with_sketch
 from models.tasks import CONTEXT_FIELDS, PLACEHOLDER
 from models.taxonomy import Label, Taxonomy
+from models.text import digest
 
 PHRASE_CONFIDENCE = 0.95
 
@@ -64,6 +65,7 @@ class Classifier:
         self._recipe = recipe
         self._decider = decider
         self._typos = typos
+        self._encoder = digest(recipe.encoder_key or "", recipe.multi_label)
         self._known = KnownValues.of(taxonomy)
         self._phrases = Phrases(taxonomy) if recipe.matcher == "phrases" else None
         self._score = meaning.several if recipe.multi_label else meaning.one
@@ -79,7 +81,7 @@ class Classifier:
             else:
                 rest[value] = repaired
         for value, (scores, vector) in zip(rest, self._score(list(rest.values())), strict=True):
-            answers[value] = with_sketch(self._decider.decide(scores), vector)
+            answers[value] = with_sketch(self._decider.decide(scores), vector, self._encoder)
         return [answers[value] for value in values]
 
     def _known_or_junk(self, value: str) -> Prediction | None:

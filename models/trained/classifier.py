@@ -42,6 +42,9 @@ class TrainedClassifier:
             (folder / KNOWN).read_bytes(), type=dict[str, tuple[str, ...]]
         )
 
+    def knows(self, text: str) -> bool:
+        return text_key(text) in self._examples
+
     def forget_examples(self) -> None:
         """For the gate, whose rows are known values too and would all be right."""
         self._examples = {}
@@ -60,9 +63,11 @@ class TrainedClassifier:
         ]
         rows = self._blend.probabilities([signals for signals, _ in read])
         found = list(map(self._answers.decide, rows))
-        # The first, which if it is there is the frozen encoder's.
-        vectors = next((vectors for _, vectors in read if vectors is not None), None)
-        return found if vectors is None else list(map(with_sketch, found, vectors))
+        # The first is a frozen encoder if there is one, which stays the same between versions.
+        for scorer, (_, vectors) in zip(self._scorers, read, strict=True):
+            if isinstance(scorer, VectorScorer) and vectors is not None:
+                return [with_sketch(*x, scorer.encoder) for x in zip(found, vectors, strict=True)]
+        return found
 
     def _without_model(self, text: str) -> Prediction | None:
         if (labels := self._examples.get(text_key(text))) is not None:

@@ -8,9 +8,10 @@ import numpy as np
 from safetensors.numpy import load_file, save_file
 
 from models.encoder import Encoder, unit, whole
-from models.export import SPEC
+from models.export import SPEC, read_spec
 from models.network import Floats
 from models.settings import ModelSettings
+from models.text import digest
 
 FILE = "vectors.safetensors"
 SHARPNESS = 20
@@ -52,6 +53,7 @@ class VectorScorer:
         stored = load_file(folder / FILE)
         self._model = VectorModel(**{**stored, "memory": stored["memory"].astype(np.float32)})
         if (folder / SPEC).is_file():
+            self.encoder = read_spec(folder).identity
             self._windows = Encoder(folder, settings).windows
             return
         import transformers
@@ -59,6 +61,7 @@ class VectorScorer:
         from models.trained.pages import load_pretrained, serving_type, torch_device
         from models.trained.torch_encoder import TorchEncoder
 
+        self.encoder = digest(stored["directions"].tobytes())
         device = torch_device(settings)
         body, tokenizer = load_pretrained(
             transformers.AutoModel, folder, dtype=serving_type(device)

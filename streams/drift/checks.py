@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import chain
 from statistics import median
 
+from models.results import SKETCH_SPACE
 from streams.drift.history import Block
 from streams.drift.statistics import Bar, has_risen, move
 from streams.events import Cause, Signal
@@ -74,17 +75,17 @@ def check_promotion(blocks: Sequence[Block], model: str, bar: Bar) -> Finding | 
 def check_subjects(blocks: Sequence[Block], model: str, bar: Bar) -> Finding | None:
     """Pages that may be broken are left out, or a wall that is going up would be a new subject."""
     copied, is_short = _copied(blocks), _shorter_than(list(chain.from_iterable(blocks)))
-    sound = [
-        [x for x in block if x.model == model and x.likeness not in copied and not is_short(x)]
-        for block in blocks
-    ]
+    sound = [[x for x in block if x.likeness not in copied and not is_short(x)] for block in blocks]
     for before, now in _windows(sound):
-        evidence = [
-            _embedding(before, now, bar),
-            *_labels(before, now, bar),
-            _rise("abstained", _abstained, before, now, bar),
-            _rise("doubtful", _less_confident_than(before), before, now, bar),
-        ]
+        evidence = [_embedding(before, now, bar)]
+        # Embeddings outlast a promotion, but another version gives other answers.
+        old, new = ([x for x in side if x.model == model] for side in (before, now))
+        if min(len(old), len(new)) >= FEWEST:
+            evidence += [
+                *_labels(old, new, bar),
+                _rise("abstained", _abstained, old, new, bar),
+                _rise("doubtful", _less_confident_than(old), old, new, bar),
+            ]
         if found := _finding("new_subject", now, evidence):
             return found
     return None
@@ -125,10 +126,14 @@ def _labels(before: Block, now: Block, bar: Bar) -> Iterator[Evidence]:
 
 
 def _embedding(before: Block, now: Block, bar: Bar) -> Evidence | None:
-    old, new = [x.sketch for x in before if x.sketch], {x.key: x.sketch for x in now if x.sketch}
+    space = next((x.sketch[:SKETCH_SPACE] for x in reversed(now) if x.sketch), b"")
+    old, new = (
+        {x.key: x.sketch[SKETCH_SPACE:] for x in side if x.sketch and x.sketch.startswith(space)}
+        for side in (before, now)
+    )
     if len(old) < FEWEST_BEFORE or len(new) < FEWEST:
         return None
-    if not (moved := move(old, list(new.values()), bar)):
+    if not (moved := move(list(old.values()), list(new.values()), bar)):
         return None
     keys = list(new)
     return Signal("embedding", 0, round(moved[0], 2)), [keys[row] for row in moved[1]]

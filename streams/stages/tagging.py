@@ -133,7 +133,7 @@ class Batch:
             self._inferrer.give_up(questions)
             inferred = self._inferrer.ran_for(questions, head)
             body = self._take(key, head, record, questions)
-            outputs += self._publish(key, head, body, self._now, inferred)
+            outputs += self._publish(key, head, body, head.at or self._now, inferred)
         metrics.SWEPT.labels(self._stream).inc(len(keys))
         return outputs
 

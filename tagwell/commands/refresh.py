@@ -14,6 +14,10 @@ def refresh(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Only say what would happen, and why.")
     ] = False,
+    again: Annotated[
+        bool,
+        typer.Option("--again", help="Even on labels that missed the gate or were rolled back."),
+    ] = False,
     kafka: Kafka = None,
     trigger: Annotated[
         Literal["command", "schedule", "drift"], typer.Option(hidden=True)
@@ -29,6 +33,6 @@ def refresh(
         home.task(name)
     if dry_run:
         for name in names:
-            refreshing.dry_run(home, name, kafka)
-    elif [name for name in names if not refreshing.refresh(home, name, kafka, trigger)]:
+            refreshing.dry_run(home, name, kafka, again)
+    elif [name for name in names if not refreshing.refresh(home, name, kafka, trigger, again)]:
         raise typer.Exit(1)

@@ -30,10 +30,12 @@ def proposals(task: TaskOption = "topics", folder: RunFolder = None, as_json: Js
     """What a run proposes, and how many of its records each would move. The default."""
     from tagwell.editing import current_taxonomy
     from tagwell.home import Home
-    from tagwell.runs import open_run
+    from tagwell.runs import catch_up, open_run
     from trainers.discovery.proposals import pending
 
     home = Home.open()
+    if folder is None:
+        catch_up(home, task)
     found = pending(open_run(home, task, folder)[1], current_taxonomy(home, task))
     if not found:
         say("No proposal is open.")
@@ -129,11 +131,12 @@ def retire(labels: Labels, task: TaskOption = "topics") -> None:
 @app.command("import")
 def import_(file: File, task: TaskOption = "topics") -> None:
     """Replace the taxonomy by a file, which may also be YAML. Labels that it lacks are retired."""
+    from tagwell.editing import check_ids
     from tagwell.files.taxonomies import read_taxonomy
-    from trainers.labels import check_meanings
+    from tagwell.home import Home
 
     def change(old: Taxonomy) -> Taxonomy:
-        check_meanings(new := read_taxonomy(file), [old])
+        check_ids(Home.open(), task, new := read_taxonomy(file))
         return edits.keep_ids(new, old)
 
     _edit(task, "import", change)
@@ -155,7 +158,7 @@ def export(
 
 @app.command()
 def history(task: TaskOption = "topics", as_json: Json = False) -> None:
-    """The lineage: what these commands did to each label, and when."""
+    """The lineage: what these commands, promotions and rollbacks did to each label, and when."""
     from tagwell import lineage
     from tagwell.home import Home
 

@@ -75,7 +75,6 @@ def promote(
     """Make a version live, whatever the gate said. By default the newest."""
     from models.predictors import load_predictor
     from tagwell.previewing import preview_version, say_preview
-    from tagwell.promoting import adopt
 
     name, version = _parse(name, version)
     home = _home(name)
@@ -93,20 +92,27 @@ def promote(
         return
     before = registry.live(name)
     registry.promote(name, manifest.version)
-    adopt(home, manifest, before)
-    say(f"{manifest.card.model} is live.")
+    _went_live(home, manifest, before, "promote")
 
 
 @app.command()
 def rollback(name: Annotated[str, typer.Argument(metavar="TASK")]) -> None:
     """Make the version that was live before this one live again."""
-    from tagwell.promoting import adopt
-
     home = _home(name)
     before = home.registry.live(name)
     manifest = home.registry.rollback(name)
-    adopt(home, manifest, before)
-    say(f"{manifest.card.model} is live.")
+    _went_live(home, manifest, before, "rollback")
+
+
+def _went_live(home: "Home", live: "Manifest", before: "Manifest | None", cause: str) -> None:
+    from tagwell import lineage
+    from tagwell.promoting import adopt
+
+    adopt(home, live, before)
+    if before and live.name in home.settings.tasks and before.taxonomy != live.taxonomy:
+        old, new = map(home.registry.taxonomy, (before, live))
+        lineage.record(home, live.name, old, new, cause)
+    say(f"{live.card.model} is live.")
 
 
 def _home(name: str | None) -> "Home":

@@ -26,8 +26,10 @@ LAYOUTS = (
 """The columns that mark a kind of record (else any of its fields), and the fields to read."""
 
 
-def read_labelled(file: str) -> list[Row]:
-    rows = list(read_rows(file, LABEL_COLUMNS))
+def read_labelled(file: str, fields: Sequence[str]) -> list[Row]:
+    """`fields` are those of the task's template."""
+    usual = [field for _, layout in LAYOUTS for field in layout]
+    rows = list(read_rows(file, [*usual, *fields, *LABEL_COLUMNS]))
     refuse(file, [([row.line], row.cause) for row in rows if isinstance(row, BadRow)])
     good = [row for row in rows if isinstance(row, Row)]
     if not any(row.values.get(column) is not None for row in good for column in LABEL_COLUMNS):
@@ -64,7 +66,7 @@ def taxonomy_from(rows: Iterable[Row], multi_label: bool) -> Taxonomy:
     return Taxonomy(Label(label_id, label_id.replace("_", " ")) for label_id in ids)
 
 
-def as_examples(file: str, rows: Iterable[Row], task: Task, taxonomy: Taxonomy) -> list[Example]:
+def as_examples(file: str, rows: Sequence[Row], task: Task, taxonomy: Taxonomy) -> list[Example]:
     """Rows with no label or no text are left out and named. An unknown label is an error."""
     examples, unlabelled, empty = [], [], []
     unknown = defaultdict(list)
@@ -87,6 +89,9 @@ def as_examples(file: str, rows: Iterable[Row], task: Task, taxonomy: Taxonomy) 
     if not examples:
         wanted = ", ".join(f"`{field}`" for field in dict.fromkeys(["text", *task.fields]))
         raise TagwellError(f"No labelled row of {name_of(file)} has any of {wanted}.")
+    columns = {column for row in rows for column in row.values}
+    if not columns & {"text", "html"} and (absent := [x for x in task.fields if x not in columns]):
+        say(f"No row has {', '.join(map(repr, absent))}, which the template names.")
     for lines, lack in ((unlabelled, "label"), (empty, "text")):
         if lines:
             say(f"Left out for having no {lack}: {name_lines(lines)}.")

@@ -53,14 +53,15 @@ def as_record(stream: str | None, row: Row) -> dict[str, Any]:
 
 
 def task_text(task: Task, row: Row) -> str | None:
-    """The row's `text`, or its fields in the task's template. None if it has neither."""
+    """The task's template, unless the row lacks one of its fields and has a `text` instead."""
     record = as_record(task.stream, row)
     if task.stream == "pages" and isinstance(record.get("html"), str) and not record.get("text"):
         from streams.intake.main_text import extract_article
 
         article = extract_article(record["html"])
         record |= {"text": article.text, "title": record.get("title") or article.title}
-    if "text" not in task.fields and record.get("text") is not None:
+    lacks_field = not {*record, *row.blank} >= set(task.fields)
+    if "text" not in task.fields and lacks_field and record.get("text") is not None:
         return tidy(str(record["text"]))
     text = task.render(record)
     named = {"text", *task.fields}

@@ -26,14 +26,14 @@ class Fleet:
         self.partition, self.now = Partition(Drift(DriftSettings())), NOW
         self.rng, self.numbers = np.random.default_rng(0), count(1)
 
-    def page(self, kind="usual", model="topics@1", shift=0, **changes):
+    def page(self, kind="usual", model="topics@1", shift=0, encoder=b"base", **changes):
         sketch = self.rng.normal(0, 20, 32) + shift * 20 / 32**0.5
         usual = {
             "labels": (str(self.rng.integers(4)),),
             "confidence": self.rng.uniform(0.9, 1),
             "length": int(self.rng.integers(1000, 5000)),
             "likeness": int(self.rng.integers(2**32)),
-            "sketch": sketch.astype(np.int8).tobytes(),
+            "sketch": encoder + sketch.astype(np.int8).tobytes(),
         }
         return Observation(f"{kind}/{next(self.numbers)}", model, **usual | changes)
 
@@ -99,9 +99,16 @@ async def test_a_change_that_is_certain_but_small_is_no_alert(fleet):
 
 
 async def test_a_promotion_is_no_drift_unless_the_model_abstains_far_more(fleet):
-    assert await fleet.send(fleet.pages(400, model="topics@2", labels=("x",), shift=6)) == []
+    tuned = {"model": "topics@2", "encoder": b"tune", "labels": ("x",), "shift": 6}
+    assert await fleet.send(fleet.pages(400, **tuned)) == []
     [event] = await fleet.send(fleet.pages(100, model="topics@3", labels=()))
     assert (event["cause"], event["model"]) == ("model_worse", "topics@3")
+
+
+async def test_nightly_promotions_do_not_hide_a_new_subject(fleet):
+    nights = (fleet.pages(20, model=f"topics@{n}", shift=2) for n in range(2, 12))
+    [event] = await fleet.send([page for night in nights for page in night])
+    assert signals(event) == ["embedding"]
 
 
 async def test_more_mistakes_among_the_corrections_mean_a_worse_model(fleet):
@@ -156,5 +163,5 @@ def test_the_test_of_shares_is_fishers():
 
 def test_the_test_of_embeddings_keeps_to_its_level():
     fleet = Fleet()
-    draws = ([x.sketch for x in fleet.pages(150)] for _ in range(300))
+    draws = ([x.sketch[4:] for x in fleet.pages(150)] for _ in range(300))
     assert 10 < sum(bool(move(x[:100], x[100:], Bar(0.1, 0, 0))) for x in draws) < 45

@@ -8,7 +8,7 @@ from prometheus_client import REGISTRY
 
 from models.errors import TagwellError
 from streams.events import TrainingExample
-from tagwell import journal, scheduler
+from tagwell import journal, scheduler, training
 from tagwell.connections import open_log
 from tagwell.home import Home
 from tagwell.promoting import training_lock
@@ -114,3 +114,35 @@ def test_a_line_cut_short_by_a_crash_costs_no_other_run(home):
         file.write('\n{"format": 1, "at')
     journal.record(home, runs[1])
     assert journal.read(home) == runs
+
+
+def test_a_rollback_during_a_run_is_not_undone(run, trained, monkeypatch):
+    run("train", "asks", ROWS[4:], "--method", "fast")
+    correct(trained, ROWS[:4])
+    train = training.train
+
+    def rolled_back(*arguments):
+        trained.registry.rollback("asks")
+        return train(*arguments)
+
+    monkeypatch.setattr(training, "train", rolled_back)
+    assert "made live during the run" in run("refresh", "asks", status=1).stdout
+    assert trained.registry.live("asks").version == 1
+
+
+def test_a_taxonomy_command_calls_for_training_from_the_base_model(run, trained):
+    run("taxonomy", "rename", "solar", "Sunshine", "--task", "asks")
+    [ended] = json_lines(run("refresh", "asks").stdout)
+    assert (ended["decision"], ended["outcome"]) == ("retrain", "promoted")
+    assert json_lines(run("refresh", "asks").stdout)[0]["decision"] == "nothing"
+
+
+def test_only_the_old_versions_that_refreshes_made_are_removed(run, trained):
+    with trained.settings_file.open("a") as file:
+        file.write("refresh: {kept_versions: 1}\n")
+    for row in ROWS[:4]:
+        correct(trained, [row])
+        run("refresh", "asks")
+    assert trained.registry.versions("asks") == [1, 4, 5]
+    assert trained.registry.pointer("asks").history == (1, 4, 5)
+    assert len(list(trained.training_folder("asks").glob("examples-*"))) == 3

@@ -301,3 +301,25 @@ def test_a_killed_trainer_leaves_the_live_model_untouched(run, home, tmp_path):
 
     assert predict(run, "asks", "i need the lunch now") == before
     assert json.loads(run("train", "asks", ROWS).stdout)["model"] == "asks@2"
+
+
+def test_a_template_is_read_even_beside_a_text_column_and_however_it_is_spelled(run, tmp_path):
+    with (tmp_path / "asks.csv").open("w", newline="") as file:
+        rows = [(x["text"], "the same note", x["label"]) for x in ROWS]
+        csv.writer(file).writerows([("SUBJECT", "Text", "Label"), *rows])
+
+    assert (
+        "on 120 texts"
+        in run("train", "asks", tmp_path / "asks.csv", "--template", "{Subject}").stderr
+    )
+    assert (
+        "120 of the 120 texts were trained on" in run("eval", "asks", tmp_path / "asks.csv").stderr
+    )
+
+
+def test_an_edit_of_the_tasks_own_file_may_not_give_an_id_another_meaning(run, home):
+    run("train", "asks", ROWS)
+    (home / "taxonomies/asks.yaml").write_text("- {id: refund, name: Job application}")
+
+    with pytest.raises(TagwellError, match="'refund' was 'refund', and would be 'Job application'"):
+        run("train", "asks", ROWS)

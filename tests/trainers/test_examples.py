@@ -17,6 +17,10 @@ def test_a_fold_depends_on_the_text_alone_and_never_changes():
     assert 0.05 < sum(x.fold == GATE for x in tiny.examples()) / 240 < 0.15
 
 
+def test_the_two_sides_of_a_bound_are_different_texts():
+    assert len({Example(text, ()).key for text in ("<50 staff", "> 50 staff", "50 staff")}) == 3
+
+
 def test_the_order_of_the_rows_changes_nothing():
     rows = [*tiny.examples(), Example("CEO", ("a",), (300,)), Example("ceo", ("a",), (301,))]
     shuffled = random.Random(1).sample(rows, len(rows))

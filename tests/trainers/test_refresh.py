@@ -43,25 +43,34 @@ def more(number):
 
 
 def test_the_latest_word_on_a_text_or_a_record_counts():
-    corrections = [
+    first = [
         correction("changed", "a"),
-        correction("Changed!", "b"),
         correction("withdrawn", "a"),
-        correction("withdrawn", None),
+        correction("filed", "b"),
         correction("a page as it was", "a", key="url"),
+    ]
+    later = [
+        correction("Changed!", "b"),
+        correction("withdrawn", None),
+        correction("filed", None),
         correction("a page as it is", "old", key="url"),
-        correction("overruled", "b"),
         correction("of a label that is gone", "gone"),
     ]
-    learnt = [Example(x, ("a",)) for x in ("withdrawn", "a page as it was", "overruled", "kept")]
-    found = with_corrections(learnt, reversed(corrections), TAXONOMY, multi_label=False)
-    assert {x.text: x.labels for x in found} == {
-        "Changed!": ("b",),
-        "a page as it is": ("b",),
-        "overruled": ("b",),
-        "kept": ("a",),
-    }
-    assert with_corrections(found, corrections, TAXONOMY, multi_label=False) == found
+    learnt = with_corrections([Example("filed", ("a",))], first, TAXONOMY, multi_label=False)
+    assert Example("filed", ("b",), corrects="text", overrules=("a",)) in learnt
+
+    found = with_corrections(learnt, later + first, TAXONOMY, multi_label=False)
+    expected = {"Changed!": ("b",), "a page as it is": ("b",), "filed": ("a",)}
+    assert {x.text: x.labels for x in found} == expected
+    assert with_corrections(found, first + later, TAXONOMY, multi_label=False) == found
+
+
+def test_corrections_of_records_with_one_text_vote():
+    votes = [correction("manager", label, key=str(n)) for n, label in enumerate("aab")]
+    [voted] = with_corrections([], votes, TAXONOMY, multi_label=False)
+    assert (voted.labels, voted.corrects) == (("a",), "record")
+    filed = [Example("manager", ("a",))]
+    assert with_corrections(filed, votes[2:], TAXONOMY, multi_label=False) == filed
 
 
 @pytest.mark.parametrize(

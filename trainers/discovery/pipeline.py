@@ -89,6 +89,7 @@ def discover(corpus: Corpus, request: Request, previous: Previous, tools: Tools)
         splits=splits,
         merges=merges,
         tree=tree,
+        retired=[x.id for x in request.taxonomy.labels if x.retired and x.id in ids.values()],
     )
     points = reduce(formed.sample.joined[:MAPPED], 2, tools.settings.seed, spread=0.3)
     members += changes.carried(previous, left)

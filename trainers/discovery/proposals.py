@@ -35,7 +35,10 @@ def pending(run: Run, live: Taxonomy) -> list[Proposal]:
         Proposal("back" if x.id in live else "new", x.id, x.name, x.documents, (), x.examples)
         for x in run.topics
         if x.status != "fading"
-        and (x.id not in live or (x.id == live[x.id].id and live[x.id].retired))
+        and (
+            x.id not in live
+            or (x.id in run.retired and x.id == live[x.id].id and live[x.id].retired)
+        )
     ]
     if run.abstained:
         # What a task is unsure of says nothing about the labels that it has.

@@ -76,6 +76,8 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
     splits: list[Split]
     merges: list[Merge]
     tree: list[Branch]
+    retired: list[str] = []
+    """The topics that the task had retired before this run."""
 
     @property
     def labels(self) -> dict[str, Label]:
