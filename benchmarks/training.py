@@ -57,7 +57,8 @@ def measure(options: argparse.Namespace, name: str, variant: str, home: Path) ->
     for section, values in yaml.safe_load(options.training).items():
         merged = values | settings.get(section, {}) if isinstance(values, dict) else values
         settings = {**settings, section: merged}
-    (home / "tagwell.yaml").write_text(yaml.safe_dump({"training": settings}))
+    models = {"max_tokens": options.max_tokens} if options.max_tokens else None
+    (home / "tagwell.yaml").write_text(yaml.safe_dump({"training": settings, "models": models}))
     (home / "train.jsonl").write_text(as_lines(train))
     (home / "test.jsonl").write_text(as_lines(test))
 
@@ -99,6 +100,7 @@ def main() -> None:
     parser.add_argument("--methods", nargs="+", choices=VARIANTS, default=["auto"])
     parser.add_argument("--subset", type=int, help=f"rows, of the {SUBSET_LABELS} commonest labels")
     parser.add_argument("--training", default="{}", help="the `training` settings, as YAML")
+    parser.add_argument("--max-tokens", type=int, help="how much of a text is read")
     options = parser.parse_args()
     for name in options.sets:
         for variant in options.methods:

@@ -41,7 +41,9 @@ def check_ids(home: Home, name: str, taxonomy: Taxonomy) -> None:
     registry = home.registry
     served = (registry.manifest(name, version) for version in registry.pointer(name).history)
     known = [*map(registry.taxonomy, unique_justseen(served, key=lambda x: x.taxonomy))]
-    if name in home.settings.tasks and (own := home.taxonomy(name)).labels != taxonomy.labels:
+    own = home.taxonomy(name) if name in home.settings.tasks else taxonomy
+    # The task's file can't vouch for itself.
+    if not set(own.labels) <= set(taxonomy.labels):
         known.append(own)
     check_meanings(taxonomy, known)
 

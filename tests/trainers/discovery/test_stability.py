@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from models.encoder import unit
+from models import edits
 from models.errors import TagwellError
 from models.taxonomy import Label, Taxonomy
 from trainers.discovery import proposals
@@ -66,6 +67,7 @@ RUN = Run(
     splits=[Split("e", [topic("e1", parent="e"), topic("e2", parent="e")])],
     merges=[Merge("b", "a", 5)],
     tree=[],
+    retired=["f"],
 )
 LIVE = Taxonomy([*(Label(x, x) for x in "abcd"), Label("f", "f", retired=True)])
 
@@ -80,6 +82,7 @@ def test_accepting_everything_keeps_every_id_and_leaves_nothing_open():
     assert {label.id: label.parent for label in new} == parents
     assert (new["b"].id, new["d"].retired) == ("a", True)
     assert proposals.pending(RUN, new) == []
+    assert proposals.pending(RUN, edits.retire(new, ["c"])) == []
 
 
 @pytest.mark.parametrize(
