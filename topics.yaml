@@ -30,6 +30,8 @@ topics:
   events.topics: {<<: *output, key: record key, schema: topic.event/1}
   events.entities: {<<: *output, key: record key, schema: entity.event/1}
   events.drift: {<<: *output, key: task, schema: drift.event/1, partitions: 1, retention_days: 90}
+  events.surges: {<<: *output, key: account, schema: surge.event/1, partitions: 1, retention_days: 90}
+  profiles: {<<: *table, key: visitor, schema: profile/1}
   training-examples: {<<: *table, key: event id, schema: training-example/1, partitions: 1}
   # Base64 makes the largest input a third larger.
   dead-letters: {<<: *output, key: event id, schema: dead-letter/1, partitions: 1, max_mib: 28}
@@ -42,6 +44,9 @@ topics:
   internal.registrations.state: *state
   internal.page-views: {<<: *stage, key: canonical URL}
   internal.page-views.state: *state
+  internal.profiles: {<<: *stage, key: visitor}
+  internal.profiles.state: *state
+  internal.erased: {<<: *state, key: hash of a registration key, partitions: 1}
   internal.drift: {<<: *stage, key: constant, partitions: 1}
   internal.drift.state: {<<: *state, partitions: 1}
   internal.sweeps: {<<: *state, key: partition, partitions: 1}

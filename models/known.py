@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from models.taxonomy import Taxonomy
-from models.text import fold
+from models.text import digest, fold
 
 SEPARATORS = re.compile(r"[\s!\"()*,./:;<=>?@\[\\\]^_`{|}~\-‐–—“”«»·•、。]+")
 """Not + or #, which tell C from C++ and C#."""
@@ -20,6 +20,11 @@ def words(text: str) -> tuple[str, ...]:
     plain = BOUND.sub(lambda match: " under " if match[0] == "<" else " over ", plain)
     plain = plain.replace("&", " and ").replace("'", "").replace("’", "")
     return tuple(filter(None, SEPARATORS.split(plain)))
+
+
+def text_key(text: str) -> str:
+    """The same for texts that differ only in letter case, spacing and punctuation."""
+    return digest(" ".join(words(text)) or fold(text))
 
 
 class KnownValues:

@@ -11,6 +11,8 @@ from streams.log import Origin, Output
 
 Record = dict[str, Any]
 Change = Literal["gained", "lost"]
+TOPIC_TASK = "topics"
+"""The task whose labels are what visitors are interested in."""
 
 
 class Mention(msgspec.Struct, frozen=True):
@@ -104,6 +106,53 @@ class EntityEvent(RecordEvent, frozen=True, tag="entity.event/1"):
     stream: str
     change: Change
     entity: Entity
+
+
+class Account(msgspec.Struct, frozen=True):
+    """The id is a catalogue's, or `name:` and a normalised name, or `domain:` and a domain."""
+
+    id: str
+    name: str
+
+
+class Interest(msgspec.Struct, frozen=True):
+    """`score` is the pages read about it, each worth less with age."""
+
+    id: str
+    score: float
+
+
+class ReadPage(msgspec.Struct, frozen=True):
+    url: str
+    at: datetime
+    topics: tuple[str, ...]
+
+
+class Profile(RecordEvent, frozen=True, tag="profile/1"):
+    """A visitor as of `at`, their latest read or registration. A bot's has nothing else."""
+
+    bot: bool
+    account: Account | None
+    tags: dict[str, tuple[str, ...]]
+    topics: tuple[Interest, ...]
+    entities: tuple[Interest, ...]
+    reads: tuple[ReadPage, ...]
+
+
+class Surge(Event, frozen=True, tag="surge.event/1"):
+    """An account read much more about a topic in the 3 weeks to `at` than in the 12 before."""
+
+    at: datetime
+    account: Account
+    company: str | None
+    topic: str
+    topic_name: str
+    people: int
+    reads: int
+    reads_before: int
+    expected: float
+    p_value: float
+    pages: tuple[str, ...]
 
 
 Cause = Literal["broken_template", "new_subject", "model_worse"]

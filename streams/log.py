@@ -1,7 +1,7 @@
 """Messages as bytes, and the log that holds them on either runtime."""
 
 import enum
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from datetime import datetime
 from typing import Protocol
 
@@ -52,8 +52,22 @@ class Log(Protocol):
         """Return once every output is durable."""
 
     def read(
-        self, stream: str, *, last: int | None = None, follow: bool = False
+        self,
+        stream: str,
+        *,
+        last: int | None = None,
+        follow: bool = False,
+        start: Mapping[int, int] | None = None,
     ) -> AsyncIterator[Message]:
-        """What the stream holds now, or its `last` messages, then new ones if `follow`."""
+        """What the stream holds now, or its `last` messages, then new ones if `follow`.
+
+        `start` is the first offset to read of each partition.
+        """
+
+    async def handled(self, stream: str) -> None:
+        """Return once the workers have finished all that the stream holds now."""
+
+    async def name(self) -> str:
+        """Differs between two logs in which an offset may mean different messages."""
 
     async def backlog(self, stream: str) -> Backlog: ...

@@ -6,7 +6,7 @@ import msgspec
 
 from models.errors import check_format
 from models.results import ScoredLabel
-from streams.events import Record, ViewedPage
+from streams.events import Account, Record, ViewedPage
 from streams.log import Origin, Output, Route
 from streams.topics import internal
 
@@ -34,12 +34,20 @@ class Keyed(msgspec.Struct, frozen=True, tag=True):
         return Output(internal(stream), self.key.encode(), value, route)
 
 
+class Contact(msgspec.Struct, frozen=True):
+    markers: tuple[str, ...]
+    """Of a registration's e-mail addresses."""
+    domain: str | None
+    """Of the first that is no free-mail address."""
+
+
 class Update(Keyed, frozen=True):
     order: Order
     record: Record | None
     """None deletes the record."""
     filler: bool = False
     """Content that a view carried. It only fills in an unknown page."""
+    contact: Contact | None = None
 
 
 class CorrectRecord(Keyed, frozen=True):
@@ -109,6 +117,45 @@ class PageChange(Keyed, frozen=True):
     page: ViewedPage | None
 
 
+class Read(msgspec.Struct, frozen=True, array_like=True):
+    at: datetime
+    url: str
+    rev: int = 0
+    """The page's. 0 if it was unknown."""
+    topics: tuple[str, ...] = ()
+    entities: tuple[str, ...] = ()
+
+
+class Visit(Keyed, frozen=True):
+    """The key is the visitor."""
+
+    read: Read
+    crawler: bool = False
+
+
+class Form(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What one registration says of its visitor."""
+
+    number: int
+    """Rises with each change."""
+    at: datetime
+    tags: dict[str, tuple[str, ...]] = {}
+    account: Account | None = None
+    withdrawn: bool = False
+    """The registration now names another visitor."""
+
+
+class Registered(Keyed, frozen=True):
+    """The key is the visitor."""
+
+    registration: str
+    form: Form
+
+
+class Forget(Keyed, frozen=True):
+    """The key is a person's marker. For the profile stage it is the visitor."""
+
+
 Internal = (
     Update
     | CorrectRecord
@@ -119,6 +166,9 @@ Internal = (
     | View
     | PageChange
     | Observations
+    | Visit
+    | Registered
+    | Forget
 )
 _envelope = msgspec.json.Decoder(tuple[int, msgspec.Raw])
 _body = msgspec.json.Decoder(Internal)

@@ -6,14 +6,19 @@ from models.client import Models
 from models.tasks import Task
 from streams.drift.stage import Drift
 from streams.events import ENRICHED
-from streams.settings import DriftSettings, StreamSettings
+from streams.profiles.stage import Profiles
+from streams.settings import AudienceSettings, DriftSettings, StreamSettings
 from streams.stages.stage import Stage
 from streams.stages.tagging import Tagging
 from streams.stages.views import ViewJoin
 
 
 def stages(
-    tasks: Mapping[str, Task], settings: StreamSettings, drift: DriftSettings, models: Models
+    tasks: Mapping[str, Task],
+    settings: StreamSettings,
+    drift: DriftSettings,
+    audience: AudienceSettings,
+    models: Models,
 ) -> list[Stage]:
     tagging = [Tagging(stream, tasks, models) for stream in ENRICHED]
-    return [*tagging, ViewJoin(settings.page_wait_seconds), Drift(drift)]
+    return [*tagging, ViewJoin(settings.page_wait_seconds), Profiles(audience), Drift(drift)]

@@ -17,6 +17,8 @@ TYPES: dict[str, type[msgspec.Struct]] = {
     "events.topics": events.TopicEvent,
     "events.entities": events.EntityEvent,
     "events.drift": events.DriftEvent,
+    "events.surges": events.Surge,
+    "profiles": events.Profile,
     "training-examples": events.TrainingExample,
     "dead-letters": events.DeadLetter,
 }

@@ -1,4 +1,4 @@
-"""The `streams`, `drift` and `kafka` sections of the settings."""
+"""The `streams`, `drift`, `audience` and `kafka` sections of the settings."""
 
 from typing import Annotated, Literal
 
@@ -25,6 +25,24 @@ class DriftSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """The least move of the mean embedding, in standard deviations."""
     quiet_hours: Annotated[float, msgspec.Meta(ge=0)] = 24
     """Between two alerts for one task, site and cause."""
+
+
+SENIORITY = "owner board c-level vp director manager senior staff entry student"
+
+
+class AudienceSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    half_life_days: Annotated[float, msgspec.Meta(ge=1)] = 30
+    kept_days: Annotated[int, msgspec.Meta(ge=1, le=36_500)] = 400
+    """A profile is removed once its visitor has been away for this long."""
+    least_interest: Annotated[float, msgspec.Meta(gt=0)] = 0.5
+    """The score from which a visitor counts as interested."""
+    closeness: Annotated[float, msgspec.Meta(gt=0, lt=1)] = 0.3
+    """The cosine from which a page is like a phrase."""
+    surge_people: Count = 3
+    ranks: dict[str, tuple[str, ...]] = msgspec.field(
+        default_factory=lambda: {"seniority": tuple(SENIORITY.split())}
+    )
+    """A task's labels from the top down, for a condition such as `seniority=director+`."""
 
 
 class SaslSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):

@@ -6,13 +6,16 @@ import typer
 
 from models.errors import TagwellError
 from tagwell.commands import (
+    audience,
     catalog,
     dead_letters,
     demo,
     discover,
     enrich,
     evaluate,
+    pages,
     predict,
+    project,
     refresh,
     run,
     send,
@@ -37,6 +40,7 @@ app.command(rich_help_panel="Run")(run.up)
 app.command(rich_help_panel="Run")(run.worker)
 app.command(rich_help_panel="Run")(run.serve)
 app.command(rich_help_panel="Run")(run.scheduler)
+app.command(rich_help_panel="Run")(run.console)
 app.command(rich_help_panel="Tag")(send.send)
 app.command(rich_help_panel="Tag")(tail.tail)
 app.command(rich_help_panel="Tag")(enrich.enrich)
@@ -47,7 +51,14 @@ app.command("eval", rich_help_panel="Train")(evaluate.evaluate)
 app.add_typer(versions.app, name="models", rich_help_panel="Train")
 app.command(rich_help_panel="Train")(discover.discover)
 app.add_typer(taxonomy.app, name="taxonomy", rich_help_panel="Train")
+app.command(rich_help_panel="Audience")(audience.profile)
+app.add_typer(audience.app, name="segments", rich_help_panel="Audience")
+app.command(rich_help_panel="Audience")(audience.accounts)
+app.command(rich_help_panel="Audience")(audience.surges)
+app.add_typer(pages.app, name="pages", rich_help_panel="Audience")
+app.command(rich_help_panel="Audience")(project.project)
 app.command(rich_help_panel="Operate")(status.status)
+app.command(rich_help_panel="Operate")(audience.forget)
 app.add_typer(catalog.app, name="catalog", rich_help_panel="Operate")
 app.add_typer(dead_letters.app, name="dead-letters", rich_help_panel="Operate")
 

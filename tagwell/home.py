@@ -20,6 +20,7 @@ IGNORED = """# Records, with their personal data.
 streams.db*
 enrich.db*
 state/
+audience/
 training/
 discovery/
 reports/
@@ -52,6 +53,10 @@ class Home:
     @property
     def catalog_file(self) -> Path:
         return self.path / "catalog.json"
+
+    @property
+    def segments_file(self) -> Path:
+        return self.path / "segments.json"
 
     @property
     def registry(self) -> Registry:

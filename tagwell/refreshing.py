@@ -10,10 +10,10 @@ import msgspec
 from models.errors import TagwellError
 from models.registry import Manifest
 from streams.events import TrainingExample
-from streams.stages.corrections import EXAMPLES
 from tagwell import journal
 from tagwell.connections import open_log
 from tagwell.editing import check_ids, current_taxonomy
+from tagwell.forgetting import remove_examples, standing_examples
 from tagwell.home import Home
 from tagwell.previewing import sample_if_any
 from tagwell.promoting import Busy, training_lock
@@ -41,7 +41,7 @@ class Snapshot:
 
 
 def dry_run(home: Home, name: str, kafka: str | None, again: bool) -> None:
-    decision = _snapshot(home, name, kafka, again).decision
+    decision = _snapshot(home, name, kafka, again, locked=False).decision
     _say(name, decision)
     emit(
         msgspec.json.encode({"task": name, "decision": decision.action, "reason": decision.reason})
@@ -75,7 +75,7 @@ def refresh(
 def _refresh(
     home: Home, name: str, kafka: str | None, again: bool, run: "partial[journal.Run]"
 ) -> journal.Run:
-    snapshot = _snapshot(home, name, kafka, again)
+    snapshot = _snapshot(home, name, kafka, again, locked=True)
     live, decision = snapshot.live, snapshot.decision
     _say(name, decision)
     run = partial(run, decision=decision.action, reason=decision.reason)
@@ -129,16 +129,17 @@ def _prune(home: Home, name: str) -> None:
         lessons.forget(home.training_folder(name), version)
 
 
-def _snapshot(home: Home, name: str, kafka: str | None, again: bool) -> Snapshot:
+def _snapshot(home: Home, name: str, kafka: str | None, again: bool, *, locked: bool) -> Snapshot:
     if home.registry.live(name) is None:
         ensure_model(home, name)
     task, taxonomy, registry = home.task(name), current_taxonomy(home, name), home.registry
 
     async def read() -> list[TrainingExample]:
-        decode = msgspec.json.Decoder(TrainingExample).decode
         async with open_log(home, kafka) as log:
-            events = (decode(x.value) async for x in log.read(EXAMPLES) if x.value)
-            return [x async for x in events if x.task == name]
+            if locked:
+                # A replay may have brought a forgotten person's text back.
+                await remove_examples(home, log, name)
+            return await standing_examples(log, name)
 
     corrections = asyncio.run(read())
     versions = {x: registry.manifest(name, x) for x in registry.versions(name)}

@@ -107,12 +107,12 @@ async def listening(app: web.Application, host: str, ports: Iterable[int]) -> As
         await runner.cleanup()
 
 
-def metrics_app() -> web.Application:
+def metrics_app(max_body: int = 1024) -> web.Application:
     async def metrics(_: web.Request) -> web.Response:
         body = await asyncio.to_thread(exposition)
         return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
 
-    app = web.Application(middlewares=[refusals, access(token())])
+    app = web.Application(middlewares=[refusals, access(token())], client_max_size=max_body)
     app.router.add_get("/metrics", metrics)
     return app
 

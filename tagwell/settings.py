@@ -11,7 +11,7 @@ from models.client import COMPANY_NAMES, ENTITIES
 from models.errors import TagwellError, check_format
 from models.settings import ModelSettings
 from models.tasks import Task
-from streams.settings import DriftSettings, KafkaSettings, StreamSettings
+from streams.settings import AudienceSettings, DriftSettings, KafkaSettings, StreamSettings
 from trainers.discovery.settings import DiscoverySettings
 from trainers.settings import RefreshSettings, TrainingSettings
 
@@ -39,6 +39,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     discovery: DiscoverySettings = DiscoverySettings()
     refresh: RefreshSettings = RefreshSettings()
     drift: DriftSettings = DriftSettings()
+    audience: AudienceSettings = msgspec.field(default_factory=AudienceSettings)
     tasks: dict[str, Task] = {}
 
 

@@ -13,10 +13,10 @@ from prometheus_client.multiprocess import mark_process_dead
 from models.errors import TagwellError
 from tagwell.connections import open_log
 from tagwell.home import Home
-from tagwell.roles import REFUSED, SUPERVISED, listening, metrics_app
+from tagwell.roles import REFUSED, SUPERVISED, check_host
 
 logger = logging.getLogger(__name__)
-ROLES = ("serve", "worker", "scheduler")
+ROLES = ("serve", "worker", "scheduler", "console")
 FIRST_PAUSE, LONGEST_PAUSE = 0.5, 30
 STEADY_SECONDS = 60
 
@@ -24,6 +24,7 @@ STEADY_SECONDS = 60
 async def run_everything(home: Home, kafka: str | None, host: str | None) -> None:
     """Runs until it is cancelled, or a role refuses its very first start."""
     host = host or home.settings.host
+    check_host(host)
     async with open_log(home, kafka):
         pass
     # The roles count into files here, so their metrics add up and outlast a restart.
@@ -31,11 +32,7 @@ async def run_everything(home: Home, kafka: str | None, host: str | None) -> Non
         os.environ["PROMETHEUS_MULTIPROC_DIR"] = counters
         options = {"TAGWELL_HOME": str(home.path), "TAGWELL_HOST": host, "TAGWELL_KAFKA": kafka}
         environment = {**os.environ, SUPERVISED: "1"} | {k: v or "" for k, v in options.items()}
-        async with (
-            listening(metrics_app(), host, [home.settings.ports.console]) as url,
-            asyncio.TaskGroup() as group,
-        ):
-            logger.info("Metrics are at %s/metrics.", url)
+        async with asyncio.TaskGroup() as group:
             for role in ROLES:
                 group.create_task(_keep_running(role, environment))
 

@@ -80,7 +80,7 @@ def train_and_promote(
     """The version goes live if it passes the gate. The caller holds the task's `training_lock`."""
     name, workspace = request.name, home.training_folder(request.name)
     started_with = home.taxonomy(name).version if name in home.settings.tasks else None
-    kept = workspace / "gate.json"
+    kept = workspace / gate.FILE
     gate_set = gate.gate_set(request.examples, kept, request.taxonomy, request.task.multi_label)
     epoch = home.registry.pointer(name).epoch
     lessons.keep(workspace, request.examples)

@@ -30,7 +30,7 @@ async def run_worker(home: Home, kafka: str | None) -> None:
         group.create_task(_follow_templates(home, tasks))
         group.create_task(_probe(models))
         intake = Intake(tasks, settings.streams, models)
-        pipeline = stages(tasks, settings.streams, settings.drift, models)
+        pipeline = stages(tasks, settings.streams, settings.drift, settings.audience, models)
         if cluster is None:
             logger.info("Running on the embedded runtime in %s.", home.path)
             await run_embedded(embedded_file(home), intake, pipeline)

@@ -7,8 +7,8 @@ from typing import Literal
 import msgspec
 
 from models.errors import TagwellError
+from models.known import text_key
 from models.text import digest
-from models.trained.classifier import text_key
 
 FOLDS = 10
 GATE = 0

@@ -1,7 +1,7 @@
 """The gate: a new version goes live only if it is no worse than the live one, both as served."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import cast
@@ -19,6 +19,7 @@ from trainers.examples import GATE, Example
 from trainers.scores import Evaluation
 
 FORMAT = 1
+FILE = "gate.json"
 BY_CHANCE = 0.01
 
 
@@ -54,6 +55,12 @@ def keep_gate_set(kept: Path, examples: Sequence[Example]) -> None:
     given = [Example(x.text, x.labels) for x in examples if not x.by_model]
     partial.write_bytes(msgspec.json.encode(_Stored(given)))
     partial.replace(kept)
+
+
+def remove(kept: Path, texts: Collection[str]) -> None:
+    stored = _read(kept)
+    if len(rest := [x for x in stored if x.key not in texts]) < len(stored):
+        keep_gate_set(kept, rest)
 
 
 def answers(

@@ -2,7 +2,7 @@
 
 import gzip
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import msgspec
@@ -10,6 +10,7 @@ import msgspec
 from models.errors import TagwellError, check_format
 from models.registry import Manifest
 from models.taxonomy import Taxonomy
+from trainers import gate
 from trainers.examples import Example, data_hash
 
 FORMAT = 1
@@ -22,22 +23,18 @@ class _Stored(msgspec.Struct, frozen=True):
 
 
 def keep(workspace: Path, examples: Sequence[Example]) -> None:
-    path = _file(workspace, data_hash(examples))
     # Line numbers would point into a file that a later run does not have.
-    stored = _Stored([msgspec.structs.replace(example, lines=()) for example in examples])
-    path.with_suffix(".partial").write_bytes(gzip.compress(msgspec.json.encode(stored), 1))
-    path.with_suffix(".partial").replace(path)
+    bare = [msgspec.structs.replace(example, lines=()) for example in examples]
+    _write(_file(workspace, data_hash(examples)), bare)
 
 
 def recall(workspace: Path, version: Manifest | None, taxonomy: Taxonomy) -> list[Example]:
     """With the labels as `taxonomy` has them. An example that is left with none is dropped."""
     if not version or not (path := _file(workspace, version.data_hash)).is_file():
         return []
-    stored = msgspec.json.decode(gzip.decompress(path.read_bytes()), type=_Stored)
-    check_format(stored.format, FORMAT, str(path))
     return [
         msgspec.structs.replace(example, labels=labels)
-        for example in stored.examples
+        for example in _read(path)
         if (labels := taxonomy.current(example.labels)) or not example.labels
     ]
 
@@ -56,6 +53,26 @@ def forget(workspace: Path, version: Manifest) -> None:
     _file(workspace, version.data_hash).unlink(missing_ok=True)
 
 
+def remove(workspace: Path, texts: Collection[str], corrected: Collection[str]) -> set[str]:
+    """Take `texts` out of every version's examples, and undo the corrections of `corrected`.
+
+    Both are keys of texts. Returns those that are no longer there.
+    """
+    removed = set()
+    for path in workspace.glob(_file(workspace, "*").name):
+        kept = []
+        for x in (stored := _read(path)):
+            undone = x.corrects == "record" and x.key in corrected
+            if x.key in texts or (undone and not x.overrules):
+                removed.add(x.key)
+            else:
+                kept.append(Example(x.text, x.overrules or ()) if undone else x)
+        if kept != stored:
+            _write(path, kept)
+    gate.remove(workspace / gate.FILE, {*texts, *removed})
+    return removed
+
+
 def top_up(examples: Sequence[Example], earlier: Sequence[Example], enough: int) -> list[Example]:
     """Earlier examples of the labels that have fewer than `enough`, so that none is forgotten."""
     counts = Counter(label for example in examples for label in example.labels)
@@ -71,3 +88,15 @@ def top_up(examples: Sequence[Example], earlier: Sequence[Example], enough: int)
 
 def _file(workspace: Path, digest: str | None) -> Path:
     return workspace / f"examples-{digest}.json.gz"
+
+
+def _read(path: Path) -> list[Example]:
+    stored = msgspec.json.decode(gzip.decompress(path.read_bytes()), type=_Stored)
+    check_format(stored.format, FORMAT, str(path))
+    return list(stored.examples)
+
+
+def _write(path: Path, examples: Sequence[Example]) -> None:
+    partial = path.with_suffix(".partial")
+    partial.write_bytes(gzip.compress(msgspec.json.encode(_Stored(examples)), 1))
+    partial.replace(path)

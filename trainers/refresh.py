@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from models.known import text_key
 from models.registry import Manifest
 from models.tasks import Task, built_with
 from models.taxonomy import Taxonomy
-from models.trained.classifier import text_key
 from streams.events import TrainingExample
 from trainers.examples import Example, data_hash
 from trainers.settings import RefreshSettings

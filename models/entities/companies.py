@@ -46,6 +46,12 @@ def link_company(text: str, index: CatalogIndex, lexicon: Lexicon) -> FoundEntit
     return FoundEntity(unlinked_id_of(mention), " ".join(written.split()), "ORG", False, spans)
 
 
+def company_id(name: str) -> str:
+    """The id that a company of this name has when the catalogue lacks it."""
+    name = name[: names.LONGEST_NAME]
+    return unlinked_id_of(Mention.of(name, Span(0, len(name), "ORG", 1.0)))
+
+
 def _is_no_company(mention: Mention) -> bool:
     """Each part of "Freelance / student" says so too. "Self Inc." is a company."""
     parts = ["".join(names.words_of(part)) for part in mention.written.split("/")]

@@ -6,24 +6,18 @@ from pathlib import Path
 import msgspec
 
 from models.junk import is_junk
-from models.known import KnownValues, words
+from models.known import KnownValues, text_key
 from models.registry import Manifest
 from models.results import Prediction, Result
 from models.settings import ModelSettings
 from models.sketch import with_sketch
 from models.taxonomy import Label, Taxonomy
-from models.text import digest, fold
 from models.trained.answers import Answers
 from models.trained.blend import load_scorer, read_blend
 from models.trained.vectors import VectorScorer
 
 KIND = "trained"
 KNOWN = "known.json"
-
-
-def text_key(text: str) -> str:
-    """The same for texts that differ only in letter case, spacing and punctuation."""
-    return digest(" ".join(words(text)) or fold(text))
 
 
 class TrainedClassifier:

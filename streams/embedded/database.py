@@ -3,7 +3,7 @@
 import asyncio
 import sqlite3
 import time
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
@@ -26,6 +26,7 @@ CREATE TABLE log (
 );
 CREATE TABLE streams (stream TEXT PRIMARY KEY, written INTEGER, handled INTEGER DEFAULT 0);
 CREATE TABLE state (stream TEXT, key BLOB, value BLOB, PRIMARY KEY (stream, key));
+CREATE TABLE identity AS SELECT lower(hex(randomblob(8))) AS name;
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
@@ -38,6 +39,8 @@ class Database:
         with FileLock(path.with_suffix(".open.lock")):
             self._sql = sqlite3.connect(path, timeout=60, isolation_level=None)
             (found,) = self._sql.execute("PRAGMA user_version").fetchone()
+            # What is forgotten or has expired must not linger in the file's free pages.
+            self._sql.execute("PRAGMA secure_delete = ON")
             if found == 0:
                 self._sql.executescript(TABLES)
             else:
@@ -51,10 +54,15 @@ class Database:
             self._append(outputs)
 
     async def read(
-        self, stream: str, *, last: int | None = None, follow: bool = False
+        self,
+        stream: str,
+        *,
+        last: int | None = None,
+        follow: bool = False,
+        start: Mapping[int, int] | None = None,
     ) -> AsyncIterator[Message]:
         end = (await self.backlog(stream)).written
-        offset = 0 if last is None else end - last
+        offset = (start or {}).get(0, 0) if last is None else end - last
         while follow or offset < end:
             batch = self._batch(stream, offset, max_count=1000, max_bytes=1 << 22)
             for message in batch:
@@ -65,9 +73,17 @@ class Database:
                 return
             await asyncio.sleep(0 if batch else POLL_SECONDS)
 
+    async def name(self) -> str:
+        return str(self._sql.execute("SELECT name FROM identity").fetchone()[0])
+
     async def backlog(self, stream: str) -> Backlog:
         written, handled = self._positions(stream)
         return Backlog(written, written - handled if stream in HANDLED else 0)
+
+    async def handled(self, stream: str) -> None:
+        written, _ = self._positions(stream)
+        while self._positions(stream)[1] < written:  # noqa: ASYNC110
+            await asyncio.sleep(POLL_SECONDS)
 
     def unhandled(self, stream: str, max_count: int, max_bytes: int) -> list[Message]:
         return self._batch(stream, self._positions(stream)[1], max_count, max_bytes)

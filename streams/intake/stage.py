@@ -18,6 +18,7 @@ from models.text import tidy
 from streams.dead_letters import dead_letter
 from streams.events import Record
 from streams.intake import inputs
+from streams.intake.contacts import contact_of
 from streams.intake.content import MAX_TEXT, read_content
 from streams.intake.inputs import Invalid, bounded, convert
 from streams.intake.times import parse_time
@@ -100,8 +101,8 @@ class Intake:
         known = msgspec.structs.asdict(form)
         known |= {"id": _id(form.id), "visitor": _id(form.visitor), "at": at}
         record = bounded(known | self._listed("registrations", fields))
-        update = Update(_identity(form.id, message), _order(at, message), record)
-        return [update.to("registrations")]
+        key, order = _identity(form.id, message), _order(at, message)
+        return [Update(key, order, record, contact=contact_of(fields)).to("registrations")]
 
     async def _company(self, fields: Fields, message: Message) -> list[Output]:
         company = convert(fields, inputs.Company)

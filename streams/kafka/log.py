@@ -1,7 +1,7 @@
 """The log on Kafka: appending, reading and measuring streams with aiokafka."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from datetime import UTC, datetime
 from typing import Any
@@ -77,6 +77,9 @@ class KafkaLog:
     async def cluster_id(self) -> str:
         return str((await self._admin.describe_cluster())["cluster_id"])
 
+    async def name(self) -> str:
+        return f"{await self.cluster_id()}.{self.cluster.settings.prefix}"
+
     async def append(self, outputs: Sequence[Output]) -> None:
         await asyncio.gather(*await self.send(outputs))
 
@@ -100,14 +103,20 @@ class KafkaLog:
         return deliveries
 
     async def read(
-        self, stream: str, *, last: int | None = None, follow: bool = False
+        self,
+        stream: str,
+        *,
+        last: int | None = None,
+        follow: bool = False,
+        start: Mapping[int, int] | None = None,
     ) -> AsyncIterator[Message]:
         async with self.consumer() as consumer:
             partitions = await self.partitions(stream)
             consumer.assign(partitions)
             ends = await consumer.end_offsets(partitions)
             for part, first in (await consumer.beginning_offsets(partitions)).items():
-                consumer.seek(part, first if last is None else max(first, ends[part] - last))
+                wanted = (start or {}).get(part.partition, 0) if last is None else ends[part] - last
+                consumer.seek(part, max(first, wanted))
             held: list[Message] = []
             while [part for part in partitions if await consumer.position(part) < ends[part]]:
                 for message in await _fetch(consumer):
@@ -130,13 +139,18 @@ class KafkaLog:
         waiting = await self.waiting(stream) if stream in HANDLED else {}
         return Backlog(sum((await self.end_offsets(stream)).values()), sum(waiting.values()))
 
+    async def handled(self, stream: str) -> None:
+        ends = await self.end_offsets(stream)
+        while any(x > 0 for x in (await self.waiting(stream, ends)).values()):  # noqa: ASYNC110
+            await asyncio.sleep(0.2)
+
     @patiently
-    async def waiting(self, stream: str) -> dict[int, int]:
-        """For each partition, how many messages the workers have not committed."""
+    async def waiting(self, stream: str, ends: dict[int, int] | None = None) -> dict[int, int]:
+        """For each partition, how many messages the workers have not committed, up to `ends`."""
         committed = await self._admin.list_consumer_group_offsets(
             self.cluster.group(stream), partitions=await self.partitions(stream)
         )
-        firsts, ends = await self.first_offsets(stream), await self.end_offsets(stream)
+        firsts, ends = await self.first_offsets(stream), ends or await self.end_offsets(stream)
         return {
             part.partition: ends[part.partition] - max(firsts[part.partition], position.offset)
             for part, position in committed.items()

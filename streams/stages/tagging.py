@@ -17,17 +17,19 @@ from streams.log import Message, Output, Route
 from streams.messages import (
     CorrectRecord,
     CorrectText,
+    Forget,
     Internal,
     Refresh,
     SweepStep,
     Update,
     Wake,
 )
-from streams.stages import corrections, promotion, records, sweep
+from streams.stages import corrections, forgetting, promotion, records, sweep
 from streams.stages.inference import Inferrer, Questions, abstention
 from streams.stages.observing import Observer
 from streams.stages.pace import Pace
 from streams.stages.records import Body, Head, Inference, load_body, load_head, save_body, save_head
+from streams.stages.registrants import Registrants
 from streams.stages.revisions import Revision
 from streams.stages.stage import State
 from streams.topics import internal
@@ -83,6 +85,7 @@ class Batch:
         self._now = now
         self._inferrer = Inferrer(stream, tasks, models)
         self._observer = Observer(stream)
+        self._registrants = Registrants(state) if stream == "registrations" else None
         self._opened = state.get(promotion.KEY, promotion.Standing) or promotion.Standing()
         self.standing = msgspec.structs.replace(self._opened)
 
@@ -112,7 +115,24 @@ class Batch:
                 return sweep.continue_sweep(self._stream, self._state, message)
             case Refresh():
                 return self._refresh(message.key, load_head(self._state, message.key))
+            case Forget():
+                return self.forget(message.key)
         return []
+
+    def forget(self, hashed: str) -> list[Output]:
+        """Delete a person's registrations, with their corrections."""
+        assert self._registrants
+        forgetting.mark(self._state, hashed)
+        outputs = []
+        for key in self._registrants.made_by(hashed):
+            head, body = load_head(self._state, key), load_body(self._state, key)
+            assert body is not None
+            outputs += self._registrants.erase(key, hashed, body, self._tasks)
+            self.standing.count(head, present=False)
+            records.save_recognition(self._state, key, None)
+            bare = Head(head.rev, head.at, head.order, head.content, tags=head.tags)
+            outputs += self._publish(key, bare, None, self._now, inferred=False)
+        return outputs
 
     async def next_stale(self, limit: int) -> list[str]:
         live = [(await self._inferrer.card(name)).model for name in self._tasks]
@@ -156,6 +176,9 @@ class Batch:
         if not _applies(update, head):
             metrics.IGNORED.labels(self._stream, "outdated").inc()
             return []
+        if self._registrants and (instead := self._registrants.refuse(update)) is not None:
+            metrics.IGNORED.labels(self._stream, "forgotten").inc()
+            return instead
         body, inferred = None, False
         if update.record is None:
             self.standing.count(head, present=False)
@@ -178,6 +201,8 @@ class Batch:
             body = self._take(key, head, update.record, questions)
         if not update.filler:
             head.order = update.order
+        if self._registrants:
+            self._registrants.note(update)
         outputs = self._publish(key, head, body, update.order.at, inferred)
         if not outputs:
             metrics.IGNORED.labels(self._stream, "unchanged").inc()
@@ -223,7 +248,7 @@ class Batch:
                     metrics.DECISIONS.labels(task, tag.decision).inc()
             head.rev, head.at, head.content, head.tags = revision.rev, at, content, tags
         save_head(self._state, key, head)
-        return outputs
+        return outputs + (self._registrants.tell(key, head, body) if self._registrants else [])
 
     def _examples(self, key: str, head: Head, body: Body | None) -> list[Output]:
         examples = []

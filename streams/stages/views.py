@@ -6,8 +6,11 @@ from datetime import datetime, timedelta
 from models.text import digest
 from streams import metrics
 from streams.events import ViewedPage, ViewEnriched, event_id
+from streams.intake.contacts import marker
 from streams.log import Output
-from streams.messages import Internal, PageChange, View
+from streams.messages import Forget, Internal, PageChange, View
+from streams.profiles.visits import visit_of
+from streams.stages import forgetting
 from streams.stages.stage import State
 from streams.stages.timers import Timers
 from streams.topics import internal
@@ -32,6 +35,8 @@ class ViewJoin:
         for message in messages:
             if isinstance(message, PageChange):
                 outputs += _learn(message, state)
+            elif isinstance(message, Forget):
+                forgetting.mark(state, message.key)
             elif isinstance(message, View):
                 mark = f"seen/{digest(message.identity)}"
                 if state.get(mark, bool):
@@ -40,7 +45,7 @@ class ViewJoin:
                 state.put(mark, True)
                 seen.append(mark)
                 if known := state.get(f"page/{message.key}", PageChange):
-                    outputs.append(join(message, known.page))
+                    outputs += _leave(message, known.page, state)
                 else:
                     parked.append(_parking(message.key) + digest(message.identity))
                     state.put(parked[-1], message)
@@ -66,6 +71,13 @@ def join(view: View, page: ViewedPage | None) -> Output:
     return event.to(OUTPUT, view.record["visitor"])
 
 
+def _leave(view: View, page: ViewedPage | None, state: State) -> list[Output]:
+    if forgetting.is_marked(state, marker(view.record["visitor"])):
+        metrics.IGNORED.labels("page-views", "forgotten").inc()
+        return []
+    return [join(view, page), visit_of(view, page).to("profiles")]
+
+
 def _learn(change: PageChange, state: State) -> list[Output]:
     known = state.get(f"page/{change.key}", PageChange)
     if known and known.rev >= change.rev:
@@ -78,7 +90,8 @@ def _release(keys: list[str], page: ViewedPage | None, state: State) -> list[Out
     views = {key: view for key in keys if (view := state.get(key, View))}
     for key in views:
         state.delete(key)
-    return [join(view, page) for view in sorted(views.values(), key=lambda view: view.at)]
+    ordered = sorted(views.values(), key=lambda view: view.at)
+    return [output for view in ordered for output in _leave(view, page, state)]
 
 
 def _parking(url: str) -> str:

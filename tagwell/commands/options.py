@@ -35,3 +35,6 @@ Template = Annotated[
     str | None, typer.Option(metavar="TEXT", help="The columns to read: '{subject}\\n{body}'.")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Csv = Annotated[bool, typer.Option("--csv", help="Print CSV in place of JSON Lines.")]
+Limit = Annotated[int | None, typer.Option("--limit", "-n", min=0, help="Only the first N.")]
+Visitor = Annotated[str, typer.Argument(metavar="VISITOR", help="The visitor's id.")]

@@ -1,4 +1,4 @@
-"""The commands that run roles: up, worker, scheduler and serve."""
+"""The commands that run roles: up, worker, scheduler, console and serve."""
 
 import asyncio
 import logging
@@ -9,7 +9,7 @@ logger = logging.getLogger(__name__)
 
 
 def up(kafka: Kafka = None, host: Host = None) -> None:
-    """Run the model server, a worker and the scheduler here, and restart one that dies."""
+    """Run every role on this machine, and restart one that dies."""
     from tagwell.home import Home
     from tagwell.roles import run_role
     from tagwell.supervisor import run_everything
@@ -18,7 +18,7 @@ def up(kafka: Kafka = None, host: Host = None) -> None:
 
 
 def worker(kafka: Kafka = None, host: Host = None) -> None:
-    """Run intake, tagging, the page-view join and drift. On Kafka, any number may run."""
+    """Run intake, tagging, the page-view join, profiles and drift. On Kafka, any number may run."""
     from tagwell.home import Home
     from tagwell.roles import own_metrics, run_role
     from tagwell.worker import run_worker
@@ -43,6 +43,20 @@ def scheduler(kafka: Kafka = None, host: Host = None) -> None:
             await run_scheduler(home, kafka)
 
     run_role("scheduler", role)
+
+
+def console(kafka: Kafka = None, host: Host = None) -> None:
+    """Serve the API on audiences, keep its store up to date, and announce surges."""
+    from tagwell.home import Home
+    from tagwell.roles import run_role
+
+    async def role() -> None:
+        from tagwell.console.role import run_console
+
+        home = Home.open()
+        await run_console(home, kafka, host or home.settings.host)
+
+    run_role("console", role)
 
 
 def serve(host: Host = None) -> None:

@@ -1,6 +1,8 @@
-"""A taxonomy as a file for other tools, which `read_taxonomy` reads back unchanged."""
+"""Files for other tools. In a CSV, no text can become a formula."""
 
 import csv
+import io
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import msgspec
@@ -11,7 +13,26 @@ from tagwell.files.taxonomies import FORMULA, write_taxonomy
 from tagwell.terminal import emit
 
 
+class CsvWriter:
+    """Encodes rows of one kind in parts. A nested field gets a column for each of its own."""
+
+    def __init__(self) -> None:
+        self._started = False
+
+    def encode(self, rows: Iterable[object]) -> bytes:
+        writer = csv.writer(text := io.StringIO())
+        for row in rows:
+            cells = dict(_flat("", msgspec.to_builtins(row)))
+            if not self._started:
+                text.write("\N{BYTE ORDER MARK}")
+                writer.writerow(map(_guarded, cells))
+                self._started = True
+            writer.writerow(cells.values())
+        return text.getvalue().encode()
+
+
 def export_taxonomy(path: Path, taxonomy: Taxonomy) -> None:
+    """`read_taxonomy` reads it back unchanged."""
     as_json = msgspec.json.format(msgspec.json.encode(taxonomy.labels))
     match "-" if str(path) == "-" else path.suffix.lower():
         case "-":
@@ -32,5 +53,18 @@ def export_taxonomy(path: Path, taxonomy: Taxonomy) -> None:
 def _cell(value: object) -> str:
     if not value:
         return ""
-    text = value if isinstance(value, str) else msgspec.json.encode(value).decode()
+    return _guarded(value if isinstance(value, str) else msgspec.json.encode(value).decode())
+
+
+def _flat(name: str, value: object) -> Iterator[tuple[str, object]]:
+    if isinstance(value, dict):
+        for field, inner in value.items():
+            yield from _flat(f"{name}.{field}" if name else field, inner)
+    elif isinstance(value, list | tuple) and all(isinstance(x, str) for x in value):
+        yield name, _guarded("|".join(value))
+    else:
+        yield name, value if isinstance(value, int | float) else _cell(value)
+
+
+def _guarded(text: str) -> str:
     return f"'{text}" if FORMULA.match(text) else text

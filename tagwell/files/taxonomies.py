@@ -27,7 +27,7 @@ from tagwell.files.sources import decode, name_of, open_bytes, suffix_of
 
 _FIELDS = Label.__struct_fields__
 _NULLS = ("", "~", "null", "Null", "NULL")
-FORMULA = re.compile(r"'*[=+@-]")
+FORMULA = re.compile(r"'*\s*[=+@-]")
 """A spreadsheet would run a cell that starts so, unless an apostrophe is put before it."""
 
 

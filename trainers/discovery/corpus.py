@@ -8,7 +8,7 @@ import msgspec
 
 from models.errors import NoTopics
 from models.junk import is_junk
-from models.trained.classifier import text_key
+from models.known import text_key
 
 FEWEST_TEXTS = 10
 NO_TEXT = -1

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from models.known import text_key
 from models.taxonomy import Label, Taxonomy
-from models.trained.classifier import text_key
 from trainers.discovery.run import read_assignments, read_members, read_run
 
 

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from models.encoder import unit
 from models import edits
+from models.encoder import unit
 from models.errors import TagwellError
 from models.taxonomy import Label, Taxonomy
 from trainers.discovery import proposals

@@ -1,0 +1,75 @@
+"""What is kept of a visitor, and the profile that follows from it.
+
+Both depend only on the set of messages, so no order and no repeat can change a profile.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from datetime import date, datetime, timedelta
+
+import msgspec
+
+from streams.events import Interest, Profile, ReadPage
+from streams.messages import Form, Read
+
+MOST_READS, MOST_FORMS, MOST_INTERESTS = 300, 20, 50
+REMEMBERED = timedelta(weeks=26)
+"""Counted back from the visitor's latest read."""
+BOT_PAGES_A_DAY = 200
+
+
+class Visitor(msgspec.Struct):
+    heard: datetime
+    """When the worker last had a message of theirs."""
+    reads: list[Read] = []
+    forms: dict[str, Form] = {}
+    crawler: bool = False
+    rev: int = 0
+    published: str = ""
+
+    def read(self, more: Sequence[Read]) -> None:
+        """A page counts once a day, with the earliest tags that it was seen with."""
+        merged: dict[tuple[date, str], Read] = {}
+        for read in (*self.reads, *more):
+            if other := merged.get(key := (read.at.date(), read.url)):
+                first = min(read, other, key=lambda x: (not x.rev, x.rev))
+                read = msgspec.structs.replace(first, at=min(read.at, other.at))
+            merged[key] = read
+        latest = sorted(merged.values(), key=lambda x: (x.at, x.url))[-MOST_READS:]
+        self.reads = [x for x in latest if latest[-1].at.date() - x.at.date() <= REMEMBERED]
+
+    def register(self, registration: str, form: Form) -> None:
+        if registration not in self.forms or self.forms[registration].number < form.number:
+            forms = (self.forms | {registration: form}).items()
+            self.forms = dict(sorted(forms, key=lambda x: (x[1].at, x[0]))[-MOST_FORMS:])
+
+    def profile(self, key: str, half_life_days: float) -> Profile | None:
+        """Without its `id` and `rev`. None if nothing is known of the visitor."""
+        forms = [form for form in self.forms.values() if not form.withdrawn]
+        if not (times := [*(x.at for x in self.reads), *(x.at for x in forms)]):
+            return None
+        at, days = max(times), Counter(read.at.date() for read in self.reads)
+        if self.crawler or max(days.values(), default=0) >= BOT_PAGES_A_DAY:
+            return Profile("", key, 0, at, True, None, {}, (), (), ())
+
+        def interests(of: Callable[[Read], Sequence[str]]) -> tuple[Interest, ...]:
+            scores: dict[str, float] = {}
+            for read in self.reads:
+                weight = 0.5 ** ((at.date() - read.at.date()).days / half_life_days)
+                for name in of(read):
+                    scores[name] = scores.get(name, 0) + weight
+            best = sorted(scores.items(), key=lambda x: (-x[1], x[0]))[:MOST_INTERESTS]
+            return tuple(Interest(name, kept) for name, x in best if (kept := round(x, 4)))
+
+        return Profile(
+            id="",
+            key=key,
+            rev=0,
+            at=at,
+            bot=False,
+            account=next((form.account for form in reversed(forms) if form.account), None),
+            tags={task: ids for form in forms for task, ids in sorted(form.tags.items()) if ids},
+            topics=interests(lambda read: read.topics),
+            entities=interests(lambda read: read.entities),
+            reads=tuple(ReadPage(x.url, x.at, x.topics) for x in self.reads),
+        )

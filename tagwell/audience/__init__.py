@@ -1,0 +1,1 @@
+"""The read store, and what marketing, sales and editors ask of it."""

@@ -1,0 +1,39 @@
+"""Opens the read store of a log, and brings it up to date."""
+
+import asyncio
+import time
+from pathlib import Path
+
+from models.text import digest
+from streams.log import Log, Message
+from streams.topics import MIB
+from tagwell.audience.filing import STREAMS, Filing
+from tagwell.audience.store import Store
+from tagwell.home import Home
+
+BATCH_BYTES = 4 * MIB
+
+
+async def store_folder(home: Home, log: Log) -> Path:
+    return home.path / "audience" / digest(await log.name())[:12]
+
+
+async def catch_up(home: Home, store: Store, log: Log) -> None:
+    half_life = home.settings.audience.half_life_days
+    recipe = digest(home.settings.models.encoder, str(float(half_life)))
+    await asyncio.to_thread(store.start_again_unless, recipe)
+    filing, began = Filing(store, half_life), time.time()
+    for stream in STREAMS:
+        positions = store.positions(stream)
+        if (await log.backlog(stream)).written == sum(positions.values()):
+            continue
+        batch: list[Message] = []
+        size = 0
+        async for message in log.read(stream, start=positions):
+            batch.append(message)
+            if (size := size + len(message.value or b"") + 100) >= BATCH_BYTES:
+                await asyncio.to_thread(filing.file, stream, batch)
+                batch, size = [], 0
+        await asyncio.to_thread(filing.file, stream, batch)
+    if began - store.fact("read") > 3600:
+        await asyncio.to_thread(store.note, "read", began)

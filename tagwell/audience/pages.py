@@ -1,0 +1,133 @@
+"""For editors: related pages, search, a visitor's next page, and what to cover next."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator
+from datetime import date
+from itertools import islice
+from typing import Annotated, Literal
+
+import msgspec
+import numpy as np
+
+from models.errors import TagwellError
+from streams.events import TOPIC_TASK
+from tagwell.audience.reader import EARLIER_DAYS, RECENT_DAYS, Reader, Rows
+from tagwell.audience.vectors import Vector
+
+MOST_FOUND = 100
+LATEST_READS = 20
+FEWEST_READS = 10
+"""A topic with fewer recent reads is ranked last, since its figures are noise."""
+COLUMNS = "url, title, p.day, topics"
+Site = Annotated[str | None, msgspec.Meta(description="Only pages of this host.")]
+Topic = Annotated[str | None, msgspec.Meta(description="Only pages of this topic or one below.")]
+
+
+class Page(msgspec.Struct, frozen=True):
+    url: str
+    title: str | None
+    published: date
+    topics: list[str]
+    closeness: float | None = None
+
+
+class Demand(msgspec.Struct, frozen=True):
+    topic: str
+    name: str
+    reads: int
+    pages: int
+    reads_a_page: float
+    growth: float | None
+
+
+def related(reader: Reader, url: str, site: Site = None, topic: Topic = None) -> Rows[Page]:
+    """The pages nearest in meaning to a page, without copies of it."""
+    return _nearest(reader, reader.known_vector(url), [reader.url(url)], site, topic)
+
+
+def search(
+    reader: Reader, phrase: str | None = None, site: Site = None, topic: Topic = None
+) -> Rows[Page]:
+    """The pages nearest in meaning to a phrase, or with only a topic, its newest pages."""
+    if phrase is not None:
+        return _nearest(reader, reader.phrase_vector(phrase), [], site, topic)
+    if topic is None:
+        raise TagwellError("Give a phrase, a topic or both.")
+    where = "topic IN (SELECT value FROM json_each(?1)) AND (?2 IS NULL OR site = lower(?2))"
+    values = reader.under(TOPIC_TASK, [topic]), site
+    chosen = f"SELECT DISTINCT day, page FROM page_topics WHERE {where}"
+    query = (
+        f"SELECT {COLUMNS} FROM ({chosen} ORDER BY day DESC, page DESC LIMIT ?3 OFFSET ?4) "
+        "JOIN pages p ON id = page ORDER BY p.day DESC, id DESC"
+    )
+    return Rows(
+        reader.store.one(f"SELECT count(*) FROM ({chosen})", *values),
+        lambda start, stop: [
+            _page(*row) for row in reader.store.all(query, *values, stop - start, start)
+        ],
+    )
+
+
+def next_pages(reader: Reader, visitor: str, site: Site = None, topic: Topic = None) -> Rows[Page]:
+    """The unread pages nearest to what a visitor has read of late."""
+    profile, vectors = reader.profile(visitor), []
+    for read in profile.reads[-LATEST_READS:]:
+        if (vector := reader.page_vector(read.url)) is not None:
+            age = (profile.reads[-1].at - read.at).days / reader.settings.half_life_days
+            vectors.append(vector * 0.5**age)
+    if not vectors:
+        return Rows.of([])
+    return _nearest(reader, np.sum(vectors, axis=0), [x.url for x in profile.reads], site, topic)
+
+
+def demand(
+    reader: Reader, by: Literal["reads_a_page", "growth"] = "reads_a_page", site: Site = None
+) -> Rows[Demand]:
+    """Each topic's reads in the last 3 weeks: for each page published, and against before."""
+    store, taxonomy = reader.store, reader.taxonomy(TOPIC_TASK)
+    border = store.today - RECENT_DAYS
+    values = border - EARLIER_DAYS, site
+    where = "day > ?1 AND (?2 IS NULL OR site = lower(?2))"
+    before, recent, pages = Counter[str](), Counter[str](), Counter[str]()
+    sums = f"SELECT topic, day > ?3, sum(reads) FROM reading WHERE {where} GROUP BY 1, 2"
+    for topic, is_recent, count in store.all(sums, *values, border):
+        for label in taxonomy.current([topic]) if topic else [""]:
+            (recent if is_recent else before)[label] += count
+    for label in taxonomy.resolving:
+        counting = f"SELECT count(*) FROM page_topics WHERE {where} AND topic = ?3"
+        pages[taxonomy[label.id].id] += store.one(counting, *values, label.id)
+
+    def row(topic: str) -> Demand:
+        reads, growth = recent[topic], None
+        if before[""]:
+            usual = before[topic] * recent[""] / before[""]
+            growth = round((reads + 1) / (usual + 1), 2)
+        each = round(reads / max(1, pages[topic]), 2)
+        return Demand(topic, taxonomy[topic].name, reads, pages[topic], each, growth)
+
+    rows = [row(topic) for topic in sorted(recent) if topic]
+    return Rows.of(sorted(rows, key=lambda x: (x.reads < FEWEST_READS, -(getattr(x, by) or 0))))
+
+
+def _nearest(
+    reader: Reader, vector: Vector, read: Collection[str], site: str | None, topic: str | None
+) -> Rows[Page]:
+    topics = reader.under(TOPIC_TASK, [topic]) if topic else None
+    copies = "SELECT digest FROM pages WHERE url IN (SELECT value FROM json_each(?))"
+    seen = {content for (content,) in reader.store.all(copies, list(read))}
+    query = f"SELECT digest, site, {COLUMNS} FROM pages p WHERE vector=?"
+
+    def found() -> Iterator[Page]:
+        for row, closeness in reader.index.nearest(vector):
+            for content, host, *values in reader.store.all(query, row):
+                page = msgspec.structs.replace(_page(*values), closeness=closeness)
+                fits = topics is None or not topics.isdisjoint(page.topics)
+                if fits and content not in seen and (not site or host == site.lower()):
+                    seen.add(content)
+                    yield page
+
+    return Rows.of(list(islice(found(), MOST_FOUND)))
+
+
+def _page(url: str, title: str | None, day: int, topics: str) -> Page:
+    return Page(url, title, date.fromordinal(day), msgspec.json.decode(topics))

@@ -1,0 +1,135 @@
+"""The read store: a SQLite file that any process can bring up to date from the streams."""
+
+import sqlite3
+import time
+import uuid
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from filelock import FileLock
+
+from models.errors import check_format
+
+FORMAT = 1
+STALE_SECONDS = 13 * 24 * 3600
+"""Kafka drops a tombstone after 14 days, so a store that is further behind may have missed one."""
+TABLES = f"""
+PRAGMA journal_mode = WAL;
+BEGIN;
+CREATE TABLE facts (name TEXT PRIMARY KEY, value);
+CREATE TABLE positions (stream TEXT, part INTEGER, next INTEGER, PRIMARY KEY (stream, part));
+
+-- A removed profile leaves its id and `change`, from which cached columns learn of it.
+CREATE TABLE profiles (
+    id INTEGER PRIMARY KEY, visitor TEXT UNIQUE, account INTEGER, change INTEGER, event BLOB
+);
+CREATE INDEX profiles_by_change ON profiles (change);
+CREATE INDEX profiles_by_account ON profiles (account) WHERE account IS NOT NULL;
+CREATE TABLE terms (
+    term TEXT, profile INTEGER, value REAL, PRIMARY KEY (term, profile)
+) WITHOUT ROWID;
+-- The topic '' counts every read.
+CREATE TABLE reading (
+    day INTEGER, site TEXT, topic TEXT, reads INTEGER, capped INTEGER,
+    PRIMARY KEY (day, site, topic)
+) WITHOUT ROWID;
+
+CREATE TABLE accounts (
+    id INTEGER PRIMARY KEY, key TEXT UNIQUE, name TEXT, spelling TEXT, company TEXT, people INTEGER
+);
+CREATE INDEX accounts_by_spelling ON accounts (spelling);
+CREATE INDEX accounts_by_company ON accounts (company);
+CREATE TABLE company_terms (term TEXT, company TEXT, PRIMARY KEY (term, company)) WITHOUT ROWID;
+CREATE INDEX company_terms_by_company ON company_terms (company);
+
+-- `text` is kept only until the page has its vector.
+CREATE TABLE pages (
+    id INTEGER PRIMARY KEY, url TEXT UNIQUE, site TEXT, title TEXT, day INTEGER, topics TEXT,
+    digest TEXT, text TEXT, vector INTEGER UNIQUE
+);
+CREATE INDEX pages_to_embed ON pages (id) WHERE text IS NOT NULL;
+CREATE TABLE page_topics (
+    topic TEXT, day INTEGER, page INTEGER, site TEXT, PRIMARY KEY (topic, day, page)
+) WITHOUT ROWID;
+CREATE TABLE entities (id TEXT PRIMARY KEY, name TEXT, folded TEXT) WITHOUT ROWID;
+CREATE INDEX entities_by_name ON entities (folded);
+CREATE TABLE vectors (id INTEGER PRIMARY KEY AUTOINCREMENT, vector BLOB);
+CREATE TABLE dropped_vectors (id INTEGER PRIMARY KEY, vector INTEGER);
+PRAGMA user_version = {FORMAT};
+COMMIT;
+"""
+
+
+class Store:
+    """One connection, for one thread at a time."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder / "open.lock"):
+            self.sql = sqlite3.connect(
+                folder / "store.db", timeout=120, isolation_level=None, check_same_thread=False
+            )
+            if found := self.one("PRAGMA user_version"):
+                check_format(found, FORMAT, str(folder / "store.db"))
+            else:
+                self.sql.executescript(TABLES)
+        # A lost transaction is read from the streams again.
+        for pragma in ("synchronous = NORMAL", "secure_delete = ON", "cache_size = -65536"):
+            self.sql.execute(f"PRAGMA {pragma}")
+
+    def close(self) -> None:
+        self.sql.close()
+
+    def one(self, query: str, *values: object) -> Any:
+        return next(iter(self.all(query, *values)), (None,))[0]
+
+    def all(self, query: str, *values: object) -> list[Any]:
+        """A list or a set becomes JSON, for `IN (SELECT value FROM json_each(?))`."""
+        bound = [
+            msgspec.json.encode(x).decode() if isinstance(x, list | set) else x for x in values
+        ]
+        return self.sql.execute(query, bound).fetchall()
+
+    def each(self, statement: str, rows: Iterable[Sequence[object]]) -> None:
+        self.sql.executemany(statement, rows)
+
+    def fact(self, name: str) -> Any:
+        return self.one("SELECT value FROM facts WHERE name=?", name)
+
+    def note(self, name: str, value: object) -> None:
+        self.all("REPLACE INTO facts VALUES (?, ?)", name, value)
+
+    @property
+    def version(self) -> tuple[str, int]:
+        """Differs after any change. The first part differs once ids have other meanings."""
+        return self.fact("generation"), self.fact("change") or 0
+
+    @property
+    def today(self) -> int:
+        """The day of the latest read, so that an import of old views is judged as of then."""
+        return int(self.one("SELECT max(day) FROM reading") or 1)
+
+    def positions(self, stream: str) -> dict[int, int]:
+        return dict(self.all("SELECT part, next FROM positions WHERE stream=?", stream))
+
+    def start_again_unless(self, recipe: str) -> None:
+        """Empty the store if it was made in another way, or too long ago."""
+        with self.transaction():
+            if self.fact("recipe") != recipe or time.time() - self.fact("read") > STALE_SECONDS:
+                for (table,) in self.all("SELECT name FROM sqlite_master WHERE type='table'"):
+                    self.all(f"DELETE FROM {table}")
+                for index in self.folder.glob("*.usearch"):
+                    index.unlink()
+                self.note("recipe", recipe)
+                self.note("generation", uuid.uuid4().hex)
+                self.note("read", time.time())
+
+    @contextmanager
+    def transaction(self, kind: str = "IMMEDIATE") -> Iterator[None]:
+        self.sql.execute(f"BEGIN {kind}")
+        with self.sql:
+            yield

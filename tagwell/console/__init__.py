@@ -1,0 +1,1 @@
+"""The console role: the JSON API over the read store."""

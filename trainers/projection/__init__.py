@@ -1,0 +1,1 @@
+"""Audience projection: from a target in one panel to probabilities in another."""

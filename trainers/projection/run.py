@@ -1,0 +1,56 @@
+"""One projection, from two panels and a target to its results."""
+
+from dataclasses import dataclass
+
+import msgspec
+import numpy as np
+
+from trainers.projection.common import FindEntities, common_features, covered
+from trainers.projection.insights import Affinity, Estimate, insights
+from trainers.projection.model import Projector
+from trainers.projection.panel import Floats, Panel
+from trainers.projection.target import Target
+from trainers.projection.validation import Check, validate
+
+
+class Summary(msgspec.Struct, frozen=True):
+    target: str
+    source_users: int
+    source_share: float
+    destination_users: int
+    common_features: int
+    covered: float
+    """The share of the destination's users who have any."""
+    auc: float
+    size: Estimate
+    checks: list[Check]
+
+
+@dataclass(frozen=True)
+class Projection:
+    summary: Summary
+    probabilities: Floats
+    affinities: list[Affinity]
+
+
+def run(
+    source: Panel, destination: Panel, target: str, find: FindEntities, with_checks: bool
+) -> Projection:
+    members = Target(source, target).members
+    common = common_features(source, destination, find)
+    projector = Projector(common.source, members, source.weights)
+    by_fold = projector.by_fold(common.destination)
+    size, affinities = insights(destination, by_fold, frozenset({*common.used, *source.items}))
+    checks = validate(common, target, members, source.weights, destination.weights)
+    summary = Summary(
+        target=target,
+        source_users=len(source.users),
+        source_share=round(float(np.average(members, weights=source.weights)), 4),
+        destination_users=len(destination.users),
+        common_features=len(common.names),
+        covered=round(covered(common.destination), 3),
+        auc=round(projector.auc, 3),
+        size=size,
+        checks=list(checks) if with_checks else [],
+    )
+    return Projection(summary, by_fold.mean(axis=1, dtype=np.float64), affinities)
