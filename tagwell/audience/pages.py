@@ -93,9 +93,9 @@ def demand(
     for topic, is_recent, count in store.all(sums, *values, border):
         for label in taxonomy.current([topic]) if topic else [""]:
             (recent if is_recent else before)[label] += count
-    for label in taxonomy.resolving:
+    for topic in (x.id for x in taxonomy.resolving):
         counting = f"SELECT count(*) FROM page_topics WHERE {where} AND topic = ?3"
-        pages[taxonomy[label.id].id] += store.one(counting, *values, label.id)
+        pages[taxonomy[topic].id] += store.one(counting, *values, topic)
 
     def row(topic: str) -> Demand:
         reads, growth = recent[topic], None

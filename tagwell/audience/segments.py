@@ -1,7 +1,7 @@
 """Saved segments, and the visitors and accounts in a segment."""
 
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Annotated
@@ -100,8 +100,8 @@ def profile(reader: Reader, visitor: str) -> Profile:
 def accounts(reader: Reader, where: Where = ()) -> Rows[AccountProfile]:
     """The accounts of the visitors who meet all the conditions, those with the most first."""
     mask, (profiles, rows) = matching(reader, _conditions(reader, where)), reader.columns[ACCOUNT]
-    profiles, rows = profiles[mask[profiles]], rows[mask[profiles]].astype(np.intp)
-    leaders = leading_accounts(reader)[rows]
+    leaders = leading_accounts(reader)[rows[mask[profiles]].astype(np.intp)]
+    profiles = profiles[mask[profiles]]
     sizes = np.bincount(leaders)
     order = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
 
@@ -136,16 +136,16 @@ def _profiles(reader: Reader, rows: list[int]) -> list[Profile]:
 def _member(reader: Reader, profile: Profile) -> Member:
     tasks = [n for n, task in reader.home.settings.tasks.items() if task.stream == "registrations"]
     tags = {n: reader.taxonomy(n).current(profile.tags.get(n, ())) for n in tasks}
-    account = (profile.account.id, profile.account.name) if profile.account else (None, None)
+    key, name = (profile.account.id, profile.account.name) if profile.account else (None, None)
     topics = [x.id for x in _sum(reader, [profile], profile.at.toordinal())]
-    return Member(profile.key, profile.at, *account, tags, topics)
+    return Member(profile.key, profile.at, key, name, tags, topics)
 
 
 def _sum(reader: Reader, profiles: Sequence[Profile], day: int | None = None) -> list[Interest]:
     if not any(profile.topics for profile in profiles):
         return []
     taxonomy, day = reader.taxonomy(TOPIC_TASK), day or reader.store.today
-    scores: dict[str, float] = Counter()
+    scores: dict[str, float] = defaultdict(float)
     for profile in profiles:
         decay = 0.5 ** (max(0, day - profile.at.toordinal()) / reader.settings.half_life_days)
         for interest in profile.topics:

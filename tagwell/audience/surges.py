@@ -106,13 +106,13 @@ def _candidates(reader: Reader) -> Iterator[Surge]:
         everyone.add(taxonomy, *row)
     if not everyone.before:
         return
-    leaders, groups = leading_accounts(reader), defaultdict(dict[int, int])
+    leaders, groups = leading_accounts(reader), defaultdict[int, dict[int, int]](dict)
     for row, size in store.all("SELECT id, people FROM accounts"):
         groups[int(leaders[row])][row] = size
     members = "SELECT event FROM profiles WHERE account IN (SELECT value FROM json_each(?))"
     for leader in (x for x, rows in groups.items() if sum(rows.values()) >= fewest):
         people = [read_profile(x) for (x,) in store.all(members, list(groups[leader]))]
-        own, readers, pages = Tally(), Counter[str](), defaultdict(Counter[str])
+        own, readers, pages = Tally(), Counter[str](), defaultdict[str, Counter[str]](Counter)
         for profile in (x for x in people if _is_whole(x, first)):
             for (day, site, topic), count in reading_of(profile).items():
                 if day > first:

@@ -22,8 +22,7 @@ TOKENS = 1024
 PAGES_AT_A_TIME = 16
 SAVE_AFTER = 2000
 """Changes. A process that opens the saved index makes the later ones itself."""
-FIRST_SEARCHED, MOST_SEARCHED = 64, 16_384
-EXPANSION = 128
+FIRST_SEARCHED, MOST_SEARCHED = 128, 32_768
 
 
 class Embedder:
@@ -93,20 +92,20 @@ class PageIndex:
             self._generation, self._added, self._dropped = path.stem, 0, 0
             self._index = Index.restore(path) if path.exists() else None
             if self._index is not None:
-                self._index.expansion_search = EXPANSION
                 self._added = int(np.max(np.asarray(self._index.keys), initial=0))
         rows = store.sql.execute("SELECT id, vector FROM vectors WHERE id > ?", [self._added])
         for some in chunked(rows, 10_000):
             keys, vectors = np.array([x for x, _ in some]), np.stack([unpack(x) for _, x in some])
             if self._index is None:
                 size = vectors.shape[1]
-                self._index = Index(ndim=size, metric="cos", dtype="i8", expansion_search=EXPANSION)
+                self._index = Index(ndim=size, metric="cos", dtype="f16")
             self._index.add(keys, vectors)
             self._added, self._unsaved = some[-1][0], self._unsaved + len(some)
         if self._index is None:
             return
         later = "SELECT id, vector FROM dropped_vectors WHERE id > ?"
-        for self._dropped, key in store.all(later, self._dropped):
+        for number, key in store.all(later, self._dropped):
+            self._dropped = number
             self._unsaved += cast(int, self._index.remove(key))
         if self._unsaved >= SAVE_AFTER:
             self._index.save(partial := path.with_suffix(f".{os.getpid()}.partial"))

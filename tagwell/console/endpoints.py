@@ -84,8 +84,8 @@ def openapi(endpoints: Sequence[Endpoint]) -> dict[str, Any]:
     paths: dict[str, dict[str, Any]] = {}
     for x, asked, answered in zip(endpoints, references[::2], references[1::2], strict=True):
         own = schemas[asked["$ref"].rpartition("/")[2]]
-        content = _json(answered) | ({"text/csv": {}} if x.row else {})
-        operation = {
+        content: dict[str, Any] = _json(answered) | ({"text/csv": {}} if x.row else {})
+        operation: dict[str, Any] = {
             "operationId": x.answer.__name__,
             "summary": inspect.getdoc(x.answer),
             "responses": {

@@ -1,0 +1,104 @@
+"""A read store that is filled with made-up events, and reading with surges planted in it."""
+
+from datetime import timedelta
+from itertools import count
+
+import msgspec
+import numpy as np
+
+from models.results import ScoredLabel, Tag
+from streams.events import Account, CompanyEnriched, PageEnriched
+from streams.log import Message, Origin
+from streams.messages import Form, Read
+from streams.profiles.visitor import Visitor
+from tagwell.audience.filing import Filing
+from tagwell.audience.reader import Reader
+from tagwell.audience.store import Store
+from tagwell.home import Home
+from tests.streams.fakes import NOW
+
+DAYS, RECENT = 105, 21
+
+
+def read(topic, days_ago=0, page="", site="news.example", entities=()):
+    url = f"https://{site}/{topic}/{page}"
+    return Read(NOW - timedelta(days=days_ago), url, 1, (topic,), tuple(entities))
+
+
+def profile(key, *reads, account=None, crawler=False, **tags):
+    visitor = Visitor(NOW, crawler=crawler)
+    visitor.read(reads)
+    if account or tags:
+        if isinstance(account, str):
+            account = Account(f"name:{account.lower()}", account)
+        labels = {task: (label,) for task, label in tags.items()}
+        visitor.register("form", Form(0, NOW - timedelta(days=200), labels, account))
+    return visitor.profile(key, 30)
+
+
+def _tags(task, labels):
+    return {task: Tag("accepted", False, "", "", tuple(ScoredLabel(x, x, 1) for x in labels))}
+
+
+def company(key, name, sector, **record):
+    record |= {"id": key, "name": name}
+    return CompanyEnriched("", key, 1, NOW, True, record, _tags("sector", [sector]), ())
+
+
+def page(url, text, *topics, title="A page"):
+    record = {"url": url, "title": title, "text": text}
+    return PageEnriched("", url, 1, NOW, True, record, _tags("topics", topics), ())
+
+
+class Filled:
+    def __init__(self, path):
+        self.home, self.store, self._offsets = Home.open(path), Store(path / "store"), count()
+        self.store.start_again_unless("test")
+        self.reader = Reader(self.home, self.store)
+
+    def put(self, stream, *events):
+        """A text among the events is the key of a tombstone."""
+        pairs = (
+            (x, None) if isinstance(x, str) else (x.key, msgspec.json.encode(x)) for x in events
+        )
+        messages = [
+            Message(Origin(stream, 0, next(self._offsets)), NOW, key.encode(), value)
+            for key, value in pairs
+        ]
+        Filing(self.store, 30).file(stream, messages)
+
+    def embed(self):
+        while self.reader.embed.embed_some(self.store):
+            pass
+
+
+def rows(answer):
+    return list(answer.between(0, answer.total))
+
+
+def simulated(topics, seed, accounts, planted=0, spike=None, sites=4):
+    """Profiles, and the planted pairs of account and topic.
+
+    People differ tenfold in how much they read, and each account has tastes and a site of its
+    own. In a planted surge 3 to 6 people read 3 to 8 more pages each. A spike is on one topic at
+    one site: `more` has its readers read 6 times as much, and `story` gives everyone 4 reads.
+    """
+    rng, found, truth = np.random.default_rng(seed), [], set()
+    for number in range(accounts):
+        name, site = f"Firm{number}", f"site{number % sites}.example"
+        tastes, size = rng.dirichlet([0.5] * len(topics)), rng.integers(3, 16)
+        surging = topics[rng.integers(1, len(topics))]
+        keen = min(size, rng.integers(3, 7)) if number < planted else 0
+        truth |= {(name, surging)} if keen else set()
+        for person in range(size):
+            activity = 12 * rng.lognormal(0, 0.7)
+            drawn = rng.choice(topics, rng.poisson(activity), p=tastes).tolist()
+            days = [(topic, rng.integers(DAYS)) for topic in drawn]
+            extra = [surging] * rng.integers(3, 9) if person < keen else []
+            if spike and number % sites == 0:
+                usual = activity * tastes[0] * RECENT / DAYS
+                extra += [topics[0]] * rng.poisson(4 if spike == "story" else 5 * usual)
+            days += [(topic, rng.integers(RECENT)) for topic in extra]
+            reads = [read(topic, int(day), n, site) for n, (topic, day) in enumerate(days)]
+            found.append(profile(f"{name}-{person}", *reads, account=name))
+    return found, truth
