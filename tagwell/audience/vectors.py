@@ -3,19 +3,21 @@
 import os
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
 import msgspec
 import numpy as np
 from more_itertools import chunked
 from numpy.typing import NDArray
-from usearch.index import Index
 
+from models.encoder import Encoder
+from models.export import export_base
 from models.settings import ModelSettings
 from tagwell.audience.store import Store
 
-if TYPE_CHECKING:
-    from models.encoder import Encoder
+# isort: split
+# usearch makes its libraries' symbols global, and ONNX Runtime crashes if it loads after that.
+from usearch.index import Index
 
 Vector = NDArray[np.float32]
 TOKENS = 1024
@@ -30,10 +32,7 @@ class Embedder:
         self._settings = msgspec.structs.replace(settings, max_tokens=TOKENS)
 
     @cached_property
-    def _encoder(self) -> "Encoder":
-        from models.encoder import Encoder
-        from models.export import export_base
-
+    def _encoder(self) -> Encoder:
         return Encoder(export_base(self._settings.encoder, "encoder"), self._settings)
 
     def __call__(self, texts: Sequence[str]) -> Vector:

@@ -29,6 +29,7 @@ def test_a_surge_needs_several_people_and_gives_its_evidence(filled, readers, ra
     filled.put("profiles", *(profile(f"other{n}", *steady) for n in range(30)))
     staff = (profile(str(n), *steady, *keen * (n < readers), account="Acme") for n in range(5))
     filled.put("profiles", *staff)
-    assert len(events := rows(surges(filled.reader))) == raised
+    events = rows(surges(filled.reader))
+    assert len(events) == raised
     for event in events:
         assert (event.people, event.reads, event.reads_before, len(event.pages)) == (3, 24, 0, 2)

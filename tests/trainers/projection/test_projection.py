@@ -67,12 +67,17 @@ def test_a_bad_target_is_explained(written, message):
 
 def test_probabilities_size_affinities_and_checks_match_a_known_truth():
     (source, _), (others, fans) = people(0, 800, ["fan", "x"]), people(1, 800, ["scarf", "tea"])
+    coins = np.random.default_rng(2).random((800, 100)) < 0.5
+    others = [
+        own + [f"coin{n}" for n in np.flatnonzero(x)] for own, x in zip(others, coins, strict=True)
+    ]
     found = run(panel(*source), panel(*others, weights=[10] * 800), "fan", no_entities, True)
     figures = scores(fans, found.probabilities, np.ones(800))
     assert figures.auc > 0.95 and figures.calibration_error < 0.05
     assert found.summary.size.low < 10 * fans.sum() < found.summary.size.high
-    scarf, tea = found.affinities
-    assert scarf.low > 2 and tea.low < 1 < tea.high
+    scarf, *unrelated = found.affinities
+    assert scarf.low > 2
+    assert 0.88 < np.mean([x.low < 1 < x.high for x in unrelated]) < 1
     checks = {check.check: check for check in found.summary.checks}
     assert list(checks) == ["common entities", "self-reconstruction", "there and back"]
     assert checks["there and back"].projection.auc > checks["there and back"].fusion.auc
