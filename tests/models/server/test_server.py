@@ -28,7 +28,7 @@ PAGE = "word " * 4000
 
 
 def echo(text, model):
-    return Found((FoundEntity(text, model, "MISC", False, ()),))
+    return Found((FoundEntity(str(text), model, "MISC", False, ()),))
 
 
 class Echo:
