@@ -299,7 +299,9 @@ def test_every_event_matches_its_published_schema(stack):
     stack.send("labels", {"task": "topics", "key": url, "labels": []})
     stack.settle()
 
-    for stream in (name for name in PUBLIC if TOPICS[name].role == "output"):
+    # These take weeks of traffic, so their own tests check them.
+    rare = "events.drift", "events.surges"
+    for stream in (name for name in PUBLIC if TOPICS[name].role == "output" and name not in rare):
         schema = json.loads((ROOT / "docs" / "schemas" / f"{stream}.json").read_text())
         events = distinct(event for event in stack.events(stream) if "deleted" not in event)
         assert events, stream
