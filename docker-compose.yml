@@ -60,6 +60,13 @@ services:
     depends_on:
       kafka: {condition: service_healthy}
 
+  console:
+    <<: *role
+    command: [console]
+    ports: ["127.0.0.1:8080:8080"]
+    depends_on:
+      kafka: {condition: service_healthy}
+
   model-server: *model-server
 
   model-server-gpu:

@@ -16,9 +16,8 @@ from tagwell.audience.terms import ENTITY, term
 from tagwell.files.panels import panel_of
 from tagwell.files.rows import Row
 from tagwell.home import Home
-from tagwell.provision import OnDemandModels
 from trainers.projection.panel import Panel
-from trainers.projection.run import Projection, run
+from trainers.projection.results import Projection
 
 PROFILES = "@profiles"
 LONGEST_ITEM = 1000
@@ -31,6 +30,9 @@ class Chance(msgspec.Struct, frozen=True):
 
 
 def project(home: Home, source: Panel, destination: Panel, target: str, checks: bool) -> Projection:
+    from tagwell.provision import OnDemandModels
+    from trainers.projection.run import run
+
     models = OnDemandModels(home)
 
     async def entities(texts: Sequence[str]) -> list[frozenset[str]]:

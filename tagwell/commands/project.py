@@ -8,7 +8,7 @@ import typer
 from tagwell.commands.options import Csv, Kafka
 
 if TYPE_CHECKING:
-    from trainers.projection.run import Projection
+    from trainers.projection.results import Projection
 
 PANEL = "A file of rows with `user` and `items`, or @profiles for Tagwell's own visitors."
 SHOWN_AFFINITIES = 5

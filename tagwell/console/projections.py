@@ -3,9 +3,8 @@
 from tagwell.audience import projecting
 from tagwell.audience.projecting import Chance, Sent
 from tagwell.audience.reader import Reader, Rows
-from trainers.projection.insights import Affinity
 from trainers.projection.panel import Panel
-from trainers.projection.run import Projection, Summary
+from trainers.projection.results import Affinity, Projection, Summary
 
 
 def projection(

@@ -1,32 +1,13 @@
 """What a projection says of the destination: its size, and the affinity of each item."""
 
-import msgspec
 import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import t
 
 from trainers.projection.panel import Floats, Panel
+from trainers.projection.results import Affinity, Estimate
 
 FEWEST_USERS = 10
-
-
-class Estimate(msgspec.Struct, frozen=True):
-    """With a 95% interval."""
-
-    value: float
-    low: float
-    high: float
-
-
-class Affinity(msgspec.Struct, frozen=True):
-    """How many times as common the item is in the projected audience as in the destination."""
-
-    item: str
-    name: str | None
-    users: int
-    affinity: float
-    low: float
-    high: float
 
 
 def insights(

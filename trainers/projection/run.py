@@ -1,36 +1,14 @@
 """One projection, from two panels and a target to its results."""
 
-from dataclasses import dataclass
-
-import msgspec
 import numpy as np
 
 from trainers.projection.common import FindEntities, common_features, covered
-from trainers.projection.insights import Affinity, Estimate, insights
+from trainers.projection.insights import insights
 from trainers.projection.model import Projector
-from trainers.projection.panel import Floats, Panel
+from trainers.projection.panel import Panel
+from trainers.projection.results import Projection, Summary
 from trainers.projection.target import Target
-from trainers.projection.validation import Check, validate
-
-
-class Summary(msgspec.Struct, frozen=True):
-    target: str
-    source_users: int
-    source_share: float
-    destination_users: int
-    common_features: int
-    covered: float
-    """The share of the destination's users who have any."""
-    auc: float
-    size: Estimate
-    checks: list[Check]
-
-
-@dataclass(frozen=True)
-class Projection:
-    summary: Summary
-    probabilities: Floats
-    affinities: list[Affinity]
+from trainers.projection.validation import validate
 
 
 def run(

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
-import msgspec
 import numpy as np
 from scipy import sparse
 from scipy.optimize import linear_sum_assignment
@@ -14,6 +13,7 @@ from models.errors import TagwellError
 from trainers.projection.common import Common
 from trainers.projection.model import Projector
 from trainers.projection.panel import Flags, Floats
+from trainers.projection.results import Check, Scores
 
 MOST_USERS = 20_000
 COMMON_TARGETS = 5
@@ -21,19 +21,6 @@ USERS_IN_A_FUSION = 1000
 BINS = 10
 Method = Callable[[sparse.csr_array, Flags, Floats, sparse.csr_array], Floats]
 Trial = Callable[[Method], Floats]
-
-
-class Scores(msgspec.Struct, frozen=True):
-    auc: float
-    calibration_error: float
-    size_error: float
-
-
-class Check(msgspec.Struct, frozen=True):
-    check: str
-    target: str
-    projection: Scores
-    fusion: Scores
 
 
 def project(

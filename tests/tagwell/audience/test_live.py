@@ -66,7 +66,7 @@ def live(runtime, served, tmp_path_factory):
         stack.send("page-views", views("spider", TOPICS[1], [0])[0] | {"user_agent": "bingbot/2.0"})
         stack.send("registrations", form("ada-q", message=MESSAGE), *map(form, people[1:]))
         stack.settle()
-        wait_for(lambda: listens(stack.ports["console"]))
+        wait_for(lambda: listens(stack.ports["console"]), 40)
         wait_for(lambda: call(stack, "visitors", where="country=DE")[1].get("total") == 4)
         yield stack
 
@@ -75,7 +75,7 @@ def test_a_registration_joins_earlier_views_and_a_surge_is_announced_once(live):
     _, profile = call(live, "profile", visitor="bo")
     jsonschema.validate(profile, json_schema("profiles"))
     assert (profile["account"]["id"], profile["tags"]["seniority"]) == ("name:acme", ["vp"])
-    assert [x["id"] for x in profile["topics"]] == ["fraud-prevention", "payments"]
+    assert tuple(x["id"] for x in profile["topics"]) == TOPICS
     assert call(live, "profile", visitor="spider")[1]["bot"]
     [event] = wait_for(lambda: live.events("events.surges"))
     jsonschema.validate(event, json_schema("events.surges"))
