@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
 import msgspec
+from scipy.stats import binom, false_discovery_control
 
 from models.taxonomy import Taxonomy
 from models.text import digest
@@ -41,8 +42,6 @@ class Tally:
 
 def surges(reader: Reader) -> Rows[Surge]:
     """The surges of the last 3 weeks, the surest first."""
-    from scipy.stats import binom, false_discovery_control
-
     if not (found := list(_candidates(reader))):
         return Rows.of([])
     # With no change, a read is as likely to be recent as `expected` is to `reads_before`.

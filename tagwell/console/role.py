@@ -22,7 +22,7 @@ from tagwell.roles import check_host, listening, metrics_app
 
 logger = logging.getLogger(__name__)
 FOLLOW_SECONDS = 0.5
-SURGE_SECONDS, SURGE_REST = 5, 50
+SURGE_SECONDS, SURGE_REST = 5, 20
 """The least pause between two searches for surges: in seconds, and in lengths of the last."""
 MOST_WAITING = 200
 """With more views on their way, some accounts' reading would be in and others' not."""
