@@ -103,4 +103,7 @@ def _distil(
     )
     emit_summary(home, outcome := train_and_promote(home, request, replaces_taxonomy=True))
     if not outcome.verdict.passed:
-        raise TagwellError("The taxonomy is unchanged, since the new model did not pass the gate.")
+        raise TagwellError(
+            "The taxonomy is unchanged, since the new model did not pass the gate. Discover on "
+            "more documents, or add --replace to keep only the discovered topics."
+        )

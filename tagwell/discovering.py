@@ -28,6 +28,8 @@ from trainers.discovery.report import write_report
 from trainers.discovery.run import REPORT, write_run
 from trainers.discovery.sample import Tools
 
+FEW_TOPICS, FEW_DOCUMENTS = 2, 500
+
 
 @dataclass(frozen=True, kw_only=True)
 class Choices:
@@ -92,6 +94,8 @@ def _report(out: Path, found: Discovery, corpus: Corpus, taxonomy: Taxonomy) -> 
         f"{len(run.topics):,} topics in {run.documents:,} documents, of which {run.outliers:,} "
         f"have none. Report: {out / REPORT}"
     )
+    if len(run.topics) <= FEW_TOPICS and run.documents < FEW_DOCUMENTS and not run.abstained:
+        say("With so few documents, subjects run together. Add more, or set --topics N.")
     if proposals:
         option = "" if run.task == "topics" else f" --task {run.task}"
         say(f"Proposals: {len(proposals):,}. To see them: tagwell taxonomy proposals{option}")

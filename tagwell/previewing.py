@@ -71,7 +71,8 @@ def preview_version(home: Home, version: Manifest, kafka: str | None) -> Preview
 def say_preview(found: Preview, with_texts: bool = True) -> None:
     say(
         f"Of {found.records:,} live records, {found.changed / found.records:.0%} would change "
-        f"label. Of the {found.labelled:,} that have one, {found.lost:,} would lose it."
+        f"label. Of the {found.labelled:,} that have one, {found.lost:,} would lose it, "
+        "for another or for none."
     )
     for change in found.examples:
         before, after = (", ".join(labels) or "none" for labels in (change.before, change.after))

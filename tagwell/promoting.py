@@ -57,6 +57,11 @@ def _updated(home: Home, live: Manifest, before: Manifest | None, overrule: bool
         built_with((before or live).config),
     )
     changes = {x: now[x] for x in now if overrule or getattr(task, x) == was[x]}
+    if not overrule and task.stream and not live.config.get("task", {"stream": True}).get("stream"):
+        # It was trained on a file alone, so its template names that file's columns.
+        changes.pop("template", None)
+    if changes.get("template", task.template) != task.template:
+        say(f"The template of {live.name} is now {changes['template']!r}.")
     task = msgspec.structs.replace(task, **changes)
     written = home.taxonomy(live.name).version
     if written == live.taxonomy:

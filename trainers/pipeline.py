@@ -37,7 +37,7 @@ from trainers.preview import Preview, preview
 from trainers.scores import Evaluation
 from trainers.settings import TrainingSettings
 from trainers.synonyms import Thesaurus
-from trainers.thresholds import choose_thresholds
+from trainers.thresholds import LOWEST, choose_thresholds
 
 FORMAT = 1
 """Of the work folder. It is part of the folder's name, so another format's is never opened."""
@@ -209,8 +209,15 @@ def _calibrate(
     thresholds = choose_thresholds(
         answers, probabilities, examples, taxonomy, job.task.precision, multi_label
     )
+    if not _is_calibrated(request):
+        # Agreement with a clustering is no precision, and a small one would silence the model.
+        thresholds["accept"] = min(thresholds["accept"], LOWEST)
     pairs = zip(examples, map(answers(**thresholds).decide, probabilities), strict=True)
     return blend, thresholds, Evaluation(list(pairs), taxonomy, multi_label)
+
+
+def _is_calibrated(request: Request) -> bool:
+    return 2 * sum(example.by_model for example in request.examples) <= len(request.examples)
 
 
 def _fill(
@@ -247,7 +254,7 @@ def _fill(
         kind=KIND,
         identity=digest(msgspec.json.encode((thresholds, config)), *map(_hash, files)),
         taxonomy=request.taxonomy.version,
-        calibrated=2 * len(given) >= len(request.examples),
+        calibrated=_is_calibrated(request),
         data_hash=data_hash(request.examples),
         thresholds=thresholds,
         config=config,

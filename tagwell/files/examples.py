@@ -33,7 +33,9 @@ def read_labelled(file: str, fields: Sequence[str]) -> list[Row]:
     refuse(file, [([row.line], row.cause) for row in rows if isinstance(row, BadRow)])
     good = [row for row in rows if isinstance(row, Row)]
     if not any(row.values.get(column) is not None for row in good for column in LABEL_COLUMNS):
-        raise TagwellError(f"{name_of(file)} has no row with a `label` or `labels`.")
+        columns = printable(", ".join(dict.fromkeys(x for row in good[:100] for x in row.values)))
+        advice = f" Its columns are {columns}: rename the one with the labels." if good else ""
+        raise TagwellError(f"{name_of(file)} has no row with a `label` or `labels`.{advice}")
     return good
 
 

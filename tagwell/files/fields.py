@@ -73,6 +73,7 @@ def refuse(file: str | Path, problems: list[Problem]) -> None:
     report = [f"{name_of(file)} can't be used until this is fixed:"]
     for lines, cause in sorted(problems)[:_MOST_SHOWN]:
         numbers = ", ".join(map(str, lines[:_MOST_SHOWN]))
+        numbers += f" and {len(lines) - _MOST_SHOWN:,} more" if lines[_MOST_SHOWN:] else ""
         report.append(f"  line{'s' if lines[1:] else ''} {numbers}: {cause}")
     if len(problems) > _MOST_SHOWN:
         report.append(f"  and {len(problems) - _MOST_SHOWN} more.")

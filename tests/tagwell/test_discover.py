@@ -214,7 +214,7 @@ def test_labels_from_a_file_do_not_make_the_model_forget_discovered_topics(disco
 
     done = run("train", "topics", rows, "--method", "fast")
 
-    assert "Kept 60 model-labelled examples" in done.stderr
+    assert "Kept 90 model-labelled examples" in done.stderr
     assert "chess" in run("taxonomy", "show").stdout.splitlines()[-1]
     assert "(retired)" in run("taxonomy", "show").stdout
 

@@ -158,6 +158,16 @@ def test_a_rollback_keeps_a_taxonomy_that_the_user_has_edited(run, home):
     assert path.read_text() == edited
 
 
+def test_a_rollback_to_a_model_of_a_file_keeps_the_template_of_the_stream(run, home):
+    run("train", "asks", ROWS)
+    task = "{taxonomy: taxonomies/asks.yaml, stream: registrations, template: '{message}'}"
+    (home / "tagwell.yaml").write_text(f"tasks: {{asks: {task}}}")
+    run("train", "asks", ROWS)
+
+    run("models", "rollback", "asks")
+    assert Home.open(home).task("asks").template == "{message}"
+
+
 def test_a_new_task_reads_only_fields_that_tagwell_knows(run, home):
     rows = [
         {"name": "Acme", "description": x["text"], "group": x["label"], "label": x["label"]}
