@@ -94,5 +94,6 @@ def _no_header(top: Sequence[Cells | BadRow], expect: Collection[str], name: str
     found = ", ".join(repr(re.sub(r"(?s)(?<=^.{40}).+", "…", c)) for c in widest.cells[:20] if c)
     return TagwellError(
         f"{name} has none of the expected columns. Found on line {widest.line}: {found}. "
-        f"Expected some of: {', '.join(sorted(set(expect)))}. Rename the columns, or add a header row."
+        f"Expected some of: {', '.join(sorted(set(expect)))}. "
+        "Rename the columns, or add a header row."
     )
