@@ -13,8 +13,6 @@ from streams.topics import TOPICS
 STREAM = "dead-letters"
 REPLAYED = "internal.replayed"
 MAX_CAUSE = 1000
-UNSENT = "file:"
-"""Starts the origin of a row that could not be sent at all. No Kafka topic's name has a colon."""
 
 
 def dead_letter(stream: str, message: Message, cause: str) -> Output:
@@ -34,6 +32,18 @@ def dead_letter(stream: str, message: Message, cause: str) -> Output:
         truncated=(key, value) != (message.key, message.value),
     )
     return letter.to(STREAM, letter.id)
+
+
+def obstacle(letter: DeadLetter) -> str | None:
+    """Why it can't be replayed, if so."""
+    if letter.truncated:
+        return "it was too large to keep whole"
+    # These never reached a stream, and would fail again. No Kafka topic's name has a colon.
+    if letter.origin.topic.startswith("file:"):
+        return f"fix line {letter.origin.offset} of its file, and send that"
+    if letter.origin.topic.startswith("collector:"):
+        return "fix the call where it is made"
+    return None
 
 
 async def open_letters(log: Log) -> AsyncIterator[DeadLetter]:

@@ -21,6 +21,8 @@ streams.db*
 enrich.db*
 state/
 audience/
+fetched/
+write-key
 training/
 discovery/
 reports/
@@ -57,6 +59,10 @@ class Home:
     @property
     def segments_file(self) -> Path:
         return self.path / "segments.json"
+
+    @property
+    def write_key_file(self) -> Path:
+        return self.path / "write-key"
 
     @property
     def registry(self) -> Registry:

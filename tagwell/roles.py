@@ -72,22 +72,25 @@ async def _until_stopped(role: Callable[[], Awaitable[None]]) -> int:
     return 0
 
 
-def check_host(host: str) -> None:
+def check_host(host: str, secret: str = "TAGWELL_TOKEN") -> None:
+    """`secret` is a variable that will do in place of the token."""
     try:
         loopback = ipaddress.ip_address(host).is_loopback
     except ValueError:
         loopback = host == "localhost"
-    if not loopback and not token():
+    if not loopback and not token() and not os.environ.get(secret):
         raise TagwellError(
             f"Other machines can reach {host!r}, so it needs a token. "
-            "Set TAGWELL_TOKEN, or leave the host at 127.0.0.1."
+            f"Set {secret}, or leave the host at 127.0.0.1."
         )
 
 
 @asynccontextmanager
-async def listening(app: web.Application, host: str, ports: Iterable[int]) -> AsyncIterator[str]:
+async def listening(
+    app: web.Application, host: str, ports: Iterable[int], secret: str = "TAGWELL_TOKEN"
+) -> AsyncIterator[str]:
     """Serve the app on the first of the ports that is free, and give its URL."""
-    check_host(host)
+    check_host(host, secret)
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=5)
     await runner.setup()
     try:

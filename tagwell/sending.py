@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from models.text import digest
-from streams.dead_letters import UNSENT, dead_letter
+from streams.dead_letters import dead_letter
 from streams.intake import inputs
 from streams.intake.stage import listed_fields
 from streams.intake.urls import canonical_url
@@ -46,7 +46,7 @@ async def send_file(log: Log, stream: str, file: str, settings: Settings) -> Sen
                     say(f"line {row.line}: {printable(cause)}")
             if isinstance(row, BadRow) or len(value) > inputs.MAX_BYTES:
                 # Intake would never see it, or could not name the cause as the reader can.
-                origin = Origin(f"{UNSENT}{digest(file, value)[:12]}", 0, row.line)
+                origin = Origin(f"file:{digest(file, value)[:12]}", 0, row.line)
                 message = Message(origin, datetime.now(UTC), None, value)
                 batch.append(dead_letter(stream, message, cause or ""))
             else:

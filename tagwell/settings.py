@@ -12,6 +12,7 @@ from models.errors import TagwellError, check_format
 from models.settings import ModelSettings
 from models.tasks import Task
 from streams.settings import AudienceSettings, DriftSettings, KafkaSettings, StreamSettings
+from tagwell.collector.settings import CollectorSettings
 from trainers.discovery.settings import DiscoverySettings
 from trainers.settings import RefreshSettings, TrainingSettings
 
@@ -22,8 +23,10 @@ Port = Annotated[int, msgspec.Meta(ge=1, le=65535)]
 
 class Ports(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     console: Port = 8080
+    collector: Port = 8081
     model_server: Port = 8082
     scheduler: Port = 8083
+    collector_metrics: Port = 8084
     worker: Port = 8090
 
 
@@ -40,6 +43,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     refresh: RefreshSettings = RefreshSettings()
     drift: DriftSettings = DriftSettings()
     audience: AudienceSettings = msgspec.field(default_factory=AudienceSettings)
+    collector: CollectorSettings = CollectorSettings()
     tasks: dict[str, Task] = {}
 
 

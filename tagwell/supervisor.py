@@ -16,7 +16,7 @@ from tagwell.home import Home
 from tagwell.roles import REFUSED, SUPERVISED, check_host
 
 logger = logging.getLogger(__name__)
-ROLES = ("serve", "worker", "scheduler", "console")
+ROLES = ("serve", "worker", "scheduler", "collector", "console")
 FIRST_PAUSE, LONGEST_PAUSE = 0.5, 30
 STEADY_SECONDS = 60
 

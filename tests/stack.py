@@ -20,6 +20,7 @@ from streams.log import Output
 from streams.topics import HANDLED
 from tagwell.connections import open_log
 from tagwell.home import Home
+from tagwell.settings import Ports
 
 ROOT = Path(__file__).parent.parent
 TAGWELL = [sys.executable, "-P", "-m", "tagwell"]
@@ -99,9 +100,7 @@ class Stack:
 
     def __init__(self, path, broker=None, **settings):
         self.path, self.processes = path, []
-        self.ports = {
-            name: free_port() for name in ("console", "model_server", "scheduler", "worker")
-        }
+        self.ports = {name: free_port() for name in Ports.__struct_fields__}
         kafka = broker and {
             "servers": broker.address,
             "prefix": f"{uuid.uuid4().hex[:6]}.",

@@ -63,12 +63,8 @@ def replay(
                 if ids and not names & unmatched:
                     continue
                 unmatched -= names
-                if letter.truncated:
-                    say(f"Left {letter.id[:SHORT_ID]}: it was too large to keep whole.")
-                elif letter.origin.topic.startswith(dead_letters.UNSENT):
-                    # It would fail again, and the cause that its file's reader gave would be lost.
-                    line = letter.origin.offset
-                    say(f"Left {letter.id[:SHORT_ID]}: fix line {line} of its file, and send that.")
+                if obstacle := dead_letters.obstacle(letter):
+                    say(f"Left {letter.id[:SHORT_ID]}: {obstacle}.")
                 else:
                     await dead_letters.replay(log, letter)
                     count += 1

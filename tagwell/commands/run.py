@@ -1,4 +1,4 @@
-"""The commands that run roles: up, worker, scheduler, console and serve."""
+"""The commands that run roles: up, worker, scheduler, collector, console and serve."""
 
 import asyncio
 import logging
@@ -45,8 +45,21 @@ def scheduler(kafka: Kafka = None, host: Host = None) -> None:
     run_role("scheduler", role)
 
 
+def collector(kafka: Kafka = None, host: Host = None) -> None:
+    """Take events over HTTP, as Segment does, and fetch the pages of listed sites."""
+    from tagwell.collector.role import run_collector
+    from tagwell.home import Home
+    from tagwell.roles import run_role
+
+    async def role() -> None:
+        home = Home.open()
+        await run_collector(home, kafka, host or home.settings.host)
+
+    run_role("collector", role)
+
+
 def console(kafka: Kafka = None, host: Host = None) -> None:
-    """Serve the API on audiences, keep its store up to date, and announce surges."""
+    """Serve the web console and its API, keep its store up to date, and announce surges."""
     from tagwell.home import Home
     from tagwell.roles import run_role
 

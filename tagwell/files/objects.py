@@ -43,6 +43,21 @@ def read_json(data: bytes, name: str) -> Iterator[Row | BadRow]:
         yield _row(line, raw)
 
 
+def split_json(data: bytes) -> list[msgspec.Raw]:
+    """The rows of an array, an object or JSON Lines, unread. ValueError if no line is JSON."""
+    document = data.removeprefix(BOM_UTF8).strip()
+    try:
+        if document.startswith(b"["):
+            return msgspec.json.decode(document, type=list[msgspec.Raw])
+        return [msgspec.json.decode(document, type=msgspec.Raw)]
+    except (msgspec.DecodeError, RecursionError) as error:
+        lines = [line for line in document.splitlines() if line.strip()]
+        is_indented = not lines or lines[0].strip() in (b"[", b"{")
+        if is_indented or not any(isinstance(x, Row) for x in read_json_lines(lines[:1000])):
+            raise ValueError(str(error)) from error
+        return list(map(msgspec.Raw, lines))
+
+
 def _row(line: int, raw: bytes) -> Row | BadRow:
     try:
         values = msgspec.json.decode(raw)

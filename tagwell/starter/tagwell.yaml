@@ -4,6 +4,9 @@ format: 1
 # kafka:
 #   servers: 127.0.0.1:9092
 
+# collector:
+#   sites: [news.example]
+
 # streams:
 #   registration_fields: [company_size]
 

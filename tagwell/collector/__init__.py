@@ -1,0 +1,1 @@
+"""The collector: takes events over HTTP, and fetches the pages of listed sites."""

@@ -1,0 +1,200 @@
+"""The collector's endpoints. It answers 200 only once the log has the events."""
+
+import asyncio
+import logging
+import uuid
+from collections import Counter as Tally
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+from pathlib import Path
+
+import msgspec
+from aiohttp import web
+from aiohttp.typedefs import Handler
+from prometheus_client import Counter
+
+from streams.dead_letters import dead_letter
+from streams.intake.inputs import MAX_BYTES
+from streams.log import Log, Message, Origin, Output
+from streams.topics import INPUTS, MIB
+from tagwell.collector import segment
+from tagwell.collector.keys import Hosts, Keys, header_key
+from tagwell.collector.refusals import Refused, refusals
+from tagwell.collector.settings import CollectorSettings
+from tagwell.files.objects import split_json
+
+logger = logging.getLogger(__name__)
+MAX_SEGMENT_BYTES, MAX_HELD_BYTES = MIB, 256 * MIB
+MOST_ROWS = 10_000
+READ_SECONDS, WRITE_SECONDS, RETRY_SECONDS = 30, 10, 5
+SCRIPT = Path(__file__).parent / "tagwell.js"
+CORS = {
+    "Access-Control-Allow-Origin": "*",
+    "Access-Control-Allow-Headers": "Authorization, Content-Type, Content-Encoding, X-Retry-Count",
+    "Access-Control-Expose-Headers": "Retry-After",
+    "Access-Control-Max-Age": "86400",
+    "X-Content-Type-Options": "nosniff",
+}
+EVENTS = Counter("tagwell_collected", "Events that reached the collector.", ["outcome"])
+UNREADABLE = (msgspec.DecodeError, ValueError, RecursionError)
+_envelope = msgspec.json.Decoder(segment.Envelope).decode
+_call = msgspec.json.Decoder(segment.Call).decode
+
+
+def create_app(log: Log, keys: Keys, settings: CollectorSettings) -> web.Application:
+    collector = Collector(log, keys, settings)
+    app = web.Application(middlewares=[_cors, refusals])
+    calls = "|".join([*segment.SHORT, *segment.SHORT.values()])
+    app.router.add_post(f"/v1/{{call:{calls}}}", collector.segment)
+    app.router.add_post("/v1/streams/{stream}", collector.plain)
+    app.router.add_get("/v1/projects/{key}/settings", collector.settings)
+    app.router.add_get("/tagwell.js", _script)
+    return app
+
+
+class Collector:
+    def __init__(self, log: Log, keys: Keys, settings: CollectorSettings) -> None:
+        self._log, self._keys, self._form_events = log, keys, settings.form_events
+        self._held = 0
+
+    async def segment(self, request: web.Request) -> web.Response:
+        kind = segment.SHORT.get(name := request.match_info["call"], name)
+        with self._holding(MAX_SEGMENT_BYTES, request):
+            body = await _read(request, MAX_SEGMENT_BYTES)
+            try:
+                envelope = _envelope(body)
+            except UNREADABLE as error:
+                raise Refused(400, f"The body is not a JSON object of Segment's: {error}") from None
+            hosts = self._keys.hosts(header_key(request) or envelope.write_key)
+            if kind == "batch" and envelope.batch is None:
+                raise Refused(400, "The body has no `batch`.")
+            calls = _bounded(envelope.batch or []) if kind == "batch" else [msgspec.Raw(body)]
+            if hosts:
+                self._keys.admit(request, hosts, len(calls))
+            outputs, outcomes = self._translate(request, kind, calls, envelope, hosts)
+            return await self._write(outputs, outcomes)
+
+    async def plain(self, request: web.Request) -> web.Response:
+        if self._keys.hosts(header_key(request)):
+            raise Refused(403, "This needs the secret write key.")
+        if (stream := request.match_info["stream"]) not in INPUTS:
+            raise Refused(404, f"The streams are {', '.join(INPUTS)}.")
+        with self._holding(MAX_BYTES, request):
+            try:
+                rows = _bounded(split_json(await _read(request, MAX_BYTES)))
+            except ValueError as error:
+                raise Refused(400, f"The body is neither JSON nor JSON Lines: {error}") from None
+            # With one key they share a partition, so of two rows of a record the later wins.
+            key = uuid.uuid4().bytes
+            outputs = [Output(stream, key, bytes(row)) for row in rows]
+            return await self._write(outputs, Tally(accepted=len(rows)))
+
+    async def settings(self, request: web.Request) -> web.Response:
+        """Segment's browser library asks here where to send."""
+        if not self._keys.hosts(key := request.match_info["key"]):
+            raise Refused(403, "Never give a browser the secret key. Its key is the site's host.")
+        secure = request.secure or request.headers.get("X-Forwarded-Proto") == "https"
+        ours = {"apiKey": key, "apiHost": f"{request.host}/v1", "protocol": "http" + "s" * secure}
+        metrics = {"sampleRate": 0}
+        return web.json_response({"integrations": {"Segment.io": ours}, "metrics": metrics})
+
+    def _translate(
+        self,
+        request: web.Request,
+        kind: str,
+        calls: Sequence[msgspec.Raw],
+        envelope: segment.Envelope,
+        hosts: Hosts | None,
+    ) -> tuple[list[Output], Tally[str]]:
+        outputs, outcomes, now = [], Tally[str](), datetime.now(UTC)
+        key, shared = uuid.uuid4().bytes, None
+        with suppress(msgspec.ValidationError):
+            shared = msgspec.convert(envelope.context, segment.Context | None)
+        for number, raw in enumerate(calls):
+            try:
+                call = _call(raw)
+                call.type, call.context = (
+                    call.type if kind == "batch" else kind,
+                    call.context or shared,
+                )
+                if (found := segment.translate(call, self._form_events)) is None:
+                    outcomes["ignored"] += 1
+                    continue
+                stream, row = found
+                if hosts:
+                    if stream == "page-views":
+                        row["user_agent"] = request.headers.get("User-Agent")
+                    row = segment.restrict(
+                        stream, row, hosts, call.sent_at or envelope.sent_at, now
+                    )
+                outputs.append(Output(stream, key, msgspec.json.encode(row)))
+                outcomes["accepted"] += 1
+            except segment.Forbidden as reason:
+                if kind != "batch":
+                    EVENTS.labels("forbidden").inc()
+                    raise Refused(403, str(reason)) from None
+                outcomes["forbidden"] += 1
+            except UNREADABLE as error:
+                origin = Origin(f"collector:{key.hex()}", 0, number)
+                message = Message(origin, now, None, _without_key(bytes(raw), envelope.write_key))
+                outputs.append(dead_letter("page-views", message, f"not a Segment call: {error}"))
+                outcomes["unreadable"] += 1
+        return outputs, outcomes
+
+    async def _write(self, outputs: Sequence[Output], outcomes: Tally[str]) -> web.Response:
+        try:
+            async with asyncio.timeout(WRITE_SECONDS):
+                await self._log.append(outputs)
+        except Exception as error:
+            # Whatever went wrong, the sender must keep the events and try again.
+            logger.warning("The log took no events: %r", error)
+            raise Refused(503, "The log is not taking events.", RETRY_SECONDS) from error
+        for outcome, count in outcomes.items():
+            EVENTS.labels(outcome).inc(count)
+        return web.json_response({"success": True, **outcomes})
+
+    @contextmanager
+    def _holding(self, limit: int, request: web.Request) -> Iterator[None]:
+        packed = "Content-Encoding" in request.headers
+        size = limit if packed else min(limit, request.content_length or limit)
+        if self._held + size > MAX_HELD_BYTES:
+            raise Refused(503, "The collector is overloaded.", RETRY_SECONDS)
+        self._held += size
+        try:
+            yield
+        finally:
+            self._held -= size
+
+
+async def _read(request: web.Request, limit: int) -> bytes:
+    """aiohttp unpacks as it reads, so the limit is on the unpacked size."""
+    try:
+        async with asyncio.timeout(READ_SECONDS):
+            return await request.clone(client_max_size=limit + 1).read()
+    except web.HTTPRequestEntityTooLarge:
+        raise Refused(413, f"A body may have {limit:,} bytes, unpacked.") from None
+    except TimeoutError:
+        raise Refused(503, "The body took too long to arrive.", RETRY_SECONDS) from None
+
+
+def _bounded(rows: Sequence[msgspec.Raw]) -> Sequence[msgspec.Raw]:
+    if len(rows) > MOST_ROWS:
+        raise Refused(413, f"A request may have {MOST_ROWS:,} events.")
+    return rows
+
+
+def _without_key(call: bytes, key: str | None) -> bytes:
+    return call.replace(msgspec.json.encode(key), b'""') if key else call
+
+
+async def _script(_: web.Request) -> web.FileResponse:
+    return web.FileResponse(SCRIPT, headers={"Cache-Control": "max-age=3600"})
+
+
+@web.middleware
+async def _cors(request: web.Request, handler: Handler) -> web.StreamResponse:
+    """No cookie is ever read, so any page may ask. The write key decides."""
+    response = web.Response() if request.method == "OPTIONS" else await handler(request)
+    response.headers.update(CORS)
+    return response

@@ -1,0 +1,190 @@
+"""Fetches the pages of listed sites that are viewed or in a sitemap, unless a producer has them."""
+
+import asyncio
+import logging
+from collections import defaultdict
+from collections.abc import AsyncIterator
+from contextlib import closing, suppress
+
+import aiohttp
+import msgspec
+from bs4 import UnicodeDammit
+from filelock import FileLock, Timeout
+from more_itertools import chunked
+from prometheus_client import Counter
+
+from models.text import digest
+from streams.intake.urls import canonical_url
+from streams.log import Log, Message, Output
+from streams.topics import MIB
+from tagwell.collector.frontier import Frontier, Page
+from tagwell.collector.polite import AGENT, Failed, PoliteClient, Skipped
+from tagwell.collector.settings import origins
+from tagwell.collector.sitemaps import listed_pages
+from tagwell.home import Home
+
+logger = logging.getLogger(__name__)
+MAX_PAGE_BYTES = 5 * MIB
+OURS = b"fetched:"
+"""Starts the key of each message that the fetcher writes to `pages`."""
+POLL_SECONDS, IDLE_SECONDS = 0.5, 15
+SITEMAP_SECONDS, SITEMAP_RETRY_SECONDS = 24 * 3600, 600
+FETCHES = Counter("tagwell_fetches", "Pages that the collector tried to fetch.", ["outcome"])
+
+
+class _Addressed(msgspec.Struct):
+    url: str
+
+
+async def run_fetcher(home: Home, log: Log) -> None:
+    """Runs until it is cancelled. Of the collectors that share a home, one fetches."""
+    (folder := home.path / "fetched").mkdir(exist_ok=True)
+    path = folder / f"{digest(await log.name())[:12]}.db"
+    lock = FileLock(path.with_suffix(".lock"))
+    while not lock.is_locked:
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            await asyncio.sleep(IDLE_SECONDS)
+    headers, jar = {"User-Agent": f"{AGENT} (tags this site's pages)"}, aiohttp.DummyCookieJar()
+    try:
+        with closing((frontier := Frontier(path)).sql):
+            async with aiohttp.ClientSession(headers=headers, cookie_jar=jar) as session:
+                client = PoliteClient(session, home.settings.collector)
+                await Fetcher(home, log, frontier, client).run()
+    finally:
+        lock.release()
+
+
+class Fetcher:
+    def __init__(self, home: Home, log: Log, frontier: Frontier, client: PoliteClient) -> None:
+        self._log, self._frontier, self._client = log, frontier, client
+        self._settings = home.settings.collector
+        self._ignored = home.settings.streams.ignored_url_parameters
+        self._origins = origins(self._settings.sites)
+        self._woken = {host: asyncio.Event() for host in self._origins}
+        self._written: dict[str, int] = {}
+
+    async def run(self) -> None:
+        if not self._frontier.positions("pages.enriched"):
+            # `pages` itself goes back only 14 days.
+            async for message in self._log.read("pages.enriched"):
+                self._frontier.leave((message.key or b"").decode())
+            self._frontier.advance("pages.enriched", {0: 0})
+        await self._follow()
+        async with asyncio.TaskGroup() as group:
+            for host, origin in self._origins.items():
+                group.create_task(self._fetch_site(host))
+                if self._settings.sitemaps:
+                    group.create_task(self._backfill(origin))
+            while True:
+                await asyncio.sleep(POLL_SECONDS)
+                await self._follow()
+
+    async def _follow(self) -> None:
+        async for some in self._new("pages"):
+            for message in (x for x in some if not (x.key or b"").startswith(OURS)):
+                if url := self._url_of(message):
+                    self._frontier.leave(url)
+        async for some in self._new("page-views"):
+            by_host = defaultdict(list)
+            for url in dict.fromkeys(filter(None, map(self._url_of, some))):
+                by_host[url.split("/", 3)[2]].append(url)
+            for host in by_host.keys() & self._origins.keys():
+                self._frontier.viewed(host, by_host[host], 3600 * self._settings.refetch_hours)
+                self._woken[host].set()
+
+    async def _new(self, stream: str) -> AsyncIterator[list[Message]]:
+        """The stream's new messages in batches, each marked as read once it has been used."""
+        if (written := (await self._log.backlog(stream)).written) == self._written.get(stream):
+            return
+        positions, size = self._frontier.positions(stream), 0
+        some: list[Message] = []
+        async for message in self._log.read(stream, start=dict(positions)):
+            some.append(message)
+            positions[message.origin.partition] = message.origin.offset + 1
+            if (size := size + len(message.value or b"") + 100) > MIB:
+                yield some
+                self._frontier.advance(stream, positions)
+                some, size = [], 0
+        yield some
+        self._frontier.advance(stream, positions)
+        self._written[stream] = written
+
+    def _url_of(self, message: Message) -> str | None:
+        with suppress(msgspec.DecodeError, ValueError, RecursionError):
+            if message.value is None:
+                return self._canonical((message.key or b"").decode())
+            return self._canonical(msgspec.json.decode(message.value, type=_Addressed).url)
+        return None
+
+    def _canonical(self, url: str) -> str | None:
+        with suppress(ValueError):
+            return canonical_url(url, self._ignored)
+        return None
+
+    async def _backfill(self, origin: str) -> None:
+        while True:
+            pause = SITEMAP_SECONDS
+            try:
+                async for entries in listed_pages(self._client, origin):
+                    for some in chunked(entries, 200):
+                        urls = ((self._canonical(url), changed) for url, changed in some)
+                        rows = ((x, x.split("/", 3)[2], changed) for x, changed in urls if x)
+                        self._frontier.listed(x for x in rows if x[1] in self._origins)
+                        await asyncio.sleep(0)
+                    self._woken[origin.split("/")[2]].set()
+            except (Failed, Skipped) as error:
+                logger.warning("The sitemaps of %s can't be read: %s.", origin, error)
+                pause = SITEMAP_RETRY_SECONDS
+            await asyncio.sleep(pause)
+
+    async def _fetch_site(self, host: str) -> None:
+        while True:
+            self._woken[host].clear()
+            if (page := self._frontier.next(host)) is None:
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._woken[host].wait(), IDLE_SECONDS)
+                continue
+            try:
+                outcome, page = await self._fetch(page)
+            except Failed as reason:
+                logger.warning("A page of %s was not fetched: %s.", host, reason)
+                FETCHES.labels("failed").inc()
+                self._frontier.failed(page)
+                continue
+            except Skipped as reason:
+                logger.info("A page of %s is left out: %s.", host, reason)
+                outcome = "skipped"
+            FETCHES.labels(outcome).inc()
+            self._frontier.done(page)
+            await asyncio.sleep(0)
+
+    async def _fetch(self, page: Page) -> tuple[str, Page]:
+        conditions = {"If-None-Match": page.etag, "If-Modified-Since": page.modified}
+        headers = {"Accept": "text/html"} | {k: v for k, v in conditions.items() if v}
+        answer = await self._client.get(page.url, MAX_PAGE_BYTES, headers)
+        if answer.status == 304:
+            return "unchanged", page
+        if answer.status in (404, 410) and page.digest:
+            await self._publish(page.url, deleted=True)
+            return "deleted", Page(page.url)
+        if answer.status != 200:
+            raise Skipped(f"it answered {answer.status}")
+        if "html" not in answer.headers.get("Content-Type", "").lower():
+            raise Skipped("it is not HTML")
+        content = digest(answer.body)
+        if content != page.digest:
+            charsets = [answer.charset] if answer.charset else []
+            decoded = await asyncio.to_thread(UnicodeDammit, answer.body, charsets, is_html=True)
+            await self._publish(page.url, html=decoded.unicode_markup or "")
+        etag, modified = (answer.headers.get(x, "") for x in ("ETag", "Last-Modified"))
+        validators = (x if x.isascii() and x.isprintable() else None for x in (etag, modified))
+        outcome = "unchanged" if content == page.digest else "fetched"
+        return outcome, Page(page.url, next(validators), next(validators), content)
+
+    async def _publish(self, url: str, **fields: object) -> None:
+        # A producer may have sent the page while it was being fetched.
+        if not self._frontier.is_theirs(url):
+            value = msgspec.json.encode({"url": url, **fields})
+            await self._log.append([Output("pages", OURS + url.encode(), value)])

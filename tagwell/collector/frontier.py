@@ -1,0 +1,108 @@
+"""What the fetcher knows of each page, and which to fetch next."""
+
+import sqlite3
+import time
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from models.errors import check_format
+
+FORMAT = 1
+MOST_WAITING = 10_000
+"""Of one site's viewed pages. Anyone can report a view of any URL on it."""
+VIEWED, LISTED = 0, 1
+MOST_FAILURES, FIRST_RETRY_SECONDS = 5, 30
+TABLES = f"""
+PRAGMA journal_mode = WAL;
+BEGIN;
+CREATE TABLE positions (stream TEXT, part INTEGER, next INTEGER, PRIMARY KEY (stream, part));
+-- `rank` is null unless the page waits. `theirs` is a page that a producer sends.
+CREATE TABLE pages (
+    url TEXT PRIMARY KEY, host TEXT, theirs INTEGER DEFAULT 0, rank INTEGER, due REAL,
+    failures INTEGER DEFAULT 0, fetched REAL, listed TEXT, etag TEXT, modified TEXT, digest TEXT
+) WITHOUT ROWID;
+CREATE INDEX waiting ON pages (host, rank, due) WHERE rank IS NOT NULL;
+PRAGMA user_version = {FORMAT};
+COMMIT;
+"""
+
+
+class Page(NamedTuple):
+    url: str
+    etag: str | None = None
+    modified: str | None = None
+    digest: str | None = None
+    """Of the HTML that was last published."""
+
+
+class Frontier:
+    def __init__(self, path: Path) -> None:
+        self.sql = sqlite3.connect(path)
+        if found := self.sql.execute("PRAGMA user_version").fetchone()[0]:
+            check_format(found, FORMAT, str(path))
+        else:
+            self.sql.executescript(TABLES)
+        self.sql.execute("PRAGMA synchronous = NORMAL")
+
+    def positions(self, stream: str) -> dict[int, int]:
+        return dict(self.sql.execute("SELECT part, next FROM positions WHERE stream=?", [stream]))
+
+    def advance(self, stream: str, positions: dict[int, int]) -> None:
+        rows = ((stream, *position) for position in positions.items())
+        self.sql.executemany("REPLACE INTO positions VALUES (?, ?, ?)", rows)
+        self.sql.commit()
+
+    def leave(self, url: str) -> None:
+        """A producer has this page, or has deleted it."""
+        self.sql.execute("REPLACE INTO pages (url, theirs) VALUES (?, 1)", [url])
+
+    def viewed(self, host: str, urls: Iterable[str], refetch_seconds: float) -> None:
+        now, counting = time.time(), "SELECT count(*) FROM pages WHERE host=? AND rank=?"
+        room = MOST_WAITING - self.sql.execute(counting, [host, VIEWED]).fetchone()[0]
+        for url in urls:
+            if room > 0:
+                room -= self.sql.execute(
+                    "INSERT INTO pages (url, host, rank, due) VALUES (?1, ?2, ?3, ?4) "
+                    "ON CONFLICT DO UPDATE SET rank=?3, due=?4 "
+                    "WHERE NOT theirs AND rank IS NOT ?3 AND (fetched IS NULL OR fetched < ?5)",
+                    [url, host, VIEWED, now, now - refetch_seconds],
+                ).rowcount
+
+    def listed(self, entries: Iterable[tuple[str, str, str | None]]) -> None:
+        """Each is a URL, its host and when it last changed."""
+        with self.sql:
+            self.sql.executemany(
+                "INSERT INTO pages (url, host, listed, rank, due) VALUES (?1, ?2, ?3, ?4, 0) "
+                "ON CONFLICT DO UPDATE SET listed=?3, rank=coalesce(rank, ?4) "
+                "WHERE NOT theirs AND listed IS NOT ?3",
+                ((*entry, LISTED) for entry in entries),
+            )
+
+    def next(self, host: str) -> Page | None:
+        row = self.sql.execute(
+            "SELECT url, etag, modified, digest FROM pages "
+            "WHERE host=? AND rank IS NOT NULL AND due <= ? ORDER BY rank, due LIMIT 1",
+            [host, time.time()],
+        ).fetchone()
+        return row and Page(*row)
+
+    def is_theirs(self, url: str) -> bool:
+        return bool(self.sql.execute("SELECT theirs FROM pages WHERE url=?", [url]).fetchone()[0])
+
+    def done(self, page: Page) -> None:
+        with self.sql:
+            self.sql.execute(
+                "UPDATE pages SET etag=?2, modified=?3, digest=?4, fetched=?5, rank=NULL, "
+                "failures=0 WHERE url=?1",
+                [*page, time.time()],
+            )
+
+    def failed(self, page: Page) -> None:
+        """It is tried less and less often, and in the end only when it is viewed again."""
+        with self.sql:
+            self.sql.execute(
+                "UPDATE pages SET due = ? + (? << 2 * min(failures, ?3)), failures = failures + 1, "
+                "rank = iif(failures < ?3, rank, NULL) WHERE url=?4",
+                [time.time(), FIRST_RETRY_SECONDS, MOST_FAILURES, page.url],
+            )

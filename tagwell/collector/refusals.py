@@ -1,0 +1,38 @@
+"""How the collector says no, in the form that Segment's libraries read."""
+
+import msgspec
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+CODES = {
+    400: "invalid_request",
+    401: "unauthorized",
+    403: "forbidden",
+    404: "not_found",
+    413: "too_large",
+    429: "too_many_requests",
+    503: "unavailable",
+}
+
+
+class Refused(Exception):
+    def __init__(self, status: int, message: str, retry_after: int | None = None) -> None:
+        super().__init__(message)
+        self.status, self.retry_after = status, retry_after
+
+
+@web.middleware
+async def refusals(request: web.Request, handler: Handler) -> web.StreamResponse:
+    try:
+        return await handler(request)
+    except web.HTTPClientError as error:
+        refused = Refused(error.status, error.reason)
+    except web.RequestPayloadError:
+        refused = Refused(400, "The body can't be unpacked as its Content-Encoding says.")
+    except Refused as error:
+        refused = error
+    body = {"code": CODES.get(refused.status, CODES[400]), "message": str(refused)}
+    response = web.json_response(body=msgspec.json.encode(body), status=refused.status)
+    if refused.retry_after:
+        response.headers["Retry-After"] = str(refused.retry_after)
+    return response

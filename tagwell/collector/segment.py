@@ -1,0 +1,118 @@
+"""Segment's calls, as rows of the input streams."""
+
+import re
+from collections.abc import Collection
+from contextlib import suppress
+from datetime import datetime, timedelta
+from functools import lru_cache
+from typing import Any
+
+import msgspec
+
+from streams.intake.times import parse_time
+from tagwell.collector.keys import Hosts
+from tagwell.collector.settings import host_of
+
+Fields = dict[str, Any]
+Id = str | int | None
+SHORT = {"p": "page", "i": "identify", "g": "group", "t": "track", "b": "batch"}
+SHORT |= {"a": "alias", "s": "screen"}
+TRUSTED_CLOCK, OLDEST = timedelta(minutes=5), timedelta(days=7)
+
+
+class Context(msgspec.Struct, rename="camel"):
+    page: Fields | None = None
+    user_agent: str | None = None
+    traits: Fields | None = None
+
+
+class Call(msgspec.Struct, rename="camel"):
+    type: str | None = None
+    message_id: Id = None
+    anonymous_id: Id = None
+    user_id: Id = None
+    group_id: Id = None
+    event: str | None = None
+    timestamp: str | float | None = None
+    original_timestamp: str | float | None = None
+    sent_at: str | float | None = None
+    properties: Fields | None = None
+    traits: Fields | None = None
+    context: Context | None = None
+
+
+class Envelope(msgspec.Struct, rename="camel"):
+    """Of a batch, or the parts of a single call that speak for the whole request."""
+
+    write_key: str | None = None
+    batch: list[msgspec.Raw] | None = None
+    context: Any = None
+    sent_at: Any = None
+
+
+class Forbidden(Exception):
+    """A public key may not send this."""
+
+
+def translate(call: Call, form_events: Collection[str]) -> tuple[str, Fields] | None:
+    """The stream and the row, or None for a call that Tagwell has no use for."""
+    context, properties = call.context or Context(), call.properties or {}
+    at = call.timestamp or call.original_timestamp
+    common = {"id": call.message_id, "visitor": call.anonymous_id or call.user_id, "at": at}
+    match call.type:
+        case "page":
+            url = properties.get("url") or (context.page or {}).get("url")
+            content = {x: properties[x] for x in ("title", "html", "text") if x in properties}
+            return "page-views", common | {"url": url, "user_agent": context.user_agent} | content
+        case "identify":
+            return "registrations", _form(call.traits or context.traits or {}) | common
+        case "track" if call.event in form_events:
+            fields = _form(context.traits or {}) | _form(properties)
+            return "registrations", {"form": fields.get("form_name", call.event)} | fields | common
+        case "group":
+            traits = {_snake(name): value for name, value in (call.traits or {}).items()}
+            known = {"id": call.group_id, "updated_at": at, "deleted": None}
+            return "companies", {"domain": traits.get("website")} | traits | known
+        case None:
+            raise ValueError("missing field: a call in a batch needs `type`")
+    return None
+
+
+def restrict(stream: str, row: Fields, hosts: Hosts, sent_at: object, now: datetime) -> Fields:
+    """What a browser may say: no content, no other site's page, and no id of another source."""
+    row = row | {"at": _by_our_clock(row["at"], sent_at, now)}
+    if stream == "page-views":
+        if host_of(row["url"]) not in hosts:
+            raise Forbidden("The page is not on this write key's site.")
+        return {x: row[x] for x in ("id", "visitor", "at", "url", "user_agent")}
+    if stream == "registrations":
+        return row | {"id": row["id"] and f"{min(hosts, key=len)}:{row['id']}"}
+    raise Forbidden("A public key may send only views and registrations.")
+
+
+def _by_our_clock(at: object, sent_at: object, now: datetime) -> datetime:
+    """A browser's clock may be far off, but it still knows how long an event has waited."""
+    with suppress(ValueError, OverflowError):
+        moment = parse_time(at)
+        if sent_at and abs(now - (sent := parse_time(sent_at))) > TRUSTED_CLOCK:
+            moment = now - (sent - moment)
+        if now - OLDEST < moment < now + TRUSTED_CLOCK:
+            return moment
+    return now
+
+
+def _form(traits: Fields) -> Fields:
+    fields = {_snake(name): value for name, value in traits.items()}
+    if isinstance(company := fields.get("company"), dict):
+        fields["company"] = company.get("name")
+    if isinstance(address := fields.get("address"), dict) and address.get("country"):
+        fields.setdefault("country", address["country"])
+    for theirs, ours in (("title", "job_title"), ("company_name", "company")):
+        if theirs in fields:
+            fields.setdefault(ours, fields[theirs])
+    return fields
+
+
+@lru_cache(maxsize=1024)
+def _snake(name: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|[ -]+", "_", name[:200]).lower()
