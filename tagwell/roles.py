@@ -110,12 +110,13 @@ async def listening(
         await runner.cleanup()
 
 
-def metrics_app(max_body: int = 1024) -> web.Application:
-    async def metrics(_: web.Request) -> web.Response:
-        body = await asyncio.to_thread(exposition)
-        return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
+async def metrics(_: web.Request) -> web.Response:
+    body = await asyncio.to_thread(exposition)
+    return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
 
-    app = web.Application(middlewares=[refusals, access(token())], client_max_size=max_body)
+
+def metrics_app() -> web.Application:
+    app = web.Application(middlewares=[refusals, access(token())])
     app.router.add_get("/metrics", metrics)
     return app
 

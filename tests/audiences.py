@@ -65,7 +65,7 @@ class Filled:
             Message(Origin(stream, 0, next(self._offsets)), NOW, key.encode(), value)
             for key, value in pairs
         ]
-        Filing(self.store, 30).file(stream, messages)
+        Filing(self.store, 30, self.home.settings.tasks).file(stream, messages)
 
     def embed(self):
         while self.reader.embed.embed_some(self.store):

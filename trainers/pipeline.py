@@ -131,7 +131,8 @@ def train(
         if verdict.passed and changes and changes.loses_over(request.most_lost):
             lost = f"{changes.lost} of {changes.labelled} live records would lose their label"
             verdict = gate.Verdict(False, lost)
-        config = {**manifest.config, "gate": msgspec.to_builtins(verdict)}
+        curve = np.round(held_out.precision_by_coverage()[::4], 3).tolist()
+        config = {**manifest.config, "gate": msgspec.to_builtins(verdict), "tradeoff": curve}
         manifest = msgspec.structs.replace(manifest, scores=new.scores(), config=config)
         manifest = registry.publish(draft, manifest, taxonomy)
     shutil.rmtree(work)

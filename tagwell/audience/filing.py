@@ -1,25 +1,27 @@
-"""Puts the events of the compacted streams into the read store."""
+"""Puts the events of the enriched streams and `profiles` into the read store."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from datetime import datetime
 
 import msgspec
 
 from models.entities.companies import company_id
-from models.text import digest, fold
-from streams.events import TOPIC_TASK, Account, CompanyEnriched, PageEnriched, Profile
+from models.tasks import Task
+from models.text import fold
+from streams.events import ENRICHED, Account, Enriched, Profile
 from streams.log import Message
+from tagwell.audience.doubts import file_doubts
+from tagwell.audience.page_filing import file_page
 from tagwell.audience.store import Store
-from tagwell.audience.terms import ACCOUNT, MOST_A_DAY, Cell, reading_of, site_of, term, terms_of
+from tagwell.audience.terms import ACCOUNT, MOST_A_DAY, Cell, reading_of, term, terms_of
 
-STREAMS = ("companies.enriched", "pages.enriched", "profiles")
-EMBEDDED_CHARACTERS = 8000
+STREAMS = ("companies.enriched", "pages.enriched", "registrations.enriched", "profiles")
 read_profile = msgspec.json.Decoder(Profile).decode
 
 
 class Filing:
-    def __init__(self, store: Store, half_life_days: float) -> None:
+    def __init__(self, store: Store, half_life_days: float, tasks: Mapping[str, Task]) -> None:
+        self._tasks = tasks
         self._store = store
         self._half_life = half_life_days
 
@@ -36,11 +38,18 @@ class Filing:
             if stream == "profiles":
                 self._profiles(latest, change)
             else:
-                put = self._page if stream == "pages.enriched" else self._company
-                for key, value in latest.items():
-                    put(key, value)
+                self._records(stream.removesuffix(".enriched"), latest)
             rows = ((stream, *position) for position in positions.items())
             store.each("REPLACE INTO positions VALUES (?, ?, ?)", rows)
+
+    def _records(self, stream: str, latest: Mapping[str, bytes | None]) -> None:
+        for key, value in latest.items():
+            event = msgspec.json.decode(value, type=ENRICHED[stream]) if value else None
+            file_doubts(self._store, stream, key, event, self._tasks)
+            if stream == "pages":
+                file_page(self._store, key, event)
+            elif stream == "companies":
+                self._company(key, event)
 
     def _profiles(self, latest: Mapping[str, bytes | None], change: int) -> None:
         store, gone, added = self._store, [], []
@@ -63,9 +72,10 @@ class Filing:
             gone += [(name, row) for name in before.keys() - after.keys()]
             added += [(name, row, x) for name, x in after.items() - before.items()]
             for sign, profile in ((-1, old), (1, new)):
-                for cell, count in reading_of(profile).items():
-                    reads[cell] += sign * count
-                    capped[cell] += sign * min(count, MOST_A_DAY)
+                for (day, site, topic), count in reading_of(profile).items():
+                    reads[day, site, topic] += sign * count
+                    reads[day, "", topic] += sign * count
+                    capped[day, site, topic] += sign * min(count, MOST_A_DAY)
         store.each("DELETE FROM terms WHERE term=? AND profile=?", gone)
         store.each("REPLACE INTO terms VALUES (?, ?, ?)", sorted(added))
         store.each(
@@ -95,11 +105,10 @@ class Filing:
                 return str(found[0][0])
         return None
 
-    def _company(self, key: str, value: bytes | None) -> None:
+    def _company(self, key: str, event: Enriched | None) -> None:
         store, terms = self._store, set()
         old = store.all("DELETE FROM company_terms WHERE company=? RETURNING term", key)
-        if value:
-            event = msgspec.json.decode(value, type=CompanyEnriched)
+        if event:
             terms = {term(task, x.id) for task, tag in event.tags.items() for x in tag.labels}
             terms |= {term("", key), company_id(event.record["name"])}
             if domain := event.record.get("domain"):
@@ -114,30 +123,3 @@ class Filing:
         ):
             company = self._company_of(account, spelling)
             store.all("UPDATE accounts SET company=? WHERE id=?", company, row)
-
-    def _page(self, url: str, value: bytes | None) -> None:
-        store = self._store
-        columns = "id, day, topics, digest, text, vector"
-        found = store.all(f"DELETE FROM pages WHERE url=? RETURNING {columns}", url)
-        row, day, topics, content, text, vector = found[0] if found else (None,) * 6
-        keys = ((topic, day, row) for topic in msgspec.json.decode(topics or "[]"))
-        store.each("DELETE FROM page_topics WHERE topic=? AND day=? AND page=?", keys)
-        event = msgspec.json.decode(value, type=PageEnriched) if value else None
-        record = event.record if event else {}
-        words = f"{record.get('title', '')}\n{record.get('text', '')}"[:EMBEDDED_CHARACTERS]
-        if not event or digest(words) != content:
-            if vector:
-                store.all("DELETE FROM vectors WHERE id=?", vector)
-                store.all("INSERT INTO dropped_vectors VALUES (NULL, ?)", vector)
-            text, vector = words.strip() or None, None
-        if not event:
-            return
-        published = msgspec.convert(record.get("published_at"), datetime | None)
-        day = published.toordinal() if published else day or event.at.toordinal()
-        ids = [x.id for x in event.tags[TOPIC_TASK].labels] if TOPIC_TASK in event.tags else []
-        values = row, url, site_of(url), record.get("title"), day, ids, digest(words), text, vector
-        row = store.one("INSERT INTO pages VALUES (?,?,?,?,?,?,?,?,?) RETURNING id", *values)
-        rows = ((topic, day, row, site_of(url)) for topic in ids)
-        store.each("INSERT INTO page_topics VALUES (?, ?, ?, ?)", rows)
-        names = ((x.id, x.name, fold(x.name)) for x in event.entities)
-        store.each("INSERT OR IGNORE INTO entities VALUES (?, ?, ?)", names)

@@ -22,10 +22,11 @@ async def catch_up(home: Home, store: Store, log: Log) -> None:
     half_life = home.settings.audience.half_life_days
     recipe = digest(home.settings.models.encoder, str(float(half_life)))
     await asyncio.to_thread(store.start_again_unless, recipe)
-    filing, began = Filing(store, half_life), time.time()
+    filing, began = Filing(store, half_life, home.settings.tasks), time.time()
+    generation = store.version[0]
     for stream in STREAMS:
-        positions = store.positions(stream)
-        if (await log.backlog(stream)).written == sum(positions.values()):
+        positions, written = store.positions(stream), (await log.backlog(stream)).written
+        if written in (sum(positions.values()), store.read_up_to.get((generation, stream))):
             continue
         batch: list[Message] = []
         size = 0
@@ -35,5 +36,6 @@ async def catch_up(home: Home, store: Store, log: Log) -> None:
                 await asyncio.to_thread(filing.file, stream, batch)
                 batch, size = [], 0
         await asyncio.to_thread(filing.file, stream, batch)
+        store.read_up_to[generation, stream] = written
     if began - store.fact("read") > 3600:
         await asyncio.to_thread(store.note, "read", began)

@@ -12,15 +12,17 @@ import numpy as np
 from models.errors import TagwellError
 from streams.events import TOPIC_TASK
 from tagwell.audience.reader import EARLIER_DAYS, RECENT_DAYS, Reader, Rows
+from tagwell.audience.terms import ENTITY, term
 from tagwell.audience.vectors import Vector
 
-MOST_FOUND = 100
+MOST_FOUND, MOST_NEWEST = 100, 1000
 LATEST_READS = 20
 FEWEST_READS = 10
 """A topic with fewer recent reads is ranked last, since its figures are noise."""
 COLUMNS = "url, title, p.day, topics"
 Site = Annotated[str | None, msgspec.Meta(description="Only pages of this host.")]
 Topic = Annotated[str | None, msgspec.Meta(description="Only pages of this topic or one below.")]
+Entity = Annotated[str | None, msgspec.Meta(description="The id of an entity.")]
 
 
 class Page(msgspec.Struct, frozen=True):
@@ -46,24 +48,29 @@ def related(reader: Reader, url: str, site: Site = None, topic: Topic = None) ->
 
 
 def search(
-    reader: Reader, phrase: str | None = None, site: Site = None, topic: Topic = None
+    reader: Reader,
+    phrase: str | None = None,
+    site: Site = None,
+    topic: Topic = None,
+    entity: Entity = None,
 ) -> Rows[Page]:
-    """The pages nearest in meaning to a phrase, or with only a topic, its newest pages."""
-    if phrase is not None:
+    """The pages nearest in meaning to a phrase, or else a topic's or an entity's newest pages."""
+    if phrase is not None and entity is None:
         return _nearest(reader, reader.phrase_vector(phrase), [], site, topic)
-    if topic is None:
-        raise TagwellError("Give a phrase, a topic or both.")
-    where = "topic IN (SELECT value FROM json_each(?1)) AND (?2 IS NULL OR site = lower(?2))"
-    values = reader.under(TOPIC_TASK, [topic]), site
-    chosen = f"SELECT DISTINCT day, page FROM page_topics WHERE {where}"
-    query = (
-        f"SELECT {COLUMNS} FROM ({chosen} ORDER BY day DESC, page DESC LIMIT ?3 OFFSET ?4) "
-        "JOIN pages p ON id = page ORDER BY p.day DESC, id DESC"
+    if phrase is not None or (topic is None) == (entity is None):
+        raise TagwellError("Give a phrase, a topic or both, or else an entity.")
+    terms = reader.under(TOPIC_TASK, [topic]) if topic is not None else {term(ENTITY, entity or "")}
+    newest = (
+        "SELECT day, page FROM page_topics WHERE topic=?1 AND (?2 IS NULL OR site = lower(?2)) "
+        "ORDER BY day DESC, page DESC LIMIT ?3"
     )
+    found = {row for name in terms for row in reader.store.all(newest, name, site, MOST_NEWEST)}
+    rows = [row for _, row in sorted(found, reverse=True)[:MOST_NEWEST]]
+    query = f"SELECT {COLUMNS} FROM pages p WHERE id=?"
     return Rows(
-        reader.store.one(f"SELECT count(*) FROM ({chosen})", *values),
+        len(rows),
         lambda start, stop: [
-            _page(*row) for row in reader.store.all(query, *values, stop - start, start)
+            _page(*x) for n in rows[start:stop] for x in reader.store.all(query, n)
         ],
     )
 
@@ -86,16 +93,16 @@ def demand(
     """Each topic's reads in the last 3 weeks: for each page published, and against before."""
     store, taxonomy = reader.store, reader.taxonomy(TOPIC_TASK)
     border = store.today - RECENT_DAYS
-    values = border - EARLIER_DAYS, site
-    where = "day > ?1 AND (?2 IS NULL OR site = lower(?2))"
+    values = border - EARLIER_DAYS, site or ""
+    where = "day > ?1 AND site = lower(?2)"
     before, recent, pages = Counter[str](), Counter[str](), Counter[str]()
     sums = f"SELECT topic, day > ?3, sum(reads) FROM reading WHERE {where} GROUP BY 1, 2"
     for topic, is_recent, count in store.all(sums, *values, border):
         for label in taxonomy.current([topic]) if topic else [""]:
             (recent if is_recent else before)[label] += count
     for topic in (x.id for x in taxonomy.resolving):
-        counting = f"SELECT count(*) FROM page_topics WHERE {where} AND topic = ?3"
-        pages[taxonomy[topic].id] += store.one(counting, *values, topic)
+        counting = f"SELECT total(pages) FROM publishing WHERE {where} AND topic = ?3"
+        pages[taxonomy[topic].id] += int(store.one(counting, *values, topic))
 
     def row(topic: str) -> Demand:
         reads, growth = recent[topic], None

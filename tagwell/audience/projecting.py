@@ -1,8 +1,10 @@
 """Projection on Tagwell's side: its profiles as a panel, and its models to read items."""
 
 import asyncio
+import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, Literal
 
 import msgspec
@@ -13,15 +15,23 @@ from streams.events import TOPIC_TASK
 from tagwell.audience.filing import read_profile
 from tagwell.audience.reader import Reader, Rows
 from tagwell.audience.terms import ENTITY, term
-from tagwell.files.panels import panel_of
-from tagwell.files.rows import Row
+from tagwell.files.panels import COLUMNS, panel_of
+from tagwell.files.rows import Row, read_rows
 from tagwell.home import Home
 from trainers.projection.panel import Panel
 from trainers.projection.results import Projection
 
 PROFILES = "@profiles"
 LONGEST_ITEM = 1000
-Sent = list[dict[str, Any]] | Literal["@profiles"]
+
+
+class Upload(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A panel's file, in base64."""
+
+    file: bytes
+
+
+Sent = list[dict[str, Any]] | Upload | Literal["@profiles"]
 
 
 class Chance(msgspec.Struct, frozen=True):
@@ -60,6 +70,10 @@ def chances(destination: Panel, projection: Projection) -> Rows[Chance]:
 def sent_panel(reader: Reader, sent: Sent, side: str) -> Panel:
     if isinstance(sent, str):
         return profiles_panel(reader)
+    if isinstance(sent, Upload):
+        with tempfile.TemporaryDirectory(dir=reader.store.folder) as folder:
+            (file := Path(folder) / side).write_bytes(sent.file)
+            return panel_of(read_rows(file, COLUMNS), f"The {side}")
     return panel_of((Row(n, values) for n, values in enumerate(sent, 1)), f"The {side}")
 
 

@@ -31,10 +31,13 @@ CREATE INDEX profiles_by_account ON profiles (account) WHERE account IS NOT NULL
 CREATE TABLE terms (
     term TEXT, profile INTEGER, value REAL, PRIMARY KEY (term, profile)
 ) WITHOUT ROWID;
--- The topic '' counts every read.
+-- The site '' counts all sites, and the topic '' every read.
 CREATE TABLE reading (
     day INTEGER, site TEXT, topic TEXT, reads INTEGER, capped INTEGER,
-    PRIMARY KEY (day, site, topic)
+    PRIMARY KEY (site, topic, day)
+) WITHOUT ROWID;
+CREATE TABLE publishing (
+    day INTEGER, site TEXT, topic TEXT, pages INTEGER, PRIMARY KEY (site, topic, day)
 ) WITHOUT ROWID;
 
 CREATE TABLE accounts (
@@ -48,16 +51,34 @@ CREATE INDEX company_terms_by_company ON company_terms (company);
 -- `text` is kept only until the page has its vector.
 CREATE TABLE pages (
     id INTEGER PRIMARY KEY, url TEXT UNIQUE, site TEXT, title TEXT, day INTEGER, topics TEXT,
-    digest TEXT, text TEXT, vector INTEGER UNIQUE
+    entities TEXT, digest TEXT, text TEXT, vector INTEGER UNIQUE
 );
 CREATE INDEX pages_to_embed ON pages (id) WHERE text IS NOT NULL;
+-- Here and in `publishing`, an entity is the topic 'entity=ID'.
 CREATE TABLE page_topics (
     topic TEXT, day INTEGER, page INTEGER, site TEXT, PRIMARY KEY (topic, day, page)
 ) WITHOUT ROWID;
-CREATE TABLE entities (id TEXT PRIMARY KEY, name TEXT, folded TEXT) WITHOUT ROWID;
+CREATE TABLE entities (id TEXT PRIMARY KEY, name TEXT, folded TEXT, pages INTEGER) WITHOUT ROWID;
+CREATE INDEX entities_by_pages ON entities (pages);
 CREATE INDEX entities_by_name ON entities (folded);
 CREATE TABLE vectors (id INTEGER PRIMARY KEY AUTOINCREMENT, vector BLOB);
 CREATE TABLE dropped_vectors (id INTEGER PRIMARY KEY, vector INTEGER);
+
+-- What tasks are unsure of. `key` is set where a correction must name the record, not its text.
+CREATE TABLE doubts (
+    id TEXT PRIMARY KEY, task TEXT, text TEXT, key TEXT, records INTEGER
+) WITHOUT ROWID;
+CREATE INDEX doubts_by_records ON doubts (task, records);
+CREATE TABLE doubted (
+    stream TEXT, key TEXT, doubt TEXT, PRIMARY KEY (stream, key, doubt)
+) WITHOUT ROWID;
+CREATE TABLE doubt_counts (task TEXT PRIMARY KEY, doubts INTEGER);
+CREATE TRIGGER doubt_added AFTER INSERT ON doubts BEGIN
+    INSERT INTO doubt_counts VALUES (new.task, 1) ON CONFLICT DO UPDATE SET doubts = doubts + 1;
+END;
+CREATE TRIGGER doubt_settled AFTER DELETE ON doubts BEGIN
+    UPDATE doubt_counts SET doubts = doubts - 1 WHERE task = old.task;
+END;
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
@@ -68,6 +89,8 @@ class Store:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self.read_up_to: dict[tuple[str, str], int] = {}
+        """For a generation and a stream, how many messages it had had when it was last read."""
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(folder / "open.lock"):
             self.sql = sqlite3.connect(
@@ -111,7 +134,7 @@ class Store:
     @property
     def today(self) -> int:
         """The day of the latest read, so that an import of old views is judged as of then."""
-        return int(self.one("SELECT max(day) FROM reading") or 1)
+        return int(self.one("SELECT max(day) FROM reading WHERE site='' AND topic=''") or 1)
 
     def positions(self, stream: str) -> dict[int, int]:
         return dict(self.all("SELECT part, next FROM positions WHERE stream=?", stream))

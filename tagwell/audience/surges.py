@@ -100,7 +100,10 @@ def _candidates(reader: Reader) -> Iterator[Surge]:
         return
     taxonomy, today, everyone = reader.taxonomy(TOPIC_TASK), store.today, Tally()
     border, first = today - RECENT_DAYS, today - RECENT_DAYS - EARLIER_DAYS
-    sums = "SELECT day > ?, site, topic, sum(capped) FROM reading WHERE day > ? GROUP BY 1, 2, 3"
+    sums = (
+        "SELECT day > ?, site, topic, sum(capped) FROM reading "
+        "WHERE day > ? AND site != '' GROUP BY 1, 2, 3"
+    )
     for row in store.all(sums, border, first):
         everyone.add(taxonomy, *row)
     if not everyone.before:

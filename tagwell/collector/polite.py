@@ -1,4 +1,4 @@
-"""GET requests that keep to the listed hosts, their robots.txt, and limits of rate, size and time."""
+"""Requests that keep to the listed hosts, their robots.txt, and limits of rate, size and time."""
 
 import asyncio
 import time

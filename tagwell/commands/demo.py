@@ -1,5 +1,6 @@
 """tagwell demo"""
 
+import sys
 import tempfile
 from pathlib import Path
 from typing import Annotated
@@ -8,14 +9,16 @@ import typer
 
 
 def demo(
-    seconds: Annotated[int, typer.Option(min=1, help="How long to send traffic for.")] = 20,
+    seconds: Annotated[
+        int | None, typer.Option(min=1, help="Else until Ctrl-C in a terminal, or 20.")
+    ] = None,
 ) -> None:
-    """Run the whole stack on sample traffic, in a temporary home of its own."""
+    """Run the whole stack on sample traffic, in a temporary home, and open the console."""
     from tagwell.roles import run_role
     from tagwell.sample.demo import run_demo
 
     async def role() -> None:
         with tempfile.TemporaryDirectory(prefix="tagwell-demo-") as folder:
-            await run_demo(Path(folder), seconds)
+            await run_demo(Path(folder), seconds or (None if sys.stdout.isatty() else 20))
 
     run_role("demo", role)

@@ -1,1 +1,1 @@
-"""The console role: the JSON API over the read store."""
+"""The console role: the JSON API, and the pages that use it."""

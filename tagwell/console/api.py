@@ -1,6 +1,7 @@
 """The JSON API: its endpoints, paging, CSV and docs."""
 
 import asyncio
+import inspect
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -12,10 +13,10 @@ from aiohttp import web
 
 from models.errors import TagwellError
 from models.server.guards import Refused, reply
-from tagwell.audience import pages, segments, surges
+from tagwell.audience import pages, segments, surges, trends
 from tagwell.audience.asking import ROWS_AT_A_TIME
 from tagwell.audience.reader import Reader, Rows, Unknown
-from tagwell.console import projections
+from tagwell.console import live, operations, projections, review
 from tagwell.console.endpoints import Endpoint, Listing, Paging, openapi
 from tagwell.files.exports import CsvWriter
 
@@ -31,6 +32,11 @@ QUICK = [
     Endpoint("GET", "/api/pages/search", pages.search),
     Endpoint("GET", "/api/pages/next", pages.next_pages),
     Endpoint("GET", "/api/pages/demand", pages.demand),
+    Endpoint("GET", "/api/topics", trends.topics),
+    Endpoint("GET", "/api/entities", trends.entities),
+    Endpoint("GET", "/api/tasks", review.tasks),
+    Endpoint("GET", "/api/taxonomy", review.taxonomy),
+    Endpoint("GET", "/api/unsure", review.unsure),
 ]
 SLOW = [
     Endpoint("GET", "/api/surges", surges.surges),
@@ -38,6 +44,23 @@ SLOW = [
     Endpoint("POST", "/api/projection/users", projections.projected_users),
     Endpoint("POST", "/api/projection/affinities", projections.affinities),
 ]
+RUNNING = [
+    Endpoint("GET", "/api/live", live.live),
+    Endpoint("GET", "/api/events", live.events),
+    Endpoint("POST", "/api/try", live.try_texts),
+    Endpoint("POST", "/api/labels", live.send_labels),
+    Endpoint("GET", "/api/status", operations.status),
+    Endpoint("GET", "/api/models", operations.models),
+    Endpoint("POST", "/api/models/promote", operations.promote),
+    Endpoint("POST", "/api/models/rollback", operations.rollback),
+    Endpoint("GET", "/api/proposals", operations.proposals),
+    Endpoint("POST", "/api/taxonomy/accept", operations.accept),
+    Endpoint("POST", "/api/taxonomy/rename", operations.rename),
+    Endpoint("POST", "/api/taxonomy/merge", operations.merge),
+    Endpoint("GET", "/api/dead-letters", operations.letters),
+    Endpoint("POST", "/api/dead-letters/replay", operations.replay),
+]
+"""These are coroutines, on the running system. The others read the store."""
 
 
 class Desk:
@@ -54,11 +77,13 @@ class Desk:
         return await asyncio.get_running_loop().run_in_executor(self._thread, at_one_moment)
 
 
-def add_api(app: web.Application, quick: Desk, slow: Desk) -> None:
-    for desk, endpoints in ((quick, QUICK), (slow, SLOW)):
+def add_api(app: web.Application, quick: Desk, slow: Desk, system: live.System) -> None:
+    for desk, endpoints in ((quick, QUICK), (slow, SLOW), (slow, RUNNING)):
         for endpoint in endpoints:
-            app.router.add_route(endpoint.method, endpoint.path, partial(_answer, desk, endpoint))
-    document = openapi([*QUICK, *SLOW])
+            app.router.add_route(
+                endpoint.method, endpoint.path, partial(_answer, desk, system, endpoint)
+            )
+    document = openapi([*QUICK, *SLOW, *RUNNING])
     template = jinja2.Template((Path(__file__).parent / "docs.html").read_text(), autoescape=True)
 
     async def as_json(_: web.Request) -> web.Response:
@@ -71,12 +96,13 @@ def add_api(app: web.Application, quick: Desk, slow: Desk) -> None:
     app.router.add_get("/api/docs", as_page)
 
 
-async def _answer(desk: Desk, endpoint: Endpoint, request: web.Request) -> web.StreamResponse:
+async def _answer(
+    desk: Desk, system: live.System, endpoint: Endpoint, request: web.Request
+) -> web.StreamResponse:
     given = endpoint.read(request.query, await request.read())
     paging = Paging(**{x: given.pop(x) for x in Paging.__struct_fields__ if endpoint.row})
 
-    def ask() -> Any:
-        answer = endpoint.answer(desk.reader, **given)
+    def paged(answer: Any) -> Any:
         if not endpoint.row or paging.format == "csv":
             return answer
         end = min(answer.total, paging.offset + paging.limit)
@@ -84,7 +110,10 @@ async def _answer(desk: Desk, endpoint: Endpoint, request: web.Request) -> web.S
         return Listing(answer.total, end if end < answer.total else None, items)
 
     try:
-        answer = await desk.do(ask)
+        if inspect.iscoroutinefunction(endpoint.answer):
+            answer = paged(await endpoint.answer(system, **given))
+        else:
+            answer = await desk.do(lambda: paged(endpoint.answer(desk.reader, **given)))
     except TagwellError as error:
         raise Refused(404 if isinstance(error, Unknown) else 400, str(error)) from error
     if isinstance(answer, Rows):

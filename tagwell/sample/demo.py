@@ -3,7 +3,11 @@
 import asyncio
 import os
 import socket
+import sys
+import threading
+import webbrowser
 from collections import Counter
+from contextlib import ExitStack
 from itertools import islice
 from pathlib import Path
 
@@ -26,7 +30,8 @@ from tagwell.terminal import say
 ROWS_PER_SECOND = 8
 
 
-async def run_demo(folder: Path, seconds: int) -> None:
+async def run_demo(folder: Path, seconds: int | None) -> None:
+    """With no `seconds` it opens the console, and runs until it is cancelled."""
     home = _new_home(folder)
     say("Starting every role. The first run downloads and exports two models.")
     async with open_log(home, None) as log, asyncio.TaskGroup() as group:
@@ -34,14 +39,20 @@ async def run_demo(folder: Path, seconds: int) -> None:
         async with remote_models(home) as models:
             while not await models.describe():  # noqa: ASYNC110
                 await asyncio.sleep(0.25)
+        url = local_url(home.settings.host, home.settings.ports.console)
+        say(f"The console is at {url}.")
+        if seconds is None:
+            # A text browser would take over the terminal, so it needs a display.
+            if sys.platform == "darwin" or {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys():
+                threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
         background += [group.create_task(_show(log, stream)) for stream in SHOWN]
-        for stream, row in islice(traffic(seed=0), seconds * ROWS_PER_SECOND):
+        for stream, row in islice(traffic(seed=0), seconds and seconds * ROWS_PER_SECOND):
             await log.append([Output(stream, None, msgspec.json.encode(row))])
             await asyncio.sleep(1 / ROWS_PER_SECOND)
         while any([(await log.backlog(stream)).waiting for stream in HANDLED]):  # noqa: ASYNC110
             await asyncio.sleep(0.25)
         await asyncio.sleep(0.5)
-        await _summarise(home, log, seconds * ROWS_PER_SECOND)
+        await _summarise(home, log, (seconds or 0) * ROWS_PER_SECOND)
         for task in background:
             task.cancel()
 
@@ -50,8 +61,11 @@ def _new_home(folder: Path) -> Home:
     # The user's own Tagwell may be running, so the demo takes neither its ports nor its settings.
     for name in ("TAGWELL_TOKEN", "TAGWELL_MODEL_SERVER_URL"):
         os.environ.pop(name, None)
-    with socket.create_server(("127.0.0.1", 0)) as a, socket.create_server(("127.0.0.1", 0)) as b:
-        ports = {"console": a.getsockname()[1], "model_server": b.getsockname()[1]}
+    with ExitStack() as held:
+        ports = {
+            role: held.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1]
+            for role in ("console", "collector", "model_server")
+        }
     (folder / "tagwell.yaml").write_bytes(msgspec.yaml.encode({"ports": ports}))
     home = Home.open(folder)
     write_catalog(home.catalog_file, read_entries(CATALOG))

@@ -49,6 +49,7 @@ class Summary(msgspec.Struct, frozen=True):
     """The share of the destination's users who have any."""
     auc: float
     size: Estimate
+    top_affinities: list[Affinity]
     checks: list[Check]
 
 

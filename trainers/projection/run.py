@@ -10,6 +10,8 @@ from trainers.projection.results import Projection, Summary
 from trainers.projection.target import Target
 from trainers.projection.validation import validate
 
+TOP_AFFINITIES = 20
+
 
 def run(
     source: Panel, destination: Panel, target: str, find: FindEntities, with_checks: bool
@@ -29,6 +31,7 @@ def run(
         covered=round(covered(common.destination), 3),
         auc=round(projector.auc, 3),
         size=size,
+        top_affinities=affinities[:TOP_AFFINITIES],
         checks=list(checks) if with_checks else [],
     )
     return Projection(summary, by_fold.mean(axis=1, dtype=np.float64), affinities)

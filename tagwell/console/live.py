@@ -1,0 +1,174 @@
+"""The streams as they run: their latest events, the models' answers, and corrections."""
+
+import asyncio
+from collections import Counter
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+import msgspec
+from prometheus_client.parser import text_string_to_metric_families
+
+from models.client import ENTITIES
+from models.errors import TagwellError
+from models.remote import RemoteModels
+from models.results import Found, FoundEntity, Prediction
+from models.server.guards import Refused
+from models.server.metrics import exposition
+from models.text import tidy
+from streams.events import ENRICHED
+from streams.intake import inputs
+from streams.log import Backlog, Log, Message, Output
+from streams.topics import internal
+from tagwell.audience.reader import Rows
+from tagwell.home import Home
+
+SHOWN = (*ENRICHED, "page-views")
+EACH, SHOWN_ENTITIES, SHOWN_CHARACTERS = 12, 4, 160
+KEPT_EVENTS = 100
+MODEL_SECONDS = 60
+Text = Annotated[str, msgspec.Meta(max_length=20_000)]
+
+
+@dataclass(frozen=True)
+class System:
+    home: Home
+    kafka: str | None
+    log: Log
+    models: RemoteModels
+    _tails: dict[str, tuple[int, list[Message]]] = field(default_factory=dict)
+
+    async def tail(self, stream: str, count: int) -> list[Message]:
+        """Read again only once the stream has moved."""
+        written = (await self.log.backlog(stream)).written
+        if self._tails.get(stream, (None,))[0] != written:
+            self._tails[stream] = written, [x async for x in self.log.read(stream, last=count)]
+        return self._tails[stream][1]
+
+
+class Chip(msgspec.Struct, frozen=True):
+    """A label, or with no `name` a task that abstained."""
+
+    task: str
+    decision: str
+    name: str | None
+
+
+class Arrival(msgspec.Struct, frozen=True):
+    id: str
+    stream: str
+    at: datetime
+    title: str
+    tags: list[Chip]
+    entities: list[str]
+    inferred: bool
+
+
+class Live(msgspec.Struct, frozen=True):
+    """`inferences` are counted only under `tagwell up`."""
+
+    streams: dict[str, Backlog]
+    inferences: dict[str, int]
+    arrivals: list[Arrival]
+    collector_port: int
+
+
+class Tried(msgspec.Struct, frozen=True):
+    prediction: Prediction | None
+    entities: tuple[FoundEntity, ...]
+
+
+class Sent(msgspec.Struct, frozen=True):
+    labels: int
+
+
+async def live(system: System) -> Live:
+    """The latest events with their tags, and each input's messages so far and waiting."""
+    streams, arrivals = {}, []
+    for stream in SHOWN:
+        own, staged = [await system.log.backlog(x) for x in (stream, internal(stream))]
+        streams[stream] = Backlog(own.written, own.waiting + staged.waiting)
+        latest = {
+            x.key if stream in ENRICHED else x.origin: x
+            for x in await system.tail(f"{stream}.enriched", EACH)
+        }
+        arrivals += [_arrival(stream, x) for x in latest.values() if x.value]
+    inferences = await asyncio.to_thread(_inferences)
+    arrivals.sort(key=lambda x: x.at, reverse=True)
+    return Live(streams, inferences, arrivals, system.home.settings.ports.collector)
+
+
+async def events(
+    system: System, stream: Literal["events.drift", "events.surges"]
+) -> Rows[dict[str, Any]]:
+    """The 100 latest events of a stream, the newest first."""
+    found = (msgspec.json.decode(x.value or b"") for x in await system.tail(stream, KEPT_EVENTS))
+    return Rows.of(list({x["id"]: x for x in found}.values())[::-1])
+
+
+async def try_texts(
+    system: System,
+    task: str,
+    texts: Annotated[list[Text], msgspec.Meta(max_length=50)],
+    entities: bool = False,
+) -> Rows[Tried]:
+    """The live model's answer for each text, with its candidates. Nothing is stored."""
+    system.home.task(task)
+    models, answers = system.models, []
+    if await models.describe() is None:
+        raise Refused(503, "The model server is not running, or is still starting.")
+    try:
+        async with asyncio.timeout(MODEL_SECONDS):
+            for name in (task, ENTITIES) if entities else (task,):
+                answers.append(await models.infer(await models.live(name), list(map(tidy, texts))))
+    except TimeoutError:
+        raise Refused(503, "The model server is too busy to answer.") from None
+    return Rows.of(
+        [
+            Tried(
+                x if isinstance(x, Prediction) else None, y.entities if isinstance(y, Found) else ()
+            )
+            for x, y in zip(answers[0], answers[-1], strict=True)
+        ]
+    )
+
+
+async def send_labels(
+    system: System, labels: Annotated[list[inputs.Label], msgspec.Meta(max_length=1000)]
+) -> Sent:
+    """Publish corrections on the `labels` stream."""
+    for task in {x.task for x in labels}:
+        taxonomy = await asyncio.to_thread(system.home.taxonomy, task)
+        for x in (x for x in labels if x.task == task):
+            for spelling in x.labels or ([x.label] if isinstance(x.label, str | int) else []):
+                if taxonomy.find(str(spelling)) is None:
+                    raise TagwellError(f"{spelling!r} is not one label of {task}.")
+    await system.log.append([Output("labels", None, msgspec.json.encode(x)) for x in labels])
+    return Sent(len(labels))
+
+
+def _arrival(stream: str, message: Message) -> Arrival:
+    event = msgspec.json.decode(message.value or b"")
+    record, tagged = event["record"], event.get("page") or event
+    typed = " · ".join(
+        record[x] for x in ("job_title", "company", "country", "message") if x in record
+    )
+    named = typed if stream == "registrations" else record.get("title") or record.get("name")
+    title = named or tagged.get("title") or record.get("url") or event["key"]
+    chips = [
+        Chip(task, tag["decision"], label["name"])
+        for task, tag in tagged.get("tags", {}).items()
+        for label in tag["labels"] or [{"name": None}]
+    ]
+    names = [x["name"] for x in tagged.get("entities", [])[:SHOWN_ENTITIES]]
+    title = str(title)[:SHOWN_CHARACTERS]
+    return Arrival(event["id"], stream, message.time, title, chips, names, event["inferred"])
+
+
+def _inferences() -> dict[str, int]:
+    counts: Counter[str] = Counter()
+    own = [x for x in exposition().decode().split("\n") if x.startswith("tagwell_inferences_total")]
+    for family in text_string_to_metric_families("\n".join(own)):
+        for sample in family.samples:
+            counts[sample.labels["outcome"]] += int(sample.value)
+    return counts

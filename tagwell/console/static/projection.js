@@ -1,0 +1,45 @@
+// Projects an audience from one panel onto another, and shows the result.
+
+import { post } from "./api.js";
+import { empty, figures, fill, form, h, input, number, percent, table } from "./dom.js";
+
+export function projection() {
+  const [source, destination] = [0, 1].map(() => h("input", { type: "file" }));
+  const target = input("Target: an item, or items with and, or, not", { class: "grow", required: true });
+  const validate = h("input", { type: "checkbox" });
+  const result = h("div", { "aria-live": "polite" },
+    empty("Choose a panel's file, with user and items, for one side or both. A side with no file is your own visitors."));
+  async function run() {
+    const panels = { source: await upload(source), destination: await upload(destination) };
+    fill(result, describe(await post("projection", { ...panels, target: target.value, validate: validate.checked })));
+  }
+  const fields = [h("label", {}, "Source ", source), h("label", {}, "Destination ", destination), target];
+  return [form(run, "Project", fields, h("label", {}, validate, " Checks")), result];
+}
+
+function upload({ files: [file] }) {
+  return !file ? "@profiles" : new Promise((resolve, reject) => {
+    const reader = new FileReader();
+    reader.onload = () => resolve({ file: reader.result.split(",")[1] ?? "" });
+    reader.onerror = () => reject(reader.error);
+    reader.readAsDataURL(file);
+  });
+}
+
+function describe(found) {
+  const { value, low, high } = found.size;
+  const affinity = (x) => [x.name ?? x.item, number(x.users), `${x.affinity.toFixed(2)}×`, `${x.low.toFixed(2)} to ${x.high.toFixed(2)}`];
+  const check = (x) => [x.check, x.target, x.projection.auc.toFixed(2), percent(x.projection.size_error), x.fusion.auc.toFixed(2)];
+  return [
+    figures(
+      ["Projected size", number(value, 0), `${number(low, 0)} to ${number(high, 0)}`],
+      ["Share of the source", percent(found.source_share), `of ${number(found.source_users)} users`],
+      ["Common features", number(found.common_features), `cover ${percent(found.covered)} of the destination`],
+      ["ROC-AUC", found.auc.toFixed(2), "on held-out source users"],
+    ),
+    found.top_affinities.length > 0 &&
+      table(["Item of the destination", "#Users", "#Affinity", "#95% interval"], found.top_affinities.map(affinity)),
+    found.checks.length > 0 &&
+      table(["Check", "Target", "#ROC-AUC", "#Size error", "#Fusion's ROC-AUC"], found.checks.map(check)),
+  ];
+}

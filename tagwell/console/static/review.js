@@ -1,0 +1,171 @@
+// What the models are unsure of, and the corrections that a person gives.
+
+import { all, get, post } from "./api.js";
+import { button, count, empty, fill, form, h, input, notify, number, panel } from "./dom.js";
+import { percent, row, soft, table } from "./dom.js";
+
+const [SHOWN, CANDIDATES] = [25, 3];
+const KEYS = [["j k", "move"], ["enter", "accept"], ["1–3", "choose"], ["0", "no label"],
+  ["e", "other label"], ["x", "select"], ["u", "undo"]];
+
+export function review(signal, asked) {
+  return panel(null, async () => {
+    const tasks = (await all("tasks")).filter((x) => x.stream);
+    const busiest = tasks.toSorted((a, b) => b.unsure - a.unsure)[0];
+    const task = tasks.find((x) => x.name === asked) ?? busiest;
+    if (!task) return empty("No task has a stream.");
+    const tab = (x) => button([x.name, " ", soft(number(x.unsure))],
+      () => (location.hash = `review/${x.name}`), { "aria-pressed": String(x === task) });
+    const queue = new Queue(task, await all("taxonomy", { task: task.name }));
+    await queue.refill();
+    addEventListener("keydown", (event) => queue.press(event), { signal });
+    return [row(tasks.map(tab)), queue.element];
+  }, true);
+}
+
+class Queue {
+  items = [];
+  at = 0;
+  done = [];
+  // The store lags a correction by a moment, so what was done here is not offered again.
+  settled = new Set();
+
+  constructor(task, labels) {
+    this.task = task;
+    this.names = new Map(labels.map((x) => [x.id, x.name]));
+    this.list = h("div", { class: "review" });
+    const hint = task.multi_label ? "Other labels, with | between them" : "Another label";
+    this.other = input(hint, { list: "labels", class: "grow", required: true });
+    const options = h("datalist", { id: "labels" }, labels.map((x) => h("option", { value: x.id }, x.name)));
+    const typed = () => this.correct(() => this.other.value.split("|").map((x) => x.trim()));
+    this.element = h("div", {},
+      form(typed, "Correct", this.other, options),
+      row(
+        button("Select all", () => this.selectAll()),
+        button("Accept first candidate", () => this.choose(0)),
+        button("No label", () => this.correct(() => [])),
+        button("Undo", () => this.undo()),
+      ),
+      this.list,
+      empty(KEYS.map(([key, does]) => [h("kbd", {}, key), `${does}\u2003`])));
+  }
+
+  async refill() {
+    const limit = Math.min(1000, SHOWN + this.settled.size);
+    const { items } = await get("unsure", { task: this.task.name, limit });
+    this.items = items.filter((x) => !this.settled.has(identity(x))).slice(0, SHOWN);
+    const texts = this.items.map((x) => x.text);
+    const tried = await post("try", { task: this.task.name, texts }).catch((error) => notify(error.message));
+    this.items.forEach((item, n) => {
+      item.candidates = tried?.items[n].prediction?.candidates.slice(0, CANDIDATES) ?? [];
+    });
+    this.draw();
+  }
+
+  draw() {
+    this.at = Math.max(0, Math.min(this.at, this.items.length - 1));
+    if (!this.items.length) {
+      return fill(this.list, empty(`Nothing to review: ${this.task.name} is sure of every record so far.`));
+    }
+    const choice = (item) => (x, n) => button(
+      [h("kbd", {}, n + 1), this.names.get(x.id) ?? x.id, " ", soft(percent(x.confidence))],
+      () => this.correct(() => [x.id], [item]));
+    const line = (item) => [
+      h("input", { type: "checkbox", "aria-label": "Select", checked: item.selected,
+        onchange: (event) => (item.selected = event.target.checked) }),
+      h("span", { class: "clamp", title: item.key }, item.text),
+      number(item.records),
+      item.candidates.map(choice(item)),
+    ];
+    fill(this.list, table(["", "Value", "#Records", "Candidates"], this.items.map(line), "tall stacks"));
+    this.list.querySelectorAll("tbody tr").forEach((line, n) => {
+      line.ariaCurrent = n === this.at ? "true" : null;
+      line.onclick = (event) => event.target.closest("button, input") || this.move(n - this.at);
+    });
+  }
+
+  press(event) {
+    const typing = event.target.matches("input:not([type=checkbox])");
+    if (typing && event.key === "Escape") event.target.blur();
+    const activates = event.key === "Enter" && event.target.matches("button, a");
+    if (typing || activates || event.ctrlKey || event.metaKey || event.altKey) return;
+    const action = {
+      j: () => this.move(1),
+      ArrowDown: () => this.move(1),
+      k: () => this.move(-1),
+      ArrowUp: () => this.move(-1),
+      Enter: () => this.choose(0),
+      1: () => this.choose(0),
+      2: () => this.choose(1),
+      3: () => this.choose(2),
+      0: () => this.correct(() => []),
+      e: () => this.other.focus(),
+      x: () => this.toggle(),
+      u: () => this.undo(),
+    }[event.key];
+    if (!action) return;
+    event.preventDefault();
+    // Keys wait their turn, so that fast typing never hits a row that is on its way out.
+    if (event.key === "e") action();
+    else this.pending = Promise.resolve(this.pending).then(action).catch((error) => notify(error.message));
+  }
+
+  move(by) {
+    this.at += by;
+    this.draw();
+    document.activeElement.blur();
+    this.list.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest" });
+  }
+
+  toggle() {
+    if (this.items.length) this.items[this.at].selected = !this.items[this.at].selected;
+    this.move(1);
+  }
+
+  selectAll() {
+    const selected = this.items.some((x) => !x.selected);
+    for (const item of this.items) item.selected = selected;
+    this.draw();
+  }
+
+  // The selected rows, or else the current one.
+  chosen() {
+    const selected = this.items.filter((x) => x.selected);
+    return selected.length ? selected : this.items.slice(this.at, this.at + 1);
+  }
+
+  choose(n) {
+    return this.correct((x) => [x.candidates[n].id], this.chosen().filter((x) => x.candidates[n]));
+  }
+
+  async correct(labelsOf, items = this.chosen()) {
+    if (!items.length) return;
+    await this.send(items, (item) => ({ labels: labelsOf(item) }));
+    const what = items.length > 1 ? count(items.length, "value") : `“${items[0].text.slice(0, 50)}”`;
+    notify(`Corrected ${what}, on ${count(items.reduce((sum, x) => sum + x.records, 0), "record")}.`);
+    this.done.push(items);
+    for (const item of items) this.settled.add(identity(item));
+    this.items = this.items.filter((x) => !items.includes(x));
+    this.other.value = "";
+    this.other.blur();
+    await (this.items.length ? this.draw() : this.refill());
+  }
+
+  async undo() {
+    const items = this.done.at(-1);
+    if (!items) return notify("There is nothing to undo.");
+    await this.send(items, () => ({ label: null }));
+    this.done.pop();
+    for (const item of items) this.settled.delete(identity(item));
+    this.items.splice(this.at, 0, ...items);
+    notify(`Withdrew ${count(items.length, "correction")}.`);
+    this.draw();
+  }
+
+  send(items, verdict) {
+    const subject = (x) => (x.key === null ? { text: x.text } : { key: x.key });
+    return post("labels", { labels: items.map((x) => ({ task: this.task.name, ...subject(x), ...verdict(x) })) });
+  }
+}
+
+const identity = (item) => item.key ?? item.text.toLowerCase();
