@@ -4,6 +4,7 @@ from functools import partial
 
 import pytest
 
+from tests.browser import open_browser
 from tests.stack import Broker, Stack, run_tagwell
 
 
@@ -35,6 +36,13 @@ def needs():
 def broker(needs, tmp_path_factory):
     needs("java", "mvn")
     with Broker(tmp_path_factory.mktemp("kafka")) as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def browser(needs):
+    needs("chromium")
+    with open_browser() as running:
         yield running
 
 

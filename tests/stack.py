@@ -7,6 +7,7 @@ import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 import urllib.request
 import uuid
@@ -14,6 +15,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import yaml
+from filelock import FileLock
 from prometheus_client.parser import text_string_to_metric_families
 
 from streams.log import Output
@@ -76,11 +78,15 @@ class Broker:
         self.folder.mkdir(exist_ok=True)
         log = self.folder / "broker.log"
         command = [sys.executable, ROOT / "deploy/kafka/broker.py", "--port", str(self.port)]
-        with log.open("ab") as file:
+        # The first start fetches Kafka into a folder that all share.
+        with (
+            FileLock(Path(tempfile.gettempdir()) / f"tagwell-broker-{os.getuid()}.lock"),
+            log.open("ab") as file,
+        ):
             self.process = subprocess.Popen(
                 [*command, "--data", self.folder, *self.options], stdout=file, stderr=file
             )
-        wait_for(lambda: self.process.poll() is not None or listens(self.port), 500, "Kafka")
+            wait_for(lambda: self.process.poll() is not None or listens(self.port), 500, "Kafka")
         assert self.process.poll() is None, log.read_text()
 
     def kill(self):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from typing import Any
 
 import msgspec
 
@@ -17,7 +18,8 @@ EMBEDDED_CHARACTERS = 8000
 def file_page(store: Store, url: str, event: Enriched | None) -> None:
     columns, site = "id, day, topics, entities, digest, text, vector", site_of(url)
     found = store.all(f"DELETE FROM pages WHERE url=? RETURNING {columns}", url)
-    row, day, topics, entities, content, text, vector = found[0] if found else (None,) * 7
+    old: Any = found[0] if found else (None,) * 7
+    row, day, topics, entities, content, text, vector = old
     if found:
         _count(
             store, -1, row, site, day, msgspec.json.decode(topics), msgspec.json.decode(entities)

@@ -43,10 +43,11 @@ class Entity(msgspec.Struct, frozen=True):
 def topics(reader: Reader) -> Rows[Topic]:
     """The topics that have pages or reads, the most read first."""
     store, taxonomy, today = reader.store, reader.taxonomy(TOPIC_TASK), reader.store.today
-    pages, reads = Counter[str](), defaultdict(lambda: np.zeros(WEEKS, int))
-    vectors = defaultdict(list)
+    pages, reads = Counter[str](), defaultdict[str, np.ndarray](lambda: np.zeros(WEEKS, int))
+    vectors = defaultdict[str, list[np.ndarray]](list)
     newest = (
-        "SELECT v.vector FROM (SELECT page FROM page_topics WHERE topic=? ORDER BY day DESC LIMIT ?) "
+        "SELECT v.vector "
+        "FROM (SELECT page FROM page_topics WHERE topic=? ORDER BY day DESC LIMIT ?) "
         "JOIN pages p ON p.id = page JOIN vectors v ON v.id = p.vector"
     )
     for label in taxonomy.resolving:

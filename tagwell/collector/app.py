@@ -46,7 +46,7 @@ def create_app(log: Log, keys: Keys, settings: CollectorSettings) -> web.Applica
     collector = Collector(log, keys, settings)
     app = web.Application(middlewares=[_cors, refusals])
     calls = "|".join([*segment.SHORT, *segment.SHORT.values()])
-    app.router.add_post(f"/v1/{{call:{calls}}}", collector.segment)
+    app.router.add_post(f"/v1/{{call:{calls}}}", collector.calls)
     app.router.add_post("/v1/streams/{stream}", collector.plain)
     app.router.add_get("/v1/projects/{key}/settings", collector.settings)
     app.router.add_get("/tagwell.js", _script)
@@ -58,7 +58,7 @@ class Collector:
         self._log, self._keys, self._form_events = log, keys, settings.form_events
         self._held = 0
 
-    async def segment(self, request: web.Request) -> web.Response:
+    async def calls(self, request: web.Request) -> web.Response:
         kind = segment.SHORT.get(name := request.match_info["call"], name)
         with self._holding(MAX_SEGMENT_BYTES, request):
             body = await _read(request, MAX_SEGMENT_BYTES)

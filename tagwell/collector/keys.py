@@ -1,5 +1,6 @@
 """Who is sending: the holder of the secret key, or a browser on a listed site."""
 
+import base64
 import hmac
 import ipaddress
 import os
@@ -8,7 +9,7 @@ import time
 from collections import Counter
 from contextlib import suppress
 
-from aiohttp import BasicAuth, web
+from aiohttp import web
 from filelock import FileLock
 
 from tagwell.collector.refusals import Refused
@@ -32,9 +33,10 @@ def secret_key(home: Home) -> str:
 
 def header_key(request: web.Request) -> str | None:
     scheme, _, given = request.headers.get("Authorization", "").partition(" ")
-    with suppress(ValueError):
-        basic = BasicAuth.decode(f"{scheme} {given}", "utf-8")
-        return basic.login or basic.password
+    if scheme.lower() == "basic":
+        with suppress(ValueError):
+            user, _, password = base64.b64decode(given).decode().partition(":")
+            return user or password
     return given if scheme.lower() == "bearer" else None
 
 

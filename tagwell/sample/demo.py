@@ -41,10 +41,10 @@ async def run_demo(folder: Path, seconds: int | None) -> None:
                 await asyncio.sleep(0.25)
         url = local_url(home.settings.host, home.settings.ports.console)
         say(f"The console is at {url}.")
-        if seconds is None:
-            # A text browser would take over the terminal, so it needs a display.
-            if sys.platform == "darwin" or {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys():
-                threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
+        # With no display, a text browser would take over the terminal.
+        has_display = sys.platform == "darwin" or {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys()
+        if seconds is None and has_display:
+            threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
         background += [group.create_task(_show(log, stream)) for stream in SHOWN]
         for stream, row in islice(traffic(seed=0), seconds and seconds * ROWS_PER_SECOND):
             await log.append([Output(stream, None, msgspec.json.encode(row))])

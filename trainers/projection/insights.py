@@ -26,7 +26,7 @@ def insights(
         among = ((weights * chances) @ destination.has + 1e-12) / (
             weights @ destination.has + 1e-12
         )
-        return np.log(np.maximum(np.append(among / share, share), 1e-12), dtype=np.float64)
+        return np.asarray(np.log(np.maximum(np.append(among / share, share), 1e-12)))
 
     whole = figures(destination.weights, by_fold.mean(axis=1))
     weights = (destination.weights * ((group != n) | (users < folds)) for n in range(folds))

@@ -94,7 +94,13 @@ def test_the_api_pages_exports_and_keeps_to_its_own_description(live):
 
     wait_for(lambda: call(live, "pages/search", phrase="fraud")[1]["total"] == 2)
     _, document = call(live, "openapi.json")
-    asked = {"visitor": "bo", "url": "https://news.example/payments", "phrase": "fraud"}
+    asked = {
+        "task": "topics",
+        "stream": "events.surges",
+        "visitor": "bo",
+        "url": "https://news.example/payments",
+        "phrase": "fraud",
+    }
     for path, operation in ((x, y["get"]) for x, y in document["paths"].items() if "get" in y):
         own = {x["name"]: asked[x["name"]] for x in operation["parameters"] if x["name"] in asked}
         status, answer = call(live, path.removeprefix("/api/"), **own)

@@ -1,0 +1,121 @@
+import gzip
+import json
+import time
+
+import pytest
+
+from tests.browser import Site
+from tests.stack import Stack, listens, wait_for
+
+
+def moved(to):
+    return 302, {"Location": to}, ""
+
+
+def sitemap(kind, *urls):
+    entries = "".join(f"<{kind}><loc> {url} </loc></{kind}>" for url in urls)
+    return f'<set xmlns="http://www.sitemaps.org/schemas/sitemap/0.9">{entries}</set>'
+
+
+@pytest.fixture
+def sites():
+    with Site() as listed, Site({"/": "Not ours"}) as other:
+        yield listed, other
+        assert other.requests == []
+
+
+def start(home, site, runtime=None, **settings):
+    settings = {"sites": [site.url], "fetch_pause_seconds": 0, "sitemaps": False} | settings
+    stack = Stack(home, runtime, collector=settings)
+    stack.start("collector")
+    wait_for(lambda: listens(stack.ports["collector"]))
+    return stack
+
+
+def view(stack, *urls):
+    stack.send("page-views", *({"url": url, "visitor": "v"} for url in urls))
+
+
+def published(stack, site):
+    async def read(log):
+        return [json.loads(x.value) async for x in log.read("pages")]
+
+    return [(x["url"].removeprefix(site.url), x.get("html")) for x in stack.on_log(read)]
+
+
+def test_only_what_may_be_fetched_is(home, sites, runtime):
+    site, other = sites
+    site.pages |= {
+        "/robots.txt": "User-agent: *\nDisallow: /private\nDisallow: /*.secret$",
+        "/moved": moved("/latin"),
+        "/latin": (
+            200,
+            {"Content-Type": "text/html; charset=windows-1252"},
+            "Café".encode("cp1252"),
+        ),
+        "/away": moved(other.url),
+        "/sneaky": moved("/private/a"),
+        "/loop": moved("/loop"),
+        "/huge": "x" * 6_000_000,
+        "/report": (200, {"Content-Type": "application/pdf"}, "%PDF"),
+        "/from-cms": "Stale",
+        "/last": "The end",
+    }
+    with start(home, site, runtime) as stack:
+        stack.send("pages", {"url": f"{site.url}/from-cms", "text": "Fresh"})
+        time.sleep(1.5)
+        paths = "moved?utm_source=x moved away sneaky loop huge report from-cms private/a a.secret"
+        view(stack, other.url, *(f"{site.url}/{x}" for x in [*paths.split(), "last"]))
+        wait_for(lambda: ("/last", "The end") in published(stack, site))
+        assert sorted(published(stack, site)) == [
+            ("/from-cms", None),
+            ("/last", "The end"),
+            ("/moved", "Café"),
+        ]
+    asked = [path for path, _ in site.requests]
+    assert not {"/private/a", "/a.secret", "/from-cms"} & set(asked)
+    assert (asked.count("/robots.txt"), asked.count("/moved")) == (1, 1)
+
+
+def test_a_page_is_fetched_again_conditionally_and_removed_when_it_is_gone(home, sites):
+    site, _ = sites
+    with start(home, site, refetch_hours=0) as stack:
+        for version, status in (("one", 200), ("one", 304), ("two", 200), (None, 404)):
+            site.pages = {"/a": (200, {"ETag": f'"{version}"'}, version)} if version else {}
+            site.requests.clear()
+            view(stack, f"{site.url}/a")
+            wait_for(lambda status=status: ("/a", status) in site.requests)
+            time.sleep(0.3)
+        wait_for(lambda: len(published(stack, site)) == 3)
+        assert published(stack, site) == [("/a", "one"), ("/a", "two"), ("/a", None)]
+
+
+def test_sitemaps_backfill_a_site_at_the_pace_that_it_asks_for(home, sites):
+    site, other = sites
+    site.pages |= {
+        "/robots.txt": f"User-agent: *\nCrawl-delay: 0.4\nSitemap: {site.url}/index.xml",
+        "/index.xml": sitemap(
+            "sitemap", f"{other.url}/s.xml", f"{site.url}/bad.xml", f"{site.url}/s.xml.gz"
+        ),
+        "/bad.xml": "<html",
+        "/s.xml.gz": gzip.compress(
+            sitemap("url", other.url, f"{site.url}/a", f"{site.url}/b").encode()
+        ),
+        "/a": "A",
+        "/b": "B",
+    }
+    with start(home, site, sitemaps=True) as stack:
+        wait_for(lambda: site.requests)
+        began = time.monotonic()
+        wait_for(lambda: len(published(stack, site)) == 2)
+        assert time.monotonic() - began > 1
+        assert published(stack, site) == [("/a", "A"), ("/b", "B")]
+
+
+def test_nothing_is_fetched_while_robots_txt_cannot_be_read(home, sites):
+    site, _ = sites
+    site.pages |= {"/robots.txt": (500, {}, ""), "/a": "A"}
+    with start(home, site) as stack:
+        view(stack, f"{site.url}/a")
+        wait_for(lambda: "was not fetched" in stack.logs())
+    assert site.requests == [("/robots.txt", 500)]
