@@ -11,6 +11,7 @@ import tempfile
 import time
 import urllib.request
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -154,7 +155,9 @@ class Stack:
             async with open_log(self.home, None) as log:
                 return await work(log)
 
-        return asyncio.run(run())
+        # Playwright keeps an event loop running on this thread.
+        with ThreadPoolExecutor(1) as thread:
+            return thread.submit(asyncio.run, run()).result()
 
     def send(self, stream, *rows, key=None):
         """Rows are dicts, raw bytes, or None for a tombstone. They share one partition."""

@@ -35,7 +35,8 @@ def header_key(request: web.Request) -> str | None:
     scheme, _, given = request.headers.get("Authorization", "").partition(" ")
     if scheme.lower() == "basic":
         with suppress(ValueError):
-            user, _, password = base64.b64decode(given).decode().partition(":")
+            # A key may have a colon itself, before a port.
+            user, _, password = base64.b64decode(given).decode().rpartition(":")
             return user or password
     return given if scheme.lower() == "bearer" else None
 

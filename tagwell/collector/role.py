@@ -4,6 +4,9 @@ import asyncio
 import logging
 import os
 
+from aiohttp import web
+from aiohttp.http import HttpProcessingError
+
 from tagwell.collector.app import create_app
 from tagwell.collector.fetcher import run_fetcher
 from tagwell.collector.keys import SECRET, Keys, secret_key
@@ -13,12 +16,17 @@ from tagwell.roles import check_host, listening, own_metrics
 
 logger = logging.getLogger(__name__)
 RETRY_SECONDS = 5
+BROKEN_REQUEST = (web.RequestPayloadError, HttpProcessingError, ConnectionError)
 
 
 async def run_collector(home: Home, kafka: str | None, host: str) -> None:
     """Runs until it is cancelled."""
     settings, ports, has_key = home.settings.collector, home.settings.ports, os.environ.get(SECRET)
     check_host(host, SECRET)
+    # aiohttp would log a traceback for each broken request that anyone sends.
+    logging.getLogger("aiohttp.server").addFilter(
+        lambda x: not (x.exc_info and isinstance(x.exc_info[1], BROKEN_REQUEST))
+    )
     keys = Keys(secret_key(home), settings)
     # Its own port is open to the world, so the metrics have another.
     metrics_host = host if os.environ.get("TAGWELL_TOKEN") else "127.0.0.1"

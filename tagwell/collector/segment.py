@@ -80,14 +80,14 @@ def translate(call: Call, form_events: Collection[str]) -> tuple[str, Fields] | 
 
 def restrict(stream: str, row: Fields, hosts: Hosts, sent_at: object, now: datetime) -> Fields:
     """What a browser may say: no content, no other site's page, and no id of another source."""
+    if stream == "companies":
+        raise Forbidden("A public key may send only views and registrations.")
     row = row | {"at": _by_our_clock(row["at"], sent_at, now)}
     if stream == "page-views":
         if host_of(row["url"]) not in hosts:
             raise Forbidden("The page is not on this write key's site.")
         return {x: row[x] for x in ("id", "visitor", "at", "url", "user_agent")}
-    if stream == "registrations":
-        return row | {"id": row["id"] and f"{min(hosts, key=len)}:{row['id']}"}
-    raise Forbidden("A public key may send only views and registrations.")
+    return row | {"id": f"{min(hosts, key=len)}:{row['id']}" if row["id"] else None}
 
 
 def _by_our_clock(at: object, sent_at: object, now: datetime) -> datetime:
