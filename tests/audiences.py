@@ -51,9 +51,11 @@ def page(url, text, *topics, title="A page"):
 
 
 class Filled:
-    def __init__(self, path):
-        self.home, self.store, self._offsets = Home.open(path), Store(path / "store"), count()
-        self.store.start_again_unless("test")
+    def __init__(self, path, store=None):
+        self.home, self._offsets = Home.open(path), count()
+        self.store = store or Store(path / "store")
+        if not store:
+            self.store.start_again_unless("test")
         self.reader = Reader(self.home, self.store)
 
     def put(self, stream, *events):

@@ -36,9 +36,7 @@ def tab(browser, **options):
 def loaded(page, url=None):
     if url:
         page.goto(url)
-    page.wait_for_function(
-        "document.querySelector('section') && !document.querySelector('[aria-busy]')"
-    )
+    page.wait_for_selector("main:has(section):not(:has([aria-busy]))")
 
 
 class Site:
@@ -50,7 +48,7 @@ class Site:
 
         class Handler(BaseHTTPRequestHandler):
             def do_GET(self):
-                found = site.pages.get(self.path, (404, {}, ""))
+                found = site.pages.get(self.path.partition("?")[0], (404, {}, ""))
                 status, headers, body = found if isinstance(found, tuple) else (200, {}, found)
                 if "ETag" in headers and self.headers["If-None-Match"] == headers["ETag"]:
                     status, body = 304, ""

@@ -66,7 +66,7 @@ def test_with_no_data_every_view_says_what_to_do_and_fits_a_phone(stack, page):
 
 def test_a_viewed_page_is_fetched_tagged_and_shown_and_its_visitor_exported(stack, site, page):
     page.goto(f"{site.url}/story?utm_source=x")
-    page.wait_for_function("window.tagwell")
+    page.wait_for_function("() => window.tagwell")
     page.fill("[name=job_title]", "Finance Director")
     page.fill("[name=country]", "Deutschland")
     with page.expect_response("**/v1/i"):
