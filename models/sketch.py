@@ -7,7 +7,7 @@ import numpy as np
 from models.network import Floats
 from models.results import SKETCH_SPACE, Prediction
 
-DIMENSIONS = 32
+DIMENSIONS = 128
 SCALE = 32
 """A coordinate is about standard normal, so a byte holds four deviations."""
 

@@ -21,6 +21,8 @@ FEWEST_BEFORE = 100
 """For the embeddings, whose spread in every direction has to be known."""
 SHORT = 1 / 3
 """Of the median length before."""
+EMPTY = 1 / 10
+"""Of the median length. Short items, such as news briefs, may well be a new subject."""
 COPIES = 3
 EXAMPLES = 5
 
@@ -52,7 +54,7 @@ def check_template(blocks: Sequence[Block], bar: Bar) -> Finding | None:
     for before, now in _windows(blocks):
         evidence = [
             _rise("alike", lambda x: x.likeness in copied, before, now, bar),
-            _rise("short", _shorter_than(before), before, now, bar),
+            _rise("short", _shorter_than(before, SHORT), before, now, bar),
         ]
         if found := _finding("broken_template", now, evidence):
             return found
@@ -74,8 +76,8 @@ def check_promotion(blocks: Sequence[Block], model: str, bar: Bar) -> Finding | 
 
 def check_subjects(blocks: Sequence[Block], model: str, bar: Bar) -> Finding | None:
     """Pages that may be broken are left out, or a wall that is going up would be a new subject."""
-    copied, is_short = _copied(blocks), _shorter_than(list(chain.from_iterable(blocks)))
-    sound = [[x for x in block if x.likeness not in copied and not is_short(x)] for block in blocks]
+    copied, is_empty = _copied(blocks), _shorter_than(list(chain.from_iterable(blocks)), EMPTY)
+    sound = [[x for x in block if x.likeness not in copied and not is_empty(x)] for block in blocks]
     for before, now in _windows(sound):
         evidence = [_embedding(before, now, bar)]
         # Embeddings outlast a promotion, but another version gives other answers.
@@ -144,8 +146,8 @@ def _copied(blocks: Sequence[Block]) -> set[int]:
     return {x for count in counts for x in count if x is not None and count[x] >= COPIES}
 
 
-def _shorter_than(before: Block) -> Callable[[Observation], bool]:
-    cut = SHORT * median([x.length or 0 for x in before] or [0])
+def _shorter_than(before: Block, share: float) -> Callable[[Observation], bool]:
+    cut = share * median([x.length or 0 for x in before] or [0])
     return lambda x: (x.length or 0) < cut
 
 

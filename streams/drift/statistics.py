@@ -8,6 +8,8 @@ import numpy as np
 from scipy.special import fdtrc
 
 RIDGE = 0.02
+RECORDS_A_DIMENSION = 4
+"""More dimensions show a smaller move, but their spread takes more records to know."""
 FARTHEST = 2
 """In typical distances from the mean. A few odd records must not move it by themselves."""
 
@@ -34,6 +36,7 @@ def move(before: Sequence[bytes], now: Sequence[bytes], bar: Bar) -> tuple[float
     old, new = (
         np.frombuffer(b"".join(x), np.int8).reshape(len(x), -1).astype(float) for x in (before, now)
     )
+    old, new = (x[:, : len(old) // RECORDS_A_DIMENSION] for x in (old, new))
     size, spread = old.shape[1], np.cov(old.T)
     spread += np.eye(size) * (RIDGE * spread.trace() / size + 1)
     whitening = np.linalg.inv(np.linalg.cholesky(spread)).T

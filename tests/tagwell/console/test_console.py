@@ -76,7 +76,7 @@ def test_a_viewed_page_is_fetched_tagged_and_shown_and_its_visitor_exported(stac
     page.goto(stack.url)
     arrivals = page.locator("tr", has_text="Banks fight card fraud")
     expect(arrivals).to_have_count(2)
-    expect(arrivals.filter(has_text="Visa")).to_contain_text("Fraud prevention")
+    expect(arrivals.filter(has_text="Mastercard")).to_contain_text("Fraud prevention")
     assert "hunter2" not in json.dumps(stack.events("registrations"))
 
     page.get_by_role("link", name="Audiences").click()
