@@ -60,6 +60,13 @@ services:
     depends_on:
       kafka: {condition: service_healthy}
 
+  collector:
+    <<: *role
+    command: [collector]
+    ports: ["127.0.0.1:8081:8081"]
+    depends_on:
+      kafka: {condition: service_healthy}
+
   console:
     <<: *role
     command: [console]

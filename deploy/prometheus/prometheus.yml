@@ -14,3 +14,6 @@ scrape_configs:
   - job_name: scheduler
     authorization: {credentials_file: /run/secrets/token}
     dns_sd_configs: [{names: [scheduler], type: A, port: 8083}]
+  - job_name: collector
+    authorization: {credentials_file: /run/secrets/token}
+    dns_sd_configs: [{names: [collector], type: A, port: 8084}]

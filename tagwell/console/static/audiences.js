@@ -49,7 +49,7 @@ async function adder(add) {
   const value = input("Value", { list: "values", class: "grow", required: true });
   const options = h("datalist", { id: "values" });
   field.onchange = async () => {
-    value.placeholder = HINTS[field.value] ?? "A label, or several with commas";
+    value.placeholder = HINTS[field.value] ?? "Labels, with commas";
     const labels = field.value in HINTS ? [] : await all("taxonomy", { task: field.value });
     fill(options, labels.map((x) => h("option", { value: x.name })));
   };

@@ -1,7 +1,7 @@
 // Projects an audience from one panel onto another, and shows the result.
 
 import { post } from "./api.js";
-import { empty, figures, fill, form, h, input, number, percent, table } from "./dom.js";
+import { empty, figures, fill, form, h, input, number, percent, row, table } from "./dom.js";
 
 export function projection() {
   const [source, destination] = [0, 1].map(() => h("input", { type: "file" }));
@@ -13,8 +13,8 @@ export function projection() {
     const panels = { source: await upload(source), destination: await upload(destination) };
     fill(result, describe(await post("projection", { ...panels, target: target.value, validate: validate.checked })));
   }
-  const fields = [h("label", {}, "Source ", source), h("label", {}, "Destination ", destination), target];
-  return [form(run, "Project", fields, h("label", {}, validate, " Checks")), result];
+  const files = row(h("label", {}, "Source ", source), h("label", {}, "Destination ", destination));
+  return [files, form(run, "Project", target, h("label", {}, validate, " Checks")), result];
 }
 
 function upload({ files: [file] }) {

@@ -46,8 +46,8 @@ class Queue {
         button("No label", () => this.correct(() => [])),
         button("Undo", () => this.undo()),
       ),
-      this.list,
-      empty(KEYS.map(([key, does]) => [h("kbd", {}, key), `${does}\u2003`])));
+      empty(KEYS.map(([key, does]) => [h("kbd", {}, key), `${does}\u2003`])),
+      this.list);
   }
 
   async refill() {
@@ -75,7 +75,7 @@ class Queue {
         onchange: (event) => (item.selected = event.target.checked) }),
       h("span", { class: "clamp", title: item.key }, item.text),
       number(item.records),
-      item.candidates.map(choice(item)),
+      item.candidates.length ? item.candidates.map(choice(item)) : soft("none"),
     ];
     fill(this.list, table(["", "Value", "#Records", "Candidates"], this.items.map(line), "tall stacks"));
     this.list.querySelectorAll("tbody tr").forEach((line, n) => {
