@@ -39,6 +39,7 @@ class Contact(msgspec.Struct, frozen=True):
     """Of a registration's e-mail addresses."""
     domain: str | None
     """Of the first that is no free-mail address."""
+    sent: datetime
 
 
 class Update(Keyed, frozen=True):
@@ -47,6 +48,8 @@ class Update(Keyed, frozen=True):
     """None deletes the record."""
     filler: bool = False
     """Content that a view carried. It only fills in an unknown page."""
+    fetched: bool = False
+    """A filler that the collector fetched. It replaces anything but a producer's page."""
     contact: Contact | None = None
 
 

@@ -8,6 +8,8 @@ import msgspec
 from models.errors import TagwellError
 
 MIB = 1024 * 1024
+TOMBSTONE_DAYS = 14
+"""How long a compacted stream keeps a tombstone."""
 
 
 class Topic(msgspec.Struct, frozen=True, forbid_unknown_fields=True):

@@ -105,8 +105,7 @@ async def _handled(log: Log, deadline: float) -> None:
 
 async def _forget_enriched_files(home: Home, requests: Sequence[Output]) -> None:
     """`tagwell enrich` keeps registrations too, in state of its own."""
-    if not (path := home.path / "enrich.db").exists():
-        return
+    path = home.path / "enrich.db"
     stage, pending = Tagging("registrations", home.settings.tasks, remote_models(home)), [*requests]
     with FileLock(path.with_suffix(".lock")), closing(Database(path)) as database:
         batch = stage.open(state := State(database.store(stage.input)), datetime.now(UTC))

@@ -13,7 +13,7 @@ from filelock import FileLock
 from models.errors import check_format
 from streams.log import Backlog, Message, Origin, Output
 from streams.stages.stage import FORMAT, Changes
-from streams.topics import HANDLED, TOPICS
+from streams.topics import HANDLED, TOMBSTONE_DAYS, TOPICS
 
 POLL_SECONDS = 0.05
 DAY = 24 * 3600
@@ -115,6 +115,10 @@ class Database:
                     "DELETE FROM log WHERE stream=:stream AND written<:before AND offset NOT IN "
                     "(SELECT max(offset) FROM log WHERE stream=:stream GROUP BY key)",
                     {"stream": stream, "before": now - DAY},
+                )
+                self._sql.execute(
+                    "DELETE FROM log WHERE stream=? AND written<? AND value IS NULL",
+                    (stream, now - TOMBSTONE_DAYS * DAY),
                 )
             else:
                 written, handled = self._positions(stream)

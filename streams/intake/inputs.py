@@ -11,6 +11,8 @@ MAX_BYTES = 16 * MIB
 MAX_RECORD_BYTES = 256 * 1024
 """Of what is kept of a record, a page's text aside."""
 MAX_DEPTH = 32
+FETCHED = b"fetched:"
+"""Starts the key of each message that the collector's fetcher writes to `pages`."""
 
 Id = Annotated[str, msgspec.Meta(min_length=1, max_length=512)] | int
 OptionalId = Annotated[str, msgspec.Meta(max_length=512)] | int | None

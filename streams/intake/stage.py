@@ -6,6 +6,7 @@ It turns each input into well-formed internal messages under the right key, or i
 import contextlib
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -69,8 +70,10 @@ class Intake:
         url = self._url(page.url)
         updated_at = _time("updated_at", page.updated_at)
         order = _order(updated_at, message)
+        fetched = (message.key or b"").startswith(inputs.FETCHED)
+        update = partial(Update, url, order, filler=fetched, fetched=fetched)
         if page.deleted:
-            return [Update(url, order, None).to("pages")]
+            return [update(None).to("pages")]
         known = {
             "url": url,
             "vertical": page.vertical,
@@ -78,7 +81,7 @@ class Intake:
             "updated_at": updated_at,
         }
         record = bounded(self._listed("pages", fields) | known)
-        return [Update(url, order, record | await read_content(page)).to("pages")]
+        return [update(record | await read_content(page)).to("pages")]
 
     async def _view(self, fields: Fields, message: Message) -> list[Output]:
         view = convert(fields, inputs.PageView)
@@ -102,7 +105,9 @@ class Intake:
         known |= {"id": _id(form.id), "visitor": _id(form.visitor), "at": at}
         record = bounded(known | self._listed("registrations", fields))
         key, order = _identity(form.id, message), _order(at, message)
-        return [Update(key, order, record, contact=contact_of(fields)).to("registrations")]
+        return [
+            Update(key, order, record, contact=contact_of(fields, message.time)).to("registrations")
+        ]
 
     async def _company(self, fields: Fields, message: Message) -> list[Output]:
         company = convert(fields, inputs.Company)

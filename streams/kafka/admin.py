@@ -11,7 +11,7 @@ from aiokafka.errors import TopicAlreadyExistsError, for_code
 
 from models.errors import TagwellError
 from streams.kafka.cluster import Cluster
-from streams.topics import STAGE_INPUTS, TOPICS, Topic, changelog
+from streams.topics import STAGE_INPUTS, TOMBSTONE_DAYS, TOPICS, Topic, changelog
 
 logger = logging.getLogger(__name__)
 DAY_MS = 24 * 3600 * 1000
@@ -34,7 +34,7 @@ def topic_config(topic: Topic) -> dict[str, str]:
         config["retention.ms"] = topic.retention_days * DAY_MS
     else:
         # A worker that comes back with its old state folder must still see what was deleted.
-        config["delete.retention.ms"] = 14 * DAY_MS
+        config["delete.retention.ms"] = TOMBSTONE_DAYS * DAY_MS
     return {name: str(value) for name, value in config.items()}
 
 

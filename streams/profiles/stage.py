@@ -42,9 +42,9 @@ class Profiles:
             hashed = marker(key)
             stored = state.get(f"visitor/{hashed}", tuple[str, Visitor])
             if any(isinstance(message, Forget) for message in own):
-                forgetting.mark(state, hashed)
+                forgetting.mark(state, hashed, now)
                 outputs += [_remove(key, state)] if stored else []
-            elif stored or not forgetting.is_marked(state, hashed):
+            elif stored or not forgetting.marked_at(state, hashed):
                 visitor = stored[1] if stored else Visitor(now)
                 outputs += self._learn(key, visitor, own, now)
                 state.put(f"visitor/{hashed}", (key, visitor))

@@ -1,5 +1,7 @@
 """The permanent markers of forgotten people, and the messages that spread them."""
 
+from datetime import datetime
+
 import msgspec
 
 from models.text import digest
@@ -36,12 +38,12 @@ def nameless(visitor: str) -> str:
     return digest("nameless", visitor)
 
 
-def mark(state: State, hashed: str) -> None:
-    state.put(f"forgotten/{hashed}", True)
+def mark(state: State, hashed: str, now: datetime) -> None:
+    state.put(f"forgotten/{hashed}", marked_at(state, hashed) or now)
 
 
-def is_marked(state: State, hashed: str) -> bool:
-    return bool(state.get(f"forgotten/{hashed}", bool))
+def marked_at(state: State, hashed: str) -> datetime | None:
+    return state.get(f"forgotten/{hashed}", datetime)
 
 
 def _forget_views(visitor: str) -> list[Output]:

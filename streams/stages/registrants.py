@@ -17,11 +17,14 @@ from streams.stages.records import Body, Head
 from streams.stages.stage import State
 
 OWN_WORDS = "message"
+MOST_BROWSERS = 100
 
 
 class _Registrant(msgspec.Struct, omit_defaults=True):
     contact: Contact | None = None
     markers: list[str] = []
+    browsers: list[str] = []
+    """Each visitor that it has named."""
     visitor: str | None = None
     form: Form | None = None
     """As the visitor's profile was last told."""
@@ -32,19 +35,24 @@ class Registrants:
         self._state = state
 
     def refuse(self, update: Update) -> list[Output] | None:
-        """None unless its sender is forgotten. They may have come back on another browser."""
+        """None unless its sender is forgotten."""
         visitor, contact = (update.record or {}).get("visitor"), update.contact
-        if not any(forgetting.is_marked(self._state, x) for x in _markers(visitor, contact)):
+        if not any(forgetting.marked_at(self._state, x) for x in _markers(visitor, contact)):
             return None
-        by_email = contact and any(forgetting.is_marked(self._state, x) for x in contact.markers)
-        return forgetting.forget_browser(visitor) if visitor and by_email else []
+        if not visitor or not contact:
+            return []
+        # The request overtook this one. For a later one, anyone could pair the address with an id.
+        times = filter(None, (forgetting.marked_at(self._state, x) for x in contact.markers))
+        return forgetting.forget_browser(visitor) if any(contact.sent < x for x in times) else []
 
     def note(self, update: Update) -> None:
         known = self._load(update.key)
         known.contact = update.contact
-        for hashed in _markers((update.record or {}).get("visitor"), update.contact):
+        if (visitor := (update.record or {}).get("visitor")) and visitor not in known.browsers:
+            known.browsers = [*known.browsers, visitor][-MOST_BROWSERS:]
+        for hashed in _markers(visitor, update.contact):
             if hashed not in known.markers:
-                known.markers.append(hashed)
+                known.markers = [*known.markers, hashed]
                 self._state.put(f"made/{hashed}/{update.key}", True)
         self._state.put(f"registrant/{update.key}", known)
 
@@ -83,8 +91,11 @@ class Registrants:
         own = {n: x.render(body.record) for n, x in tasks.items() if OWN_WORDS in x.fields}
         erased = forgetting.Erased(digest(key), {n: text_key(x) for n, x in own.items() if x})
         outputs = [Output(forgetting.ERASED, erased.record.encode(), msgspec.json.encode(erased))]
-        if known.visitor and hashed not in _markers(known.visitor, None):
-            outputs += forgetting.forget_browser(known.visitor)
+        if not any(hashed in _markers(x, None) for x in known.browsers):
+            outputs += [x for visitor in known.browsers for x in forgetting.forget_browser(visitor)]
+        elif known.visitor and known.form and hashed not in _markers(known.visitor, None):
+            withdrawn = Form(known.form.number + 1, known.form.at, withdrawn=True)
+            outputs.append(Registered(known.visitor, digest(key), withdrawn).to("profiles"))
         return outputs
 
     def _load(self, key: str) -> _Registrant:

@@ -122,7 +122,7 @@ class Batch:
     def forget(self, hashed: str) -> list[Output]:
         """Delete a person's registrations, with their corrections."""
         assert self._registrants
-        forgetting.mark(self._state, hashed)
+        forgetting.mark(self._state, hashed, self._now)
         outputs = []
         for key in self._registrants.made_by(hashed):
             head, body = load_head(self._state, key), load_body(self._state, key)
@@ -132,6 +132,8 @@ class Batch:
             records.save_recognition(self._state, key, None)
             bare = Head(head.rev, head.at, head.order, head.content, tags=head.tags)
             outputs += self._publish(key, bare, None, self._now, inferred=False)
+            # Its key may itself be an e-mail address.
+            self._state.delete(records.HEADS + key)
         return outputs
 
     async def next_stale(self, limit: int) -> list[str]:
@@ -264,5 +266,5 @@ class Batch:
 
 def _applies(update: Update, head: Head) -> bool:
     if update.filler:
-        return head.order is None and head.content is None
+        return head.order is None and (head.content is None or update.fetched)
     return head.order is None or update.order > head.order

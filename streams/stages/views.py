@@ -36,7 +36,7 @@ class ViewJoin:
             if isinstance(message, PageChange):
                 outputs += _learn(message, state)
             elif isinstance(message, Forget):
-                forgetting.mark(state, message.key)
+                forgetting.mark(state, message.key, now)
             elif isinstance(message, View):
                 mark = f"seen/{digest(message.identity)}"
                 if state.get(mark, bool):
@@ -72,7 +72,7 @@ def join(view: View, page: ViewedPage | None) -> Output:
 
 
 def _leave(view: View, page: ViewedPage | None, state: State) -> list[Output]:
-    if forgetting.is_marked(state, marker(view.record["visitor"])):
+    if forgetting.marked_at(state, marker(view.record["visitor"])):
         metrics.IGNORED.labels("page-views", "forgotten").inc()
         return []
     return [join(view, page), visit_of(view, page).to("profiles")]

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 import msgspec
 
 from models.entities.companies import company_id
+from models.errors import TagwellError
 from models.tasks import Task
 from models.text import fold
 from streams.events import ENRICHED, Account, Enriched, Profile
@@ -21,7 +22,7 @@ read_profile = msgspec.json.Decoder(Profile).decode
 
 class Filing:
     def __init__(self, store: Store, half_life_days: float, tasks: Mapping[str, Task]) -> None:
-        self._tasks = tasks
+        self._tasks, self._generation = tasks, store.version[0]
         self._store = store
         self._half_life = half_life_days
 
@@ -29,6 +30,8 @@ class Filing:
         """Skips what another process has filed meanwhile."""
         store = self._store
         with store.transaction():
+            if store.version[0] != self._generation:
+                raise TagwellError("Another process has emptied the read store. Start this again.")
             positions, latest = store.positions(stream), {}
             for message in messages:
                 if message.origin.offset >= positions.get(message.origin.partition, 0):

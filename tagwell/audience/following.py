@@ -4,6 +4,7 @@ import asyncio
 import time
 from pathlib import Path
 
+from models.errors import TagwellError
 from models.text import digest
 from streams.log import Log, Message
 from streams.topics import MIB
@@ -21,12 +22,15 @@ async def store_folder(home: Home, log: Log) -> Path:
 async def catch_up(home: Home, store: Store, log: Log) -> None:
     half_life = home.settings.audience.half_life_days
     recipe = digest(home.settings.models.encoder, str(float(half_life)))
+    if store.read_up_to and store.fact("recipe") != recipe:
+        raise TagwellError("The settings of the read store have changed. Start this again.")
     await asyncio.to_thread(store.start_again_unless, recipe)
     filing, began = Filing(store, half_life, home.settings.tasks), time.time()
     generation = store.version[0]
     for stream in STREAMS:
         positions, written = store.positions(stream), (await log.backlog(stream)).written
         if written in (sum(positions.values()), store.read_up_to.get((generation, stream))):
+            store.read_up_to[generation, stream] = written
             continue
         batch: list[Message] = []
         size = 0

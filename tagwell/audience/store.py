@@ -12,10 +12,11 @@ import msgspec
 from filelock import FileLock
 
 from models.errors import check_format
+from streams.topics import TOMBSTONE_DAYS
 
 FORMAT = 1
-STALE_SECONDS = 13 * 24 * 3600
-"""Kafka drops a tombstone after 14 days, so a store that is further behind may have missed one."""
+STALE_SECONDS = (TOMBSTONE_DAYS - 1) * 24 * 3600
+"""A store that is further behind may have missed a tombstone."""
 TABLES = f"""
 PRAGMA journal_mode = WAL;
 BEGIN;

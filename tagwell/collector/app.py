@@ -17,6 +17,7 @@ from prometheus_client import Counter
 from streams.dead_letters import dead_letter
 from streams.intake.inputs import MAX_BYTES
 from streams.log import Log, Message, Origin, Output
+from streams.profiles.visits import LONGEST_AGENT
 from streams.topics import INPUTS, MIB
 from tagwell.collector import segment
 from tagwell.collector.keys import Hosts, Keys, header_key
@@ -110,7 +111,9 @@ class Collector:
         outputs, outcomes, now = [], Tally[str](), datetime.now(UTC)
         key, shared = uuid.uuid4().bytes, None
         with suppress(msgspec.ValidationError):
-            shared = msgspec.convert(envelope.context, segment.Context | None)
+            # Only a user agent is taken from it, or a small body could become a huge one.
+            agent = msgspec.convert(envelope.context, segment.Context).user_agent
+            shared = segment.Context(user_agent=agent and agent[:LONGEST_AGENT])
         for number, raw in enumerate(calls):
             try:
                 call = _call(raw)
@@ -124,7 +127,7 @@ class Collector:
                 stream, row = found
                 if hosts:
                     if stream == "page-views":
-                        row["user_agent"] = request.headers.get("User-Agent")
+                        row["user_agent"] = request.headers.get("User-Agent", "")[:LONGEST_AGENT]
                     row = segment.restrict(
                         stream, row, hosts, call.sent_at or envelope.sent_at, now
                     )

@@ -10,25 +10,26 @@ import aiohttp
 import msgspec
 from bs4 import UnicodeDammit
 from filelock import FileLock, Timeout
+from lxml import etree
+from lxml.html import document_fromstring
 from more_itertools import chunked
 from prometheus_client import Counter
 
 from models.text import digest
+from streams.intake import inputs
 from streams.intake.urls import canonical_url
 from streams.log import Log, Message, Output
 from streams.topics import MIB
 from tagwell.collector.frontier import Frontier, Page
-from tagwell.collector.polite import AGENT, Failed, PoliteClient, Skipped
+from tagwell.collector.polite import AGENT, Answer, Failed, PoliteClient, Skipped
 from tagwell.collector.settings import origins
 from tagwell.collector.sitemaps import listed_pages
 from tagwell.home import Home
 
 logger = logging.getLogger(__name__)
 MAX_PAGE_BYTES = 5 * MIB
-OURS = b"fetched:"
-"""Starts the key of each message that the fetcher writes to `pages`."""
 POLL_SECONDS, IDLE_SECONDS = 0.5, 15
-SITEMAP_SECONDS, SITEMAP_RETRY_SECONDS = 24 * 3600, 600
+SITEMAP_SECONDS, SITEMAP_RETRY_SECONDS = 24 * 3600, 3600
 FETCHES = Counter("tagwell_fetches", "Pages that the collector tried to fetch.", ["outcome"])
 
 
@@ -83,8 +84,8 @@ class Fetcher:
 
     async def _follow(self) -> None:
         async for some in self._new("pages"):
-            for message in (x for x in some if not (x.key or b"").startswith(OURS)):
-                if url := self._url_of(message):
+            for message in (x for x in some if not (x.key or b"").startswith(inputs.FETCHED)):
+                if url := self._url_of(message, inputs.Page):
                     self._frontier.leave(url)
         async for some in self._new("page-views"):
             by_host = defaultdict(list)
@@ -111,11 +112,13 @@ class Fetcher:
         self._frontier.advance(stream, positions)
         self._written[stream] = written
 
-    def _url_of(self, message: Message) -> str | None:
-        with suppress(msgspec.DecodeError, ValueError, RecursionError):
+    def _url_of(
+        self, message: Message, shape: type[inputs.Page | _Addressed] = _Addressed
+    ) -> str | None:
+        with suppress(msgspec.DecodeError, inputs.Invalid, ValueError, RecursionError):
             if message.value is None:
                 return self._canonical((message.key or b"").decode())
-            return self._canonical(msgspec.json.decode(message.value, type=_Addressed).url)
+            return self._canonical(msgspec.json.decode(message.value, type=shape).url)
         return None
 
     def _canonical(self, url: str) -> str | None:
@@ -175,9 +178,7 @@ class Fetcher:
             raise Skipped("it is not HTML")
         content = digest(answer.body)
         if content != page.digest:
-            charsets = [answer.charset] if answer.charset else []
-            decoded = await asyncio.to_thread(UnicodeDammit, answer.body, charsets, is_html=True)
-            await self._publish(page.url, html=decoded.unicode_markup or "")
+            await self._publish(page.url, **await asyncio.to_thread(_read, answer))
         etag, modified = (answer.headers.get(x, "") for x in ("ETag", "Last-Modified"))
         validators = (x if x.isascii() and x.isprintable() else None for x in (etag, modified))
         outcome = "unchanged" if content == page.digest else "fetched"
@@ -187,4 +188,16 @@ class Fetcher:
         # A producer may have sent the page while it was being fetched.
         if not self._frontier.is_theirs(url):
             value = msgspec.json.encode({"url": url, **fields})
-            await self._log.append([Output("pages", OURS + url.encode(), value)])
+            await self._log.append([Output("pages", inputs.FETCHED + url.encode(), value)])
+
+
+def _read(answer: Answer) -> dict[str, str | None]:
+    from htmldate import find_date
+
+    charsets = [answer.charset] if answer.charset else []
+    html, published = UnicodeDammit(answer.body, charsets, is_html=True).unicode_markup or "", None
+    # Given a bare URL in place of markup, htmldate would download it.
+    with suppress(ValueError, etree.LxmlError):
+        tree = document_fromstring(html.encode(errors="replace"))
+        published = find_date(tree, extensive_search=False, original_date=True)
+    return {"html": html, "published_at": published}

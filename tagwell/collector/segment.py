@@ -4,7 +4,6 @@ import re
 from collections.abc import Collection
 from contextlib import suppress
 from datetime import datetime, timedelta
-from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -82,12 +81,13 @@ def restrict(stream: str, row: Fields, hosts: Hosts, sent_at: object, now: datet
     """What a browser may say: no content, no other site's page, and no id of another source."""
     if stream == "companies":
         raise Forbidden("A public key may send only views and registrations.")
-    row = row | {"at": _by_our_clock(row["at"], sent_at, now)}
+    identity = f"{min(hosts, key=len)}:{row['id']}" if row["id"] else None
+    row = row | {"id": identity, "at": _by_our_clock(row["at"], sent_at, now)}
     if stream == "page-views":
         if host_of(row["url"]) not in hosts:
             raise Forbidden("The page is not on this write key's site.")
         return {x: row[x] for x in ("id", "visitor", "at", "url", "user_agent")}
-    return row | {"id": f"{min(hosts, key=len)}:{row['id']}" if row["id"] else None}
+    return row
 
 
 def _by_our_clock(at: object, sent_at: object, now: datetime) -> datetime:
@@ -113,6 +113,5 @@ def _form(traits: Fields) -> Fields:
     return fields
 
 
-@lru_cache(maxsize=1024)
 def _snake(name: str) -> str:
     return re.sub(r"(?<=[a-z])(?=[A-Z])|[ -]+", "_", name[:200]).lower()

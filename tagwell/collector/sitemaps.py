@@ -10,7 +10,7 @@ from collections.abc import AsyncIterator
 from lxml import etree
 
 from streams.topics import MIB
-from tagwell.collector.polite import PoliteClient, Skipped
+from tagwell.collector.polite import Failed, PoliteClient, Skipped
 
 logger = logging.getLogger(__name__)
 MAX_BYTES, MOST_SITEMAPS = 50 * MIB, 500
@@ -21,6 +21,7 @@ Entries = list[tuple[str, str | None]]
 async def listed_pages(client: PoliteClient, origin: str) -> AsyncIterator[Entries]:
     named = list((await client.robots(f"{origin}/")).sitemaps)
     urls = named[:MOST_SITEMAPS] or [f"{origin}/sitemap.xml"]
+    failure = None
     for url in urls:
         try:
             answer = await client.get(url, MAX_BYTES)
@@ -30,6 +31,10 @@ async def listed_pages(client: PoliteClient, origin: str) -> AsyncIterator[Entri
                 yield pages
         except (Skipped, etree.XMLSyntaxError, OSError, EOFError, zlib.error) as error:
             logger.warning("The sitemap %r is left out: %s", url[:200], error)
+        except Failed as error:
+            failure = error
+    if failure:
+        raise failure
 
 
 def _parse(body: bytes) -> tuple[Entries, Entries]:

@@ -25,6 +25,7 @@ from tagwell.home import Home
 
 SHOWN = (*ENRICHED, "page-views")
 EACH, SHOWN_ENTITIES, SHOWN_CHARACTERS = 12, 4, 160
+FORM_FIELDS = ("job_title", "company", "country", "message")
 KEPT_EVENTS = 100
 MODEL_SECONDS = 60
 Text = Annotated[str, msgspec.Meta(max_length=20_000)]
@@ -150,10 +151,9 @@ async def send_labels(
 def _arrival(stream: str, message: Message) -> Arrival:
     event = msgspec.json.decode(message.value or b"")
     record, tagged = event["record"], event.get("page") or event
-    typed = " · ".join(
-        record[x] for x in ("job_title", "company", "country", "message") if x in record
-    )
-    named = typed if stream == "registrations" else record.get("title") or record.get("name")
+    named = record.get("name") if stream == "companies" else record.get("title")
+    if stream == "registrations":
+        named = " · ".join(record[x] for x in FORM_FIELDS if x in record)
     title = named or tagged.get("title") or record.get("url") or event["key"]
     chips = [
         Chip(task, tag["decision"], label["name"])

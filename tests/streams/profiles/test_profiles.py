@@ -66,7 +66,8 @@ async def test_a_later_form_leaves_what_it_does_not_say(stage):
         0, NOW - timedelta(1), {"country": ("DE",), "seniority": ("vp",)}, Account("a", "A")
     )
     second = Form(0, NOW, {"country": ("FR",), "seniority": ()})
-    profile = await final(stage, [Registered("v", "2", second), Registered("v", "1", first)])
+    later = [Registered("v", f"later{n}", second) for n in range(30)]
+    profile = await final(stage, [later[0], Registered("v", "1", first), *later])
     assert profile["tags"] == {"country": ["FR"], "seniority": ["vp"]}
     assert profile["account"]["id"] == "a"
 
@@ -98,13 +99,14 @@ async def test_an_idle_or_forgotten_visitor_leaves_a_tombstone_and_no_name(stage
     [
         ({"email": " Ada@Acme.example "}, "acme.example"),
         ({"Work E-Mail": "Ada <ada@acme.example>", "email": "a@gmail.com"}, "acme.example"),
+        ({"contact_email": ["a@gmail.com", "'ada@acme.example'"]}, "acme.example"),
         ({"email": "ada@GMAIL.com"}, None),
         ({"email": "ada@yahoo.com.ph"}, None),
         ({"email": "ada@web.de"}, None),
     ],
 )
 def test_only_a_work_address_gives_a_domain(fields, domain):
-    assert contact_of(fields).domain == domain
+    assert contact_of(fields, NOW).domain == domain
 
 
 class Forms:
@@ -112,8 +114,8 @@ class Forms:
         task = Task("", "registrations", "{message}")
         self.partition = Partition(Tagging("registrations", {"intent": task}, WordModels()))
 
-    async def send(self, key, email=None, **record):
-        contact = contact_of({"email": email})
+    async def send(self, key, email=None, sent=NOW, **record):
+        contact = contact_of({"email": email}, sent)
         return await self.partition.run(Update(key, next_order(), record, contact=contact))
 
     def told(self):
@@ -151,5 +153,15 @@ async def test_an_address_takes_its_browser_along_but_not_others_who_used_it():
     assert b"call Ada" not in b"".join(forms.partition.store.values())
 
     assert not await forms.send("again", "ada@acme.example", visitor="phone", message="a")
+    assert forms.told() == []
+    await forms.send("overtaken", "ada@acme.example", NOW - timedelta(1), visitor="phone")
     assert forms.told() == [Forget("phone")]
     assert await forms.forget("kiosk") == [b"max"]
+
+
+async def test_an_address_takes_every_browser_that_its_registration_has_named():
+    forms = Forms()
+    for visitor in ("laptop", "phone"):
+        await forms.send("ada", "ada@acme.example", visitor=visitor, message="a")
+    await forms.partition.run(messages.decode(forgetting.forget("ada@acme.example")[0].value))
+    assert forms.told() == [Forget("laptop"), Forget("phone")]

@@ -151,3 +151,19 @@ async def test_repeats_disorder_and_batching_do_not_change_the_result(seed):
     messy = clean + rng.choices(clean, k=15)
     rng.shuffle(messy)
     assert await result(messy) == await result(clean)
+
+
+async def test_a_producers_page_wins_over_a_fetched_one_however_old_it_is():
+    partition = Partition(Tagging("pages", {"topics": Task("", "pages")}, WordModels()))
+    older = next_order()
+
+    def fetched(text):
+        return Update("url", next_order(), {"text": text}, filler=True, fetched=True)
+
+    updates = (
+        fetched("one"),
+        fetched("two"),
+        Update("url", older, {"text": "theirs"}),
+        fetched("three"),
+    )
+    assert [x["record"]["text"] for x in await partition.run(*updates)] == ["one", "two", "theirs"]

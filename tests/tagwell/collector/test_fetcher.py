@@ -95,7 +95,11 @@ def test_sitemaps_backfill_a_site_at_the_pace_that_it_asks_for(home, sites):
     site.pages |= {
         "/robots.txt": f"User-agent: *\nCrawl-delay: 0.4\nSitemap: {site.url}/index.xml",
         "/index.xml": sitemap(
-            "sitemap", f"{other.url}/s.xml", f"{site.url}/bad.xml", f"{site.url}/s.xml.gz"
+            "sitemap",
+            f"{other.url}/s.xml",
+            f"{site.url}/bad.xml",
+            f"{site.url}/down.xml",
+            f"{site.url}/s.xml.gz",
         ),
         "/bad.xml": "<html",
         "/s.xml.gz": gzip.compress(
@@ -103,6 +107,7 @@ def test_sitemaps_backfill_a_site_at_the_pace_that_it_asks_for(home, sites):
         ),
         "/a": "A",
         "/b": "B",
+        "/down.xml": (500, {}, ""),
     }
     with start(home, site, sitemaps=True) as stack:
         wait_for(lambda: site.requests)
@@ -119,3 +124,13 @@ def test_nothing_is_fetched_while_robots_txt_cannot_be_read(home, sites):
         view(stack, f"{site.url}/a")
         wait_for(lambda: "was not fetched" in stack.logs())
     assert site.requests == [("/robots.txt", 500)]
+
+
+def test_a_page_has_its_own_date_and_a_bad_row_does_not_keep_it_from_being_fetched(home, sites):
+    site, _ = sites
+    site.pages["/a"] = '<head><meta property="article:published_time" content="2019-05-04"></head>A'
+    with start(home, site) as stack:
+        stack.send("pages", {"url": f"{site.url}/a"})
+        view(stack, f"{site.url}/a")
+        [fetched] = wait_for(lambda: stack.events("pages")[1:])
+    assert fetched["published_at"] == "2019-05-04"
