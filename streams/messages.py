@@ -36,7 +36,7 @@ class Keyed(msgspec.Struct, frozen=True, tag=True):
 
 class Contact(msgspec.Struct, frozen=True):
     markers: tuple[str, ...]
-    """Of a registration's e-mail addresses."""
+    """Of a registration's e-mail addresses and `user_id`."""
     domain: str | None
     """Of the first that is no free-mail address."""
     sent: datetime

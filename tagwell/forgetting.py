@@ -40,11 +40,15 @@ async def forget_people(home: Home, kafka: str | None, people: Sequence[str], wa
     requests = [x for who in people for name in {who, who.strip()} for x in forgetting.forget(name)]
     async with open_log(home, kafka) as log:
         before = (await log.backlog(forgetting.ERASED)).written
-        await log.append(requests)
-        await _forget_enriched_files(home, requests)
-        await _handled(log, time.monotonic() + wait)
         with closing(Store(await store_folder(home, log))) as store:
             await catch_up(home, store, log)
+            change = store.version[1]
+            await log.append(requests)
+            await _forget_enriched_files(home, requests)
+            await _handled(log, time.monotonic() + wait)
+            await catch_up(home, store, log)
+            removed = "SELECT count(*) FROM profiles WHERE change > ? AND event IS NULL"
+            profiles = store.one(removed, change)
             store.all("PRAGMA wal_checkpoint(TRUNCATE)")
         examples = 0
         for name in (
@@ -53,7 +57,12 @@ async def forget_people(home: Home, kafka: str | None, people: Sequence[str], wa
             with training_lock(home, name):
                 examples += await remove_examples(home, log, name)
         forms = (await log.backlog(forgetting.ERASED)).written - before
-    say(f"Forgotten for good, with {forms:,} registrations and {examples:,} training examples.")
+    if not profiles + forms + examples:
+        say(
+            "Nothing matched now: check the spelling. Events of theirs will be dropped all the same."
+        )
+    else:
+        say(f"Removed profiles: {profiles}, registrations: {forms}, training examples: {examples}.")
 
 
 async def standing_examples(log: Log, task: str) -> list[TrainingExample]:

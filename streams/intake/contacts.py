@@ -28,10 +28,13 @@ def contact_of(fields: Mapping[str, object], sent: datetime) -> Contact | None:
     names = sorted((x for x in fields if EMAIL_FIELD.search(x[:LONGEST])), key=len)[:MOST]
     written = (str(fields[x])[:LONGEST].lower() for x in names if isinstance(fields[x], str | list))
     found = [x for text in written for x in ADDRESS.finditer(text)][:MOST]
-    if not found:
+    names = [x[0] for x in found]
+    if isinstance(user := fields.get("user_id"), str | int) and user != "":
+        names.append(str(user))
+    if not names:
         return None
     work = (x["domain"] for x in found if not _is_free(x["domain"]))
-    return Contact(tuple(marker(x[0]) for x in found), next(work, None), sent)
+    return Contact(tuple(map(marker, names)), next(work, None), sent)
 
 
 def _is_free(domain: str) -> bool:

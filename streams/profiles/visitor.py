@@ -44,8 +44,8 @@ class Visitor(msgspec.Struct):
             ordered = sorted(forms, key=lambda x: (x[1].at, x[0]))
             # An old form stays while it is the latest to give some task's label, or the account.
             giving = {task: key for key, x in ordered for task, ids in x.tags.items() if ids}
-            giving |= {"": key for key, x in ordered if x.account}
-            kept = {*giving.values(), *(key for key, _ in ordered[-MOST_FORMS:])}
+            accounts = [key for key, x in ordered if x.account]
+            kept = {*giving.values(), *accounts[-1:], *(key for key, _ in ordered[-MOST_FORMS:])}
             self.forms = {key: x for key, x in ordered if key in kept}
 
     def profile(self, key: str, half_life_days: float) -> Profile | None:

@@ -36,12 +36,15 @@ def parse(reader: Reader, written: str) -> Condition:
     tasks = reader.home.settings.tasks
     tagged = [n for n, x in tasks.items() if x.stream and (x.stream != "pages" or n == TOPIC_TASK)]
     fields = [*tagged, ENTITY, ACCOUNT, LIKE]
-    if not (found := SYNTAX.fullmatch(written)) or found["field"] not in fields:
+    spelled = {x.lower(): x for x in fields}
+    if not (found := SYNTAX.fullmatch(written)) or found["field"].lower() not in spelled:
         raise TagwellError(
             f"{written[:80]!r} is no condition. Write FIELD=VALUE or FIELD!=VALUE, "
             f"with one of these fields: {', '.join(fields)}."
         )
-    field, text = found["field"], found["values"].strip()
+    field, text = spelled[found["field"].lower()], found["values"].strip()
+    if field in reader.settings.ranks and re.search(r"\w (,|$)", found["values"]):
+        raise TagwellError(f"{written[:80]!r} has a space after a label. In a URL, write + as %2B.")
     if field == LIKE:
         _like(reader, text)
         values = [text]

@@ -12,7 +12,7 @@ import numpy as np
 from models.errors import TagwellError
 from streams.events import TOPIC_TASK
 from tagwell.audience.reader import EARLIER_DAYS, RECENT_DAYS, Reader, Rows
-from tagwell.audience.terms import ENTITY, term
+from tagwell.audience.terms import ENTITY, site_of, term
 from tagwell.audience.vectors import Vector
 
 MOST_FOUND, MOST_NEWEST = 100, 1000
@@ -60,8 +60,9 @@ def search(
     if phrase is not None or (topic is None) == (entity is None):
         raise TagwellError("Give a phrase, a topic or both, or else an entity.")
     terms = reader.under(TOPIC_TASK, [topic]) if topic is not None else {term(ENTITY, entity or "")}
+    site = _host(site)
     newest = (
-        "SELECT day, page FROM page_topics WHERE topic=?1 AND (?2 IS NULL OR site = lower(?2)) "
+        "SELECT day, page FROM page_topics WHERE topic=?1 AND (?2 IS NULL OR site = ?2) "
         "ORDER BY day DESC, page DESC LIMIT ?3"
     )
     found = {row for name in terms for row in reader.store.all(newest, name, site, MOST_NEWEST)}
@@ -93,8 +94,8 @@ def demand(
     """Each topic's reads in the last 3 weeks: for each page published, and against before."""
     store, taxonomy = reader.store, reader.taxonomy(TOPIC_TASK)
     border = store.today - RECENT_DAYS
-    values = border - EARLIER_DAYS, site or ""
-    where = "day > ?1 AND site = lower(?2)"
+    values = border - EARLIER_DAYS, _host(site) or ""
+    where = "day > ?1 AND site = ?2"
     before, recent, pages = Counter[str](), Counter[str](), Counter[str]()
     sums = f"SELECT topic, day > ?3, sum(reads) FROM reading WHERE {where} GROUP BY 1, 2"
     for topic, is_recent, count in store.all(sums, *values, border):
@@ -119,7 +120,7 @@ def demand(
 def _nearest(
     reader: Reader, vector: Vector, read: Collection[str], site: str | None, topic: str | None
 ) -> Rows[Page]:
-    topics = reader.under(TOPIC_TASK, [topic]) if topic else None
+    topics, site = reader.under(TOPIC_TASK, [topic]) if topic else None, _host(site)
     copies = "SELECT digest FROM pages WHERE url IN (SELECT value FROM json_each(?))"
     seen = {content for (content,) in reader.store.all(copies, list(read))}
     query = f"SELECT digest, site, {COLUMNS} FROM pages p WHERE vector=?"
@@ -129,7 +130,7 @@ def _nearest(
             for content, host, *values in reader.store.all(query, row):
                 page = msgspec.structs.replace(_page(*values), closeness=closeness)
                 fits = topics is None or not topics.isdisjoint(page.topics)
-                if fits and content not in seen and (not site or host == site.lower()):
+                if fits and content not in seen and (not site or host == site):
                     seen.add(content)
                     yield page
 
@@ -138,3 +139,11 @@ def _nearest(
 
 def _page(url: str, title: str | None, day: int, topics: str) -> Page:
     return Page(url, title, date.fromordinal(day), msgspec.json.decode(topics))
+
+
+def _host(site: str | None) -> str | None:
+    """A site may be written as in the collector's settings. Its port does not count here."""
+    try:
+        return site_of(site if "://" in site else f"//{site}") if site else None
+    except ValueError:
+        raise TagwellError(f"{site!r} is no host, such as news.example.") from None

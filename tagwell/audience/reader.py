@@ -76,7 +76,7 @@ class Reader:
         try:
             return canonical_url(written, self.home.settings.streams.ignored_url_parameters)
         except ValueError as error:
-            raise TagwellError(f"{written!r} is no URL of a page: {error}.") from error
+            raise TagwellError(str(error)) from error
 
     def need_vectors(self) -> None:
         """Called before a question uses pages' vectors."""

@@ -59,7 +59,7 @@ class AccountProfile(msgspec.Struct, frozen=True):
 
 def segments(reader: Reader) -> Rows[Segment]:
     """The saved segments, each with its number of visitors."""
-    saved = sorted(_load(reader.home).items())
+    saved = sorted(saved_segments(reader.home).items())
     return Rows(len(saved), lambda start, stop: [_count(reader, *x) for x in saved[start:stop]])
 
 
@@ -168,7 +168,7 @@ def _conditions(reader: Reader, where: Sequence[str]) -> list[Condition]:
 
 
 def _saved(home: Home, name: str) -> list[Condition]:
-    if name not in (saved := _load(home)):
+    if name not in (saved := saved_segments(home)):
         raise Unknown(
             f"{name[:80]!r} is neither a condition, such as country=DE, nor a saved segment. "
             f"The segments are: {', '.join(saved) or 'none'}."
@@ -176,7 +176,7 @@ def _saved(home: Home, name: str) -> list[Condition]:
     return saved[name]
 
 
-def _load(home: Home) -> dict[str, list[Condition]]:
+def saved_segments(home: Home) -> dict[str, list[Condition]]:
     if not home.segments_file.exists():
         return {}
     try:
@@ -190,7 +190,9 @@ def _load(home: Home) -> dict[str, list[Condition]]:
 def _change(home: Home, name: str, conditions: list[Condition] | None) -> None:
     path = home.segments_file
     with FileLock(path.with_suffix(".lock")):
-        saved = {k: v for k, v in {**_load(home), name: conditions}.items() if v is not None}
+        saved = {
+            k: v for k, v in {**saved_segments(home), name: conditions}.items() if v is not None
+        }
         partial = path.with_suffix(".partial")
         partial.write_bytes(msgspec.json.format(msgspec.json.encode(_File(saved))))
         partial.replace(path)

@@ -141,7 +141,7 @@ class Collector:
             except UNREADABLE as error:
                 origin = Origin(f"collector:{key.hex()}", 0, number)
                 message = Message(origin, now, None, _without_key(bytes(raw), envelope.write_key))
-                outputs.append(dead_letter("page-views", message, f"not a Segment call: {error}"))
+                outputs.append(dead_letter("page-views", message, f"bad Segment call: {error}"))
                 outcomes["unreadable"] += 1
         return outputs, outcomes
 

@@ -58,16 +58,18 @@ def translate(call: Call, form_events: Collection[str]) -> tuple[str, Fields] | 
     context, properties = call.context or Context(), call.properties or {}
     at = call.timestamp or call.original_timestamp
     common = {"id": call.message_id, "visitor": call.anonymous_id or call.user_id, "at": at}
+    person = common | {"user_id": call.user_id}
     match call.type:
         case "page":
-            url = properties.get("url") or (context.page or {}).get("url")
+            if not (url := properties.get("url") or (context.page or {}).get("url")):
+                raise ValueError("a `page` needs `properties.url` or `context.page.url`")
             content = {x: properties[x] for x in ("title", "html", "text") if x in properties}
             return "page-views", common | {"url": url, "user_agent": context.user_agent} | content
         case "identify":
-            return "registrations", _form(call.traits or context.traits or {}) | common
+            return "registrations", _form(call.traits or context.traits or {}) | person
         case "track" if call.event in form_events:
             fields = _form(context.traits or {}) | _form(properties)
-            return "registrations", {"form": fields.get("form_name", call.event)} | fields | common
+            return "registrations", {"form": fields.get("form_name", call.event)} | fields | person
         case "group":
             traits = {_snake(name): value for name, value in (call.traits or {}).items()}
             known = {"id": call.group_id, "updated_at": at, "deleted": None}

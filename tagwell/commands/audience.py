@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from tagwell.commands.options import Csv, Kafka, Limit, Visitor
+from tagwell.terminal import printable, say
 
 app = typer.Typer(help="Filters over visitors: count, export and save them.", no_args_is_help=True)
 Name = Annotated[str, typer.Argument(metavar="NAME")]
@@ -52,7 +53,11 @@ def save(name: Name, where: Where = None, kafka: Kafka = None) -> None:
     from tagwell.audience.asking import print_one, reading
 
     with reading(kafka) as reader:
+        old = segments.saved_segments(reader.home).get(name)
         print_one(segments.save_segment(reader, name, where or ()))
+        if old is not None:
+            written = (f"{x.field}{'!' * x.negated}={','.join(x.values)}" for x in old)
+            say(printable(f"It replaces: {' '.join(written)}"))
 
 
 @app.command("list")

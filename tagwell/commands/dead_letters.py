@@ -68,7 +68,7 @@ def replay(
                 else:
                     await dead_letters.replay(log, letter)
                     count += 1
-        say(f"Replayed {count:,} dead letters.")
+        say(f"Replayed {count:,} dead letter{'s' * (count != 1)}.")
         if unmatched:
             raise TagwellError(f"No dead letter has the id {', '.join(sorted(unmatched))}.")
 

@@ -50,6 +50,7 @@ RUNNING = [
     Endpoint("POST", "/api/try", live.try_texts),
     Endpoint("POST", "/api/labels", live.send_labels),
     Endpoint("GET", "/api/status", operations.status),
+    Endpoint("GET", "/api/changes", operations.changes),
     Endpoint("GET", "/api/models", operations.models),
     Endpoint("POST", "/api/models/promote", operations.promote),
     Endpoint("POST", "/api/models/rollback", operations.rollback),

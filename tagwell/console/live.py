@@ -1,7 +1,7 @@
 """The streams as they run: their latest events, the models' answers, and corrections."""
 
 import asyncio
-from collections import Counter
+from collections import Counter, deque
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Annotated, Any, Literal
@@ -31,12 +31,22 @@ MODEL_SECONDS = 60
 Text = Annotated[str, msgspec.Meta(max_length=20_000)]
 
 
+class Change(msgspec.Struct):
+    """A command that the console ran. It has no `outcome` until it ends."""
+
+    at: datetime
+    command: str
+    outcome: Literal["done", "failed"] | None = None
+    message: str = ""
+
+
 @dataclass(frozen=True)
 class System:
     home: Home
     kafka: str | None
     log: Log
     models: RemoteModels
+    changes: deque[Change] = field(default_factory=lambda: deque(maxlen=10))
     _tails: dict[str, tuple[int, list[Message]]] = field(default_factory=dict)
 
     async def tail(self, stream: str, count: int) -> list[Message]:

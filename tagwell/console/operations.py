@@ -1,9 +1,10 @@
 """Models, taxonomies and dead letters. A change is made by its command, in a process of its own."""
 
 import asyncio
+import logging
 import os
 import sys
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Annotated
 
 import msgspec
@@ -11,10 +12,11 @@ import msgspec
 from models.errors import TagwellError
 from streams import dead_letters
 from tagwell.audience.reader import Rows
-from tagwell.console.live import System
+from tagwell.console.live import Change, System
 from tagwell.home import Home
 from tagwell.status import Status, gather_status
 
+logger = logging.getLogger(__name__)
 MOST_LETTERS, SHOWN_BYTES = 1000, 300
 Word = Annotated[str, msgspec.Meta(min_length=1, max_length=500, pattern=r"^[^\x00]*$")]
 Words = Annotated[list[Word], msgspec.Meta(min_length=1, max_length=500)]
@@ -62,6 +64,11 @@ class Letter(msgspec.Struct, frozen=True):
 async def status(system: System) -> Status:
     """What `tagwell status` reports."""
     return await gather_status(system.home, system.kafka)
+
+
+async def changes(system: System) -> Rows[Change]:
+    """The last ten changes made through this console since it started, running ones too."""
+    return Rows.of(list(system.changes))
 
 
 async def models(system: System) -> Rows[Version]:
@@ -115,6 +122,9 @@ async def replay(system: System, ids: Words) -> Done:
 
 
 async def _run(system: System, command: list[str], *arguments: str) -> Done:
+    change = Change(datetime.now(UTC), " ".join([*command, *arguments])[:200])
+    if "--dry-run" not in command:
+        system.changes.appendleft(change)
     options = {"TAGWELL_HOME": str(system.home.path), "TAGWELL_KAFKA": system.kafka or ""}
     process = await asyncio.create_subprocess_exec(
         *(sys.executable, "-P", "-m", "tagwell", *command, "--", *arguments),
@@ -124,6 +134,8 @@ async def _run(system: System, command: list[str], *arguments: str) -> Done:
         env=os.environ | options,
     )
     said = (await process.communicate())[1].decode(errors="replace").strip()
+    change.outcome, change.message = "failed" if process.returncode else "done", said
+    logger.info("%r: %s.", change.command, change.outcome)
     if process.returncode:
         raise TagwellError(said.replace("Error: ", "") or "The command failed.")
     return Done(said)
@@ -131,7 +143,7 @@ async def _run(system: System, command: list[str], *arguments: str) -> Done:
 
 def _versions(home: Home) -> list[Version]:
     registry, found = home.registry, []
-    for task in home.settings.tasks:
+    for task in Home.open(home.path).settings.tasks:
         history = registry.pointer(task).history
         for x in (registry.manifest(task, n) for n in reversed(registry.versions(task))):
             live = history[-1:] == (x.version,)

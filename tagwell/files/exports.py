@@ -62,6 +62,8 @@ def _flat(name: str, value: object) -> Iterator[tuple[str, object]]:
             yield from _flat(f"{name}.{field}" if name else field, inner)
     elif isinstance(value, list | tuple) and all(isinstance(x, str) for x in value):
         yield name, _guarded("|".join(value))
+    elif isinstance(value, list | tuple) and all(isinstance(x, dict) and "id" in x for x in value):
+        yield name, _guarded("|".join(x["id"] for x in value))
     else:
         yield name, value if isinstance(value, int | float) else _cell(value)
 

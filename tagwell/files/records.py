@@ -6,6 +6,7 @@ from typing import Any
 
 from models.tasks import Task
 from models.text import tidy
+from streams.intake.contacts import EMAIL_FIELD
 from streams.intake.inputs import SHAPES
 from tagwell.files.cells import TRUTH
 from tagwell.files.rows import BadRow, Row, read_rows, split_list
@@ -29,6 +30,8 @@ def read_records(stream: str, file: str, listed: Sequence[str] = ()) -> Iterator
         # A column such as "Company Name" would otherwise go untagged without a word.
         if stream != "companies" and len(named) < MOST_NAMED:
             unknown = [x for x in [*row.values, *row.blank] if x not in known and x not in named]
+            if stream == "registrations":
+                unknown = [x for x in unknown if x != "user_id" and not EMAIL_FIELD.search(x)]
             if unknown:
                 log.warning(
                     "Not tagged or kept: %s. The fields of %s are %s.",

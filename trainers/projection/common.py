@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 from scipy import sparse
@@ -43,7 +44,8 @@ def common_features(source: Panel, destination: Panel, find: FindEntities) -> Co
         raise TagwellError(
             f"Too little overlap: the panels share {rare} items or entities, of which "
             f"{len(names)} have {FEWEST_USERS} users in the source, and {FEWEST_FEATURES} such are "
-            "needed. Items match by the same id, or by an entity that both name."
+            "needed. Items match by the same id, or by an entity that both name. The source has "
+            f"items such as {_some(source)}, and the destination {_some(destination)}."
         )
     common = Common(
         names,
@@ -62,6 +64,10 @@ def common_features(source: Panel, destination: Panel, find: FindEntities) -> Co
 
 def covered(features: sparse.csr_array) -> float:
     return float(np.mean(np.diff(features.indptr) > 0))
+
+
+def _some(panel: Panel) -> str:
+    return ", ".join(repr(item[:40]) for item in islice(panel.items, 3)) or "none"
 
 
 def _to_read(panel: Panel, shared: set[str]) -> dict[str, str]:

@@ -26,6 +26,8 @@ export function audiences(signal) {
 
   const name = input("Name of this segment", { required: true, class: "grow" });
   async function save() {
+    const taken = (await all("segments")).some((x) => x.name === name.value);
+    if (taken && !confirm(`Replace the segment “${name.value}”?`)) return;
     await post("segments", { name: name.value, where });
     notify(`Saved “${name.value}”.`);
     await saved.reload();
@@ -97,6 +99,7 @@ async function surges() {
   if (!items.length) {
     return empty("None so far. A surge is several people of an account reading much more about a topic in 3 weeks than in the 12 before.");
   }
+  items.sort((a, b) => b.at.localeCompare(a.at) || a.p_value - b.p_value);
   const evidence = (x) => h("details", {},
     h("summary", {}, `${count(x.reads, "read")} by ${x.people} people`),
     empty(`${number(x.expected)} expected, and ${x.reads_before} in the 12 weeks before.`),

@@ -72,7 +72,7 @@ export function notify(text) {
 const guarded = (action) => async (event) => {
   event.preventDefault();
   const control = event.submitter ?? event.currentTarget;
-  const focused = document.activeElement === control;
+  const [focused, card] = [document.activeElement === control, control.closest("section")];
   control.disabled = true;
   try {
     await action();
@@ -80,7 +80,7 @@ const guarded = (action) => async (event) => {
     notify(error.message);
   }
   control.disabled = false;
-  if (focused && document.activeElement === document.body) control.focus();
+  if (focused && document.activeElement === document.body) (control.isConnected ? control : card)?.focus();
 };
 
 export const button = (text, action, attributes) =>
@@ -98,7 +98,7 @@ export const select = (label, values) =>
 // A card that loads by itself, so that one failure leaves the others standing.
 export function panel(title, load, wide = false) {
   const body = h("div");
-  const section = h("section", { class: wide && "wide" }, title && h("h2", {}, title), body);
+  const section = h("section", { class: wide && "wide", tabindex: -1 }, title && h("h2", {}, title), body);
   section.reload = async () => {
     section.setAttribute("aria-busy", "true");
     try {

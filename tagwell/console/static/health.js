@@ -12,6 +12,10 @@ export function health(signal) {
 
 async function status() {
   const { model_server: server, runtime, sweeps, runs, dead_letters } = await get("status");
+  const { items: changes } = await get("changes", { limit: 3 });
+  const change = (x) => h("p", {}, when(x.at), ` ${x.command} `,
+    chip(x.outcome ?? "running", x.outcome === "done" ? "" : "parent"),
+    x.outcome === "failed" && h("pre", {}, x.message));
   const last = runs.at(-1);
   const sweep = ([stream, { records, stale }]) =>
     row(h("progress", { max: records, value: records - stale, "aria-label": `Sweep of ${stream}` }),
@@ -25,6 +29,7 @@ async function status() {
       ["Last run", last?.outcome ?? "None", last && `${last.work} of ${last.task}`],
     ),
     Object.entries(sweeps).map(sweep),
+    changes.map(change),
   ];
 }
 
@@ -44,7 +49,7 @@ async function models(reload) {
   const score = (x, name) => (x.scores.rows ? x.scores[name] : null);
   const line = (x) => [
     [`${x.task}@${x.version} `, x.live && chip("live")],
-    soft(x.method),
+    soft(x.method, !x.live && x.gate && `: ${x.gate}`),
     when(x.made),
     ...[score(x, "accuracy") ?? score(x, "micro_f1"), score(x, "precision"), score(x, "coverage")].map(percent),
     [

@@ -139,7 +139,7 @@ def test_a_forgotten_person_is_gone_everywhere_and_a_replay_does_not_bring_them_
     live.settle()
 
     done = live.run("forget", "Ada-Q@acme.example")
-    assert "1 registrations and 1 training examples" in done.stderr
+    assert "profiles: 1, registrations: 1, training examples: 1" in done.stderr
     [kept] = workspace.glob("examples-*")
     assert [x["text"] for x in json.loads(gzip.decompress(kept.read_bytes()))["examples"]] == [
         "Send me the agenda"
