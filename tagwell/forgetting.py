@@ -58,9 +58,7 @@ async def forget_people(home: Home, kafka: str | None, people: Sequence[str], wa
                 examples += await remove_examples(home, log, name)
         forms = (await log.backlog(forgetting.ERASED)).written - before
     if not profiles + forms + examples:
-        say(
-            "Nothing matched now: check the spelling. Events of theirs will be dropped all the same."
-        )
+        say("Nothing matched: check the spelling. Later events of theirs will still be dropped.")
     else:
         say(f"Removed profiles: {profiles}, registrations: {forms}, training examples: {examples}.")
 

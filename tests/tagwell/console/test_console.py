@@ -16,7 +16,7 @@ MARKUP = "<img src=x onerror=alert(1)> wrangler"
 STORY = """<title>Banks fight card fraud</title>
 <script async src="{}/tagwell.js"></script>
 <article><h1>Banks fight card fraud</h1><p>Visa and Mastercard say that card fraud has
-doubled. Banks now check each online payment for signs of fraud before they approve it.</p></article>
+doubled. Banks now check each online payment for signs of fraud before approving it.</p></article>
 <form data-tagwell=newsletter onsubmit="return false"><input name=job_title><input name=country>
 <input name=password value=hunter2><button>Join</button></form>"""
 expect.set_options(timeout=90_000)
