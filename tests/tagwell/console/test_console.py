@@ -2,13 +2,17 @@
 
 import json
 import os
+import re
 import shutil
 
 import pytest
 from playwright.sync_api import expect
 
+from streams.events import DriftEvent, Signal
 from tests.browser import Site, loaded, tab
 from tests.stack import Stack, listens, wait_for
+from tests.streams.fakes import NOW
+from tests.trainers import tiny
 from tests.trainers.projection.test_projection import people
 
 VIEWS = ("live", "topics", "review", "audiences", "health")
@@ -150,6 +154,40 @@ def test_a_topic_is_renamed_and_rolled_back_and_a_dead_letter_replayed(stack, pa
     assert stack.home.taxonomy("topics")["payments"].name == "Payments"
     page.get_by_role("button", name="Replay").click()
     expect(page.get_by_role("status")).to_contain_text("Replayed 1")
+
+
+def test_health_shows_drift_and_a_trained_models_curve_and_promotes_a_version(stack, page):
+    signal, wall = Signal("alike", 0, 0.9), "https://a.example/wall"
+    drift = DriftEvent(
+        "1",
+        NOW,
+        "topics",
+        "a.example",
+        "topics@1",
+        "broken_template",
+        "A wall?",
+        50,
+        (signal,),
+        (wall,),
+    )
+    stack.on_log(lambda log: log.append([drift.to("events.drift", "topics")]))
+    rows = "".join(
+        json.dumps({"text": x.text, "label": x.labels[0]}) + "\n" for x in tiny.examples(each=12)
+    )
+    stack.run("train", "asks", "-", "--method", "fast", input=rows)
+
+    loaded(page, f"{stack.url}/#health")
+    page.get_by_text("A wall?").click()
+    expect(page.get_by_role("link", name=wall)).to_be_visible()
+    page.get_by_role("button", name="Curve").click()
+    expect(page.get_by_role("dialog").locator("polyline")).to_have_attribute(
+        "points", re.compile(" ")
+    )
+    page.keyboard.press("Escape")
+    page.get_by_role("button", name="Promote…").click()
+    expect(page.get_by_role("dialog")).to_contain_text("would change label")
+    page.get_by_role("button", name="Promote", exact=True).click()
+    expect(page.get_by_role("status")).to_contain_text("topics@2 is live")
 
 
 def test_a_projection_runs_on_uploaded_panels(stack, page):
