@@ -54,6 +54,11 @@ def measure(options: argparse.Namespace, name: str, variant: str, home: Path) ->
     test = [row for row in load(options.data, f"{name}/test") if multi_label or row["label"]]
     if options.subset:
         train, test = subset(train, test, options.subset)
+        # Or every other label's name and description would be an example too.
+        whole, used = read_taxonomy(taxonomy), {row["label"] for row in train + test}
+        used |= {above.id for label in used for above in whole.ancestors(label)}
+        taxonomy = home / "subset.json"
+        taxonomy.write_bytes(msgspec.json.encode([x for x in whole if x.id in used]))
     for section, values in yaml.safe_load(options.training).items():
         merged = values | settings.get(section, {}) if isinstance(values, dict) else values
         settings = {**settings, section: merged}
