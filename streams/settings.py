@@ -21,7 +21,7 @@ class DriftSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """For all tasks and sites together."""
     least_share: Annotated[float, msgspec.Meta(gt=0, le=1)] = 0.15
     """The least change of a share of the records that is worth an alert."""
-    least_distance: Annotated[float, msgspec.Meta(gt=0)] = 0.6
+    least_distance: Annotated[float, msgspec.Meta(gt=0)] = 0.5
     """The least move of the mean embedding, in standard deviations."""
     quiet_hours: Annotated[float, msgspec.Meta(ge=0)] = 24
     """Between two alerts for one task, site and cause."""

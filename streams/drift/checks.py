@@ -12,7 +12,7 @@ from streams.drift.statistics import Bar, has_risen, move
 from streams.events import Cause, Signal
 from streams.messages import Observation
 
-WINDOWS = (1, 2, 4, 8)
+WINDOWS = (1, 2, 4, 8, 12)
 """In blocks. A large change shows in a short window soon, and a small one in a long window."""
 TESTS = 7 * len(WINDOWS)
 """The most that one block leads to, with the labels as one."""
