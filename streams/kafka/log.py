@@ -9,6 +9,7 @@ from typing import Any
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, ConsumerRecord, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.errors import KafkaError
+from aiokafka.partitioner import DefaultPartitioner
 from tenacity import retry, retry_if_exception, stop_after_delay, wait_fixed
 
 from models.errors import TagwellError
@@ -81,7 +82,24 @@ class KafkaLog:
         return f"{await self.cluster_id()}.{self.cluster.settings.prefix}"
 
     async def append(self, outputs: Sequence[Output]) -> None:
+        places = {(x.stream, x.key, x.route, x.time) for x in outputs}
+        if len(outputs) > 1 and len(places) == 1:
+            [(stream, key, route, time)] = places
+            if key and route is Route.BY_KEY and not time:
+                return await self._append_together(stream, key, outputs)
         await asyncio.gather(*await self.send(outputs))
+
+    async def _append_together(self, stream: str, key: bytes, outputs: Sequence[Output]) -> None:
+        """A future for each message costs more than all that the collector does with it."""
+        producer, topic = self._producer, self.cluster.topic(stream)
+        numbers = sorted(await producer.partitions_for(topic))
+        partition, batches = DefaultPartitioner()(key, numbers, numbers), [producer.create_batch()]
+        for output in outputs:
+            # An empty batch takes a message of any size.
+            while batches[-1].append(key=key, value=output.value, timestamp=None) is None:
+                batches.append(producer.create_batch())
+        sent = [await producer.send_batch(x, topic, partition=partition) for x in batches]
+        await asyncio.gather(*sent)
 
     async def send(
         self, outputs: Sequence[Output], partition: int | None = None
