@@ -53,9 +53,11 @@ def parse(reader: Reader, written: str) -> Condition:
         values = [label for x in spellings for label in _labels(reader, field, x)]
     else:
         find = _entities if field == ENTITY else _accounts
-        values = [key for x in _split(text, lambda x: find(reader, x)) for key in find(reader, x)]
-        if unknown := [x for x in _split(text, lambda x: find(reader, x)) if not find(reader, x)]:
-            raise TagwellError(f"No {field} has the id or name {unknown[0]!r}.")
+        values = []
+        for spelling in _split(text, lambda x: find(reader, x)):
+            if not (keys := find(reader, spelling)):
+                raise TagwellError(f"No {field} has the id or name {spelling!r}.")
+            values += keys
     return Condition(field, tuple(dict.fromkeys(values)), bool(found["negated"]))
 
 

@@ -10,7 +10,7 @@ from aiohttp.http import HttpProcessingError
 from tagwell.collector.app import create_app
 from tagwell.collector.fetcher import run_fetcher
 from tagwell.collector.keys import SECRET, Keys, secret_key
-from tagwell.connections import open_log
+from tagwell.connections import open_log, token
 from tagwell.home import Home
 from tagwell.roles import check_host, listening, own_metrics
 
@@ -29,7 +29,7 @@ async def run_collector(home: Home, kafka: str | None, host: str) -> None:
     )
     keys = Keys(secret_key(home), settings)
     # Its own port is open to the world, so the metrics have another.
-    metrics_host = host if os.environ.get("TAGWELL_TOKEN") else "127.0.0.1"
+    metrics_host = host if token() else "127.0.0.1"
     async with (
         open_log(home, kafka) as log,
         listening(create_app(log, keys, settings), host, [ports.collector], SECRET) as url,
