@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import psutil
+
 
 @dataclass(frozen=True)
 class Run:
@@ -18,6 +20,7 @@ class Run:
     peak_gb: float
     """Of the largest process. The export runs in one of its own, beside the trainer."""
     line_times: list[float]
+    """The CPU seconds that it had used at each line."""
 
 
 def tagwell(home: Path, *arguments: object) -> Run:
@@ -28,7 +31,8 @@ def measured(arguments: list[object], **variables: str) -> Run:
     command = list(map(str, arguments))
     environment, began = {**os.environ, **variables}, time.monotonic()
     with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE) as process:
-        timed = [(json.loads(line), time.monotonic()) for line in process.stdout or ()]
+        used = psutil.Process(process.pid).cpu_times
+        timed = [(json.loads(line), sum(used()[:2])) for line in process.stdout or ()]
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"{' '.join(command)} failed.")

@@ -84,7 +84,7 @@ def measure(options: argparse.Namespace, name: str, variant: str, home: Path) ->
         "train_minutes": round(trained.seconds / 60, 1),
         "train_cpu_minutes": round(trained.cpu_seconds / 60, 1),
         "train_gb": round(trained.peak_gb, 1),
-        "served_a_second": speed(served),
+        "served_a_cpu_second": speed(served),
     }
 
 
