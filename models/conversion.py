@@ -14,6 +14,7 @@ import onnx
 import torch
 import transformers
 from onnxruntime.quantization import QuantType, quantize_dynamic
+from onnxruntime.transformers.fusion_options import FusionOptions
 from onnxruntime.transformers.optimizer import optimize_model
 from transformers.utils.hub import cached_file
 
@@ -124,7 +125,10 @@ def _write_graphs(model: Any, sample: list[int], into: Path) -> None:
         output_names=["output"],
         dynamic_axes={"input_ids": {1: "tokens"}},
     )
-    optimize_model(graph, "bert", opt_level=0).save_model_to_file(graph)
+    fusions = FusionOptions("bert")
+    fusions.enable_skip_layer_norm = fusions.enable_bias_skip_layer_norm = False
+    fused = optimize_model(graph, "bert", optimization_options=fusions, opt_level=0)
+    fused.save_model_to_file(graph)
     quantize_dynamic(
         graph,
         into / INT8_GRAPH,

@@ -5,6 +5,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from more_itertools import chunked
+from tokenizers import Encoding
 
 from models.export import Pooling
 from models.network import Floats, open_network
@@ -18,6 +20,8 @@ POOL: dict[Pooling, Callable[[Floats], Floats]] = {
 }
 CHARACTERS_PER_TOKEN = 16
 """Far more than any language has. It saves tokenizing what lies past the cap."""
+PAGE_WINDOW = 128
+"""Tokens: about a paragraph. In a longer window, a second subject drowns."""
 TEXTS_AT_A_TIME = 16
 """Bounds the token vectors that are held before they are pooled."""
 
@@ -44,25 +48,30 @@ class Encoder:
 
     def read(self, texts: Sequence[str], size: int | None = None) -> Iterator[list[Window]]:
         """The windows of each text. Even an empty text has one."""
+        for some in chunked(texts, TEXTS_AT_A_TIME):
+            yield from self.read_tokens([self.tokenize(text).ids for text in some], size)
+
+    def tokenize(self, text: str) -> Encoding:
+        """As far as the text counts."""
+        encoding = self.network.tokenize(text[: self._max_tokens * CHARACTERS_PER_TOKEN])
+        encoding.truncate(self._max_tokens)
+        return encoding
+
+    def read_tokens(self, texts: Sequence[list[int]], size: int | None) -> list[list[Window]]:
         size = min(size or self.network.room, self.network.room)
-        for start in range(0, len(texts), TEXTS_AT_A_TIME):
-            cut = [self._cut(text, size) for text in texts[start : start + TEXTS_AT_A_TIME]]
-            outputs = iter(self.network.run([tokens for windows in cut for tokens in windows]))
-            for windows in cut:
-                yield [self._window(tokens, next(outputs)) for tokens in windows]
+        cut = [_cut(tokens, size) for tokens in texts]
+        outputs = iter(self.network.run([tokens for windows in cut for tokens in windows]))
+        return [[self._window(tokens, next(outputs)) for tokens in windows] for windows in cut]
 
     def _window(self, tokens: list[int], rows: Floats) -> Window:
         first = len(self.network.spec.prefix)
         return Window(unit(self._pool(rows)), tokens, rows[first : first + len(tokens)])
 
-    def _cut(self, text: str, size: int) -> list[list[int]]:
-        head = text[: self._max_tokens * CHARACTERS_PER_TOKEN]
-        tokens = self.network.tokenize(head).ids[: self._max_tokens]
-        # Even windows, because a last one of a few words would be noise with a full vote.
-        count = max(1, -(-len(tokens) // size))
-        return [
-            tokens[len(tokens) * i // count : len(tokens) * (i + 1) // count] for i in range(count)
-        ]
+
+def _cut(tokens: list[int], size: int) -> list[list[int]]:
+    """Even windows, because a last one of a few words would be noise with a full vote."""
+    count = max(1, -(-len(tokens) // size))
+    return [tokens[len(tokens) * i // count : len(tokens) * (i + 1) // count] for i in range(count)]
 
 
 def whole(pages: Sequence[Floats]) -> Floats:

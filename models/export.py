@@ -14,6 +14,8 @@ from models.errors import TagwellError, check_format
 from models.text import digest
 
 FORMAT = 1
+REVISION = 2
+"""Raise it when the graphs change, so that no cached export is used."""
 FLOAT_GRAPH = "model.onnx"
 INT8_GRAPH = "model.int8.onnx"
 TOKENIZER = "tokenizer.json"
@@ -49,10 +51,10 @@ def source_key(source: str | Path) -> str:
     """Changes when the base model does. It needs no network, so a name stands for one model."""
     folder = Path(source).expanduser()
     if not folder.is_dir():
-        return digest(FORMAT, str(source))
+        return digest(REVISION, str(source))
     files = sorted(p for p in folder.rglob("*") if p.suffix in (".json", ".safetensors", ".txt"))
     stamps = (f"{p.relative_to(folder)} {p.stat().st_size} {p.stat().st_mtime_ns}" for p in files)
-    return digest(FORMAT, str(folder.resolve()), *stamps)
+    return digest(REVISION, str(folder.resolve()), *stamps)
 
 
 def export_base(source: str | Path, head: Head) -> Path:
@@ -93,6 +95,9 @@ def link_files(exported: Path, into: Path) -> None:
     """Put a cached folder into a registry draft, so that the version outlives the cache."""
     into.mkdir(parents=True, exist_ok=True)
     for path in exported.iterdir():
+        if path.is_dir():
+            link_files(path, into / path.name)
+            continue
         try:
             (into / path.name).hardlink_to(path)
         except OSError:

@@ -2,14 +2,15 @@
 
 import os
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from weakref import WeakValueDictionary
 
 import numpy as np
 import onnxruntime
+from cachetools import LRUCache, cached
 from numpy.typing import NDArray
 from tokenizers import Encoding, Tokenizer
 
@@ -18,6 +19,8 @@ from models.export import FLOAT_GRAPH, INT8_GRAPH, TOKENIZER, Spec, read_spec
 from models.settings import ModelSettings
 
 Floats = NDArray[np.float32]
+Run = Callable[[Sequence[int]], Floats]
+RECENT_BYTES = 32 * 2**20
 CUDA = "CUDAExecutionProvider"
 NO_GPU = (
     "models.device is cuda, but ONNX Runtime finds no usable GPU. "
@@ -34,15 +37,14 @@ class Network:
 
     def __init__(self, folder: Path, spec: Spec, device: str, threads: int) -> None:
         self.spec = spec
-        self.tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
-        self.tokenizer.no_padding()
-        self.tokenizer.no_truncation()
-        # A "[SEP]" in a user's text is text.
-        self.tokenizer.encode_special_tokens = True
-        self._session = _session(
-            str(folder / (FLOAT_GRAPH if device == "cuda" else INT8_GRAPH)), device
-        )
+        self.tokenizer = read_tokenizer(folder / TOKENIZER)
+        graph = folder / (FLOAT_GRAPH if device == "cuda" else INT8_GRAPH)
+        self._run: Run = partial(_run, open_session(graph, device), spec)
         self._pool = _pool(threads)
+        if spec.head == "encoder":
+            # All models that read one text then share one run of it.
+            recent = LRUCache[object, Floats](RECENT_BYTES, lambda output: output.nbytes)
+            self._run = cached(recent, tuple, condition=threading.Condition())(self._run)
 
     @property
     def room(self) -> int:
@@ -63,10 +65,22 @@ class Network:
             return [self._run(sequences[0])]
         return list(self._pool.map(self._run, sequences))
 
-    def _run(self, tokens: Sequence[int]) -> Floats:
-        ids = np.array([[*self.spec.prefix, *tokens, *self.spec.suffix]], dtype=np.int64)
-        output: Floats = self._session.run(None, {"input_ids": ids})[0][0]
-        return output
+
+def read_tokenizer(path: Path) -> Tokenizer:
+    tokenizer = Tokenizer.from_file(str(path))
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    # A "[SEP]" in a user's text is text.
+    tokenizer.encode_special_tokens = True
+    return tokenizer
+
+
+def _run(session: onnxruntime.InferenceSession, spec: Spec, tokens: Sequence[int]) -> Floats:
+    ids = np.array([[*spec.prefix, *tokens, *spec.suffix]], dtype=np.int64)
+    # A copy, since the original keeps a block of the session's arena.
+    output: Floats = session.run(None, {"input_ids": ids})[0][0].copy()
+    output.flags.writeable = False
+    return output
 
 
 _open: WeakValueDictionary[tuple[Spec, str, int], Network] = WeakValueDictionary()
@@ -99,17 +113,21 @@ def _has_gpu() -> bool:
     from onnxruntime.datasets import get_example
 
     onnxruntime.preload_dlls()
-    return CUDA in _session(get_example("sigmoid.onnx"), "cuda").get_providers()
+    return CUDA in open_session(get_example("sigmoid.onnx"), "cuda").get_providers()
 
 
-def _session(graph: str, device: str) -> onnxruntime.InferenceSession:
+def open_session(graph: str | Path, device: str) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 3
     # Lengths differ from run to run, so a memory plan for each would only pile up.
     options.enable_mem_pattern = False
     providers = [CUDA] if device == "cuda" else []
-    return onnxruntime.InferenceSession(graph, options, [*providers, "CPUExecutionProvider"])
+    # On a CPU the fused operator takes five times as long as its two halves.
+    unfused = [] if providers else ["SkipLayerNormFusion"]
+    return onnxruntime.InferenceSession(
+        graph, options, [*providers, "CPUExecutionProvider"], disabled_optimizers=unfused
+    )
 
 
 @cache

@@ -14,7 +14,7 @@ from models.errors import NoTopics, TagwellError
 from models.results import Tag
 from models.tasks import Task
 from models.text import fold
-from streams.events import ENRICHED
+from streams.events import ENRICHED, Enriched
 from streams.intake.times import parse_time
 from tagwell.connections import open_log
 from tagwell.files.records import task_text
@@ -72,15 +72,29 @@ class FileDocuments:
 def stream_documents(
     home: Home, name: str, task: Task, vertical: str | None, kafka: str | None, abstained: bool
 ) -> Iterator[Document]:
-    """The latest revision of each record that is not deleted. The events wait on disk."""
     if task.stream is None:
         raise TagwellError(f"The task {name} has no stream. Give `tagwell discover` a file.")
-    decoder, stream = msgspec.json.Decoder(ENRICHED[task.stream]), f"{task.stream}.enriched"
+    empty = True
+    for event in latest_events(home, task.stream, kafka):
+        own, tag, empty = _vertical(event.record.get("vertical")), event.tags.get(name), False
+        if vertical in (None, own) and (not abstained or (tag and is_unsure(tag, task))):
+            at = event.at
+            # A company may have a `date` of any kind.
+            with suppress(ValueError):
+                at = _time(event.record) or at
+            yield Document(event.key, task.render(event.record) or "", own, at)
+    if empty:
+        raise NoTopics(f"{task.stream}.enriched has no records. Give a file, or --kafka HOST:PORT.")
+
+
+def latest_events(home: Home, stream: str, kafka: str | None) -> Iterator[Enriched]:
+    """The latest revision of each record that is not deleted. The events wait on disk."""
+    decoder = msgspec.json.Decoder(ENRICHED[stream])
     places: dict[bytes | None, tuple[int, int]] = {}
 
     async def collect() -> None:
         async with open_log(home, kafka) as log:
-            async for message in log.read(stream):
+            async for message in log.read(f"{stream}.enriched"):
                 if message.value is None:
                     places.pop(message.key, None)
                 else:
@@ -89,18 +103,8 @@ def stream_documents(
     with tempfile.TemporaryFile(dir=home.path) as spool:
         asyncio.run(collect())
         spool.flush()
-        if not places:
-            raise NoTopics(f"{stream} has no records. Give a file, or --kafka HOST:PORT.")
         for start, size in places.values():
-            event = decoder.decode(os.pread(spool.fileno(), size, start))
-            own, tag = _vertical(event.record.get("vertical")), event.tags.get(name)
-            if vertical in (None, own) and (not abstained or (tag and is_unsure(tag, task))):
-                text = task.render(event.record) or ""
-                at = event.at
-                # A company may have a `date` of any kind.
-                with suppress(ValueError):
-                    at = _time(event.record) or at
-                yield Document(event.key, text, own, at)
+            yield decoder.decode(os.pread(spool.fileno(), size, start))
 
 
 def only_unsure(documents: Iterable[Document], model: LiveModel, task: Task) -> Iterator[Document]:

@@ -7,10 +7,11 @@ from functools import partial
 
 import msgspec
 
+from models.client import ENTITIES
 from models.errors import TagwellError
 from models.registry import Manifest
 from streams.events import TrainingExample
-from tagwell import journal
+from tagwell import distilling, journal
 from tagwell.connections import open_log
 from tagwell.editing import check_ids, current_taxonomy
 from tagwell.forgetting import remove_examples, standing_examples
@@ -75,6 +76,8 @@ def refresh(
 def _refresh(
     home: Home, name: str, kafka: str | None, again: bool, run: "partial[journal.Run]"
 ) -> journal.Run:
+    if name == ENTITIES:
+        return distilling.refresh(home, kafka, again, run)
     snapshot = _snapshot(home, name, kafka, again, locked=True)
     live, decision = snapshot.live, snapshot.decision
     _say(name, decision)

@@ -17,6 +17,7 @@ from cronsim import CronSim
 from filelock import FileLock, Timeout
 from prometheus_client import Gauge
 
+from models.client import ENTITIES
 from models.errors import NoTopics, TagwellError
 from streams.events import Cause, DriftEvent
 from streams.log import Log
@@ -81,10 +82,11 @@ def due(
     last = {(run.work, run.task, run.trigger): run.at for run in runs}
     schedules: list[tuple[Work, str | None, Sequence[str]]] = [
         ("refresh", settings.schedule, list(tasks)),
-        ("discovery", settings.discovery_schedule, settings.discovery_tasks),
+        ("discovery", settings.discovery_schedule, [*filter(tasks.get, settings.discovery_tasks)]),
+        ("refresh", settings.entities_schedule, [ENTITIES]),
     ]
     for work, schedule, names in schedules:
-        for name in (x for x in names if schedule and x in tasks):
+        for name in names if schedule else ():
             if next(CronSim(str(schedule), last.get((work, name, "schedule"), since))) <= now:
                 yield Due(work, name, "schedule")
     cooldown = timedelta(hours=settings.cooldown_hours)
@@ -170,7 +172,7 @@ def report(home: Home) -> None:
     for task in {*home.settings.tasks, *(task for _, task in latest)}:
         live = home.registry.live(task)
         for work in get_args(Work):
-            run = latest.get((work, task)) if task in home.settings.tasks else None
+            run = latest.get((work, task)) if task in (*home.settings.tasks, ENTITIES) else None
             failing = run is not None and run.outcome in ("failed", "rejected")
             if run and live and failing and work == "refresh":
                 # A person has promoted it, or trained another.

@@ -53,6 +53,8 @@ class TrainingSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """A label with fewer examples is filled up with changed copies."""
     larger: str | None = "sentence-transformers/all-mpnet-base-v2"
     """A sentence encoder that `auto` tries beside `models.encoder`, if there is time for it."""
+    least_agreement: Rate = 0.8
+    """The F1 with which an entity student must find its teacher's names to go live."""
     encoder: EncoderSettings = EncoderSettings()
     decoder: DecoderSettings = DecoderSettings()
     t5: T5Settings = T5Settings()
@@ -74,13 +76,17 @@ class RefreshSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Of those that refreshes make of one task."""
     discovery_schedule: str | None = "0 4 * * 0"
     discovery_tasks: tuple[str, ...] = ("topics",)
+    entities_schedule: str | None = "0 2 * * 0"
+    """When the entity student is considered."""
     on_drift: bool = True
     cooldown_hours: Annotated[float, msgspec.Meta(ge=0)] = 24
 
     def __post_init__(self) -> None:
         if self.method not in METHODS:
             raise ValueError(f"The method must be one of {', '.join(METHODS)}")
-        for schedule in filter(None, (self.schedule, self.discovery_schedule)):
+        for schedule in filter(
+            None, (self.schedule, self.discovery_schedule, self.entities_schedule)
+        ):
             try:
                 next(CronSim(schedule, datetime.now(UTC)))
             except (CronSimError, StopIteration) as error:

@@ -1,25 +1,36 @@
 """Publishes the entity models, each version with its own copy of all that it reads."""
 
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from filelock import FileLock
 
 from models.client import COMPANY_NAMES, ENTITIES
 from models.entities.catalog import Entry, catalog_version
 from models.entities.index import write_index
+from models.entities.student import GRAPH
 from models.errors import TagwellError
 from models.export import export_base, link_files, read_spec, source_key
 from models.registry import Manifest, Registry
 from models.settings import ModelSettings
 from models.text import digest
 
-REVISION = 4
+REVISION = 5
 """Raise it when a change of code changes the answers, so that stored results are not reused."""
 SPACY_PREFIX = "spacy:"
 
 NER = "ner"
 PIPELINE = "spacy"
 ENCODER = "encoder"
+STUDENT = "student"
+
+
+class Distilled(NamedTuple):
+    """A student that recognises in place of `models.ner`."""
+
+    folder: Path
+    config: dict[str, Any]
+    scores: dict[str, float]
 
 
 def ensure_entity_model(
@@ -28,34 +39,63 @@ def ensure_entity_model(
     """The live version, after publishing one if the catalogue or the settings have changed."""
     if name not in (ENTITIES, COMPANY_NAMES):
         raise TagwellError(f"{name!r} is no entity model. Choose {ENTITIES} or {COMPANY_NAMES}.")
+    student = live_student(registry, settings) if name == ENTITIES else None
+    manifest = publish_entity_model(registry, name, catalog, settings, student)
+    if manifest != registry.live(name):
+        registry.promote(name, manifest.version)
+    return manifest
+
+
+def live_student(registry: Registry, settings: ModelSettings) -> Distilled | None:
+    """None also if it had another teacher than the settings now name."""
+    if (live := registry.live(ENTITIES)) and live.config.get("teacher") == settings.ner:
+        return Distilled(registry.folder(live) / STUDENT, live.config, live.scores)
+    return None
+
+
+def publish_entity_model(
+    registry: Registry,
+    name: str,
+    catalog: list[Entry],
+    settings: ModelSettings,
+    student: Distilled | None,
+) -> Manifest:
+    """Unless the registry has that very version. It is not made live."""
     version = catalog_version(catalog)
     compares = name == ENTITIES and sum(bool(entry.description) for entry in catalog) > 1
-    config = {
-        # Spans from two versions with the same recogniser differ only in their links.
-        "recognizer": digest(REVISION, _ner_key(settings.ner), settings.max_tokens),
-        "max_tokens": settings.max_tokens,
-    }
+    # Spans from two versions with the same recogniser differ only in their links.
+    recognizer = digest(REVISION, _ner_key(settings.ner), settings.max_tokens)
+    config: dict[str, Any] = {"recognizer": recognizer, "max_tokens": settings.max_tokens}
+    if student:
+        graph = student.config.get(STUDENT) or digest((student.folder / GRAPH).read_bytes())
+        config = student.config | config | {STUDENT: graph, "teacher": settings.ner}
     encoder = source_key(settings.encoder) if compares else ""
-    identity = digest(name, version, str(config["recognizer"]), encoder)
+    identity = digest(name, version, recognizer, encoder, config.get(STUDENT, ""))
     if (live := registry.live(name)) and live.identity == identity:
         return live
 
     registry.root.mkdir(parents=True, exist_ok=True)
     with FileLock(registry.root / f".{name}.build.lock"):
         stored = (registry.manifest(name, n) for n in reversed(registry.versions(name)))
-        manifest = next((m for m in stored if m.identity == identity), None)
-        if manifest is None:
-            with registry.draft() as draft:
-                write_index(draft, catalog)
+        if manifest := next((m for m in stored if m.identity == identity), None):
+            return manifest
+        with registry.draft() as draft:
+            write_index(draft, catalog)
+            if student:
+                link_files(student.folder, draft / STUDENT)
+            else:
                 _add_recognizer(draft, name, settings.ner)
-                if compares:
-                    link_files(export_base(settings.encoder, "encoder"), draft / ENCODER)
-                new = Manifest(
-                    name=name, kind=name, identity=identity, taxonomy=version, config=config
-                )
-                manifest = registry.publish(draft, new, None)
-        registry.promote(name, manifest.version)
-    return manifest
+            if compares:
+                link_files(export_base(settings.encoder, "encoder"), draft / ENCODER)
+            new = Manifest(
+                name=name,
+                kind=name,
+                identity=identity,
+                taxonomy=version,
+                scores=student.scores if student else {},
+                config=config,
+            )
+            return registry.publish(draft, new, None)
 
 
 def _ner_key(ner: str) -> str:

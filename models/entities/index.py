@@ -86,6 +86,9 @@ class CatalogIndex:
         check_format(self._stored.format, FORMAT, str(folder / INDEX))
         self._entries = read_catalog(folder / CATALOG)
 
+    def __len__(self) -> int:
+        return len(self._entries)
+
     def find(self, key: str) -> list[Spelling]:
         """Without the loose spellings if many entries share them, since those tell nothing."""
         listed = _SPELLINGS.decode(self._stored.keys.get(key, b"[]"))

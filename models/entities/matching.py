@@ -31,9 +31,10 @@ class CatalogMatcher:
 
     def complete(self, passage: Passage, recognised: Sequence[Span]) -> list[Span]:
         """The recognised spans and the matched ones, in order and with no overlap."""
+        matches = self._matches(passage) if self._index else ()
         keys = {names.key_of(passage.text[span.start : span.end]) for span in recognised}
         owner = {i: span for span in recognised for i in passage.covering(span.start, span.end)}
-        for words, key in sorted(self._matches(passage), key=lambda match: -len(match[0])):
+        for words, key in sorted(matches, key=lambda match: -len(match[0])):
             start, end = passage.words[words[0]].start, passage.words[words[-1]].end
             inside = {owner[i] for i in words if i in owner}
             if any(s.start < start or s.end > end or s[:2] == (start, end) for s in inside):

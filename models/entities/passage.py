@@ -20,6 +20,8 @@ CHARACTERS_A_WORD = 50
 """With `max_tokens`, bounds the work on a text that has few words and many characters."""
 # spaCy's tokenizer takes quadratic time on a long run of signs.
 _LONG_RUN = re.compile(r"\S{60,}")
+# No sentence ends among plain words, so it is spared those.
+_PLAIN_WORDS = re.compile(r"(?<=\w )(?:[\w,'’-]+ ){1,200}[\w,'’-]+(?= \w)")
 
 
 class Word(NamedTuple):
@@ -131,6 +133,7 @@ class Splitter:
 
     def _sentence_offsets(self, text: str) -> list[int]:
         text = _LONG_RUN.sub(lambda run: "x" * (len(run[0]) - 1) + run[0][-1], text)
+        text = _PLAIN_WORDS.sub(lambda run: " " * len(run[0]), text)
         # Outside a memory zone, spaCy keeps every word that it has ever seen.
         with self._lock, self._nlp.memory_zone():
             return [sentence.start_char for sentence in self._nlp(text).sents]

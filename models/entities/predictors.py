@@ -8,7 +8,7 @@ from tokenizers import Tokenizer
 
 from models.client import Recognised
 from models.encoder import Encoder
-from models.entities.build import ENCODER, NER, PIPELINE
+from models.entities.build import ENCODER, NER, PIPELINE, STUDENT
 from models.entities.casing import Lexicon
 from models.entities.companies import link_company
 from models.entities.descriptions import Descriptions
@@ -16,7 +16,9 @@ from models.entities.imports import import_spacy_without_torch
 from models.entities.index import CatalogIndex
 from models.entities.linking import Linker
 from models.entities.passage import Span, Splitter
-from models.entities.recognition import Recognizer, TokenClassifier
+from models.entities.recognition import LabelledNames, Recognizer
+from models.entities.student import Student
+from models.entities.token_classifier import TokenClassifier
 from models.export import TOKENIZER
 from models.network import open_network
 from models.registry import Manifest
@@ -27,23 +29,24 @@ from models.text import digest
 
 class Entities:
     def __init__(
-        self, splitter: Splitter, recognizer: Recognizer, linker: Linker, key: str
+        self, splitter: Splitter, recognizer: Recognizer, linker: Linker, *keys: str
     ) -> None:
-        """`key` is the same for two versions whose recognisers find the same spans."""
+        """`keys` name this recogniser, then any other whose earlier spans are as good."""
         self.splitter = splitter
         self.recognizer = recognizer
         self.linker = linker
-        self._key = key
+        self._keys = keys
 
     def predict(self, texts: Sequence[str]) -> list[Result]:
         return [self._find(text) for text in texts]
 
     def _find(self, text: str) -> Found:
-        passage, key = self.splitter.split(text), digest(self._key, text)
-        if isinstance(text, Recognised) and text.recognition.startswith(key):
-            spans = msgspec.json.decode(text.recognition.removeprefix(key), type=list[Span])
+        passage, keys = self.splitter.split(text), [digest(key, text) for key in self._keys]
+        earlier = text.recognition if isinstance(text, Recognised) else ""
+        if key := next(filter(earlier.startswith, keys), ""):
+            spans = msgspec.json.decode(earlier.removeprefix(key), type=list[Span])
         else:
-            spans = self.recognizer.recognize(passage)
+            key, spans = keys[0], self.recognizer.recognize(passage)
         return Found(self.linker.link(passage, spans), key + msgspec.json.encode(spans).decode())
 
 
@@ -58,22 +61,28 @@ class CompanyNames:
 
 
 def load_entities(folder: Path, manifest: Manifest, settings: ModelSettings) -> Entities:
-    max_tokens = manifest.config["max_tokens"]
+    max_tokens, keys = manifest.config["max_tokens"], [manifest.config["recognizer"]]
+    settings = msgspec.structs.replace(settings, max_tokens=max_tokens)
     recognizer: Recognizer
     if (folder / PIPELINE).is_dir():
         from models.entities.spacy_pipeline import SpacyPipeline
 
         recognizer = SpacyPipeline(folder / PIPELINE)
+    elif (folder / STUDENT).is_dir():
+        import_spacy_without_torch()
+        recognizer = LabelledNames(Student(folder / STUDENT, settings))
+        # So a sweep keeps the names that the teacher found.
+        keys.insert(0, digest(keys[0], manifest.config[STUDENT]))
     else:
         import_spacy_without_torch()
-        recognizer = TokenClassifier(open_network(folder / NER, settings), max_tokens)
+        network = open_network(folder / NER, settings)
+        recognizer = LabelledNames(TokenClassifier(network, max_tokens))
     index = CatalogIndex(folder)
     similarity = None
     if (folder / ENCODER).is_dir():
-        encoding = msgspec.structs.replace(settings, max_tokens=max_tokens)
-        similarity = Descriptions(Encoder(folder / ENCODER, encoding)).similarity
+        similarity = Descriptions(Encoder(folder / ENCODER, settings)).similarity
     linker = Linker(index, recognizer.lexicon, similarity)
-    return Entities(Splitter(max_tokens), recognizer, linker, manifest.config["recognizer"])
+    return Entities(Splitter(max_tokens), recognizer, linker, *keys)
 
 
 def load_company_names(folder: Path, manifest: Manifest, settings: ModelSettings) -> CompanyNames:

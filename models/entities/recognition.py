@@ -1,28 +1,20 @@
-"""Finds names with a token classifier. It knows nothing of the catalogue."""
+"""From each word's chance of each NER label to names. It knows nothing of the catalogue."""
 
-from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from itertools import groupby
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 import numpy as np
 
-from models.entities.casing import Lexicon, restore_case
+from models.entities.casing import Lexicon
 from models.entities.entity_types import type_of
 from models.entities.names import words_of
 from models.entities.passage import Passage, Span
 from models.entities.spans import tidy_spans
 from models.errors import TagwellError
-from models.network import Floats, Network
+from models.network import Floats
 from models.results import EntityType
 
-WINDOW = 128
-"""The most tokens of one run. These models learned on single sentences."""
-MARGIN = 16
-"""Tokens on each side of a cut that are read as context only."""
 LEAST_FOR_COMMON_WORDS = 0.6
-TOKENS_A_WORD = 12
-"""Only a word's first token is labelled, so the rest of a very long one is not read."""
 
 
 class Recognizer(Protocol):
@@ -32,28 +24,29 @@ class Recognizer(Protocol):
         """In order, with no overlap."""
 
 
-class _Sentence(NamedTuple):
-    tokens: list[int]
-    first_tokens: dict[int, int]
-    """For each word of the passage that has tokens, the position of its first."""
+class Labeller(Protocol):
+    lexicon: Lexicon
+    labels: tuple[str, ...]
+
+    def chances(self, passage: Passage) -> Floats:
+        """Words by labels. A word that was not read has only zeros."""
 
 
-class TokenClassifier:
-    def __init__(self, network: Network, max_tokens: int) -> None:
-        self._network = network
-        self._max_tokens = max_tokens
-        self.lexicon = Lexicon(network.tokenizer.get_vocab())
-        self._types = label_types(network.spec.labels)
-        self._kinds: list[EntityType | None] = [None, *sorted(set(filter(None, self._types)))]
-        self._of_kind = np.array([[t == k for k in self._kinds] for t in self._types], np.float32)
-        self._opens = np.array([x[:2] in ("B-", "S-", "U-") for x in network.spec.labels])
+class LabelledNames:
+    def __init__(self, labeller: Labeller) -> None:
+        self.lexicon = labeller.lexicon
+        self._labeller = labeller
+        types = label_types(labeller.labels)
+        self._kinds: list[EntityType] = sorted(set(filter(None, types)))
+        self._of_kind = np.array([[t == k for k in self._kinds] for t in types], np.float32)
+        self._opens = np.array([x[:2] in ("B-", "S-", "U-") for x in labeller.labels])
 
     def recognize(self, passage: Passage) -> list[Span]:
-        sentences = list(self._tokenize(passage))
-        spans: list[Span] = []
-        for sentence, logits in zip(sentences, self._run(sentences), strict=True):
-            spans += self._decode(passage, sentence, logits)
-        spans = [span for span in tidy_spans(passage, spans) if self._is_likely(passage, span)]
+        return self.spans(passage, self._labeller.chances(passage))
+
+    def spans(self, passage: Passage, chances: Floats) -> list[Span]:
+        spans = tidy_spans(passage, self._decode(passage, chances))
+        spans = [span for span in spans if self._is_likely(passage, span)]
         return tidy_spans(passage, [*spans, *self._repeats(passage, spans)])
 
     def _is_likely(self, passage: Passage, span: Span) -> bool:
@@ -64,7 +57,7 @@ class TokenClassifier:
         return span.confidence >= LEAST_FOR_COMMON_WORDS and not written.islower()
 
     def _repeats(self, passage: Passage, spans: Sequence[Span]) -> Iterator[Span]:
-        """Each sentence is read alone, so a word may be found in one and missed in the next."""
+        """A word may be found in one sentence and missed in the next."""
         taken = {i for span in spans for i in passage.covering(span.start, span.end)}
         found = {passage.text[span.start : span.end]: span for span in spans}
         for i, word in enumerate(passage.words):
@@ -72,64 +65,31 @@ class TokenClassifier:
             if span and i not in taken and not self.lexicon.is_common(word.text):
                 yield span._replace(start=word.start, end=word.end)
 
-    def _tokenize(self, passage: Passage) -> Iterator[_Sentence]:
-        words = restore_case(passage, self.lexicon)
-        left = self._max_tokens
-        for sentence in passage.sentences:
-            line, starts = "", []
-            for i in sentence:
-                line += " " if line and passage.gap(i) else ""
-                starts.append(len(line))
-                line += _PLAIN_QUOTES.get(words[i], words[i])
-            encoding = self._network.tokenize(line)
-            owners = (sentence[bisect_right(starts, end - 1) - 1] for _, end in encoding.offsets)
-            tokens: list[int] = []
-            first_tokens = {}
-            for word, pieces in groupby(zip(owners, encoding.ids, strict=True), lambda x: x[0]):
-                if len(tokens) >= left:
-                    break
-                first_tokens[word] = len(tokens)
-                tokens += [token for _, token in pieces][:TOKENS_A_WORD]
-            left -= len(tokens)
-            if tokens and any(map(str.isalpha, line)):
-                yield _Sentence(tokens, first_tokens)
-
-    def _run(self, sentences: Sequence[_Sentence]) -> Iterator[Floats]:
-        """Each sentence's logits, a row for each token."""
-        size = min(WINDOW, self._network.room)
-        plans = [list(_windows(len(sentence.tokens), size)) for sentence in sentences]
-        runs = [
-            s.tokens[read] for s, plan in zip(sentences, plans, strict=True) for read, _ in plan
-        ]
-        outputs = iter(self._network.run(runs))
-        skip = len(self._network.spec.prefix)
-        for plan in plans:
-            yield np.concatenate([next(outputs)[skip:][kept] for _, kept in plan])
-
-    def _decode(self, passage: Passage, sentence: _Sentence, logits: Floats) -> Iterator[Span]:
-        rows = logits[list(sentence.first_tokens.values())]
-        chances = np.exp(rows - rows.max(axis=1, keepdims=True))
-        chances /= chances.sum(axis=1, keepdims=True)
+    def _decode(self, passage: Passage, chances: Floats) -> Iterator[Span]:
         by_kind = chances @ self._of_kind
-        words = list(sentence.first_tokens)
-        kinds = np.where(by_kind[:, 0] > 0.5, 0, by_kind[:, 1:].argmax(axis=1) + 1)
-        opens = chances @ self._opens > (1 - by_kind[:, 0]) / 2
+        named = by_kind.sum(axis=1)
+        kinds, opens = by_kind.argmax(axis=1).tolist(), chances @ self._opens > named / 2
         groups: list[list[int]] = []
-        for row in map(int, np.flatnonzero(kinds)):
-            last = groups[-1][-1] if groups else row
-            goes_on = last == row - 1 and not opens[row]
-            kind = self._kinds[kinds[row]] if groups and kinds[last] == kinds[row] else None
-            if goes_on or (kind and _is_one_name(passage, words[last], words[row], kind)):
-                groups[-1].append(row)
-            else:
-                groups.append([row])
+        for word in np.flatnonzero(named >= 0.5).tolist():
+            if groups and (last := groups[-1][-1]) in passage.sentence_of(word):
+                goes_on = last == word - 1 and not opens[word]
+                kind = self._kinds[kinds[word]] if kinds[last] == kinds[word] else None
+                if goes_on or (kind and _is_one_name(passage, last, word, kind)):
+                    groups[-1].append(word)
+                    continue
+            groups.append([word])
         for group in groups:
-            votes = by_kind[group, 1:].mean(axis=0)
-            start, end = passage.words[words[group[0]]].start, passage.words[words[group[-1]]].end
-            yield Span(start, end, self._kinds[int(votes.argmax()) + 1], float(votes.max()))
+            votes = by_kind[group].sum(axis=0)
+            start, end = passage.words[group[0]].start, passage.words[group[-1]].end
+            best = int(votes.argmax())
+            yield Span(start, end, self._kinds[best], float(votes[best]) / len(group))
 
 
-_PLAIN_QUOTES = {"’": "'", "‘": "'", "“": '"', "”": '"'}
+def softmax(logits: Floats) -> Floats:
+    """Not SciPy's, which a model server would import for nothing else."""
+    odds: Floats = np.exp(logits - logits.max(axis=1, keepdims=True))
+    odds /= odds.sum(axis=1, keepdims=True)
+    return odds
 
 
 def label_types(labels: Sequence[str]) -> list[EntityType | None]:
@@ -141,18 +101,6 @@ def label_types(labels: Sequence[str]) -> list[EntityType | None]:
             "none is a type of name. Choose one with labels such as PER, ORG and LOC."
         )
     return types
-
-
-def _windows(length: int, size: int) -> Iterator[tuple[slice, slice]]:
-    """The tokens that each run reads, and which of its rows count."""
-    margin = min(MARGIN, size // 4)
-    done = 0
-    while done < length:
-        start = max(0, min(done - margin, length - size))
-        stop = min(start + size, length)
-        until = stop if stop == length else stop - margin
-        yield slice(start, stop), slice(done - start, until - start)
-        done = until
 
 
 def _is_one_name(passage: Passage, before: int, word: int, kind: EntityType) -> bool:

@@ -9,6 +9,7 @@ from models.entities.passage import Passage, Span
 ABBREVIATIONS = names.word_set("inc corp co cos ltd bros jr sr")
 _JOINING = names.word_set("and or of for in on at to the")
 _DOMAINS = names.word_set("com net org io ai")
+_LEGAL_PIECES = " ".join([*names.LEGAL_FORMS, *names.SPELLED_LEGAL_FORMS, "and à"])
 _PAIRS = (("(", ")"), ("[", "]"), ("“", "”"))
 
 
@@ -58,7 +59,7 @@ def _with_legal_form(passage: Passage, words: range) -> range | None:
     best = None
     for stop in range(words.stop + 1, min(words.stop + 12, len(passage.words)) + 1):
         last = passage.words[stop - 1].text
-        if passage.starts_line(stop - 1) or not (last.isalnum() or last in ".,&/"):
+        if not (last in ".,&/" or last.lower() in _LEGAL_PIECES) or passage.starts_line(stop - 1):
             break
         tail = passage.text[passage.words[words[-1]].end : passage.words[stop - 1].end]
         following = passage.text[passage.words[stop - 1].end :][:1]

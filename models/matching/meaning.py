@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from models.decision import Scores
-from models.encoder import Encoder, Window, unit
+from models.encoder import PAGE_WINDOW, Encoder, Window, unit
 from models.matching.evidence import Comparer
 from models.matching.phrases import LONGEST_PHRASED, Phrases
 from models.matching.vectors import read_vectors
@@ -25,8 +25,6 @@ PAGE_WEIGHTS = np.array([8, 4, 2, 4, 6]) / 24
 INNER_PENALTY = 0.02
 """A broad label resembles a little of everything under it."""
 PHRASE_BONUS = 0.12
-PAGE_WINDOW = 128
-"""About a paragraph. In a longer window, a second subject drowns."""
 RUNNER_UP = 0.09
 """A label this far behind its window's best is as likely a mere neighbour as a second subject."""
 CATCH_ALL = re.compile(r"\b(others?|miscellaneous)\W*$", re.IGNORECASE)

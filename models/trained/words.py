@@ -21,14 +21,17 @@ PIECES_OF = 300
 """Pieces of words catch typos in short values. In the rest of a page they would only cost time."""
 
 _COUNTS = {"n_features": BUCKETS, "norm": None, "alternate_sign": False, "dtype": np.float32}
-_WORDS = HashingVectorizer(ngram_range=(1, 2), strip_accents="unicode", **_COUNTS)
+_WORDS = {
+    n: HashingVectorizer(ngram_range=(1, n), strip_accents="unicode", **_COUNTS) for n in (1, 2)
+}
 _PIECES = HashingVectorizer(analyzer="char_wb", ngram_range=(3, 5), **_COUNTS)
 
 
-def count_terms(texts: Sequence[str], settings: ModelSettings) -> sparse.csr_array:
+def count_terms(texts: Sequence[str], settings: ModelSettings, phrase: int) -> sparse.csr_array:
     """Hashed, so a version holds none of the words of its examples."""
     heads = [text[: settings.max_tokens * CHARACTERS_PER_TOKEN] for text in texts]
-    words, pieces = _WORDS.transform(heads), _PIECES.transform(x[:PIECES_OF] for x in heads)
+    words = _WORDS[phrase].transform(heads)
+    pieces = _PIECES.transform(x[:PIECES_OF] for x in heads)
     counts = sparse.csr_array(sparse.hstack([words, pieces], format="csr"))
     counts.data = 1 + np.log(counts.data)
     return counts
@@ -56,6 +59,8 @@ class WordModel:
     bias: Floats
     machines: np.ndarray
     """Labels by signals: each label's own machine, and in a tree also that of its family."""
+    phrase: int
+    """The most words of a term."""
 
     def signals(self, counts: sparse.csr_array) -> Floats:
         margins = (self.terms.weigh(counts) @ self.weights).toarray() + self.bias
@@ -70,6 +75,7 @@ class WordModel:
             "starts": self.weights.indptr,
             "bias": self.bias,
             "machines": self.machines,
+            "phrase": np.array([self.phrase]),
         }
         save_file(tensors, folder / FILE)
 
@@ -82,8 +88,9 @@ class WordScorer:
             shape=(len(stored["buckets"]), len(stored["bias"])),
         )
         terms = Terms(stored["buckets"], stored["rarity"])
-        self._model = WordModel(terms, weights, stored["bias"], stored["machines"])
+        phrase = int(stored["phrase"][0])
+        self._model = WordModel(terms, weights, stored["bias"], stored["machines"], phrase)
         self._settings = settings
 
     def signals(self, texts: Sequence[str]) -> Floats:
-        return self._model.signals(count_terms(texts, self._settings))
+        return self._model.signals(count_terms(texts, self._settings, self._model.phrase))

@@ -4,12 +4,8 @@ from typing import Annotated
 
 import typer
 
-File = Annotated[
-    str,
-    typer.Argument(
-        metavar="FILE", help="CSV, TSV, xlsx or JSON Lines, gzipped or not, or - for stdin."
-    ),
-]
+FORMATS = "CSV, TSV, xlsx or JSON Lines, gzipped or not, or - for stdin."
+File = Annotated[str, typer.Argument(metavar="FILE", help=FORMATS)]
 InputStream = Annotated[
     str,
     typer.Argument(metavar="STREAM", help="pages, page-views, registrations, companies or labels."),

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from models.client import ENTITIES
 from tagwell.commands.options import Kafka
 
 
@@ -30,7 +31,8 @@ def refresh(
     home = Home.open()
     names = tasks or list(home.settings.tasks)
     for name in names:
-        home.task(name)
+        if name != ENTITIES or dry_run:
+            home.task(name)
     if dry_run:
         for name in names:
             refreshing.dry_run(home, name, kafka, again)

@@ -4,13 +4,17 @@ from typing import Annotated
 
 import typer
 
-from tagwell.commands.options import File, Kafka, Template
+from models.client import ENTITIES
+from models.errors import TagwellError
+from tagwell.commands.options import FORMATS, Kafka, Template
 from trainers.methods.table import METHODS, check_method
 
 
 def train(
-    task: Annotated[str, typer.Argument(metavar="TASK")],
-    file: File,
+    task: Annotated[str, typer.Argument(metavar="TASK", help=f"Or `{ENTITIES}`.")],
+    file: Annotated[
+        str | None, typer.Argument(metavar="FILE", help=f"{FORMATS} Optional for `{ENTITIES}`.")
+    ] = None,
     taxonomy: Annotated[
         str | None,
         typer.Option(
@@ -31,21 +35,29 @@ def train(
     ] = None,
     kafka: Kafka = None,
 ) -> None:
-    """Learn a task from rows with `label` or `labels`. It goes live if it passes the gate."""
+    """Learn a task from rows with `label` or `labels`. It goes live if it passes the gate.
+
+    `entities` needs no labels: it distils the NER model on your pages, to run several times faster.
+    """
     from tagwell.home import Home
     from tagwell.terminal import say
 
     check_method(method)
     home = Home.open()
-    from tagwell.training import Choices, train_file
-
     try:
-        train_file(
-            home,
-            task,
-            file,
-            Choices(method, taxonomy, multi_label, template, precision, minutes, kafka),
-        )
+        if task == ENTITIES:
+            if taxonomy or multi_label or template or precision or method != "auto":
+                raise TagwellError(f"`train {ENTITIES}` takes only --minutes and --kafka.")
+            from tagwell.distilling import train_entities
+
+            train_entities(home, file, kafka, minutes)
+        elif file is None:
+            raise TagwellError(f"Give a file of labels: tagwell train {task} FILE")
+        else:
+            from tagwell.training import Choices, train_file
+
+            choices = Choices(method, taxonomy, multi_label, template, precision, minutes, kafka)
+            train_file(home, task, file, choices)
     except KeyboardInterrupt:
         say("Stopped. Run the same command to go on from here.")
         raise typer.Exit(130) from None

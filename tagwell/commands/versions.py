@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from tagwell.home import Home
 
 app = typer.Typer(help="The versions of each model, and which is live.", no_args_is_help=True)
+GATE_SCORES = ("accuracy", "micro_f1", "agreement")
 Name = Annotated[str, typer.Argument(metavar="TASK", help="Or TASK@VERSION.")]
 Version = Annotated[int | None, typer.Argument(metavar="[VERSION]")]
 
@@ -37,14 +38,14 @@ def list_(
         live = registry.pointer(manifest.name).history[-1:] == (manifest.version,)
         if as_json:
             emit(_as_json(manifest, live))
-        scores = [(x, manifest.scores[x]) for x in ("accuracy", "micro_f1") if x in manifest.scores]
+        scores = [x for x in manifest.scores.items() if x[0] in GATE_SCORES]
         table.add_row(
             manifest.card.model,
             "live" if live else "",
             manifest.config["method"] if manifest.data_hash else manifest.kind,
             f"{manifest.created_at:%Y-%m-%d %H:%M}",
             str(manifest.config.get("examples", "")),
-            "".join(f"{x} {score:.3f}" for x, score in scores if manifest.scores["rows"]),
+            "".join(f"{x} {score:.3f}" for x, score in scores if manifest.scores.get("rows", 1)),
         )
     if not manifests:
         say("There are no models yet. A task gets one when it is first used or trained.")

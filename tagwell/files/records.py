@@ -55,14 +55,20 @@ def as_record(stream: str | None, row: Row) -> dict[str, Any]:
     return record
 
 
+def with_main_text(page: dict[str, Any]) -> dict[str, Any]:
+    if page.get("text") or not isinstance(page.get("html"), str):
+        return page
+    from streams.intake.main_text import extract_article
+
+    article = extract_article(page["html"])
+    return page | {"text": article.text, "title": page.get("title") or article.title}
+
+
 def task_text(task: Task, row: Row) -> str | None:
     """The task's template, unless the row lacks one of its fields and has a `text` instead."""
     record = as_record(task.stream, row)
-    if task.stream == "pages" and isinstance(record.get("html"), str) and not record.get("text"):
-        from streams.intake.main_text import extract_article
-
-        article = extract_article(record["html"])
-        record |= {"text": article.text, "title": record.get("title") or article.title}
+    if task.stream == "pages":
+        record = with_main_text(record)
     lacks_field = not {*record, *row.blank} >= set(task.fields)
     if "text" not in task.fields and lacks_field and record.get("text") is not None:
         return tidy(str(record["text"]))

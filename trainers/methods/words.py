@@ -18,11 +18,13 @@ NEGLIGIBLE = 0.01
 
 
 def learn(job: Job, folder: Path) -> Fitted:
-    counts = count_terms(job.data.texts(), job.models)
+    # In whole pages, pairs of words drown the rare single ones.
+    phrase = 1 if job.data.multi_label else 2
+    counts = count_terms(job.data.texts(), job.models, phrase)
     targets, machines = _with_families(job.data)
 
     def fit(rows: Rows) -> WordModel:
-        return WordModel(*_fit(job, counts[rows], targets[rows].tocsc()), machines)
+        return WordModel(*_fit(job, counts[rows], targets[rows].tocsc()), machines, phrase)
 
     signals = job.cross_validate(lambda rows, scored: fit(rows).signals(counts[scored]))
     fit(job.data.without([])).save(folder)
@@ -48,7 +50,7 @@ def _fit(
     terms = Terms(buckets.astype(np.int32), rarity.astype(np.float32))
     inputs = sparse.csr_matrix(terms.weigh(counts), dtype=np.float64)
     machines = [
-        _machine(inputs, targets[:, [label]].toarray().ravel(), job.settings.seed)
+        _machine(inputs, targets[:, [label]].toarray().ravel(), job)
         for labels in job.in_chunks(range(targets.shape[1]), "words: training", 8)
         for label in labels
     ]
@@ -56,10 +58,15 @@ def _fit(
     return terms, weights, np.array([bias for _, bias in machines], dtype=np.float32)
 
 
-def _machine(inputs: sparse.csr_matrix, given: Floats, seed: int) -> tuple[sparse.csr_array, float]:
+def _machine(inputs: sparse.csr_matrix, given: Floats, job: Job) -> tuple[sparse.csr_array, float]:
     if given.all():
         return sparse.csr_array((1, inputs.shape[1]), dtype=np.float32), 1
+    # Multiple labels share one threshold, so a rare label's margins must be like a common one's.
+    weight = "balanced" if job.data.multi_label and given.any() else None
+    svm = LinearSVC(
+        dual=True, tol=0.1, max_iter=50, class_weight=weight, random_state=job.settings.seed
+    )
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        svm = LinearSVC(dual=True, tol=0.1, max_iter=50, random_state=seed).fit(inputs, given)
+        svm.fit(inputs, given)
     kept = np.where(abs(svm.coef_) >= NEGLIGIBLE, svm.coef_, 0).astype(np.float32)
     return sparse.csr_array(kept), svm.intercept_[0]

@@ -1,0 +1,1 @@
+"""Distils the NER model into a small student."""
