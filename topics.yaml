@@ -4,6 +4,7 @@
 #   role            input: written by producers. output: read by consumers. internal: Tagwell's own.
 #   retention_days  absent for a compacted topic, which keeps the last message of each key for ever.
 #   max_mib         the size limit of a message.
+#   packed          a Kafka message has a line for each of several messages, and no key of its own.
 #   schema          the name and version of the JSON Schema in docs/schemas/STREAM.json.
 format: 1
 
@@ -42,9 +43,9 @@ topics:
   internal.companies.state: *state
   internal.registrations: {<<: *stage, key: registration key}
   internal.registrations.state: *state
-  internal.page-views: {<<: *stage, key: canonical URL}
+  internal.page-views: {<<: *stage, key: canonical URL, packed: true}
   internal.page-views.state: *state
-  internal.profiles: {<<: *stage, key: visitor}
+  internal.profiles: {<<: *stage, key: visitor, packed: true}
   internal.profiles.state: *state
   internal.erased: {<<: *state, key: hash of a registration key, partitions: 1}
   internal.drift: {<<: *stage, key: constant, partitions: 1}

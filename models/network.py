@@ -89,7 +89,7 @@ _opening = threading.Lock()
 
 def open_network(folder: Path, settings: ModelSettings) -> Network:
     """All versions that hold the same graph share one network, until the last lets go of it."""
-    key = (read_spec(folder), choose_device(settings), settings.threads or _cores())
+    key = (read_spec(folder), choose_device(settings), thread_count(settings))
     with _opening:
         network = _open.get(key)
         if network is None:
@@ -135,5 +135,6 @@ def _pool(threads: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(threads, thread_name_prefix="network")
 
 
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def thread_count(settings: ModelSettings) -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return settings.threads or cores or 1

@@ -1,6 +1,7 @@
 """What intake and the stages send each other on the internal streams."""
 
 from datetime import datetime
+from typing import Literal
 
 import msgspec
 
@@ -173,12 +174,19 @@ Internal = (
     | Registered
     | Forget
 )
-_envelope = msgspec.json.Decoder(tuple[int, msgspec.Raw])
-_body = msgspec.json.Decoder(Internal)
+_lines = msgspec.json.Decoder(tuple[Literal[1], Internal])
 
 
 def decode(value: bytes) -> Internal:
-    version, body = _envelope.decode(value)
-    check_format(version, FORMAT, "A message on an internal stream")
-    message: Internal = _body.decode(body)
+    [message] = unpack(value)
     return message
+
+
+def unpack(value: bytes) -> list[Internal]:
+    """A Kafka message of a `packed` stream has a line for each."""
+    try:
+        return [message for _, message in _lines.decode_lines(value)]
+    except msgspec.ValidationError:
+        version, _ = msgspec.json.decode(value.partition(b"\n")[0])
+        check_format(version, FORMAT, "A message on an internal stream")
+        raise

@@ -18,6 +18,7 @@ class Topic(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     key: str
     max_mib: int
     compacted: bool = False
+    packed: bool = False
     retention_days: int | None = None
     schema: str | None = None
 

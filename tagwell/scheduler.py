@@ -151,7 +151,7 @@ async def _command(home: Home, kafka: str | None, *arguments: str) -> tuple[int,
     environment = {**os.environ, "TAGWELL_HOME": str(home.path), "TAGWELL_KAFKA": kafka or ""}
     # Every run would leave its own file of counters there.
     environment.pop("PROMETHEUS_MULTIPROC_DIR", None)
-    command = "nice", sys.executable, "-P", "-m", "tagwell", *arguments
+    command = "nice", "-n", "19", sys.executable, "-P", "-m", "tagwell", *arguments
     process = await asyncio.create_subprocess_exec(
         *command, env=environment, stdin=asyncio.subprocess.DEVNULL, stdout=asyncio.subprocess.PIPE
     )

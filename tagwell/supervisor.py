@@ -54,8 +54,9 @@ async def _keep_running(role: str, environment: dict[str, str]) -> None:
 async def _run(role: str, environment: dict[str, str]) -> int:
     # -P keeps the current folder off the path, where a user's own `models` could shadow ours.
     command = sys.executable, "-P", "-m", "tagwell", role
+    # A group keeps Ctrl-C from it. A session would too, but Linux applies `nice` only within one.
     process = await asyncio.create_subprocess_exec(
-        *command, stdin=asyncio.subprocess.PIPE, env=environment, start_new_session=True
+        *command, stdin=asyncio.subprocess.PIPE, env=environment, process_group=0
     )
     logger.info("Started %s as process %d.", role, process.pid)
     try:

@@ -1,6 +1,7 @@
 """A worker: intake and the stages on either runtime, kept in step with settings and models."""
 
 import asyncio
+import gc
 import logging
 from contextlib import suppress
 
@@ -26,6 +27,8 @@ async def run_worker(home: Home, kafka: str | None) -> None:
     """Runs until it is cancelled."""
     settings, cluster, tasks = home.settings, find_cluster(home, kafka), dict(home.settings.tasks)
     metrics.start_counters(tasks)
+    # A batch makes thousands of objects and no cycles, so collecting after each 700 is waste.
+    gc.set_threshold(100_000)
     async with remote_models(home) as models, asyncio.TaskGroup() as group:
         group.create_task(_follow_templates(home, tasks))
         group.create_task(_probe(models))

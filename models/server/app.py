@@ -13,7 +13,7 @@ from models import protocol
 from models.client import Recognised
 from models.errors import TagwellError
 from models.loaded import Loaded
-from models.network import choose_device
+from models.network import choose_device, thread_count
 from models.predictors import ModelFault
 from models.protocol import INPUT, OUTPUT, RECOGNITION, InferRequest, InferResponse, Tensor
 from models.registry import Manifest, Registry
@@ -25,6 +25,8 @@ from models.settings import ModelSettings
 log = logging.getLogger(__name__)
 
 FOLLOW_SECONDS = 1.0
+MOST_BATCHES = 4
+"""At a time. Each spreads its windows over all the threads."""
 MODEL = "/v2/models/{name:[A-Za-z0-9][A-Za-z0-9_-]{0,63}}"
 
 
@@ -56,9 +58,12 @@ class Server:
         self._names = names
         self._loaded = Loaded(registry, settings)
         self._queue = Queue(settings.max_tokens)
+        self._batches = min(thread_count(settings), MOST_BATCHES)
 
     async def background(self, _: web.Application) -> AsyncIterator[None]:
-        tasks = [asyncio.create_task(self._queue.run()), asyncio.create_task(self._follow())]
+        # With one batch at a time, the other cores would idle through each one's Python.
+        loops = [self._queue.run() for _ in range(self._batches)]
+        tasks = [asyncio.create_task(loop) for loop in (*loops, self._follow())]
         yield
         for task in tasks:
             task.cancel()

@@ -1,4 +1,4 @@
-"""One loop owns the waiting requests, and runs them in batches that fit a token budget."""
+"""The waiting requests, run in batches that fit a token budget."""
 
 import asyncio
 import time
@@ -25,10 +25,12 @@ class Full(Exception):
 @dataclass
 class Job:
     predictor: Predictor
-    waiting: deque[str]
+    waiting: deque[tuple[int, str]]
+    """Each text with its position."""
+    size: int
     left: Callable[[], bool]
     answer: asyncio.Future[list[Result]]
-    results: list[Result] = field(default_factory=list)
+    results: dict[int, Result] = field(default_factory=dict)
 
 
 @dataclass
@@ -36,6 +38,10 @@ class Lane:
     jobs: list[Job] = field(default_factory=list)
     seconds: float = 0
     """The time that this model has had. The waiting model that has had the least goes next."""
+
+    @property
+    def waiting(self) -> list[Job]:
+        return [job for job in self.jobs if job.waiting]
 
 
 class Queue:
@@ -52,10 +58,11 @@ class Queue:
         if not texts:
             return []
         lane = self._lanes[name]
-        queued = sum(self._price(text) for job in lane.jobs for text in job.waiting)
+        queued = sum(self._price(text) for job in lane.jobs for _, text in job.waiting)
         if queued and queued + sum(map(self._price, texts)) > QUEUE_TOKENS:
             raise Full
-        job = Job(predictor, deque(texts), left, asyncio.get_running_loop().create_future())
+        answer = asyncio.get_running_loop().create_future()
+        job = Job(predictor, deque(enumerate(texts)), len(texts), left, answer)
         # A model earns no credit while idle, or it could later shut the others out.
         lane.seconds = max(lane.seconds, self._clock)
         lane.jobs.append(job)
@@ -64,10 +71,11 @@ class Queue:
         return await job.answer
 
     async def run(self) -> None:
+        """Any number may run."""
         while True:
             for name in self._lanes:
                 self._tidy(name)
-            if busy := [name for name, lane in self._lanes.items() if lane.jobs]:
+            if busy := [name for name, lane in self._lanes.items() if lane.waiting]:
                 await self._run_batch(min(busy, key=lambda name: self._lanes[name].seconds))
             else:
                 self._arrived.clear()
@@ -83,13 +91,13 @@ class Queue:
 
     async def _run_batch(self, name: str) -> None:
         lane = self._lanes[name]
-        predictor = lane.jobs[0].predictor
-        jobs, texts = self._take([job for job in lane.jobs if job.predictor is predictor])
+        predictor = lane.waiting[0].predictor
+        owners, texts = self._take([job for job in lane.jobs if job.predictor is predictor])
         self._clock, started = lane.seconds, time.monotonic()
         try:
             results = await asyncio.to_thread(predict_safely, predictor, texts)
         except Exception as fault:
-            for job in jobs:
+            for job, _ in owners:
                 if not job.answer.done():
                     job.answer.set_exception(fault)
             return
@@ -98,24 +106,24 @@ class Queue:
         metrics.TEXTS.labels(name).inc(len(texts))
         metrics.BATCH_SIZE.labels(name).observe(len(texts))
         metrics.FAILURES.labels(name).inc(sum(isinstance(r, Failure) for r in results))
-        for job, result in zip(jobs, results, strict=True):
-            job.results.append(result)
-        for job in jobs:
-            if not job.waiting and not job.answer.done():
-                job.answer.set_result(job.results)
+        for (job, position), result in zip(owners, results, strict=True):
+            job.results[position] = result
+            if len(job.results) == job.size and not job.answer.done():
+                job.answer.set_result([job.results[n] for n in range(job.size)])
 
-    def _take(self, jobs: list[Job]) -> tuple[list[Job], list[str]]:
-        """The oldest texts that fit the budget, at least one, each with its job."""
-        owners: list[Job] = []
+    def _take(self, jobs: list[Job]) -> tuple[list[tuple[Job, int]], list[str]]:
+        """The oldest texts that fit the budget, at least one, each with its job and position."""
+        owners: list[tuple[Job, int]] = []
         texts: list[str] = []
         budget = BATCH_TOKENS
         for job in jobs:
             while job.waiting:
-                budget -= self._price(job.waiting[0])
+                budget -= self._price(job.waiting[0][1])
                 if texts and budget < 0:
                     return owners, texts
-                owners.append(job)
-                texts.append(job.waiting.popleft())
+                position, text = job.waiting.popleft()
+                owners.append((job, position))
+                texts.append(text)
         return owners, texts
 
     def _price(self, text: str) -> int:

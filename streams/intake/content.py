@@ -1,5 +1,7 @@
 """A page's title and main text, taken out of its HTML in another process."""
 
+import os
+
 import anyio
 import anyio.to_process
 
@@ -10,6 +12,8 @@ MAX_TEXT = 200_000
 """Characters of main text that are kept."""
 MAX_TITLE = 2_000
 MAX_SECONDS = 120
+NICENESS = 10
+"""The parser gives way to the worker, whose page views must not wait for a core."""
 
 
 async def read_content(content: Content) -> Record:
@@ -42,6 +46,7 @@ def _extract(html: str) -> tuple[str | None, str]:
     # Imported here, so that only the process that parses pays for the parser.
     from streams.intake.main_text import extract_article
 
+    os.nice(max(0, NICENESS - os.nice(0)))
     try:
         article = extract_article(html)
     except Exception as error:

@@ -11,10 +11,10 @@ A batch without its mark has changed nothing, and is computed again. A batch wit
 computed again: whoever owns the partition next writes its changes and outputs from the journal.
 """
 
-import zlib
 from dataclasses import dataclass
 
 import msgspec
+from cramjam import zstd
 
 from models.errors import check_format
 from streams.log import Output
@@ -49,7 +49,7 @@ def read_mark(store: Store) -> Mark:
 
 
 def new_entry(next_offset: int, changes: Changes, outputs: list[Output]) -> Entry:
-    data = zlib.compress(msgspec.msgpack.encode((changes, outputs)), level=1)
+    data = bytes(zstd.compress(msgspec.msgpack.encode((changes, outputs)), level=1))
     parts = [data[start : start + PART_BYTES] for start in range(0, len(data), PART_BYTES)]
     mark = Mark(FORMAT, next_offset, len(parts))
     opening: Changes = {_part(number): part for number, part in enumerate(parts)}
@@ -61,7 +61,7 @@ def unfinished_entry(store: Store) -> Entry | None:
     mark = read_mark(store)
     if not mark.parts:
         return None
-    data = zlib.decompress(b"".join(store.get(_part(n)) or b"" for n in range(mark.parts)))
+    data = bytes(zstd.decompress(b"".join(store.get(_part(n)) or b"" for n in range(mark.parts))))
     changes, outputs = msgspec.msgpack.decode(data, type=tuple[Changes, list[Output]])
     return Entry(changes, outputs, changes, _closing(mark))
 

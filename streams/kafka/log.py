@@ -9,13 +9,13 @@ from typing import Any
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, ConsumerRecord, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.errors import KafkaError
-from aiokafka.partitioner import DefaultPartitioner
 from tenacity import retry, retry_if_exception, stop_after_delay, wait_fixed
 
 from models.errors import TagwellError
 from streams.kafka.admin import ensure_topics
 from streams.kafka.cluster import Cluster
-from streams.log import Backlog, Message, Origin, Output, Route
+from streams.kafka.writer import Writer
+from streams.log import Backlog, Message, Origin, Output
 from streams.topics import HANDLED, TOPICS
 
 LAST_SECOND = datetime(9999, 1, 1, tzinfo=UTC).timestamp()
@@ -38,6 +38,7 @@ class KafkaLog:
         offsets: AIOKafkaConsumer,
     ) -> None:
         self.cluster = cluster
+        self.writer = Writer(cluster, producer)
         self._admin = admin
         self._producer = producer
         self._offsets = offsets
@@ -82,43 +83,7 @@ class KafkaLog:
         return f"{await self.cluster_id()}.{self.cluster.settings.prefix}"
 
     async def append(self, outputs: Sequence[Output]) -> None:
-        places = {(x.stream, x.key, x.route, x.time) for x in outputs}
-        if len(outputs) > 1 and len(places) == 1:
-            [(stream, key, route, time)] = places
-            if key and route is Route.BY_KEY and not time:
-                return await self._append_together(stream, key, outputs)
-        await asyncio.gather(*await self.send(outputs))
-
-    async def _append_together(self, stream: str, key: bytes, outputs: Sequence[Output]) -> None:
-        """A future for each message costs more than all that the collector does with it."""
-        producer, topic = self._producer, self.cluster.topic(stream)
-        numbers = sorted(await producer.partitions_for(topic))
-        partition, batches = DefaultPartitioner()(key, numbers, numbers), [producer.create_batch()]
-        for output in outputs:
-            # An empty batch takes a message of any size.
-            while batches[-1].append(key=key, value=output.value, timestamp=None) is None:
-                batches.append(producer.create_batch())
-        sent = [await producer.send_batch(x, topic, partition=partition) for x in batches]
-        await asyncio.gather(*sent)
-
-    async def send(
-        self, outputs: Sequence[Output], partition: int | None = None
-    ) -> list[asyncio.Future[Any]]:
-        """Queue the outputs of this partition in order. Each future confirms a delivery."""
-        deliveries = []
-        for output in outputs:
-            topic = self.cluster.topic(output.stream)
-            targets: Sequence[int | None] = [None]
-            if output.route is Route.SAME_PARTITION:
-                targets = [partition]
-            elif output.route is Route.EVERY_PARTITION:
-                targets = [part.partition for part in await self.partitions(output.stream)]
-            time = output.time and round(output.time.timestamp() * 1000)
-            for target in targets:
-                # aiokafka refuses a message with neither key nor value, which a replay can be.
-                key = b"" if output.key is None and output.value is None else output.key
-                deliveries.append(await self._producer.send(topic, output.value, key, target, time))
-        return deliveries
+        await self.writer.write({0: outputs})
 
     async def read(
         self,

@@ -75,12 +75,12 @@ class Runner:
     async def _entry(self, partition: int, batch: list[Message]) -> journal.Entry | None:
         store = self.app.store(partition)
         next_offset = journal.read_mark(store).next_offset
-        fresh = []
+        fresh: list[messages.Internal] = []
         for message in batch:
             if message.origin.offset > next_offset:
                 await self._explain_gap(message, next_offset)
             if message.origin.offset >= next_offset:
-                fresh.append(messages.decode(message.value or b""))
+                fresh += messages.unpack(message.value or b"")
                 next_offset = message.origin.offset + 1
         state = State(store)
         outputs = await self.stage.process(fresh, state, datetime.now(UTC))
@@ -117,8 +117,7 @@ class Runner:
             async with asyncio.timeout(self._log.cluster.settings.session_timeout_seconds - 2):
                 await self._write({n: entry.opening for n, entry in entries.items()})
 
-                sent = [await self._log.send(entry.outputs, n) for n, entry in entries.items()]
-                await asyncio.gather(*(delivery for deliveries in sent for delivery in deliveries))
+                await self._log.writer.write({n: entry.outputs for n, entry in entries.items()})
 
                 offsets = await self._write({n: entry.closing for n, entry in entries.items()})
             for n, entry in entries.items():
@@ -134,12 +133,11 @@ class Runner:
 
     async def _write(self, changes: Mapping[int, Changes]) -> dict[int, int]:
         """Returns each changelog partition's last offset, once all are acknowledged."""
-        stream, deliveries = changelog(self.stage.input), {}
-        for n, pairs in changes.items():
-            outputs = [Output(stream, *pair, Route.SAME_PARTITION) for pair in pairs.items()]
-            deliveries[n] = asyncio.gather(*await self._log.send(outputs, n))
-        done = await asyncio.gather(*deliveries.values())
-        return {n: acks[-1].offset for n, acks in zip(deliveries, done, strict=True) if acks}
+        stream, route = changelog(self.stage.input), Route.SAME_PARTITION
+        outputs = {
+            n: [Output(stream, *x, route) for x in own.items()] for n, own in changes.items()
+        }
+        return {n: last for (_, n), last in (await self._log.writer.write(outputs)).items()}
 
     async def _drop_batch(self) -> None:
         """Before a rebalance: give up what is being computed, and finish what is being saved."""

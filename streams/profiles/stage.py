@@ -41,7 +41,7 @@ class Profiles:
         for key, own in by_visitor.items():
             hashed = marker(key)
             stored = state.get(f"visitor/{hashed}", tuple[str, Visitor])
-            if any(isinstance(message, Forget) for message in own):
+            if Forget in map(type, own):
                 forgetting.mark(state, hashed, now)
                 outputs += [_remove(key, state)] if stored else []
             elif stored or not forgetting.marked_at(state, hashed):

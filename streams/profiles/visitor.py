@@ -4,7 +4,7 @@ Both depend only on the set of messages, so no order and no repeat can change a 
 """
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from datetime import date, datetime, timedelta
 
 import msgspec
@@ -56,16 +56,7 @@ class Visitor(msgspec.Struct):
         at, days = max(times), Counter(read.at.date() for read in self.reads)
         if self.crawler or max(days.values(), default=0) >= BOT_PAGES_A_DAY:
             return Profile("", key, 0, at, True, None, {}, (), (), ())
-
-        def interests(of: Callable[[Read], Sequence[str]]) -> tuple[Interest, ...]:
-            scores: dict[str, float] = {}
-            for read in self.reads:
-                weight = 0.5 ** ((at.date() - read.at.date()).days / half_life_days)
-                for name in of(read):
-                    scores[name] = scores.get(name, 0) + weight
-            best = sorted(scores.items(), key=lambda x: (-x[1], x[0]))[:MOST_INTERESTS]
-            return tuple(Interest(name, kept) for name, x in best if (kept := round(x, 4)))
-
+        weights = [0.5 ** ((at.date() - x.at.date()).days / half_life_days) for x in self.reads]
         return Profile(
             id="",
             key=key,
@@ -74,7 +65,18 @@ class Visitor(msgspec.Struct):
             bot=False,
             account=next((form.account for form in reversed(forms) if form.account), None),
             tags={task: ids for form in forms for task, ids in sorted(form.tags.items()) if ids},
-            topics=interests(lambda read: read.topics),
-            entities=interests(lambda read: read.entities),
+            topics=_interests([read.topics for read in self.reads], weights),
+            entities=_interests([read.entities for read in self.reads], weights),
             reads=tuple(ReadPage(x.url, x.at, x.topics) for x in self.reads),
         )
+
+
+def _interests(reads: Sequence[Sequence[str]], weights: Sequence[float]) -> tuple[Interest, ...]:
+    scores: dict[str, float] = {}
+    for names, weight in zip(reads, weights, strict=True):
+        for name in names:
+            scores[name] = scores.get(name, 0) + weight
+    # Most scores are equal, and rounding is slow.
+    rounded = {score: round(score, 4) for score in set(scores.values())}
+    best = sorted(sorted(scores), key=scores.__getitem__, reverse=True)[:MOST_INTERESTS]
+    return tuple([Interest(name, kept) for name in best if (kept := rounded[scores[name]])])

@@ -4,7 +4,8 @@ import os
 import signal
 import sys
 
-from streams.kafka.log import KafkaLog
+from streams.kafka.writer import Writer
+from streams.topics import STAGE_INPUTS
 from tagwell.cli import main
 
 STEPS = {
@@ -17,18 +18,18 @@ STEPS = {
 
 
 def die_at(step):
-    send = KafkaLog.send
+    write = Writer.write
 
-    async def send_until_the_step(self, outputs, partition=None):
-        deliveries = []
-        for output in outputs:
-            if partition is not None and step(output):
-                await self._producer.flush()
-                os.kill(os.getpid(), signal.SIGKILL)
-            deliveries += await send(self, [output], partition)
-        return deliveries
+    async def write_until_the_step(self, outputs):
+        for source, own in outputs.items():
+            # Intake writes only to the stages' inputs.
+            for n, output in enumerate(own):
+                if output.stream not in STAGE_INPUTS and step(output):
+                    await write(self, {source: own[:n]})
+                    os.kill(os.getpid(), signal.SIGKILL)
+        return await write(self, outputs)
 
-    KafkaLog.send = send_until_the_step
+    Writer.write = write_until_the_step
 
 
 if __name__ == "__main__":

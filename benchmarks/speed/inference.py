@@ -1,0 +1,180 @@
+"""Tagwell's models beside their peers, each on one thread, in CPU time."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import msgspec
+import torch
+from more_itertools import chunked, distribute
+from threadpoolctl import threadpool_limits
+
+from benchmarks.datasets import Row, load
+from benchmarks.entities import recognition_f1
+from benchmarks.speed import peers
+from benchmarks.speed.figures import HOME, ROUNDS, distilled_home, ratio
+from models import export
+from models.client import COMPANY_NAMES, ENTITIES
+from models.dayone import ensure_task_model
+from models.encoder import Encoder
+from models.entities.build import publish_entity_model
+from models.matching.vectors import FILE, write_vectors
+from models.predictors import Predictor, load_predictor
+from models.registry import Registry
+from models.settings import ModelSettings
+from models.tasks import Task
+from streams.intake.main_text import extract_article
+from streams.stages.mentions import EntityInput
+from tagwell.files.taxonomies import read_taxonomy
+from tagwell.home import Home
+from tagwell.provision import ensure_model
+
+ONE_THREAD = ModelSettings(threads=1, device="cpu")
+FORMS = 500
+SCORED_PAGES = 500
+torch.set_num_threads(1)
+threadpool_limits(1)
+
+
+def pages(data: Path) -> Iterator[Row]:
+    home, nearest = distilled_home(data), peers.Nearest()
+    topics, student = _live(home, "topics"), _live(home, ENTITIES)
+    untaught = publish_entity_model(home.registry, ENTITIES, [], ONE_THREAD, None)
+    teacher = load_predictor(home.registry, untaught, ONE_THREAD)
+    labels = nearest.embed([f"{x.name}: {x.description}" for x in home.taxonomy("topics")])
+    finders = {"transformers": peers.TransformersNer(), "spacy": peers.SpacyNer()}
+
+    def tagwell(entities: Predictor, html: Sequence[str]) -> None:
+        for some in chunked(html, 2):
+            records = [msgspec.structs.asdict(extract_article(x)) for x in some]
+            topics.predict([home.task("topics").render(x) for x in records])
+            entities.predict([EntityInput("pages", x).text for x in records])
+
+    def peer(name: str, html: Sequence[str]) -> None:
+        finders[name](nearest.pages(list(map(peers.main_text, html)), labels)[1])
+
+    # A round's pages are more than the encoder keeps, so no turn gains from the one before.
+    work = {
+        "student": partial(tagwell, student),
+        **{name: partial(peer, name) for name in finders},
+        "day one": partial(tagwell, teacher),
+    }
+    html = [row["html"] for row in load(data, "html/test")]
+    rates = _rates(work, html)
+
+    rows = load(data, "ner/test")
+    texts = [row["text"] for row in rows]
+    finders |= {"student": partial(_spans, student), "day one": partial(_spans, teacher)}
+    f1 = {name: _entity_f1(rows, find(texts)) for name, find in finders.items()}
+    for ours in ("student", "day one"):
+        for theirs in ("transformers", "spacy"):
+            scores = {"entity_f1": [f1[ours], f1[theirs]]}
+            yield {
+                "of": f"pages, {ours} to {theirs}",
+                **ratio(rates[ours], rates[theirs]),
+                **scores,
+            }
+
+
+def quantisation(data: Path) -> Iterator[Row]:
+    """The day-one model of `reuters`' topics, on its int8 graph and on its float one."""
+    rows = load(data, "reuters/test")[:SCORED_PAGES]
+    taxonomy = read_taxonomy(data / "reuters/taxonomy.json")
+    task = Task("", "pages", "{title}\n{text}", multi_label=True)
+    truth = {(n, label) for n, row in enumerate(rows) for label in row["labels"]}
+    with TemporaryDirectory(dir=HOME) as root:
+        registry = Registry(Path(root))
+        manifest = ensure_task_model(registry, "reuters", task, taxonomy, ONE_THREAD)
+        for graph in ("int8", "float"):
+            if graph == "float":
+                _unquantise(folder := registry.folder(manifest))
+                write_vectors(folder, taxonomy, Encoder(folder, ONE_THREAD))
+            model = load_predictor(registry, manifest, ONE_THREAD)
+            answers = enumerate(model.predict([task.render(row) or "" for row in rows]))
+            found = {(n, label.id) for n, x in answers for label in x.tag.labels}
+            f1 = 2 * len(truth & found) / (len(truth) + len(found))
+            yield {"graph": graph, "topics_micro_f1": round(f1, 4)}
+
+
+def registrations(data: Path) -> Iterator[Row]:
+    """The peer embeds each field once, and looks it up among the labels' names and aliases."""
+    home, nearest = Home.open(HOME), peers.Nearest()
+    sources = {"job_title": "titles", "country": "countries", "message": "banking77"}
+    columns = {x: {row["text"]: row for row in load(data, f"{y}/test")} for x, y in sources.items()}
+    columns["company"] = {row["name"]: row for row in load(data, "companies/train")}
+    forms = [dict(zip(columns, x, strict=True)) for x in zip(*columns.values(), strict=False)]
+    tasks = {x: y.fields[0] for x, y in home.settings.tasks.items() if y.fields[0] in columns}
+    models = {name: _live(home, name) for name in (*tasks, COMPANY_NAMES)}
+    spelled = {
+        x: [(z, y.id) for y in home.taxonomy(x) for z in (y.name, *y.aliases)] for x in tasks
+    }
+    known = {name: nearest.embed([text for text, _ in own]) for name, own in spelled.items()}
+    known[COMPANY_NAMES] = nearest.embed([row["name"] for row in load(data, "companies/test")])
+    tasks[COMPANY_NAMES] = "company"
+
+    def tagwell(forms: Sequence[Row]) -> None:
+        for some in chunked(forms, 100):
+            for name, field in tasks.items():
+                models[name].predict([form[field] for form in some])
+
+    def peer(forms: Sequence[Row]) -> dict[str, Sequence[int]]:
+        vectors = {field: nearest.embed([form[field] for form in forms]) for field in columns}
+        return {name: (vectors[x] @ known[name].T).argmax(axis=1) for name, x in tasks.items()}
+
+    rates = _rates({"tagwell": tagwell, "peer": peer}, forms[: ROUNDS * FORMS])
+    labelled = [row for row in columns["country"].values() if row["label"]]
+    texts = [row["text"] for row in labelled]
+    ours = [x.tag.labels and x.tag.labels[0].id for x in models["country"].predict(texts)]
+    theirs = [
+        spelled["country"][n][1] for n in (nearest.embed(texts) @ known["country"].T).argmax(1)
+    ]
+    right = [
+        sum(x == row["label"] for x, row in zip(y, labelled, strict=True)) for y in (ours, theirs)
+    ]
+    yield {
+        "of": "registrations, to nearest neighbour",
+        **ratio(rates["tagwell"], rates["peer"]),
+        "countries_right": [round(x / len(labelled), 3) for x in right],
+    }
+
+
+def _rates(
+    work: dict[str, Callable[[Sequence], object]], items: Sequence
+) -> dict[str, list[float]]:
+    """Items a CPU second. Each round has items of its own, after a warm-up on the last."""
+    rates: dict[str, list[float]] = {name: [] for name in work}
+    for run in work.values():
+        run(items[-1:])
+    for some in map(list, distribute(ROUNDS, items[:-1])):
+        for name, run in work.items():
+            began = time.process_time()
+            run(some)
+            rates[name].append(len(some) / (time.process_time() - began))
+    return rates
+
+
+def _live(home: Home, name: str) -> Predictor:
+    ensure_model(home, name)
+    return load_predictor(home.registry, home.registry.live(name), ONE_THREAD)
+
+
+def _unquantise(folder: Path) -> None:
+    spec = msgspec.structs.replace(export.read_spec(folder), identity="0" * 32)
+    # They are hard links to the cache, which must not be written through.
+    for name in (export.INT8_GRAPH, export.SPEC, FILE):
+        (folder / name).unlink()
+    (folder / export.INT8_GRAPH).symlink_to(export.FLOAT_GRAPH)
+    (folder / export.SPEC).write_bytes(msgspec.json.encode(spec))
+
+
+def _spans(model: Predictor, texts: Sequence[str]) -> list[peers.Spans]:
+    return [[(*at, x.type) for x in y.entities for at in x.spans] for y in model.predict(texts)]
+
+
+def _entity_f1(rows: Sequence[Row], found: Sequence[peers.Spans]) -> float:
+    def entity(start: int, end: int, kind: str) -> Row:
+        return {"type": kind, "mentions": [{"field": "text", "start": start, "end": end}]}
+
+    return round(recognition_f1(rows, [[entity(*x) for x in spans] for spans in found]), 3)

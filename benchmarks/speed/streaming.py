@@ -1,0 +1,136 @@
+"""Rates and latency through a real broker. The broker and the sender share the cores."""
+
+import asyncio
+import random
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import count, islice
+from pathlib import Path
+
+import msgspec
+import numpy as np
+from more_itertools import chunked, divide
+
+from benchmarks.datasets import Row, load
+from benchmarks.speed import traffic
+from benchmarks.speed.figures import ROUNDS, ratio
+from benchmarks.speed.traffic import encoded, rate, running
+from models.client import ENTITIES
+from streams.kafka.log import KafkaLog
+from streams.log import Log, Output
+from tagwell.connections import remote_models
+from tagwell.home import Home
+from tests.stack import Stack
+
+COMPANIES = 800
+RESENT = 10
+VIEWS = 40_000
+LATENCY_SECONDS = 12
+SENDS_A_SECOND = 100
+
+
+def companies(data: Path) -> Iterator[Row]:
+    fields = "id", "name", "description", "tags"
+    rows = [{x: row[x] for x in fields} for row in load(data, "companies/train")]
+    direct, changed, unchanged = [], [], []
+    with running(data) as stack:
+        stack.on_log(partial(rate, stream="companies", outputs=encoded("companies", rows[-50:])))
+        for some in chunked(rows[: ROUNDS * COMPANIES], COMPANIES):
+            direct.append(asyncio.run(_fed_directly(stack.home, some)))
+            for rates, times in ((changed, 1), (unchanged, RESENT)):
+                outputs = encoded("companies", some) * times
+                rates.append(stack.on_log(partial(rate, stream="companies", outputs=outputs)))
+    yield {"of": "changed companies a second, to the server alone", **ratio(changed, direct)}
+    yield {"of": "unchanged companies a second, to changed ones", **ratio(unchanged, changed)}
+
+
+async def _fed_directly(home: Home, rows: Sequence[Row]) -> float:
+    """Both models get the same companies at the same time, so they share the encoder's runs."""
+    async with remote_models(home) as models:
+        sector, entities = await models.live("sector"), await models.live(ENTITIES)
+        began = time.monotonic()
+        for some in chunked(rows, 400):
+            await asyncio.gather(
+                models.infer(sector, [home.task("sector").render(x) for x in some]),
+                models.infer(entities, [x["description"] for x in some if x["description"]]),
+            )
+        return len(rows) / (time.monotonic() - began)
+
+
+def views(data: Path) -> Iterator[Row]:
+    ours, bare, idle, busy, made = [], [], [], [], traffic.views()
+    with running(data) as stack:
+        pages = encoded("pages", traffic.known_pages(data))
+        stack.on_log(partial(rate, stream="pages", outputs=pages))
+        topics = [f"bare.{stack.prefix}{x}" for x in ("page-views", "page-views.enriched")]
+        stack.on_log(partial(_bare_rate, outputs=[]))
+        peer = [sys.executable, "-m", "benchmarks.speed.faust_peer", stack.broker.address]
+        process = stack.start(*topics, str(stack.path / "bare"), program=peer)
+        stack.on_log(partial(_bare_rate, outputs=encoded("page-views", [next(made)] * 1000)))
+        for _ in range(ROUNDS):
+            outputs = encoded("page-views", list(islice(made, VIEWS)))
+            ours.append(stack.on_log(partial(rate, stream="page-views", outputs=outputs)))
+            bare.append(stack.on_log(partial(_bare_rate, outputs=outputs)))
+        process.kill()
+        yield {"of": "views a second, to a bare Faust agent", **ratio(ours, bare)}
+
+        load_, html = float(np.median(ours)) / 2, load(data, "html/test")
+        for number in range(ROUNDS):
+            idle.append(stack.on_log(partial(_p99, views=made, a_second=load_)))
+            busy.append(_p99_while_busy(stack, made, load_, html, number))
+    yield {"of": "p99 ms of a view, with the server busy to idle", **ratio(busy, idle)}
+
+
+async def _bare_rate(log: KafkaLog, outputs: Sequence[Output]) -> float:
+    """On topics of its own, with the same partitions."""
+    settings = log.cluster.settings
+    settings = msgspec.structs.replace(settings, prefix=f"bare.{settings.prefix}")
+    async with KafkaLog.open(replace(log.cluster, settings=settings)) as bare:
+        began = time.monotonic()
+        for some in chunked(outputs, 10_000):
+            await bare.append(some)
+        sent = sum((await bare.end_offsets("page-views")).values())
+        while sum((await bare.end_offsets("page-views.enriched")).values()) < sent:  # noqa: ASYNC110
+            await asyncio.sleep(0.2)
+        return len(outputs) / (time.monotonic() - began)
+
+
+def _p99_while_busy(
+    stack: Stack, views: Iterator[Row], a_second: float, html: list[Row], number: int
+) -> float:
+    rows = [{"url": f"{x['url']}/{number}/{n}", "html": x["html"]} for n in (0, 1) for x in html]
+    for some in divide(10, rows):
+        stack.on_log(lambda log, some=some: log.append(encoded("pages", list(some))))
+    found = stack.on_log(partial(_p99, views=views, a_second=a_second))
+    waiting = [stack.on_log(lambda log, x=x: log.backlog(x)) for x in traffic.PATHS["pages"][:2]]
+    assert any(x.waiting for x in waiting), "the pages ran out, so the server was not saturated"
+    stack.settle(600)
+    return found
+
+
+async def _p99(log: Log, views: Iterator[Row], a_second: float) -> float:
+    """From a view's send until a consumer has its enriched event. The load is open-loop."""
+    sent: dict[bytes, float] = {}
+    delays: list[float] = []
+
+    async def read() -> None:
+        async for message in log.read("page-views.enriched", last=0, follow=True):
+            if began := sent.pop(message.value.split(b'"key":"', 1)[1][:32], None):
+                delays.append(time.monotonic() - began)
+
+    each = round(a_second / SENDS_A_SECOND)
+    rows = list(chunked(islice(views, each * SENDS_A_SECOND * LATENCY_SECONDS), each))
+    async with asyncio.TaskGroup() as group:
+        reading = group.create_task(read())
+        await asyncio.sleep(1)
+        for due, some in zip(count(time.monotonic(), 1 / SENDS_A_SECOND), rows):
+            await asyncio.sleep(due - time.monotonic())
+            sent[random.choice(some)["id"].encode()] = due
+            group.create_task(log.append(encoded("page-views", some)))
+        while sent:  # noqa: ASYNC110
+            await asyncio.sleep(0.1)
+        reading.cancel()
+    return float(np.percentile(delays, 99)) * 1000
