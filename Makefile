@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 DATA ?= ../shared/data
+MEASURES ?= pages quantisation registrations companies views scale
 
-.PHONY: demo install test lint kafka quality schemas
+.PHONY: demo install test lint kafka quality schemas bench chaos
 
 demo: .venv/.base
 	$(BIN)/tagwell demo
@@ -24,6 +25,12 @@ kafka:
 quality: .venv/.base
 	$(BIN)/python -m benchmarks.quality --data $(DATA)
 
+bench: .venv/.bench
+	$(BIN)/python -m benchmarks.speed --data $(DATA) $(MEASURES)
+
+chaos: .venv/.dev
+	$(BIN)/python -m tests.chaos.run $(OPTIONS)
+
 schemas: .venv/.base
 	$(BIN)/python -m streams.schemas docs/schemas
 
@@ -39,4 +46,8 @@ $(BIN)/uv:
 
 .venv/.dev: pyproject.toml | $(BIN)/uv
 	$(BIN)/uv pip install --python $(BIN)/python --editable '.[dev]'
+	touch $@ .venv/.base
+
+.venv/.bench: pyproject.toml | $(BIN)/uv
+	$(BIN)/uv pip install --python $(BIN)/python --editable '.[bench]'
 	touch $@ .venv/.base

@@ -18,7 +18,7 @@ from models.taxonomy import Taxonomy
 from models.text import digest
 
 KIND = "day-one"
-METHOD = 3
+METHOD = 4
 """Raise it when day-one answers change, so that stored tags are inferred again."""
 
 

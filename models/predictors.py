@@ -36,6 +36,7 @@ def load_predictor(registry: Registry, manifest: Manifest, settings: ModelSettin
     if manifest.kind not in LOADERS:
         raise ModelFault(f"{model} is of the unknown kind {manifest.kind!r}. Upgrade Tagwell.")
     try:
+        registry.verify(manifest)
         predictor: Predictor = resolve_name(LOADERS[manifest.kind])(folder, manifest, settings)
     except TagwellError as error:
         raise ModelFault(f"{model} does not load: {error}") from error

@@ -1,5 +1,6 @@
 """The messages and limits of the model server: the Open Inference Protocol (KServe v2 REST)."""
 
+from io import BytesIO
 from typing import Any, Literal
 
 import msgspec
@@ -15,12 +16,13 @@ MAX_TEXT_CHARACTERS = 1_000_000
 MAX_REQUEST_BYTES = 16 * 2**20
 
 
-class Tensor(msgspec.Struct, frozen=True):
+class Tensor(msgspec.Struct, frozen=True, omit_defaults=True):
     name: str
     shape: list[int]
     datatype: Literal["BYTES"]
-    data: list[str | list[str]]
+    data: list[str | list[str]] | None = None
     """Flat, or nested as the shape [N, 1] says."""
+    parameters: dict[str, Any] | None = None
 
     @classmethod
     def of(cls, name: str, strings: list[str]) -> "Tensor":
@@ -28,7 +30,9 @@ class Tensor(msgspec.Struct, frozen=True):
 
     @property
     def strings(self) -> list[str]:
-        return [text for row in self.data for text in ([row] if isinstance(row, str) else row)]
+        return [
+            text for row in self.data or () for text in ([row] if isinstance(row, str) else row)
+        ]
 
 
 class RequestedOutput(msgspec.Struct, frozen=True):
@@ -41,6 +45,21 @@ class InferRequest(msgspec.Struct, frozen=True, omit_defaults=True):
     outputs: list[RequestedOutput] | None = None
     parameters: dict[str, Any] | None = None
     """With `identity`, a server whose version of that number is another model refuses."""
+
+
+def decode_request(body: bytes, header_length: str | None) -> InferRequest:
+    """With the binary extension, tensors follow the JSON: each string after its length."""
+    rest = BytesIO(body)
+    asked = msgspec.json.decode(rest.read(int(header_length or -1)), type=InferRequest)
+    for n, tensor in enumerate(asked.inputs):
+        if size := (tensor.parameters or {}).get("binary_data_size"):
+            own, strings = BytesIO(rest.read(msgspec.convert(size, int))), list[str]()
+            while len(strings) <= MAX_TEXTS and (prefix := own.read(4)):
+                if len(text := own.read(length := int.from_bytes(prefix, "little"))) < length:
+                    raise ValueError("a binary tensor is cut short")
+                strings.append(text.decode())
+            asked.inputs[n] = msgspec.structs.replace(tensor, data=strings)
+    return asked
 
 
 class InferResponse(msgspec.Struct, frozen=True, omit_defaults=True):

@@ -7,13 +7,17 @@ ROOT/NAME/live.json
 import os
 import shutil
 import tempfile
+import threading
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from functools import reduce
 from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
+from cachetools import LRUCache, cached
 from filelock import FileLock
 
 from models.client import Card
@@ -40,6 +44,8 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     scores: dict[str, float] = {}
     thresholds: dict[str, float] = {}
     config: dict[str, Any] = {}
+    checksums: dict[str, int] = {}
+    """The CRC-32 of each file. Damaged weights would still load, and give wrong answers."""
 
     @property
     def card(self) -> Card:
@@ -78,6 +84,11 @@ class Registry:
         data = (self.folder(manifest) / "taxonomy.json").read_bytes()
         return Taxonomy(msgspec.json.decode(data, type=list[Label]))
 
+    def verify(self, manifest: Manifest) -> None:
+        for name, checksum in manifest.checksums.items():
+            if not (path := self.folder(manifest) / name).is_file() or _checksum(path) != checksum:
+                raise TagwellError(f"{path} is damaged or missing. Restore it from a backup.")
+
     def pointer(self, name: str) -> Pointer:
         path = self.root / name / "live.json"
         return _read(path, Pointer) if path.is_file() else Pointer(epoch=0, history=())
@@ -100,10 +111,13 @@ class Registry:
         """Make the draft the model's next version, in one rename. It is not live yet."""
         if taxonomy is not None:
             (draft / "taxonomy.json").write_bytes(msgspec.json.encode(taxonomy.labels))
+        files = (x for x in draft.rglob("*") if x.is_file() and x != draft / "manifest.json")
+        checksums = {x.relative_to(draft).as_posix(): _checksum(x) for x in sorted(files)}
         with self._lock(manifest.name):
             version = max(self.versions(manifest.name), default=0) + 1
+            now = datetime.now(UTC).replace(microsecond=0)
             manifest = msgspec.structs.replace(
-                manifest, version=version, created_at=datetime.now(UTC).replace(microsecond=0)
+                manifest, version=version, created_at=now, checksums=checksums
             )
             _write(draft / "manifest.json", manifest)
             for path in draft.rglob("*"):
@@ -146,6 +160,18 @@ class Registry:
     def _lock(self, name: str) -> FileLock:
         (self.root / name).mkdir(parents=True, exist_ok=True)
         return FileLock(self.root / name / ".lock")
+
+
+def _checksum(path: Path) -> int:
+    """Versions share their largest files as hard links, so each is read once."""
+    found = path.stat()
+    return _crc(path, (found.st_dev, found.st_ino, found.st_size, found.st_mtime_ns))
+
+
+@cached(LRUCache(1000), key=lambda _, identity: identity, lock=threading.Lock())
+def _crc(path: Path, identity: tuple[int, ...]) -> int:
+    with path.open("rb") as file:
+        return reduce(lambda crc, x: zlib.crc32(x, crc), iter(lambda: file.read(2**20), b""), 0)
 
 
 def _read(path: Path, kind: type[T]) -> T:

@@ -71,3 +71,15 @@ class Log(Protocol):
         """Differs between two logs in which an offset may mean different messages."""
 
     async def backlog(self, stream: str) -> Backlog: ...
+
+
+async def batches(messages: AsyncIterator[Message], size: int) -> AsyncIterator[list[Message]]:
+    """Of about this many bytes. The last one may be empty."""
+    batch: list[Message] = []
+    filled = 0
+    async for message in messages:
+        batch.append(message)
+        if (filled := filled + len(message.value or b"") + 100) >= size:
+            yield batch
+            batch, filled = [], 0
+    yield batch

@@ -187,6 +187,6 @@ def unpack(value: bytes) -> list[Internal]:
     try:
         return [message for _, message in _lines.decode_lines(value)]
     except msgspec.ValidationError:
-        version, _ = msgspec.json.decode(value.partition(b"\n")[0])
+        version, _ = msgspec.json.decode(value.partition(b"\n")[0], type=tuple[int, msgspec.Raw])
         check_format(version, FORMAT, "A message on an internal stream")
         raise

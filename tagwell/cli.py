@@ -13,6 +13,7 @@ from tagwell.commands import (
     discover,
     enrich,
     evaluate,
+    move,
     pages,
     predict,
     project,
@@ -60,6 +61,7 @@ app.add_typer(pages.app, name="pages", rich_help_panel="Audience")
 app.command(rich_help_panel="Audience")(project.project)
 app.command(rich_help_panel="Operate")(status.status)
 app.command(rich_help_panel="Operate")(audience.forget)
+app.command(rich_help_panel="Operate")(move.move)
 app.add_typer(catalog.app, name="catalog", rich_help_panel="Operate")
 app.add_typer(dead_letters.app, name="dead-letters", rich_help_panel="Operate")
 

@@ -14,6 +14,7 @@ from models.entities import build
 from models.entities.catalog import read_catalog
 from models.errors import TagwellError
 from models.export import export_base, read_spec
+from models.languages import is_foreign, languages_of
 from models.text import digest
 from streams.events import TOPIC_TASK
 from streams.stages.mentions import EntityInput
@@ -59,13 +60,13 @@ def _against(home: Home, texts: int, again: bool) -> str | None:
     models, registry = home.settings.models, home.registry
     if models.ner.startswith(build.SPACY_PREFIX):
         return "a spaCy pipeline is not distilled"
-    if texts < MOST_TEXTS and not again:
-        return f"it waits for {MOST_TEXTS:,} pages and companies"
     versions = (registry.manifest(ENTITIES, x) for x in registry.versions(ENTITIES))
     students = [x for x in versions if x.config.get("teacher") == models.ner and not again]
     promoted = {x.model for x in journal.read(home) if x.outcome == "promoted"}
     if not build.live_student(registry, models) and promoted & {x.card.model for x in students}:
         return "its student was rolled back"
+    if texts < MOST_TEXTS and not again:
+        return f"it waits for {MOST_TEXTS:,} pages and companies"
     facts = _facts(home, texts).items()
     return "it has been distilled" if any(facts <= x.config.items() for x in students) else None
 
@@ -79,7 +80,8 @@ def _distil(home: Home, texts: list[str], run: "partial[journal.Run]") -> journa
     facts = _facts(home, len(texts))
     with progress_bars() as progress, registry.draft() as draft:
         teacher = Teacher(models, settings, progress)
-        lessons = teacher.label(texts, home.training_folder(ENTITIES) / "labels")
+        readable = [x for x in texts if not is_foreign(x, languages_of(models.ner))]
+        lessons = teacher.label(readable, home.training_folder(ENTITIES) / "labels")
         teacher.teach(lessons, facts["window"], draft)
         agreement, bar = teacher.agreement(lessons, draft), settings.least_agreement
         if rival := build.live_student(registry, models):

@@ -50,7 +50,7 @@ def browser(needs):
 def served(tmp_path_factory):
     """A model server with the starter tasks and the real base models."""
     with Stack(tmp_path_factory.mktemp("served")) as stack:
-        stack.serve()
+        stack.server = stack.serve()
         stack.url = f"http://127.0.0.1:{stack.ports['model_server']}"
         yield stack
 

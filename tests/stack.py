@@ -75,20 +75,21 @@ class Broker:
         self.address = f"127.0.0.1:{self.port}"
         self.options = ["--controller-port", str(self.controller_port), *options]
 
-    def start(self):
+    def start(self, wait=True):
         self.folder.mkdir(exist_ok=True)
-        log = self.folder / "broker.log"
-        command = [sys.executable, ROOT / "deploy/kafka/broker.py", "--port", str(self.port)]
+        command = [sys.executable, ROOT / "deploy/kafka/broker.py"]
         # The first start fetches Kafka into a folder that all share.
-        with (
-            FileLock(Path(tempfile.gettempdir()) / f"tagwell-broker-{os.getuid()}.lock"),
-            log.open("ab") as file,
-        ):
-            self.process = subprocess.Popen(
-                [*command, "--data", self.folder, *self.options], stdout=file, stderr=file
-            )
-            wait_for(lambda: self.process.poll() is not None or listens(self.port), 500, "Kafka")
-        assert self.process.poll() is None, log.read_text()
+        with FileLock(Path(tempfile.gettempdir()) / f"tagwell-broker-{os.getuid()}.lock"):
+            subprocess.run([*command, "--fetch"], check=True)
+        options = ["--port", str(self.port), "--data", self.folder, *self.options]
+        with (self.folder / "broker.log").open("ab") as log:
+            self.process = subprocess.Popen([*command, *options], stdout=log, stderr=log)
+        if wait:
+            self.wait()
+
+    def wait(self):
+        wait_for(lambda: self.process.poll() is not None or listens(self.port), 500, "Kafka")
+        assert self.process.poll() is None, (self.folder / "broker.log").read_text()
 
     def kill(self):
         self.process.kill()
@@ -124,11 +125,16 @@ class Stack:
     def __enter__(self):
         return self
 
-    def __exit__(self, *_):
+    def __exit__(self, failure, *_):
+        self.stop()
+        # Only pytest hides what a run that went well has printed.
+        if failure or "PYTEST_CURRENT_TEST" in os.environ:
+            print(self.logs()[-20_000:], file=sys.stderr)
+
+    def stop(self):
         for process in self.processes:
             process.kill()
             process.wait()
-        print(self.logs()[-20_000:], file=sys.stderr)
 
     def start(self, *arguments, program=TAGWELL, **extra):
         with (self.path / "roles.log").open("ab") as log:

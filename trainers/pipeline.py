@@ -15,6 +15,7 @@ from rich.progress import Progress
 from models.client import Card
 from models.encoder import Encoder
 from models.export import export_base, link_files, source_key
+from models.languages import languages_in, languages_of
 from models.predictors import Predictor, load_predictor
 from models.registry import Manifest, Registry
 from models.settings import ModelSettings
@@ -238,7 +239,10 @@ def _fill(
         "taxonomy.json": request.taxonomy.labels,
     }.items():
         (draft / name).write_bytes(msgspec.json.encode(value))
+    languages = request.task.matcher != "country" and languages_of(request.models.encoder)
+    taught = languages_in([example.text for example in request.examples])
     config = {
+        "languages": sorted({*languages, *taught}) if languages else None,
         "method": request.method,
         "parts": [part.folder for part in blend.parts],
         "held_out_folds": job.held_out_folds,

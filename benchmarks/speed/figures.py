@@ -9,6 +9,7 @@ from benchmarks.datasets import Row, as_lines, load
 from benchmarks.processes import tagwell
 from models.client import ENTITIES
 from tagwell.home import Home
+from tagwell.provision import ensure_model
 
 ROUNDS = 3
 HOME = Path(".bench").resolve()
@@ -37,4 +38,5 @@ def distilled_home(data: Path) -> Home:
         (HOME / "texts.jsonl").write_text(as_lines(rows))
         [run] = tagwell(HOME, "train", ENTITIES, HOME / "texts.jsonl").lines
         assert run["outcome"] == "promoted", run["reason"]
+    ensure_model(home, ENTITIES)
     return home

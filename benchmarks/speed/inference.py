@@ -20,6 +20,7 @@ from models.client import COMPANY_NAMES, ENTITIES
 from models.dayone import ensure_task_model
 from models.encoder import Encoder
 from models.entities.build import publish_entity_model
+from models.matching.classifier import load_classifier
 from models.matching.vectors import FILE, write_vectors
 from models.predictors import Predictor, load_predictor
 from models.registry import Registry
@@ -91,7 +92,7 @@ def quantisation(data: Path) -> Iterator[Row]:
             if graph == "float":
                 _unquantise(folder := registry.folder(manifest))
                 write_vectors(folder, taxonomy, Encoder(folder, ONE_THREAD))
-            model = load_predictor(registry, manifest, ONE_THREAD)
+            model = load_classifier(registry.folder(manifest), manifest, ONE_THREAD)
             answers = enumerate(model.predict([task.render(row) or "" for row in rows]))
             found = {(n, label.id) for n, x in answers for label in x.tag.labels}
             f1 = 2 * len(truth & found) / (len(truth) + len(found))

@@ -49,10 +49,14 @@ def main() -> None:
     parser.add_argument("--data", type=Path, default=HERE / "target" / "data")
     parser.add_argument("--set", action="append", default=[], metavar="PROPERTY=VALUE")
     parser.add_argument("--scram", metavar="NAME:PASSWORD", help="add a SCRAM-SHA-512 user")
+    parser.add_argument("--cluster-id", help="to join several into one cluster, with --set")
+    parser.add_argument("--fetch", action="store_true", help="only fetch the jars")
     options = parser.parse_args()
     if missing := [program for program in ("java", "mvn") if not shutil.which(program)]:
         sys.exit(f"Kafka needs Java 17 and Maven, and {' and '.join(missing)} is not on the PATH.")
     resolve_jars()
+    if options.fetch:
+        return
 
     data = options.data.resolve()
     data.mkdir(parents=True, exist_ok=True)
@@ -62,9 +66,12 @@ def main() -> None:
     properties.write_text(text + "\n".join(options.set))
 
     java = ["java", "-Xmx768m", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"]
+    # Several on one machine start far sooner without Java's second compiler.
+    java += ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"] if options.cluster_id else []
     java += ["-cp", str(JARS / "*")]
     if not (data / "logs" / "meta.properties").exists():
-        cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
+        fresh = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
+        cluster_id = options.cluster_id or fresh
         arguments = ["format", f"--cluster-id={cluster_id}", f"--config={properties}"]
         if options.scram:
             name, password = options.scram.split(":", 1)

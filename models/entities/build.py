@@ -11,11 +11,12 @@ from models.entities.index import write_index
 from models.entities.student import GRAPH
 from models.errors import TagwellError
 from models.export import export_base, link_files, read_spec, source_key
+from models.languages import languages_of
 from models.registry import Manifest, Registry
 from models.settings import ModelSettings
 from models.text import digest
 
-REVISION = 5
+REVISION = 6
 """Raise it when a change of code changes the answers, so that stored results are not reused."""
 SPACY_PREFIX = "spacy:"
 
@@ -65,7 +66,11 @@ def publish_entity_model(
     compares = name == ENTITIES and sum(bool(entry.description) for entry in catalog) > 1
     # Spans from two versions with the same recogniser differ only in their links.
     recognizer = digest(REVISION, _ner_key(settings.ner), settings.max_tokens)
-    config: dict[str, Any] = {"recognizer": recognizer, "max_tokens": settings.max_tokens}
+    config: dict[str, Any] = {
+        "recognizer": recognizer,
+        "max_tokens": settings.max_tokens,
+        "languages": languages_of(settings.ner),
+    }
     if student:
         graph = student.config.get(STUDENT) or digest((student.folder / GRAPH).read_bytes())
         config = student.config | config | {STUDENT: graph, "teacher": settings.ner}

@@ -70,13 +70,17 @@ def load_entities(folder: Path, manifest: Manifest, settings: ModelSettings) -> 
         recognizer = SpacyPipeline(folder / PIPELINE)
     elif (folder / STUDENT).is_dir():
         import_spacy_without_torch()
-        recognizer = LabelledNames(Student(folder / STUDENT, settings))
+        recognizer = LabelledNames(
+            Student(folder / STUDENT, settings), manifest.config["languages"]
+        )
         # So a sweep keeps the names that the teacher found.
         keys.insert(0, digest(keys[0], manifest.config[STUDENT]))
     else:
         import_spacy_without_torch()
         network = open_network(folder / NER, settings)
-        recognizer = LabelledNames(TokenClassifier(network, max_tokens))
+        recognizer = LabelledNames(
+            TokenClassifier(network, max_tokens), manifest.config["languages"]
+        )
     index = CatalogIndex(folder)
     similarity = None
     if (folder / ENCODER).is_dir():

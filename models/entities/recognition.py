@@ -11,6 +11,7 @@ from models.entities.names import words_of
 from models.entities.passage import Passage, Span
 from models.entities.spans import tidy_spans
 from models.errors import TagwellError
+from models.languages import is_foreign
 from models.network import Floats
 from models.results import EntityType
 
@@ -33,7 +34,8 @@ class Labeller(Protocol):
 
 
 class LabelledNames:
-    def __init__(self, labeller: Labeller) -> None:
+    def __init__(self, labeller: Labeller, languages: Sequence[str] | None = None) -> None:
+        self._languages = languages
         self.lexicon = labeller.lexicon
         self._labeller = labeller
         types = label_types(labeller.labels)
@@ -42,6 +44,8 @@ class LabelledNames:
         self._opens = np.array([x[:2] in ("B-", "S-", "U-") for x in labeller.labels])
 
     def recognize(self, passage: Passage) -> list[Span]:
+        if is_foreign(passage.text, self._languages):
+            return []
         return self.spans(passage, self._labeller.chances(passage))
 
     def spans(self, passage: Passage, chances: Floats) -> list[Span]:

@@ -11,6 +11,7 @@ from models.decision import Decider
 from models.encoder import Encoder
 from models.junk import is_junk
 from models.known import KnownValues
+from models.languages import is_foreign, languages_of
 from models.matching.meaning import Meaning
 from models.matching.phrases import LONGEST_PHRASED, Phrases
 from models.matching.typos import Typos
@@ -65,6 +66,7 @@ class Classifier:
         self._recipe = recipe
         self._decider = decider
         self._typos = typos
+        self._languages = languages_of(recipe.encoder)
         self._encoder = digest(recipe.encoder_key or "", recipe.multi_label)
         self._known = KnownValues.of(taxonomy)
         self._phrases = Phrases(taxonomy) if recipe.matcher == "phrases" else None
@@ -78,6 +80,8 @@ class Classifier:
             repaired = self._typos.repair(value)
             if answer := self._known_or_junk(value) or self._phrased(repaired):
                 answers[value] = answer
+            elif is_foreign(value, self._languages):
+                answers[value] = self._decider.abstain()
             else:
                 rest[value] = repaired
         for value, (scores, vector) in zip(rest, self._score(list(rest.values())), strict=True):

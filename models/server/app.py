@@ -170,11 +170,10 @@ class Server:
 async def _read(request: web.Request) -> tuple[InferRequest, list[str]]:
     if (request.content_length or 0) > protocol.MAX_REQUEST_BYTES:
         raise Refused(413, f"A request may have {protocol.MAX_REQUEST_BYTES:,} bytes. Split it.")
-    if "Inference-Header-Content-Length" in request.headers:
-        raise Refused(400, "Binary tensors are not supported. Send the texts as JSON.")
     try:
-        asked = msgspec.json.decode(await request.read(), type=InferRequest)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        header_length = request.headers.get("Inference-Header-Content-Length")
+        asked = protocol.decode_request(await request.read(), header_length)
+    except (msgspec.DecodeError, ValueError, OverflowError, RecursionError) as error:
         raise Refused(400, f"This is no inference request: {error}.") from error
     if [tensor.name for tensor in asked.inputs] not in ([INPUT], [INPUT, RECOGNITION]):
         raise Refused(

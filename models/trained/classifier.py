@@ -7,6 +7,7 @@ import msgspec
 
 from models.junk import is_junk
 from models.known import KnownValues, text_key
+from models.languages import is_foreign
 from models.registry import Manifest
 from models.results import Prediction, Result
 from models.settings import ModelSettings
@@ -31,6 +32,7 @@ class TrainedClassifier:
             load_scorer(folder / p.folder, p.kind, settings) for p in self._blend.parts
         ]
         self._answers = Answers(self._blend, taxonomy, manifest.card, **manifest.thresholds)
+        self._languages = manifest.config["languages"]
         self._spellings = KnownValues.of(taxonomy)
         self._examples = msgspec.json.decode(
             (folder / KNOWN).read_bytes(), type=dict[str, tuple[str, ...]]
@@ -68,4 +70,5 @@ class TrainedClassifier:
             return self._answers.known(self._taxonomy.current(labels))
         if len(spelled := self._spellings.find(text)) == 1:
             return self._answers.known(spelled)
-        return self._answers.abstain() if is_junk(text) else None
+        unreadable = is_junk(text) or is_foreign(text, self._languages)
+        return self._answers.abstain() if unreadable else None

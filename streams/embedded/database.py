@@ -8,18 +8,16 @@ from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
-from filelock import FileLock
-
-from models.errors import check_format
 from streams.log import Backlog, Message, Origin, Output
+from streams.sqlite import open_versioned
 from streams.stages.stage import FORMAT, Changes
 from streams.topics import HANDLED, TOMBSTONE_DAYS, TOPICS
 
 POLL_SECONDS = 0.05
+NO_PARTITION = -1
+"""In an input's origin. Ids are made of origins, and must stay unique after a move to Kafka."""
 DAY = 24 * 3600
-TABLES = f"""
-PRAGMA journal_mode = WAL;
-BEGIN;
+TABLES = """
 CREATE TABLE log (
     stream TEXT, offset INTEGER, written REAL, time REAL, key BLOB, value BLOB,
     PRIMARY KEY (stream, offset)
@@ -27,8 +25,6 @@ CREATE TABLE log (
 CREATE TABLE streams (stream TEXT PRIMARY KEY, written INTEGER, handled INTEGER DEFAULT 0);
 CREATE TABLE state (stream TEXT, key BLOB, value BLOB, PRIMARY KEY (stream, key));
 CREATE TABLE identity AS SELECT lower(hex(randomblob(8))) AS name;
-PRAGMA user_version = {FORMAT};
-COMMIT;
 """
 
 
@@ -36,15 +32,7 @@ class Database:
     """Every stream has one partition. Any number of processes may append and read."""
 
     def __init__(self, path: Path) -> None:
-        with FileLock(path.with_suffix(".open.lock")):
-            self._sql = sqlite3.connect(path, timeout=60, isolation_level=None)
-            (found,) = self._sql.execute("PRAGMA user_version").fetchone()
-            # What is forgotten or has expired must not linger in the file's free pages.
-            self._sql.execute("PRAGMA secure_delete = ON")
-            if found == 0:
-                self._sql.executescript(TABLES)
-            else:
-                check_format(found, FORMAT, str(path))
+        self._sql = open_versioned(path, FORMAT, TABLES)
 
     def close(self) -> None:
         self._sql.close()
@@ -86,7 +74,7 @@ class Database:
             await asyncio.sleep(POLL_SECONDS)
 
     def unhandled(self, stream: str, max_count: int, max_bytes: int) -> list[Message]:
-        return self._batch(stream, self._positions(stream)[1], max_count, max_bytes)
+        return self._batch(stream, self._positions(stream)[1], max_count, max_bytes, NO_PARTITION)
 
     def finish(
         self, stream: str, batch: Sequence[Message], changes: Changes, outputs: Sequence[Output]
@@ -136,7 +124,9 @@ class Database:
         written, handled = self._sql.execute(query, (stream,)).fetchone() or (0, 0)
         return written, handled
 
-    def _batch(self, stream: str, start: int, max_count: int, max_bytes: int) -> list[Message]:
+    def _batch(
+        self, stream: str, start: int, max_count: int, max_bytes: int, partition: int = 0
+    ) -> list[Message]:
         query = (
             "SELECT offset, time, key, value FROM log "
             "WHERE stream=? AND offset>=? ORDER BY offset LIMIT ?"
@@ -144,7 +134,7 @@ class Database:
         batch, size = [], 0
         with closing(self._sql.execute(query, (stream, start, max_count))) as rows:
             for offset, at, key, value in rows:
-                origin = Origin(stream, 0, offset)
+                origin = Origin(stream, partition, offset)
                 batch.append(Message(origin, datetime.fromtimestamp(at, UTC), key, value))
                 if (size := size + len(value or b"")) >= max_bytes:
                     break
@@ -184,3 +174,6 @@ class SqliteStore:
     def keys(self, start: bytes, end: bytes, limit: int) -> list[bytes]:
         query = "SELECT key FROM state WHERE stream=? AND key>=? AND key<? ORDER BY key LIMIT ?"
         return [key for (key,) in self._sql.execute(query, (self._stream, start, end, limit))]
+
+    def items(self) -> Iterator[tuple[bytes, bytes]]:
+        yield from self._sql.execute("SELECT key, value FROM state WHERE stream=?", [self._stream])

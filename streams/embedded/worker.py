@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Sequence
-from contextlib import closing
+from contextlib import AbstractContextManager, closing
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -23,14 +23,7 @@ Compute = Callable[[Sequence[Message], State], Awaitable[list[Output]]]
 
 async def run_embedded(path: Path, intake: Intake, stages: Sequence[Stage]) -> None:
     """Runs until it is cancelled."""
-    try:
-        lock = FileLock(path.with_suffix(".worker.lock")).acquire(blocking=False)
-    except Timeout:
-        raise TagwellError(
-            f"A worker already runs on {path}. The embedded runtime takes one; "
-            "for more, use --kafka HOST:PORT."
-        ) from None
-    with lock, closing(Database(path)) as database:
+    with worker_lock(path), closing(Database(path)) as database:
         async with asyncio.TaskGroup() as group:
             group.create_task(_expire(database))
             for stream in INPUTS:
@@ -39,6 +32,16 @@ async def run_embedded(path: Path, intake: Intake, stages: Sequence[Stage]) -> N
             for stage in stages:
                 compute = partial(_stage, stage)
                 group.create_task(_consume(database, stage.input, stage.batch_bytes, compute))
+
+
+def worker_lock(path: Path) -> AbstractContextManager[object]:
+    try:
+        return FileLock(path.with_suffix(".worker.lock")).acquire(blocking=False)
+    except Timeout:
+        raise TagwellError(
+            f"A worker already runs on {path}, and the embedded runtime takes one. "
+            "Stop it first. For more workers, use --kafka HOST:PORT."
+        ) from None
 
 
 async def _consume(database: Database, stream: str, batch_bytes: int, compute: Compute) -> None:

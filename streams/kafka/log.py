@@ -139,6 +139,11 @@ class KafkaLog:
             for part, position in committed.items()
         }
 
+    @patiently
+    async def has_workers(self, stream: str) -> bool:
+        [response] = await self._admin.describe_consumer_groups([self.cluster.group(stream)])
+        return any(group[5] for group in response.groups)
+
     async def first_offsets(self, stream: str) -> dict[int, int]:
         offsets = await self._offsets.beginning_offsets(await self.partitions(stream))
         return {part.partition: offset for part, offset in offsets.items()}

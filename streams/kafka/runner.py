@@ -3,11 +3,15 @@
 import asyncio
 import logging
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
+import msgspec
+
 from streams import messages, metrics
+from streams.dead_letters import dead_letter
 from streams.kafka import journal
 from streams.kafka.faust_app import FaustApp, Generation
 from streams.kafka.log import KafkaLog
@@ -76,17 +80,23 @@ class Runner:
         store = self.app.store(partition)
         next_offset = journal.read_mark(store).next_offset
         fresh: list[messages.Internal] = []
+        letters = []
         for message in batch:
             if message.origin.offset > next_offset:
                 await self._explain_gap(message, next_offset)
             if message.origin.offset >= next_offset:
-                fresh += messages.unpack(message.value or b"")
+                try:
+                    fresh += messages.unpack(message.value or b"")
+                except (msgspec.DecodeError, UnicodeDecodeError) as error:
+                    letters.append(
+                        dead_letter(self.stage.input, message, f"not Tagwell's: {error}")
+                    )
                 next_offset = message.origin.offset + 1
         state = State(store)
         outputs = await self.stage.process(fresh, state, datetime.now(UTC))
         if not batch and not state.changes:
             return None
-        return journal.new_entry(next_offset, state.changes, outputs)
+        return journal.new_entry(next_offset, state.changes, outputs + letters)
 
     async def _explain_gap(self, message: Message, expected: int) -> None:
         """The internal topics have no gaps of their own, so one means loss."""
@@ -112,9 +122,7 @@ class Runner:
             if not await self._commit(entries):
                 return False
 
-            # Past the session timeout another worker may own this state, and a late write would
-            # corrupt it. Running out of time ends the process, and the queued writes with it.
-            async with asyncio.timeout(self._log.cluster.settings.session_timeout_seconds - 2):
+            async with self._in_time():
                 await self._write({n: entry.opening for n, entry in entries.items()})
 
                 await self._log.writer.write({n: entry.outputs for n, entry in entries.items()})
@@ -126,6 +134,17 @@ class Runner:
             await self._commit(entries)
             self.batches += 1
             return True
+
+    @asynccontextmanager
+    async def _in_time(self) -> AsyncIterator[None]:
+        """Past the session timeout, or once this worker leaves, a late write would corrupt the
+        next owner's state. So a save that is cut short ends the process, and all its writes."""
+        try:
+            async with asyncio.timeout(self._log.cluster.settings.session_timeout_seconds - 2):
+                yield
+        except BaseException:
+            self._log.writer.abandon()
+            raise
 
     async def _commit(self, partitions: Mapping[int, object]) -> bool:
         marks = {n: journal.read_mark(self.app.store(n)) for n in partitions}

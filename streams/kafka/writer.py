@@ -39,6 +39,10 @@ class Writer:
         lasts = await asyncio.gather(*(self._write(*place, own) for place, own in placed.items()))
         return dict(zip(placed, lasts, strict=True))
 
+    def abandon(self) -> None:
+        """Sends nothing more, not even what is queued. Closing the producer would flush that."""
+        self._producer._sender.sender_task.cancel()
+
     async def _write(self, stream: str, partition: int, outputs: list[Output]) -> int:
         producer, topic = self._producer, self._cluster.topic(stream)
         records = list(_records(_packed(outputs) if TOPICS[stream].packed else outputs))
@@ -60,13 +64,13 @@ def _targets(output: Output, source: int, count: int) -> Sequence[int]:
         return (source,)
     if output.route is Route.EVERY_PARTITION:
         return range(count)
-    return (random.randrange(count) if output.key is None else _hash(output.key) % count,)
+    return (random.randrange(count) if output.key is None else partition_of(output.key, count),)
 
 
 @lru_cache(20_000)
-def _hash(key: bytes) -> int:
+def partition_of(key: bytes, count: int) -> int:
     """As Kafka's default partitioner has it."""
-    return int(murmur2(key)) & 0x7FFFFFFF
+    return (int(murmur2(key)) & 0x7FFFFFFF) % count
 
 
 def _packed(outputs: Sequence[Output]) -> list[Output]:

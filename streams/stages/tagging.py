@@ -13,6 +13,7 @@ from models.text import digest
 from streams import metrics
 from streams.dead_letters import dead_letter
 from streams.events import Record
+from streams.intake.inputs import FETCHED
 from streams.log import Message, Output, Route
 from streams.messages import (
     CorrectRecord,
@@ -190,12 +191,13 @@ class Batch:
             questions = await self._inferrer.questions(update.record, head)
             await self._inferrer.ask(questions)
             if cause := self._inferrer.failure(questions):
-                if update.filler:
+                if update.filler and not update.fetched:
                     # Its view counts anyway, and a replay to `pages` could replace the real page.
                     metrics.IGNORED.labels(self._stream, "unreadable").inc()
                     return []
                 value = msgspec.json.encode(update.record)
-                message = Message(update.order.origin, update.order.at, None, value)
+                sender = FETCHED + key.encode() if update.fetched else None
+                message = Message(update.order.origin, update.order.at, sender, value)
                 return [dead_letter(self._stream, message, cause)]
             inferred = self._inferrer.ran_for(questions, head)
             for task, text, found in self._inferrer.news(questions, head):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from models.errors import TagwellError
 from models.text import digest
-from streams.log import Log, Message
+from streams.log import Log, batches
 from streams.topics import MIB
 from tagwell.audience.filing import STREAMS, Filing
 from tagwell.audience.store import Store
@@ -32,14 +32,8 @@ async def catch_up(home: Home, store: Store, log: Log) -> None:
         if written in (sum(positions.values()), store.read_up_to.get((generation, stream))):
             store.read_up_to[generation, stream] = written
             continue
-        batch: list[Message] = []
-        size = 0
-        async for message in log.read(stream, start=positions):
-            batch.append(message)
-            if (size := size + len(message.value or b"") + 100) >= BATCH_BYTES:
-                await asyncio.to_thread(filing.file, stream, batch)
-                batch, size = [], 0
-        await asyncio.to_thread(filing.file, stream, batch)
+        async for batch in batches(log.read(stream, start=positions), BATCH_BYTES):
+            await asyncio.to_thread(filing.file, stream, batch)
         store.read_up_to[generation, stream] = written
     if began - store.fact("read") > 3600:
         await asyncio.to_thread(store.note, "read", began)

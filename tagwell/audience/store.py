@@ -1,6 +1,5 @@
 """The read store: a SQLite file that any process can bring up to date from the streams."""
 
-import sqlite3
 import time
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,17 +8,14 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-from filelock import FileLock
 
-from models.errors import check_format
+from streams.sqlite import open_versioned
 from streams.topics import TOMBSTONE_DAYS
 
 FORMAT = 1
 STALE_SECONDS = (TOMBSTONE_DAYS - 1) * 24 * 3600
 """A store that is further behind may have missed a tombstone."""
-TABLES = f"""
-PRAGMA journal_mode = WAL;
-BEGIN;
+TABLES = """
 CREATE TABLE facts (name TEXT PRIMARY KEY, value);
 CREATE TABLE positions (stream TEXT, part INTEGER, next INTEGER, PRIMARY KEY (stream, part));
 
@@ -80,8 +76,6 @@ END;
 CREATE TRIGGER doubt_settled AFTER DELETE ON doubts BEGIN
     UPDATE doubt_counts SET doubts = doubts - 1 WHERE task = old.task;
 END;
-PRAGMA user_version = {FORMAT};
-COMMIT;
 """
 
 
@@ -93,16 +87,9 @@ class Store:
         self.read_up_to: dict[tuple[str, str], int] = {}
         """For a generation and a stream, how many messages it had had when it was last read."""
         folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder / "open.lock"):
-            self.sql = sqlite3.connect(
-                folder / "store.db", timeout=120, isolation_level=None, check_same_thread=False
-            )
-            if found := self.one("PRAGMA user_version"):
-                check_format(found, FORMAT, str(folder / "store.db"))
-            else:
-                self.sql.executescript(TABLES)
+        self.sql = open_versioned(folder / "store.db", FORMAT, TABLES)
         # A lost transaction is read from the streams again.
-        for pragma in ("synchronous = NORMAL", "secure_delete = ON", "cache_size = -65536"):
+        for pragma in ("synchronous = NORMAL", "cache_size = -65536"):
             self.sql.execute(f"PRAGMA {pragma}")
 
     def close(self) -> None:

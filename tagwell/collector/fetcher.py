@@ -18,7 +18,7 @@ from prometheus_client import Counter
 from models.text import digest
 from streams.intake import inputs
 from streams.intake.urls import canonical_url
-from streams.log import Log, Message, Output
+from streams.log import Log, Message, Output, batches
 from streams.topics import MIB
 from tagwell.collector.frontier import Frontier, Page
 from tagwell.collector.polite import AGENT, Answer, Failed, PoliteClient, Skipped
@@ -99,17 +99,10 @@ class Fetcher:
         """The stream's new messages in batches, each marked as read once it has been used."""
         if (written := (await self._log.backlog(stream)).written) == self._written.get(stream):
             return
-        positions, size = self._frontier.positions(stream), 0
-        some: list[Message] = []
-        async for message in self._log.read(stream, start=dict(positions)):
-            some.append(message)
-            positions[message.origin.partition] = message.origin.offset + 1
-            if (size := size + len(message.value or b"") + 100) > MIB:
-                yield some
-                self._frontier.advance(stream, positions)
-                some, size = [], 0
-        yield some
-        self._frontier.advance(stream, positions)
+        start = self._frontier.positions(stream)
+        async for some in batches(self._log.read(stream, start=start), MIB):
+            yield some
+            self._frontier.advance(stream, {x.origin.partition: x.origin.offset + 1 for x in some})
         self._written[stream] = written
 
     def _url_of(

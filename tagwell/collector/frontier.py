@@ -1,21 +1,18 @@
 """What the fetcher knows of each page, and which to fetch next."""
 
-import sqlite3
 import time
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from models.errors import check_format
+from streams.sqlite import open_versioned
 
 FORMAT = 1
 MOST_WAITING = 10_000
 """Of one site's viewed pages. Anyone can report a view of any URL on it."""
 VIEWED, LISTED = 0, 1
 MOST_FAILURES, FIRST_RETRY_SECONDS = 5, 30
-TABLES = f"""
-PRAGMA journal_mode = WAL;
-BEGIN;
+TABLES = """
 CREATE TABLE positions (stream TEXT, part INTEGER, next INTEGER, PRIMARY KEY (stream, part));
 -- `rank` is null unless the page waits. `theirs` is a page that a producer sends.
 CREATE TABLE pages (
@@ -23,8 +20,6 @@ CREATE TABLE pages (
     failures INTEGER DEFAULT 0, fetched REAL, listed TEXT, etag TEXT, modified TEXT, digest TEXT
 ) WITHOUT ROWID;
 CREATE INDEX waiting ON pages (host, rank, due) WHERE rank IS NOT NULL;
-PRAGMA user_version = {FORMAT};
-COMMIT;
 """
 
 
@@ -38,11 +33,8 @@ class Page(NamedTuple):
 
 class Frontier:
     def __init__(self, path: Path) -> None:
-        self.sql = sqlite3.connect(path)
-        if found := self.sql.execute("PRAGMA user_version").fetchone()[0]:
-            check_format(found, FORMAT, str(path))
-        else:
-            self.sql.executescript(TABLES)
+        self.sql = open_versioned(path, FORMAT, TABLES)
+        self.sql.isolation_level = "DEFERRED"
         self.sql.execute("PRAGMA synchronous = NORMAL")
 
     def positions(self, stream: str) -> dict[int, int]:

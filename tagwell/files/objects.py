@@ -17,24 +17,16 @@ def read_json_lines(lines: Iterable[bytes]) -> Iterator[Row | BadRow]:
 
 def read_json(data: bytes, name: str) -> Iterator[Row | BadRow]:
     """One array of objects, or one object, over any number of lines; else JSON Lines."""
-    document = data.strip()
     try:
-        if document.startswith(b"["):
-            items = msgspec.json.decode(document, type=list[msgspec.Raw])
-        else:
-            items = [msgspec.json.decode(document, type=msgspec.Raw)]
-    except (msgspec.DecodeError, RecursionError) as error:
-        lines = document.splitlines()
-        # The lines of an indented document, or of an array, are not rows by themselves.
-        if lines[0].strip() not in (b"[", b"{") and any(
-            isinstance(row, Row) for row in read_json_lines(lines)
-        ):
-            yield from read_json_lines(data.splitlines())
-            return
+        items = _items(data)
+    except ValueError as error:
         raise TagwellError(
             f"{name} is not valid JSON ({error}). "
             "It should hold one array of objects, or one object on each line."
         ) from None
+    if items is None:
+        yield from read_json_lines(data.splitlines())
+        return
     line, counted, end = 1, 0, 0
     for raw in map(bytes, items):
         start = data.index(raw, end)
@@ -45,17 +37,25 @@ def read_json(data: bytes, name: str) -> Iterator[Row | BadRow]:
 
 def split_json(data: bytes) -> list[msgspec.Raw]:
     """The rows of an array, an object or JSON Lines, unread. ValueError if no line is JSON."""
-    document = data.removeprefix(BOM_UTF8).strip()
+    if (items := _items(data := data.removeprefix(BOM_UTF8))) is not None:
+        return items
+    return [msgspec.Raw(line) for line in data.splitlines() if line.strip()]
+
+
+def _items(data: bytes) -> list[msgspec.Raw] | None:
+    """Those of an array, or the one object. None for JSON Lines."""
+    document = data.strip()
     try:
         if document.startswith(b"["):
             return msgspec.json.decode(document, type=list[msgspec.Raw])
         return [msgspec.json.decode(document, type=msgspec.Raw)]
     except (msgspec.DecodeError, RecursionError) as error:
-        lines = [line for line in document.splitlines() if line.strip()]
+        lines = document.splitlines()[:1000]
+        # The lines of an indented document, or of an array, are not rows by themselves.
         is_indented = not lines or lines[0].strip() in (b"[", b"{")
-        if is_indented or not any(isinstance(x, Row) for x in read_json_lines(lines[:1000])):
+        if is_indented or not any(isinstance(x, Row) for x in read_json_lines(lines)):
             raise ValueError(str(error)) from error
-        return list(map(msgspec.Raw, lines))
+        return None
 
 
 def _row(line: int, raw: bytes) -> Row | BadRow:

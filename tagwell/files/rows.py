@@ -10,10 +10,12 @@ from models.errors import TagwellError
 from tagwell.files.cells import BadRow, Row, split_list
 from tagwell.files.delimited import read_delimited
 from tagwell.files.objects import read_json, read_json_lines
-from tagwell.files.sources import decode, name_of, open_bytes, suffix_of
+from tagwell.files.sources import decode, name_of, open_bytes, read_whole, suffix_of
 
 __all__ = ["BadRow", "Row", "read_rows", "split_list"]
 
+LONGEST_LINE = 64 * 2**20
+MOST_BLANK = 1000
 _JSON_LINES = (".jsonl", ".ndjson")
 _TABLES = (".csv", ".tsv")
 _XLSX_MAGIC = b"PK\x03\x04"
@@ -30,9 +32,9 @@ def read_rows(file: str | Path, expect: Collection[str]) -> Iterator[Row | BadRo
     with open_bytes(file) as stream:
         head = _first_lines(stream)
         if _starts_json_lines(head[-1], suffix):
-            yield from read_json_lines(_lines(head, stream))
+            yield from read_json_lines(_lines(head, stream, name))
             return
-        data = b"".join(head) + stream.read()
+        data = b"".join(head) + read_whole(stream, name)
     if data.startswith(_XLSX_MAGIC):
         # openpyxl takes longer to import than most commands take to start.
         from tagwell.files.workbooks import read_workbook
@@ -57,15 +59,22 @@ def read_rows(file: str | Path, expect: Collection[str]) -> Iterator[Row | BadRo
 
 def _first_lines(stream: BufferedIOBase) -> list[bytes]:
     """Up to the first line with content."""
-    lines = [stream.readline()]
-    while lines[-1].isspace():
-        lines.append(stream.readline())
+    lines = [stream.readline(LONGEST_LINE + 1)]
+    while lines[-1].isspace() and len(lines[-1]) < MOST_BLANK and len(lines) < MOST_BLANK:
+        lines.append(stream.readline(LONGEST_LINE + 1))
     return lines
 
 
-def _lines(head: list[bytes], stream: BufferedIOBase) -> Iterator[bytes]:
-    # A stream ends its lines at \n only, and some files end them with \r.
-    return (line for chunk in chain(head, stream) for line in chunk.splitlines())
+def _lines(head: list[bytes], stream: BufferedIOBase, name: str) -> Iterator[bytes]:
+    rest = iter(lambda: stream.readline(LONGEST_LINE + 1), b"")
+    for number, chunk in enumerate(chain(head, rest), 1):
+        if len(chunk) > LONGEST_LINE:
+            raise TagwellError(
+                f"Line {number} of {name} is over the limit of {LONGEST_LINE >> 20} MiB. "
+                "Remove it, and give the rows from there on again."
+            )
+        # A stream ends its lines at \n only, and some files end them with \r.
+        yield from chunk.splitlines()
 
 
 def _starts_json_lines(line: bytes, suffix: str) -> bool:

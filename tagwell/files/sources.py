@@ -18,6 +18,8 @@ from models.errors import TagwellError
 
 log = logging.getLogger(__name__)
 
+MOST_BYTES = 512 * 2**20
+"""Of a file that is held in memory, once it is unpacked."""
 _CONTROL = re.compile("\0[^\0]|[\x01-\x08]")
 """Text has next to none of these. A run of NULs, which pads fixed-width exports, counts once."""
 
@@ -59,6 +61,19 @@ def open_bytes(file: str | Path) -> Iterator[BufferedIOBase]:
         ) from None
     except OSError as error:
         raise TagwellError(f"{name} can't be read: {error.strerror or error}.") from None
+
+
+def read_whole(stream: BufferedIOBase, name: str) -> bytes:
+    check_size(len(data := stream.read(MOST_BYTES + 1)), name)
+    return data
+
+
+def check_size(size: int, name: str) -> None:
+    if size > MOST_BYTES:
+        raise TagwellError(
+            f"{name} is over the limit of {MOST_BYTES >> 20} MiB, unpacked. "
+            "Split it, or save it as JSON Lines, which may have any size."
+        )
 
 
 def decode(data: bytes, name: str) -> str:

@@ -23,7 +23,7 @@ from tagwell.files.fields import (
     text_field,
 )
 from tagwell.files.rows import BadRow, Row, read_rows
-from tagwell.files.sources import decode, name_of, open_bytes, suffix_of
+from tagwell.files.sources import decode, name_of, open_bytes, read_whole, suffix_of
 
 _FIELDS = Label.__struct_fields__
 _NULLS = ("", "~", "null", "Null", "NULL")
@@ -74,7 +74,7 @@ def _read_yaml(path: str | Path) -> Iterator[Row | BadRow]:
     """Works on YAML's nodes: they know their line, and NO and 007 are still text."""
     name = name_of(path)
     with open_bytes(path) as stream:
-        text = decode(stream.read(), name)
+        text = decode(read_whole(stream, name), name)
     try:
         root = yaml.compose(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
     except yaml.YAMLError as error:

@@ -8,7 +8,7 @@ from contextlib import closing
 from datetime import date, datetime, time
 from itertools import islice
 from typing import Any
-from zipfile import BadZipFile
+from zipfile import BadZipFile, ZipFile
 
 import openpyxl
 from openpyxl.utils.escape import unescape
@@ -16,6 +16,7 @@ from openpyxl.utils.escape import unescape
 from models.errors import TagwellError
 from tagwell.files.cells import BadRow, Row
 from tagwell.files.headers import ROWS_SEARCHED, Cells, header_fit, name_cells
+from tagwell.files.sources import check_size
 
 
 def read_workbook(data: bytes, expect: Collection[str], name: str) -> Iterator[Row | BadRow]:
@@ -26,6 +27,8 @@ def read_workbook(data: bytes, expect: Collection[str], name: str) -> Iterator[R
         return max((header_fit(row, expect)[0] for row in top), default=-1)
 
     try:
+        with ZipFile(io.BytesIO(data)) as archive:
+            check_size(sum(member.file_size for member in archive.infolist()), name)
         # openpyxl warns of the styles that it could not write back.
         with warnings.catch_warnings(action="ignore"):
             workbook = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)

@@ -1,37 +1,80 @@
 """A worker that kills itself at a chosen point in saving a batch to Kafka."""
 
+import asyncio
 import os
 import signal
 import sys
 
+from streams.kafka.log import KafkaLog
+from streams.kafka.runner import Runner
 from streams.kafka.writer import Writer
 from streams.topics import STAGE_INPUTS
 from tagwell.cli import main
 
-STEPS = {
+WRITES = {
     "within the journal": lambda output: output.key == b"journal",
     "within the state": lambda output: output.key.startswith(b"head/"),
     "before the outputs": lambda output: output.stream.startswith("events."),
-    "within the outputs": lambda output: output.stream == "companies.enriched",
+    "within the outputs": lambda output: output.stream.endswith(".enriched"),
     "after the outputs": lambda output: b'"parts":0' in (output.value or b""),
 }
+STEPS = [*WRITES, "before the commit", "before intake's commit"]
+WRONG_ORDER = "committed before the output"
+"""A bug on purpose, which a checker must find."""
 
 
-def die_at(step):
+def die():
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+def die_at_write(step):
     write = Writer.write
 
     async def write_until_the_step(self, outputs):
         for source, own in outputs.items():
-            # Intake writes only to the stages' inputs.
             for n, output in enumerate(own):
-                if output.stream not in STAGE_INPUTS and step(output):
+                # These two are what intake writes.
+                if output.stream not in (*STAGE_INPUTS, "dead-letters") and step(output):
                     await write(self, {source: own[:n]})
-                    os.kill(os.getpid(), signal.SIGKILL)
+                    die()
         return await write(self, outputs)
 
     Writer.write = write_until_the_step
 
 
+def die_before_the_commit():
+    commit, calls = Runner._commit, []
+
+    async def commit_only_old_offsets(self, partitions):
+        if self in calls:
+            die()
+        calls.append(self)
+        return await commit(self, partitions)
+
+    Runner._commit = commit_only_old_offsets
+
+
+def die_in_intake(*, committing):
+    """Intake appends a batch's outputs, commits it, and appends the next batch's."""
+    append, skipped = KafkaLog.append, set()
+
+    async def append_and_die(self, outputs):
+        if (stream := asyncio.current_task()) in skipped:
+            die()
+        if outputs and committing:
+            return skipped.add(stream)
+        await append(self, outputs)
+        if outputs:
+            die()
+
+    KafkaLog.append = append_and_die
+
+
 if __name__ == "__main__":
-    die_at(STEPS[sys.argv.pop()])
+    if (step := sys.argv.pop()) in WRITES:
+        die_at_write(WRITES[step])
+    elif step == "before the commit":
+        die_before_the_commit()
+    else:
+        die_in_intake(committing=step == WRONG_ORDER)
     main()

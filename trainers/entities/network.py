@@ -96,6 +96,6 @@ def export(tagger: Tagger, dimensions: int, path: Path) -> None:
             str(path),
             dynamo=False,
             opset_version=17,
-            input_names=Words._fields,
+            input_names=list(Words._fields),
             dynamic_axes={name: {1: "words"} for name in Words._fields},
         )

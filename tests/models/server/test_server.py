@@ -9,8 +9,10 @@ from pathlib import Path
 
 import aiohttp
 import msgspec
+import numpy as np
 import pytest
 from aiohttp import web
+from tritonclient.http import aio as triton
 
 from models import loaded, predictors, protocol, remote
 from models.client import Recognised
@@ -228,6 +230,7 @@ async def test_promotions_fail_no_request_and_old_versions_still_answer(stack, c
             assert await client.infer(card, ["a"]) == [echo("a", card.model)]
             seen.add(card.version)
 
+    await until(lambda: "forms@1" in stack.loads)
     running = asyncio.gather(traffic(), traffic())
     for version in range(2, 8):
         stack.promote("forms")
@@ -341,3 +344,16 @@ async def test_a_server_that_lags_does_not_take_a_worker_back(stack):
         stack.registry.rollback("pages")
         await asyncio.sleep(0.1)
         assert await models.live("pages") == stack.pages
+
+
+@pytest.mark.parametrize("binary", [True, False])
+async def test_tritons_client_can_call_it(stack, binary):
+    texts = ["ICU nurse", "", "Geschäftsführer"]
+    tensor = triton.InferInput("text", [len(texts)], "BYTES")
+    tensor.set_data_from_numpy(np.array(texts, dtype=object), binary_data=binary)
+    async with triton.InferenceServerClient(f"127.0.0.1:{stack.port}") as client:
+        assert await client.is_server_live()
+        assert await client.is_model_ready("forms")
+        assert (await client.get_model_metadata("forms"))["inputs"][0]["name"] == "text"
+        results = (await client.infer("forms", [tensor], model_version="1")).as_numpy("result")
+    assert list(map(remote.RESULT.decode, results)) == [echo(x, "forms@1") for x in texts]

@@ -6,6 +6,7 @@ import subprocess
 import pytest
 from aiokafka import AIOKafkaProducer
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
+from confluent_kafka import Producer
 
 from models.errors import TagwellError
 from streams.kafka.cluster import Cluster
@@ -63,11 +64,15 @@ def test_any_codec_key_or_transaction_of_a_producer_is_read_rightly(broker, need
         for codec in codecs:
             kcat = ["kcat", "-P", "-b", broker.address, "-t", topic, "-z", codec]
             subprocess.run(kcat, input=company(codec), check=True)
+            producer = Producer({"bootstrap.servers": broker.address, "compression.type": codec})
+            for key in (f"keyed {codec}", None):
+                producer.produce(topic, company(f"keyed {codec}"), key)
+            assert not producer.flush(60)
         stack.start("worker")
 
         stack.settle()
         keys = [event["key"] for event in stack.events("companies.enriched")]
-        assert sorted(keys) == sorted([*codecs, "committed"])
+        assert sorted(keys) == sorted([*codecs, *(f"keyed {x}" for x in codecs), "committed"])
 
 
 def test_a_worker_runs_with_scram_over_tls(needs, served, tmp_path):

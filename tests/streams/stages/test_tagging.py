@@ -6,6 +6,7 @@ import pytest
 
 from models.results import ScoredLabel
 from models.tasks import Task
+from streams.intake.inputs import FETCHED
 from streams.messages import Correction, CorrectRecord, CorrectText, Refresh, Update
 from streams.stages.corrections import text_digest
 from streams.stages.sweep import RECORDS_PER_STEP
@@ -85,6 +86,13 @@ async def test_a_views_content_that_fails_a_model_leaves_nothing_to_replay_over_
     partition = Partition(Tagging("pages", {"topics": Task("", "pages")}, models))
     assert await partition.run(Update("url", next_order(), {"text": "boom"}, filler=True)) == []
     assert partition.published("dead-letters") == []
+
+
+async def test_a_fetched_page_that_fails_a_model_is_a_dead_letter_that_replays_as_fetched(models):
+    partition = Partition(Tagging("pages", {"topics": Task("", "pages")}, models))
+    await partition.run(Update("url", next_order(), {"text": "boom"}, filler=True, fetched=True))
+    [letter] = partition.published("dead-letters")
+    assert base64.b64decode(letter["key"]) == FETCHED + b"url"
 
 
 async def test_a_correction_may_come_before_its_record(partition):

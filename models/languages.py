@@ -1,0 +1,49 @@
+"""Tells which language a text is in, so that a model abstains on one that it can't read."""
+
+import re
+from collections.abc import Collection, Sequence
+from functools import cache
+from typing import Any
+
+from more_itertools import chunked
+
+ENGLISH = ("en",)
+ENGLISH_MODELS = re.compile(r"dslim/.*-NER|sentence-transformers/(all|multi-qa)-.*")
+FEWEST_BYTES = 60
+"""In a few words, names and loan words mislead."""
+PIECE = 300
+LEAST_CHANCE = 0.3
+SAMPLE = 500
+
+
+def languages_of(model: str | None) -> tuple[str, ...] | None:
+    """None unless the base model is known to read only some."""
+    return ENGLISH if model and ENGLISH_MODELS.fullmatch(model) else None
+
+
+def languages_in(texts: Sequence[str]) -> set[str]:
+    """Short texts are also read several together."""
+    sample = texts[:: len(texts) // SAMPLE + 1]
+    return set(filter(None, map(_language, [*sample, *map(" ".join, chunked(sample, 5))])))
+
+
+def is_foreign(text: str, languages: Collection[str] | None) -> bool:
+    return languages is not None and _language(text) not in (None, *languages)
+
+
+def _language(text: str) -> str | None:
+    """From the start and the middle, since a page may open with a notice in another language."""
+    middle = max(PIECE, len(text) // 2)
+    pieces = f"{text[:PIECE]} {text[middle : middle + PIECE]}"
+    if len(pieces.encode(errors="replace")) < FEWEST_BYTES:
+        return None
+    language, chance = _identifier().classify(pieces)
+    # English that is full of names or figures passes for Nigerian Pidgin.
+    return None if chance < LEAST_CHANCE else "en" if language == "pcm" else str(language)
+
+
+@cache
+def _identifier() -> Any:
+    from py3langid.langid import MODEL_FILE, LanguageIdentifier
+
+    return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)

@@ -1,0 +1,90 @@
+"""Copies the embedded runtime's state and outputs to Kafka, so that no record is inferred again."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+import msgspec
+from more_itertools import constrained_batches
+
+from models.errors import TagwellError
+from streams.embedded.database import Database
+from streams.kafka.log import KafkaLog
+from streams.kafka.writer import partition_of
+from streams.log import Output, Route, batches
+from streams.stages import promotion, sweep
+from streams.stages.records import HEADS, Head
+from streams.topics import HANDLED, MIB, STAGE_INPUTS, TOPICS, changelog
+
+BY_RECORD = {"head": 1, "body": 1, "recognition": 1, "registrant": 1, "page": 1, "made": 2}
+"""The kinds of state key that end in a record's key, and how many slashes come before it."""
+COPIED = [
+    x for x in TOPICS if x not in (*HANDLED, *map(changelog, STAGE_INPUTS), promotion.PROGRESS)
+]
+BATCH_BYTES = 8 * MIB
+
+
+class _Parked(msgspec.Struct):
+    key: str
+
+
+async def move(source: Database, target: KafkaLog) -> int:
+    """Returns the number of records. Cut short, it can be run again."""
+    if waiting := [x for x in HANDLED if (await source.backlog(x)).waiting]:
+        raise TagwellError(
+            f"{waiting[0]} has messages that no worker has handled. Stop the producers, run "
+            "`tagwell worker` without --kafka until `tagwell status` shows none, and stop it."
+        )
+    for stream in STAGE_INPUTS:
+        if (await target.backlog(stream)).written or await target.has_workers(stream):
+            raise TagwellError(
+                "A worker runs on these Kafka topics, or has put records there, which a move "
+                "would overwrite. Stop it, or choose another kafka.prefix."
+            )
+    records = 0
+    for stream in STAGE_INPUTS:
+        placed = _placed(source, stream, len(await target.partitions(stream)))
+        for some in constrained_batches(placed, BATCH_BYTES, get_len=lambda x: len(x[2]) + 200):
+            outputs = defaultdict(list)
+            for partition, key, value in some:
+                outputs[partition].append(
+                    Output(changelog(stream), key, value, Route.SAME_PARTITION)
+                )
+                records += key.startswith(b"body/")
+            await target.writer.write(outputs)
+    for stream in COPIED:
+        async for batch in batches(source.read(stream), BATCH_BYTES):
+            await target.append([Output(stream, x.key, x.value, time=x.time) for x in batch])
+    return records
+
+
+def _placed(source: Database, stream: str, count: int) -> Iterator[tuple[int, bytes, bytes]]:
+    """Each state key in the partition of its record. What has no record goes to all of them."""
+    standing, records, stale = None, Counter[int](), Counter[int]()
+    if stored := source.store(stream).get(promotion.KEY.encode()):
+        standing = msgspec.json.decode(stored, type=promotion.Standing)
+    for key, value in source.store(stream).items():
+        if key.decode() in (promotion.KEY, sweep.KEY):
+            continue
+        if (owner := _owner(key.decode(), value)) is None:
+            yield from ((partition, key, value) for partition in range(count))
+            continue
+        yield (partition := partition_of(owner.encode(), count)), key, value
+        if standing and key.startswith(HEADS.encode()):
+            head = msgspec.json.decode(value, type=Head)
+            records[partition] += head.content is not None
+            stale[partition] += standing.is_stale(head)
+    for n in range(count) if standing else ():
+        assert standing
+        own = promotion.Standing(
+            models=standing.models, epoch=standing.epoch, records=records[n], stale=stale[n]
+        )
+        yield n, promotion.KEY.encode(), msgspec.json.encode(own)
+
+
+def _owner(key: str, value: bytes) -> str | None:
+    kind = key.partition("/")[0]
+    if kind in BY_RECORD:
+        return key.split("/", BY_RECORD[kind])[-1]
+    if kind == "visitor":
+        return msgspec.json.decode(value, type=tuple[str, msgspec.Raw])[0]
+    return msgspec.json.decode(value, type=_Parked).key if kind == "parked" else None

@@ -1,0 +1,168 @@
+"""Judges a run by its public streams alone. It imports nothing of Tagwell's."""
+
+import base64
+import json
+import sqlite3
+from collections import Counter, defaultdict
+from contextlib import closing
+from pathlib import Path
+
+import jsonschema
+from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, TopicPartition
+
+SCHEMAS = Path(__file__).parents[2] / "docs" / "schemas"
+RECORDS = {"pages": "url", "companies": "id", "registrations": "id"}
+STREAMS = [
+    *(f"{stream}.enriched" for stream in (*RECORDS, "page-views")),
+    *("events.topics", "events.entities", "profiles", "training-examples", "dead-letters"),
+]
+VALIDATED = 200
+"""Events of each stream, spread over the run."""
+
+
+def read_kafka(servers, prefix):
+    """Each stream's keys and values, by a plain consumer."""
+    options = {"bootstrap.servers": servers, "group.id": "checker", "enable.partition.eof": True}
+    streams = {stream: [] for stream in STREAMS}
+    with closing(Consumer({**options, "enable.auto.commit": False})) as consumer:
+        topics = consumer.list_topics(timeout=60).topics
+        left = {(prefix + x, n) for x in STREAMS for n in topics[prefix + x].partitions}
+        consumer.assign([TopicPartition(*place, OFFSET_BEGINNING) for place in left])
+        while left:
+            message = consumer.poll(60)
+            assert message is not None, f"Kafka did not serve {left}"
+            if not message.error():
+                streams[message.topic().removeprefix(prefix)].append(
+                    (message.key(), message.value())
+                )
+            elif message.error().code() == KafkaError._PARTITION_EOF:
+                left.discard((message.topic(), message.partition()))
+    return streams
+
+
+def read_embedded(path):
+    query = "SELECT key, value FROM log WHERE stream=? ORDER BY offset"
+    with closing(sqlite3.connect(path)) as sql:
+        return {stream: sql.execute(query, [stream]).fetchall() for stream in STREAMS}
+
+
+class Outcome:
+    """What a consumer that drops the ids it has seen is left with."""
+
+    def __init__(self, streams, traffic):
+        self.streams, self.faults, self.repeats = streams, [], 0
+        self._inputs, self._gone = defaultdict(list), set(traffic.forgotten.values())
+        self._broken = set()
+        for stream, value in traffic.rows:
+            if value.startswith(b'{"broken"'):
+                self._broken.add(value)
+            else:
+                self._inputs[stream].append(json.loads(value))
+        events = {stream: list(self._once(stream, own)) for stream, own in streams.items()}
+        records = {x: _latest(events[f"{x}.enriched"]) for x in RECORDS}
+        views = [x for _, x in events["page-views.enriched"]]
+        views = [x for x in views if x["record"]["visitor"] not in self._gone]
+        letters = {base64.b64decode(x["value"]) for _, x in events["dead-letters"]}
+        profiles = _latest(events["profiles"])
+        self._check_inputs(records, views, letters, profiles)
+        self._check_folds(records, events)
+        examples = events["training-examples"]
+        self.end_state = {
+            **{x: _without(own, "id", "rev", "at", "inferred") for x, own in records.items()},
+            "profiles": _without(profiles, "id", "rev"),
+            "views": {x["key"]: x for x in views},
+            "views of each page": Counter(x["record"]["url"] for x in views),
+            "examples": {(x["task"], x["key"] or x["text"]): x["labels"] for _, x in examples},
+        }
+
+    def differences(self, undisturbed):
+        found = list(self.faults)
+        for name, ours in self.end_state.items():
+            found += _differences(f"{name} differ", ours, undisturbed.end_state[name])
+        return found
+
+    def _once(self, stream, messages):
+        validator = jsonschema.Draft202012Validator(
+            json.loads((SCHEMAS / f"{stream}.json").read_text())
+        )
+        first = {}
+        for n, (key, value) in enumerate(messages):
+            if (event := value and json.loads(value)) is None:
+                yield key.decode(), None
+            elif event["id"] not in first:
+                first[event["id"]] = value
+                if n % (len(messages) // VALIDATED + 1) == 0:
+                    self.faults += [f"{stream}: {x.message}" for x in validator.iter_errors(event)]
+                yield key.decode(), event
+            elif first[event["id"]] == value:
+                self.repeats += 1
+            else:
+                self.faults.append(f"{stream} has two events with the id {event['id']}")
+
+    def _check_inputs(self, records, views, letters, profiles):
+        for stream, key in RECORDS.items():
+            rows = sorted(
+                self._inputs[stream], key=lambda x: x.get("updated_at") or x.get("at", "")
+            )
+            newest = {row[key]: row for row in rows if row.get("visitor") not in self._gone}
+            wanted = {x: _content(row) for x, row in newest.items() if not row.get("deleted")}
+            found = {x: _content(event["record"]) for x, event in records[stream].items()}
+            self.faults += _differences(f"{stream} are not as last sent", found, wanted)
+        sent = [x for x in self._inputs["page-views"] if x["visitor"] not in self._gone]
+        found = {x["key"]: x["page"] and x["page"]["key"] for x in views}
+        self.faults += _differences(
+            "views lack their page", found, {x["id"]: x["url"] for x in sent}
+        )
+        wanted = Counter(who for who, *_ in {(x["visitor"], x["url"], x["at"][:10]) for x in sent})
+        found = {visitor: len(x["reads"]) for visitor, x in profiles.items() if x["reads"]}
+        self.faults += _differences("profiles count other reads than were sent", found, wanted)
+        self.faults += [f"{x} is not forgotten" for x in self._gone & set(profiles)]
+        self.faults += _differences("dead letters differ", *map(Counter, (letters, self._broken)))
+
+    def _check_folds(self, records, events):
+        def labels(event):
+            return [(task, x["id"]) for task, tag in event["tags"].items() for x in tag["labels"]]
+
+        folds = {
+            "events.topics": (lambda x: (x["task"], x["label"]["id"]), labels),
+            "events.entities": (
+                lambda x: x["entity"]["id"],
+                lambda x: [entity["id"] for entity in x["entities"]],
+            ),
+        }
+        for name, (changed, final) in folds.items():
+            folded = Counter()
+            for key, event in events[name]:
+                place = event["stream"], key, changed(event)
+                folded[place] += 1 if event["change"] == "gained" else -1
+                if folded[place] not in (0, 1):
+                    self.faults.append(f"{name} has {place} {event['change']} out of turn")
+            wanted = Counter(
+                (x, key, z)
+                for x, own in records.items()
+                for key, y in own.items()
+                for z in final(y)
+            )
+            self.faults += _differences(f"folding {name} gives other tags", +folded, wanted)
+            if not wanted:
+                self.faults.append(f"{name} has nothing to fold")
+
+
+def _latest(events):
+    return {key: event for key, event in dict(events).items() if event}
+
+
+def _without(events, *fields):
+    return {key: {x: y for x, y in own.items() if x not in fields} for key, own in events.items()}
+
+
+def _content(row):
+    text = row.get("text") or row.get("html", "").removeprefix("<p>").removesuffix("</p>")
+    return text, row.get("description"), row.get("job_title"), row.get("company")
+
+
+def _differences(what, found, wanted):
+    keys = sorted((x for x in {*found, *wanted} if found.get(x) != wanted.get(x)), key=str)
+    if not keys:
+        return []
+    return [f"{what} in {len(keys)}: {keys[0]} is {found.get(keys[0])}, not {wanted.get(keys[0])}"]

@@ -1,0 +1,150 @@
+"""Each fault is a function of a run. It returns once the fault has happened and is lifted."""
+
+import resource
+import shutil
+import signal
+from contextlib import contextmanager, suppress
+from functools import partial
+
+from confluent_kafka import ElectionType, TopicPartition
+from confluent_kafka.admin import AdminClient
+
+from tests.chaos.deployment import PROMOTED, promote
+from tests.stack import wait_for
+from tests.streams import dying_worker
+
+
+@contextmanager
+def down(run, *roles, how=signal.SIGKILL):
+    with run.deployment.lock:
+        for role in roles:
+            role.held = True
+            role.process.send_signal(how)
+    for role in roles:
+        role.process.wait(30)
+    yield
+    with run.deployment.lock:
+        for role in roles:
+            role.start()
+            role.held = False
+
+
+def end_role(name, how, run):
+    with down(run, run.rng.choice([x for x in run.deployment.roles if x.name == name]), how=how):
+        pass
+
+
+def die_within_a_batch(steps, run):
+    """The worker kills itself between two writes of one batch."""
+    with down(run, worker := run.rng.choice(run.deployment.workers), how=signal.SIGTERM):
+        worker.dies_at = run.rng.choice(steps)
+    process = worker.process
+    run.feed_until(lambda: process.poll() is not None, "the worker to reach its step")
+
+
+def rebalance(run):
+    """A third worker joins, and leaves."""
+    process = run.deployment.stack.start("worker")
+    run.pause(5)
+    process.terminate()
+    assert process.wait(30) is not None
+
+
+def lose_state(run):
+    with down(run, worker := run.rng.choice(run.deployment.workers)):
+        shutil.rmtree(worker.stack.path / "state")
+
+
+def restart_broker(how, run):
+    (broker := run.rng.choice(run.deployment.brokers)).process.send_signal(how)
+    _bring_back(run, broker)
+
+
+def change_leaders(run):
+    """Leaders leave a broker that stops, and an election brings them back under load."""
+    restart_broker(signal.SIGTERM, run)
+    before, admin = _partitions(run), _admin(run)
+    moved = [TopicPartition(*at) for at, x in before.items() if x.leader != x.replicas[0]]
+    assert moved
+    run.feed()
+    admin.elect_leaders(ElectionType.PREFERRED, moved).result(60)
+
+
+def fill_disk(name, run):
+    """Every write to a file fails, by RLIMIT_FSIZE: a real full disk would need root."""
+    choices = [x for x in run.deployment.roles if x.name == name]
+    process = (victim := run.rng.choice(choices or run.deployment.brokers)).process
+    with suppress(ProcessLookupError):
+        resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))
+        run.pause(3)
+        resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+    if not choices:
+        victim.process.kill()
+        _bring_back(run, victim)
+
+
+def corrupt_model(run):
+    """Zeros in the middle of its weights, which would still load."""
+    registry, deployment = run.deployment.stack.home.registry, run.deployment
+    path = registry.folder(registry.live(run.rng.choice(list(PROMOTED)))) / "labels.safetensors"
+    with down(run, server := run.rng.choice(deployment.servers)):
+        # It is a hard link to the cache, which must not be written through.
+        whole = path.rename(deployment.stack.path / "whole")
+        data, logged = whole.read_bytes(), server.stack.logs().count("is damaged")
+        path.write_bytes(data[: len(data) // 2].ljust(len(data), b"\0"))
+    run.feed_until(lambda: server.stack.logs().count("is damaged") > logged, "its refusal")
+    whole.replace(path)
+
+
+def model_outage(run):
+    with down(run, *run.deployment.servers):
+        run.pause(run.outage_seconds)
+
+
+def promote_or_roll_back(run):
+    deployment, task = run.deployment, run.rng.choice(list(PROMOTED))
+    # A server that is starting would take the half-changed taxonomy file for an edit.
+    wait_for(lambda: all(map(deployment.is_ready, deployment.servers)), what="the model servers")
+    promote(deployment.stack.home, task, 3 - deployment.stack.home.registry.live(task).version)
+
+
+def _bring_back(run, broker):
+    broker.process.wait(60)
+    run.feed()
+    broker.start()
+    run.feed_until(
+        lambda: all(len(x.isrs) == len(x.replicas) for x in _partitions(run).values()), "replicas"
+    )
+
+
+def _admin(run):
+    return AdminClient({"bootstrap.servers": run.deployment.servers_address, "log_level": 2})
+
+
+def _partitions(run):
+    admin = _admin(run)
+    topics = admin.list_topics(timeout=60).topics.values()
+    return {(topic.topic, n): x for topic in topics for n, x in topic.partitions.items()}
+
+
+ROLES = {"worker": 8, "serve": 2, "collector": 1, "console": 1, "scheduler": 1}
+ANYWHERE = {
+    **{
+        f"{how.name} of {name}": (partial(end_role, name, how), weight)
+        for name, weight in ROLES.items()
+        for how in (signal.SIGKILL, signal.SIGTERM)
+    },
+    "a worker's disk is full": (partial(fill_disk, "worker"), 3),
+    "a corrupt model": (corrupt_model, 2),
+    "a promotion or a rollback": (promote_or_roll_back, 3),
+    "a model outage": (model_outage, 0),
+}
+"""Each with its weight. Every fault also comes once whatever its weight."""
+ON_KAFKA = {
+    "death within a batch": (partial(die_within_a_batch, dying_worker.STEPS), 8),
+    "a rebalance": (rebalance, 4),
+    "a lost state folder": (lose_state, 4),
+    "SIGKILL of a broker": (partial(restart_broker, signal.SIGKILL), 1),
+    "a broker's disk is full": (partial(fill_disk, "broker"), 0.5),
+    "a change of leaders": (change_leaders, 1),
+}

@@ -1,0 +1,146 @@
+"""Drives traffic through a deployment while faults strike it.
+
+python -m tests.chaos.run [--embedded] [--seed N] [--events N] [--faults N]
+"""
+
+import argparse
+import random
+import sys
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+
+from tests.chaos import faults
+from tests.chaos.checker import Outcome
+from tests.chaos.deployment import PROMOTED, Deployment, build_models, promote
+from tests.chaos.traffic import make_traffic
+from tests.stack import wait_for
+
+PATIENCE_SECONDS = 120
+TRICKLE = 20
+"""Inputs at a time, while it waits for something."""
+
+
+class Run:
+    def __init__(self, deployment, traffic, seed, outage_seconds=0):
+        self.deployment, self.traffic, self.rng = deployment, traffic, random.Random(seed)
+        self.outage_seconds, self.sent = outage_seconds, 0
+        self._unforgotten = list(traffic.forgotten)
+
+    def strike(self, planned):
+        """Each fault meets a fresh share of the traffic, and the next waits for a recovery."""
+        self.feed(len(self.traffic.rows) // 50)
+        self._recover()
+        for n, (name, fault) in enumerate(planned):
+            print(f"{time.strftime('%X')} {n + 1}/{len(planned)} {name}", file=sys.stderr)
+            left = len(planned) - n
+            self.feed((len(self.traffic.rows) - self.sent) // (2 * left + 2))
+            time.sleep(self.rng.uniform(0, 0.3))
+            fault(self)
+            if len(self._unforgotten) / len(self.traffic.forgotten) > left / len(planned):
+                self._forget()
+            self._recover()
+
+    def finish(self):
+        """The run's outcome. No role is touched from here on, so a stuck one fails it."""
+        deployment, home = self.deployment, self.deployment.stack.home
+        while self.sent < len(self.traffic.rows):
+            self.feed(5000)
+        wait_for(lambda: all(map(deployment.is_ready, deployment.servers)), what="the servers")
+        for task in PROMOTED:
+            promote(home, task, 2)
+        while self._unforgotten:
+            self._forget()
+        deployment.settle(PATIENCE_SECONDS + len(self.traffic.rows) / 100)
+        outcome = Outcome(deployment.streams(), self.traffic)
+        if "console" in deployment.others:
+            profiles = len(outcome.end_state["profiles"])
+            wait_for(
+                lambda: (deployment.ask("console", "/api/visitors") or {}).get("total") == profiles,
+                what=f"the console to count {profiles} visitors",
+            )
+        return outcome
+
+    def feed(self, count=TRICKLE):
+        rows = self.traffic.rows[self.sent : self.sent + count]
+        self.sent += len(rows)
+        assert rows, "the traffic ran out before the faults did"
+        self.deployment.send(rows)
+
+    def feed_until(self, condition, what):
+        wait_for(lambda: condition() or self.feed(), PATIENCE_SECONDS, what)
+
+    def pause(self, seconds):
+        end = time.monotonic() + seconds
+        while time.monotonic() < end:
+            self.feed()
+            time.sleep(seconds / 10)
+
+    def _recover(self):
+        """Until each worker has finished more views and profiles: none is alive but stuck."""
+        deployment = self.deployment
+        for worker in deployment.workers:
+            for stream in ("internal.page-views", "internal.profiles"):
+                before = deployment.handled(worker, stream)
+                self.feed_until(
+                    lambda w=worker, x=stream, was=before: deployment.handled(w, x) not in (0, was),
+                    f"{worker.stack.path.name}'s worker to go on with {stream}",
+                )
+
+    def _forget(self):
+        who = self._unforgotten.pop()
+
+        def stored():
+            done = self.deployment.stack.run("forget", who, "--wait", 1, check=False)
+            return not done.returncode or "The request is stored" in done.stderr
+
+        wait_for(stored, what="forget")
+
+
+def plan(seed, count, kafka, kinds=None):
+    table = faults.ANYWHERE | (faults.ON_KAFKA if kafka else {})
+    rng, names = random.Random(seed), list(kinds or table)
+    names += rng.choices(names, [table[x][1] for x in names], k=max(0, count - len(names)))
+    rng.shuffle(names)
+    return [(name, table[name][0]) for name in names]
+
+
+def undisturbed(folder, models, traffic):
+    """On the embedded runtime, so the two runtimes are compared too."""
+    with Deployment(folder, models, brokers=0, roles=()) as deployment:
+        outcome = Run(deployment, traffic, 0).finish()
+        assert not outcome.faults, outcome.faults
+        assert not deployment.restarts
+        return outcome
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    for name, default in {"seed": 0, "events": 200_000, "faults": 200, "outage": 310}.items():
+        parser.add_argument(f"--{name}", type=int, default=default)
+    parser.add_argument("--embedded", action="store_true", help="in place of three brokers")
+    parser.add_argument("--folder", type=Path, help="keep the logs and the data here")
+    options = parser.parse_args()
+    traffic = make_traffic(options.seed, options.events)
+    planned = plan(options.seed, options.faults, kafka=not options.embedded)
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = (options.folder or Path(temporary)).resolve()
+        folder.mkdir(exist_ok=True)
+        models = build_models(folder / "models")
+        with Deployment(folder / "disturbed", models, 0 if options.embedded else 3) as deployment:
+            run = Run(deployment, traffic, options.seed, options.outage)
+            run.strike(planned)
+            outcome = run.finish()
+        differences = outcome.differences(undisturbed(folder / "undisturbed", models, traffic))
+    print(
+        f"{len(traffic.rows):,} inputs, {len(planned)} faults:",
+        dict(Counter(x for x, _ in planned)),
+    )
+    print(f"Roles that ended by themselves: {dict(deployment.restarts)}")
+    print(f"Exact repeats: {outcome.repeats:,}. Differences: {len(differences)}.")
+    sys.exit("\n".join(differences) or 0)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,93 @@
+"""Mixed made-up traffic whose right end state does not depend on any timing."""
+
+import json
+import random
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+
+START = datetime(2026, 3, 1, tzinfo=UTC)
+FIRMS = ["Siemens", "Shopify", "Maersk", "Pfizer", "Toyota", "Barclays", "Vestas", "Airbus"]
+PLACES = ["Berlin", "Lagos", "Toronto", "Osaka", "Lima", "Oslo"]
+TRADES = [
+    "card payments and fraud checks for online shops",
+    "container shipping, ports and road freight",
+    "clinical trials of new vaccines and drugs",
+    "wind turbines and solar power for the grid",
+    "firewalls that stop ransomware and phishing",
+    "hiring, payroll and training of employees",
+]
+RANKS = ["VP", "Head of", "Senior Manager,", "Director of", "Intern,"]
+ROLES = ["Marketing", "Finance", "Data Science", "Procurement", "Nursing"]
+COUNTRIES = ["Deutschland", "U.K.", "Peru", "NA", "Japan", "n/a"]
+SHARES = {"view": 940, "repeat": 5, "page": 5, "company": 15, "form": 30, "label": 1, "broken": 4}
+
+
+@dataclass
+class Traffic:
+    """Viewed pages never change, since a view gets its page as it then was."""
+
+    rows: list[tuple[str, bytes]] = field(default_factory=list)
+    """Each input's stream and value, in the order of sending."""
+    forgotten: dict[str, str] = field(default_factory=dict)
+    """The visitor behind each name that is forgotten on the way. They all register at the start."""
+
+
+def make_traffic(seed, size):
+    rng, traffic = random.Random(seed), Traffic()
+    visitors, keys = max(20, size // 12), max(10, size // 400)
+
+    def text():
+        firm, place, trade = map(rng.choice, (FIRMS, PLACES, TRADES))
+        return f"{firm} is known in {place} for {trade}."
+
+    def page(name):
+        content = {"text": text()} if rng.random() < 0.9 else {"html": f"<p>{text()}</p>"}
+        return {"url": f"https://news.example/{name}", "title": "News of the trade", **content}
+
+    def form(n, at):
+        title = f"{rng.choice(RANKS)} {rng.choice(ROLES)}"
+        given = {"company": rng.choice(FIRMS), "country": rng.choice(COUNTRIES), "at": at}
+        who = {"id": f"form-{n}", "visitor": f"v{n}", "email": f"v{n}@mail.example"}
+        return {**who, "job_title": title, **given}
+
+    def add(stream, row):
+        traffic.rows.append((stream, row if isinstance(row, bytes) else json.dumps(row).encode()))
+
+    leavers = range(max(2, size // 20_000))
+    for n in leavers:
+        add("registrations", form(n, START.isoformat()))
+        traffic.forgotten[f"v{n}@mail.example" if n % 2 else f"v{n}"] = f"v{n}"
+    # Some arrive long after their first views.
+    late = {rng.randrange(size // 2): [] for _ in range(keys)} | {0: []}
+    for n in range(keys):
+        late[rng.choice(list(late)) if n % 10 == 9 else 0].append(page(f"read-{n}"))
+    moments = rng.sample(range(60 * 24 * 3600), size)
+    corrections = [{"task": "job_title", "text": f"{x} {y}"} for x in RANKS for y in ROLES]
+    corrections += [{"task": "sector", "key": f"firm-{n}"} for n in range(keys)]
+    rng.shuffle(corrections)
+    view = None
+    for n, kind in enumerate(rng.choices(list(SHARES), list(SHARES.values()), k=size)):
+        for row in late.get(n, []):
+            add("pages", row)
+        # Times are drawn at random, so most updates arrive out of order.
+        at, key = (START + timedelta(seconds=moments[n] + 1)).isoformat(), rng.randrange(keys)
+        deleted = {"deleted": True} if rng.random() < 0.1 else {}
+        if kind == "page":
+            add("pages", page(f"edited-{key}") | {"updated_at": at} | deleted)
+        elif kind == "company":
+            row = {"id": f"firm-{key}", "name": f"Firm {key}", "description": text()}
+            add("companies", row | {"updated_at": at} | deleted)
+        elif kind == "form":
+            add("registrations", form(rng.randrange(len(leavers), 4 * keys), at))
+        elif kind == "label" and corrections:
+            label = "payments" if corrections[-1]["task"] == "sector" else "marketing"
+            add("labels", corrections.pop() | {"label": label})
+        elif kind == "broken":
+            add(rng.choice(["pages", "page-views", "companies"]), b'{"broken": %d' % n)
+        elif kind == "repeat" and view:
+            add("page-views", view)
+        else:
+            view = {"id": f"view-{n}", "url": f"https://news.example/read-{key}", "at": at}
+            view["visitor"] = f"v{rng.randrange(visitors)}"
+            add("page-views", view)
+    return traffic
