@@ -6,10 +6,12 @@ from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
 import msgspec
+from cachetools import TTLCache
 from rich.console import Console
 from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
 T = TypeVar("T")
+_recent: TTLCache[str, bool] = TTLCache(100, 30)
 
 
 def say(message: str) -> None:
@@ -53,9 +55,19 @@ def progress_bars() -> Progress:
     return Progress(console=console, transient=True, disable=not console.is_terminal)
 
 
+def _is_news(record: logging.LogRecord) -> bool:
+    """aiokafka says the same ten times a second for as long as a broker is down."""
+    if not record.name.startswith("aiokafka"):
+        return True
+    if is_new := (message := record.getMessage()) not in _recent:
+        _recent[message] = True
+    return is_new
+
+
 def log_to_stderr(role: str | None = None) -> None:
     prefix = f"%(asctime)s {role}: " if role else ""
     logging.basicConfig(format=prefix + "%(message)s", datefmt="%H:%M:%S", force=True)
+    logging.root.handlers[0].addFilter(_is_news)
     for package in ("models", "streams", "trainers", "tagwell"):
         logging.getLogger(package).setLevel(logging.INFO)
     # They report each rebalance and each retry. A command says what failed in its own words.

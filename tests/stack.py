@@ -186,15 +186,15 @@ class Stack:
         """Wait until the workers have finished all that was sent, and all that it caused."""
 
         async def drained(log):
-            before = None
-            async with asyncio.timeout(seconds):
-                while True:
-                    now = [await log.backlog(stream) for stream in HANDLED]
-                    if now == before and not any(backlog.waiting for backlog in now):
-                        return
-                    assert any(process.poll() is None for process in self.processes)
-                    before = now
-                    await asyncio.sleep(0.1)
+            before, deadline = None, time.monotonic() + seconds
+            while True:
+                now = {stream: await log.backlog(stream) for stream in HANDLED}
+                if now == before and not any(backlog.waiting for backlog in now.values()):
+                    return
+                assert any(process.poll() is None for process in self.processes)
+                assert time.monotonic() < deadline, f"from {before} only to {now}"
+                before = now
+                await asyncio.sleep(0.2)
 
         self.on_log(drained)
 

@@ -5,7 +5,9 @@ Acknowledging, committing and writing to the changelog are done here and in runn
 """
 
 import asyncio
+from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
 from itertools import islice, takewhile
@@ -15,6 +17,7 @@ from typing import Any
 import faust
 import mode
 import rocksdict
+from aiokafka.errors import IllegalStateError
 
 from streams.kafka.cluster import Cluster
 from streams.log import Message, Origin
@@ -57,6 +60,7 @@ class FaustApp:
 
     async def run(self) -> None:
         """Never returns. Faust's own way to fail is to stop quietly."""
+        self._app.consumer._read_offset = _ReadOffsets(self._topic)
         await self._app.start()
         await self._app.wait_until_stopped()
         raise RuntimeError(f"The Faust app on {self._topic} stopped: {self._app.crash_reason!r}")
@@ -104,6 +108,13 @@ class FaustApp:
             self._assigned = False
         return committed
 
+    async def seek(self, offsets: dict[int, int]) -> None:
+        """What was fetched before may still arrive first."""
+        # A rebalance may take the partition meanwhile, and its next owner seeks for itself.
+        with suppress(IllegalStateError):
+            for n, offset in offsets.items():
+                await self._app.consumer.seek(faust.types.TP(self._topic, n), offset)
+
     def changelog_position(self, partition: int) -> int:
         """The first offset of the changelog that the local store lacks."""
         last = self._table.persisted_offset(faust.types.TP(self._changelog, partition))
@@ -143,6 +154,17 @@ class FaustApp:
 
     async def _on_assigned(self, *_: Any, **__: Any) -> None:
         self._assigned = True
+
+
+class _ReadOffsets(defaultdict[Any, int | None]):
+    """Faust drops what it has read before, also after a seek. The runner judges that itself."""
+
+    def __init__(self, topic: str) -> None:
+        super().__init__(lambda: None)
+        self._topic = topic
+
+    def __getitem__(self, partition: Any) -> int | None:
+        return None if partition.topic == self._topic else super().__getitem__(partition)
 
 
 class RocksStore:

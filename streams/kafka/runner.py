@@ -2,8 +2,9 @@
 
 import asyncio
 import logging
+import time
 from collections import defaultdict
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime
 from pathlib import Path
@@ -28,17 +29,23 @@ class Runner:
         self.app = FaustApp(log.cluster, stage.input, folder, self._drop_batch)
         self.batches = 0
         """Rises whenever input is committed."""
+        self.rewind = False
+        """Set it to have the input fetched again from where the state stands. Faust skips
+        messages around a rebalance, and after the last one no gap would show that."""
         self._log = log
         self._computing: asyncio.Task[dict[int, journal.Entry]] | None = None
         self._saving = asyncio.Lock()
 
     async def run(self) -> None:
-        generation = None
+        generation, rewound = None, 0.0
         while True:
             taken = await self.app.take(self.stage.batch_bytes, within=TICK_SECONDS)
             while generation is None or generation != self.app.generation:
-                generation = await self._take_over()
-            # Each generation starts again from the committed offsets.
+                generation, self.rewind, rewound = await self._take_over(), True, 0
+            # Not for each gap: all that was fetched before a seek has one.
+            if self.rewind and time.monotonic() - rewound > TICK_SECONDS:
+                self.rewind, rewound = False, time.monotonic()
+                await self.app.seek(self._next_offsets(self.app.partitions))
             await self._step(generation, [m for fetched, m in taken if fetched == generation])
 
     async def _take_over(self) -> Generation | None:
@@ -82,8 +89,11 @@ class Runner:
         fresh: list[messages.Internal] = []
         letters = []
         for message in batch:
-            if message.origin.offset > next_offset:
-                await self._explain_gap(message, next_offset)
+            if message.origin.offset > next_offset and not await self._expired(
+                message, next_offset
+            ):
+                self.rewind = True
+                continue
             if message.origin.offset >= next_offset:
                 try:
                     fresh += messages.unpack(message.value or b"")
@@ -98,12 +108,16 @@ class Runner:
             return None
         return journal.new_entry(next_offset, state.changes, outputs + letters)
 
-    async def _explain_gap(self, message: Message, expected: int) -> None:
-        """The internal topics have no gaps of their own, so one means loss."""
-        origin = message.origin
-        if (await self._log.first_offsets(self.stage.input))[origin.partition] <= expected:
-            raise RuntimeError(f"Faust skipped from offset {expected} to {origin}.")
-        logger.error("Retention removed offsets from %d to %s unread.", expected, origin)
+    async def _expired(self, message: Message, expected: int) -> bool:
+        """The internal topics have no gaps of their own, so one is retention's work or Faust's."""
+        if self.rewind:
+            return False
+        first = (await self._log.first_offsets(self.stage.input))[message.origin.partition]
+        if expired := first == message.origin.offset:
+            logger.error(
+                "Retention removed offsets from %d to %s unread.", expected, message.origin
+            )
+        return expired
 
     async def _save(self, generation: Generation, entries: Mapping[int, journal.Entry]) -> bool:
         """Returns False, having written nothing, if the partitions may have a new owner.
@@ -142,13 +156,17 @@ class Runner:
         try:
             async with asyncio.timeout(self._log.cluster.settings.session_timeout_seconds - 2):
                 yield
-        except BaseException:
+        except BaseException as error:
             self._log.writer.abandon()
+            if isinstance(error, TimeoutError):
+                raise ConnectionError("Kafka did not take a batch within the session.") from None
             raise
 
     async def _commit(self, partitions: Mapping[int, object]) -> bool:
-        marks = {n: journal.read_mark(self.app.store(n)) for n in partitions}
-        return await self.app.commit({n: mark.next_offset for n, mark in marks.items()})
+        return await self.app.commit(self._next_offsets(partitions))
+
+    def _next_offsets(self, partitions: Iterable[int]) -> dict[int, int]:
+        return {n: journal.read_mark(self.app.store(n)).next_offset for n in partitions}
 
     async def _write(self, changes: Mapping[int, Changes]) -> dict[int, int]:
         """Returns each changelog partition's last offset, once all are acknowledged."""

@@ -88,3 +88,5 @@ async def _watch(log: KafkaLog, runners: Sequence[Runner], excused: Callable[[],
                 last[runner] = (progress, time.monotonic())
             elif time.monotonic() - since > STALL_SECONDS:
                 raise RuntimeError(f"No progress on {runner.stage.input} for {STALL_SECONDS} s.")
+            else:
+                runner.rewind = True

@@ -1,8 +1,11 @@
 """Corrections apply after the cache: a record's own, then one for its text, then the model."""
 
+from collections.abc import Mapping
+
 import msgspec
 
-from models.results import Tag
+from models.results import ScoredLabel, Tag
+from models.taxonomy import Taxonomy
 from models.text import digest, fold
 from streams.events import TrainingExample
 from streams.log import Output
@@ -29,18 +32,30 @@ def store_text_correction(state: State, message: CorrectText) -> bool:
     return newer
 
 
-def corrected_tags(head: Head, state: State) -> dict[str, Tag]:
+def corrected_tags(head: Head, state: State, taxonomies: Mapping[str, Taxonomy]) -> dict[str, Tag]:
     tags = {}
     for task, inference in head.inferences.items():
         tags[task] = inference.tag
         for_text = state.get(_state_key(task, inference.text), Correction)
         for correction in (head.corrections.get(task), for_text):
             if correction and correction.labels is not None:
+                labels = _current(correction.labels, taxonomies.get(task))
                 tags[task] = msgspec.structs.replace(
-                    inference.tag, decision="corrected", labels=correction.labels
+                    inference.tag, decision="corrected", labels=labels
                 )
                 break
     return tags
+
+
+def _current(labels: tuple[ScoredLabel, ...], taxonomy: Taxonomy | None) -> tuple[ScoredLabel, ...]:
+    """A correction follows a rename, a merge or a retirement, as the model's answers do."""
+    now: dict[str, ScoredLabel] = {}
+    for given in labels:
+        if taxonomy is None or given.id not in taxonomy:
+            now[given.id] = given
+        elif not (label := taxonomy[given.id]).retired:
+            now[label.id] = ScoredLabel(label.id, label.name, given.confidence)
+    return tuple(now.values())
 
 
 def training_example(task: str, key: str | None, text: str, correction: Correction) -> Output:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from models.client import Card, Models, Recognised
 from models.results import Failure, Found, FoundEntity, Prediction, Tag
 from models.tasks import Task
+from models.taxonomy import Taxonomy
 from models.text import digest
 from streams import metrics
 from streams.events import Record
@@ -56,6 +57,9 @@ class Inferrer:
         names = [*sorted(self._tasks), ENTITY_MODELS[self._stream]]
         templates = [self._tasks[name].template for name in names[:-1]]
         return digest(*[(await self._question(name, "")).fingerprint for name in names], *templates)
+
+    async def taxonomies(self) -> dict[str, Taxonomy]:
+        return {name: await self._models.taxonomy(await self.card(name)) for name in self._tasks}
 
     async def questions(
         self, record: Record, head: Head, recognition: str | None = None

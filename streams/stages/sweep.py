@@ -4,8 +4,11 @@ Refreshes go through the stage's own input, so they can't race an update. The ne
 behind them, so a sweep never has more than one step's worth ahead of live traffic.
 """
 
+from collections.abc import Mapping
+
 import msgspec
 
+from models.taxonomy import Taxonomy
 from streams.log import Output, Route
 from streams.messages import Refresh, SweepStep
 from streams.stages.corrections import corrected_tags
@@ -33,7 +36,9 @@ def start_sweep(stream: str, state: State) -> list[Output]:
     return []
 
 
-def continue_sweep(stream: str, state: State, step: SweepStep) -> list[Output]:
+def continue_sweep(
+    stream: str, state: State, step: SweepStep, taxonomies: Mapping[str, Taxonomy]
+) -> list[Output]:
     sweep = state.get(KEY, _Sweep)
     if sweep is None or not sweep.running or step.number != sweep.step:
         return []
@@ -42,7 +47,7 @@ def continue_sweep(stream: str, state: State, step: SweepStep) -> list[Output]:
     refreshes = [
         Refresh(key).to(stream, Route.SAME_PARTITION)
         for key, head in heads.items()
-        if corrected_tags(head, state) != head.tags
+        if corrected_tags(head, state, taxonomies) != head.tags
     ]
     if len(batch) == RECORDS_PER_STEP:
         sweep.cursor = batch[-1]

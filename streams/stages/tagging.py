@@ -9,6 +9,7 @@ import msgspec
 
 from models.client import Models
 from models.tasks import Task
+from models.taxonomy import Taxonomy
 from models.text import digest
 from streams import metrics
 from streams.dead_letters import dead_letter
@@ -85,6 +86,7 @@ class Batch:
         self._state = state
         self._now = now
         self._inferrer = Inferrer(stream, tasks, models)
+        self._taxonomies: dict[str, Taxonomy] = {}
         self._observer = Observer(stream)
         self._registrants = Registrants(state) if stream == "registrations" else None
         self._opened = state.get(promotion.KEY, promotion.Standing) or promotion.Standing()
@@ -95,6 +97,7 @@ class Batch:
         updates = [message for message in messages if isinstance(message, Update)]
         if updates or self.standing.records:
             self.standing.follow(await self._inferrer.signature())
+            self._taxonomies = await self._inferrer.taxonomies()
         wanted: list[Questions] = []
         for update in updates:
             head = load_head(self._state, update.key)
@@ -113,7 +116,7 @@ class Batch:
             case CorrectText() if corrections.store_text_correction(self._state, message):
                 return sweep.start_sweep(self._stream, self._state)
             case SweepStep():
-                return sweep.continue_sweep(self._stream, self._state, message)
+                return sweep.continue_sweep(self._stream, self._state, message, self._taxonomies)
             case Refresh():
                 return self._refresh(message.key, load_head(self._state, message.key))
             case Forget():
@@ -240,7 +243,7 @@ class Batch:
     ) -> list[Output]:
         """Save the record, and if it or its tags changed, raise its `rev` and say so."""
         outputs = self._examples(key, head, body)
-        tags = corrections.corrected_tags(head, self._state)
+        tags = corrections.corrected_tags(head, self._state, self._taxonomies)
         content = digest(msgspec.json.encode(body, order="sorted")) if body else None
         if (content, tags) != (head.content, head.tags):
             revision = Revision(self._stream, key, head.rev + 1, at, tags, body)

@@ -7,7 +7,7 @@ import os
 from tagwell.commands.options import Host, Kafka
 
 logger = logging.getLogger(__name__)
-NICENESS = 15
+NICENESS = 10
 
 
 def up(kafka: Kafka = None, host: Host = None) -> None:

@@ -63,7 +63,7 @@ def make_traffic(seed, size):
         late[rng.choice(list(late)) if n % 10 == 9 else 0].append(page(f"read-{n}"))
     moments = rng.sample(range(60 * 24 * 3600), size)
     corrections = [{"task": "job_title", "text": f"{x} {y}"} for x in RANKS for y in ROLES]
-    corrections += [{"task": "sector", "key": f"firm-{n}"} for n in range(keys)]
+    corrections += [{"task": "sector", "key": f"firm-{n}"} for n in range(1, keys, 2)]
     rng.shuffle(corrections)
     view = None
     for n, kind in enumerate(rng.choices(list(SHARES), list(SHARES.values()), k=size)):
@@ -71,7 +71,8 @@ def make_traffic(seed, size):
             add("pages", row)
         # Times are drawn at random, so most updates arrive out of order.
         at, key = (START + timedelta(seconds=moments[n] + 1)).isoformat(), rng.randrange(keys)
-        deleted = {"deleted": True} if rng.random() < 0.1 else {}
+        # A corrected company is never deleted, or its text might never be known.
+        deleted = {"deleted": True} if key % 2 == 0 and rng.random() < 0.2 else {}
         if kind == "page":
             add("pages", page(f"edited-{key}") | {"updated_at": at} | deleted)
         elif kind == "company":

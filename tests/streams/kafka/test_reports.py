@@ -69,7 +69,7 @@ def test_88_138_175_a_full_buffer_and_a_long_wait_drop_nothing_and_hang_nothing(
     with stopped(served.server):
         stack.send("registrations", *rows)
         # Intake itself waits for this task's taxonomy, past its poll interval.
-        stack.send("labels", {"task": "intent", "text": "Hello there", "labels": []})
+        stack.send("labels", {"task": "sector", "text": "Hello there", "labels": []})
         time.sleep(8)
         assert waiting(stack, "labels")
         assert waiting(stack, "internal.registrations") > 2 * BATCH_MESSAGES

@@ -6,6 +6,7 @@ import pytest
 
 from models.results import ScoredLabel
 from models.tasks import Task
+from models.taxonomy import Label, Taxonomy
 from streams.intake.inputs import FETCHED
 from streams.messages import Correction, CorrectRecord, CorrectText, Refresh, Update
 from streams.stages.corrections import text_digest
@@ -93,6 +94,18 @@ async def test_a_fetched_page_that_fails_a_model_is_a_dead_letter_that_replays_a
     await partition.run(Update("url", next_order(), {"text": "boom"}, filler=True, fetched=True))
     [letter] = partition.published("dead-letters")
     assert base64.b64decode(letter["key"]) == FETCHED + b"url"
+
+
+async def test_a_correction_follows_its_label_into_a_merge(models, partition, monkeypatch):
+    await partition.run(update("k", "ships"), CorrectRecord("k", "sector", correction("a")))
+
+    async def merged(card):
+        return Taxonomy([Label("a", "Alpha", successor="b"), Label("b", "Beta")])
+
+    monkeypatch.setattr(models, "taxonomy", merged)
+    models.version = 2
+    [event] = await partition.run()
+    assert event["tags"]["sector"]["labels"] == [{"id": "b", "name": "Beta", "confidence": 1}]
 
 
 async def test_a_correction_may_come_before_its_record(partition):
