@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import logging
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -17,6 +18,7 @@ def main(description: str, *functions: Callable[[Path], Iterator[Row]]) -> None:
     parser.add_argument("measures", nargs="+", choices=measures)
     parser.add_argument("--data", type=Path, required=True, help="the folder of data sets")
     options = parser.parse_args()
+    logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
     for name in options.measures:
         for line in measures[name](options.data):
             print(json.dumps({"measure": name, **line}), flush=True)

@@ -68,6 +68,7 @@ def measure(options: argparse.Namespace, name: str, variant: str, home: Path) ->
     (home / "test.jsonl").write_text(as_lines(test))
 
     flags = ["--taxonomy", taxonomy, "--method", method, *["--multi-label"] * multi_label]
+    flags += ["--template", options.template] if options.template else []
     trained = tagwell(home, "train", name, home / "train.jsonl", *flags)
     served = tagwell(home, "predict", name, home / "test.jsonl")
 
@@ -106,6 +107,7 @@ def main() -> None:
     parser.add_argument("--subset", type=int, help=f"rows, of the {SUBSET_LABELS} commonest labels")
     parser.add_argument("--training", default="{}", help="the `training` settings, as YAML")
     parser.add_argument("--max-tokens", type=int, help="how much of a text is read")
+    parser.add_argument("--template", help="the fields to read")
     options = parser.parse_args()
     for name in options.sets:
         for variant in options.methods:

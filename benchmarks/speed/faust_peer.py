@@ -1,12 +1,12 @@
-"""One bare Faust agent that passes messages on: `python -m … ADDRESS FROM TO FOLDER`."""
+"""One bare Faust agent that passes messages on: `python -m … ADDRESS PREFIX FOLDER`."""
 
 import sys
 
 import faust
 
-address, source, target, folder = sys.argv[1:]
+address, prefix, folder = sys.argv[1:]
 app = faust.App(
-    "bare",
+    f"{prefix}agent",
     broker=f"kafka://{address}",
     datadir=folder,
     value_serializer="raw",
@@ -14,10 +14,10 @@ app = faust.App(
     topic_allow_declare=False,
     topic_disable_leader=True,
 )
-out = app.topic(target)
+out = app.topic(f"{prefix}page-views.enriched")
 
 
-@app.agent(app.topic(source))
+@app.agent(app.topic(f"{prefix}page-views"))
 async def forward(stream):
     async for value in stream:
         await out.send(value=value)

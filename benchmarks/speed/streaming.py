@@ -25,10 +25,10 @@ from tagwell.connections import remote_models
 from tagwell.home import Home
 from tests.stack import Stack
 
-COMPANIES = 800
+COMPANIES = 600
 RESENT = 10
-VIEWS = 40_000
-LATENCY_SECONDS = 12
+VIEWS = 30_000
+LATENCY_SECONDS = 10
 SENDS_A_SECOND = 100
 
 
@@ -65,16 +65,10 @@ def views(data: Path) -> Iterator[Row]:
     with running(data) as stack:
         pages = encoded("pages", traffic.known_pages(data))
         stack.on_log(partial(rate, stream="pages", outputs=pages))
-        topics = [f"bare.{stack.prefix}{x}" for x in ("page-views", "page-views.enriched")]
-        stack.on_log(partial(_bare_rate, outputs=[]))
-        peer = [sys.executable, "-m", "benchmarks.speed.faust_peer", stack.broker.address]
-        process = stack.start(*topics, str(stack.path / "bare"), program=peer)
-        stack.on_log(partial(_bare_rate, outputs=encoded("page-views", [next(made)] * 1000)))
-        for _ in range(ROUNDS):
+        for number in range(ROUNDS):
             outputs = encoded("page-views", list(islice(made, VIEWS)))
             ours.append(stack.on_log(partial(rate, stream="page-views", outputs=outputs)))
-            bare.append(stack.on_log(partial(_bare_rate, outputs=outputs)))
-        process.kill()
+            bare.append(_bare_round(stack, number, outputs))
         yield {"of": "views a second, to a bare Faust agent", **ratio(ours, bare)}
 
         load_, html = float(np.median(ours)) / 2, load(data, "html/test")
@@ -84,10 +78,21 @@ def views(data: Path) -> Iterator[Row]:
     yield {"of": "p99 ms of a view, with the server busy to idle", **ratio(busy, idle)}
 
 
-async def _bare_rate(log: KafkaLog, outputs: Sequence[Output]) -> float:
-    """On topics of its own, with the same partitions."""
-    settings = log.cluster.settings
-    settings = msgspec.structs.replace(settings, prefix=f"bare.{settings.prefix}")
+def _bare_round(stack: Stack, number: int, outputs: Sequence[Output]) -> float:
+    """A fresh agent on topics of its own: one that has passed on a backlog gets slower."""
+    prefix = f"bare-{number}."
+    measure = partial(_bare_rate, prefix=prefix)
+    stack.on_log(partial(measure, outputs=[]))
+    peer = [sys.executable, "-m", "benchmarks.speed.faust_peer", stack.broker.address]
+    process = stack.start(prefix, str(stack.path / prefix), program=peer)
+    stack.on_log(partial(measure, outputs=outputs[:500]))
+    found = stack.on_log(partial(measure, outputs=outputs))
+    process.kill()
+    return found
+
+
+async def _bare_rate(log: KafkaLog, prefix: str, outputs: Sequence[Output]) -> float:
+    settings = msgspec.structs.replace(log.cluster.settings, prefix=prefix)
     async with KafkaLog.open(replace(log.cluster, settings=settings)) as bare:
         began = time.monotonic()
         for some in chunked(outputs, 10_000):
@@ -101,7 +106,7 @@ async def _bare_rate(log: KafkaLog, outputs: Sequence[Output]) -> float:
 def _p99_while_busy(
     stack: Stack, views: Iterator[Row], a_second: float, html: list[Row], number: int
 ) -> float:
-    rows = [{"url": f"{x['url']}/{number}/{n}", "html": x["html"]} for n in (0, 1) for x in html]
+    rows = [{"url": f"{x['url']}/{number}/{n}", "html": x["html"]} for n, x in enumerate(html)]
     for some in divide(10, rows):
         stack.on_log(lambda log, some=some: log.append(encoded("pages", list(some))))
     found = stack.on_log(partial(_p99, views=views, a_second=a_second))

@@ -104,7 +104,7 @@ async def test_a_correction_follows_its_label_into_a_merge(models, partition, mo
 
     monkeypatch.setattr(models, "taxonomy", merged)
     models.version = 2
-    [event] = await partition.run()
+    [event] = await partition.run(update("k", "ships"))
     assert event["tags"]["sector"]["labels"] == [{"id": "b", "name": "Beta", "confidence": 1}]
 
 
