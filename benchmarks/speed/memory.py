@@ -32,6 +32,7 @@ def scale(data: Path) -> Iterator[Row]:
         _warm(stack, data)
         for size in (SMALL, LARGE):
             outputs = [x for row in islice(made, size) for x in encoded("page-views", [row])]
+            used = sum(psutil.Process(stack.worker.pid).cpu_times()[:2])
             speed = stack.on_log(partial(rate, stream="page-views", outputs=outputs))
             peak = (
                 Path(f"/proc/{stack.worker.pid}/status").read_text().split("VmHWM:")[1].split()[0]
@@ -39,6 +40,7 @@ def scale(data: Path) -> Iterator[Row]:
             yield {
                 "views": size,
                 "seconds": round(size / speed, 1),
+                "cpu_seconds": round(sum(psutil.Process(stack.worker.pid).cpu_times()[:2]) - used),
                 "worker_mb": megabytes(stack.worker),
                 "worker_alone_peak_mb": round(int(peak) * 1024 / 1e6),
                 "server_mb": megabytes(stack.server),

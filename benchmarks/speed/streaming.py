@@ -48,7 +48,6 @@ def companies(data: Path) -> Iterator[Row]:
 
 
 async def _fed_directly(home: Home, rows: Sequence[Row]) -> float:
-    """Both models get the same companies at the same time, so they share the encoder's runs."""
     async with remote_models(home) as models:
         sector, entities = await models.live("sector"), await models.live(ENTITIES)
         began = time.monotonic()
