@@ -107,7 +107,7 @@ class Stack:
     """A home folder and the roles started on it. On Kafka it has topics of its own."""
 
     def __init__(self, path, broker=None, **settings):
-        self.path, self.processes = path, []
+        self.path, self.processes, self.kafka = path, [], None
         self.ports = {name: free_port() for name in Ports.__struct_fields__}
         kafka = broker and {
             "servers": broker.address,
@@ -158,7 +158,7 @@ class Stack:
 
     def on_log(self, work):
         async def run():
-            async with open_log(self.home, None) as log:
+            async with open_log(self.home, self.kafka) as log:
                 return await work(log)
 
         # Playwright keeps an event loop running on this thread.
