@@ -40,7 +40,7 @@ class Network:
         self.tokenizer = read_tokenizer(folder / TOKENIZER)
         graph = folder / (FLOAT_GRAPH if device == "cuda" else INT8_GRAPH)
         self._run: Run = partial(_run, open_session(graph, device), spec)
-        self._pool = _pool(threads)
+        self._pool = ThreadPoolExecutor(threads, thread_name_prefix="network")
         if spec.head == "encoder":
             # All models that read one text then share one run of it.
             recent = LRUCache[object, Floats](RECENT_BYTES, lambda output: output.nbytes)
@@ -128,11 +128,6 @@ def open_session(graph: str | Path, device: str) -> onnxruntime.InferenceSession
     return onnxruntime.InferenceSession(
         graph, options, [*providers, "CPUExecutionProvider"], disabled_optimizers=unfused
     )
-
-
-@cache
-def _pool(threads: int) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(threads, thread_name_prefix="network")
 
 
 def thread_count(settings: ModelSettings) -> int:

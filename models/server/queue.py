@@ -1,9 +1,11 @@
 """The waiting requests, run in batches that fit a token budget."""
 
 import asyncio
+import os
 import time
 from collections import defaultdict, deque
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 from models.predictors import Predictor, predict_safely
@@ -14,6 +16,8 @@ BATCH_TOKENS = 2048
 """Small, because no other model gets a turn during a batch."""
 QUEUE_TOKENS = 250_000
 """For each model, so that a backlog of pages never has a form value refused."""
+NICENESS = 10
+"""On a shared machine, a page view must not wait for a core that a model has."""
 TOKENS_PER_RUN = 16
 """What starting a run costs, even for an empty text."""
 
@@ -46,6 +50,8 @@ class Lane:
 
 class Queue:
     def __init__(self, max_tokens: int) -> None:
+        # On Linux it holds for these threads and those that they start, so loading stays quick.
+        self._threads = ThreadPoolExecutor(initializer=os.nice, initargs=(NICENESS,))
         self._max_tokens = max_tokens
         self._lanes: dict[str, Lane] = defaultdict(Lane)
         self._arrived = asyncio.Event()
@@ -95,7 +101,9 @@ class Queue:
         owners, texts = self._take([job for job in lane.jobs if job.predictor is predictor])
         self._clock, started = lane.seconds, time.monotonic()
         try:
-            results = await asyncio.to_thread(predict_safely, predictor, texts)
+            results = await asyncio.wrap_future(
+                self._threads.submit(predict_safely, predictor, texts)
+            )
         except Exception as fault:
             for job, _ in owners:
                 if not job.answer.done():

@@ -7,7 +7,6 @@ import os
 from tagwell.commands.options import Host, Kafka
 
 logger = logging.getLogger(__name__)
-NICENESS = 10
 
 
 def up(kafka: Kafka = None, host: Host = None) -> None:
@@ -80,8 +79,6 @@ def serve(host: Host = None) -> None:
     from tagwell.home import Home
     from tagwell.roles import check_host, listening, run_role
 
-    # On a shared machine, a page view must not wait for a core that a model has.
-    os.nice(NICENESS)
     # NumPy's own threads would spin beside the models'.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 

@@ -9,6 +9,7 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from itertools import product, starmap
 from pathlib import Path
 
 from tests.chaos import faults
@@ -69,7 +70,7 @@ class Run:
         self.deployment.send(rows)
 
     def feed_until(self, condition, what):
-        wait_for(lambda: condition() or self.feed(), PATIENCE_SECONDS, what)
+        wait_for(lambda: condition() or self.feed() or time.sleep(0.5), PATIENCE_SECONDS, what)
 
     def pause(self, seconds):
         end = time.monotonic() + seconds
@@ -80,13 +81,14 @@ class Run:
     def _recover(self):
         """Until each worker has finished more views and profiles: none is alive but stuck."""
         deployment = self.deployment
-        for worker in deployment.workers:
-            for stream in ("internal.page-views", "internal.profiles"):
-                before = deployment.handled(worker, stream)
-                self.feed_until(
-                    lambda w=worker, x=stream, was=before: deployment.handled(w, x) not in (0, was),
-                    f"{worker.stack.path.name}'s worker to go on with {stream}",
-                )
+        watched = list(product(deployment.workers, ("internal.page-views", "internal.profiles")))
+        for (worker, stream), before in zip(
+            watched, list(starmap(deployment.handled, watched)), strict=True
+        ):
+            self.feed_until(
+                lambda w=worker, x=stream, was=before: deployment.handled(w, x) not in (0, was),
+                f"{worker.stack.path.name}'s worker to go on with {stream}",
+            )
 
     def _forget(self):
         who = self._unforgotten.pop()
