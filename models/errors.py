@@ -7,8 +7,8 @@ class TagwellError(Exception):
     exit_status = 1
 
 
-class NoTopics(TagwellError):
-    """Discovery has too little to work on, which on a schedule is no failure."""
+class TooLittleText(TagwellError):
+    """Discovery or distilling has too little to work on, which on a schedule is no failure."""
 
     exit_status = 3
 

@@ -1,6 +1,7 @@
 """Tells which language a text is in, so that a model abstains on one that it can't read."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Sequence
 from functools import cache
 from typing import Any
@@ -14,6 +15,9 @@ FEWEST_BYTES = 60
 PIECE = 300
 LEAST_CHANCE = 0.3
 SAMPLE = 500
+LEAST_SHARE = 0.03
+MISTAKEN = {"pcm": "en", "zxx": None}
+"""English that is full of names or figures passes for Nigerian Pidgin, or for no language."""
 
 
 def languages_of(model: str | None) -> tuple[str, ...] | None:
@@ -24,7 +28,8 @@ def languages_of(model: str | None) -> tuple[str, ...] | None:
 def languages_in(texts: Sequence[str]) -> set[str]:
     """Short texts are also read several together."""
     sample = texts[:: len(texts) // SAMPLE + 1]
-    return set(filter(None, map(_language, [*sample, *map(" ".join, chunked(sample, 5))])))
+    found = Counter(filter(None, map(_language, [*sample, *map(" ".join, chunked(sample, 5))])))
+    return {language for language, count in found.items() if count >= LEAST_SHARE * found.total()}
 
 
 def is_foreign(text: str, languages: Collection[str] | None) -> bool:
@@ -38,8 +43,7 @@ def _language(text: str) -> str | None:
     if len(pieces.encode(errors="replace")) < FEWEST_BYTES:
         return None
     language, chance = _identifier().classify(pieces)
-    # English that is full of names or figures passes for Nigerian Pidgin.
-    return None if chance < LEAST_CHANCE else "en" if language == "pcm" else str(language)
+    return None if chance < LEAST_CHANCE else MISTAKEN.get(language, str(language))
 
 
 @cache

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import random
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Self, TypeVar
 from urllib.parse import quote
@@ -12,6 +12,7 @@ from urllib.parse import quote
 import aiohttp
 import msgspec
 from cachetools import LRUCache, TTLCache
+from more_itertools import constrained_batches
 
 from models.client import Card, Recognised
 from models.errors import TagwellError
@@ -105,9 +106,8 @@ class RemoteModels:
     async def infer(self, card: Card, texts: Sequence[str]) -> list[Result]:
         failures = [_unsendable(text) for text in texts]
         answers: list[Result] = []
-        for batch in _batches(
-            [t for t, failure in zip(texts, failures, strict=True) if not failure]
-        ):
+        sendable = (text for text, failure in zip(texts, failures, strict=True) if not failure)
+        for batch in constrained_batches(sendable, REQUEST_CHARACTERS, REQUEST_TEXTS, strict=False):
             request = InferRequest(_inputs(batch), parameters={"identity": card.identity})
             body = msgspec.json.encode(request)
             response = await self._insist(f"{_path(card)}/infer", InferResponse, body)
@@ -169,7 +169,7 @@ def _path(card: Card) -> str:
     return f"/v2/models/{quote(card.name, safe='')}/versions/{card.version}"
 
 
-def _inputs(texts: list[str]) -> list[Tensor]:
+def _inputs(texts: Sequence[str]) -> list[Tensor]:
     earlier = [text.recognition if isinstance(text, Recognised) else "" for text in texts]
     inputs = [Tensor.of(INPUT, list(map(str, texts)))]
     return [*inputs, Tensor.of(RECOGNITION, earlier)] if any(earlier) else inputs
@@ -191,16 +191,3 @@ def _unsendable(text: str) -> Failure | None:
     except UnicodeEncodeError:
         return Failure("The text is not valid Unicode.")
     return None
-
-
-def _batches(texts: list[str]) -> Iterator[list[str]]:
-    batch: list[str] = []
-    size = 0
-    for text in texts:
-        if batch and (len(batch) == REQUEST_TEXTS or size + len(text) > REQUEST_CHARACTERS):
-            yield batch
-            batch, size = [], 0
-        batch.append(text)
-        size += len(text)
-    if batch:
-        yield batch

@@ -1,7 +1,7 @@
 """Copies the embedded runtime's state and outputs to Kafka, so that no record is inferred again."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import msgspec
 from more_itertools import constrained_batches
@@ -13,10 +13,11 @@ from streams.kafka.writer import partition_of
 from streams.log import Output, Route, batches
 from streams.stages import promotion, sweep
 from streams.stages.records import HEADS, Head
-from streams.topics import HANDLED, MIB, STAGE_INPUTS, TOPICS, changelog
+from streams.topics import HANDLED, MIB, STAGE_INPUTS, TOPICS, changelog, internal
 
 BY_RECORD = {"head": 1, "body": 1, "recognition": 1, "registrant": 1, "page": 1, "made": 2}
 """The kinds of state key that end in a record's key, and how many slashes come before it."""
+EVERYWHERE = ("correction", "forgotten", "seen", "timers")
 COPIED = [
     x for x in TOPICS if x not in (*HANDLED, *map(changelog, STAGE_INPUTS), promotion.PROGRESS)
 ]
@@ -42,19 +43,26 @@ async def move(source: Database, target: KafkaLog) -> int:
             )
     records = 0
     for stream in STAGE_INPUTS:
+        # An earlier move may have left what has been deleted or forgotten since.
+        left = {(x.origin.partition, x.key) async for x in target.read(changelog(stream))}
+        await target.writer.write(_changes(stream, ((n, key, None) for n, key in left)))
         placed = _placed(source, stream, len(await target.partitions(stream)))
         for some in constrained_batches(placed, BATCH_BYTES, get_len=lambda x: len(x[2]) + 200):
-            outputs = defaultdict(list)
-            for partition, key, value in some:
-                outputs[partition].append(
-                    Output(changelog(stream), key, value, Route.SAME_PARTITION)
-                )
-                records += key.startswith(b"body/")
-            await target.writer.write(outputs)
+            await target.writer.write(_changes(stream, some))
+            records += sum(key.startswith(b"body/") for _, key, _ in some)
     for stream in COPIED:
         async for batch in batches(source.read(stream), BATCH_BYTES):
             await target.append([Output(stream, x.key, x.value, time=x.time) for x in batch])
     return records
+
+
+def _changes(
+    stream: str, placed: Iterable[tuple[int, bytes | None, bytes | None]]
+) -> dict[int, list[Output]]:
+    outputs = defaultdict(list)
+    for partition, key, value in placed:
+        outputs[partition].append(Output(changelog(stream), key, value, Route.SAME_PARTITION))
+    return outputs
 
 
 def _placed(source: Database, stream: str, count: int) -> Iterator[tuple[int, bytes, bytes]]:
@@ -65,7 +73,7 @@ def _placed(source: Database, stream: str, count: int) -> Iterator[tuple[int, by
     for key, value in source.store(stream).items():
         if key.decode() in (promotion.KEY, sweep.KEY):
             continue
-        if (owner := _owner(key.decode(), value)) is None:
+        if stream == internal("drift") or (owner := _owner(key.decode(), value)) is None:
             yield from ((partition, key, value) for partition in range(count))
             continue
         yield (partition := partition_of(owner.encode(), count)), key, value
@@ -87,4 +95,7 @@ def _owner(key: str, value: bytes) -> str | None:
         return key.split("/", BY_RECORD[kind])[-1]
     if kind == "visitor":
         return msgspec.json.decode(value, type=tuple[str, msgspec.Raw])[0]
-    return msgspec.json.decode(value, type=_Parked).key if kind == "parked" else None
+    if kind == "parked":
+        return msgspec.json.decode(value, type=_Parked).key
+    assert kind in EVERYWHERE, f"Where does the state key {key!r} belong?"
+    return None

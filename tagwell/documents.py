@@ -10,7 +10,7 @@ from datetime import datetime
 import msgspec
 from more_itertools import chunked
 
-from models.errors import NoTopics, TagwellError
+from models.errors import TagwellError, TooLittleText
 from models.results import Tag
 from models.tasks import Task
 from models.text import fold
@@ -84,7 +84,9 @@ def stream_documents(
                 at = _time(event.record) or at
             yield Document(event.key, task.render(event.record) or "", own, at)
     if empty:
-        raise NoTopics(f"{task.stream}.enriched has no records. Give a file, or --kafka HOST:PORT.")
+        raise TooLittleText(
+            f"{task.stream}.enriched has no records. Give a file, or --kafka HOST:PORT."
+        )
 
 
 def latest_events(home: Home, stream: str, kafka: str | None) -> Iterator[Enriched]:

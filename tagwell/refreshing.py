@@ -11,7 +11,7 @@ from models.client import ENTITIES
 from models.errors import TagwellError
 from models.registry import Manifest
 from streams.events import TrainingExample
-from tagwell import distilling, journal
+from tagwell import entity_training, run_log
 from tagwell.connections import open_log
 from tagwell.editing import check_ids, current_taxonomy
 from tagwell.forgetting import remove_examples, standing_examples
@@ -50,10 +50,10 @@ def dry_run(home: Home, name: str, kafka: str | None, again: bool) -> None:
 
 
 def refresh(
-    home: Home, name: str, kafka: str | None, trigger: journal.Trigger, again: bool
+    home: Home, name: str, kafka: str | None, trigger: run_log.Trigger, again: bool
 ) -> bool:
     """Returns whether it went well. A task that another process is training is left to that."""
-    run = partial(journal.Run, work="refresh", task=name, trigger=trigger)
+    run = partial(run_log.Run, work="refresh", task=name, trigger=trigger)
     try:
         lock = training_lock(home, name)
     except Busy as busy:
@@ -68,16 +68,16 @@ def refresh(
                 logger.exception("The refresh of %s failed.", name)
             say(f"Error: {error}")
             ended = run(outcome="failed", reason=str(error).partition("\n")[0] or repr(error))
-        journal.record(home, ended)
+        run_log.record(home, ended)
     emit(msgspec.json.encode(ended))
     return ended.outcome not in ("failed", "rejected")
 
 
 def _refresh(
-    home: Home, name: str, kafka: str | None, again: bool, run: "partial[journal.Run]"
-) -> journal.Run:
+    home: Home, name: str, kafka: str | None, again: bool, run: "partial[run_log.Run]"
+) -> run_log.Run:
     if name == ENTITIES:
-        return distilling.refresh(home, kafka, again, run)
+        return entity_training.refresh(home, kafka, again, run)
     snapshot = _snapshot(home, name, kafka, again, locked=True)
     live, decision = snapshot.live, snapshot.decision
     _say(name, decision)
@@ -123,7 +123,7 @@ def _refresh(
 
 def _prune(home: Home, name: str) -> None:
     """Remove the oldest versions that refreshes made. What a person trained always stays."""
-    made = [x.model for x in journal.read(home) if x.task == name and x.decision in TRAINS]
+    made = [x.model for x in run_log.read(home) if x.task == name and x.decision in TRAINS]
     old, registry = set(made[: -home.settings.refresh.kept_versions]), home.registry
     versions = [registry.manifest(name, version) for version in registry.versions(name)]
     gone = [x for x in versions if x.card.model in old and registry.remove(x)]

@@ -18,14 +18,14 @@ from filelock import FileLock, Timeout
 from prometheus_client import Gauge
 
 from models.client import ENTITIES
-from models.errors import NoTopics, TagwellError
+from models.errors import TagwellError, TooLittleText
 from streams.events import Cause, DriftEvent
 from streams.log import Log
-from tagwell import journal
+from tagwell import run_log
 from tagwell.connections import open_log
 from tagwell.home import Home
-from tagwell.journal import Run, Trigger, Work
 from tagwell.promoting import Busy, training_lock
+from tagwell.run_log import Run, Trigger, Work
 from tagwell.runs import scheduled
 
 logger = logging.getLogger(__name__)
@@ -63,7 +63,7 @@ async def run_scheduler(home: Home, kafka: str | None) -> None:
                 home = Home.open(home.path)
             report(home)
             with suppress(Timeout), FileLock(home.path / "scheduler.lock").acquire(blocking=False):
-                work = due(home, journal.read(home), asked, _first_start(home), datetime.now(UTC))
+                work = due(home, run_log.read(home), asked, _first_start(home), datetime.now(UTC))
                 if first := next((x for x in work if not _is_busy(home, x.task)), None):
                     await _start(home, log, kafka, first)
                     continue
@@ -113,23 +113,23 @@ async def _follow_drift(log: Log, asked: Asked) -> None:
 
 async def _start(home: Home, log: Log, kafka: str | None, job: Due) -> None:
     logger.info("Starting the %s of %s (%s).", *job)
-    known = len(journal.read(home))
-    outcome: journal.Outcome
+    known = len(run_log.read(home))
+    outcome: run_log.Outcome
     if job.work == "refresh":
         status, _ = await _command(home, kafka, "refresh", "--trigger", job.trigger, job.task)
         if not status or any(
-            (x.work, x.task, x.trigger) == job for x in journal.read(home)[known:]
+            (x.work, x.task, x.trigger) == job for x in run_log.read(home)[known:]
         ):
             return
         outcome, reason = "failed", f"it ended with status {status}"
     else:
         outcome, reason = await _discover(home, log, kafka, job)
-    journal.record(home, Run(**job._asdict(), outcome=outcome, reason=reason))
+    run_log.record(home, Run(**job._asdict(), outcome=outcome, reason=reason))
 
 
 async def _discover(
     home: Home, log: Log, kafka: str | None, job: Due
-) -> tuple[journal.Outcome, str]:
+) -> tuple[run_log.Outcome, str]:
     stream = home.task(job.task).stream
     if not stream or (await log.backlog(f"{stream}.enriched")).written < FEWEST_RECORDS:
         return "unchanged", f"it waits for {FEWEST_RECORDS} records"
@@ -139,7 +139,7 @@ async def _discover(
     status, summary = await _command(
         home, kafka, "discover", "--task", job.task, "--out", str(out), *unsure
     )
-    if status == NoTopics.exit_status:
+    if status == TooLittleText.exit_status:
         return "unchanged", "there are too few texts, or no topic stands out in them"
     if status:
         return "failed", f"it ended with status {status}"
@@ -168,7 +168,7 @@ async def _command(home: Home, kafka: str | None, *arguments: str) -> tuple[int,
 
 
 def report(home: Home) -> None:
-    latest = {(run.work, run.task): run for run in journal.read(home)}
+    latest = {(run.work, run.task): run for run in run_log.read(home)}
     for task in {*home.settings.tasks, *(task for _, task in latest)}:
         live = home.registry.live(task)
         for work in get_args(Work):

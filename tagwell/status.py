@@ -12,7 +12,7 @@ from streams.events import SweepProgress
 from streams.log import Backlog, Log
 from streams.stages.promotion import PROGRESS
 from streams.topics import HANDLED, INPUTS, PUBLIC, internal
-from tagwell import journal
+from tagwell import run_log
 from tagwell.connections import find_cluster, open_log, remote_models
 from tagwell.home import Home
 from tagwell.terminal import printable
@@ -41,7 +41,7 @@ class Status(msgspec.Struct):
     dead_letters: int
     sweeps: dict[str, Sweep]
     """Those that are running, by stream."""
-    runs: list[journal.Run]
+    runs: list[run_log.Run]
 
 
 async def gather_status(home: Home, kafka: str | None) -> Status:
@@ -67,7 +67,7 @@ async def gather_status(home: Home, kafka: str | None) -> Status:
         streams=streams,
         dead_letters=dead_letters,
         sweeps=sweeps,
-        runs=journal.read(home),
+        runs=run_log.read(home),
     )
 
 
@@ -109,7 +109,7 @@ def print_status(status: Status) -> None:
         console.print(_runs(status.runs), soft_wrap=False)
 
 
-def _runs(runs: list[journal.Run]) -> Table:
+def _runs(runs: list[run_log.Run]) -> Table:
     """Each task's latest, and the last few that did something. --json has them all."""
     eventful = [run for run in runs if run.outcome != "unchanged"][-SHOWN_RUNS:]
     latest = list({(run.work, run.task): run for run in runs}.values())

@@ -40,9 +40,11 @@ def ensure_entity_model(
     """The live version, after publishing one if the catalogue or the settings have changed."""
     if name not in (ENTITIES, COMPANY_NAMES):
         raise TagwellError(f"{name!r} is no entity model. Choose {ENTITIES} or {COMPANY_NAMES}.")
+    before = registry.live(name)
     student = live_student(registry, settings) if name == ENTITIES else None
     manifest = publish_entity_model(registry, name, catalog, settings, student)
-    if manifest != registry.live(name):
+    # If nothing has changed, a student that went live meanwhile must stay so.
+    if manifest != before:
         registry.promote(name, manifest.version)
     return manifest
 
@@ -87,6 +89,8 @@ def publish_entity_model(
         with registry.draft() as draft:
             write_index(draft, catalog)
             if student:
+                if live and student.folder.is_relative_to(registry.folder(live)):
+                    registry.verify(live)
                 link_files(student.folder, draft / STUDENT)
             else:
                 _add_recognizer(draft, name, settings.ner)

@@ -15,7 +15,7 @@ from models.settings import ModelSettings
 
 FILE = "words.safetensors"
 BUCKETS = 2**20
-CHARACTERS_PER_TOKEN = 6
+CHARACTERS_READ_A_TOKEN = 6
 """Turns the cap on tokens into one on characters, generously."""
 PIECES_OF = 300
 """Pieces of words catch typos in short values. In the rest of a page they would only cost time."""
@@ -29,7 +29,7 @@ _PIECES = HashingVectorizer(analyzer="char_wb", ngram_range=(3, 5), **_COUNTS)
 
 def count_terms(texts: Sequence[str], settings: ModelSettings, phrase: int) -> sparse.csr_array:
     """Hashed, so a version holds none of the words of its examples."""
-    heads = [text[: settings.max_tokens * CHARACTERS_PER_TOKEN] for text in texts]
+    heads = [text[: settings.max_tokens * CHARACTERS_READ_A_TOKEN] for text in texts]
     words = _WORDS[phrase].transform(heads)
     pieces = _PIECES.transform(x[:PIECES_OF] for x in heads)
     counts = sparse.csr_array(sparse.hstack([words, pieces], format="csr"))

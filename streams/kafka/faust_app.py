@@ -86,6 +86,10 @@ class FaustApp:
         """Rises while state is being recovered."""
         return sum(filter(None, self._app.tables.recovery.active_offsets.values()))
 
+    @property
+    def starved(self) -> bool:
+        return self._inbox.empty()
+
     async def take(self, max_bytes: int, within: float) -> list[tuple[Generation, Message]]:
         """What has arrived, each message with the generation that fetched it."""
         try:

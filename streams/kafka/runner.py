@@ -27,8 +27,8 @@ class Runner:
     def __init__(self, log: KafkaLog, stage: Stage, folder: Path) -> None:
         self.stage = stage
         self.app = FaustApp(log.cluster, stage.input, folder, self._drop_batch)
-        self.batches = 0
-        """Rises whenever input is committed."""
+        self.positions: dict[int, int] = {}
+        """The next offset of each partition that has had a batch."""
         self.rewind = False
         """Set it to have the input fetched again from where the state stands. Faust skips
         messages around a rebalance, and after the last one no gap would show that."""
@@ -74,9 +74,14 @@ class Runner:
         if self._computing.cancelled():
             return
         entries = self._computing.result()
+        if not entries or self.app.generation != generation:
+            return
+        starts = self._next_offsets(entries)
         if await self._save(generation, entries):
+            done = {n: range(start, self.positions[n]) for n, start in starts.items()}
+            times = [x.time for x in batch if x.origin.offset in done.get(x.origin.partition, ())]
             outputs = (output for entry in entries.values() for output in entry.outputs)
-            metrics.count_batch(self.stage.input, [message.time for message in batch], outputs)
+            metrics.count_batch(self.stage.input, times, outputs)
 
     async def _compute(self, batches: Mapping[int, list[Message]]) -> dict[int, journal.Entry]:
         partitions = self.app.partitions
@@ -146,7 +151,7 @@ class Runner:
                 self.app.apply(n, entry.changes | entry.closing, offsets[n])
 
             await self._commit(entries)
-            self.batches += 1
+            self.positions = self.positions | self._next_offsets(entries)
             return True
 
     @asynccontextmanager

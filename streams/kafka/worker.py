@@ -71,7 +71,8 @@ def _free_folder(parent: Path) -> Iterator[Path]:
 
 async def _watch(log: KafkaLog, runners: Sequence[Runner], excused: Callable[[], bool]) -> None:
     """Report lag, and end a worker that has work but makes no progress: Faust can hang so."""
-    last = {runner: ((0, 0), time.monotonic()) for runner in runners}
+    last: dict[Runner, tuple[object, float]] = dict.fromkeys(runners, (None, 0))
+    lagging: dict[Runner, set[tuple[int, int | None]]] = {runner: set() for runner in runners}
     while True:
         await asyncio.sleep(CHECK_SECONDS)
         try:
@@ -82,11 +83,11 @@ async def _watch(log: KafkaLog, runners: Sequence[Runner], excused: Callable[[],
             metrics.LAG.labels(stream).set(sum(counts.values()))
         for runner, (before, since) in last.items():
             app, counts = runner.app, waiting[runner.stage.input]
-            progress = (runner.batches, app.recovered)
-            idle = app.generation is not None and not any(counts[n] for n in app.partitions)
+            behind = {(n, runner.positions.get(n)) for n in app.partitions if counts[n]}
+            runner.rewind |= app.starved and bool(behind & lagging[runner])
+            lagging[runner], progress = behind, (runner.positions, app.recovered)
+            idle = app.generation is not None and not behind
             if progress != before or idle or excused():
                 last[runner] = (progress, time.monotonic())
             elif time.monotonic() - since > STALL_SECONDS:
                 raise RuntimeError(f"No progress on {runner.stage.input} for {STALL_SECONDS} s.")
-            else:
-                runner.rewind = True

@@ -40,6 +40,8 @@ def corrected_tags(head: Head, state: State, taxonomies: Mapping[str, Taxonomy])
         for correction in (head.corrections.get(task), for_text):
             if correction and correction.labels is not None:
                 labels = _current(correction.labels, taxonomies.get(task))
+                if correction.labels and not labels:
+                    continue
                 tags[task] = msgspec.structs.replace(
                     inference.tag, decision="corrected", labels=labels
                 )

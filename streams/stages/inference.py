@@ -13,7 +13,7 @@ from models.text import digest
 from streams import metrics
 from streams.events import Record
 from streams.stages.corrections import text_digest
-from streams.stages.mentions import ENTITY_MODELS, EntityInput
+from streams.stages.mentions import ENTITY_MODEL_OF, EntityInput
 from streams.stages.records import Head, Inference
 
 
@@ -54,7 +54,7 @@ class Inferrer:
 
     async def signature(self) -> str:
         """Changes when a stored record may get another answer."""
-        names = [*sorted(self._tasks), ENTITY_MODELS[self._stream]]
+        names = [*sorted(self._tasks), ENTITY_MODEL_OF[self._stream]]
         templates = [self._tasks[name].template for name in names[:-1]]
         return digest(*[(await self._question(name, "")).fingerprint for name in names], *templates)
 
@@ -71,7 +71,7 @@ class Inferrer:
             if text is not None or name in head.corrections:
                 tasks[name] = await self._question(name, text or "")
         text = EntityInput(self._stream, record).text
-        model = ENTITY_MODELS[self._stream]
+        model = ENTITY_MODEL_OF[self._stream]
         entities = await self._question(model, Recognised.of(text, recognition)) if text else None
         return Questions(tasks, entities)
 

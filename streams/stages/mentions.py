@@ -7,7 +7,7 @@ from models.client import COMPANY_NAMES, ENTITIES
 from models.results import FoundEntity
 from streams.events import Mention, MentionedEntity, Record
 
-ENTITY_MODELS = {"pages": ENTITIES, "companies": ENTITIES, "registrations": COMPANY_NAMES}
+ENTITY_MODEL_OF = {"pages": ENTITIES, "companies": ENTITIES, "registrations": COMPANY_NAMES}
 FIELDS = {"pages": ("title", "text"), "companies": ("description",), "registrations": ("company",)}
 _WORDS = re.compile(r"\S+(?: \S+)*")
 

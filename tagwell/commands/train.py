@@ -48,7 +48,7 @@ def train(
         if task == ENTITIES:
             if taxonomy or multi_label or template or precision or method != "auto":
                 raise TagwellError(f"`train {ENTITIES}` takes only --minutes and --kafka.")
-            from tagwell.distilling import train_entities
+            from tagwell.entity_training import train_entities
 
             train_entities(home, file, kafka, minutes)
         elif file is None:

@@ -59,11 +59,14 @@ class Outcome:
             else:
                 self._inputs[stream].append(json.loads(value))
         events = {stream: list(self._once(stream, own)) for stream, own in streams.items()}
-        records = {x: _latest(events[f"{x}.enriched"]) for x in RECORDS}
+        records = {x: _latest(streams[f"{x}.enriched"]) for x in RECORDS}
         views = [x for _, x in events["page-views.enriched"]]
+        self.faults += [f"{x['key']} came after `forget`" for x in views if "late" in x["key"]]
         views = [x for x in views if x["record"]["visitor"] not in self._gone]
-        letters = {base64.b64decode(x["value"]) for _, x in events["dead-letters"]}
-        profiles = _latest(events["profiles"])
+        letters = [base64.b64decode(x["value"]) for _, x in events["dead-letters"]]
+        leaks = (x for x, own in streams.items() if any(b"@mail." in (y or b"") for _, y in own))
+        self.faults += [f"{stream} has an e-mail address" for stream in leaks]
+        profiles = _latest(streams["profiles"])
         self._check_inputs(records, views, letters, profiles)
         self._check_folds(records, events)
         examples = events["training-examples"]
@@ -72,7 +75,9 @@ class Outcome:
             "profiles": _without(profiles, "id", "rev"),
             "views": {x["key"]: x for x in views},
             "views of each page": Counter(x["record"]["url"] for x in views),
-            "examples": {(x["task"], x["key"] or x["text"]): x["labels"] for _, x in examples},
+            "examples": Counter(
+                (x["task"], x["key"] or x["text"], *x["labels"]) for _, x in examples
+            ),
         }
 
     def differences(self, undisturbed):
@@ -148,8 +153,9 @@ class Outcome:
                 self.faults.append(f"{name} has nothing to fold")
 
 
-def _latest(events):
-    return {key: event for key, event in dict(events).items() if event}
+def _latest(messages):
+    """What compaction would leave."""
+    return {key.decode(): json.loads(value) for key, value in dict(messages).items() if value}
 
 
 def _without(events, *fields):

@@ -3,7 +3,7 @@
 import resource
 import shutil
 import signal
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import partial
 
 from confluent_kafka import ElectionType, TopicPartition
@@ -40,14 +40,21 @@ def die_within_a_batch(steps, run):
         worker.dies_at = run.rng.choice(steps)
     process = worker.process
     run.feed_until(lambda: process.poll() is not None, "the worker to reach its step")
+    assert process.returncode == -signal.SIGKILL
 
 
 def rebalance(run):
     """A third worker joins, and leaves."""
-    process = run.deployment.stack.start("worker")
-    run.pause(5)
+    admin, stack = _admin(run), run.deployment.stack
+    process, group = stack.start("worker"), f"{stack.prefix}tagwell.internal.page-views"
+
+    def members():
+        return len(admin.describe_consumer_groups([group])[group].result(60).members)
+
+    run.feed_until(lambda: members() == 3, "the third worker to join")
+    run.pause(1)
     process.terminate()
-    assert process.wait(30) is not None
+    process.wait(30)
 
 
 def lose_state(run):
@@ -74,12 +81,9 @@ def fill_disk(name, run):
     """Every write to a file fails, by RLIMIT_FSIZE: a real full disk would need root."""
     choices = [x for x in run.deployment.roles if x.name == name]
     process = (victim := run.rng.choice(choices or run.deployment.brokers)).process
-    with suppress(ProcessLookupError):
-        resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))
-        run.pause(3)
-        resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+    resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))
+    run.feed_until(lambda: process.poll() is not None, "it to end for a write that failed")
     if not choices:
-        victim.process.kill()
         _bring_back(run, victim)
 
 

@@ -44,7 +44,7 @@ class Run:
             self._recover()
 
     def finish(self):
-        """The run's outcome. No role is touched from here on, so a stuck one fails it."""
+        """The run's outcome. From here on, a role that is stuck or ends fails it."""
         deployment, home = self.deployment, self.deployment.stack.home
         while self.sent < len(self.traffic.rows):
             self.feed(5000)
@@ -53,8 +53,15 @@ class Run:
             promote(home, task, 2)
         while self._unforgotten:
             self._forget()
+        restarts = deployment.restarts.total()
         deployment.settle(PATIENCE_SECONDS + len(self.traffic.rows) / 100)
+        deployment.send(self.traffic.after_forgetting())
+        deployment.settle(PATIENCE_SECONDS)
         outcome = Outcome(deployment.streams(), self.traffic)
+        if deployment.restarts.total() > restarts:
+            outcome.faults.append("a role ended after the last fault")
+        if any("No progress on" in stack.logs() for stack in deployment.stacks):
+            outcome.faults.append("a worker was stuck until its watchdog ended it")
         if "console" in deployment.others:
             profiles = len(outcome.end_state["profiles"])
             wait_for(

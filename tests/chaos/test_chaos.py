@@ -2,7 +2,9 @@
 
 import copy
 import json
+import re
 import signal
+import sys
 
 import pytest
 
@@ -11,7 +13,7 @@ from tests.chaos.checker import Outcome
 from tests.chaos.deployment import Deployment, build_models
 from tests.chaos.run import Run, plan, undisturbed
 from tests.chaos.traffic import make_traffic
-from tests.streams.dying_worker import WRONG_ORDER
+from tests.streams import dying_worker
 
 TRAFFIC = make_traffic(seed=1, size=12_000)
 ON_KAFKA = [
@@ -51,16 +53,17 @@ def test_faults_on_the_embedded_runtime_change_nothing(models, expected, tmp_pat
         assert run.finish().differences(expected) == []
 
 
-def test_the_checker_fails_a_worker_that_commits_before_its_output(needs, models, tmp_path):
+@pytest.mark.parametrize("order", dying_worker.WRONG_ORDERS)
+def test_the_checker_fails_a_commit_before_the_output(needs, models, tmp_path, order):
     needs("java", "mvn")
-    traffic = make_traffic(seed=1, size=2000)
+    traffic = make_traffic(seed=1, size=3000)
     with Deployment(tmp_path / "run", models, brokers=1, roles=()) as deployment:
         run = Run(deployment, traffic, seed=1)
-        with faults.down(run, *deployment.workers, how=signal.SIGKILL):
-            run.feed(1000)
-            for worker in deployment.workers:
-                worker.dies_at = WRONG_ORDER
-        assert run.finish().faults
+        with faults.down(run, *deployment.workers):
+            run.feed(1500)
+            stack, program = deployment.stack, [sys.executable, dying_worker.__file__]
+            assert stack.start("worker", order, program=program).wait(120) == -signal.SIGKILL
+        assert any(re.search("as last sent|lack their|letters", x) for x in run.finish().faults)
 
 
 @pytest.mark.parametrize("stream", ["page-views.enriched", "events.topics", "dead-letters"])

@@ -31,6 +31,11 @@ class Traffic:
     forgotten: dict[str, str] = field(default_factory=dict)
     """The visitor behind each name that is forgotten on the way. They all register at the start."""
 
+    def after_forgetting(self):
+        rows = ({"id": f"late-{x}", "visitor": x} for x in self.forgotten.values())
+        views = (row | {"url": "https://news.example/read-0"} for row in rows)
+        return [("page-views", json.dumps(view).encode()) for view in views]
+
 
 def make_traffic(seed, size):
     rng, traffic = random.Random(seed), Traffic()

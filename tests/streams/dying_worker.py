@@ -4,6 +4,7 @@ import asyncio
 import os
 import signal
 import sys
+from dataclasses import replace
 
 from streams.kafka.log import KafkaLog
 from streams.kafka.runner import Runner
@@ -19,8 +20,8 @@ WRITES = {
     "after the outputs": lambda output: b'"parts":0' in (output.value or b""),
 }
 STEPS = [*WRITES, "before the commit", "before intake's commit"]
-WRONG_ORDER = "committed before the output"
-"""A bug on purpose, which a checker must find."""
+WRONG_ORDERS = ["intake commits before its output", "a stage commits before its output"]
+"""Bugs on purpose, which a checker must find."""
 
 
 def die():
@@ -54,6 +55,18 @@ def die_before_the_commit():
     Runner._commit = commit_only_old_offsets
 
 
+def die_between_commit_and_output():
+    save = Runner._save
+
+    async def save_all_but_the_outputs(self, generation, entries):
+        if not any(entry.outputs for entry in entries.values()):
+            return await save(self, generation, entries)
+        await save(self, generation, {n: replace(x, outputs=[]) for n, x in entries.items()})
+        die()
+
+    Runner._save = save_all_but_the_outputs
+
+
 def die_in_intake(*, committing):
     """Intake appends a batch's outputs, commits it, and appends the next batch's."""
     append, skipped = KafkaLog.append, set()
@@ -75,6 +88,8 @@ if __name__ == "__main__":
         die_at_write(WRITES[step])
     elif step == "before the commit":
         die_before_the_commit()
+    elif step == WRONG_ORDERS[1]:
+        die_between_commit_and_output()
     else:
-        die_in_intake(committing=step == WRONG_ORDER)
+        die_in_intake(committing=step == WRONG_ORDERS[0])
     main()

@@ -88,7 +88,7 @@ def test_a_worker_killed_at_each_point_of_a_batch_publishes_the_same_events(brok
         home, broker, model_server_url=served.url, kafka={"session_timeout_seconds": 6}
     ) as stack:
         keys = []
-        for step in dying_worker.STEPS:
+        for step in dying_worker.WRITES:
             keys += [f"{step} {n}" for n in range(5)]
             stack.send("companies", *history(keys[-5:]))
             worker = stack.start("worker", step, program=[sys.executable, dying_worker.__file__])
@@ -97,7 +97,7 @@ def test_a_worker_killed_at_each_point_of_a_batch_publishes_the_same_events(brok
         stack.start("worker")
 
         stack.settle()
-        check_whole(stack, keys, bad_rows=3 * len(dying_worker.STEPS))
+        check_whole(stack, keys, bad_rows=3 * len(dying_worker.WRITES))
         events = stack.events("companies.enriched")
         assert len(events) > len(distinct(events))
 

@@ -87,5 +87,5 @@ def test_it_keeps_its_teachers_names_outlasts_a_catalogue_and_stays_rolled_back(
 
 def test_too_little_text_is_refused(tagwell):
     done = tagwell("train", ENTITIES, "-", input=sentences(20), check=False)
-    assert (done.returncode, "Too little text" in done.stderr) == (1, True)
+    assert (done.returncode, "Too little text" in done.stderr) == (3, True)
     assert "waits for 3,000" in tagwell("refresh", ENTITIES).stderr

@@ -7,7 +7,7 @@ from itertools import count
 import pytest
 
 from models.taxonomy import Label, Taxonomy
-from tagwell import journal
+from tagwell import run_log
 from tagwell.files.taxonomies import write_taxonomy
 from tests.prometheus import RULES, prometheus
 from tests.stack import ROOT, Stack, distinct, json_lines, wait_for
@@ -74,7 +74,7 @@ def test_labels_are_learnt_swept_and_rolled_back_and_a_wall_raises_an_alert(stac
         return {x["tags"]["desk"]["model"] for x in latest.values() if "tags" in x} == {model}
 
     def runs():
-        return journal.read(stack.home)
+        return run_log.read(stack.home)
 
     wait_for(runs, what="the first scheduled run")
     stack.send("labels", *labels(articles(*DESKS, each=25, skip=30)))

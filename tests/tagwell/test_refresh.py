@@ -8,7 +8,7 @@ from prometheus_client import REGISTRY
 
 from models.errors import TagwellError
 from streams.events import TrainingExample
-from tagwell import journal, scheduler, training
+from tagwell import run_log, scheduler, training
 from tagwell.connections import open_log
 from tagwell.home import Home
 from tagwell.promoting import training_lock
@@ -47,7 +47,7 @@ def test_a_dry_run_and_a_task_that_is_being_trained_change_nothing(run, trained)
     assert (said["decision"], said["reason"]) == ("continue", "the labels of 5 texts changed")
     with training_lock(trained, "asks"):
         assert "being trained already" in run("refresh", "asks").stderr
-    assert (trained.registry.versions("asks"), journal.read(trained)) == ([1], [])
+    assert (trained.registry.versions("asks"), run_log.read(trained)) == ([1], [])
 
 
 def test_a_run_that_misses_the_gate_is_a_metric_until_a_person_acts(run, trained):
@@ -56,7 +56,7 @@ def test_a_run_that_misses_the_gate_is_a_metric_until_a_person_acts(run, trained
     run("refresh", "asks", status=1)
     run("refresh", "asks", status=1)
 
-    done = [(x.decision, x.outcome, x.model) for x in journal.read(trained)]
+    done = [(x.decision, x.outcome, x.model) for x in run_log.read(trained)]
     assert done == [("retrain", "rejected", "asks@2"), ("nothing", "rejected", "asks@2")]
     assert (trained.registry.live("asks").version, failing(trained)) == (1, 1)
     assert "rejected" in run("status").stdout
@@ -79,7 +79,7 @@ def due(home, runs=(), asked=(), hours=0):
 
 def ran(work, trigger, hours):
     at = NOON + timedelta(hours=hours)
-    return journal.Run(
+    return run_log.Run(
         at=at, work=work, task="topics", trigger=trigger, reason="", outcome="failed"
     )
 
@@ -109,11 +109,11 @@ def test_a_bad_schedule_is_named(home):
 
 def test_a_line_cut_short_by_a_crash_costs_no_other_run(home):
     home, runs = Home.open(home), [ran("refresh", "command", hours) for hours in (1, 2)]
-    journal.record(home, runs[0])
+    run_log.record(home, runs[0])
     with (home.path / "runs.jsonl").open("a") as file:
         file.write('\n{"format": 1, "at')
-    journal.record(home, runs[1])
-    assert journal.read(home) == runs
+    run_log.record(home, runs[1])
+    assert run_log.read(home) == runs
 
 
 def test_a_rollback_during_a_run_is_not_undone(run, trained, monkeypatch):

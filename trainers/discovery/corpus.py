@@ -6,7 +6,7 @@ from typing import IO
 
 import msgspec
 
-from models.errors import NoTopics
+from models.errors import TooLittleText
 from models.junk import is_junk
 from models.known import text_key
 
@@ -45,7 +45,7 @@ class Corpus:
         self.keys = list(self.numbers)
         if len(self.keys) < FEWEST_TEXTS:
             others = "with no text, only filler or a sure label" if unsure else "empty or filler"
-            raise NoTopics(
+            raise TooLittleText(
                 f"Too little text: discovery needs at least {FEWEST_TEXTS} different texts, and "
                 f"found {len(self.keys)}. Rows: {len(self.rows):,}; {others}: "
                 f"{self.rows.count(NO_TEXT):,}."

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from models.encoder import whole
-from models.errors import NoTopics, TagwellError
+from models.errors import TagwellError, TooLittleText
 from models.network import Floats
 from trainers.discovery.corpus import Corpus
 from trainers.discovery.keywords import group_counts
@@ -65,7 +65,7 @@ def form(
     sample = Sample(texts, terms, vectors, joined, wanted, strays)
     groups = renumber(method(name)(sample, tools))
     if groups.max() == NONE:
-        raise NoTopics("No topic stands out in these texts. Add more, or set --topics.")
+        raise TooLittleText("No topic stands out in these texts. Add more, or set --topics.")
     if not strays:
         groups = renumber(place_outliers(joined, groups))
     if wanted and groups.max() >= wanted:

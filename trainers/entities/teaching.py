@@ -17,7 +17,7 @@ from models.entities.passage import Passage, Splitter
 from models.entities.recognition import LabelledNames
 from models.entities.student import Student, WordReader, Words
 from models.entities.token_classifier import TokenClassifier
-from models.errors import TagwellError
+from models.errors import TooLittleText
 from models.export import TOKENIZER, export_base, link_files
 from models.network import Floats, open_network
 from models.settings import ModelSettings
@@ -71,7 +71,7 @@ class Teacher:
         for path in set(notes.iterdir()) - set(lessons):
             path.unlink()
         if (count := len(self._names(lessons.values()))) < FEWEST_NAMES:
-            raise TagwellError(
+            raise TooLittleText(
                 f"Too little text: the gate set, a tenth of {len(lessons):,} texts, has {count} "
                 f"names, and needs {FEWEST_NAMES}. About 3,000 articles make a good student."
             )

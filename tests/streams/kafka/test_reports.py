@@ -20,7 +20,7 @@ log.AIOKafkaConsumer = partial(log.AIOKafkaConsumer, max_poll_interval_ms=3000)
 CRASH_IN_REBALANCE = """
 from streams.kafka.runner import Runner
 async def crash(self):
-    if self.batches:
+    if self.positions:
         raise RuntimeError("in a rebalance")
 Runner._drop_batch = crash
 """

@@ -12,13 +12,13 @@ from models.client import ENTITIES
 from models.encoder import PAGE_WINDOW
 from models.entities import build
 from models.entities.catalog import read_catalog
-from models.errors import TagwellError
+from models.errors import TagwellError, TooLittleText
 from models.export import export_base, read_spec
 from models.languages import is_foreign, languages_of
 from models.text import digest
 from streams.events import TOPIC_TASK
 from streams.stages.mentions import EntityInput
-from tagwell import journal
+from tagwell import run_log
 from tagwell.documents import latest_events
 from tagwell.files.records import with_main_text
 from tagwell.files.rows import BadRow, read_rows
@@ -40,38 +40,41 @@ def train_entities(home: Home, file: str | None, kafka: str | None, minutes: flo
     if home.settings.models.ner.startswith(build.SPACY_PREFIX):
         raise TagwellError("models.ner is a spaCy pipeline. Only a token classifier can teach.")
     with training_lock(home, ENTITIES):
-        if not (texts := _file_texts(file) if file else _stream_texts(home, kafka)):
+        if not (texts := _file_texts(home, file) if file else _stream_texts(home, kafka)):
             raise TagwellError("No page or company has been tagged yet. Give a file, or --kafka.")
-        run = partial(journal.Run, work="refresh", task=ENTITIES, trigger="command")
-        journal.record(home, ended := _distil(home, texts, run))
+        run = partial(run_log.Run, work="refresh", task=ENTITIES, trigger="command")
+        run_log.record(home, ended := _distil(home, texts, run))
     emit(msgspec.json.encode(ended))
 
 
-def refresh(home: Home, kafka: str | None, again: bool, run: "partial[journal.Run]") -> journal.Run:
-    texts = _stream_texts(home, kafka)
-    if reason := _against(home, len(texts), again):
-        say(f"{ENTITIES}: no training: {reason}.")
-        return run(decision="nothing", outcome="unchanged", reason=reason)
-    return _distil(home, texts, run)
+def refresh(home: Home, kafka: str | None, again: bool, run: "partial[run_log.Run]") -> run_log.Run:
+    reason = _against(home, again)
+    if not reason and len(texts := _stream_texts(home, kafka)) < MOST_TEXTS and not again:
+        reason = f"it waits for {MOST_TEXTS:,} pages and companies"
+    if not reason:
+        try:
+            return _distil(home, texts, run)
+        except TooLittleText as error:
+            reason = str(error).rstrip(".")
+    say(f"{ENTITIES}: no training: {reason}.")
+    return run(decision="nothing", outcome="unchanged", reason=reason)
 
 
-def _against(home: Home, texts: int, again: bool) -> str | None:
+def _against(home: Home, again: bool) -> str | None:
     """Unasked, it is tried once for each encoder and window, and never undoes a rollback."""
     models, registry = home.settings.models, home.registry
     if models.ner.startswith(build.SPACY_PREFIX):
         return "a spaCy pipeline is not distilled"
     versions = (registry.manifest(ENTITIES, x) for x in registry.versions(ENTITIES))
     students = [x for x in versions if x.config.get("teacher") == models.ner and not again]
-    promoted = {x.model for x in journal.read(home) if x.outcome == "promoted"}
+    promoted = {x.model for x in run_log.read(home) if x.outcome == "promoted"}
     if not build.live_student(registry, models) and promoted & {x.card.model for x in students}:
         return "its student was rolled back"
-    if texts < MOST_TEXTS and not again:
-        return f"it waits for {MOST_TEXTS:,} pages and companies"
-    facts = _facts(home, texts).items()
+    facts = _facts(home, MOST_TEXTS).items()
     return "it has been distilled" if any(facts <= x.config.items() for x in students) else None
 
 
-def _distil(home: Home, texts: list[str], run: "partial[journal.Run]") -> journal.Run:
+def _distil(home: Home, texts: list[str], run: "partial[run_log.Run]") -> run_log.Run:
     from trainers.entities.teaching import Teacher
 
     models, settings, registry = home.settings.models, home.settings.training, home.registry
@@ -80,8 +83,7 @@ def _distil(home: Home, texts: list[str], run: "partial[journal.Run]") -> journa
     facts = _facts(home, len(texts))
     with progress_bars() as progress, registry.draft() as draft:
         teacher = Teacher(models, settings, progress)
-        readable = [x for x in texts if not is_foreign(x, languages_of(models.ner))]
-        lessons = teacher.label(readable, home.training_folder(ENTITIES) / "labels")
+        lessons = teacher.label(texts, home.training_folder(ENTITIES) / "labels")
         teacher.teach(lessons, facts["window"], draft)
         agreement, bar = teacher.agreement(lessons, draft), settings.least_agreement
         if rival := build.live_student(registry, models):
@@ -110,13 +112,16 @@ def _facts(home: Home, texts: int) -> dict[str, Any]:
 
 def _stream_texts(home: Home, kafka: str | None) -> list[str]:
     return _sample(
-        EntityInput(stream, event.record).text
-        for stream in ("pages", "companies")
-        for event in latest_events(home, stream, kafka)
+        home,
+        (
+            EntityInput(stream, event.record).text
+            for stream in ("pages", "companies")
+            for event in latest_events(home, stream, kafka)
+        ),
     )
 
 
-def _file_texts(file: str) -> list[str]:
+def _file_texts(home: Home, file: str) -> list[str]:
     def texts() -> Iterator[str]:
         for row in read_rows(file, FIELDS):
             if isinstance(row, BadRow):
@@ -125,12 +130,16 @@ def _file_texts(file: str) -> list[str]:
             record = {x: y for x, y in with_main_text(row.values).items() if isinstance(y, str)}
             yield EntityInput("pages" if "text" in record else "companies", record).text
 
-    if not (found := _sample(texts())):
-        raise TagwellError(f"No row of {file} has `text`, `html` or `description`.")
+    if not (found := _sample(home, texts())):
+        raise TagwellError(
+            f"No row of {file} has `text`, `html` or `description` in the NER model's language."
+        )
     return found
 
 
-def _sample(texts: Iterable[str]) -> list[str]:
+def _sample(home: Home, texts: Iterable[str]) -> list[str]:
     """By a hash, so that a later run has mostly the same."""
-    heads = unique_everseen((text[:LONGEST] for text in texts if text), key=hash)
+    languages = languages_of(home.settings.models.ner)
+    readable = (text for text in texts if text and not is_foreign(text, languages))
+    heads = unique_everseen((text[:LONGEST] for text in readable), key=hash)
     return heapq.nsmallest(MOST_TEXTS, heads, key=digest)
