@@ -13,6 +13,8 @@ from tests.chaos.deployment import PROMOTED, promote
 from tests.stack import wait_for
 from tests.streams import dying_worker
 
+OUTAGE = "a model outage"
+
 
 @contextmanager
 def down(run, *roles, how=signal.SIGKILL):
@@ -131,24 +133,23 @@ def _partitions(run):
     return {(topic.topic, n): x for topic in topics for n, x in topic.partitions.items()}
 
 
-ROLES = {"worker": 8, "serve": 2, "collector": 1, "console": 1, "scheduler": 1}
-ANYWHERE = {
-    **{
-        f"{how.name} of {name}": (partial(end_role, name, how), weight)
-        for name, weight in ROLES.items()
-        for how in (signal.SIGKILL, signal.SIGTERM)
-    },
-    "a worker's disk is full": (partial(fill_disk, "worker"), 3),
-    "a corrupt model": (corrupt_model, 2),
-    "a promotion or a rollback": (promote_or_roll_back, 3),
-    "a model outage": (model_outage, 0),
-}
-"""Each with its weight. Every fault also comes once whatever its weight."""
+def _ends(name, weight):
+    signals = signal.SIGKILL, signal.SIGTERM
+    return {f"{x.name} of {name}": (partial(end_role, name, x), weight) for x in signals}
+
+
+# Each fault with its weight. A round has one of each table, in this order.
+BESIDE = [
+    {"a promotion or a rollback": (promote_or_roll_back, 1)},
+    _ends("collector", 2) | _ends("console", 1) | _ends("scheduler", 2),
+    _ends("serve", 4) | {"a corrupt model": (corrupt_model, 1), OUTAGE: (model_outage, 0)},
+]
+ON_WORKERS = _ends("worker", 4) | {"a worker's disk is full": (partial(fill_disk, "worker"), 2)}
 ON_KAFKA = {
-    "death within a batch": (partial(die_within_a_batch, dying_worker.STEPS), 8),
-    "a rebalance": (rebalance, 4),
-    "a lost state folder": (lose_state, 4),
+    "death within a batch": (partial(die_within_a_batch, dying_worker.STEPS), 6),
+    "a rebalance": (rebalance, 2),
+    "a lost state folder": (lose_state, 3),
     "SIGKILL of a broker": (partial(restart_broker, signal.SIGKILL), 1),
-    "a broker's disk is full": (partial(fill_disk, "broker"), 0.5),
+    "a broker's disk is full": (partial(fill_disk, "broker"), 0.3),
     "a change of leaders": (change_leaders, 1),
 }

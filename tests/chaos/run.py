@@ -9,7 +9,8 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from itertools import product, starmap
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain, product, starmap
 from pathlib import Path
 
 from tests.chaos import faults
@@ -19,7 +20,7 @@ from tests.chaos.traffic import make_traffic
 from tests.stack import wait_for
 
 PATIENCE_SECONDS = 120
-TRICKLE = 20
+TRICKLE = 30
 """Inputs at a time, while it waits for something."""
 
 
@@ -29,17 +30,18 @@ class Run:
         self.outage_seconds, self.sent = outage_seconds, 0
         self._unforgotten = list(traffic.forgotten)
 
-    def strike(self, planned):
-        """Each fault meets a fresh share of the traffic, and the next waits for a recovery."""
+    def strike(self, rounds):
+        """A round's faults overlap, and meet a fresh share of the traffic. Then all must recover."""
         self.feed(len(self.traffic.rows) // 50)
         self._recover()
-        for n, (name, fault) in enumerate(planned):
-            print(f"{time.strftime('%X')} {n + 1}/{len(planned)} {name}", file=sys.stderr)
-            left = len(planned) - n
-            self.feed((len(self.traffic.rows) - self.sent) // (2 * left + 2))
-            time.sleep(self.rng.uniform(0, 0.3))
-            fault(self)
-            if len(self._unforgotten) / len(self.traffic.forgotten) > left / len(planned):
+        for n, planned in enumerate(rounds):
+            left = len(rounds) - n
+            print(f"{time.strftime('%X')} {left} to go: {', '.join(planned)}", file=sys.stderr)
+            for fault in planned.values():
+                self.feed((len(self.traffic.rows) - self.sent) // (len(planned) * (left + 3)))
+                time.sleep(self.rng.uniform(0, 0.3))
+                fault(self)
+            if len(self._unforgotten) / len(self.traffic.forgotten) > left / len(rounds):
                 self._forget()
             self._recover()
 
@@ -77,7 +79,7 @@ class Run:
         self.deployment.send(rows)
 
     def feed_until(self, condition, what):
-        wait_for(lambda: condition() or self.feed() or time.sleep(0.5), PATIENCE_SECONDS, what)
+        wait_for(lambda: condition() or self.feed() or time.sleep(1), PATIENCE_SECONDS, what)
 
     def pause(self, seconds):
         end = time.monotonic() + seconds
@@ -107,12 +109,16 @@ class Run:
         wait_for(stored, what="forget")
 
 
-def plan(seed, count, kafka, kinds=None):
-    table = faults.ANYWHERE | (faults.ON_KAFKA if kafka else {})
-    rng, names = random.Random(seed), list(kinds or table)
-    names += rng.choices(names, [table[x][1] for x in names], k=max(0, count - len(names)))
-    rng.shuffle(names)
-    return [(name, table[name][0]) for name in names]
+def plan(seed, count, kafka):
+    """Rounds with `count` faults in all. Every kind comes once before any comes by its weight."""
+    rng, tables = random.Random(seed), [*faults.BESIDE, faults.ON_WORKERS]
+    tables[-1] = tables[-1] | (faults.ON_KAFKA if kafka else {})
+    size, columns = -(-count // len(tables)), []
+    for table in tables:
+        names = rng.sample(list(table), len(table))
+        names += rng.choices(names, [table[x][1] for x in names], k=size)
+        columns.append([(name, table[name][0]) for name in names[:size]])
+    return [dict(planned) for planned in zip(*columns, strict=True)]
 
 
 def undisturbed(folder, models, traffic):
@@ -132,20 +138,22 @@ def main():
     parser.add_argument("--folder", type=Path, help="keep the logs and the data here")
     options = parser.parse_args()
     traffic = make_traffic(options.seed, options.events)
-    planned = plan(options.seed, options.faults, kafka=not options.embedded)
+    rounds = plan(options.seed, options.faults, kafka=not options.embedded)
     with tempfile.TemporaryDirectory() as temporary:
         folder = (options.folder or Path(temporary)).resolve()
         folder.mkdir(exist_ok=True)
         models = build_models(folder / "models")
-        with Deployment(folder / "disturbed", models, 0 if options.embedded else 3) as deployment:
+        brokers = 0 if options.embedded else 3
+        with (
+            Deployment(folder / "disturbed", models, brokers) as deployment,
+            ThreadPoolExecutor() as beside,
+        ):
+            expected = beside.submit(undisturbed, folder / "undisturbed", models, traffic)
             run = Run(deployment, traffic, options.seed, options.outage)
-            run.strike(planned)
+            run.strike(rounds)
             outcome = run.finish()
-        differences = outcome.differences(undisturbed(folder / "undisturbed", models, traffic))
-    print(
-        f"{len(traffic.rows):,} inputs, {len(planned)} faults:",
-        dict(Counter(x for x, _ in planned)),
-    )
+    differences, struck = outcome.differences(expected.result()), Counter(chain(*rounds))
+    print(f"{len(traffic.rows):,} inputs, {struck.total()} faults: {dict(struck)}")
     print(f"Roles that ended by themselves: {dict(deployment.restarts)}")
     print(f"Exact repeats: {outcome.repeats:,}. Differences: {len(differences)}.")
     sys.exit("\n".join(differences) or 0)

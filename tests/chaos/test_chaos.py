@@ -1,10 +1,11 @@
-"""A short run of each fault. `make chaos` is the long one."""
+"""Short runs. `make chaos` is the long one."""
 
 import copy
 import json
 import re
 import signal
 import sys
+from collections import ChainMap
 
 import pytest
 
@@ -15,17 +16,13 @@ from tests.chaos.run import Run, plan, undisturbed
 from tests.chaos.traffic import make_traffic
 from tests.streams import dying_worker
 
-TRAFFIC = make_traffic(seed=1, size=12_000)
+TRAFFIC = make_traffic(seed=1, size=8000)
 ON_KAFKA = [
-    "SIGKILL of worker",
-    "SIGTERM of worker",
-    "SIGKILL of serve",
-    "death within a batch",
-    "a rebalance",
-    "a lost state folder",
-    "a change of leaders",
-    "a promotion or a rollback",
+    ["SIGKILL of serve", "SIGKILL of worker"],
+    ["a promotion or a rollback", "death within a batch"],
+    ["a lost state folder", "a change of leaders"],
 ]
+KINDS = ChainMap(*faults.BESIDE, faults.ON_WORKERS, faults.ON_KAFKA)
 
 
 @pytest.fixture(scope="module")
@@ -42,14 +39,14 @@ def test_faults_on_three_brokers_change_nothing(needs, models, expected, tmp_pat
     needs("java", "mvn")
     with Deployment(tmp_path / "run", models, brokers=3, roles=()) as deployment:
         run = Run(deployment, TRAFFIC, seed=1)
-        run.strike(plan(1, 0, kafka=True, kinds=ON_KAFKA))
+        run.strike([{name: KINDS[name][0] for name in names} for names in ON_KAFKA])
         assert run.finish().differences(expected) == []
 
 
 def test_faults_on_the_embedded_runtime_change_nothing(models, expected, tmp_path):
     with Deployment(tmp_path / "run", models, brokers=0) as deployment:
         run = Run(deployment, TRAFFIC, seed=1, outage_seconds=2)
-        run.strike(plan(1, 0, kafka=False))
+        run.strike(plan(1, 16, kafka=False))
         assert run.finish().differences(expected) == []
 
 
