@@ -31,7 +31,7 @@ class Run:
         self._unforgotten = list(traffic.forgotten)
 
     def strike(self, rounds):
-        """A round's faults overlap, and meet a fresh share of the traffic. Then all must recover."""
+        """A round's faults overlap, and meet fresh traffic. Then every worker must recover."""
         self.feed(len(self.traffic.rows) // 50)
         self._recover()
         for n, planned in enumerate(rounds):
