@@ -1,5 +1,6 @@
 """Tells which language a text is in, so that a model abstains on one that it can't read."""
 
+import logging
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -7,6 +8,8 @@ from functools import cache
 from typing import Any
 
 from more_itertools import chunked
+
+log = logging.getLogger(__name__)
 
 ENGLISH = ("en",)
 ENGLISH_MODELS = re.compile(r"dslim/.*-NER|sentence-transformers/(all|multi-qa)-.*")
@@ -33,7 +36,15 @@ def languages_in(texts: Sequence[str]) -> set[str]:
 
 
 def is_foreign(text: str, languages: Collection[str] | None) -> bool:
-    return languages is not None and _language(text) not in (None, *languages)
+    if languages is None or (language := _language(text)) in (None, *languages):
+        return False
+    _mention(language)
+    return True
+
+
+@cache
+def _mention(language: str) -> None:
+    log.warning("A model skips text in the language %r. See Languages in docs/models.md.", language)
 
 
 def _language(text: str) -> str | None:

@@ -27,7 +27,7 @@ from tagwell.promoting import training_lock
 from tagwell.provision import ensure_model
 from tagwell.terminal import emit, printable, progress_bars, say
 
-MOST_TEXTS = 3000
+FEWEST_TEXTS, MOST_TEXTS = 100, 3000
 LONGEST = 4000
 """Characters: more than the teacher reads of a text."""
 FIELDS = ("title", "text", "html", "description")
@@ -75,6 +75,8 @@ def _against(home: Home, again: bool) -> str | None:
 
 
 def _distil(home: Home, texts: list[str], run: "partial[run_log.Run]") -> run_log.Run:
+    if len(texts) < FEWEST_TEXTS:
+        raise TooLittleText(f"Too little text: distilling needs {FEWEST_TEXTS} different texts.")
     from trainers.entities.teaching import Teacher
 
     models, settings, registry = home.settings.models, home.settings.training, home.registry

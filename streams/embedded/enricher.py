@@ -1,5 +1,6 @@
 """Takes messages through intake and tagging with no log, and answers for each in its order."""
 
+import logging
 from collections import deque
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
@@ -20,6 +21,7 @@ from streams.stages.tagging import Batch, Tagging
 from streams.stages.views import join
 from streams.topics import internal
 
+logger = logging.getLogger(__name__)
 Answer = list[Output] | DeadLetter
 
 
@@ -66,7 +68,14 @@ async def _answer(stream: str, accepted: list[Output], batches: Mapping[str, Bat
         case View() as view:
             return [join(view, batches[internal("pages")].current(view.key).viewed_page())]
         case Update() as update if not enriched:
-            return [batches[internal(stream)].current(update.key).enriched(inferred=False)]
+            stored = batches[internal(stream)].current(update.key)
+            if (stored.body and stored.body.record) != update.record:
+                logger.warning(
+                    "%r is printed as an earlier row had it, since that row's time is later. "
+                    "To start afresh, delete enrich.db in the home folder.",
+                    update.key,
+                )
+            return [stored.enriched(inferred=False)]
     return enriched
 
 

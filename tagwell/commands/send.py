@@ -22,7 +22,7 @@ def send(stream: InputStream, file: File, kafka: Kafka = None) -> None:
 
     check_stream(stream, INPUTS)
     sent = asyncio.run(run())
-    say(f"Sent {sent.rows:,} rows to {stream}.")
+    say(f"Sent {sent.rows:,} row{'s' * (sent.rows != 1)} to {stream}.")
     if sent.bad:
         say(f"{sent.bad:,} of them can't be used. See them with `tagwell dead-letters list`.")
     if sent.cut:

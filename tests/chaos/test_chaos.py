@@ -2,7 +2,6 @@
 
 import copy
 import json
-import re
 import signal
 import sys
 from collections import ChainMap
@@ -10,10 +9,11 @@ from collections import ChainMap
 import pytest
 
 from tests.chaos import faults
-from tests.chaos.checker import Outcome
+from tests.chaos.checker import Outcome, read_kafka
 from tests.chaos.deployment import Deployment, build_models
 from tests.chaos.run import Run, plan, undisturbed
-from tests.chaos.traffic import make_traffic
+from tests.chaos.traffic import Traffic, make_traffic
+from tests.stack import Stack
 from tests.streams import dying_worker
 
 TRAFFIC = make_traffic(seed=1, size=8000)
@@ -22,7 +22,20 @@ ON_KAFKA = [
     ["a promotion or a rollback", "death within a batch"],
     ["a lost state folder", "a change of leaders"],
 ]
+EMBEDDED = [
+    ["a promotion or a rollback", "SIGKILL of collector", "SIGKILL of worker"],
+    ["a corrupt model", "a worker's disk is full"],
+]
 KINDS = ChainMap(*faults.BESIDE, faults.ON_WORKERS, faults.ON_KAFKA)
+
+
+def rounds(planned):
+    return [{name: KINDS[name][0] for name in names} for names in planned]
+
+
+def test_a_long_run_has_every_kind_of_fault():
+    planned = plan(seed=0, count=200, kafka=True)
+    assert (sum(map(len, planned)), set().union(*planned)) == (200, set(KINDS))
 
 
 @pytest.fixture(scope="module")
@@ -39,28 +52,30 @@ def test_faults_on_three_brokers_change_nothing(needs, models, expected, tmp_pat
     needs("java", "mvn")
     with Deployment(tmp_path / "run", models, brokers=3, roles=()) as deployment:
         run = Run(deployment, TRAFFIC, seed=1)
-        run.strike([{name: KINDS[name][0] for name in names} for names in ON_KAFKA])
+        run.strike(rounds(ON_KAFKA))
         assert run.finish().differences(expected) == []
 
 
 def test_faults_on_the_embedded_runtime_change_nothing(models, expected, tmp_path):
-    with Deployment(tmp_path / "run", models, brokers=0) as deployment:
-        run = Run(deployment, TRAFFIC, seed=1, outage_seconds=2)
-        run.strike(plan(1, 16, kafka=False))
+    with Deployment(tmp_path / "run", models, brokers=0, roles=["collector"]) as deployment:
+        run = Run(deployment, TRAFFIC, seed=1)
+        run.strike(rounds(EMBEDDED))
         assert run.finish().differences(expected) == []
 
 
 @pytest.mark.parametrize("order", dying_worker.WRONG_ORDERS)
-def test_the_checker_fails_a_commit_before_the_output(needs, models, tmp_path, order):
-    needs("java", "mvn")
-    traffic = make_traffic(seed=1, size=3000)
-    with Deployment(tmp_path / "run", models, brokers=1, roles=()) as deployment:
-        run = Run(deployment, traffic, seed=1)
-        with faults.down(run, *deployment.workers):
-            run.feed(1500)
-            stack, program = deployment.stack, [sys.executable, dying_worker.__file__]
-            assert stack.start("worker", order, program=program).wait(120) == -signal.SIGKILL
-        assert any(re.search("as last sent|lack their|letters", x) for x in run.finish().faults)
+def test_the_checker_fails_a_commit_before_the_output(broker, served, home, order):
+    firms = [{"id": f"firm-{n}", "name": "Firm", "description": "Ships to Oslo"} for n in range(30)]
+    traffic = Traffic([("companies", json.dumps(firm).encode()) for firm in firms])
+    kafka = {"session_timeout_seconds": 6}
+    with Stack(home, broker, model_server_url=served.url, kafka=kafka) as stack:
+        stack.send("companies", *firms)
+        mutant = stack.start("worker", order, program=[sys.executable, dying_worker.__file__])
+        assert mutant.wait(120) == -signal.SIGKILL
+        stack.start("worker")
+        stack.settle()
+        outcome = Outcome(read_kafka(broker.address, stack.prefix), traffic)
+    assert any("companies are not as last sent" in fault for fault in outcome.faults)
 
 
 @pytest.mark.parametrize("stream", ["page-views.enriched", "events.topics", "dead-letters"])

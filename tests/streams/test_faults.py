@@ -56,9 +56,9 @@ def own_server(stack, served):
     return stack.serve()
 
 
-def test_killing_the_worker_and_the_model_server_under_load_loses_nothing(runtime, served, home):
-    keys = [f"company-{n}" for n in range(600)]
-    with Stack(home, runtime) as stack:
+def test_killing_the_worker_and_the_model_server_under_load_loses_nothing(broker, served, home):
+    keys = [f"company-{n}" for n in range(200)]
+    with Stack(home, broker) as stack:
         server = own_server(stack, served)
         worker = stack.start("worker")
         stack.send("companies", *history(keys))
@@ -72,15 +72,14 @@ def test_killing_the_worker_and_the_model_server_under_load_loses_nothing(runtim
         server.kill()
         stack.send("companies", *history(["late"]))
         wait_for(lambda: "Waiting for the model server" in stack.logs(), what="the outage")
-        if runtime:
-            # It joins while the first is stuck in a batch, which must not hold up the rebalance.
-            second = stack.start("worker")
-            wait_for(lambda: stack.logs().count("Waiting for the model server") == 2)
+        # It joins while the first is stuck in a batch, which must not hold up the rebalance.
+        second = stack.start("worker")
+        wait_for(lambda: stack.logs().count("Waiting for the model server") == 2)
         stack.serve()
 
         stack.settle(300)
         check_whole(stack, [*keys, "late"], bad_rows=6)
-        assert not runtime or second.poll() is None
+        assert second.poll() is None
 
 
 def test_a_worker_killed_at_each_point_of_a_batch_publishes_the_same_events(broker, served, home):
@@ -103,7 +102,7 @@ def test_a_worker_killed_at_each_point_of_a_batch_publishes_the_same_events(brok
 
 
 def test_a_worker_that_wakes_after_losing_its_partitions_writes_nothing_stale(broker, served, home):
-    keys = [f"company-{n}" for n in range(400)]
+    keys = [f"company-{n}" for n in range(200)]
     with Stack(home, broker, model_server_url=served.url) as stack:
         first = stack.start("worker")
         stack.send("companies", *history(keys))

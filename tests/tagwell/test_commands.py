@@ -34,6 +34,12 @@ def test_enrich_answers_each_row_in_order_and_infers_only_what_changed(tagwell):
     assert "line 3: missing field" in first.stderr
 
 
+def test_enrich_says_when_it_prints_a_newer_row_in_place_of_the_one_given(tagwell):
+    rows = ['{"id": 1, "country": "Peru"}', '{"id": 1, "country": "Chad", "at": "2020-03-01"}']
+    done = tagwell("enrich", "registrations", "-", input="\n".join([rows[0], *rows]))
+    assert done.stderr.count("'1' is printed as an earlier row had it") == 1
+
+
 def test_enrich_links_a_forms_company_and_honours_labels(tagwell):
     tagwell("catalog", "import", "-", input="id,name,types\nko,The Coca-Cola Company,company\n")
     forms = "Job Title,Company,E-mail\n" + "Chief Vibes,Coca Cola Co.,ada@example.com\n" * 2

@@ -72,7 +72,7 @@ class Teacher:
             path.unlink()
         if (count := len(self._names(lessons.values()))) < FEWEST_NAMES:
             raise TooLittleText(
-                f"Too little text: the gate set, a tenth of {len(lessons):,} texts, has {count} "
+                f"Too little text: the tenth of the texts that it is checked on has {count} "
                 f"names, and needs {FEWEST_NAMES}. About 3,000 articles make a good student."
             )
         return list(lessons.values())
