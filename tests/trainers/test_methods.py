@@ -20,7 +20,7 @@ from models.trained.pages import torch_device
 from tests.trainers import tiny
 from trainers import gate, loop
 from trainers.examples import Example
-from trainers.methods import encoder, lora, t5
+from trainers.methods import encoder, lora, t5, words
 from trainers.parts import train_parts
 from trainers.pipeline import Request, train
 
@@ -178,3 +178,15 @@ def test_t5_shares_all_its_confidence_among_the_labels_even_if_their_names_clash
 
     assert chances.shape == (2, 7, 1)
     np.testing.assert_allclose(chances.sum(axis=1), 1, atol=1e-4)
+
+
+@pytest.mark.parametrize("multi_label", [False, True])
+def test_word_machines_that_start_from_a_few_rows_end_the_same(
+    job, tmp_path, monkeypatch, multi_label
+):
+    monkeypatch.setattr(words, "TOLERANCE", 0.001)
+    from_all = words.learn(job(multi_label=multi_label), tmp_path).signals
+    monkeypatch.setattr(words, "MANY_ROWS", 0)
+    monkeypatch.setattr(words, "FIRST_ROWS", 2)
+    from_few = words.learn(job(multi_label=multi_label), tmp_path).signals
+    np.testing.assert_allclose(from_few, from_all, atol=0.03)

@@ -15,6 +15,9 @@ from trainers.job import Fitted, Job
 
 NEGLIGIBLE = 0.01
 """Smaller weights are dropped, or a thousand labels would take a gigabyte."""
+TOLERANCE = 0.1
+MANY_ROWS = 10_000
+FIRST_ROWS = 2000
 
 
 def learn(job: Job, folder: Path) -> Fitted:
@@ -62,11 +65,30 @@ def _machine(inputs: sparse.csr_matrix, given: Floats, job: Job) -> tuple[sparse
     if given.all():
         return sparse.csr_array((1, inputs.shape[1]), dtype=np.float32), 1
     # Multiple labels share one threshold, so a rare label's margins must be like a common one's.
-    weight = "balanced" if job.data.multi_label and given.any() else None
+    balanced = job.data.multi_label and given.any()
+    weight = dict(enumerate(len(given) / 2 / np.bincount(given > 0))) if balanced else None
     svm = LinearSVC(
-        dual=True, tol=0.1, max_iter=50, class_weight=weight, random_state=job.settings.seed
+        dual=True, tol=TOLERANCE, max_iter=50, class_weight=weight, random_state=job.settings.seed
     )
+    # Only the rows within its margin shape a machine, so others join once they turn out to be.
+    used = _first_rows(inputs, given)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        svm.fit(inputs, given)
+        while True:
+            svm.fit(inputs[used], given[used])
+            within = inputs @ svm.coef_[0] + svm.intercept_[0] > TOLERANCE - 1
+            if used[within].all():
+                break
+            used |= within
     kept = np.where(abs(svm.coef_) >= NEGLIGIBLE, svm.coef_, 0).astype(np.float32)
     return sparse.csr_array(kept), svm.intercept_[0]
+
+
+def _first_rows(inputs: sparse.csr_matrix, given: Floats) -> np.ndarray:
+    """The label's own, the others that are most like them, and a spread of the rest."""
+    if len(given) <= MANY_ROWS:
+        return np.ones(len(given), dtype=bool)
+    used = given > 0
+    likeness = np.where(used, -1, inputs @ np.ravel(inputs[used].sum(axis=0)))
+    used[np.argpartition(-likeness, FIRST_ROWS)[:FIRST_ROWS]] = True
+    used[:: len(given) // FIRST_ROWS] = True
+    return used
