@@ -10,8 +10,6 @@ from models.matching.vectors import LabelVectors
 from models.matching.wording import Wording
 from models.taxonomy import Taxonomy
 
-SHORTLIST = 32
-
 
 class Evidence(NamedTuple):
     centre: Scores
@@ -36,14 +34,14 @@ class Comparer:
         np.add.at(self._families, self.heads, vectors.centres)
         self._families = unit(self._families)
 
-    def compare(self, text: str, window: Window) -> Evidence:
+    def compare(self, text: str, window: Window, shortlist: int) -> Evidence:
         vectors = self._vectors
         centre = _cosines(vectors.centres, window.vector)
         spelled = _cosines(vectors.spellings, window.vector)
         spelling = np.maximum.reduceat(spelled, vectors.spelling_starts[:-1])
         family = _cosines(self._families, window.vector)[self.heads]
         wording = self._wording.scores(text)
-        likely = np.argsort(-(2 * centre + spelling + family + wording), kind="stable")[:SHORTLIST]
+        likely = np.argsort(-(2 * centre + spelling + family + wording), kind="stable")[:shortlist]
         return Evidence(centre, spelling, family, wording, self._tokens(window, likely.tolist()))
 
     def _tokens(self, window: Window, shortlist: list[int]) -> Scores:
@@ -53,9 +51,9 @@ class Comparer:
             return np.zeros(len(vectors.centres))
         theirs = [vectors.tokens[starts[i] : starts[i + 1]] for i in shortlist]
         ours = unit(unit(window.token_vectors) - vectors.common)
-        cosines = ours @ np.vstack(theirs, dtype=np.float32).T / 127
+        cosines = ours @ np.vstack(theirs, dtype=np.float32).T
         closest = np.maximum.reduceat(cosines, np.cumsum([0, *map(len, theirs[:-1])]), axis=1)
-        matched = np.average(closest, axis=0, weights=vectors.rarity[window.tokens])
+        matched = np.average(closest, axis=0, weights=vectors.rarity[window.tokens]) / 127
         scores = np.full(len(vectors.centres), matched.min())
         scores[shortlist] = matched
         return scores

@@ -22,6 +22,9 @@ from models.taxonomy import Taxonomy
 VALUE_WEIGHTS = np.array([8, 3, 6, 3.5, 6.5]) / 27
 PAGE_WEIGHTS = np.array([8, 4, 2, 4, 6]) / 24
 """Of the fields of `Evidence`, in order."""
+VALUE_SHORTLIST = 32
+PAGE_SHORTLIST = 8
+"""The labels that are compared token by token, which costs most in a page's full windows."""
 INNER_PENALTY = 0.02
 """A broad label resembles a little of everything under it."""
 PHRASE_BONUS = 0.12
@@ -58,7 +61,7 @@ class Meaning:
     def one(self, texts: Sequence[str]) -> Iterator[Reading]:
         """The labels compete with each other, and with none of them being right."""
         for text, windows in zip(texts, self._encoder.read(texts), strict=True):
-            scores = self._scores(windows, VALUE_WEIGHTS).mean(axis=0)
+            scores = self._scores(windows, VALUE_WEIGHTS, VALUE_SHORTLIST).mean(axis=0)
             for label_id, share in self._phrases.shares(text[:LONGEST_PHRASED]).items():
                 scores[self._index[label_id]] += PHRASE_BONUS * share
             # A word or two resemble some label by chance more often than a sentence does.
@@ -71,7 +74,7 @@ class Meaning:
     def several(self, texts: Sequence[str]) -> Iterator[Reading]:
         """A label counts if it stands out in the text as a whole, or clearly in one window."""
         for windows in self._encoder.read(texts, PAGE_WINDOW):
-            scores = self._scores(windows, PAGE_WEIGHTS)
+            scores = self._scores(windows, PAGE_WEIGHTS, PAGE_SHORTLIST)
             # Each further window is one more chance of an accidental resemblance, while in the
             # mean of several windows such accidents cancel out.
             luck = 0.02 * math.log(len(windows))
@@ -83,9 +86,9 @@ class Meaning:
             lead = (scores - bar).max(axis=0)
             yield CEILING / (1 + np.exp(-1.4 * self._sharpness * lead)), _embedding(windows)
 
-    def _scores(self, windows: list[Window], weights: Scores) -> Scores:
-        decode = self._encoder.network.tokenizer.decode
-        evidence = np.array([self._comparer.compare(decode(w.tokens), w) for w in windows])
+    def _scores(self, windows: list[Window], weights: Scores, shortlist: int) -> Scores:
+        decode, compare = self._encoder.network.tokenizer.decode, self._comparer.compare
+        evidence = np.array([compare(decode(w.tokens), w, shortlist) for w in windows])
         scores: Scores = np.einsum("wel,e->wl", evidence, weights) - self._penalty
         return scores
 
