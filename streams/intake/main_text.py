@@ -4,6 +4,9 @@ import msgspec
 import trafilatura
 from trafilatura.metadata import extract_title
 
+MENUS = "//nav[not(.//p or .//article or .//main)]"
+"""trafilatura keeps them in a page of under 100 characters, which in Chinese is a whole story."""
+
 
 class Article(msgspec.Struct, frozen=True):
     title: str | None
@@ -20,5 +23,7 @@ def extract_article(html: str) -> Article:
         return Article(None, "")
     title = " ".join((extract_title(tree) or "").split())
     # With `deduplicate`, a paragraph is dropped once it has been seen on earlier pages.
-    text = trafilatura.extract(tree, fast=True, include_comments=False, deduplicate=False)
+    text = trafilatura.extract(
+        tree, fast=True, include_comments=False, deduplicate=False, prune_xpath=MENUS
+    )
     return Article(title or None, text or "")
