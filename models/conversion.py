@@ -3,7 +3,6 @@
 A graph takes the tokens of one text, so it needs neither padding nor an attention mask.
 """
 
-import hashlib
 import json
 import sys
 from pathlib import Path
@@ -19,8 +18,7 @@ from onnxruntime.transformers.optimizer import optimize_model
 from transformers.utils.hub import cached_file
 
 from models.errors import TagwellError
-from models.export import FLOAT_GRAPH, INT8_GRAPH, SPEC, TOKENIZER, Head, Pooling, Spec
-from models.text import digest
+from models.export import FLOAT_GRAPH, INT8_GRAPH, SPEC, TOKENIZER, Head, Pooling, Spec, identify
 
 CLASSES: dict[Head, Any] = {
     "encoder": transformers.AutoModel,
@@ -84,7 +82,7 @@ def convert(source: str, head: Head, into: Path) -> None:
     names = model.config.id2label
     spec = Spec(
         head=head,
-        identity=digest(*(_hash(into / name) for name in (FLOAT_GRAPH, INT8_GRAPH, TOKENIZER))),
+        identity=identify(into),
         max_length=min(filter(None, limits)),
         prefix=tuple(ids[: special.index(0)]),
         suffix=tuple(ids[len(ids) - special[::-1].index(0) :]),
@@ -160,11 +158,6 @@ def _pooling(source: str) -> Pooling:
 def _json(source: str, name: str) -> Any:
     path = cached_file(source, name, _raise_exceptions_for_missing_entries=False)
     return json.loads(Path(path).read_bytes()) if path else {}
-
-
-def _hash(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").digest()
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ import msgspec
 
 from models.cache import cached
 from models.errors import TagwellError, check_format
-from models.text import digest
+from models.text import digest, file_hash
 
 FORMAT = 1
 REVISION = 2
@@ -47,6 +47,10 @@ def read_spec(folder: Path) -> Spec:
     return spec
 
 
+def identify(folder: Path) -> str:
+    return digest(*(file_hash(folder / name) for name in (FLOAT_GRAPH, INT8_GRAPH, TOKENIZER)))
+
+
 def source_key(source: str | Path) -> str:
     """Changes when the base model does. It needs no network, so a name stands for one model."""
     folder = Path(source).expanduser()
@@ -64,7 +68,11 @@ def export_base(source: str | Path, head: Head) -> Path:
         print(f"Preparing {source} (first use only)...", file=sys.stderr, flush=True)
         export(source, head, into)
 
-    return cached("onnx", f"{head}-{source_key(source)}", build)
+    folder = cached("onnx", f"{head}-{source_key(source)}", build)
+    # A new version's checksums would vouch for whatever it is given.
+    if identify(folder) != read_spec(folder).identity:
+        raise TagwellError(f"{folder} is damaged. Delete it, and it is prepared again.")
+    return folder
 
 
 def export(source: str | Path, head: Head, into: Path) -> None:

@@ -2,6 +2,7 @@
 
 import hashlib
 import unicodedata
+from pathlib import Path
 
 
 def tidy(text: str) -> str:
@@ -22,3 +23,8 @@ def digest(*parts: str | bytes | int) -> str:
         data = part if isinstance(part, bytes) else str(part).encode()
         hasher.update(len(data).to_bytes(8, "big") + data)
     return hasher.hexdigest()
+
+
+def file_hash(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()

@@ -1,6 +1,5 @@
 """From labelled texts to a version in the registry. Every method takes this path."""
 
-import hashlib
 import shutil
 import time
 from collections.abc import Mapping, Sequence
@@ -21,7 +20,7 @@ from models.registry import Manifest, Registry
 from models.settings import ModelSettings
 from models.tasks import Task, built_with
 from models.taxonomy import Taxonomy
-from models.text import digest
+from models.text import digest, file_hash
 from models.trained.answers import Answers
 from models.trained.blend import BLEND, Blend, Part, read_blend
 from models.trained.classifier import KIND, KNOWN, TrainedClassifier
@@ -257,18 +256,13 @@ def _fill(
     return Manifest(
         name=request.name,
         kind=KIND,
-        identity=digest(msgspec.json.encode((thresholds, config)), *map(_hash, files)),
+        identity=digest(msgspec.json.encode((thresholds, config)), *map(file_hash, files)),
         taxonomy=request.taxonomy.version,
         calibrated=_is_calibrated(request),
         data_hash=data_hash(request.examples),
         thresholds=thresholds,
         config=config,
     )
-
-
-def _hash(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").digest()
 
 
 def _evaluate(predictor: Predictor, examples: Sequence[Example], job: Job) -> Evaluation:

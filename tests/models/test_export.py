@@ -70,10 +70,14 @@ def test_racing_first_uses_after_a_killed_one_make_one_faithful_export(tiny, cac
     spec = read_spec(folder)
     assert (spec.pooling, spec.max_length, spec.prefix, spec.suffix) == ("cls", 64, (2,), (3,))
     operators = {node.op_type for node in onnx.load(folder / FLOAT_GRAPH).graph.node}
-    assert {"MultiHeadAttention", "SkipLayerNormalization"} <= operators
+    assert {"MultiHeadAttention", "BiasGelu"} <= operators
     ids = np.array([[2, *[5, 9, 7, 6] * 10, 3]])
     exported = onnxruntime.InferenceSession(folder / FLOAT_GRAPH).run(None, {"input_ids": ids})[0]
     np.testing.assert_allclose(exported, model(torch.tensor(ids))[0].detach(), atol=1e-4)
+
+    (folder / FLOAT_GRAPH).write_bytes((folder / FLOAT_GRAPH).read_bytes()[:-8] + bytes(8))
+    with pytest.raises(TagwellError, match="is damaged"):
+        export_base(source, "encoder")
 
 
 def test_pickled_weights_are_refused(tiny, cache, tmp_path):
