@@ -67,8 +67,8 @@ class Stack:
         self.registry.promote(name, manifest.version)
         return manifest.card
 
-    async def start(self, token=None):
-        app = create_app(self.registry, ModelSettings(), ["pages", "forms"], token)
+    async def start(self, token=None, threads=1):
+        app = create_app(self.registry, ModelSettings(threads=threads), ["pages", "forms"], token)
         self.runner = web.AppRunner(app)
         await self.runner.setup()
         await web.TCPSite(self.runner, "127.0.0.1", self.port).start()
@@ -192,6 +192,17 @@ async def test_form_values_overtake_a_backlog_of_pages(stack):
     stack.gate.set()
     await asyncio.gather(pages, *forms)
     assert stack.batches == [[PAGE], ["CEO"] * 3, *[[PAGE]] * 19]
+
+
+async def test_each_thread_takes_a_batch_and_the_answers_keep_their_order(stack, client):
+    await stack.stop()
+    await stack.start(threads=2)
+    stack.gate.clear()
+    texts = [f"{n} {PAGE}" for n in range(5)]
+    answers = asyncio.create_task(client.infer(stack.pages, texts))
+    await until(lambda: len(stack.batches) == 2)
+    stack.gate.set()
+    assert await answers == [echo(text, "pages@1") for text in texts]
 
 
 async def test_a_full_queue_refuses_only_its_own_model(stack, client, monkeypatch):
