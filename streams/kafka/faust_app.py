@@ -27,8 +27,9 @@ from streams.topics import MIB, changelog
 Generation = tuple[int, int]
 """The group's generation and this worker's count of rebalances: a rejoin can keep the former."""
 ROCKSDB = {
-    # These are for each partition, and Faust's defaults are 2 GiB and 64 MiB.
-    "block_cache_size": 4 * MIB,
+    # These are for each partition, and Faust's defaults are 2 GiB and 64 MiB. The operating
+    # system caches the files too, but a smaller write buffer would mean more compactions.
+    "block_cache_size": MIB // 2,
     "write_buffer_size": 4 * MIB,
     "bloom_filter_size": 10,
     "max_open_files": 256,
