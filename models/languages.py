@@ -19,8 +19,8 @@ PIECE = 300
 LEAST_CHANCE = 0.3
 SAMPLE = 500
 LEAST_SHARE = 0.03
-MISTAKEN = {"pcm": "en", "zxx": None}
-"""English that is full of names or figures passes for Nigerian Pidgin, or for no language."""
+MISTAKEN = {"pcm": "en", "la": None, "zxx": None}
+"""English that is full of names, jargon or figures passes for Pidgin, Latin or no language."""
 
 
 def languages_of(model: str | None) -> tuple[str, ...] | None:

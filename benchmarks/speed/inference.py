@@ -20,6 +20,7 @@ from models.client import COMPANY_NAMES, ENTITIES
 from models.dayone import ensure_task_model
 from models.encoder import Encoder
 from models.entities.build import publish_entity_model
+from models.languages import ENGLISH, is_foreign
 from models.matching.classifier import load_classifier
 from models.matching.vectors import FILE, write_vectors
 from models.predictors import Predictor, load_predictor
@@ -62,7 +63,8 @@ def pages(data: Path) -> Iterator[Row]:
         **{name: partial(peer, name) for name in finders},
         "day one": partial(tagwell, teacher),
     }
-    html = [row["html"] for row in load(data, "html/test")]
+    # Tagwell would skip a page in another language, while the peers read it.
+    html = [x["html"] for x in load(data, "html/test") if not is_foreign(x["text"], ENGLISH)]
     rates = _rates(work, html)
 
     rows = load(data, "ner/test")

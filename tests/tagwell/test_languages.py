@@ -55,6 +55,7 @@ def test_the_multilingual_preset_gives_the_right_topic(tagwell, home):
     "text",
     [
         "Geschäftsführer",
+        "Luminum\nVirus serum, Video\nLuminum builds generative serum video models.",
         "Net 38 mln vs 12 mln. Revs 1.2 billion vs 1.1 billion. Shr 42 cts vs 40 cts.",
     ],
 )
