@@ -16,7 +16,7 @@ BATCH_TOKENS = 2048
 """Small, because no other model gets a turn during a batch."""
 QUEUE_TOKENS = 250_000
 """For each model, so that a backlog of pages never has a form value refused."""
-NICENESS = 10
+NICENESS = 15
 """On a shared machine, a page view must not wait for a core that a model has."""
 TOKENS_PER_RUN = 16
 """What starting a run costs, even for an empty text."""

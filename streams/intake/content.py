@@ -12,7 +12,7 @@ MAX_TEXT = 200_000
 """Characters of main text that are kept."""
 MAX_TITLE = 2_000
 MAX_SECONDS = 120
-NICENESS = 10
+NICENESS = 15
 """The parser gives way to the worker, whose page views must not wait for a core."""
 
 
