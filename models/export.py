@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
@@ -70,9 +71,10 @@ def export_base(source: str | Path, head: Head) -> Path:
 
     folder = cached("onnx", f"{head}-{source_key(source)}", build)
     # A new version's checksums would vouch for whatever it is given.
-    if identify(folder) != read_spec(folder).identity:
-        raise TagwellError(f"{folder} is damaged. Delete it, and it is prepared again.")
-    return folder
+    with suppress(FileNotFoundError, msgspec.DecodeError):
+        if identify(folder) == read_spec(folder).identity:
+            return folder
+    raise TagwellError(f"{folder} is damaged. Delete it, and it is prepared again.")
 
 
 def export(source: str | Path, head: Head, into: Path) -> None:

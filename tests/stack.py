@@ -219,9 +219,9 @@ def distinct(events):
 def stopped(process):
     """Freeze a process, as a long pause of its machine would."""
     process.send_signal(signal.SIGSTOP)
-    # On a busy machine its threads run on for a moment.
-    os.waitid(os.P_PID, process.pid, os.WSTOPPED)
     try:
+        # On a busy machine its threads run on for a moment.
+        os.waitpid(process.pid, os.WUNTRACED)
         yield
     finally:
         process.send_signal(signal.SIGCONT)

@@ -4,8 +4,8 @@ import msgspec
 import trafilatura
 from trafilatura.metadata import extract_title
 
-MENUS = "//nav[not(.//p or .//article or .//main)]"
-"""trafilatura keeps them in a page of under 100 characters, which in Chinese is a whole story."""
+MENUS = "//nav[not(.//text()[normalize-space()][not(ancestor::a)])]"
+"""Only links. trafilatura keeps them beside under 100 characters, in Chinese a whole story."""
 
 
 class Article(msgspec.Struct, frozen=True):

@@ -65,8 +65,8 @@ def _machine(inputs: sparse.csr_matrix, given: Floats, job: Job) -> tuple[sparse
     if given.all():
         return sparse.csr_array((1, inputs.shape[1]), dtype=np.float32), 1
     # Multiple labels share one threshold, so a rare label's margins must be like a common one's.
-    balanced = job.data.multi_label and given.any()
-    weight = dict(enumerate(len(given) / 2 / np.bincount(given > 0))) if balanced else None
+    balanced = dict(enumerate(len(given) / 2 / np.bincount(given > 0)))
+    weight = balanced if job.data.multi_label else None
     svm = LinearSVC(
         dual=True, tol=TOLERANCE, max_iter=50, class_weight=weight, random_state=job.settings.seed
     )

@@ -46,3 +46,9 @@ def test_a_page_of_five_megabytes_is_read_to_its_end():
     paragraphs = [f"Part {number}. {' '.join(PARAGRAPHS)}" for number in range(7_500)]
     assert len(html := page(paragraphs)) > 5_000_000
     assert extract_article(html).text.splitlines() == paragraphs
+
+
+def test_a_menu_that_is_never_closed_does_not_take_the_story_with_it():
+    story = "The harbour opens a second terminal in spring. " * 12
+    html = f"<body><nav><a href='/'>Home</a><div class='content'>{story}</div></body>"
+    assert story.strip() in extract_article(html).text
