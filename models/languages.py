@@ -23,9 +23,9 @@ MISTAKEN = {"pcm": "en", "la": None, "zxx": None}
 """English that is full of names, jargon or figures passes for Pidgin, Latin or no language."""
 
 
-def languages_of(model: str | None) -> tuple[str, ...] | None:
-    """None unless the base model is known to read only some."""
-    return ENGLISH if model and ENGLISH_MODELS.fullmatch(model) else None
+def languages_of(model: str | None) -> list[str] | None:
+    """None unless the base model is known to read only some. A list, as a manifest stores it."""
+    return list(ENGLISH) if model and ENGLISH_MODELS.fullmatch(model) else None
 
 
 def languages_in(texts: Sequence[str]) -> set[str]:

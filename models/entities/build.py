@@ -71,7 +71,7 @@ def publish_entity_model(
     config: dict[str, Any] = {
         "recognizer": recognizer,
         "max_tokens": settings.max_tokens,
-        "languages": list(languages_of(settings.ner) or ()) or None,
+        "languages": languages_of(settings.ner),
     }
     if student:
         graph = student.config.get(STUDENT) or digest((student.folder / GRAPH).read_bytes())
