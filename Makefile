@@ -32,7 +32,7 @@ chaos: .venv/.dev
 	$(BIN)/python -m tests.chaos.run $(OPTIONS)
 
 schemas: .venv/.base
-	$(BIN)/python -m streams.schemas docs/schemas
+	$(BIN)/python -m tagwell_streams.schemas docs/schemas
 
 # uv unpacks PyTorch's several GB many times faster than pip does.
 $(BIN)/uv:

@@ -22,7 +22,7 @@ from benchmarks.datasets import Row, load
 from benchmarks.measuring import main
 from tagwell.audience import pages, segments
 from tagwell.audience.surges import surges
-from tagwell.audience.vectors import put_vector
+from tagwell.audience.vector_index import put_vector
 from tests.audiences import Filled, company, page, profile, read, rows, simulated
 
 VECTORS, QUERIES, REPLACED = 250_000, 500, 25_000

@@ -11,7 +11,7 @@ import numpy as np
 from bertopic import BERTopic
 from sentence_transformers import SentenceTransformer
 
-from models.settings import ModelSettings
+from tagwell_models.settings import ModelSettings
 
 
 def main() -> None:

@@ -7,7 +7,7 @@ from collections import Counter
 from pathlib import Path
 
 from benchmarks.datasets import Row, as_lines, data_folder, load
-from streams.intake.urls import canonical_url
+from tagwell_streams.intake.urls import canonical_url
 from tests.stack import Broker, Stack, distinct, wait_for
 
 MODEL_INPUT = ("name", "description", "tags")

@@ -20,7 +20,7 @@ from sklearn.metrics import adjusted_mutual_info_score, roc_auc_score
 
 from benchmarks.datasets import Row, as_lines, load
 from benchmarks.processes import Run, measured, tagwell
-from trainers.discovery.methods.table import METHODS
+from tagwell_trainers.discovery.methods.registry import METHODS
 
 VARIANTS = [*METHODS, "no-lda", "known-number", "bertopic"]
 LEFT_OUT = 10

@@ -26,13 +26,13 @@ from msgspec.structs import replace
 
 from benchmarks.datasets import Row, load
 from benchmarks.evidently_peer import flags
-from streams.drift.history import BLOCK
-from streams.drift.stage import Drift
-from streams.messages import Observation, Observations, Series
-from streams.settings import DriftSettings
-from streams.stages.observing import observe
-from tagwell.home import Home
-from tagwell.provision import OnDemandModels
+from tagwell.config.home import Home
+from tagwell.services.bootstrap_models import OnDemandModels
+from tagwell_streams.messages import Observation, Observations, Series
+from tagwell_streams.settings import DriftSettings
+from tagwell_streams.stages.drift.history import BLOCK
+from tagwell_streams.stages.drift.stage import Drift
+from tagwell_streams.stages.tagging.drift_samples import observe
 from tests.stack import Broker, Stack
 from tests.streams.fakes import NOW, Partition
 

@@ -2,7 +2,7 @@
 
 import os
 
-from streams.messages import Observation
+from tagwell_streams.messages import Observation
 
 os.environ["DO_NOT_TRACK"] = "1"
 

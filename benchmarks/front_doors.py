@@ -22,10 +22,10 @@ from msgspec.structs import replace
 
 from benchmarks.datasets import Row
 from benchmarks.measuring import main
-from streams.events import MentionedEntity
-from tagwell.audience.following import catch_up, store_folder
 from tagwell.audience.store import Store
-from tagwell.audience.vectors import put_vector
+from tagwell.audience.sync import catch_up, store_folder
+from tagwell.audience.vector_index import put_vector
+from tagwell_streams.events import MentionedEntity
 from tests.audiences import Filled, page, profile, read
 from tests.browser import AGENT, loaded, open_browser, tab
 from tests.stack import Broker, Stack, listens, wait_for

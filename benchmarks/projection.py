@@ -18,9 +18,9 @@ from sklearn.naive_bayes import BernoulliNB
 from benchmarks.datasets import Row, as_lines, load
 from benchmarks.measuring import main
 from benchmarks.processes import tagwell
-from trainers.projection.common import common_features
-from trainers.projection.panel import Panel
-from trainers.projection.validation import fuse, project, scores
+from tagwell_trainers.projection.common import common_features
+from tagwell_trainers.projection.panel import Panel
+from tagwell_trainers.projection.validation import fuse, project, scores
 
 SETS = ("audience", "audience_survey")
 SEEDS, TARGETS, MILLION = (1, 2, 3), 10, 1_000_000

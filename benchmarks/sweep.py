@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.datasets import Row, data_folder, load
-from streams.log import Log, Output
+from tagwell_streams.log import Log, Output
 from tests.stack import Broker, Stack
 
 RECORDS = 50_000

@@ -19,10 +19,10 @@ import yaml
 
 from benchmarks.datasets import Row, as_lines, load
 from benchmarks.processes import Run, tagwell
-from models.results import Prediction
-from tagwell.files.taxonomies import read_taxonomy
-from trainers.examples import Example
-from trainers.scores import Evaluation
+from tagwell.readers.taxonomies import read_taxonomy
+from tagwell_models.results import Prediction
+from tagwell_trainers.data.examples import Example
+from tagwell_trainers.evaluation.metrics import Evaluation
 
 SETS = ["titles", "companies", "banking77", "reuters", "vacancies"]
 VARIANTS: dict[str, tuple[str, dict[str, Any]]] = {
@@ -91,7 +91,7 @@ def measure(options: argparse.Namespace, name: str, variant: str, home: Path) ->
 
 def speed(served: Run) -> float | None:
     """`predict` prints a batch at a time. The first is left out, since it waits for the model."""
-    from tagwell.predicting import BATCH_ROWS
+    from tagwell.services.predict import BATCH_ROWS
 
     times = served.line_times[BATCH_ROWS - 1 :]
     return round((len(times) - 1) / (times[-1] - times[0]), 1) if times[1:] else None

@@ -1,4 +1,4 @@
-from tagwell.cli import main
+from tagwell.cli.app import main
 
 if __name__ == "__main__":
     main()

@@ -6,15 +6,15 @@ from itertools import count
 import msgspec
 import numpy as np
 
-from models.results import ScoredLabel, Tag
-from streams.events import Account, CompanyEnriched, PageEnriched
-from streams.log import Message, Origin
-from streams.messages import Form, Read
-from streams.profiles.visitor import Visitor
-from tagwell.audience.filing import Filing
+from tagwell.audience.indexer import Filing
 from tagwell.audience.reader import Reader
 from tagwell.audience.store import Store
-from tagwell.home import Home
+from tagwell.config.home import Home
+from tagwell_models.results import ScoredLabel, Tag
+from tagwell_streams.events import Account, CompanyEnriched, PageEnriched
+from tagwell_streams.log import Message, Origin
+from tagwell_streams.messages import Form, Read
+from tagwell_streams.stages.profiles.visitor import Visitor
 from tests.streams.fakes import NOW
 
 DAYS, RECENT = 105, 21

@@ -19,14 +19,14 @@ import yaml
 from filelock import FileLock
 from prometheus_client.parser import text_string_to_metric_families
 
-from streams.log import Output
-from streams.topics import HANDLED
-from tagwell.connections import open_log
-from tagwell.home import Home
-from tagwell.settings import Ports
+from tagwell.config.connections import open_log
+from tagwell.config.home import Home
+from tagwell.config.settings import Ports
+from tagwell_streams.log import Output
+from tagwell_streams.topics import HANDLED
 
 ROOT = Path(__file__).parent.parent
-TAGWELL = [sys.executable, "-P", "-m", "tagwell"]
+TAGWELL = [sys.executable, "-m", "tagwell"]
 
 
 def free_port():

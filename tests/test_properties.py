@@ -6,13 +6,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from models.errors import TagwellError
-from models.tasks import Task
-from models.taxonomy import Label, Taxonomy
-from streams.intake.urls import canonical_url
-from streams.log import Origin
-from streams.messages import Order, Update
-from streams.stages.tagging import Tagging
+from tagwell_core.errors import TagwellError
+from tagwell_models.tasks import Task
+from tagwell_models.taxonomy.tree import Label, Taxonomy
+from tagwell_streams.intake.urls import canonical_url
+from tagwell_streams.log import Origin
+from tagwell_streams.messages import Order, Update
+from tagwell_streams.stages.tagging.stage import Tagging
 from tests.streams.fakes import NOW, Partition, WordModels
 
 seeded = settings(derandomize=True, deadline=None, max_examples=200)

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from benchmarks.datasets import Row, as_lines, load
 from benchmarks.processes import tagwell
-from models.client import ENTITIES
-from tagwell.home import Home
-from tagwell.provision import ensure_model
+from tagwell.config.home import Home
+from tagwell.services.bootstrap_models import ensure_model
+from tagwell_models.interface import ENTITIES
 
 ROUNDS = 3
 HOME = Path(".bench").resolve()

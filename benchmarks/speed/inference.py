@@ -15,23 +15,23 @@ from benchmarks.datasets import Row, load
 from benchmarks.entities import recognition_f1
 from benchmarks.speed import peers
 from benchmarks.speed.figures import HOME, ROUNDS, distilled_home, ratio
-from models import export
-from models.client import COMPANY_NAMES, ENTITIES
-from models.dayone import ensure_task_model
-from models.encoder import Encoder
-from models.entities.build import publish_entity_model
-from models.languages import ENGLISH, is_foreign
-from models.matching.classifier import load_classifier
-from models.matching.vectors import FILE, write_vectors
-from models.predictors import Predictor, load_predictor
-from models.registry import Registry
-from models.settings import ModelSettings
-from models.tasks import Task
-from streams.intake.main_text import extract_article
-from streams.stages.mentions import EntityInput
-from tagwell.files.taxonomies import read_taxonomy
-from tagwell.home import Home
-from tagwell.provision import ensure_model
+from tagwell.config.home import Home
+from tagwell.readers.taxonomies import read_taxonomy
+from tagwell.services.bootstrap_models import ensure_model
+from tagwell_models.classifiers.zero_shot.build import ensure_task_model
+from tagwell_models.classifiers.zero_shot.classifier import load_classifier
+from tagwell_models.classifiers.zero_shot.label_vectors import FILE, write_vectors
+from tagwell_models.encoders.text_encoder import Encoder
+from tagwell_models.entities.build import publish_entity_model
+from tagwell_models.export import base_models
+from tagwell_models.interface import COMPANY_NAMES, ENTITIES
+from tagwell_models.languages import ENGLISH, is_foreign
+from tagwell_models.predictors import Predictor, load_predictor
+from tagwell_models.registry import Registry
+from tagwell_models.settings import ModelSettings
+from tagwell_models.tasks import Task
+from tagwell_streams.intake.main_text import extract_article
+from tagwell_streams.stages.tagging.mentions import EntityInput
 
 ONE_THREAD = ModelSettings(threads=1, device="cpu")
 FORMS = 500
@@ -164,12 +164,12 @@ def _live(home: Home, name: str) -> Predictor:
 
 
 def _unquantise(folder: Path) -> None:
-    spec = msgspec.structs.replace(export.read_spec(folder), identity="0" * 32)
+    spec = msgspec.structs.replace(base_models.read_spec(folder), identity="0" * 32)
     # They are hard links to the cache, which must not be written through.
-    for name in (export.INT8_GRAPH, export.SPEC, FILE):
+    for name in (base_models.INT8_GRAPH, base_models.SPEC, FILE):
         (folder / name).unlink()
-    (folder / export.INT8_GRAPH).symlink_to(export.FLOAT_GRAPH)
-    (folder / export.SPEC).write_bytes(msgspec.json.encode(spec))
+    (folder / base_models.INT8_GRAPH).symlink_to(base_models.FLOAT_GRAPH)
+    (folder / base_models.SPEC).write_bytes(msgspec.json.encode(spec))
 
 
 def _spans(model: Predictor, texts: Sequence[str]) -> list[peers.Spans]:

@@ -11,7 +11,7 @@ import trafilatura
 import transformers
 from sentence_transformers import SentenceTransformer
 
-from models.settings import ModelSettings
+from tagwell_models.settings import ModelSettings
 
 DEFAULTS = ModelSettings()
 SENTENCE = re.compile(r"\S.*?(?:[.!?](?=\s+[A-Z\"“])|$)", re.MULTILINE)

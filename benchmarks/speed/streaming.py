@@ -18,11 +18,11 @@ from benchmarks.datasets import Row, load
 from benchmarks.speed import traffic
 from benchmarks.speed.figures import ROUNDS, ratio
 from benchmarks.speed.traffic import encoded, rate, running
-from models.client import ENTITIES
-from streams.kafka.log import KafkaLog
-from streams.log import Log, Output
-from tagwell.connections import remote_models
-from tagwell.home import Home
+from tagwell.config.connections import remote_models
+from tagwell.config.home import Home
+from tagwell_models.interface import ENTITIES
+from tagwell_streams.log import Log, Output
+from tagwell_streams.runtimes.kafka.log import KafkaLog
 from tests.stack import Stack
 
 COMPANIES = 600

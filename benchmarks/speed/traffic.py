@@ -16,8 +16,8 @@ from more_itertools import chunked
 
 from benchmarks.datasets import Row, load
 from benchmarks.speed.figures import distilled_home
-from streams.log import Log, Output
-from streams.topics import internal
+from tagwell_streams.log import Log, Output
+from tagwell_streams.topics import internal
 from tests.stack import Broker, Stack
 
 PAGES = 300

@@ -8,13 +8,13 @@ from typing import Any
 
 import msgspec
 
-from tagwell.audience.following import catch_up, store_folder
 from tagwell.audience.reader import Reader, Rows
 from tagwell.audience.store import Store
-from tagwell.connections import open_log
-from tagwell.files.exports import CsvWriter
-from tagwell.home import Home
-from tagwell.terminal import emit, progress_bars, say
+from tagwell.audience.sync import catch_up, store_folder
+from tagwell.cli.terminal import emit, progress_bars, say
+from tagwell.config.connections import open_log
+from tagwell.config.home import Home
+from tagwell.readers.exports import CsvWriter
 
 ROWS_AT_A_TIME = 5000
 

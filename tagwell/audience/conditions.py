@@ -8,13 +8,13 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from models.entities.companies import company_id
-from models.errors import TagwellError
-from models.text import fold
-from streams.events import TOPIC_TASK
 from tagwell.audience.reader import Reader
 from tagwell.audience.terms import ACCOUNT, ENTITY, PERSON, page_term, term
-from tagwell.files.cells import split_list
+from tagwell.readers.cells import split_list
+from tagwell_core.errors import TagwellError
+from tagwell_core.text import fold
+from tagwell_models.entities.companies import company_id
+from tagwell_streams.events import TOPIC_TASK
 
 LIKE = "like"
 SYNTAX = re.compile(r"\s*(?P<field>[\w-]+)\s*(?P<negated>!?)=(?P<values>.+)", re.DOTALL)

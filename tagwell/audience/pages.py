@@ -9,11 +9,11 @@ from typing import Annotated, Literal
 import msgspec
 import numpy as np
 
-from models.errors import TagwellError
-from streams.events import TOPIC_TASK
 from tagwell.audience.reader import EARLIER_DAYS, RECENT_DAYS, Reader, Rows
 from tagwell.audience.terms import ENTITY, site_of, term
-from tagwell.audience.vectors import Vector
+from tagwell.audience.vector_index import Vector
+from tagwell_core.errors import TagwellError
+from tagwell_streams.events import TOPIC_TASK
 
 MOST_FOUND, MOST_NEWEST = 100, 1000
 LATEST_READS = 20

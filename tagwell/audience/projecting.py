@@ -9,17 +9,17 @@ from typing import Any, Literal
 
 import msgspec
 
-from models.client import COMPANY_NAMES, ENTITIES
-from models.results import Found
-from streams.events import TOPIC_TASK
-from tagwell.audience.filing import read_profile
+from tagwell.audience.indexer import read_profile
 from tagwell.audience.reader import Reader, Rows
 from tagwell.audience.terms import ENTITY, term
-from tagwell.files.panels import COLUMNS, panel_of
-from tagwell.files.rows import Row, read_rows
-from tagwell.home import Home
-from trainers.projection.panel import Panel
-from trainers.projection.results import Projection
+from tagwell.config.home import Home
+from tagwell.readers.panels import COLUMNS, panel_of
+from tagwell.readers.rows import Row, read_rows
+from tagwell_models.interface import COMPANY_NAMES, ENTITIES
+from tagwell_models.results import Found
+from tagwell_streams.events import TOPIC_TASK
+from tagwell_trainers.projection.panel import Panel
+from tagwell_trainers.projection.results import Projection
 
 PROFILES = "@profiles"
 LONGEST_ITEM = 1000
@@ -40,8 +40,8 @@ class Chance(msgspec.Struct, frozen=True):
 
 
 def project(home: Home, source: Panel, destination: Panel, target: str, checks: bool) -> Projection:
-    from tagwell.provision import OnDemandModels
-    from trainers.projection.run import run
+    from tagwell.services.bootstrap_models import OnDemandModels
+    from tagwell_trainers.projection.run import run
 
     models = OnDemandModels(home)
 

@@ -4,15 +4,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from models.errors import TagwellError
-from models.taxonomy import Label, Taxonomy
-from streams.events import Profile
-from streams.intake.urls import canonical_url
 from tagwell.audience.columns import Columns
-from tagwell.audience.filing import read_profile
+from tagwell.audience.indexer import read_profile
 from tagwell.audience.store import Store
-from tagwell.audience.vectors import Embedder, PageIndex, Vector, unpack
-from tagwell.home import Home
+from tagwell.audience.vector_index import Embedder, PageIndex, Vector, unpack
+from tagwell.config.home import Home
+from tagwell_core.errors import TagwellError
+from tagwell_models.taxonomy.tree import Label, Taxonomy
+from tagwell_streams.events import Profile
+from tagwell_streams.intake.urls import canonical_url
 
 T = TypeVar("T")
 RECENT_DAYS, EARLIER_DAYS = 21, 84

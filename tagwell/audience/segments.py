@@ -10,13 +10,13 @@ import msgspec
 import numpy as np
 from filelock import FileLock
 
-from models.errors import TagwellError, check_format
-from streams.events import TOPIC_TASK, Interest, Profile
 from tagwell.audience.conditions import Condition, matching, parse
-from tagwell.audience.filing import read_profile
+from tagwell.audience.indexer import read_profile
 from tagwell.audience.reader import Reader, Rows, Unknown
 from tagwell.audience.terms import ACCOUNT
-from tagwell.home import Home
+from tagwell.config.home import Home
+from tagwell_core.errors import TagwellError, check_format
+from tagwell_streams.events import TOPIC_TASK, Interest, Profile
 
 FORMAT = 1
 NAME = re.compile(r"\w[\w -]{0,63}")

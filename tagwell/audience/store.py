@@ -9,8 +9,8 @@ from typing import Any
 
 import msgspec
 
-from streams.sqlite import open_versioned
-from streams.topics import TOMBSTONE_DAYS
+from tagwell_core.sqlite import open_versioned
+from tagwell_streams.topics import TOMBSTONE_DAYS
 
 FORMAT = 1
 STALE_SECONDS = (TOMBSTONE_DAYS - 1) * 24 * 3600

@@ -8,15 +8,15 @@ from datetime import UTC, datetime, timedelta
 import msgspec
 from scipy.stats import binom, false_discovery_control
 
-from models.taxonomy import Taxonomy
-from models.text import digest
-from streams.events import TOPIC_TASK, Account, Profile, Surge
-from streams.log import Log
-from streams.profiles.visitor import MOST_READS
-from tagwell.audience.filing import read_profile
+from tagwell.audience.indexer import read_profile
 from tagwell.audience.reader import EARLIER_DAYS, RECENT_DAYS, Reader, Rows
 from tagwell.audience.segments import leading_accounts
 from tagwell.audience.terms import MOST_A_DAY, reading_of
+from tagwell_core.text import digest
+from tagwell_models.taxonomy.tree import Taxonomy
+from tagwell_streams.events import TOPIC_TASK, Account, Profile, Surge
+from tagwell_streams.log import Log
+from tagwell_streams.stages.profiles.visitor import MOST_READS
 
 STREAM = "events.surges"
 LEAST_LIFT = 2

@@ -4,8 +4,8 @@ import math
 from collections import Counter
 from urllib.parse import urlsplit
 
-from models.text import digest
-from streams.events import TOPIC_TASK, Profile
+from tagwell_core.text import digest
+from tagwell_streams.events import TOPIC_TASK, Profile
 
 PERSON = "person"
 """Every profile but a bot's has it."""

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 import msgspec
 import numpy as np
 
-from streams.events import TOPIC_TASK
 from tagwell.audience.reader import EARLIER_DAYS, RECENT_DAYS, Reader, Rows
 from tagwell.audience.terms import ENTITY, term
-from tagwell.audience.vectors import unpack
+from tagwell.audience.vector_index import unpack
+from tagwell_streams.events import TOPIC_TASK
 
 WEEKS = (RECENT_DAYS + EARLIER_DAYS) // 7
 PLACED_BY = 8

@@ -14,16 +14,16 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 from prometheus_client import Counter
 
-from streams.dead_letters import dead_letter
-from streams.intake.inputs import MAX_BYTES
-from streams.log import Log, Message, Origin, Output
-from streams.profiles.visits import LONGEST_AGENT
-from streams.topics import INPUTS, MIB
 from tagwell.collector import segment
 from tagwell.collector.keys import Hosts, Keys, header_key
 from tagwell.collector.refusals import Refused, refusals
 from tagwell.collector.settings import CollectorSettings
-from tagwell.files.objects import split_json
+from tagwell.readers.objects import split_json
+from tagwell_streams.dead_letters import dead_letter
+from tagwell_streams.intake.inputs import MAX_BYTES
+from tagwell_streams.log import Log, Message, Origin, Output
+from tagwell_streams.stages.profiles.visits import LONGEST_AGENT
+from tagwell_streams.topics import INPUTS, MIB
 
 logger = logging.getLogger(__name__)
 MAX_SEGMENT_BYTES, MAX_HELD_BYTES = MIB, 256 * MIB

@@ -15,16 +15,16 @@ from lxml.html import document_fromstring
 from more_itertools import chunked
 from prometheus_client import Counter
 
-from models.text import digest
-from streams.intake import inputs
-from streams.intake.urls import canonical_url
-from streams.log import Log, Message, Output, batches
-from streams.topics import MIB
+from tagwell.collector.crawl_policy import AGENT, Answer, Failed, PoliteClient, Skipped
 from tagwell.collector.frontier import Frontier, Page
-from tagwell.collector.polite import AGENT, Answer, Failed, PoliteClient, Skipped
 from tagwell.collector.settings import origins
 from tagwell.collector.sitemaps import listed_pages
-from tagwell.home import Home
+from tagwell.config.home import Home
+from tagwell_core.text import digest
+from tagwell_streams.intake import inputs
+from tagwell_streams.intake.urls import canonical_url
+from tagwell_streams.log import Log, Message, Output, batches
+from tagwell_streams.topics import MIB
 
 logger = logging.getLogger(__name__)
 MAX_PAGE_BYTES = 5 * MIB

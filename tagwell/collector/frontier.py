@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from streams.sqlite import open_versioned
+from tagwell_core.sqlite import open_versioned
 
 FORMAT = 1
 MOST_WAITING = 10_000

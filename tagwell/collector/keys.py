@@ -14,7 +14,7 @@ from filelock import FileLock
 
 from tagwell.collector.refusals import Refused
 from tagwell.collector.settings import CollectorSettings, host_of, origins
-from tagwell.home import Home
+from tagwell.config.home import Home
 
 SECRET = "TAGWELL_WRITE_KEY"
 Hosts = frozenset[str]

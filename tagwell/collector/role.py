@@ -10,9 +10,9 @@ from aiohttp.http import HttpProcessingError
 from tagwell.collector.app import create_app
 from tagwell.collector.fetcher import run_fetcher
 from tagwell.collector.keys import SECRET, Keys, secret_key
-from tagwell.connections import open_log, token
-from tagwell.home import Home
-from tagwell.roles import check_host, listening, own_metrics
+from tagwell.config.connections import open_log, token
+from tagwell.config.home import Home
+from tagwell.roles.lifecycle import check_host, listening, own_metrics
 
 logger = logging.getLogger(__name__)
 RETRY_SECONDS = 5

@@ -8,9 +8,9 @@ from typing import Any
 
 import msgspec
 
-from streams.intake.times import parse_time
 from tagwell.collector.keys import Hosts
 from tagwell.collector.settings import host_of
+from tagwell_streams.intake.times import parse_time
 
 Fields = dict[str, Any]
 Id = str | int | None

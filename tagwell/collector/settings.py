@@ -5,8 +5,8 @@ from typing import Annotated
 
 import msgspec
 
-from streams.intake.urls import canonical_url
-from streams.settings import Count
+from tagwell_streams.intake.urls import canonical_url
+from tagwell_streams.settings import Count
 
 
 class CollectorSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):

@@ -9,8 +9,8 @@ from collections.abc import AsyncIterator
 
 from lxml import etree
 
-from streams.topics import MIB
-from tagwell.collector.polite import Failed, PoliteClient, Skipped
+from tagwell.collector.crawl_policy import Failed, PoliteClient, Skipped
+from tagwell_streams.topics import MIB
 
 logger = logging.getLogger(__name__)
 MAX_BYTES, MOST_SITEMAPS = 50 * MIB, 500

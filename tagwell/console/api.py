@@ -11,14 +11,14 @@ from typing import Any, TypeVar
 import jinja2
 from aiohttp import web
 
-from models.errors import TagwellError
-from models.server.guards import Refused, reply
 from tagwell.audience import pages, segments, surges, trends
 from tagwell.audience.asking import ROWS_AT_A_TIME
 from tagwell.audience.reader import Reader, Rows, Unknown
 from tagwell.console import live, operations, projections, review
 from tagwell.console.endpoints import Endpoint, Listing, Paging, openapi
-from tagwell.files.exports import CsvWriter
+from tagwell.readers.exports import CsvWriter
+from tagwell_core.errors import TagwellError
+from tagwell_models.serving.guards import Refused, reply
 
 T = TypeVar("T")
 QUICK = [

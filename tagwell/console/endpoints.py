@@ -9,9 +9,9 @@ from typing import Annotated, Any, Generic, Literal, TypeVar, get_args, get_orig
 import msgspec
 from multidict import MultiMapping
 
-from models.protocol import Refusal
-from models.server.guards import Refused
 from tagwell.audience.reader import Rows
+from tagwell_models.serving.guards import Refused
+from tagwell_models.serving.protocol import Refusal
 
 T = TypeVar("T")
 MOST_ROWS = 1000

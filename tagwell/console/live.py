@@ -9,19 +9,19 @@ from typing import Annotated, Any, Literal
 import msgspec
 from prometheus_client.parser import text_string_to_metric_families
 
-from models.client import ENTITIES
-from models.errors import TagwellError
-from models.remote import RemoteModels
-from models.results import Found, FoundEntity, Prediction
-from models.server.guards import Refused
-from models.server.metrics import exposition
-from models.text import tidy
-from streams.events import ENRICHED
-from streams.intake import inputs
-from streams.log import Backlog, Log, Message, Output
-from streams.topics import internal
 from tagwell.audience.reader import Rows
-from tagwell.home import Home
+from tagwell.config.home import Home
+from tagwell_core.errors import TagwellError
+from tagwell_core.text import tidy
+from tagwell_models.interface import ENTITIES
+from tagwell_models.results import Found, FoundEntity, Prediction
+from tagwell_models.serving.guards import Refused
+from tagwell_models.serving.http_client import RemoteModels
+from tagwell_models.serving.metrics import exposition
+from tagwell_streams.events import ENRICHED
+from tagwell_streams.intake import inputs
+from tagwell_streams.log import Backlog, Log, Message, Output
+from tagwell_streams.topics import internal
 
 SHOWN = (*ENRICHED, "page-views")
 EACH, SHOWN_ENTITIES, SHOWN_CHARACTERS = 12, 4, 160

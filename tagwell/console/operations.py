@@ -9,12 +9,12 @@ from typing import Annotated
 
 import msgspec
 
-from models.errors import TagwellError
-from streams import dead_letters
 from tagwell.audience.reader import Rows
+from tagwell.config.home import Home
 from tagwell.console.live import Change, System
-from tagwell.home import Home
-from tagwell.status import Status, gather_status
+from tagwell.services.status import Status, gather_status
+from tagwell_core.errors import TagwellError
+from tagwell_streams import dead_letters
 
 logger = logging.getLogger(__name__)
 MOST_LETTERS, SHOWN_BYTES = 1000, 300
@@ -127,7 +127,7 @@ async def _run(system: System, command: list[str], *arguments: str) -> Done:
         system.changes.appendleft(change)
     options = {"TAGWELL_HOME": str(system.home.path), "TAGWELL_KAFKA": system.kafka or ""}
     process = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-P", "-m", "tagwell", *command, "--", *arguments),
+        *(sys.executable, "-m", "tagwell", *command, "--", *arguments),
         stdin=asyncio.subprocess.DEVNULL,
         stdout=asyncio.subprocess.DEVNULL,
         stderr=asyncio.subprocess.PIPE,
@@ -166,14 +166,14 @@ def _proposals(home: Home, task: str) -> list[Proposal]:
     home.task(task)
     if not home.discovery_folder(task).is_dir():
         return []
-    from tagwell import runs
-    from tagwell.editing import current_taxonomy
-    from trainers.discovery.proposals import pending
+    from tagwell.services.discovery import run_store
+    from tagwell.services.taxonomy.edit import current_taxonomy
+    from tagwell_trainers.discovery.proposals import pending
 
-    runs.catch_up(home, task)
-    if not runs.latest(home, task).is_dir():
+    run_store.catch_up(home, task)
+    if not run_store.latest(home, task).is_dir():
         return []
     return [
         Proposal(x.id, x.kind, x.topic, x.name, x.records, list(x.others), list(x.examples))
-        for x in pending(runs.open_run(home, task, None)[1], current_taxonomy(home, task))
+        for x in pending(run_store.open_run(home, task, None)[1], current_taxonomy(home, task))
     ]

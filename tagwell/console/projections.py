@@ -3,8 +3,8 @@
 from tagwell.audience import projecting
 from tagwell.audience.projecting import Chance, Sent
 from tagwell.audience.reader import Reader, Rows
-from trainers.projection.panel import Panel
-from trainers.projection.results import Affinity, Projection, Summary
+from tagwell_trainers.projection.panel import Panel
+from tagwell_trainers.projection.results import Affinity, Projection, Summary
 
 
 def projection(

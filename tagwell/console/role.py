@@ -4,19 +4,19 @@ import asyncio
 import logging
 import time
 
-from models.errors import TagwellError
-from streams.log import Log
-from streams.topics import internal
-from tagwell.audience.following import catch_up, store_folder
 from tagwell.audience.reader import Reader
 from tagwell.audience.store import Store
 from tagwell.audience.surges import announce, surges
-from tagwell.connections import open_log, remote_models, token
+from tagwell.audience.sync import catch_up, store_folder
+from tagwell.config.connections import open_log, remote_models, token
+from tagwell.config.home import Home
 from tagwell.console.api import Desk, add_api
 from tagwell.console.live import System
 from tagwell.console.site import guarded_app
-from tagwell.home import Home
-from tagwell.roles import check_host, listening
+from tagwell.roles.lifecycle import check_host, listening
+from tagwell_core.errors import TagwellError
+from tagwell_streams.log import Log
+from tagwell_streams.topics import internal
 
 logger = logging.getLogger(__name__)
 FOLLOW_SECONDS = 0.5

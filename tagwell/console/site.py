@@ -8,9 +8,9 @@ import msgspec
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 
-from models.server.guards import Refused, access, refusals, reply
-from streams.topics import MIB
-from tagwell.roles import metrics
+from tagwell.roles.lifecycle import metrics
+from tagwell_models.serving.guards import Refused, access, refusals, reply
+from tagwell_streams.topics import MIB
 
 STATIC = Path(__file__).parent / "static"
 MAX_BODY = 32 * MIB

@@ -13,9 +13,9 @@ from contextlib import ExitStack, closing, suppress
 
 from confluent_kafka import Producer
 
-from streams.embedded.database import Database
-from streams.log import Output
-from tagwell.promoting import adopt
+from tagwell.config.task_sync import adopt
+from tagwell_streams.log import Output
+from tagwell_streams.runtimes.embedded.database import Database
 from tests.chaos import checker
 from tests.stack import TAGWELL, Broker, Stack, run_tagwell, wait_for
 from tests.streams import dying_worker

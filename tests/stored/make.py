@@ -13,14 +13,14 @@ from pathlib import Path
 
 import msgspec
 
-from streams.embedded.database import Database
-from streams.embedded.worker import run_embedded
-from streams.intake.stage import Intake
-from streams.kafka import journal
-from streams.log import Output
-from streams.pipeline import stages
-from streams.topics import HANDLED
-from tagwell.home import Home
+from tagwell.config.home import Home
+from tagwell_streams.intake.stage import Intake
+from tagwell_streams.log import Output
+from tagwell_streams.runtimes.embedded.database import Database
+from tagwell_streams.runtimes.embedded.worker import run_embedded
+from tagwell_streams.runtimes.kafka import journal
+from tagwell_streams.stages.pipeline import stages
+from tagwell_streams.topics import HANDLED
 from tests.stack import run_tagwell
 from tests.streams.fakes import WordModels
 from tests.trainers import tiny

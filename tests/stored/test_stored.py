@@ -10,13 +10,13 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from models.errors import TagwellError
-from streams import messages
-from streams.kafka import journal
-from streams.log import Output
-from streams.topics import STAGE_INPUTS
 from tagwell.audience.store import Store
-from tagwell.home import Home
+from tagwell.config.home import Home
+from tagwell_core.errors import TagwellError
+from tagwell_streams import messages
+from tagwell_streams.log import Output
+from tagwell_streams.runtimes.kafka import journal
+from tagwell_streams.topics import STAGE_INPUTS
 from tests.chaos.checker import read_embedded
 from tests.stack import json_lines
 from tests.stored.make import COMPANY, work

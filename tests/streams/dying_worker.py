@@ -6,11 +6,11 @@ import signal
 import sys
 from dataclasses import replace
 
-from streams.kafka.log import KafkaLog
-from streams.kafka.runner import Runner
-from streams.kafka.writer import Writer
-from streams.topics import STAGE_INPUTS
-from tagwell.cli import main
+from tagwell.cli.app import main
+from tagwell_streams.runtimes.kafka.log import KafkaLog
+from tagwell_streams.runtimes.kafka.runner import Runner
+from tagwell_streams.runtimes.kafka.writer import Writer
+from tagwell_streams.topics import STAGE_INPUTS
 
 WRITES = {
     "within the journal": lambda output: output.key == b"journal",

@@ -5,13 +5,13 @@ import re
 from datetime import UTC, datetime
 from itertools import count
 
-from models.client import Card
-from models.results import Failure, Found, FoundEntity, Prediction, ScoredLabel, Tag
-from models.taxonomy import Label, Taxonomy
-from streams import messages
-from streams.log import Origin
-from streams.messages import Order
-from streams.stages.stage import State
+from tagwell_models.interface import Card
+from tagwell_models.results import Failure, Found, FoundEntity, Prediction, ScoredLabel, Tag
+from tagwell_models.taxonomy.tree import Label, Taxonomy
+from tagwell_streams import messages
+from tagwell_streams.log import Origin
+from tagwell_streams.messages import Order
+from tagwell_streams.stages.base import State
 
 NOW = datetime(2026, 3, 1, tzinfo=UTC)
 _offsets = count()

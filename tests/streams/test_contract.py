@@ -6,8 +6,8 @@ import json
 import jsonschema
 import pytest
 
-from streams.intake.inputs import MAX_BYTES
-from streams.topics import PUBLIC, TOPICS
+from tagwell_streams.intake.inputs import MAX_BYTES
+from tagwell_streams.topics import PUBLIC, TOPICS
 from tests.stack import ROOT, Stack, distinct, json_lines, wait_for
 
 SOLAR = (

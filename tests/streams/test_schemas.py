@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from streams.schemas import json_schema
-from streams.topics import PUBLIC
+from tagwell_streams.schemas import json_schema
+from tagwell_streams.topics import PUBLIC
 from tests.stack import ROOT
 
 

@@ -3,8 +3,8 @@ import json
 import pytest
 from typer.testing import CliRunner
 
-from tagwell.cli import app
-from trainers import synonyms
+from tagwell.cli.app import app
+from tagwell_trainers.data import synonyms
 
 
 @pytest.fixture

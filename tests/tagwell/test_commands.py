@@ -149,8 +149,8 @@ def test_a_mistake_gets_a_message_and_no_traceback(tagwell, home, settings, argu
 
 def test_neither_help_nor_a_worker_loads_a_machine_learning_library():
     code = (
-        "import sys, tagwell.cli, tagwell.home, tagwell.roles;"
-        "import streams.kafka.worker, streams.pipeline;"
+        "import sys, tagwell.cli.app, tagwell.config.home, tagwell.roles.lifecycle;"
+        "import tagwell_streams.runtimes.kafka.worker, tagwell_streams.stages.pipeline;"
         "print({'torch', 'transformers', 'onnxruntime', 'spacy', 'sklearn'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
@@ -176,9 +176,10 @@ def test_the_wheel_runs_outside_the_checkout(tmp_path, home):
     ]
     subprocess.run(build, cwd=ROOT, check=True)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        assert all(name.startswith("tagwell") for name in wheel.namelist())
         wheel.extractall(tmp_path / "site")
 
-    code = "import tagwell.cli as cli, sys; print(cli.__file__, file=sys.stderr); cli.main()"
+    code = "import tagwell.cli.app as cli, sys; print(cli.__file__, file=sys.stderr); cli.main()"
     done = subprocess.run(
         [sys.executable, "-c", code, "enrich", "registrations", "-"],
         input='{"country": "Deutschland"}',

@@ -9,14 +9,14 @@ from datetime import UTC, datetime
 import msgspec
 import pytest
 
-from models.errors import TagwellError
-from models.results import ScoredLabel, Tag
-from streams.events import PageEnriched
-from streams.log import Output
-from tagwell.home import Home
+from tagwell.config.home import Home
+from tagwell_core.errors import TagwellError
+from tagwell_models.results import ScoredLabel, Tag
+from tagwell_streams.events import PageEnriched
+from tagwell_streams.log import Output
+from tagwell_trainers.discovery.methods import ctm
 from tests.stack import Stack, json_lines
 from tests.subjects import articles
-from trainers.discovery.methods import ctm
 
 THREE = ("solar", "football", "baking")
 LABELS = """

@@ -6,7 +6,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from tagwell.home import Home
+from tagwell.config.home import Home
 from tests.subjects import articles
 
 

@@ -6,9 +6,9 @@ import random
 import onnxruntime
 import pytest
 
-from models.client import ENTITIES, Recognised
-from models.predictors import load_predictor
-from tagwell.home import Home
+from tagwell.config.home import Home
+from tagwell_models.interface import ENTITIES, Recognised
+from tagwell_models.predictors import load_predictor
 from tests.stack import json_lines, run_tagwell
 
 PEOPLE = [f"{x} {y}" for x in ["Anna", "Peter", "Maria", "David"] for y in ["Berg", "Lopez", "Kim"]]

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from models.languages import is_foreign, languages_in
+from tagwell_models.languages import is_foreign, languages_in
 from tests.stack import json_lines
 
 PAGES = {

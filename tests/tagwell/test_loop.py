@@ -6,9 +6,9 @@ from itertools import count
 
 import pytest
 
-from models.taxonomy import Label, Taxonomy
-from tagwell import run_log
-from tagwell.files.taxonomies import write_taxonomy
+from tagwell.readers.taxonomies import write_taxonomy
+from tagwell.services import run_log
+from tagwell_models.taxonomy.tree import Label, Taxonomy
 from tests.prometheus import RULES, prometheus
 from tests.stack import ROOT, Stack, distinct, json_lines, wait_for
 from tests.subjects import articles

@@ -4,8 +4,8 @@ import json
 import numpy as np
 import pytest
 
-from models.errors import TagwellError
-from tagwell.files.panels import read_panel
+from tagwell.readers.panels import read_panel
+from tagwell_core.errors import TagwellError
 from tests.stack import json_lines
 from tests.trainers.projection.test_projection import people
 

@@ -6,12 +6,14 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from prometheus_client import REGISTRY
 
-from models.errors import TagwellError
-from streams.events import TrainingExample
-from tagwell import run_log, scheduler, training
-from tagwell.connections import open_log
-from tagwell.home import Home
-from tagwell.promoting import training_lock
+from tagwell.config.connections import open_log
+from tagwell.config.home import Home
+from tagwell.config.task_sync import training_lock
+from tagwell.roles import scheduler
+from tagwell.services import run_log
+from tagwell.services import train as training
+from tagwell_core.errors import TagwellError
+from tagwell_streams.events import TrainingExample
 from tests.stack import json_lines
 from tests.subjects import articles
 

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 import tagwell
-from models.text import fold
-from tagwell.files.taxonomies import read_taxonomy
+from tagwell.readers.taxonomies import read_taxonomy
+from tagwell_core.text import fold
 
 FOLDER = Path(tagwell.__file__).parent / "starter" / "taxonomies"
 FEWEST_LEAVES = {

@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from models.errors import TagwellError
-from models.taxonomy import Label, Taxonomy
-from tagwell.files.taxonomies import read_taxonomy, write_taxonomy
-from tagwell.home import Home
+from tagwell.config.home import Home
+from tagwell.readers.taxonomies import read_taxonomy, write_taxonomy
+from tagwell_core.errors import TagwellError
+from tagwell_models.taxonomy.tree import Label, Taxonomy
 from tests.stack import json_lines
 from tests.trainers import tiny
 

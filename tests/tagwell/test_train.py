@@ -13,13 +13,13 @@ import subprocess
 import pytest
 from filelock import FileLock
 
-from models.errors import TagwellError
-from tagwell.files.taxonomies import write_taxonomy
-from tagwell.home import Home
+from tagwell.config.home import Home
+from tagwell.readers.taxonomies import write_taxonomy
+from tagwell_core.errors import TagwellError
+from tagwell_trainers import plan
+from tagwell_trainers.methods import encoder, registry
 from tests.stack import TAGWELL, environment, json_lines, wait_for
 from tests.trainers import tiny
-from trainers import plan
-from trainers.methods import encoder, table
 
 FIVE_EACH = {
     "refund": [
@@ -286,7 +286,7 @@ def test_a_cycle_in_the_taxonomy_names_its_rows(run, tmp_path):
 
 
 def test_a_missing_extra_answers_with_the_install_command(run, monkeypatch):
-    monkeypatch.setattr(table, "find_spec", lambda package: None)
+    monkeypatch.setattr(registry, "find_spec", lambda package: None)
 
     with pytest.raises(TagwellError, match=r'pip install "\.\[train\]"'):
         run("train", "asks", ROWS, "--method", "qlora")

@@ -5,13 +5,13 @@ import pytest
 import torch
 from rich.progress import Progress
 
-from models.settings import ModelSettings
-from models.tasks import Task
+from tagwell_models.settings import ModelSettings
+from tagwell_models.tasks import Task
+from tagwell_trainers.context import Job
+from tagwell_trainers.data.dataset import Dataset
+from tagwell_trainers.data.labels import model_labels
+from tagwell_trainers.settings import TrainingSettings
 from tests.trainers import tiny
-from trainers.dataset import Dataset
-from trainers.job import Job
-from trainers.labels import model_labels
-from trainers.settings import TrainingSettings
 
 
 @pytest.fixture(scope="session")

@@ -1,12 +1,12 @@
 import random
 from collections import Counter
 
-from models.encoder import Encoder
-from models.export import export_base
-from models.settings import ModelSettings
-from models.taxonomy import Label, Taxonomy
-from trainers import augment, synonyms
-from trainers.examples import Example
+from tagwell_models.encoders.text_encoder import Encoder
+from tagwell_models.export.base_models import export_base
+from tagwell_models.settings import ModelSettings
+from tagwell_models.taxonomy.tree import Label, Taxonomy
+from tagwell_trainers.data import augment, synonyms
+from tagwell_trainers.data.examples import Example
 
 
 def lookup(word):

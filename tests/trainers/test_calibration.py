@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
-from models.client import Card
-from models.trained.answers import Answers
-from models.trained.blend import Blend
+from tagwell_models.classifiers.trained.ensemble import Blend
+from tagwell_models.classifiers.trained.rare_label_fallback import Answers
+from tagwell_models.interface import Card
+from tagwell_trainers.data.examples import Example
+from tagwell_trainers.evaluation.calibration import calibrate, choose_parts
+from tagwell_trainers.evaluation.metrics import Evaluation
+from tagwell_trainers.evaluation.thresholds import NEVER, choose_thresholds, lowest_threshold
 from tests.trainers.tiny import SUBJECTS, TAXONOMY
-from trainers.calibration import calibrate, choose_parts
-from trainers.examples import Example
-from trainers.scores import Evaluation
-from trainers.thresholds import NEVER, choose_thresholds, lowest_threshold
 
 LABELS = tuple(SUBJECTS)
 

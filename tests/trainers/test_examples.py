@@ -2,12 +2,12 @@ import random
 
 import pytest
 
-from models.errors import TagwellError
-from models.taxonomy import Label, Taxonomy
+from tagwell_core.errors import TagwellError
+from tagwell_models.taxonomy.tree import Label, Taxonomy
+from tagwell_trainers.data.dataset import Dataset
+from tagwell_trainers.data.examples import GATE, Example, check_enough, data_hash, merge_duplicates
+from tagwell_trainers.data.labels import check_meanings, collapse, model_labels
 from tests.trainers import tiny
-from trainers.dataset import Dataset
-from trainers.examples import GATE, Example, check_enough, data_hash, merge_duplicates
-from trainers.labels import check_meanings, collapse, model_labels
 
 
 def test_a_fold_depends_on_the_text_alone_and_never_changes():

@@ -2,13 +2,13 @@
 
 import pytest
 
-from models.results import Candidate, Prediction, ScoredLabel, Tag
+from tagwell_models.results import Candidate, Prediction, ScoredLabel, Tag
+from tagwell_trainers.context import Point
+from tagwell_trainers.data.examples import GATE, Example
+from tagwell_trainers.evaluation import gate
+from tagwell_trainers.evaluation.metrics import Confusion, Evaluation
+from tagwell_trainers.evaluation.report import write_report
 from tests.trainers import tiny
-from trainers import gate
-from trainers.examples import GATE, Example
-from trainers.job import Point
-from trainers.report import write_report
-from trainers.scores import Confusion, Evaluation
 
 
 def row(truth, ranked, decision="accepted", answer=None, text=""):

@@ -5,9 +5,9 @@ import time
 import numpy as np
 import pytest
 
-from trainers import loop
-from trainers.methods import encoder
-from trainers.parts import train_parts
+from tagwell_trainers.engine import loop
+from tagwell_trainers.fit_components import train_parts
+from tagwell_trainers.methods import encoder
 
 
 @pytest.fixture(autouse=True)

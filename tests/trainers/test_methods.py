@@ -10,19 +10,20 @@ import torch
 from rich.progress import Progress
 from safetensors.torch import load_file
 
-from models.predictors import load_predictor
-from models.registry import Registry
-from models.settings import ModelSettings
-from models.tasks import Task
-from models.taxonomy import Label, Taxonomy
-from models.trained.blend import load_scorer
-from models.trained.pages import torch_device
+from tagwell_models.classifiers.trained.ensemble import load_scorer
+from tagwell_models.classifiers.trained.torch_inputs import torch_device
+from tagwell_models.predictors import load_predictor
+from tagwell_models.registry import Registry
+from tagwell_models.settings import ModelSettings
+from tagwell_models.tasks import Task
+from tagwell_models.taxonomy.tree import Label, Taxonomy
+from tagwell_trainers.data.examples import Example
+from tagwell_trainers.engine import loop
+from tagwell_trainers.evaluation import gate
+from tagwell_trainers.fit_components import train_parts
+from tagwell_trainers.methods import encoder, lora, t5, tfidf_svm
+from tagwell_trainers.pipeline import Request, train
 from tests.trainers import tiny
-from trainers import gate, loop
-from trainers.examples import Example
-from trainers.methods import encoder, lora, t5, words
-from trainers.parts import train_parts
-from trainers.pipeline import Request, train
 
 UNSEEN = {
     "refund": "what about my refund in berlin today",
@@ -184,9 +185,9 @@ def test_t5_shares_all_its_confidence_among_the_labels_even_if_their_names_clash
 def test_word_machines_that_start_from_a_few_rows_end_the_same(
     job, tmp_path, monkeypatch, multi_label
 ):
-    monkeypatch.setattr(words, "TOLERANCE", 0.001)
-    from_all = words.learn(job(multi_label=multi_label), tmp_path).signals
-    monkeypatch.setattr(words, "MANY_ROWS", 0)
-    monkeypatch.setattr(words, "FIRST_ROWS", 2)
-    from_few = words.learn(job(multi_label=multi_label), tmp_path).signals
+    monkeypatch.setattr(tfidf_svm, "TOLERANCE", 0.001)
+    from_all = tfidf_svm.learn(job(multi_label=multi_label), tmp_path).signals
+    monkeypatch.setattr(tfidf_svm, "MANY_ROWS", 0)
+    monkeypatch.setattr(tfidf_svm, "FIRST_ROWS", 2)
+    from_few = tfidf_svm.learn(job(multi_label=multi_label), tmp_path).signals
     np.testing.assert_allclose(from_few, from_all, atol=0.03)

@@ -3,13 +3,13 @@ from itertools import count
 
 import pytest
 
-from models.registry import Manifest
-from models.tasks import Task
-from models.taxonomy import Label, Taxonomy
-from streams.events import TrainingExample
-from trainers.examples import Example, data_hash
-from trainers.refresh import decide, with_corrections
-from trainers.settings import RefreshSettings
+from tagwell_models.registry import Manifest
+from tagwell_models.tasks import Task
+from tagwell_models.taxonomy.tree import Label, Taxonomy
+from tagwell_streams.events import TrainingExample
+from tagwell_trainers.data.examples import Example, data_hash
+from tagwell_trainers.refresh_policy import decide, with_corrections
+from tagwell_trainers.settings import RefreshSettings
 
 TAXONOMY = Taxonomy([Label("a", "A"), Label("b", "B"), Label("old", "Old", successor="b")])
 GIVEN = [Example(f"text {n}", ("ab"[n % 2],)) for n in range(200)]

@@ -7,8 +7,8 @@ import torch
 import transformers
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
 
-from models.taxonomy import Label, Taxonomy
-from trainers.examples import Example
+from tagwell_models.taxonomy.tree import Label, Taxonomy
+from tagwell_trainers.data.examples import Example
 
 TAXONOMY = Taxonomy(
     [

@@ -1,8 +1,8 @@
 import pycountry
 import pytest
 
-from models.countries import CountryMatcher, country_taxonomy
-from models.taxonomy import Label, Taxonomy
+from tagwell_models.countries import CountryMatcher, country_taxonomy
+from tagwell_models.taxonomy.tree import Label, Taxonomy
 
 SPELLINGS = {
     "BR": ["Brasil", "Sao Paulo"],

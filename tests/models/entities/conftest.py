@@ -1,11 +1,11 @@
 import pytest
 
-from models.client import COMPANY_NAMES, ENTITIES
-from models.entities.build import ensure_entity_model
-from models.entities.catalog import Entry
-from models.predictors import load_predictor
-from models.registry import Registry
-from models.settings import ModelSettings
+from tagwell_models.entities.build import ensure_entity_model
+from tagwell_models.entities.catalog import Entry
+from tagwell_models.interface import COMPANY_NAMES, ENTITIES
+from tagwell_models.predictors import load_predictor
+from tagwell_models.registry import Registry
+from tagwell_models.settings import ModelSettings
 
 CATALOG = [
     Entry("coca-cola", "The Coca-Cola Company", ("Coke",), ("company",), "Soft drinks maker"),

@@ -6,13 +6,13 @@ from multiprocessing import get_context
 import msgspec
 import pytest
 
-from models.client import COMPANY_NAMES, ENTITIES, Recognised
-from models.entities.build import ensure_entity_model
-from models.entities.catalog import Entry, read_catalog, write_catalog
-from models.errors import TagwellError
-from models.predictors import load_predictor
-from models.registry import Registry
-from models.settings import ModelSettings
+from tagwell_core.errors import TagwellError
+from tagwell_models.entities.build import ensure_entity_model
+from tagwell_models.entities.catalog import Entry, read_catalog, write_catalog
+from tagwell_models.interface import COMPANY_NAMES, ENTITIES, Recognised
+from tagwell_models.predictors import load_predictor
+from tagwell_models.registry import Registry
+from tagwell_models.settings import ModelSettings
 
 ACME, ZORP = Entry("acme", "Acme Ltd", ("Acme Tools",), ("company",)), Entry("zorp", "Zorp")
 SETTINGS = ModelSettings()
@@ -56,9 +56,9 @@ def test_serving_entities_does_not_load_pytorch(tmp_path):
     ensure_entity_model(Registry(tmp_path), ENTITIES, [ACME], SETTINGS)
     program = """if True:
         import pathlib, sys
-        from models.predictors import load_predictor
-        from models.registry import Registry
-        from models.settings import ModelSettings
+        from tagwell_models.predictors import load_predictor
+        from tagwell_models.registry import Registry
+        from tagwell_models.settings import ModelSettings
         registry = Registry(pathlib.Path(sys.argv[1]))
         model = load_predictor(registry, registry.live("entities"), ModelSettings())
         print(model.predict(["Acme Ltd grew."])[0].entities[0].id, "torch" in sys.modules)

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from models.entities.passage import Span
+from tagwell_models.entities.passage import Span
 
 MARK = re.compile(r"\[([^|\]]+)\|(\w+)\]")
 

@@ -3,9 +3,9 @@ import spacy
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from models.client import ENTITIES
-from models.entities.catalog import Entry
-from models.errors import TagwellError
+from tagwell_core.errors import TagwellError
+from tagwell_models.entities.catalog import Entry
+from tagwell_models.interface import ENTITIES
 
 
 def mentions(model, text):

@@ -1,6 +1,6 @@
 import pytest
 
-from streams.intake.main_text import Article, extract_article
+from tagwell_streams.intake.main_text import Article, extract_article
 
 PARAGRAPHS = [
     f"In week {week}, freight rates rose again as the ports on the coast stayed congested, "

@@ -2,12 +2,12 @@ import json
 
 import pytest
 
-from models.tasks import Task
-from streams import messages
-from streams.intake.content import MAX_TEXT
-from streams.intake.stage import Intake
-from streams.log import Message, Origin, Route
-from streams.settings import StreamSettings
+from tagwell_models.tasks import Task
+from tagwell_streams import messages
+from tagwell_streams.intake.content import MAX_TEXT
+from tagwell_streams.intake.stage import Intake
+from tagwell_streams.log import Message, Origin, Route
+from tagwell_streams.settings import StreamSettings
 from tests.streams.fakes import NOW, WordModels
 
 URL = "https://news.example/a"

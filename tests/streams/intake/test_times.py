@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from streams.intake.times import parse_time
+from tagwell_streams.intake.times import parse_time
 
 MOMENT = datetime(2026, 3, 25, 9, 30, tzinfo=UTC)
 

@@ -3,7 +3,7 @@ from urllib.parse import quote
 
 import pytest
 
-from streams.intake.urls import MAX_URL_LENGTH, canonical_url
+from tagwell_streams.intake.urls import MAX_URL_LENGTH, canonical_url
 
 PAGE = "https://example.com/news/caf%C3%A9?a=1&q=x+y"
 

@@ -4,14 +4,14 @@ import random
 
 import pytest
 
-from models.results import ScoredLabel
-from models.tasks import Task
-from models.taxonomy import Label, Taxonomy
-from streams.intake.inputs import FETCHED
-from streams.messages import Correction, CorrectRecord, CorrectText, Refresh, Update
-from streams.stages.corrections import text_digest
-from streams.stages.sweep import RECORDS_PER_STEP
-from streams.stages.tagging import Tagging
+from tagwell_models.results import ScoredLabel
+from tagwell_models.tasks import Task
+from tagwell_models.taxonomy.tree import Label, Taxonomy
+from tagwell_streams.intake.inputs import FETCHED
+from tagwell_streams.messages import Correction, CorrectRecord, CorrectText, Refresh, Update
+from tagwell_streams.stages.tagging.correction_sweep import RECORDS_PER_STEP
+from tagwell_streams.stages.tagging.corrections import text_digest
+from tagwell_streams.stages.tagging.stage import Tagging
 from tests.streams.fakes import Partition, WordModels, next_order
 
 TASKS = {"sector": Task("", "companies", "{description}")}

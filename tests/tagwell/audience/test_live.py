@@ -12,10 +12,10 @@ from urllib.parse import urlencode
 import jsonschema
 import pytest
 
-from streams.schemas import json_schema
+from tagwell_streams.schemas import json_schema
+from tagwell_trainers.data import example_store
+from tagwell_trainers.data.examples import Example
 from tests.stack import Stack, json_lines, listens, wait_for
-from trainers import lessons
-from trainers.examples import Example
 
 MESSAGE = "This is Ada Quill, please ring me about a demo"
 TOPICS = ("payments", "fraud-prevention")
@@ -135,7 +135,9 @@ def test_a_forgotten_person_is_gone_everywhere_and_a_replay_does_not_bring_them_
     said = [{"key": "form-ada-q"}, {"text": MESSAGE}, {"text": "Send me the agenda"}]
     live.send("labels", *({"task": "intent", "label": label} | x for x in said))
     (workspace := live.home.training_folder("intent")).mkdir(parents=True)
-    lessons.keep(workspace, [Example(MESSAGE, (label,)), Example("Send me the agenda", (label,))])
+    example_store.keep(
+        workspace, [Example(MESSAGE, (label,)), Example("Send me the agenda", (label,))]
+    )
     live.settle()
 
     done = live.run("forget", "Ada-Q@acme.example")

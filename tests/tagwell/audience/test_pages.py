@@ -1,6 +1,6 @@
 import pytest
 
-from tagwell.audience import pages, segments, vectors
+from tagwell.audience import pages, segments, vector_index
 from tagwell.audience.reader import Reader, Unknown
 from tests.audiences import page, profile, read, rows
 
@@ -30,10 +30,10 @@ def site(filled):
 
 
 def test_the_index_follows_updates_and_deletes_also_when_it_was_saved(site, monkeypatch):
-    monkeypatch.setattr(vectors, "SAVE_AFTER", 1)
+    monkeypatch.setattr(vector_index, "SAVE_AFTER", 1)
     assert paths(pages.related(site.reader, url("football/0?utm_source=x")))[0] == "football/1"
     assert list(site.store.folder.glob("*.usearch"))
-    monkeypatch.setattr(vectors, "SAVE_AFTER", 100)
+    monkeypatch.setattr(vector_index, "SAVE_AFTER", 100)
     moved = page(url("payments/2"), "United lifted the cup after the striker's goals in the final.")
     site.put("pages.enriched", url("football/1"), moved, page(url("copy"), TEXTS["football/0"]))
     site.embed()

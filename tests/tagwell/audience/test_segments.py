@@ -4,13 +4,13 @@ import random
 
 import pytest
 
-from models import edits
-from models.errors import TagwellError
-from streams.events import Account
 from tagwell.audience import segments
 from tagwell.audience.reader import Reader
-from tagwell.files.exports import CsvWriter
-from tagwell.files.taxonomies import write_taxonomy
+from tagwell.readers.exports import CsvWriter
+from tagwell.readers.taxonomies import write_taxonomy
+from tagwell_core.errors import TagwellError
+from tagwell_models.taxonomy import edits
+from tagwell_streams.events import Account
 from tests.audiences import Filled, company, profile, read, rows
 
 FRAUD = read("fraud-prevention")

@@ -8,7 +8,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect
 
-from streams.events import DriftEvent, Signal
+from tagwell_streams.events import DriftEvent, Signal
 from tests.browser import Site, loaded, tab
 from tests.stack import Stack, listens, wait_for
 from tests.streams.fakes import NOW

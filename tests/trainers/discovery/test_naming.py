@@ -2,10 +2,10 @@
 
 import pytest
 
-from models.settings import ModelSettings
+from tagwell_models.settings import ModelSettings
+from tagwell_trainers.discovery import naming
+from tagwell_trainers.discovery.llm import LocalLlm
 from tests.subjects import articles
-from trainers.discovery import naming
-from trainers.discovery.llm import LocalLlm
 
 KEYWORDS = ["solar", "panels", "grid", "power"]
 DOCUMENTS = [row["text"] for row in articles("solar", each=5)]

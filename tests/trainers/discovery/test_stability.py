@@ -3,14 +3,14 @@
 import numpy as np
 import pytest
 
-from models import edits
-from models.encoder import unit
-from models.errors import TagwellError
-from models.taxonomy import Label, Taxonomy
-from trainers.discovery import proposals
-from trainers.discovery.neighbours import NONE, place_outliers
-from trainers.discovery.run import Merge, Run, Split, Topic
-from trainers.discovery.stability import Earlier, match
+from tagwell_core.errors import TagwellError
+from tagwell_models.encoders.text_encoder import unit
+from tagwell_models.taxonomy import edits
+from tagwell_models.taxonomy.tree import Label, Taxonomy
+from tagwell_trainers.discovery import proposals
+from tagwell_trainers.discovery.neighbours import NONE, place_outliers
+from tagwell_trainers.discovery.run import Merge, Run, Split, Topic
+from tagwell_trainers.discovery.stability import Earlier, match
 
 EACH = 20
 

@@ -2,16 +2,16 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from models.taxonomy import Label, Taxonomy
+from tagwell_models.taxonomy.tree import Label, Taxonomy
+from tagwell_trainers.data.examples import Example
+from tagwell_trainers.discovery.distilling import examples_for
+from tagwell_trainers.discovery.lda import fit_verticals
+from tagwell_trainers.discovery.merging import merges
+from tagwell_trainers.discovery.run import Member
+from tagwell_trainers.discovery.scores import coherence
+from tagwell_trainers.discovery.terms import Terms
+from tagwell_trainers.discovery.tree import grow
 from tests.subjects import articles
-from trainers.discovery.distilling import examples_for
-from trainers.discovery.lda import fit_verticals
-from trainers.discovery.merging import merges
-from trainers.discovery.run import Member
-from trainers.discovery.scores import coherence
-from trainers.discovery.terms import Terms
-from trainers.discovery.tree import grow
-from trainers.examples import Example
 
 
 def test_terms_join_inflections_and_leave_out_stop_words_and_addresses():

@@ -3,13 +3,13 @@ import pytest
 from scipy import sparse
 from scipy.special import expit
 
-from models.errors import TagwellError
-from trainers.projection.bayes import log_terms
-from trainers.projection.model import Projector
-from trainers.projection.panel import Panel
-from trainers.projection.run import run
-from trainers.projection.target import Target
-from trainers.projection.validation import scores
+from tagwell_core.errors import TagwellError
+from tagwell_trainers.projection.bayes import log_terms
+from tagwell_trainers.projection.model import Projector
+from tagwell_trainers.projection.panel import Panel
+from tagwell_trainers.projection.run import run
+from tagwell_trainers.projection.target import Target
+from tagwell_trainers.projection.validation import scores
 
 
 def panel(*users, weights=None):

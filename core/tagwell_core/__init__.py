@@ -1,0 +1,1 @@
+"""Plumbing that every other package shares: errors, hashing, files and SQLite."""

@@ -1,1 +1,0 @@
-"""Day-one classifiers, which match text to a taxonomy with no labelled examples."""

@@ -1,0 +1,1 @@
+"""Backends, which run padded batches of tokens through a neural network."""

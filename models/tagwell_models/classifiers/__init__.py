@@ -1,0 +1,1 @@
+"""Classifiers, which give a text the labels of a task's taxonomy."""

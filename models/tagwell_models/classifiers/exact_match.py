@@ -1,0 +1,53 @@
+"""Values whose label is known, looked up before any model runs."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+
+from tagwell_core.text import digest, fold
+from tagwell_models.taxonomy.tree import Taxonomy
+
+SEPARATORS = re.compile(r"[\s!\"()*,./:;<=>?@\[\\\]^_`{|}~\-‐–—“”«»·•、。]+")
+"""Not + or #, which tell C from C++ and C#."""
+INITIALS = re.compile(r"\b(?:[^\W\d]\.){1,}[^\W\d]\b")
+BOUND = re.compile(r"(?<![-=])[<>](?==?\s?[$€£]?\d)")
+LONGEST_VALUE = 1000
+
+
+def words(text: str) -> tuple[str, ...]:
+    """Ignores case and punctuation: "V.P., R&D" has the words of "vp r and d"."""
+    plain = INITIALS.sub(lambda match: match[0].replace(".", ""), fold(text))
+    plain = BOUND.sub(lambda match: " under " if match[0] == "<" else " over ", plain)
+    plain = plain.replace("&", " and ").replace("'", "").replace("’", "")
+    return tuple(filter(None, SEPARATORS.split(plain)))
+
+
+def text_key(text: str) -> str:
+    """The same for texts that differ only in letter case, spacing and punctuation."""
+    return digest(" ".join(words(text)) or fold(text))
+
+
+class KnownValues:
+    def __init__(self, *ranks: Iterable[tuple[str, str]]) -> None:
+        """Each rank has pairs of a text and a label id. An earlier rank overrules a later one."""
+        self.spellings: dict[tuple[str, ...], set[str]] = {}
+        for rank in reversed(ranks):
+            found = defaultdict(set)
+            for text, label_id in rank:
+                found[words(text)].add(label_id)
+            self.spellings.update(found)
+        self.spellings.pop((), None)
+
+    @classmethod
+    def of(cls, taxonomy: Taxonomy) -> "KnownValues":
+        """Names, then aliases. Those of a merged label lead to its successor."""
+        labels = [(label, taxonomy[label.id].id) for label in taxonomy.resolving]
+        return cls(
+            [(label.name, label.id) for label in taxonomy],
+            [(alias, label.id) for label in taxonomy for alias in label.aliases],
+            [(text, now) for label, now in labels for text in (label.name, *label.aliases)],
+        )
+
+    def find(self, text: str) -> list[str]:
+        """The labels that are spelled like this. More than one means that it is ambiguous."""
+        return sorted(self.spellings.get(words(text), ())) if len(text) <= LONGEST_VALUE else []

@@ -1,0 +1,48 @@
+"""An encoder in PyTorch: while it is fine-tuned, and for serving if it is too large to export."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch.nn.functional import normalize
+
+from tagwell_models.backends.onnx_session import Floats
+from tagwell_models.classifiers.trained.torch_inputs import (
+    Page,
+    cut,
+    mean_of_real,
+    pad,
+    plain_tokens,
+)
+
+WINDOW = 256
+
+
+class TorchEncoder(torch.nn.Module):
+    """Gives the vectors that `models.encoder.Encoder` gives for its export."""
+
+    def __init__(self, body: Any, tokenizer: Any, max_tokens: int) -> None:
+        super().__init__()
+        self.body = body
+        self.tokenizer = tokenizer
+        self._max_tokens = max_tokens
+        # The export reads the length of its windows from here.
+        positions = getattr(body.config, "max_position_embeddings", None) or WINDOW
+        tokenizer.model_max_length = min(WINDOW, tokenizer.model_max_length, positions)
+        sample = tokenizer("a", return_special_tokens_mask=True)
+        ids, special = sample["input_ids"], sample["special_tokens_mask"]
+        self._ends = ids[: special.index(0)], ids[len(ids) - special[::-1].index(0) :]
+        self._room = tokenizer.model_max_length - sum(special)
+
+    def page(self, text: str) -> Page:
+        return cut(plain_tokens(self.tokenizer, text, self._max_tokens), self._room, *self._ends)
+
+    def forward(self, pages: Sequence[Page]) -> torch.Tensor:
+        """A unit vector for each window."""
+        ids, real = pad(pages, self.tokenizer.pad_token_id, self.body.device)
+        hidden = self.body(input_ids=ids, attention_mask=real).last_hidden_state
+        return normalize(mean_of_real(hidden, real), dim=-1)
+
+    def windows(self, texts: Sequence[str]) -> list[Floats]:
+        with torch.inference_mode():
+            return [self([self.page(text)]).cpu().numpy() for text in texts]

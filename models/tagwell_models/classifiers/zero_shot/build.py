@@ -1,0 +1,94 @@
+"""Gives a task a live version before it has any labels, made from its taxonomy alone."""
+
+from pathlib import Path
+
+import msgspec
+from filelock import FileLock
+
+from tagwell_core.cache import cached
+from tagwell_core.text import digest
+from tagwell_models.backends.onnx_session import choose_device
+from tagwell_models.classifiers.zero_shot.classifier import Recipe
+from tagwell_models.classifiers.zero_shot.label_vectors import write_vectors
+from tagwell_models.encoders.text_encoder import Encoder
+from tagwell_models.export.base_models import export_base, link_files, read_spec, source_key
+from tagwell_models.registry import Manifest, Registry
+from tagwell_models.settings import ModelSettings
+from tagwell_models.tasks import Task
+from tagwell_models.taxonomy.tree import Taxonomy
+
+KIND = "day-one"
+METHOD = 4
+"""Raise it when day-one answers change, so that stored tags are inferred again."""
+
+
+def ensure_task_model(
+    registry: Registry, name: str, task: Task, taxonomy: Taxonomy, settings: ModelSettings
+) -> Manifest:
+    """The task's live version. A day-one version is made if none is live or its recipe changed."""
+    recipe = _recipe(task, taxonomy, settings)
+    if live := _still_good(registry, name, recipe):
+        return live
+    (registry.root / name).mkdir(parents=True, exist_ok=True)
+    with FileLock(registry.root / name / ".day-one.lock"):
+        if live := _still_good(registry, name, recipe):
+            return live
+        manifest = _publish(registry, name, recipe, taxonomy, settings)
+        # A trained version may have gone live during the build.
+        if live := _still_good(registry, name, recipe):
+            return live
+        registry.promote(name, manifest.version)
+    return manifest
+
+
+def _recipe(task: Task, taxonomy: Taxonomy, settings: ModelSettings) -> Recipe:
+    encoder = None if task.matcher == "country" else settings.encoder
+    # The taxonomy's own version ignores the order of its labels, which phrases go by.
+    order = (label.id for label in taxonomy if task.matcher == "phrases")
+    return Recipe(
+        method=METHOD,
+        taxonomy=digest(taxonomy.version, *order),
+        matcher=task.matcher,
+        template=task.template,
+        multi_label=task.multi_label,
+        precision=float(task.precision),
+        encoder=encoder,
+        encoder_key=source_key(encoder) if encoder else None,
+        max_tokens=settings.max_tokens if encoder else 0,
+    )
+
+
+def _still_good(registry: Registry, name: str, recipe: Recipe) -> Manifest | None:
+    live = registry.live(name)
+    good = live and (live.kind != KIND or live.config == msgspec.to_builtins(recipe))
+    return live if good else None
+
+
+def _publish(
+    registry: Registry, name: str, recipe: Recipe, taxonomy: Taxonomy, settings: ModelSettings
+) -> Manifest:
+    exported = export_base(recipe.encoder, "encoder") if recipe.encoder else None
+    with registry.draft() as draft:
+        network = ""
+        if exported:
+            link_files(exported, draft)
+            network = read_spec(exported).identity
+            link_files(_label_vectors(exported, taxonomy, settings), draft)
+        manifest = Manifest(
+            name=name,
+            kind=KIND,
+            identity=digest(msgspec.json.encode(recipe), network),
+            taxonomy=taxonomy.version,
+            config=msgspec.to_builtins(recipe),
+        )
+        return registry.publish(draft, manifest, taxonomy)
+
+
+def _label_vectors(exported: Path, taxonomy: Taxonomy, settings: ModelSettings) -> Path:
+    # Labels are embedded whole, whatever the cap on a record's text.
+    settings = ModelSettings(device=settings.device, threads=settings.threads)
+    labels = msgspec.json.encode(taxonomy.labels)
+    key = digest(METHOD, read_spec(exported).identity, choose_device(settings), labels)
+    return cached(
+        "labels", key, lambda into: write_vectors(into, taxonomy, Encoder(exported, settings))
+    )

@@ -1,0 +1,136 @@
+"""The day-one predictor: known values first, then junk, then the task's matcher."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from tagwell_core.text import digest
+from tagwell_models.classifiers.decision import Decider
+from tagwell_models.classifiers.exact_match import KnownValues
+from tagwell_models.classifiers.junk import is_junk
+from tagwell_models.classifiers.zero_shot.phrases import LONGEST_PHRASED, Phrases
+from tagwell_models.classifiers.zero_shot.scoring import Meaning
+from tagwell_models.classifiers.zero_shot.typos import Typos
+from tagwell_models.encoders.sketch import with_sketch
+from tagwell_models.encoders.text_encoder import Encoder
+from tagwell_models.languages import is_foreign, languages_of
+from tagwell_models.predictors import Predictor
+from tagwell_models.registry import Manifest
+from tagwell_models.results import Prediction, Result
+from tagwell_models.settings import ModelSettings
+from tagwell_models.tasks import CONTEXT_FIELDS, PLACEHOLDER
+from tagwell_models.taxonomy.tree import Label, Taxonomy
+
+PHRASE_CONFIDENCE = 0.95
+
+
+class Recipe(msgspec.Struct, frozen=True):
+    """All that a day-one version's answers depend on. It is the manifest's `config`."""
+
+    method: int
+    taxonomy: str
+    matcher: Literal["meaning", "phrases", "country"]
+    template: str
+    multi_label: bool
+    precision: float
+    encoder: str | None
+    encoder_key: str | None
+    max_tokens: int
+
+
+def load_classifier(folder: Path, manifest: Manifest, settings: ModelSettings) -> Predictor:
+    recipe = msgspec.convert(manifest.config, Recipe)
+    labels = msgspec.json.decode((folder / "taxonomy.json").read_bytes(), type=list[Label])
+    taxonomy = Taxonomy(labels)
+    decider = Decider(
+        taxonomy,
+        manifest.card,
+        accept=recipe.precision,
+        parent=recipe.precision,
+        multi_label=recipe.multi_label,
+    )
+    if recipe.matcher == "country":
+        return CountryClassifier(recipe, taxonomy, decider)
+    encoder = Encoder(folder, msgspec.structs.replace(settings, max_tokens=recipe.max_tokens))
+    meaning = Meaning(folder, taxonomy, encoder)
+    return Classifier(recipe, taxonomy, decider, meaning, Typos(taxonomy, encoder.network))
+
+
+class Classifier:
+    def __init__(
+        self, recipe: Recipe, taxonomy: Taxonomy, decider: Decider, meaning: Meaning, typos: Typos
+    ) -> None:
+        self._recipe = recipe
+        self._decider = decider
+        self._typos = typos
+        self._languages = languages_of(recipe.encoder)
+        self._encoder = digest(recipe.encoder_key or "", recipe.multi_label)
+        self._known = KnownValues.of(taxonomy)
+        self._phrases = Phrases(taxonomy) if recipe.matcher == "phrases" else None
+        self._score = meaning.several if recipe.multi_label else meaning.one
+
+    def predict(self, texts: Sequence[str]) -> list[Result]:
+        values = [value_of(text, self._recipe.template) for text in texts]
+        answers: dict[str, Prediction] = {}
+        rest: dict[str, str] = {}
+        for value in dict.fromkeys(values):
+            repaired = self._typos.repair(value)
+            if answer := self._known_or_junk(value) or self._phrased(repaired):
+                answers[value] = answer
+            elif is_foreign(value, self._languages):
+                answers[value] = self._decider.abstain()
+            else:
+                rest[value] = repaired
+        for value, (scores, vector) in zip(rest, self._score(list(rest.values())), strict=True):
+            answers[value] = with_sketch(self._decider.decide(scores), vector, self._encoder)
+        return [answers[value] for value in values]
+
+    def _known_or_junk(self, value: str) -> Prediction | None:
+        if ids := self._known.find(value):
+            share = 1 if self._recipe.multi_label else 1 / len(ids)
+            return self._decider.decide(self._decider.spread(dict.fromkeys(ids, share)))
+        return self._decider.abstain() if is_junk(value) else None
+
+    def _phrased(self, value: str) -> Prediction | None:
+        if self._phrases and (label := self._phrases.find(value[:LONGEST_PHRASED])):
+            return self._decider.decide(self._decider.spread({label: PHRASE_CONFIDENCE}))
+        return None
+
+
+class CountryClassifier:
+    def __init__(self, recipe: Recipe, taxonomy: Taxonomy, decider: Decider) -> None:
+        from tagwell_models.countries import CountryMatcher
+
+        self._template = recipe.template
+        self._decider = decider
+        self._matcher = CountryMatcher(taxonomy)
+
+    def predict(self, texts: Sequence[str]) -> list[Result]:
+        found = (self._matcher.match(value_of(text, self._template)) for text in texts)
+        scores = (self._decider.spread({c.id: c.confidence for c in each}) for each in found)
+        return [self._decider.decide(each) for each in scores]
+
+
+def value_of(text: str, template: str) -> str:
+    """The value alone, if the template has only one field besides the form's name.
+
+    With no examples nothing says what a form's name means, and its words would only mislead.
+    """
+    fields = [field for field in PLACEHOLDER.findall(template) if field not in CONTEXT_FIELDS]
+    if len(fields) != 1 or template == f"{{{fields[0]}}}" or not text:
+        return text
+    before, _, after = template.strip().partition(f"{{{fields[0]}}}")
+    # The line of a form with no name is left out, so count from the end that has no such line.
+    lines = text.split("\n")
+    line = lines[min(before.count("\n"), max(0, len(lines) - 1 - after.count("\n")))]
+    opening, closing = before.rpartition("\n")[2], after.partition("\n")[0]
+    match = re.fullmatch(f"{_pattern(opening)}(.*){_pattern(closing)}", line[:LONGEST_PHRASED])
+    return match[1].strip() if match and len(line) <= LONGEST_PHRASED else line
+
+
+def _pattern(piece: str) -> str:
+    literals = (re.escape(literal) for literal in PLACEHOLDER.split(piece)[::2])
+    return ".*?".join(literals).replace(r"\ ", r"(?: |^|$)")

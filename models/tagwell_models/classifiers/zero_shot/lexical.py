@@ -1,0 +1,58 @@
+"""How far a text shares its words with each label: the rare words that an encoder blurs."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from functools import lru_cache
+
+import numpy as np
+import snowballstemmer
+
+from tagwell_models.classifiers.decision import Scores
+from tagwell_models.classifiers.exact_match import words
+from tagwell_models.taxonomy.tree import Taxonomy
+
+
+class Wording:
+    """The cosine of TF-IDF vectors of stems, with each label as one document."""
+
+    def __init__(self, taxonomy: Taxonomy) -> None:
+        documents = [
+            Counter(stems(" ".join([label.name, label.name, *label.aliases, label.description])))
+            for label in taxonomy
+        ]
+        self._size = len(documents)
+        holders = Counter(stem for document in documents for stem in document)
+        self._rarity = {stem: math.log((self._size + 1) / n) for stem, n in holders.items()}
+        postings = defaultdict(list)
+        for i, document in enumerate(documents):
+            for stem, weight in self._weigh(document).items():
+                postings[stem].append((i, weight))
+        self._postings = {
+            stem: (np.array([i for i, _ in found]), np.array([weight for _, weight in found]))
+            for stem, found in postings.items()
+        }
+
+    def scores(self, text: str) -> Scores:
+        scores = np.zeros(self._size)
+        for stem, weight in self._weigh(Counter(stems(text))).items():
+            if stem in self._postings:
+                labels, weights = self._postings[stem]
+                scores[labels] += weight * weights
+        return scores
+
+    def _weigh(self, counts: Counter[str]) -> dict[str, float]:
+        unseen = math.log(self._size + 1)
+        weights = {s: (1 + math.log(n)) * self._rarity.get(s, unseen) for s, n in counts.items()}
+        length = math.hypot(*weights.values())
+        return {stem: weight / length for stem, weight in weights.items()}
+
+
+def stems(text: str) -> Iterable[str]:
+    return (_stem(word[:40]) for word in words(text))
+
+
+@lru_cache(maxsize=50_000)
+def _stem(word: str) -> str:
+    # A stemmer holds the word that it works on, so threads can't share one.
+    return str(snowballstemmer.stemmer("english").stemWord(word))

@@ -1,0 +1,74 @@
+"""The sources of place names: ISO 3166 with its translations, and places.yaml."""
+
+import gettext
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import pycountry
+import yaml
+
+from tagwell_models.taxonomy.tree import Label, Taxonomy
+
+
+@cache
+def places() -> dict[str, Any]:
+    text = Path(__file__).with_name("places.yaml").read_text(encoding="utf-8")
+    # The base loader makes text of everything, so NO stays Norway.
+    sections: dict[str, Any] = yaml.load(text, yaml.BaseLoader)
+    return sections
+
+
+def listed(names: str) -> list[str]:
+    """The items of a value in places.yaml."""
+    return [name.strip() for name in names.split("|") if name]
+
+
+def country_taxonomy() -> Taxonomy:
+    """The countries of ISO 3166-1 under their everyday names, with alpha-2 codes as ids."""
+    labels = (
+        Label(
+            id=country.alpha_2,
+            name=places()["names"].get(country.alpha_2)
+            or getattr(country, "common_name", country.name),
+            aliases=tuple(listed(places()["aliases"].get(country.alpha_2, ""))),
+        )
+        for country in pycountry.countries
+    )
+    return Taxonomy(sorted(labels, key=lambda label: label.id))
+
+
+def country_names() -> Iterator[tuple[str, str]]:
+    """Each short, common and official English name in ISO 3166-1, with its country."""
+    for country in pycountry.countries:
+        for field in ("name", "common_name", "official_name"):
+            if name := getattr(country, field, None):
+                yield name, country.alpha_2
+
+
+def former_names() -> Iterator[tuple[str, str]]:
+    """The countries of ISO 3166-3 that went on as one country, with that country."""
+    for former in pycountry.historic_countries:
+        successor = former.alpha_4[2:]
+        if pycountry.countries.get(alpha_2=successor):
+            yield former.name.partition(",")[0], successor
+
+
+def subdivisions() -> Iterator[tuple[str, str, str]]:
+    """The name, the country and the code within it of each subdivision in ISO 3166-2."""
+    for subdivision in pycountry.subdivisions:
+        country, _, code = subdivision.code.partition("-")
+        yield subdivision.name, country, code
+
+
+def translators(
+    domain: str, languages: Iterable[str] | None = None
+) -> Iterator[Callable[[str], str]]:
+    """From ISO's names into each of these languages, or into all that pycountry has."""
+    for language in languages or sorted(p.name for p in Path(pycountry.LOCALES_DIR).iterdir()):
+        file = Path(pycountry.LOCALES_DIR, language, "LC_MESSAGES", f"{domain}.mo")
+        # gettext.translation would keep every catalogue in memory for good.
+        if file.exists():
+            with file.open("rb") as stream:
+                yield gettext.GNUTranslations(stream).gettext

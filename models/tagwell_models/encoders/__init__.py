@@ -1,0 +1,1 @@
+"""Text encoders, which turn texts into embeddings."""

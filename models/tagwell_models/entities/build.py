@@ -1,0 +1,130 @@
+"""Publishes the entity models, each version with its own copy of all that it reads."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from filelock import FileLock
+
+from tagwell_core.errors import TagwellError
+from tagwell_core.text import digest
+from tagwell_models.entities.catalog import Entry, catalog_version
+from tagwell_models.entities.index import write_index
+from tagwell_models.entities.student import GRAPH
+from tagwell_models.export.base_models import export_base, link_files, read_spec, source_key
+from tagwell_models.interface import COMPANY_NAMES, ENTITIES
+from tagwell_models.languages import languages_of
+from tagwell_models.registry import Manifest, Registry
+from tagwell_models.settings import ModelSettings
+
+REVISION = 6
+"""Raise it when a change of code changes the answers, so that stored results are not reused."""
+SPACY_PREFIX = "spacy:"
+
+NER = "ner"
+PIPELINE = "spacy"
+ENCODER = "encoder"
+STUDENT = "student"
+
+
+class Distilled(NamedTuple):
+    """A student that recognises in place of `models.ner`."""
+
+    folder: Path
+    config: dict[str, Any]
+    scores: dict[str, float]
+
+
+def ensure_entity_model(
+    registry: Registry, name: str, catalog: list[Entry], settings: ModelSettings
+) -> Manifest:
+    """The live version, after publishing one if the catalogue or the settings have changed."""
+    if name not in (ENTITIES, COMPANY_NAMES):
+        raise TagwellError(f"{name!r} is no entity model. Choose {ENTITIES} or {COMPANY_NAMES}.")
+    before = registry.live(name)
+    student = live_student(registry, settings) if name == ENTITIES else None
+    manifest = publish_entity_model(registry, name, catalog, settings, student)
+    # If nothing has changed, a student that went live meanwhile must stay so.
+    if manifest != before:
+        registry.promote(name, manifest.version)
+    return manifest
+
+
+def live_student(registry: Registry, settings: ModelSettings) -> Distilled | None:
+    """None also if it had another teacher than the settings now name."""
+    if (live := registry.live(ENTITIES)) and live.config.get("teacher") == settings.ner:
+        return Distilled(registry.folder(live) / STUDENT, live.config, live.scores)
+    return None
+
+
+def publish_entity_model(
+    registry: Registry,
+    name: str,
+    catalog: list[Entry],
+    settings: ModelSettings,
+    student: Distilled | None,
+) -> Manifest:
+    """Unless the registry has that very version. It is not made live."""
+    version = catalog_version(catalog)
+    compares = name == ENTITIES and sum(bool(entry.description) for entry in catalog) > 1
+    # Spans from two versions with the same recogniser differ only in their links.
+    recognizer = digest(REVISION, _ner_key(settings.ner), settings.max_tokens)
+    config: dict[str, Any] = {
+        "recognizer": recognizer,
+        "max_tokens": settings.max_tokens,
+        "languages": languages_of(settings.ner),
+    }
+    if student:
+        graph = student.config.get(STUDENT) or digest((student.folder / GRAPH).read_bytes())
+        config = student.config | config | {STUDENT: graph, "teacher": settings.ner}
+    encoder = source_key(settings.encoder) if compares else ""
+    identity = digest(name, version, recognizer, encoder, config.get(STUDENT, ""))
+    if (live := registry.live(name)) and live.identity == identity:
+        return live
+
+    registry.root.mkdir(parents=True, exist_ok=True)
+    with FileLock(registry.root / f".{name}.build.lock"):
+        stored = (registry.manifest(name, n) for n in reversed(registry.versions(name)))
+        if manifest := next((m for m in stored if m.identity == identity), None):
+            return manifest
+        with registry.draft() as draft:
+            write_index(draft, catalog)
+            if student:
+                if live and student.folder.is_relative_to(registry.folder(live)):
+                    registry.verify(live)
+                link_files(student.folder, draft / STUDENT)
+            else:
+                _add_recognizer(draft, name, settings.ner)
+            if compares:
+                link_files(export_base(settings.encoder, "encoder"), draft / ENCODER)
+            new = Manifest(
+                name=name,
+                kind=name,
+                identity=identity,
+                taxonomy=version,
+                scores=student.scores if student else {},
+                config=config,
+            )
+            return registry.publish(draft, new, None)
+
+
+def _ner_key(ner: str) -> str:
+    if not ner.startswith(SPACY_PREFIX):
+        return source_key(ner)
+    # Importing spaCy takes seconds, and a start with nothing changed needs none of it.
+    from tagwell_models.entities.spacy_pipeline import pipeline_key
+
+    return pipeline_key(ner.removeprefix(SPACY_PREFIX))
+
+
+def _add_recognizer(draft: Path, name: str, ner: str) -> None:
+    if not ner.startswith(SPACY_PREFIX):
+        from tagwell_models.entities.recognition import label_types
+
+        exported = export_base(ner, "token_classifier")
+        label_types(read_spec(exported).labels)
+        # Company names need its vocabulary, to be linked as they are in a page.
+        link_files(exported, draft / NER)
+    elif name == ENTITIES:
+        from tagwell_models.entities.spacy_pipeline import copy_pipeline
+
+        copy_pipeline(ner.removeprefix(SPACY_PREFIX), draft / PIPELINE)

@@ -1,0 +1,75 @@
+"""The catalogue: the entities that names are linked to."""
+
+import tempfile
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+
+from tagwell_core.errors import TagwellError, check_format
+from tagwell_core.text import digest
+
+FORMAT = 1
+UNLINKED_PREFIX = "name:"
+"""Starts the id of every entity that the catalogue lacks, so no entry's id may start with it."""
+
+NotBlank = Annotated[str, msgspec.Meta(pattern=r"\S")]
+
+
+class Entry(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
+    id: NotBlank
+    name: NotBlank
+    aliases: tuple[str, ...] = ()
+    types: tuple[str, ...] = ()
+    """Free words, such as "Organization", "company" or "ORG"."""
+    description: str = ""
+
+    def __post_init__(self) -> None:
+        # As a ValueError, msgspec reports it like any other fault in a row.
+        if self.id.startswith(UNLINKED_PREFIX):
+            raise ValueError(
+                f"The id {self.id!r} starts with {UNLINKED_PREFIX!r}, which is kept for names "
+                "that the catalogue lacks. Give the entry another id"
+            )
+
+
+class _Stored(msgspec.Struct):
+    format: int
+    entries: msgspec.Raw = msgspec.Raw(b"null")
+
+
+def read_catalog(path: Path) -> list[Entry]:
+    """The entries that `write_catalog` stored, or none if there is no such file."""
+    if not path.exists():
+        return []
+    try:
+        stored = msgspec.json.decode(path.read_bytes(), type=_Stored)
+        check_format(stored.format, FORMAT, str(path))
+        return msgspec.json.decode(stored.entries, type=list[Entry])
+    except msgspec.DecodeError as error:
+        raise TagwellError(
+            f"The catalogue {path} is damaged ({error}). "
+            "Remove it, then run `tagwell catalog import FILE` again."
+        ) from error
+
+
+def write_catalog(path: Path, entries: Iterable[Entry]) -> None:
+    """Replace the file in one rename, so that a reader sees the old catalogue or the new one."""
+    entries = list(entries)
+    if repeated := [i for i, n in Counter(entry.id for entry in entries).items() if n > 1]:
+        raise TagwellError(
+            f"The catalogue has {len(repeated)} ids more than once: {', '.join(repeated[:10])}. "
+            "Give each entity one row, with its other names as aliases."
+        )
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".catalog-", dir=path.parent) as folder:
+        partial = Path(folder) / path.name
+        partial.write_bytes(msgspec.json.encode({"format": FORMAT, "entries": entries}))
+        partial.replace(path)
+
+
+def catalog_version(entries: Sequence[Entry]) -> str:
+    """The order of the entries makes no difference to it, nor to any link."""
+    return digest(msgspec.json.encode(sorted(entries, key=lambda entry: entry.id)))[:12]

@@ -1,0 +1,128 @@
+"""The normal form of a name: what "Coca Cola Co." and "The Coca-Cola Company" have in common."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+
+import regex
+
+from tagwell_models.entities.catalog import UNLINKED_PREFIX
+
+Words = tuple[str, ...]
+LONGEST_NAME = 200
+"""In characters."""
+
+
+def word_set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+# Published lists of legal forms also hold "uk", "as", "at" and "private", which end many names.
+LEGAL_FORMS = word_set("""
+    inc incorporated corp corporation co company cos ltd limited llc llp lp plc pllc pbc
+    gmbh mbh ag kg kgaa ohg ug se ev sa sas sarl sasu srl sl slu sab sadecv sabdecv ltda lda
+    nv bv bvba ab oy oyj asa aps kk pty pte pvt privatelimited sdn bhd berhad tbk
+    spzoo sro doo kft zrt nyrt ooo oao pao jsc pjsc ojsc fze fzco fzllc
+""")
+# These are ordinary words unless they are written in pieces: S.p.A., A/S.
+SPELLED_LEGAL_FORMS = word_set("spa as")
+LONGEST_LEGAL_FORM = 6
+
+GROUP_WORDS = word_set("group holding holdings fc afc cf footballclub")
+"""Last words that are added to and dropped from an organisation's name at will."""
+TRADE_WORDS = word_set("""
+    airlines airways automotive bank brands capital communications computer consulting electric
+    electronics energy enterprises entertainment financial foods global healthcare industries
+    insurance international laboratories labs media motor motors networks partners
+    pharmaceuticals platforms resources semiconductor services software solutions stores systems
+    technologies technology therapeutics ventures worldwide
+""")
+"""Last words that only say what a company does."""
+SMALL_WORDS = word_set("a an and at da de del der des di du for in la le of on the to van von")
+
+_ASCII_WORD = re.compile(r"[a-z0-9]+|&|(?<=[a-z0-9+])[+#](?![a-z0-9])")
+_WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*|&|(?<=[\p{L}\p{N}+])[+#](?![\p{L}\p{N}])")
+# Only Latin, Greek and Cyrillic accents: in other scripts a mark makes another word.
+_SILENT = regex.compile(r"[\u0300-\u036f\ufe00-\ufe0f\p{Cf}]")
+_NO_SIGNS = str.maketrans("", "", "™®©℠")
+_PLAIN_LETTERS = str.maketrans(
+    {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ı": "i", "æ": "ae", "œ": "oe", "þ": "th"}
+)
+_POSSESSIVE = re.compile(r"['’][sS]$")
+
+
+def words_of(name: str) -> Words:
+    """Without letter case, accents or punctuation. "Disney+" and "C#" keep their signs."""
+    if name.isascii():
+        found = _ASCII_WORD.findall(name.lower())
+    else:
+        folded = unicodedata.normalize("NFKD", name.translate(_NO_SIGNS)).casefold()
+        found = _WORD.findall(_SILENT.sub("", folded).translate(_PLAIN_LETTERS))
+    return tuple("and" if word == "&" else word for word in found)
+
+
+def is_legal_form(words: Sequence[str]) -> bool:
+    joined = "".join(words)
+    return joined in LEGAL_FORMS or (len(words) > 1 and joined in SPELLED_LEGAL_FORMS)
+
+
+def without_legal_form(words: Words) -> Words:
+    for size in range(min(LONGEST_LEGAL_FORM, len(words) - 1), 0, -1):
+        if is_legal_form(words[-size:]) and words[:-size] != ("the",):
+            rest = words[:-size]
+            return without_legal_form(rest[:-1] if rest[-1] == "and" and rest[:-1] else rest)
+    return words
+
+
+def core_of(words: Words) -> Words:
+    """The name without "the" and without its legal form."""
+    words = without_legal_form(words)
+    return words[1:] if len(words) > 1 and words[0] == "the" else words
+
+
+def key_of(name: str) -> str:
+    """Equal for two spellings of one name. With no spaces, "Wal-Mart" is "Walmart"."""
+    return "".join(core_of(words_of(name)))
+
+
+def has_legal_form(words: Words) -> bool:
+    return without_legal_form(words) != words
+
+
+def without_possessive(name: str) -> str:
+    return _POSSESSIVE.sub("", name)
+
+
+def without_last(words: Words, droppable: frozenset[str]) -> Words:
+    """The name without its last words, as far as they may be dropped. "F.C." is one word."""
+    for size in (1, 2, 3):
+        if len(words) > size and "".join(words[-size:]) in droppable:
+            return without_last(words[:-size], droppable)
+    return words
+
+
+def parts_of(core: Words) -> Iterator[tuple[Words, Words]]:
+    """The ways to cut a name into what is named and whose it is: Windows, and Microsoft."""
+    for cut in range(1, min(len(core), 4)):
+        if core[cut] not in SMALL_WORDS and core[cut - 1] not in SMALL_WORDS:
+            yield core[cut:], core[:cut]
+    if "of" in core[1:-1]:
+        cut = max(i for i, word in enumerate(core[:-1]) if word == "of")
+        yield core[:cut], core_of(core[cut + 1 :])
+
+
+def acronyms_of(words: Words) -> set[str]:
+    """With and without the small words: "doj" and "dj", "fboi" and "fbi"."""
+    main = [word for word in words if word not in SMALL_WORDS and word != "s"]
+    if len(main) < 2:
+        return set()
+    return {"".join(word[0] for word in chosen) for chosen in (main, words)}
+
+
+def is_acronym(name: str) -> bool:
+    letters = name.replace(".", "")
+    return 2 <= len(letters) <= 7 and letters.isalpha() and letters.isupper()
+
+
+def unlinked_id(key: str) -> str:
+    return UNLINKED_PREFIX + key

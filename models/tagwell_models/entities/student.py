@@ -1,0 +1,97 @@
+"""A small NER model on top of the encoder run that a page's topics already pay for.
+
+STUDENT/student.json     its labels, and the size of the encoder's windows
+STUDENT/student.onnx
+STUDENT/tokenizer.json   its teacher's, which unlike the encoder's keeps letter case
+STUDENT/encoder/
+"""
+
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+from tokenizers import Tokenizer
+
+from tagwell_core.errors import check_format
+from tagwell_models.backends.onnx_session import Floats, open_session, read_tokenizer
+from tagwell_models.encoders.text_encoder import Encoder
+from tagwell_models.entities.casing import Lexicon, restore_case
+from tagwell_models.entities.passage import Passage
+from tagwell_models.entities.recognition import softmax
+from tagwell_models.entities.token_classifier import PLAIN_QUOTES
+from tagwell_models.export.base_models import TOKENIZER
+from tagwell_models.settings import ModelSettings
+
+FORMAT = 1
+SPEC = "student.json"
+GRAPH = "student.onnx"
+ENCODER = "encoder"
+CASES = (str.islower, str.istitle, str.isupper, str.isdigit, str.isalnum, bool)
+MOST_PIECES = 4
+SHAPES = len(CASES) * MOST_PIECES * 4
+LONGEST_WORD = 40
+
+
+class Spec(msgspec.Struct, frozen=True, kw_only=True):
+    format: int = FORMAT
+    labels: tuple[str, ...]
+    window: int
+
+
+class Words(NamedTuple):
+    """A row for each word that the encoder reached."""
+
+    spellings: NDArray[np.int64]
+    """Its first and last piece in the teacher's vocabulary, and its shape."""
+    vectors: Floats
+    """The encoder's, of its first token."""
+
+
+class WordReader:
+    def __init__(self, tokenizer: Tokenizer, encoder: Encoder, window: int) -> None:
+        self.lexicon = Lexicon(tokenizer.get_vocab())
+        self._spell = lru_cache(30_000)(partial(_spell, tokenizer))
+        self._encoder = encoder
+        self._window = window
+
+    def read(self, passage: Passage) -> Words:
+        encoding = self._encoder.tokenize(passage.text)
+        [windows] = self._encoder.read_tokens([encoding.ids], self._window)
+        starts = [word.start for word in passage.words]
+        firsts = np.searchsorted([end for _, end in encoding.offsets], starts, "right")
+        vectors = np.vstack([window.token_vectors for window in windows])
+        spelled = [self._spell(x[:LONGEST_WORD]) for x in restore_case(passage, self.lexicon)]
+        spellings = np.array(spelled, np.int64).reshape(-1, 3)
+        spellings[[sentence.start for sentence in passage.sentences], 2] += 1
+        spellings[1:, 2] += 2 * np.less([word.end for word in passage.words[:-1]], starts[1:])
+        reached = firsts < len(vectors)
+        return Words(spellings[reached], vectors[firsts[reached]])
+
+
+def _spell(tokenizer: Tokenizer, word: str) -> tuple[int, int, int]:
+    """The shape's last two bits are left for a sentence's start, and for a space before."""
+    ids = tokenizer.encode(PLAIN_QUOTES.get(word, word), add_special_tokens=False).ids or [0]
+    case = next(n for n, has in enumerate(CASES) if has(word))
+    return ids[0], ids[-1], 4 * (case * MOST_PIECES + min(len(ids), MOST_PIECES) - 1)
+
+
+class Student:
+    def __init__(self, folder: Path, settings: ModelSettings) -> None:
+        spec = msgspec.json.decode((folder / SPEC).read_bytes(), type=Spec)
+        check_format(spec.format, FORMAT, str(folder / SPEC))
+        encoder = Encoder(folder / ENCODER, settings)
+        self._reader = WordReader(read_tokenizer(folder / TOKENIZER), encoder, spec.window)
+        self._session = open_session(folder / GRAPH, "cpu")
+        self.labels = spec.labels
+        self.lexicon = self._reader.lexicon
+
+    def chances(self, passage: Passage) -> Floats:
+        chances = np.zeros((len(passage.words), len(self.labels)), np.float32)
+        words = self._reader.read(passage)
+        if len(words.vectors):
+            inputs = {name: rows[None] for name, rows in words._asdict().items()}
+            chances[: len(words.vectors)] = softmax(self._session.run(None, inputs)[0][0])
+        return chances

@@ -1,0 +1,1 @@
+"""Exports base models to the files that the backends run."""

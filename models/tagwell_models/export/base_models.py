@@ -1,0 +1,111 @@
+"""Base models as ONNX folders, exported on first use and cached for every home of the user."""
+
+import os
+import shutil
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from tagwell_core.cache import cached
+from tagwell_core.errors import TagwellError, check_format
+from tagwell_core.text import digest, file_hash
+
+FORMAT = 1
+REVISION = 2
+"""Raise it when the graphs change, so that no cached export is used."""
+FLOAT_GRAPH = "model.onnx"
+INT8_GRAPH = "model.int8.onnx"
+TOKENIZER = "tokenizer.json"
+SPEC = "network.json"
+
+Head = Literal["encoder", "token_classifier", "sequence_classifier"]
+Pooling = Literal["mean", "cls", "max", "lasttoken"]
+
+
+class Spec(msgspec.Struct, frozen=True, kw_only=True):
+    """What it takes to run an exported graph."""
+
+    format: int = FORMAT
+    head: Head
+    identity: str
+    """A digest of the graphs and the tokenizer."""
+    max_length: int
+    """The most tokens of one run, with those of `prefix` and `suffix`."""
+    prefix: tuple[int, ...]
+    suffix: tuple[int, ...]
+    pooling: Pooling | None = None
+    labels: tuple[str, ...] = ()
+    """A classifier's outputs, in order."""
+
+
+def read_spec(folder: Path) -> Spec:
+    spec = msgspec.json.decode((folder / SPEC).read_bytes(), type=Spec)
+    check_format(spec.format, FORMAT, str(folder / SPEC))
+    return spec
+
+
+def identify(folder: Path) -> str:
+    return digest(*(file_hash(folder / name) for name in (FLOAT_GRAPH, INT8_GRAPH, TOKENIZER)))
+
+
+def source_key(source: str | Path) -> str:
+    """Changes when the base model does. It needs no network, so a name stands for one model."""
+    folder = Path(source).expanduser()
+    if not folder.is_dir():
+        return digest(REVISION, str(source))
+    files = sorted(p for p in folder.rglob("*") if p.suffix in (".json", ".safetensors", ".txt"))
+    stamps = (f"{p.relative_to(folder)} {p.stat().st_size} {p.stat().st_mtime_ns}" for p in files)
+    return digest(REVISION, str(folder.resolve()), *stamps)
+
+
+def export_base(source: str | Path, head: Head) -> Path:
+    """The cached export of a model on Hugging Face or in a folder."""
+
+    def build(into: Path) -> None:
+        print(f"Preparing {source} (first use only)...", file=sys.stderr, flush=True)
+        export(source, head, into)
+
+    folder = cached("onnx", f"{head}-{source_key(source)}", build)
+    # A new version's checksums would vouch for whatever it is given.
+    with suppress(FileNotFoundError, msgspec.DecodeError):
+        if identify(folder) == read_spec(folder).identity:
+            return folder
+    raise TagwellError(f"{folder} is damaged. Delete it, and it is prepared again.")
+
+
+def export(source: str | Path, head: Head, into: Path) -> None:
+    """Export with no cache, in a process of its own so that this one never holds PyTorch."""
+    into.mkdir(parents=True, exist_ok=True)
+    command = [sys.executable, "-m", "tagwell_models.export.to_onnx", str(source), head, str(into)]
+    environment = {
+        **os.environ,
+        # Or transformers asks a service on the hub to convert a model that only has a pickle.
+        "DISABLE_SAFETENSORS_CONVERSION": "1",
+    }
+    done = subprocess.run(
+        command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, errors="replace"
+    )
+    if done.returncode != 0:
+        cause = done.stdout.strip() or done.stderr.strip()[-500:] or f"exit code {done.returncode}"
+        raise TagwellError(
+            f"Could not prepare the model {str(source)!r}: {cause}\n"
+            "It must be a name on Hugging Face, which needs the network on first use, or a "
+            "folder, with safetensors weights and no code of its own."
+        )
+
+
+def link_files(exported: Path, into: Path) -> None:
+    """Put a cached folder into a registry draft, so that the version outlives the cache."""
+    into.mkdir(parents=True, exist_ok=True)
+    for path in exported.iterdir():
+        if path.is_dir():
+            link_files(path, into / path.name)
+            continue
+        try:
+            (into / path.name).hardlink_to(path)
+        except OSError:
+            shutil.copyfile(path, into / path.name)

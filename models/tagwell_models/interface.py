@@ -1,0 +1,55 @@
+"""What the stages and commands ask of the models, wherever those run."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import msgspec
+
+from tagwell_models.results import Result
+from tagwell_models.taxonomy.tree import Taxonomy
+
+ENTITIES = "entities"
+"""The model that finds and links the entities in running text."""
+COMPANY_NAMES = "company-names"
+"""The model that links a text that is one company's name, as typed into a form."""
+
+
+class Card(msgspec.Struct, frozen=True):
+    """Names one immutable version of a model."""
+
+    name: str
+    version: int
+    identity: str
+    """Differs between any two versions that may answer differently, even in two registries."""
+    taxonomy: str
+    """The version of its taxonomy, or of the catalogue for an entity model."""
+    calibrated: bool
+
+    @property
+    def model(self) -> str:
+        return f"{self.name}@{self.version}"
+
+
+class Recognised(str):
+    """A text, with the `recognition` of an entity model's earlier answer for it."""
+
+    recognition: str
+
+    @classmethod
+    def of(cls, text: str, recognition: str | None) -> str:
+        if not recognition:
+            return text
+        recognised = cls(text)
+        recognised.recognition = recognition
+        return recognised
+
+
+class Models(Protocol):
+    async def live(self, name: str) -> Card:
+        """The live version of a task's model, or of an entity model."""
+
+    async def taxonomy(self, card: Card) -> Taxonomy:
+        """The taxonomy that this version of a task's model answers in."""
+
+    async def infer(self, card: Card, texts: Sequence[str]) -> list[Result]:
+        """One result for each text, from exactly this version."""

@@ -1,0 +1,82 @@
+"""The kinds of model in a registry, and how a version of each is opened and run."""
+
+import logging
+import secrets
+from collections.abc import Sequence
+from pkgutil import resolve_name
+from typing import Protocol
+
+from tagwell_core.errors import TagwellError
+from tagwell_models.registry import Manifest, Registry
+from tagwell_models.results import Failure, Result
+from tagwell_models.settings import ModelSettings
+
+log = logging.getLogger(__name__)
+
+LOADERS = {
+    "day-one": "tagwell_models.classifiers.zero_shot.classifier:load_classifier",
+    "trained": "tagwell_models.classifiers.trained.classifier:TrainedClassifier",
+    "entities": "tagwell_models.entities.predictors:load_entities",
+    "company-names": "tagwell_models.entities.predictors:load_company_names",
+}
+"""Each is `load(folder, manifest, settings) -> Predictor`, imported only if its kind is used."""
+
+
+class Predictor(Protocol):
+    def predict(self, texts: Sequence[str]) -> list[Result]:
+        """One result for each text, whatever the other texts are."""
+
+
+class ModelFault(TagwellError):
+    """A version can't answer at all. No text is to blame, so none may become a dead letter."""
+
+
+def load_predictor(registry: Registry, manifest: Manifest, settings: ModelSettings) -> Predictor:
+    model, folder = manifest.card.model, registry.folder(manifest)
+    if manifest.kind not in LOADERS:
+        raise ModelFault(f"{model} is of the unknown kind {manifest.kind!r}. Upgrade Tagwell.")
+    try:
+        registry.verify(manifest)
+        predictor: Predictor = resolve_name(LOADERS[manifest.kind])(folder, manifest, settings)
+    except TagwellError as error:
+        raise ModelFault(f"{model} does not load: {error}") from error
+    except Exception as error:
+        raise ModelFault(
+            f"{model} does not load ({error}). If {folder} is damaged, restore it from a backup."
+        ) from error
+    return predictor
+
+
+def predict_safely(predictor: Predictor, texts: Sequence[str]) -> list[Result]:
+    """A text that fails twice by itself, while the model still answers another, is a Failure."""
+    try:
+        return _predict(predictor, texts) if texts else []
+    except Exception:
+        _probe(predictor)
+    return [_predict_alone(predictor, text) for text in texts]
+
+
+def _predict_alone(predictor: Predictor, text: str) -> Result:
+    for _ in range(2):
+        try:
+            return _predict(predictor, [text])[0]
+        except MemoryError as error:
+            raise ModelFault("The model ran out of memory.") from error
+        except Exception as error:
+            cause = f"{type(error).__name__}: {error}"[:300]
+            _probe(predictor)
+    log.warning("A text of %d characters makes a model fail.", len(text))
+    return Failure(cause.encode(errors="replace").decode())
+
+
+def _probe(predictor: Predictor) -> None:
+    # The number keeps a cache from answering in place of the model.
+    text = f"Maria Lopez of Acme signed order {secrets.randbelow(10**6)} for the plant in Berlin."
+    try:
+        _predict(predictor, [text])
+    except Exception as error:
+        raise ModelFault(f"The model fails on any text ({error!r}).") from error
+
+
+def _predict(predictor: Predictor, texts: Sequence[str]) -> list[Result]:
+    return [result for _, result in zip(texts, predictor.predict(texts), strict=True)]

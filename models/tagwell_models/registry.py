@@ -1,0 +1,196 @@
+"""A folder of immutable model versions, and an atomic pointer to each model's live one.
+
+ROOT/NAME/3/manifest.json   and the files of version 3: safetensors, ONNX and JSON
+ROOT/NAME/live.json
+"""
+
+import os
+import shutil
+import tempfile
+import threading
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from functools import reduce
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+from cachetools import LRUCache, cached
+from filelock import FileLock
+
+from tagwell_core.errors import TagwellError, check_format
+from tagwell_models.interface import Card
+from tagwell_models.taxonomy.tree import Label, Taxonomy
+
+FORMAT = 1
+T = TypeVar("T")
+
+
+class Manifest(msgspec.Struct, frozen=True, kw_only=True):
+    format: int = FORMAT
+    name: str
+    version: int = 0
+    """Given by the registry when the version is published."""
+    created_at: datetime | None = None
+    kind: str
+    """Which predictor opens the version's files."""
+    identity: str
+    taxonomy: str
+    calibrated: bool = False
+    data_hash: str | None = None
+    """Of the training examples. None for a version that was built without any."""
+    scores: dict[str, float] = {}
+    thresholds: dict[str, float] = {}
+    config: dict[str, Any] = {}
+    checksums: dict[str, int] = {}
+    """The CRC-32 of each file. Damaged weights would still load, and give wrong answers."""
+
+    @property
+    def card(self) -> Card:
+        return Card(self.name, self.version, self.identity, self.taxonomy, self.calibrated)
+
+
+class Pointer(msgspec.Struct, frozen=True, kw_only=True):
+    format: int = FORMAT
+    epoch: int
+    """Rises with every promotion and rollback."""
+    history: tuple[int, ...]
+    """The versions that a rollback steps through, the live one last."""
+
+
+class Registry:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    def names(self) -> list[str]:
+        return sorted({path.parts[-3] for path in self.root.glob("[!.]*/[0-9]*/manifest.json")})
+
+    def versions(self, name: str) -> list[int]:
+        return sorted(int(p.parent.name) for p in (self.root / name).glob("[0-9]*/manifest.json"))
+
+    def folder(self, manifest: Manifest) -> Path:
+        return self.root / manifest.name / str(manifest.version)
+
+    def manifest(self, name: str, version: int) -> Manifest:
+        path = self.root / name / str(version) / "manifest.json"
+        if not path.is_file():
+            known = ", ".join(map(str, self.versions(name))) or "none"
+            raise TagwellError(f"There is no model {name}@{version}. Its versions: {known}.")
+        return _read(path, Manifest)
+
+    def taxonomy(self, manifest: Manifest) -> Taxonomy:
+        data = (self.folder(manifest) / "taxonomy.json").read_bytes()
+        return Taxonomy(msgspec.json.decode(data, type=list[Label]))
+
+    def verify(self, manifest: Manifest) -> None:
+        for name, checksum in manifest.checksums.items():
+            if not (path := self.folder(manifest) / name).is_file() or _checksum(path) != checksum:
+                raise TagwellError(f"{path} is damaged or missing. Restore it from a backup.")
+
+    def pointer(self, name: str) -> Pointer:
+        path = self.root / name / "live.json"
+        return _read(path, Pointer) if path.is_file() else Pointer(epoch=0, history=())
+
+    def live(self, name: str) -> Manifest | None:
+        history = self.pointer(name).history
+        return self.manifest(name, history[-1]) if history else None
+
+    @contextmanager
+    def draft(self) -> Iterator[Path]:
+        """An empty folder to fill and publish. If it is not published, it is removed."""
+        self.root.mkdir(parents=True, exist_ok=True)
+        folder = Path(tempfile.mkdtemp(prefix=".draft-", dir=self.root))
+        try:
+            yield folder
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+
+    def publish(self, draft: Path, manifest: Manifest, taxonomy: Taxonomy | None) -> Manifest:
+        """Make the draft the model's next version, in one rename. It is not live yet."""
+        if taxonomy is not None:
+            (draft / "taxonomy.json").write_bytes(msgspec.json.encode(taxonomy.labels))
+        files = (x for x in draft.rglob("*") if x.is_file() and x != draft / "manifest.json")
+        checksums = {x.relative_to(draft).as_posix(): _checksum(x) for x in sorted(files)}
+        with self._lock(manifest.name):
+            version = max(self.versions(manifest.name), default=0) + 1
+            now = datetime.now(UTC).replace(microsecond=0)
+            manifest = msgspec.structs.replace(
+                manifest, version=version, created_at=now, checksums=checksums
+            )
+            _write(draft / "manifest.json", manifest)
+            for path in draft.rglob("*"):
+                if path.is_file():
+                    _flush(path)
+            draft.chmod(0o755)
+            draft.rename(self.folder(manifest))
+        return manifest
+
+    def promote(self, name: str, version: int) -> None:
+        self.manifest(name, version)
+        with self._lock(name):
+            old = self.pointer(name)
+            if old.history[-1:] != (version,):
+                new = Pointer(epoch=old.epoch + 1, history=(*old.history, version))
+                _write(self.root / name / "live.json", new)
+
+    def rollback(self, name: str) -> Manifest:
+        """Make the version that was live before this one live again."""
+        with self._lock(name):
+            old = self.pointer(name)
+            if len(old.history) < 2:
+                raise TagwellError(f"No earlier version of {name} was live: nothing to roll back.")
+            new = Pointer(epoch=old.epoch + 1, history=old.history[:-1])
+            _write(self.root / name / "live.json", new)
+        return self.manifest(name, new.history[-1])
+
+    def remove(self, manifest: Manifest) -> bool:
+        """Unless it is live, or is what a rollback would make live."""
+        name, version = manifest.name, manifest.version
+        with self._lock(name), self.draft() as bin_:
+            old = self.pointer(name)
+            if version in old.history[-2:]:
+                return False
+            history = tuple(x for x in old.history if x != version)
+            _write(self.root / name / "live.json", Pointer(epoch=old.epoch, history=history))
+            self.folder(manifest).rename(bin_ / "removed")
+        return True
+
+    def _lock(self, name: str) -> FileLock:
+        (self.root / name).mkdir(parents=True, exist_ok=True)
+        return FileLock(self.root / name / ".lock")
+
+
+def _checksum(path: Path) -> int:
+    """Versions share their largest files as hard links, so each is read once."""
+    found = path.stat()
+    return _crc(path, (found.st_dev, found.st_ino, found.st_size, found.st_mtime_ns))
+
+
+@cached(LRUCache(1000), key=lambda _, identity: identity, lock=threading.Lock())
+def _crc(path: Path, identity: tuple[int, ...]) -> int:
+    with path.open("rb") as file:
+        return reduce(lambda crc, x: zlib.crc32(x, crc), iter(lambda: file.read(2**20), b""), 0)
+
+
+def _read(path: Path, kind: type[T]) -> T:
+    try:
+        stored = msgspec.json.decode(path.read_bytes(), type=dict[str, Any])
+        check_format(stored.get("format"), FORMAT, str(path))
+        return msgspec.convert(stored, kind)
+    except msgspec.DecodeError as error:
+        raise TagwellError(f"{path} is damaged ({error}). Restore it from a backup.") from error
+
+
+def _write(path: Path, value: msgspec.Struct) -> None:
+    partial = path.with_suffix(".partial")
+    partial.write_bytes(msgspec.json.format(msgspec.json.encode(value)))
+    _flush(partial)
+    partial.replace(path)
+
+
+def _flush(path: Path) -> None:
+    # A rename can reach the disk before the data does, and a power cut then leaves an empty file.
+    with path.open("rb") as file:
+        os.fsync(file.fileno())

@@ -1,0 +1,1 @@
+"""The model server, its HTTP client, and the same models run in process."""

@@ -1,0 +1,139 @@
+"""The waiting requests, run in batches that fit a token budget."""
+
+import asyncio
+import os
+import time
+from collections import defaultdict, deque
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+
+from tagwell_models.predictors import Predictor, predict_safely
+from tagwell_models.results import Failure, Result
+from tagwell_models.serving import metrics
+
+BATCH_TOKENS = 2048
+"""Small, because no other model gets a turn during a batch."""
+QUEUE_TOKENS = 250_000
+"""For each model, so that a backlog of pages never has a form value refused."""
+NICENESS = 15
+"""On a shared machine, a page view must not wait for a core that a model has."""
+TOKENS_PER_RUN = 16
+"""What starting a run costs, even for an empty text."""
+
+
+class Full(Exception):
+    """The model's queue has no room for this request."""
+
+
+@dataclass
+class Job:
+    predictor: Predictor
+    waiting: deque[tuple[int, str]]
+    """Each text with its position."""
+    size: int
+    left: Callable[[], bool]
+    answer: asyncio.Future[list[Result]]
+    results: dict[int, Result] = field(default_factory=dict)
+
+
+@dataclass
+class Lane:
+    jobs: list[Job] = field(default_factory=list)
+    seconds: float = 0
+    """The time that this model has had. The waiting model that has had the least goes next."""
+
+    @property
+    def waiting(self) -> list[Job]:
+        return [job for job in self.jobs if job.waiting]
+
+
+class Queue:
+    def __init__(self, max_tokens: int) -> None:
+        # On Linux it holds for these threads and those that they start, so loading stays quick.
+        self._threads = ThreadPoolExecutor(initializer=os.nice, initargs=(NICENESS,))
+        self._max_tokens = max_tokens
+        self._lanes: dict[str, Lane] = defaultdict(Lane)
+        self._arrived = asyncio.Event()
+        self._clock = 0.0
+
+    async def infer(
+        self, name: str, predictor: Predictor, texts: list[str], left: Callable[[], bool]
+    ) -> list[Result]:
+        """`left` tells whether the caller has gone. An empty queue takes a request of any size."""
+        if not texts:
+            return []
+        lane = self._lanes[name]
+        queued = sum(self._price(text) for job in lane.jobs for _, text in job.waiting)
+        if queued and queued + sum(map(self._price, texts)) > QUEUE_TOKENS:
+            raise Full
+        answer = asyncio.get_running_loop().create_future()
+        job = Job(predictor, deque(enumerate(texts)), len(texts), left, answer)
+        # A model earns no credit while idle, or it could later shut the others out.
+        lane.seconds = max(lane.seconds, self._clock)
+        lane.jobs.append(job)
+        self._tidy(name)
+        self._arrived.set()
+        return await job.answer
+
+    async def run(self) -> None:
+        """Any number may run."""
+        while True:
+            for name in self._lanes:
+                self._tidy(name)
+            if busy := [name for name, lane in self._lanes.items() if lane.waiting]:
+                await self._run_batch(min(busy, key=lambda name: self._lanes[name].seconds))
+            else:
+                self._arrived.clear()
+                await self._arrived.wait()
+
+    def _tidy(self, name: str) -> None:
+        lane = self._lanes[name]
+        for job in lane.jobs:
+            if job.answer.cancelled() or (job.left() and job.answer.cancel()):
+                metrics.ABANDONED.labels(name).inc()
+        lane.jobs = [job for job in lane.jobs if not job.answer.done()]
+        metrics.QUEUED.labels(name).set(sum(len(job.waiting) for job in lane.jobs))
+
+    async def _run_batch(self, name: str) -> None:
+        lane = self._lanes[name]
+        predictor = lane.waiting[0].predictor
+        owners, texts = self._take([job for job in lane.jobs if job.predictor is predictor])
+        self._clock, started = lane.seconds, time.monotonic()
+        try:
+            results = await asyncio.wrap_future(
+                self._threads.submit(predict_safely, predictor, texts)
+            )
+        except Exception as fault:
+            for job, _ in owners:
+                if not job.answer.done():
+                    job.answer.set_exception(fault)
+            return
+        finally:
+            lane.seconds += time.monotonic() - started
+        metrics.TEXTS.labels(name).inc(len(texts))
+        metrics.BATCH_SIZE.labels(name).observe(len(texts))
+        metrics.FAILURES.labels(name).inc(sum(isinstance(r, Failure) for r in results))
+        for (job, position), result in zip(owners, results, strict=True):
+            job.results[position] = result
+            if len(job.results) == job.size and not job.answer.done():
+                job.answer.set_result([job.results[n] for n in range(job.size)])
+
+    def _take(self, jobs: list[Job]) -> tuple[list[tuple[Job, int]], list[str]]:
+        """The oldest texts that fit the budget, at least one, each with its job and position."""
+        owners: list[tuple[Job, int]] = []
+        texts: list[str] = []
+        budget = BATCH_TOKENS
+        for job in jobs:
+            while job.waiting:
+                budget -= self._price(job.waiting[0][1])
+                if texts and budget < 0:
+                    return owners, texts
+                position, text = job.waiting.popleft()
+                owners.append((job, position))
+                texts.append(text)
+        return owners, texts
+
+    def _price(self, text: str) -> int:
+        # Nothing is padded, so a batch costs the sum of its texts, at about 4 characters a token.
+        return TOKENS_PER_RUN + min(len(text) // 4, self._max_tokens)

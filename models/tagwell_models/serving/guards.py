@@ -1,0 +1,63 @@
+"""Who may call the model server, and the JSON form of each refusal."""
+
+import hmac
+import re
+
+import msgspec
+from aiohttp import web
+from aiohttp.typedefs import Handler, Middleware
+
+from tagwell_core.errors import TagwellError
+from tagwell_models.serving import metrics
+from tagwell_models.serving.protocol import Refusal
+
+LOOPBACK = re.compile(r"(localhost|127(\.\d{1,3}){3}|\[::1\])(:\d+)?", re.IGNORECASE)
+HEALTH = ("/v2/health/live", "/v2/health/ready")
+HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}}
+
+
+class Refused(Exception):
+    def __init__(self, status: int, cause: str) -> None:
+        super().__init__(cause)
+        self.status = status
+
+
+def reply(value: object, status: int = 200) -> web.Response:
+    return web.Response(
+        body=msgspec.json.encode(value),
+        status=status,
+        content_type="application/json",
+        headers=HEADERS.get(status),
+    )
+
+
+@web.middleware
+async def refusals(request: web.Request, handler: Handler) -> web.StreamResponse:
+    try:
+        return await handler(request)
+    except Refused as refused:
+        status, cause = refused.status, str(refused)
+    except web.HTTPClientError as error:
+        status, cause = error.status, error.text or error.reason
+    except TagwellError as error:
+        # A damaged registry or a faulty model, which the caller should wait out.
+        status, cause = 503, str(error)
+    metrics.REFUSALS.labels(status).inc()
+    return reply(Refusal(cause), status)
+
+
+def access(token: str | None) -> Middleware:
+    @web.middleware
+    async def check(request: web.Request, handler: Handler) -> web.StreamResponse:
+        if not token:
+            # A web page can point its own host name at 127.0.0.1, but can't hide that name.
+            if not LOOPBACK.fullmatch(request.host):
+                raise Refused(403, "With no token, this server answers only as localhost.")
+        elif request.path not in HEALTH:
+            scheme, _, given = request.headers.get("Authorization", "").partition(" ")
+            right = hmac.compare_digest(given.encode(errors="replace"), token.encode())
+            if scheme.lower() != "bearer" or not right:
+                raise Refused(401, "The token is missing or wrong. Use the server's own.")
+        return await handler(request)
+
+    return check

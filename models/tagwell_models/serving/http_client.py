@@ -1,0 +1,193 @@
+"""The client of the model server. It waits out an outage, so that no event fails for one."""
+
+import asyncio
+import logging
+import random
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Self, TypeVar
+from urllib.parse import quote
+
+import aiohttp
+import msgspec
+from cachetools import LRUCache, TTLCache
+from more_itertools import constrained_batches
+
+from tagwell_core.errors import TagwellError
+from tagwell_models.interface import Card, Recognised
+from tagwell_models.results import Failure, Result
+from tagwell_models.serving.protocol import (
+    INPUT,
+    MAX_TEXT_CHARACTERS,
+    RECOGNITION,
+    InferRequest,
+    InferResponse,
+    ModelMetadata,
+    Refusal,
+    ServerMetadata,
+    Tensor,
+)
+from tagwell_models.taxonomy.tree import Label, Taxonomy
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+REQUEST_TEXTS = 256
+REQUEST_CHARACTERS = 200_000
+LIVE_SECONDS = 1.0
+EPOCH_SECONDS = 60
+"""A lower epoch is a server that lags. If it lasts this long, the registry has been restored."""
+FIRST_PAUSE, LONGEST_PAUSE = 0.05, 2.0
+QUICK = aiohttp.ClientTimeout(total=3)
+PATIENT = aiohttp.ClientTimeout(total=600, sock_connect=5)
+"""Far longer than a full queue takes. It ends the wait for a host that vanished mid-request."""
+RESULT: msgspec.json.Decoder[Result] = msgspec.json.Decoder(Result)
+
+
+class Outage(Exception):
+    """The server is down, full or faulty: the same request may succeed later."""
+
+
+class RemoteModels:
+    def __init__(self, url: str, token: str | None = None) -> None:
+        self.url = url.rstrip("/")
+        self._headers = {"Content-Type": "application/json"}
+        if token:
+            self._headers["Authorization"] = f"Bearer {token}"
+        self._cards: dict[str, Card] = {}
+        self._fresh: TTLCache[str, Card] = TTLCache(1024, LIVE_SECONDS)
+        self._epochs: TTLCache[str, int] = TTLCache(1024, EPOCH_SECONDS)
+        self._asking: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._taxonomies: LRUCache[Card, Taxonomy] = LRUCache(64)
+        self._waiters = 0
+
+    async def __aenter__(self) -> Self:
+        self._session = aiohttp.ClientSession(headers=self._headers)
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._session.close()
+
+    @property
+    def waiting(self) -> bool:
+        """Whether some call is waiting for the server to come back."""
+        return self._waiters > 0
+
+    async def describe(self) -> ServerMetadata | None:
+        """The server's device and live cards, or None if it is down. It never waits."""
+        try:
+            return await self._ask("/v2", ServerMetadata, None, QUICK)
+        except Outage:
+            return None
+
+    async def live(self, name: str) -> Card:
+        """While the server is down this is the last known card, so that cached tags still flow."""
+        async with self._asking[name]:
+            if card := self._fresh.get(name):
+                return card
+            path = f"/v2/models/{quote(name, safe='')}"
+            with suppress(Outage):
+                if name in self._cards:
+                    found = await self._ask(path, ModelMetadata, None, QUICK)
+                else:
+                    found = await self._insist(path, ModelMetadata)
+                if found.epoch >= self._epochs.get(name, 0):
+                    self._cards[name], self._epochs[name] = found.card, found.epoch
+            self._fresh[name] = self._cards[name]
+            return self._cards[name]
+
+    async def taxonomy(self, card: Card) -> Taxonomy:
+        if card not in self._taxonomies:
+            labels = await self._insist(f"{_path(card)}/taxonomy", list[Label])
+            self._taxonomies[card] = Taxonomy(labels)
+        return self._taxonomies[card]
+
+    async def infer(self, card: Card, texts: Sequence[str]) -> list[Result]:
+        failures = [_unsendable(text) for text in texts]
+        answers: list[Result] = []
+        sendable = (text for text, failure in zip(texts, failures, strict=True) if not failure)
+        for batch in constrained_batches(sendable, REQUEST_CHARACTERS, REQUEST_TEXTS, strict=False):
+            request = InferRequest(_inputs(batch), parameters={"identity": card.identity})
+            body = msgspec.json.encode(request)
+            response = await self._insist(f"{_path(card)}/infer", InferResponse, body)
+            answers += map(RESULT.decode, response.outputs[0].strings)
+        answered = iter(answers)
+        return [failure or next(answered) for failure in failures]
+
+    async def _insist(self, path: str, kind: type[T], body: bytes | None = None) -> T:
+        try:
+            return await self._ask(path, kind, body, PATIENT)
+        except Outage as outage:
+            if not self.waiting:
+                log.warning("Waiting for the model server at %s: %s", self.url, outage)
+        self._waiters += 1
+        try:
+            pause = FIRST_PAUSE
+            while True:
+                await asyncio.sleep(random.uniform(pause / 2, pause))
+                try:
+                    answer = await self._ask(path, kind, body, PATIENT)
+                except Outage:
+                    pause = min(2 * pause, LONGEST_PAUSE)
+                    continue
+                if self._waiters == 1:
+                    log.info("The model server answers again.")
+                return answer
+        finally:
+            self._waiters -= 1
+
+    async def _ask(
+        self, path: str, kind: type[T], body: bytes | None, limit: aiohttp.ClientTimeout
+    ) -> T:
+        method = "GET" if body is None else "POST"
+        try:
+            async with self._session.request(
+                method, self.url + path, data=body, timeout=limit, allow_redirects=False
+            ) as response:
+                status, data = response.status, await response.read()
+        except (aiohttp.InvalidURL, aiohttp.NonHttpUrlClientError) as error:
+            raise TagwellError(
+                f"{self.url!r} is no address of a model server. Write it as http://HOST:PORT."
+            ) from error
+        except (aiohttp.ClientError, TimeoutError) as error:
+            raise Outage(str(error) or "it does not answer") from error
+        if status in (408, 429) or status >= 500:
+            raise Outage(_cause(status, data))
+        if status != 200:
+            raise TagwellError(f"The model server at {self.url} refused: {_cause(status, data)}")
+        try:
+            return msgspec.json.decode(data, type=kind)
+        except msgspec.DecodeError as error:
+            raise TagwellError(
+                f"{self.url} does not answer as Tagwell's model server does ({error}). "
+                "Check the address."
+            ) from error
+
+
+def _path(card: Card) -> str:
+    return f"/v2/models/{quote(card.name, safe='')}/versions/{card.version}"
+
+
+def _inputs(texts: Sequence[str]) -> list[Tensor]:
+    earlier = [text.recognition if isinstance(text, Recognised) else "" for text in texts]
+    inputs = [Tensor.of(INPUT, list(map(str, texts)))]
+    return [*inputs, Tensor.of(RECOGNITION, earlier)] if any(earlier) else inputs
+
+
+def _cause(status: int, data: bytes) -> str:
+    try:
+        return msgspec.json.decode(data, type=Refusal).error
+    except msgspec.DecodeError:
+        return f"HTTP status {status}."
+
+
+def _unsendable(text: str) -> Failure | None:
+    """A text that would have its whole request refused fails alone."""
+    if len(text) > MAX_TEXT_CHARACTERS:
+        return Failure(f"The text has more than {MAX_TEXT_CHARACTERS:,} characters.")
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return Failure("The text is not valid Unicode.")
+    return None

@@ -1,0 +1,45 @@
+"""Models that run in this process, for commands that need no services."""
+
+import asyncio
+from collections.abc import Sequence
+
+from tagwell_core.errors import TagwellError
+from tagwell_models.backends.onnx_session import choose_device
+from tagwell_models.interface import Card
+from tagwell_models.predictors import predict_safely
+from tagwell_models.registry import Registry
+from tagwell_models.results import Result
+from tagwell_models.serving.model_cache import Loaded
+from tagwell_models.settings import ModelSettings
+from tagwell_models.taxonomy.tree import Taxonomy
+
+TEXTS_AT_A_TIME = 32
+"""A thread can't be interrupted, so this bounds how long Ctrl-C takes."""
+
+
+class LocalModels:
+    def __init__(self, registry: Registry, settings: ModelSettings) -> None:
+        self.device = choose_device(settings)
+        self._registry = registry
+        self._loaded = Loaded(registry, settings)
+        self._running = asyncio.Lock()
+
+    async def live(self, name: str) -> Card:
+        manifest = self._registry.live(name)
+        if manifest is None:
+            known = ", ".join(self._registry.names()) or "none"
+            raise TagwellError(f"There is no live model {name!r}. The models are: {known}.")
+        return manifest.card
+
+    async def taxonomy(self, card: Card) -> Taxonomy:
+        return self._registry.taxonomy(self._registry.manifest(card.name, card.version))
+
+    async def infer(self, card: Card, texts: Sequence[str]) -> list[Result]:
+        results: list[Result] = []
+        manifest = self._registry.manifest(card.name, card.version)
+        for start in range(0, len(texts), TEXTS_AT_A_TIME):
+            predictor = await self._loaded.get(manifest)
+            async with self._running:
+                batch = texts[start : start + TEXTS_AT_A_TIME]
+                results += await asyncio.to_thread(predict_safely, predictor, batch)
+        return results

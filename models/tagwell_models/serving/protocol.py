@@ -1,0 +1,100 @@
+"""The messages and limits of the model server: the Open Inference Protocol (KServe v2 REST)."""
+
+from io import BytesIO
+from typing import Any, Literal
+
+import msgspec
+
+from tagwell_models.interface import Card
+
+INPUT = "text"
+RECOGNITION = "recognition"
+"""An optional second input: for each text, that of an earlier result, or an empty string."""
+OUTPUT = "result"
+MAX_TEXTS = 1024
+MAX_TEXT_CHARACTERS = 1_000_000
+MAX_REQUEST_BYTES = 16 * 2**20
+
+
+class Tensor(msgspec.Struct, frozen=True, omit_defaults=True):
+    name: str
+    shape: list[int]
+    datatype: Literal["BYTES"]
+    data: list[str | list[str]] | None = None
+    """Flat, or nested as the shape [N, 1] says."""
+    parameters: dict[str, Any] | None = None
+
+    @classmethod
+    def of(cls, name: str, strings: list[str]) -> "Tensor":
+        return cls(name, [len(strings)], "BYTES", list(strings))
+
+    @property
+    def strings(self) -> list[str]:
+        return [
+            text for row in self.data or () for text in ([row] if isinstance(row, str) else row)
+        ]
+
+
+class RequestedOutput(msgspec.Struct, frozen=True):
+    name: str
+
+
+class InferRequest(msgspec.Struct, frozen=True, omit_defaults=True):
+    inputs: list[Tensor]
+    id: str | None = None
+    outputs: list[RequestedOutput] | None = None
+    parameters: dict[str, Any] | None = None
+    """With `identity`, a server whose version of that number is another model refuses."""
+
+
+def decode_request(body: bytes, header_length: str | None) -> InferRequest:
+    """With the binary extension, tensors follow the JSON: each string after its length."""
+    rest = BytesIO(body)
+    asked = msgspec.json.decode(rest.read(int(header_length or -1)), type=InferRequest)
+    for n, tensor in enumerate(asked.inputs):
+        if size := (tensor.parameters or {}).get("binary_data_size"):
+            own, strings = BytesIO(rest.read(msgspec.convert(size, int))), list[str]()
+            while len(strings) <= MAX_TEXTS and (prefix := own.read(4)):
+                if len(text := own.read(length := int.from_bytes(prefix, "little"))) < length:
+                    raise ValueError("a binary tensor is cut short")
+                strings.append(text.decode())
+            asked.inputs[n] = msgspec.structs.replace(tensor, data=strings)
+    return asked
+
+
+class InferResponse(msgspec.Struct, frozen=True, omit_defaults=True):
+    model_name: str
+    model_version: str
+    outputs: list[Tensor]
+    id: str | None = None
+
+
+class TensorMetadata(msgspec.Struct, frozen=True):
+    name: str
+    datatype: str = "BYTES"
+    shape: tuple[int, ...] = (-1,)
+
+
+class ModelMetadata(msgspec.Struct, frozen=True):
+    name: str
+    versions: list[str]
+    card: Card
+    epoch: int
+    """Rises with every promotion and rollback."""
+    platform: str = "tagwell"
+    inputs: tuple[TensorMetadata, ...] = (TensorMetadata(INPUT),)
+    outputs: tuple[TensorMetadata, ...] = (TensorMetadata(OUTPUT),)
+
+
+class ServerMetadata(msgspec.Struct, frozen=True):
+    device: str
+    cards: list[Card]
+    """Of each model's live version."""
+    name: str = "tagwell"
+    version: str = "1"
+    """Of the results' format and the extensions."""
+    extensions: tuple[str, ...] = ("taxonomy",)
+
+
+class Refusal(msgspec.Struct, frozen=True):
+    error: str

@@ -1,0 +1,201 @@
+"""The endpoints of the Open Inference Protocol (KServe v2 REST), over a registry."""
+
+import asyncio
+import logging
+import math
+from collections.abc import AsyncIterator, Iterable
+
+import msgspec
+from aiohttp import web
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+
+from tagwell_core.errors import TagwellError
+from tagwell_models.backends.onnx_session import choose_device, thread_count
+from tagwell_models.interface import Recognised
+from tagwell_models.predictors import ModelFault
+from tagwell_models.registry import Manifest, Registry
+from tagwell_models.serving import metrics, protocol
+from tagwell_models.serving.batching import Full, Queue
+from tagwell_models.serving.guards import Refused, access, refusals, reply
+from tagwell_models.serving.model_cache import Loaded
+from tagwell_models.serving.protocol import (
+    INPUT,
+    OUTPUT,
+    RECOGNITION,
+    InferRequest,
+    InferResponse,
+    Tensor,
+)
+from tagwell_models.settings import ModelSettings
+
+log = logging.getLogger(__name__)
+
+FOLLOW_SECONDS = 1.0
+MOST_BATCHES = 4
+"""At a time. Each spreads its windows over all the threads."""
+MODEL = "/v2/models/{name:[A-Za-z0-9][A-Za-z0-9_-]{0,63}}"
+
+
+def create_app(
+    registry: Registry, settings: ModelSettings, names: Iterable[str], token: str | None = None
+) -> web.Application:
+    """The server is ready once `names` are loaded. The registry's other models load on demand."""
+    server = Server(registry, settings, list(names))
+    app = web.Application(
+        middlewares=[refusals, access(token)], client_max_size=protocol.MAX_REQUEST_BYTES
+    )
+    app.cleanup_ctx.append(server.background)
+    app.router.add_get("/v2", server.metadata)
+    app.router.add_get("/v2/health/live", server.live)
+    app.router.add_get("/v2/health/ready", server.ready)
+    app.router.add_get("/metrics", server.metrics)
+    for model in (MODEL, MODEL + "/versions/{version:[0-9]{1,9}}"):
+        app.router.add_get(model, server.model_metadata)
+        app.router.add_get(f"{model}/ready", server.model_ready)
+        app.router.add_get(f"{model}/taxonomy", server.taxonomy)
+        app.router.add_post(f"{model}/infer", server.infer)
+    return app
+
+
+class Server:
+    def __init__(self, registry: Registry, settings: ModelSettings, names: list[str]) -> None:
+        self._device = choose_device(settings)
+        self._registry = registry
+        self._names = names
+        self._loaded = Loaded(registry, settings)
+        self._queue = Queue(settings.max_tokens)
+        self._batches = min(thread_count(settings), MOST_BATCHES)
+
+    async def background(self, _: web.Application) -> AsyncIterator[None]:
+        # With one batch at a time, the other cores would idle through each one's Python.
+        loops = [self._queue.run() for _ in range(self._batches)]
+        tasks = [asyncio.create_task(loop) for loop in (*loops, self._follow())]
+        yield
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks)
+
+    async def _follow(self) -> None:
+        """Load each version as it goes live, before a request has to wait for it."""
+        reported: dict[str, str] = {}
+        while True:
+            for name in self._names:
+                try:
+                    if manifest := self._registry.live(name):
+                        self._loaded.keep(manifest, await self._loaded.get(manifest))
+                    reported.pop(name, None)
+                except (TagwellError, OSError) as error:
+                    if reported.get(name) != str(error):
+                        log.error("%s", error)
+                    reported[name] = str(error)
+            await asyncio.sleep(FOLLOW_SECONDS)
+
+    async def metadata(self, _: web.Request) -> web.Response:
+        live = filter(None, map(self._registry.live, self._registry.names()))
+        cards = [manifest.card for manifest in live]
+        return reply(protocol.ServerMetadata(self._device, cards))
+
+    async def live(self, _: web.Request) -> web.Response:
+        return reply({"live": True})
+
+    async def ready(self, _: web.Request) -> web.Response:
+        ready = all(map(self._is_ready, self._names))
+        return reply({"ready": ready}, 200 if ready else 503)
+
+    def _is_ready(self, name: str) -> bool:
+        # Readiness must not lapse while a promoted version loads: requests for it only wait.
+        try:
+            manifest = self._registry.live(name)
+        except TagwellError:
+            return False
+        return manifest is not None and self._loaded.serves(manifest)
+
+    async def metrics(self, _: web.Request) -> web.Response:
+        body = await asyncio.to_thread(metrics.exposition)
+        return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
+
+    async def model_metadata(self, request: web.Request) -> web.Response:
+        # Read first, so that an old version is never given with a new epoch.
+        epoch = self._registry.pointer(request.match_info["name"]).epoch
+        manifest = self._manifest(request)
+        versions = [str(number) for number in self._registry.versions(manifest.name)]
+        return reply(protocol.ModelMetadata(manifest.name, versions, manifest.card, epoch))
+
+    async def model_ready(self, request: web.Request) -> web.Response:
+        manifest = self._manifest(request)
+        await self._loaded.get(manifest)
+        return reply({"name": manifest.name, "ready": True})
+
+    async def taxonomy(self, request: web.Request) -> web.Response:
+        manifest = self._manifest(request)
+        if not (self._registry.folder(manifest) / "taxonomy.json").is_file():
+            raise Refused(404, f"{manifest.card.model} has no taxonomy.")
+        return reply((await asyncio.to_thread(self._registry.taxonomy, manifest)).labels)
+
+    async def infer(self, request: web.Request) -> web.Response:
+        manifest = self._manifest(request)
+        name = manifest.name
+        asked, texts = await _read(request)
+        if (asked.parameters or {}).get("identity", manifest.identity) != manifest.identity:
+            raise Refused(
+                409, f"{manifest.card.model} is another model here. Give all servers one registry."
+            )
+        with metrics.LATENCY.labels(name).time():
+            predictor = await self._loaded.get(manifest)
+            try:
+                results = await self._queue.infer(
+                    name, predictor, texts, left=lambda: request.transport is None
+                )
+            except Full:
+                raise Refused(429, f"The queue of {name} is full. Try again shortly.") from None
+            except ModelFault as fault:
+                log.error("%s: %s", manifest.card.model, fault)
+                self._loaded.discard(manifest, fault)
+                raise
+        output = Tensor.of(OUTPUT, [msgspec.json.encode(result).decode() for result in results])
+        return reply(InferResponse(name, str(manifest.version), [output], asked.id))
+
+    def _manifest(self, request: web.Request) -> Manifest:
+        name, number = request.match_info["name"], request.match_info.get("version")
+        if number is not None:
+            if int(number) not in self._registry.versions(name):
+                raise Refused(404, f"There is no model {name}@{number}.")
+            return self._registry.manifest(name, int(number))
+        if manifest := self._registry.live(name):
+            return manifest
+        if name in self._names:
+            raise Refused(503, f"{name} has no live version yet.")
+        known = ", ".join(self._registry.names()) or "none"
+        raise Refused(
+            404,
+            f"There is no live model {name!r}. The models are: {known}. "
+            "If the task is new, restart the model server with the same settings.",
+        )
+
+
+async def _read(request: web.Request) -> tuple[InferRequest, list[str]]:
+    if (request.content_length or 0) > protocol.MAX_REQUEST_BYTES:
+        raise Refused(413, f"A request may have {protocol.MAX_REQUEST_BYTES:,} bytes. Split it.")
+    try:
+        header_length = request.headers.get("Inference-Header-Content-Length")
+        asked = protocol.decode_request(await request.read(), header_length)
+    except (msgspec.DecodeError, ValueError, OverflowError, RecursionError) as error:
+        raise Refused(400, f"This is no inference request: {error}.") from error
+    if [tensor.name for tensor in asked.inputs] not in ([INPUT], [INPUT, RECOGNITION]):
+        raise Refused(
+            400, f"A request has one input, named {INPUT!r}, and then {RECOGNITION!r} at most."
+        )
+    if any(output.name != OUTPUT for output in asked.outputs or ()):
+        raise Refused(400, f"The only output is {OUTPUT!r}.")
+    texts, shape = asked.inputs[0].strings, asked.inputs[0].shape
+    if len(shape) > 2 or math.prod(shape) != len(texts):
+        raise Refused(400, f"The input has {len(texts)} texts, so its shape is [{len(texts)}].")
+    if len(texts) > protocol.MAX_TEXTS:
+        raise Refused(413, f"A request may have {protocol.MAX_TEXTS:,} texts. Split it.")
+    if any(len(text) > protocol.MAX_TEXT_CHARACTERS for text in texts):
+        raise Refused(413, f"A text may have {protocol.MAX_TEXT_CHARACTERS:,} characters.")
+    if asked.inputs[1:]:
+        if len(earlier := asked.inputs[1].strings) != len(texts):
+            raise Refused(400, f"{RECOGNITION!r} needs a string for each text.")
+        texts = list(map(Recognised.of, texts, earlier))
+    return asked, texts

@@ -1,0 +1,1 @@
+"""Taxonomies, and the edits that keep their label ids stable."""

@@ -1,0 +1,140 @@
+"""The shapes of the input streams, and the checks that every input passes."""
+
+from typing import Annotated, Any, TypeVar
+
+import msgspec
+
+from tagwell_streams.topics import MIB
+
+MAX_BYTES = 16 * MIB
+"""Of one message. It leaves room for 5 MB of HTML in which JSON escapes every character."""
+MAX_RECORD_BYTES = 256 * 1024
+"""Of what is kept of a record, a page's text aside."""
+MAX_DEPTH = 32
+FETCHED = b"fetched:"
+"""Starts the key of each message that the collector's fetcher writes to `pages`."""
+
+Id = Annotated[str, msgspec.Meta(min_length=1, max_length=512)] | int
+OptionalId = Annotated[str, msgspec.Meta(max_length=512)] | int | None
+Time = Annotated[
+    str | int | float | None,
+    msgspec.Meta(description="ISO 8601, or seconds or milliseconds since 1970"),
+]
+T = TypeVar("T")
+
+
+class Invalid(Exception):
+    """The cause of a dead letter."""
+
+
+class Content(msgspec.Struct, kw_only=True):
+    url: str
+    html: str | None = None
+    text: str | None = None
+    title: str | None = None
+
+
+class Page(Content):
+    """Needs `html` or `text`, unless it is deleted."""
+
+    vertical: str | None = None
+    published_at: Time = None
+    updated_at: Time = None
+    deleted: bool | None = None
+
+    def __post_init__(self) -> None:
+        if self.html is None and self.text is None and not self.deleted:
+            raise Invalid("missing field: a page needs `html` or `text`")
+
+
+class PageView(Content):
+    """`html` or `text` only fills in a page that is unknown."""
+
+    visitor: Id
+    id: OptionalId = None
+    at: Time = None
+    user_agent: str | None = None
+
+
+class Registration(msgspec.Struct):
+    """Any other field is allowed, and is dropped unless the settings list it."""
+
+    id: OptionalId = None
+    visitor: OptionalId = None
+    form: str | None = None
+    at: Time = None
+    job_title: str | None = None
+    country: str | None = None
+    company: str | None = None
+    attendee_type: str | None = None
+    message: str | None = None
+
+
+class Company(msgspec.Struct):
+    """Needs `name`, unless it is deleted. Any other field is kept."""
+
+    id: Id
+    name: str | None = None
+    description: str | None = None
+    tags: list[str] | None = None
+    domain: str | None = None
+    updated_at: Time = None
+    deleted: bool | None = None
+
+    def __post_init__(self) -> None:
+        if self.name is None and not self.deleted:
+            raise Invalid("missing field: a company needs `name`")
+
+
+class Label(msgspec.Struct):
+    """Needs `text` or `key`, and `label` or `labels`. A null `label` withdraws a correction."""
+
+    task: str
+    text: str | None = None
+    key: Id | None = None
+    label: Id | msgspec.UnsetType | None = msgspec.UNSET
+    labels: list[Id] | None = None
+
+
+SHAPES: dict[str, type[msgspec.Struct]] = {
+    "pages": Page,
+    "page-views": PageView,
+    "registrations": Registration,
+    "companies": Company,
+    "labels": Label,
+}
+
+
+def parse(value: bytes) -> dict[str, Any]:
+    if len(value) > MAX_BYTES:
+        raise Invalid(f"too large: {len(value):,} bytes, and the limit is {MAX_BYTES:,}")
+    try:
+        fields = msgspec.json.decode(value)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise Invalid(f"not valid JSON: {error}") from error
+    if not isinstance(fields, dict):
+        raise Invalid("wrong type: the JSON is not an object")
+    return fields
+
+
+def convert(fields: dict[str, Any], shape: type[T]) -> T:
+    try:
+        return msgspec.convert(fields, shape)
+    except msgspec.ValidationError as error:
+        kind = "missing field" if "missing required" in str(error) else "wrong type or length"
+        raise Invalid(f"{kind}: {error}") from error
+
+
+def bounded(fields: dict[str, Any]) -> dict[str, Any]:
+    """The fields that have a value, if they are small enough for state and the internal streams."""
+    level: list[Any] = [fields]
+    for _ in range(MAX_DEPTH):
+        containers = (x.values() if isinstance(x, dict) else x for x in level)
+        level = [x for items in containers for x in items if isinstance(x, dict | list)]
+        if not level:
+            break
+    else:
+        raise Invalid(f"nested too deeply: the limit is {MAX_DEPTH} levels")
+    if (size := len(msgspec.json.encode(fields))) > MAX_RECORD_BYTES:
+        raise Invalid(f"too large: fields of {size:,} bytes, and the limit is {MAX_RECORD_BYTES:,}")
+    return {name: value for name, value in fields.items() if value is not None}

@@ -1,0 +1,211 @@
+"""Intake: the only stage that reads what others wrote.
+
+It turns each input into well-formed internal messages under the right key, or into a dead letter.
+"""
+
+import contextlib
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime, timedelta
+from functools import partial
+from typing import Any
+
+import msgspec
+from cachetools import TTLCache
+
+from tagwell_core.text import tidy
+from tagwell_models.interface import Models
+from tagwell_models.results import ScoredLabel
+from tagwell_models.tasks import Task
+from tagwell_streams.dead_letters import dead_letter
+from tagwell_streams.events import Record
+from tagwell_streams.intake import inputs
+from tagwell_streams.intake.contacts import contact_of
+from tagwell_streams.intake.content import MAX_TEXT, read_content
+from tagwell_streams.intake.inputs import Invalid, bounded, convert
+from tagwell_streams.intake.times import parse_time
+from tagwell_streams.intake.urls import canonical_url
+from tagwell_streams.log import Message, Output, Route
+from tagwell_streams.messages import Correction, CorrectRecord, CorrectText, Order, Update, View
+from tagwell_streams.settings import StreamSettings
+from tagwell_streams.stages.tagging.corrections import text_digest, training_example
+from tagwell_streams.topics import MIB
+
+MAX_AHEAD = timedelta(hours=24)
+"""Leaves room for a local time that was written without its zone."""
+KEY_FIELDS = {"pages": "url", "companies": "id"}
+"""Of the streams whose records can be deleted."""
+Fields = dict[str, Any]
+
+
+class Intake:
+    batch_bytes = 2 * MIB
+
+    def __init__(self, tasks: Mapping[str, Task], settings: StreamSettings, models: Models) -> None:
+        self._tasks = tasks
+        self._settings = settings
+        self._models = models
+        self._recently_filled: TTLCache[str, bool] = TTLCache(maxsize=50_000, ttl=3600)
+        self._readers = {
+            "pages": self._page,
+            "page-views": self._view,
+            "registrations": self._registration,
+            "companies": self._company,
+            "labels": self._label,
+        }
+
+    async def process(self, stream: str, messages: Sequence[Message]) -> list[Output]:
+        return [output for message in messages for output in await self.accept(stream, message)]
+
+    async def accept(self, stream: str, message: Message) -> list[Output]:
+        try:
+            fields = _tombstone(stream, message) or inputs.parse(message.value or b"")
+            if fields.get("deleted") is True and stream not in KEY_FIELDS:
+                raise Invalid("bad `deleted`: only a page or a company can be deleted")
+            return await self._readers[stream](fields, message)
+        except Invalid as cause:
+            return [dead_letter(stream, message, str(cause))]
+
+    async def _page(self, fields: Fields, message: Message) -> list[Output]:
+        page = convert(fields, inputs.Page)
+        url = self._url(page.url)
+        updated_at = _time("updated_at", page.updated_at)
+        order = _order(updated_at, message)
+        fetched = (message.key or b"").startswith(inputs.FETCHED)
+        update = partial(Update, url, order, filler=fetched, fetched=fetched)
+        if page.deleted:
+            return [update(None).to("pages")]
+        known = {
+            "url": url,
+            "vertical": page.vertical,
+            "published_at": _time("published_at", page.published_at),
+            "updated_at": updated_at,
+        }
+        record = bounded(self._listed("pages", fields) | known)
+        return [update(record | await read_content(page)).to("pages")]
+
+    async def _view(self, fields: Fields, message: Message) -> list[Output]:
+        view = convert(fields, inputs.PageView)
+        url = self._url(view.url)
+        order = _order(_time("at", view.at), message)
+        known = {"url": url, "visitor": _id(view.visitor), "id": _id(view.id)}
+        record = bounded(known | {"at": order.at, "user_agent": view.user_agent})
+        outputs = [View(url, _identity(view.id, message), order.at, record).to("page-views")]
+        if (view.html or view.text) and url not in self._recently_filled:
+            self._recently_filled[url] = True
+            # The view counts even if the content that it carries is unreadable.
+            with contextlib.suppress(Invalid):
+                content = {"url": url} | await read_content(view)
+                outputs.append(Update(url, order, content, filler=True).to("pages"))
+        return outputs
+
+    async def _registration(self, fields: Fields, message: Message) -> list[Output]:
+        form = convert(fields, inputs.Registration)
+        at = _time("at", form.at)
+        known = msgspec.structs.asdict(form)
+        known |= {"id": _id(form.id), "visitor": _id(form.visitor), "at": at}
+        record = bounded(known | self._listed("registrations", fields))
+        key, order = _identity(form.id, message), _order(at, message)
+        return [
+            Update(key, order, record, contact=contact_of(fields, message.time)).to("registrations")
+        ]
+
+    async def _company(self, fields: Fields, message: Message) -> list[Output]:
+        company = convert(fields, inputs.Company)
+        key, updated_at = str(company.id), _time("updated_at", company.updated_at)
+        order = _order(updated_at, message)
+        if company.deleted:
+            return [Update(key, order, None).to("companies")]
+        record = bounded(fields | {"id": key, "updated_at": updated_at, "deleted": None})
+        return [Update(key, order, record).to("companies")]
+
+    async def _label(self, fields: Fields, message: Message) -> list[Output]:
+        label = convert(fields, inputs.Label)
+        if (task := self._tasks.get(label.task)) is None:
+            raise Invalid(f"unknown task {label.task[:80]!r}: not one of {', '.join(self._tasks)}")
+        correction = Correction(_order(None, message), await self._resolve(label, task))
+        if label.key is not None:
+            if task.stream is None:
+                raise Invalid(f"task {label.task!r} has no stream, so it needs `text`, not `key`")
+            key = self._url(str(label.key)) if task.stream == "pages" else str(label.key)
+            return [CorrectRecord(key, label.task, correction).to(task.stream)]
+        if not (text := tidy(label.text or "")):
+            raise Invalid("missing field: a label needs `text` or `key`")
+        if len(text) > 2 * MAX_TEXT:
+            raise Invalid(f"too large: the limit of `text` is {2 * MAX_TEXT:,} characters")
+        outputs = [training_example(label.task, None, text, correction)]
+        if task.stream:
+            everywhere = CorrectText(text_digest(text), label.task, correction)
+            outputs.append(everywhere.to(task.stream, Route.EVERY_PARTITION))
+        return outputs
+
+    async def _resolve(self, label: inputs.Label, task: Task) -> tuple[ScoredLabel, ...] | None:
+        if label.labels is not None:
+            spellings = label.labels
+        elif label.label is msgspec.UNSET:
+            raise Invalid("missing field: a label needs `label` or `labels`")
+        elif label.label is None:
+            return None
+        else:
+            spellings = [label.label]
+        taxonomy = await self._models.taxonomy(await self._models.live(label.task))
+        labels = {}
+        for spelling in map(str, spellings):
+            if (found := taxonomy.find(spelling)) is None:
+                raise Invalid(f"unknown label {spelling!r}: not in the taxonomy of {label.task!r}")
+            labels[found.id] = ScoredLabel(found.id, found.name, 1.0)
+        if len(labels) > 1 and not task.multi_label:
+            raise Invalid(f"too many labels: task {label.task!r} takes one")
+        return tuple(labels.values())
+
+    def _listed(self, stream: str, fields: Fields) -> Record:
+        return {n: fields.get(n) for n in listed_fields(stream, self._tasks, self._settings)}
+
+    def _url(self, url: str) -> str:
+        try:
+            return canonical_url(url, self._settings.ignored_url_parameters)
+        except ValueError as error:
+            raise Invalid(f"bad `url`: {error}") from error
+
+
+def listed_fields(stream: str, tasks: Mapping[str, Task], settings: StreamSettings) -> list[str]:
+    """An input's other fields that the settings ask for. The rest may be personal data."""
+    names = [name for task in tasks.values() if task.stream == stream for name in task.fields]
+    if stream == "registrations":
+        names += settings.registration_fields
+    built_in = inputs.SHAPES[stream].__struct_fields__
+    return [name for name in dict.fromkeys(names) if name not in built_in]
+
+
+def _tombstone(stream: str, message: Message) -> Fields | None:
+    """A Kafka tombstone, as the delete that it stands for."""
+    if message.value is not None:
+        return None
+    field = KEY_FIELDS.get(stream)
+    if field is None or not message.key:
+        raise Invalid("no value: only a page or a company can be deleted, keyed by its URL or id")
+    try:
+        return {field: message.key.decode(), "deleted": True}
+    except UnicodeDecodeError as error:
+        raise Invalid("the key of the tombstone is not UTF-8") from error
+
+
+def _time(field: str, value: str | float | None) -> datetime | None:
+    try:
+        return None if value is None or value == "" else parse_time(value)
+    except ValueError as error:
+        raise Invalid(f"bad `{field}`: {error}") from error
+
+
+def _order(stated: datetime | None, message: Message) -> Order:
+    at = stated or message.time
+    if at > datetime.now(UTC) + MAX_AHEAD:
+        raise Invalid(f"time in the future: {at.isoformat()} is more than 24 hours ahead")
+    return Order(at, message.origin)
+
+
+def _id(value: str | int | None) -> str | None:
+    return None if value is None or value == "" else str(value)
+
+
+def _identity(stated: str | int | None, message: Message) -> str:
+    return _id(stated) or str(message.origin)

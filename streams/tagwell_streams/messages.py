@@ -1,0 +1,192 @@
+"""What intake and the stages send each other on the internal streams."""
+
+from datetime import datetime
+from typing import Literal
+
+import msgspec
+
+from tagwell_core.errors import check_format
+from tagwell_models.results import ScoredLabel
+from tagwell_streams.events import Account, Record, ViewedPage
+from tagwell_streams.log import Origin, Output, Route
+from tagwell_streams.topics import internal
+
+FORMAT = 1
+
+
+class Order(msgspec.Struct, frozen=True, order=True):
+    """Which of two updates is the newer."""
+
+    at: datetime
+    origin: Origin
+
+
+class Correction(msgspec.Struct, frozen=True):
+    order: Order
+    labels: tuple[ScoredLabel, ...] | None
+    """None withdraws an earlier correction."""
+
+
+class Keyed(msgspec.Struct, frozen=True, tag=True):
+    key: str
+
+    def to(self, stream: str, route: Route = Route.BY_KEY) -> Output:
+        value = msgspec.json.encode((FORMAT, self))
+        return Output(internal(stream), self.key.encode(), value, route)
+
+
+class Contact(msgspec.Struct, frozen=True):
+    markers: tuple[str, ...]
+    """Of a registration's e-mail addresses and `user_id`."""
+    domain: str | None
+    """Of the first that is no free-mail address."""
+    sent: datetime
+
+
+class Update(Keyed, frozen=True):
+    order: Order
+    record: Record | None
+    """None deletes the record."""
+    filler: bool = False
+    """Content that a view carried. It only fills in an unknown page."""
+    fetched: bool = False
+    """A filler that the collector fetched. It replaces anything but a producer's page."""
+    contact: Contact | None = None
+
+
+class CorrectRecord(Keyed, frozen=True):
+    task: str
+    correction: Correction
+
+
+class CorrectText(Keyed, frozen=True):
+    """The key is the text's digest. Every partition gets one."""
+
+    task: str
+    correction: Correction
+
+
+class Refresh(Keyed, frozen=True):
+    """Publish the record again if its corrections now give other tags."""
+
+
+class SweepStep(Keyed, frozen=True):
+    number: int
+
+
+class Wake(Keyed, frozen=True):
+    """Starts the next batch at once, so that a promotion's sweep goes on."""
+
+
+class Series(msgspec.Struct, frozen=True, array_like=True):
+    """The observations that are compared with each other over time."""
+
+    task: str
+    site: str | None
+    """A page's host or a registration's form, else empty. None is the pool of all sites."""
+    corrections: bool = False
+
+
+class Observation(msgspec.Struct, frozen=True, array_like=True):
+    """A model's answer for a live record, or whether a correction found it `wrong`."""
+
+    key: str
+    model: str
+    labels: tuple[str, ...] = ()
+    confidence: float = 0
+    length: int | None = None
+    likeness: int | None = None
+    """Near-copies of a page mostly have the same."""
+    sketch: bytes | None = None
+    wrong: bool = False
+
+
+class Observations(Keyed, frozen=True):
+    partition: str
+    number: int
+    """Rises with each of the partition's messages, so that a repeat is not counted."""
+    series: tuple[tuple[Series, list[Observation]], ...]
+
+
+class View(Keyed, frozen=True):
+    """The key is the page's, so that a view meets its page in one partition."""
+
+    identity: str
+    at: datetime
+    record: Record
+
+
+class PageChange(Keyed, frozen=True):
+    rev: int
+    page: ViewedPage | None
+
+
+class Read(msgspec.Struct, frozen=True, array_like=True):
+    at: datetime
+    url: str
+    rev: int = 0
+    """The page's. 0 if it was unknown."""
+    topics: tuple[str, ...] = ()
+    entities: tuple[str, ...] = ()
+
+
+class Visit(Keyed, frozen=True):
+    """The key is the visitor."""
+
+    read: Read
+    crawler: bool = False
+
+
+class Form(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What one registration says of its visitor."""
+
+    number: int
+    """Rises with each change."""
+    at: datetime
+    tags: dict[str, tuple[str, ...]] = {}
+    account: Account | None = None
+    withdrawn: bool = False
+    """The registration now names another visitor."""
+
+
+class Registered(Keyed, frozen=True):
+    """The key is the visitor."""
+
+    registration: str
+    form: Form
+
+
+class Forget(Keyed, frozen=True):
+    """The key is a person's marker. For the profile stage it is the visitor."""
+
+
+Internal = (
+    Update
+    | CorrectRecord
+    | CorrectText
+    | Refresh
+    | SweepStep
+    | Wake
+    | View
+    | PageChange
+    | Observations
+    | Visit
+    | Registered
+    | Forget
+)
+_lines = msgspec.json.Decoder(tuple[Literal[1], Internal])
+
+
+def decode(value: bytes) -> Internal:
+    [message] = unpack(value)
+    return message
+
+
+def unpack(value: bytes) -> list[Internal]:
+    """A Kafka message of a `packed` stream has a line for each."""
+    try:
+        return [message for _, message in _lines.decode_lines(value)]
+    except msgspec.ValidationError:
+        version, _ = msgspec.json.decode(value.partition(b"\n")[0], type=tuple[int, msgspec.Raw])
+        check_format(version, FORMAT, "A message on an internal stream")
+        raise

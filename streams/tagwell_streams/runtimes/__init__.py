@@ -1,0 +1,1 @@
+"""The two runtimes that run intake and the stages: Kafka and embedded."""

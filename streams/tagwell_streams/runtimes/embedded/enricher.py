@@ -1,0 +1,83 @@
+"""Takes messages through intake and tagging with no log, and answers for each in its order."""
+
+import logging
+from collections import deque
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+
+import msgspec
+
+from tagwell_models.interface import Models
+from tagwell_models.tasks import Task
+from tagwell_streams import dead_letters, messages
+from tagwell_streams.events import ENRICHED, DeadLetter
+from tagwell_streams.intake.stage import Intake
+from tagwell_streams.log import Message, Output
+from tagwell_streams.messages import Internal, Update, View
+from tagwell_streams.runtimes.embedded.database import Database
+from tagwell_streams.settings import StreamSettings
+from tagwell_streams.stages.base import State
+from tagwell_streams.stages.tagging.stage import Batch, Tagging
+from tagwell_streams.stages.view_join import join
+from tagwell_streams.topics import internal
+
+logger = logging.getLogger(__name__)
+Answer = list[Output] | DeadLetter
+
+
+class Enricher:
+    def __init__(
+        self,
+        database: Database,
+        tasks: Mapping[str, Task],
+        settings: StreamSettings,
+        models: Models,
+    ) -> None:
+        self._database = database
+        self._intake = Intake(tasks, settings, models)
+        self._stages = [Tagging(stream, tasks, models) for stream in ENRICHED]
+
+    async def enrich(self, stream: str, batch: Sequence[Message]) -> list[Answer]:
+        """A record's or a view's enriched event, changed or not, or what a label changed."""
+        accepted = [await self._intake.accept(stream, message) for message in batch]
+        states = {stage.input: State(self._database.store(stage.input)) for stage in self._stages}
+        batches = {}
+        for stage in self._stages:
+            own = [_decode(x) for outputs in accepted for x in outputs if x.stream == stage.input]
+            batches[stage.input] = stage.open(states[stage.input], datetime.now(UTC))
+            if own:
+                await batches[stage.input].prepare(own)
+        answers = [await _answer(stream, outputs, batches) for outputs in accepted]
+        for name, state in states.items():
+            self._database.finish(name, [], state.changes, [])
+        return answers
+
+
+async def _answer(stream: str, accepted: list[Output], batches: Mapping[str, Batch]) -> Answer:
+    enriched = []
+    pending = deque(accepted)
+    while pending:
+        output = pending.popleft()
+        if output.stream in batches:
+            pending += await batches[output.stream].apply(_decode(output))
+        elif output.stream == dead_letters.STREAM:
+            return msgspec.json.decode(output.value or b"", type=DeadLetter)
+        elif output.stream.removesuffix(".enriched") in ENRICHED:
+            enriched.append(output)
+    match stream != "labels" and _decode(accepted[0]):
+        case View() as view:
+            return [join(view, batches[internal("pages")].current(view.key).viewed_page())]
+        case Update() as update if not enriched:
+            stored = batches[internal(stream)].current(update.key)
+            if (stored.body and stored.body.record) != update.record:
+                logger.warning(
+                    "%r is printed as an earlier row had it, since that row's time is later. "
+                    "To start afresh, delete enrich.db in the home folder.",
+                    update.key,
+                )
+            return [stored.enriched(inferred=False)]
+    return enriched
+
+
+def _decode(output: Output) -> Internal:
+    return messages.decode(output.value or b"")

@@ -1,0 +1,119 @@
+"""Makes the Kafka topics of topics.yaml, and checks those that exist against it."""
+
+import asyncio
+import logging
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from aiokafka.admin import AIOKafkaAdminClient, NewTopic
+from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
+from aiokafka.errors import TopicAlreadyExistsError, for_code
+
+from tagwell_core.errors import TagwellError
+from tagwell_streams.runtimes.kafka.cluster import Cluster
+from tagwell_streams.topics import STAGE_INPUTS, TOMBSTONE_DAYS, TOPICS, Topic, changelog
+
+logger = logging.getLogger(__name__)
+DAY_MS = 24 * 3600 * 1000
+
+
+@dataclass(frozen=True)
+class Found:
+    partitions: int
+    config: Mapping[str, str]
+
+
+def topic_config(topic: Topic) -> dict[str, str]:
+    config = {
+        "cleanup.policy": "compact" if topic.compacted else "delete",
+        "max.message.bytes": topic.max_bytes,
+        # Retention and compaction skip the open segment, which a quiet topic rarely closes.
+        "segment.ms": DAY_MS,
+    }
+    if topic.retention_days:
+        config["retention.ms"] = topic.retention_days * DAY_MS
+    else:
+        # A worker that comes back with its old state folder must still see what was deleted.
+        config["delete.retention.ms"] = TOMBSTONE_DAYS * DAY_MS
+    return {name: str(value) for name, value in config.items()}
+
+
+async def ensure_topics(admin: AIOKafkaAdminClient, cluster: Cluster) -> None:
+    await _create_missing(admin, cluster)
+    found = await _describe(admin, cluster)
+    faults = []
+    for stream, difference in differences(found):
+        message = f"Kafka topic {cluster.topic(stream)} {difference}"
+        if TOPICS[stream].role == "input":
+            # The producers may own this one, and intake reads it however it is set up.
+            logger.warning("%s.", message)
+        else:
+            faults.append(message)
+    if faults:
+        raise TagwellError(
+            "\n  ".join(["Existing topics don't match topics.yaml:", *faults])
+            + "\nChange them with kafka-configs, or set kafka.prefix to use topics of new names."
+        )
+
+
+def differences(found: Mapping[str, Found]) -> Iterator[tuple[str, str]]:
+    """The differences that could lose events or keep personal data for ever."""
+    for stream, actual in found.items():
+        topic, wanted = TOPICS[stream], topic_config(TOPICS[stream])
+        if (policy := actual.config["cleanup.policy"]) != wanted["cleanup.policy"]:
+            yield stream, f"has cleanup.policy={policy}, not {wanted['cleanup.policy']}"
+        if (size := int(actual.config["max.message.bytes"])) < topic.max_bytes:
+            yield stream, f"has max.message.bytes={size}, less than {topic.max_bytes}"
+        if topic.retention_days and int(actual.config["retention.ms"]) < 0:
+            yield stream, "has retention.ms=-1, so it would keep personal data for ever"
+    for stream in STAGE_INPUTS:
+        inputs, states = found[stream].partitions, found[changelog(stream)].partitions
+        if inputs != states:
+            yield stream, f"has {inputs} partitions, but its state has {states}"
+
+
+async def _create_missing(admin: AIOKafkaAdminClient, cluster: Cluster) -> None:
+    existing = set(await admin.list_topics())
+    missing = {name: t for name, t in TOPICS.items() if cluster.topic(name) not in existing}
+    if not missing:
+        return
+    brokers = len((await admin.describe_cluster())["brokers"])
+    replicas = cluster.settings.replicas or min(3, brokers)
+    safety = {"min.insync.replicas": str(max(1, replicas - 1))}
+    response = await admin.create_topics(
+        [
+            NewTopic(
+                cluster.topic(name),
+                1 if topic.partitions == 1 else cluster.settings.partitions or topic.partitions,
+                replicas,
+                topic_configs=topic_config(topic) | safety,
+            )
+            for name, topic in missing.items()
+        ]
+    )
+    for name, code, *detail in response.topic_errors:
+        if code not in (0, TopicAlreadyExistsError.errno):
+            cause = detail[0] if detail else for_code(code).__name__
+            raise TagwellError(f"Kafka refused to create the topic {name}: {cause}")
+
+
+async def _describe(admin: AIOKafkaAdminClient, cluster: Cluster) -> dict[str, Found]:
+    streams = {cluster.topic(stream): stream for stream in TOPICS}
+    resources = [ConfigResource(ConfigResourceType.TOPIC, name) for name in streams]
+    # A broker learns of a new topic a moment after the controller has made it.
+    for _ in range(60):
+        partitions = {
+            topic["topic"]: len(topic["partitions"])
+            for topic in await admin.describe_topics(list(streams))
+        }
+        found = {
+            streams[name]: Found(partitions[name], {entry[0]: entry[1] for entry in entries})
+            for response in await admin.describe_configs(resources)
+            for code, _, _, name, entries in response.resources
+            if code == 0 and partitions[name]
+        }
+        if len(found) == len(streams):
+            return found
+        await asyncio.sleep(0.25)
+    unseen = ", ".join(name for name, stream in streams.items() if stream not in found)
+    raise TagwellError(f"Kafka would not describe {unseen}. Does this user have DescribeConfigs?")

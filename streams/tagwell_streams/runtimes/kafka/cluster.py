@@ -1,0 +1,64 @@
+"""How to reach the Kafka cluster, and what its topics and groups are called."""
+
+import ssl
+from dataclasses import dataclass, field
+from typing import Any
+
+from tagwell_core.errors import TagwellError
+from tagwell_streams.settings import KafkaSettings, TlsSettings
+
+
+@dataclass(frozen=True)
+class Cluster:
+    servers: str
+    settings: KafkaSettings
+    password: str | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        for server in self.addresses:
+            host, _, port = server.rpartition(":")
+            if not (host and port.isdigit()) or "/" in host:
+                raise TagwellError(f"{server!r} is not a Kafka address. Write it as HOST:PORT.")
+        if self.settings.sasl and not self.password:
+            raise TagwellError("kafka.sasl is set, so put its password in TAGWELL_KAFKA_PASSWORD.")
+
+    @property
+    def addresses(self) -> list[str]:
+        return [server.strip() for server in self.servers.split(",")]
+
+    def topic(self, stream: str) -> str:
+        return self.settings.prefix + stream
+
+    def group(self, stream: str) -> str:
+        """The consumer group of the workers that handle this stream."""
+        return f"{self.settings.prefix}tagwell.{stream}"
+
+    def ssl_context(self) -> ssl.SSLContext | None:
+        tls = self.settings.tls
+        if tls is False or (tls is None and self.settings.sasl is None):
+            return None
+        files = tls if isinstance(tls, TlsSettings) else TlsSettings()
+        try:
+            context = ssl.create_default_context(cafile=files.ca_file)
+            if files.cert_file:
+                context.load_cert_chain(files.cert_file, files.key_file)
+        except OSError as error:
+            raise TagwellError(f"A file named under kafka.tls can't be used: {error}") from error
+        return context
+
+    def client_options(self) -> dict[str, Any]:
+        """For any aiokafka client."""
+        context, sasl = self.ssl_context(), self.settings.sasl
+        options = {
+            "bootstrap_servers": self.addresses,
+            "client_id": "tagwell",
+            "ssl_context": context,
+            "security_protocol": ("SASL_" if sasl else "") + ("SSL" if context else "PLAINTEXT"),
+        }
+        if sasl is None:
+            return options
+        return options | {
+            "sasl_mechanism": sasl.mechanism,
+            "sasl_plain_username": sasl.username,
+            "sasl_plain_password": self.password,
+        }

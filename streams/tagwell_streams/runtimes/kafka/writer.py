@@ -1,0 +1,85 @@
+"""Writes outputs to Kafka in whole batches: a future for each costs more than a view's stages."""
+
+import asyncio
+import random
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
+
+from aiokafka import AIOKafkaProducer
+from aiokafka.partitioner import murmur2
+from more_itertools import constrained_batches
+
+from tagwell_streams.log import Output, Route
+from tagwell_streams.runtimes.kafka.cluster import Cluster
+from tagwell_streams.topics import TOPICS
+
+PACK_BYTES = 16 * 1024
+"""Small, since Faust buffers by the count of messages."""
+Place = tuple[str, int]
+"""A stream and a partition."""
+
+
+class Writer:
+    def __init__(self, cluster: Cluster, producer: AIOKafkaProducer) -> None:
+        self._cluster = cluster
+        self._producer = producer
+
+    async def write(self, outputs: Mapping[int, Sequence[Output]]) -> dict[Place, int]:
+        """From each source partition, in order. Returns each last offset, once all are durable."""
+        counts: dict[str, int] = {}
+        placed: dict[Place, list[Output]] = defaultdict(list)
+        for source, own in outputs.items():
+            for output in own:
+                if (stream := output.stream) not in counts:
+                    topic = self._cluster.topic(stream)
+                    counts[stream] = len(await self._producer.partitions_for(topic))
+                for partition in _targets(output, source, counts[stream]):
+                    placed[stream, partition].append(output)
+        lasts = await asyncio.gather(*(self._write(*place, own) for place, own in placed.items()))
+        return dict(zip(placed, lasts, strict=True))
+
+    def abandon(self) -> None:
+        """Sends nothing more, not even what is queued. Closing the producer would flush that."""
+        self._producer._sender.sender_task.cancel()
+
+    async def _write(self, stream: str, partition: int, outputs: list[Output]) -> int:
+        producer, topic = self._producer, self._cluster.topic(stream)
+        records = list(_records(_packed(outputs) if TOPICS[stream].packed else outputs))
+        if len(records) == 1:
+            # Unlike a whole batch, it shares a request with other callers' messages.
+            [(key, value, time)] = records
+            return int((await producer.send_and_wait(topic, value, key, partition, time)).offset)
+        batches = [producer.create_batch()]
+        for key, value, time in records:
+            # An empty batch takes a message of any size.
+            while batches[-1].append(key=key, value=value, timestamp=time) is None:
+                batches.append(producer.create_batch())
+        sent = [await producer.send_batch(x, topic, partition=partition) for x in batches]
+        return int((await asyncio.gather(*sent))[-1].offset + batches[-1].record_count() - 1)
+
+
+def _targets(output: Output, source: int, count: int) -> Sequence[int]:
+    if output.route is Route.SAME_PARTITION:
+        return (source,)
+    if output.route is Route.EVERY_PARTITION:
+        return range(count)
+    return (random.randrange(count) if output.key is None else partition_of(output.key, count),)
+
+
+@lru_cache(20_000)
+def partition_of(key: bytes, count: int) -> int:
+    """As Kafka's default partitioner has it."""
+    return (int(murmur2(key)) & 0x7FFFFFFF) % count
+
+
+def _packed(outputs: Sequence[Output]) -> list[Output]:
+    packs = constrained_batches((x.value or b"" for x in outputs), PACK_BYTES, strict=False)
+    return [Output(outputs[0].stream, None, b"\n".join(pack)) for pack in packs if pack]
+
+
+def _records(outputs: Sequence[Output]) -> Iterator[tuple[bytes | None, bytes | None, int | None]]:
+    for output in outputs:
+        # aiokafka refuses a message with neither key nor value, which a replay can be.
+        key = b"" if output.key is None and output.value is None else output.key
+        yield key, output.value, round(output.time.timestamp() * 1000) if output.time else None

@@ -1,0 +1,39 @@
+"""The JSON Schemas of the public streams, made from the classes that read and write them."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from tagwell_streams import events
+from tagwell_streams.intake.inputs import SHAPES
+from tagwell_streams.topics import TOPICS
+
+TYPES: dict[str, type[msgspec.Struct]] = {
+    **SHAPES,
+    **{f"{stream}.enriched": event for stream, event in events.ENRICHED.items()},
+    "page-views.enriched": events.ViewEnriched,
+    "events.topics": events.TopicEvent,
+    "events.entities": events.EntityEvent,
+    "events.drift": events.DriftEvent,
+    "events.surges": events.Surge,
+    "profiles": events.Profile,
+    "training-examples": events.TrainingExample,
+    "dead-letters": events.DeadLetter,
+}
+
+
+def json_schema(stream: str) -> dict[str, Any]:
+    header = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    return {**header, "title": TOPICS[stream].schema, **msgspec.json.schema(TYPES[stream])}
+
+
+def write_schemas(folder: Path) -> None:
+    for stream in TYPES:
+        text = msgspec.json.format(msgspec.json.encode(json_schema(stream))) + b"\n"
+        (folder / f"{stream}.json").write_bytes(text)
+
+
+if __name__ == "__main__":
+    write_schemas(Path(sys.argv[1]))

@@ -1,0 +1,72 @@
+"""What a stage is, and the keyed state that it works on."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Protocol, TypeVar
+
+import msgspec
+
+from tagwell_streams.log import Output
+from tagwell_streams.messages import Internal
+
+FORMAT = 1
+"""Of the keys and values that the stages keep in state."""
+BATCH_MESSAGES = 1000
+TICK_SECONDS = 1.0
+T = TypeVar("T")
+Changes = dict[bytes, bytes | None]
+
+
+class Store(Protocol):
+    """One partition's state as of the last finished batch."""
+
+    def get(self, key: bytes) -> bytes | None: ...
+
+    def keys(self, start: bytes, end: bytes, limit: int) -> list[bytes]:
+        """The first keys from `start` up to but without `end`, in order."""
+
+
+class State:
+    """A store with one batch's changes laid over it. The runtime saves them all, or none."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self.changes: Changes = {}
+
+    def get(self, key: str, kind: type[T]) -> T | None:
+        raw = key.encode()
+        value = self.changes[raw] if raw in self.changes else self._store.get(raw)
+        return None if value is None else msgspec.json.decode(value, type=kind)
+
+    def put(self, key: str, value: object) -> None:
+        self.changes[key.encode()] = msgspec.json.encode(value)
+
+    def delete(self, key: str) -> None:
+        self.changes[key.encode()] = None
+
+    def keys(self, prefix: str, after: str | None = None, limit: int = 2**31) -> list[str]:
+        start = prefix.encode() if after is None else after.encode() + b"\0"
+        end = prefix.encode() + b"\xff"
+        changed = [key for key in self.changes if start <= key < end]
+        found = {*self._store.keys(start, end, limit + len(changed)), *changed}
+        present = sorted(key for key in found if self.changes.get(key, b"") is not None)
+        return [key.decode() for key in present[:limit]]
+
+
+class Stage(Protocol):
+    """Sees each message of its input exactly once, as far as its state can tell.
+
+    The stage upstream may still have sent a message twice.
+    """
+
+    @property
+    def input(self) -> str: ...
+
+    @property
+    def batch_bytes(self) -> int:
+        """How much input is worth taking at once: outputs wait for the end of their batch."""
+
+    async def process(
+        self, messages: Sequence[Internal], state: State, now: datetime
+    ) -> list[Output]:
+        """Also called with no messages once a tick, so that waits can run out."""

@@ -1,0 +1,1 @@
+"""The tagging stage, which keeps records and infers only what changed."""

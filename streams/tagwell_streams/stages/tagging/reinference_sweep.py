@@ -1,0 +1,83 @@
+"""The sweep that brings one partition's records to the live models, the least confident first.
+
+It runs inside the stage, between batches, so it can't race an update. Its cursor is in state.
+"""
+
+import uuid
+from collections.abc import Collection
+from datetime import datetime, timedelta
+
+import msgspec
+
+from tagwell_streams.events import SweepProgress
+from tagwell_streams.log import Output
+from tagwell_streams.stages.base import State
+from tagwell_streams.stages.tagging.records import HEADS, Head, load_head
+
+KEY = "standing"
+PROGRESS = "internal.sweeps"
+BANDS = (0, 0.8, 0.95, 1)
+"""Each pass over the records takes those whose confidence is at most this."""
+SCANNED = 200
+"""The most records that one slice looks at."""
+REPORT_EVERY = timedelta(seconds=3)
+
+
+class Standing(msgspec.Struct):
+    partition: str = msgspec.field(default_factory=lambda: uuid.uuid4().hex)
+    """A name for it, since a stage is not told its number."""
+    models: str = ""
+    """A digest of the models and templates that were last seen live."""
+    epoch: int = 0
+    """Rises when they change. A record of an earlier epoch is stale."""
+    records: int = 0
+    stale: int = 0
+    band: int = 0
+    cursor: str | None = None
+    reported: datetime | None = None
+    """None once the end of the sweep is reported."""
+    observed: int = 0
+    """How many batches have gone to the drift stage."""
+
+    def follow(self, models: str) -> None:
+        if models != self.models:
+            self.models, self.epoch, self.stale = models, self.epoch + 1, self.records
+            self.band, self.cursor = 0, None
+
+    def is_stale(self, head: Head) -> bool:
+        return head.content is not None and head.epoch != self.epoch
+
+    def count(self, head: Head, present: bool) -> None:
+        """Call it before a record is inferred or deleted."""
+        self.stale -= self.is_stale(head)
+        self.records += present - (head.content is not None)
+        head.epoch = self.epoch
+
+    def next_stale(self, state: State, live: Collection[str], limit: int) -> list[str]:
+        """Moves the cursor past them. `live` are the names of the live versions."""
+        found, scanned = [], state.keys(HEADS, after=self.cursor, limit=SCANNED)
+        for self.cursor in scanned:
+            head = load_head(state, key := self.cursor.removeprefix(HEADS))
+            if self.is_stale(head) and _confidence(head, live) <= BANDS[self.band]:
+                found.append(key)
+                if len(found) == limit:
+                    return found
+        if len(scanned) < SCANNED:
+            self.band, self.cursor = min(self.band + 1, len(BANDS) - 1), None
+        return found
+
+    def progress(self, stream: str, now: datetime) -> list[Output]:
+        due = self.stale and (not self.reported or now - self.reported >= REPORT_EVERY)
+        if not due and (self.stale or not self.reported):
+            return []
+        self.reported = now if self.stale else None
+        value = msgspec.json.encode(SweepProgress(stream, self.records, self.stale, now))
+        return [Output(PROGRESS, self.partition.encode(), value)]
+
+
+def _confidence(head: Head, live: Collection[str]) -> float:
+    """The lowest of the tasks whose model changed."""
+    tags = [stored.tag for stored in head.inferences.values() if stored.tag.model not in live]
+    if any(tag.decision != "accepted" for tag in tags):
+        return 0
+    return min([1, *(label.confidence for tag in tags for label in tag.labels)])

@@ -1,0 +1,94 @@
+"""The events that a change to a record causes."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import TypeVar
+
+from tagwell_models.results import FoundEntity, ScoredLabel, Tag
+from tagwell_streams.events import (
+    ENRICHED,
+    Change,
+    Entity,
+    EntityEvent,
+    TopicEvent,
+    ViewedPage,
+    event_id,
+)
+from tagwell_streams.log import Output
+from tagwell_streams.messages import PageChange
+from tagwell_streams.stages.tagging.mentions import EntityInput
+from tagwell_streams.stages.tagging.records import Body
+
+K = TypeVar("K")
+V = TypeVar("V")
+
+
+@dataclass(frozen=True)
+class Revision:
+    stream: str
+    key: str
+    rev: int
+    at: datetime
+    tags: dict[str, Tag]
+    body: Body | None
+    """None if the record is deleted."""
+
+    def outputs(self, old_tags: dict[str, Tag], old: Body | None, inferred: bool) -> list[Output]:
+        outputs = [*self._topic_events(old_tags), *self._entity_events(old)]
+        if self.stream == "pages":
+            outputs.append(PageChange(self.key, self.rev, self.viewed_page()).to("page-views"))
+        return [*outputs, self.enriched(inferred)]
+
+    def enriched(self, inferred: bool) -> Output:
+        stream = f"{self.stream}.enriched"
+        if self.body is None:
+            return Output(stream, self.key.encode(), None)
+        source = EntityInput(self.stream, self.body.record)
+        event = ENRICHED[self.stream](
+            id=event_id(stream, self.key, self.rev),
+            key=self.key,
+            rev=self.rev,
+            at=self.at,
+            inferred=inferred,
+            record=self.body.record,
+            tags=self.tags,
+            entities=tuple(map(source.place, self.body.entities)),
+        )
+        return event.to(stream, self.key)
+
+    def viewed_page(self) -> ViewedPage | None:
+        if self.body is None:
+            return None
+        record, entities = self.body.record, tuple(_entities(self.body).values())
+        return ViewedPage(
+            self.key, self.rev, record.get("title"), record.get("vertical"), self.tags, entities
+        )
+
+    def _topic_events(self, old_tags: dict[str, Tag]) -> Iterator[Output]:
+        for change, (task, _), (label, model) in _changes(_labels(old_tags), _labels(self.tags)):
+            identity = event_id("events.topics", self.key, self.rev, self.stream, task, label.id)
+            event = TopicEvent(
+                identity, self.key, self.rev, self.at, self.stream, change, task, label, model
+            )
+            yield event.to("events.topics", self.key)
+
+    def _entity_events(self, old: Body | None) -> Iterator[Output]:
+        for change, _, entity in _changes(_entities(old), _entities(self.body)):
+            identity = event_id("events.entities", self.key, self.rev, self.stream, entity.id)
+            event = EntityEvent(identity, self.key, self.rev, self.at, self.stream, change, entity)
+            yield event.to("events.entities", self.key)
+
+
+def _changes(old: Mapping[K, V], new: Mapping[K, V]) -> Iterator[tuple[Change, K, V]]:
+    yield from (("lost", key, value) for key, value in old.items() if key not in new)
+    yield from (("gained", key, value) for key, value in new.items() if key not in old)
+
+
+def _labels(tags: dict[str, Tag]) -> dict[tuple[str, str], tuple[ScoredLabel, str]]:
+    return {(task, x.id): (x, tag.model) for task, tag in tags.items() for x in tag.labels}
+
+
+def _entities(body: Body | None) -> dict[str, Entity]:
+    found: tuple[FoundEntity, ...] = body.entities if body else ()
+    return {x.id: Entity(x.id, x.name, x.type, x.linked) for x in found}

@@ -1,0 +1,289 @@
+"""The tagging stage: keeps each record's newest version, and infers only what changed."""
+
+import asyncio
+import time
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+
+import msgspec
+
+from tagwell_core.text import digest
+from tagwell_models.interface import Models
+from tagwell_models.tasks import Task
+from tagwell_models.taxonomy.tree import Taxonomy
+from tagwell_streams import metrics
+from tagwell_streams.dead_letters import dead_letter
+from tagwell_streams.events import Record
+from tagwell_streams.intake.inputs import FETCHED
+from tagwell_streams.log import Message, Output, Route
+from tagwell_streams.messages import (
+    CorrectRecord,
+    CorrectText,
+    Forget,
+    Internal,
+    Refresh,
+    SweepStep,
+    Update,
+    Wake,
+)
+from tagwell_streams.stages import erasure
+from tagwell_streams.stages.base import State
+from tagwell_streams.stages.tagging import correction_sweep, corrections, records, reinference_sweep
+from tagwell_streams.stages.tagging.drift_samples import Observer
+from tagwell_streams.stages.tagging.inference import Inferrer, Questions, abstention
+from tagwell_streams.stages.tagging.records import (
+    Body,
+    Head,
+    Inference,
+    load_body,
+    load_head,
+    save_body,
+    save_head,
+)
+from tagwell_streams.stages.tagging.registrants import Registrants
+from tagwell_streams.stages.tagging.revisions import Revision
+from tagwell_streams.stages.tagging.sweep_throttle import Pace
+from tagwell_streams.topics import internal
+
+
+class Tagging:
+    """One for each stream of records, so that a backlog of pages never delays a registration."""
+
+    batch_bytes = 48 * 1024
+
+    def __init__(self, stream: str, tasks: Mapping[str, Task], models: Models) -> None:
+        """The worker may change a task's template in `tasks` while the stage runs."""
+        self.stream = stream
+        self.input = internal(stream)
+        self._tasks = tasks
+        self._models = models
+        self._pace = Pace()
+
+    async def process(
+        self, messages: Sequence[Internal], state: State, now: datetime
+    ) -> list[Output]:
+        live, outputs = [message for message in messages if not isinstance(message, Wake)], []
+        batch = self.open(state, now)
+        if live:
+            with self._pace.live():
+                await batch.prepare(live)
+                outputs = [output for message in live for output in await batch.apply(message)]
+        elif batch.standing.records:
+            await batch.prepare([])
+        if batch.standing.stale:
+            # Lets the worker's other partitions say that they have live records.
+            await asyncio.sleep(0)
+            if allowance := self._pace.allowance(with_live=bool(live)):
+                began = time.monotonic()
+                keys = await batch.next_stale(allowance)
+                outputs += await batch.bring_up(keys)
+                self._pace.took(len(keys), time.monotonic() - began)
+            outputs.append(Wake("sweep").to(self.stream, Route.SAME_PARTITION))
+        return outputs + batch.close()
+
+    def open(self, state: State, now: datetime) -> "Batch":
+        tasks = {name: task for name, task in self._tasks.items() if task.stream == self.stream}
+        return Batch(self.stream, tasks, self._models, state, now)
+
+
+class Batch:
+    def __init__(
+        self, stream: str, tasks: Mapping[str, Task], models: Models, state: State, now: datetime
+    ) -> None:
+        self._stream = stream
+        self._tasks = tasks
+        self._state = state
+        self._now = now
+        self._inferrer = Inferrer(stream, tasks, models)
+        self._taxonomies: dict[str, Taxonomy] = {}
+        self._observer = Observer(stream)
+        self._registrants = Registrants(state) if stream == "registrations" else None
+        self._opened = (
+            state.get(reinference_sweep.KEY, reinference_sweep.Standing)
+            or reinference_sweep.Standing()
+        )
+        self.standing = msgspec.structs.replace(self._opened)
+
+    async def prepare(self, messages: Sequence[Internal]) -> None:
+        """Ask the models all that these messages need, so that it goes in few requests."""
+        updates = [message for message in messages if isinstance(message, Update)]
+        if updates or self.standing.records:
+            self.standing.follow(await self._inferrer.signature())
+            self._taxonomies = await self._inferrer.taxonomies()
+        wanted: list[Questions] = []
+        for update in updates:
+            head = load_head(self._state, update.key)
+            if update.record is not None and _applies(update, head):
+                body = load_body(self._state, update.key)
+                self._inferrer.remember(head, body.entities if body else ())
+                wanted.append(await self._inferrer.questions(update.record, head))
+        await self._inferrer.ask(question for questions in wanted for question in questions)
+
+    async def apply(self, message: Internal) -> list[Output]:
+        match message:
+            case Update():
+                return await self._update(message)
+            case CorrectRecord():
+                return await self._correct(message)
+            case CorrectText() if corrections.store_text_correction(self._state, message):
+                return correction_sweep.start_sweep(self._stream, self._state)
+            case SweepStep():
+                return correction_sweep.continue_sweep(
+                    self._stream, self._state, message, self._taxonomies
+                )
+            case Refresh():
+                return self._refresh(message.key, load_head(self._state, message.key))
+            case Forget():
+                return self.forget(message.key)
+        return []
+
+    def forget(self, hashed: str) -> list[Output]:
+        """Delete a person's registrations, with their corrections."""
+        assert self._registrants
+        erasure.mark(self._state, hashed, self._now)
+        outputs = []
+        for key in self._registrants.made_by(hashed):
+            head, body = load_head(self._state, key), load_body(self._state, key)
+            assert body is not None
+            outputs += self._registrants.erase(key, hashed, body, self._tasks)
+            self.standing.count(head, present=False)
+            records.save_recognition(self._state, key, None)
+            bare = Head(head.rev, head.at, head.order, head.content, tags=head.tags)
+            outputs += self._publish(key, bare, None, self._now, inferred=False)
+            # Its key may itself be an e-mail address.
+            self._state.delete(records.HEADS + key)
+        return outputs
+
+    async def next_stale(self, limit: int) -> list[str]:
+        live = [(await self._inferrer.card(name)).model for name in self._tasks]
+        return self.standing.next_stale(self._state, live, limit)
+
+    async def bring_up(self, keys: Sequence[str]) -> list[Output]:
+        """Infer stored records with the live models. A model that has not changed is not asked."""
+        stored, outputs = [], []
+        for key in keys:
+            head, body = load_head(self._state, key), load_body(self._state, key)
+            assert body is not None
+            self._inferrer.remember(head, body.entities)
+            recognition = records.load_recognition(self._state, key)
+            questions = await self._inferrer.questions(body.record, head, recognition)
+            stored.append((key, head, body.record, questions))
+        await self._inferrer.ask(question for *_, questions in stored for question in questions)
+        for key, head, record, questions in stored:
+            self._inferrer.give_up(questions)
+            inferred = self._inferrer.ran_for(questions, head)
+            body = self._take(key, head, record, questions)
+            outputs += self._publish(key, head, body, head.at or self._now, inferred)
+        metrics.SWEPT.labels(self._stream).inc(len(keys))
+        return outputs
+
+    def close(self) -> list[Output]:
+        outputs = self.standing.progress(self._stream, self._now)
+        if self._observer:
+            self.standing.observed += 1
+            outputs.append(self._observer.report(self.standing.partition, self.standing.observed))
+        if self.standing != self._opened:
+            self._state.put(reinference_sweep.KEY, self.standing)
+        return outputs
+
+    def current(self, key: str) -> Revision:
+        """The record as it was last published."""
+        head, body = load_head(self._state, key), load_body(self._state, key)
+        return Revision(self._stream, key, head.rev, head.at or self._now, head.tags, body)
+
+    async def _update(self, update: Update) -> list[Output]:
+        key, head = update.key, load_head(self._state, update.key)
+        if not _applies(update, head):
+            metrics.IGNORED.labels(self._stream, "outdated").inc()
+            return []
+        if self._registrants and (instead := self._registrants.refuse(update)) is not None:
+            metrics.IGNORED.labels(self._stream, "forgotten").inc()
+            return instead
+        body, inferred = None, False
+        if update.record is None:
+            self.standing.count(head, present=False)
+            head.inferences, head.entities_fingerprint = {}, None
+            records.save_recognition(self._state, key, None)
+        else:
+            questions = await self._inferrer.questions(update.record, head)
+            await self._inferrer.ask(questions)
+            if cause := self._inferrer.failure(questions):
+                if update.filler and not update.fetched:
+                    # Its view counts anyway, and a replay to `pages` could replace the real page.
+                    metrics.IGNORED.labels(self._stream, "unreadable").inc()
+                    return []
+                value = msgspec.json.encode(update.record)
+                sender = FETCHED + key.encode() if update.fetched else None
+                message = Message(update.order.origin, update.order.at, sender, value)
+                return [dead_letter(self._stream, message, cause)]
+            inferred = self._inferrer.ran_for(questions, head)
+            for task, text, found in self._inferrer.news(questions, head):
+                self._observer.tagged(task, key, update.record, text, found)
+            body = self._take(key, head, update.record, questions)
+        if not update.filler:
+            head.order = update.order
+        if self._registrants:
+            self._registrants.note(update)
+        outputs = self._publish(key, head, body, update.order.at, inferred)
+        if not outputs:
+            metrics.IGNORED.labels(self._stream, "unchanged").inc()
+        return outputs
+
+    def _take(self, key: str, head: Head, record: Record, questions: Questions) -> Body:
+        """Put the models' answers into the head."""
+        self.standing.count(head, present=True)
+        head.inferences = self._inferrer.inferences(questions)
+        head.entities_fingerprint = questions.entities.fingerprint if questions.entities else None
+        if recognition := self._inferrer.recognition(questions):
+            records.save_recognition(self._state, key, recognition)
+        return Body(record, self._inferrer.entities(questions))
+
+    async def _correct(self, message: CorrectRecord) -> list[Output]:
+        head, task = load_head(self._state, message.key), message.task
+        if not corrections.supersedes(message.correction, head.corrections.get(task)):
+            return []
+        head.corrections[task] = message.correction
+        head.awaiting_text = sorted({*head.awaiting_text, task})
+        if head.content and task not in head.inferences:
+            tag = abstention(await self._inferrer.card(task))
+            head.inferences[task] = Inference(fingerprint="", text="", tag=tag)
+        return self._refresh(message.key, head)
+
+    def _refresh(self, key: str, head: Head) -> list[Output]:
+        return self._publish(key, head, load_body(self._state, key), self._now, inferred=False)
+
+    def _publish(
+        self, key: str, head: Head, body: Body | None, at: datetime, inferred: bool
+    ) -> list[Output]:
+        """Save the record, and if it or its tags changed, raise its `rev` and say so."""
+        outputs = self._examples(key, head, body)
+        tags = corrections.corrected_tags(head, self._state, self._taxonomies)
+        content = digest(msgspec.json.encode(body, order="sorted")) if body else None
+        if (content, tags) != (head.content, head.tags):
+            revision = Revision(self._stream, key, head.rev + 1, at, tags, body)
+            outputs += revision.outputs(head.tags, load_body(self._state, key), inferred)
+            if content != head.content:
+                save_body(self._state, key, body)
+            for task, tag in tags.items():
+                if content != head.content or tag != head.tags.get(task):
+                    metrics.DECISIONS.labels(task, tag.decision).inc()
+            head.rev, head.at, head.content, head.tags = revision.rev, at, content, tags
+        save_head(self._state, key, head)
+        return outputs + (self._registrants.tell(key, head, body) if self._registrants else [])
+
+    def _examples(self, key: str, head: Head, body: Body | None) -> list[Output]:
+        examples = []
+        for task in [task for task in head.awaiting_text if task in self._tasks]:
+            if body and (text := self._tasks[task].render(body.record)):
+                head.awaiting_text.remove(task)
+                correction = head.corrections[task]
+                examples.append(corrections.training_example(task, key, text, correction))
+                if correction.labels is not None and (stored := head.inferences.get(task)):
+                    self._observer.corrected(task, key, body.record, stored.tag, correction.labels)
+        return examples
+
+
+def _applies(update: Update, head: Head) -> bool:
+    if update.filler:
+        return head.order is None and (head.content is None or update.fetched)
+    return head.order is None or update.order > head.order

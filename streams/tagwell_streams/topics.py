@@ -1,0 +1,58 @@
+"""The streams, as topics.yaml defines them."""
+
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from tagwell_core.errors import TagwellError
+
+MIB = 1024 * 1024
+TOMBSTONE_DAYS = 14
+"""How long a compacted stream keeps a tombstone."""
+
+
+class Topic(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    role: Literal["input", "output", "internal"]
+    partitions: int
+    key: str
+    max_mib: int
+    compacted: bool = False
+    packed: bool = False
+    retention_days: int | None = None
+    schema: str | None = None
+
+    @property
+    def max_bytes(self) -> int:
+        return self.max_mib * MIB
+
+
+class _File(msgspec.Struct):
+    topics: dict[str, Topic]
+
+
+# In a checkout this file is a link to the one at the top of the repository.
+TOPICS = msgspec.yaml.decode(
+    Path(__file__).with_name("topics.yaml").read_bytes(), type=_File
+).topics
+INPUTS = [name for name, topic in TOPICS.items() if topic.role == "input"]
+PUBLIC = [name for name, topic in TOPICS.items() if topic.role != "internal"]
+
+
+def internal(stream: str) -> str:
+    """The stream on which intake passes an input stream's records to their stage."""
+    return f"internal.{stream}"
+
+
+STAGE_INPUTS = [name for name in TOPICS if f"{name}.state" in TOPICS]
+HANDLED = INPUTS + STAGE_INPUTS
+"""The streams that a worker consumes."""
+
+
+def changelog(stage_input: str) -> str:
+    return f"{stage_input}.state"
+
+
+def check_stream(name: str, choices: list[str]) -> None:
+    if name not in choices:
+        raise TagwellError(f"{name!r} is not one of these streams: {', '.join(choices)}.")

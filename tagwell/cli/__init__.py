@@ -1,0 +1,1 @@
+"""The `tagwell` command: one module for each command or group of commands."""

@@ -1,0 +1,75 @@
+"""The `tagwell` command. Each command imports what it needs, so that --help is instant."""
+
+import sys
+
+import typer
+
+from tagwell.cli import (
+    audience,
+    catalog,
+    dead_letters,
+    demo,
+    discover,
+    enrich,
+    evaluate,
+    models,
+    move,
+    pages,
+    predict,
+    project,
+    refresh,
+    roles,
+    send,
+    status,
+    tail,
+    taxonomy,
+    train,
+)
+from tagwell.cli.terminal import log_to_stderr, printable, say
+from tagwell_core.errors import TagwellError
+
+app = typer.Typer(
+    help="Tags pages, form submissions and companies as they arrive. "
+    "Settings, models and state are in $TAGWELL_HOME, by default ./.tagwell.",
+    no_args_is_help=True,
+    add_completion=False,
+    # A traceback with locals would print users' records.
+    pretty_exceptions_enable=False,
+)
+app.command(rich_help_panel="Run")(demo.demo)
+app.command(rich_help_panel="Run")(roles.up)
+app.command(rich_help_panel="Run")(roles.worker)
+app.command(rich_help_panel="Run")(roles.serve)
+app.command(rich_help_panel="Run")(roles.scheduler)
+app.command(rich_help_panel="Run")(roles.collector)
+app.command(rich_help_panel="Run")(roles.console)
+app.command(rich_help_panel="Tag")(send.send)
+app.command(rich_help_panel="Tag")(tail.tail)
+app.command(rich_help_panel="Tag")(enrich.enrich)
+app.command(rich_help_panel="Tag")(predict.predict)
+app.command(rich_help_panel="Train")(train.train)
+app.command(rich_help_panel="Train")(refresh.refresh)
+app.command("eval", rich_help_panel="Train")(evaluate.evaluate)
+app.add_typer(models.app, name="models", rich_help_panel="Train")
+app.command(rich_help_panel="Train")(discover.discover)
+app.add_typer(taxonomy.app, name="taxonomy", rich_help_panel="Train")
+app.command(rich_help_panel="Audience")(audience.profile)
+app.add_typer(audience.app, name="segments", rich_help_panel="Audience")
+app.command(rich_help_panel="Audience")(audience.accounts)
+app.command(rich_help_panel="Audience")(audience.surges)
+app.add_typer(pages.app, name="pages", rich_help_panel="Audience")
+app.command(rich_help_panel="Audience")(project.project)
+app.command(rich_help_panel="Operate")(status.status)
+app.command(rich_help_panel="Operate")(audience.forget)
+app.command(rich_help_panel="Operate")(move.move)
+app.add_typer(catalog.app, name="catalog", rich_help_panel="Operate")
+app.add_typer(dead_letters.app, name="dead-letters", rich_help_panel="Operate")
+
+
+def main() -> None:
+    log_to_stderr()
+    try:
+        app(prog_name="tagwell")
+    except (TagwellError, OSError) as error:
+        say("\n".join(map(printable, f"Error: {error}".split("\n"))))
+        sys.exit(error.exit_status if isinstance(error, TagwellError) else 1)

@@ -1,0 +1,116 @@
+"""The commands on visitors: profile, segments, accounts, surges and forget."""
+
+from typing import Annotated
+
+import typer
+
+from tagwell.cli.options import Csv, Kafka, Limit, Visitor
+from tagwell.cli.terminal import printable, say
+
+app = typer.Typer(help="Filters over visitors: count, export and save them.", no_args_is_help=True)
+Name = Annotated[str, typer.Argument(metavar="NAME")]
+Where = Annotated[
+    list[str] | None,
+    typer.Argument(
+        metavar="[CONDITION]...",
+        help="Such as seniority=director+ country=DE,AT 'like=card fraud', or a saved segment.",
+    ),
+]
+
+
+def profile(visitor: Visitor, kafka: Kafka = None) -> None:
+    """Print one visitor's profile."""
+    from tagwell.audience.asking import print_one, reading
+
+    with reading(kafka) as reader:
+        print_one(reader.profile(visitor))
+
+
+@app.command()
+def count(where: Where = None, kafka: Kafka = None) -> None:
+    """Print how many visitors meet all the conditions."""
+    from tagwell.audience import segments
+    from tagwell.audience.asking import print_one, reading
+
+    with reading(kafka) as reader:
+        print_one(segments.visitors(reader, where or ()).total)
+
+
+@app.command()
+def export(where: Where = None, csv: Csv = False, limit: Limit = None, kafka: Kafka = None) -> None:
+    """Print the visitors who meet all the conditions."""
+    from tagwell.audience import segments
+    from tagwell.audience.asking import print_rows, reading
+
+    with reading(kafka) as reader:
+        print_rows(segments.visitors(reader, where or ()), csv, limit)
+
+
+@app.command()
+def save(name: Name, where: Where = None, kafka: Kafka = None) -> None:
+    """Save conditions under a name, in place of any segment of that name."""
+    from tagwell.audience import segments
+    from tagwell.audience.asking import print_one, reading
+
+    with reading(kafka) as reader:
+        old = segments.saved_segments(reader.home).get(name)
+        print_one(segments.save_segment(reader, name, where or ()))
+        if old is not None:
+            written = (f"{x.field}{'!' * x.negated}={','.join(x.values)}" for x in old)
+            say(printable(f"It replaces: {' '.join(written)}"))
+
+
+@app.command("list")
+def list_(csv: Csv = False, kafka: Kafka = None) -> None:
+    """Print the saved segments, each with its number of visitors."""
+    from tagwell.audience import segments
+    from tagwell.audience.asking import print_rows, reading
+
+    with reading(kafka) as reader:
+        print_rows(segments.segments(reader), csv)
+
+
+@app.command()
+def delete(name: Name, kafka: Kafka = None) -> None:
+    """Delete a saved segment, and print what it was."""
+    from tagwell.audience import segments
+    from tagwell.audience.asking import print_one, reading
+
+    with reading(kafka) as reader:
+        print_one(segments.delete_segment(reader, name))
+
+
+def accounts(
+    where: Where = None, csv: Csv = False, limit: Limit = None, kafka: Kafka = None
+) -> None:
+    """Print the accounts of the visitors who meet the conditions, with their interests."""
+    from tagwell.audience import segments
+    from tagwell.audience.asking import print_rows, reading
+
+    with reading(kafka) as reader:
+        print_rows(segments.accounts(reader, where or ()), csv, limit)
+
+
+def surges(csv: Csv = False, kafka: Kafka = None) -> None:
+    """Print the accounts that read much more about a topic in the last 3 weeks than before."""
+    from tagwell.audience import surges
+    from tagwell.audience.asking import print_rows, reading
+
+    with reading(kafka) as reader:
+        print_rows(surges.surges(reader), csv)
+
+
+def forget(
+    people: Annotated[
+        list[str], typer.Argument(metavar="WHO...", help="A visitor's id or an e-mail address.")
+    ],
+    wait: Annotated[float, typer.Option(min=0, help="Seconds to wait for the workers.")] = 60,
+    kafka: Kafka = None,
+) -> None:
+    """Remove a person for good: profile, registrations and training examples."""
+    import asyncio
+
+    from tagwell.config.home import Home
+    from tagwell.services.erase import forget_people
+
+    asyncio.run(forget_people(Home.open(), kafka, people, wait))

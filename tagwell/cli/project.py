@@ -1,0 +1,85 @@
+"""tagwell project"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from tagwell.cli.options import Csv, Kafka
+
+if TYPE_CHECKING:
+    from tagwell_trainers.projection.results import Projection
+
+PANEL = "A file of rows with `user` and `items`, or @profiles for Tagwell's own visitors."
+SHOWN_AFFINITIES = 5
+
+
+def project(
+    source: Annotated[str, typer.Argument(metavar="SOURCE", help=PANEL)],
+    destination: Annotated[str, typer.Argument(metavar="DESTINATION", help="The same.")],
+    target: Annotated[
+        str, typer.Option(metavar="EXPR", help="An item, or items joined by and, or, not.")
+    ],
+    names: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Rows of `id` and `name`, for coded items.")
+    ] = None,
+    validate: Annotated[
+        bool, typer.Option("--validate", help="Also run three checks, beside look-alike fusion.")
+    ] = False,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write summary.json and affinities.csv here.")
+    ] = None,
+    csv: Csv = False,
+    kafka: Kafka = None,
+) -> None:
+    """Print each destination user's probability of belonging to an audience of the source."""
+    from dataclasses import replace
+
+    import msgspec
+
+    from tagwell.audience import projecting
+    from tagwell.audience.asking import print_rows, reading
+    from tagwell.config.home import Home
+    from tagwell.readers.exports import CsvWriter
+    from tagwell.readers.panels import read_names, read_panel
+
+    if out:
+        out.mkdir(parents=True, exist_ok=True)
+    panels, named = [], read_names(names) if names else {}
+    for file in (source, destination):
+        if file == projecting.PROFILES:
+            with reading(kafka) as reader:
+                panels.append(projecting.profiles_panel(reader))
+        else:
+            panels.append(replace(read_panel(file), names=named))
+    found = projecting.project(Home.open(), panels[0], panels[1], target, validate)
+    if out:
+        summary = msgspec.json.format(msgspec.json.encode(found.summary))
+        (out / "summary.json").write_bytes(summary + b"\n")
+        (out / "affinities.csv").write_bytes(CsvWriter().encode(found.affinities))
+    print_rows(projecting.chances(panels[1], found), csv)
+    _describe(found, validate)
+
+
+def _describe(found: "Projection", validated: bool) -> None:
+    from tagwell.cli.terminal import printable, say
+
+    summary, size = found.summary, found.summary.size
+    say(
+        f"The target is {summary.source_share:.1%} of the source. {summary.common_features:,} "
+        f"common features cover {summary.covered:.0%} of the destination, and tell the target "
+        f"from the others with a ROC-AUC of {summary.auc:.2f}.\n"
+        f"Projected size: {size.value:,.0f} ({size.low:,.0f} to {size.high:,.0f})."
+    )
+    for x in found.affinities[:SHOWN_AFFINITIES]:
+        say(printable(f"  {x.affinity:.2f}× ({x.low:.2f} to {x.high:.2f})  {x.name or x.item}"))
+    if validated:
+        say("Checks: ROC-AUC, calibration error and size error, then those of look-alike fusion.")
+        for check in summary.checks:
+            figures = (
+                f"{x.auc:.3f} {x.calibration_error:.3f} {x.size_error:4.0%}"
+                for x in (check.projection, check.fusion)
+            )
+            say(printable(f"  {'  |  '.join(figures)}  {check.check}: {check.target}"))
+        if len({check.check for check in summary.checks}) < 3:
+            say("  The other checks have too few users.")

@@ -1,0 +1,40 @@
+"""tagwell refresh"""
+
+from typing import Annotated, Literal
+
+import typer
+
+from tagwell.cli.options import Kafka
+from tagwell_models.interface import ENTITIES
+
+
+def refresh(
+    tasks: Annotated[
+        list[str] | None, typer.Argument(metavar="[TASK]...", help="Else every task.")
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Only say what would happen, and why.")
+    ] = False,
+    again: Annotated[
+        bool,
+        typer.Option("--again", help="Even on labels that missed the gate or were rolled back."),
+    ] = False,
+    kafka: Kafka = None,
+    trigger: Annotated[
+        Literal["command", "schedule", "drift"], typer.Option(hidden=True)
+    ] = "command",
+) -> None:
+    """Train each task on the labels that have arrived, if that is called for."""
+    from tagwell.config.home import Home
+    from tagwell.services import retrain
+
+    home = Home.open()
+    names = tasks or list(home.settings.tasks)
+    for name in names:
+        if name != ENTITIES or dry_run:
+            home.task(name)
+    if dry_run:
+        for name in names:
+            retrain.dry_run(home, name, kafka, again)
+    elif [name for name in names if not retrain.refresh(home, name, kafka, trigger, again)]:
+        raise typer.Exit(1)

@@ -1,0 +1,30 @@
+"""tagwell send"""
+
+import asyncio
+
+import typer
+
+from tagwell.cli.options import File, InputStream, Kafka
+
+
+def send(stream: InputStream, file: File, kafka: Kafka = None) -> None:
+    """Publish a file's rows. A bad row is named here, and kept as a dead letter."""
+    from tagwell.cli.terminal import say
+    from tagwell.config.connections import open_log
+    from tagwell.config.home import Home
+    from tagwell.services.send import Sent, send_file
+    from tagwell_streams.topics import INPUTS, check_stream
+
+    async def run() -> Sent:
+        home = Home.open()
+        async with open_log(home, kafka) as log:
+            return await send_file(log, stream, file, home.settings)
+
+    check_stream(stream, INPUTS)
+    sent = asyncio.run(run())
+    say(f"Sent {sent.rows:,} row{'s' * (sent.rows != 1)} to {stream}.")
+    if sent.bad:
+        say(f"{sent.bad:,} of them can't be used. See them with `tagwell dead-letters list`.")
+    if sent.cut:
+        say(f"{sent.cut:,} were too large to keep whole, so keep the file.")
+        raise typer.Exit(1)

@@ -1,0 +1,1 @@
+"""The home folder, its settings, and the connections that they describe."""

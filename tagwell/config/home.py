@@ -1,0 +1,100 @@
+"""The home folder: settings, taxonomies, the catalogue, models and state."""
+
+import os
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+from filelock import FileLock
+
+from tagwell.config.settings import Settings, read_settings
+from tagwell.readers.taxonomies import read_taxonomy, write_taxonomy
+from tagwell_core.errors import TagwellError
+from tagwell_models.registry import Registry
+from tagwell_models.tasks import Task
+from tagwell_models.taxonomy.tree import Taxonomy
+
+STARTER = Path(__file__).parents[1] / "starter"
+IGNORED = """# Records, with their personal data.
+streams.db*
+enrich.db*
+state/
+audience/
+fetched/
+write-key
+training/
+discovery/
+reports/
+*.lock
+"""
+"""By default the home is in the current folder, which is often a repository."""
+
+
+@dataclass(frozen=True)
+class Home:
+    path: Path
+    settings: Settings
+
+    @classmethod
+    def open(cls, path: Path | None = None) -> "Home":
+        """Open $TAGWELL_HOME or ./.tagwell, and fill it with the starter files on first use."""
+        path = (path or Path(os.environ.get("TAGWELL_HOME") or ".tagwell")).resolve()
+        # It will hold form submissions, so other users of the machine are kept out.
+        path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with FileLock(path / ".lock"):
+            _add_starter_files(path)
+        settings = read_settings(path / "tagwell.yaml")
+        starter = read_settings(STARTER / "tagwell.yaml")
+        return cls(path, msgspec.structs.replace(settings, tasks=settings.tasks or starter.tasks))
+
+    @property
+    def settings_file(self) -> Path:
+        return self.path / "tagwell.yaml"
+
+    @property
+    def catalog_file(self) -> Path:
+        return self.path / "catalog.json"
+
+    @property
+    def segments_file(self) -> Path:
+        return self.path / "segments.json"
+
+    @property
+    def write_key_file(self) -> Path:
+        return self.path / "write-key"
+
+    @property
+    def registry(self) -> Registry:
+        return Registry(self.path / "models")
+
+    def training_folder(self, name: str) -> Path:
+        return self.path / "training" / name
+
+    def discovery_folder(self, name: str) -> Path:
+        return self.path / "discovery" / name
+
+    def task(self, name: str) -> Task:
+        if name not in self.settings.tasks:
+            raise TagwellError(
+                f"There is no task {name!r}. The tasks are {', '.join(self.settings.tasks)}; "
+                f"add one in {self.settings_file}."
+            )
+        return self.settings.tasks[name]
+
+    def taxonomy(self, name: str) -> Taxonomy:
+        return read_taxonomy(self.path / self.task(name).taxonomy)
+
+
+def _add_starter_files(home: Path) -> None:
+    """Add what is missing, and never touch a file that is there."""
+    (home / "taxonomies").mkdir(exist_ok=True)
+    for source in STARTER.rglob("*.yaml"):
+        if not (target := home / source.relative_to(STARTER)).exists():
+            shutil.copyfile(source, target)
+    if not (target := home / ".gitignore").exists():
+        target.write_text(IGNORED)
+    if not (target := home / "taxonomies" / "country.yaml").exists():
+        from tagwell_models.countries import country_taxonomy
+
+        write_taxonomy(target, country_taxonomy())

@@ -1,0 +1,49 @@
+"""An event as one short line, for the demo."""
+
+from typing import Any
+
+import msgspec
+from rich.text import Text
+
+from tagwell_streams.log import Message
+
+SHOWN = {
+    "pages.enriched": ("page", "green"),
+    "page-views.enriched": ("view", "dim"),
+    "registrations.enriched": ("form", "cyan"),
+    "companies.enriched": ("company", "magenta"),
+    "dead-letters": ("dead", "red"),
+}
+FORM_FIELDS = ("job_title", "country", "attendee_type")
+MOST_ENTITIES = 3
+
+
+def line_for(stream: str, message: Message) -> Text:
+    kind, style = SHOWN[stream]
+    line = Text.assemble((f"{kind:8}", style))
+    if message.value is None:
+        return line + f"{(message.key or b'').decode()} deleted"
+    event: dict[str, Any] = msgspec.json.decode(message.value)
+    if kind == "dead":
+        return line + f"{event['stream']}: {event['cause']}"
+    record = event["record"]
+    if kind == "view":
+        tags = event["page"]["tags"] if event["page"] else {}
+        return line + Text(f"{record['visitor']} → {_labels(tags) or 'unknown page'}", "dim")
+    form = " / ".join(repr(record[field]) for field in FORM_FIELDS if field in record)
+    line.append(f"{form or record.get('title') or record.get('name') or event['key']} → ")
+    line.append(_labels(event["tags"]), "bold")
+    if entities := [entity["name"] for entity in event["entities"][:MOST_ENTITIES]]:
+        line.append(f"  [{', '.join(entities)}]")
+    if not event["inferred"]:
+        line.append("  no inference", "yellow")
+    return line
+
+
+def _labels(tags: dict[str, Any]) -> str:
+    notes = {"parent": " (parent)", "corrected": " (corrected)"}
+    return " · ".join(
+        (", ".join(label["name"] for label in tag["labels"]) or f"{task} unsure")
+        + notes.get(tag["decision"], "")
+        for task, tag in tags.items()
+    )

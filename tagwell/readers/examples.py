@@ -1,0 +1,121 @@
+"""Files of labelled rows, for `train` and `eval`."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+
+from tagwell.cli.terminal import printable, say
+from tagwell.readers.fields import Problem, refuse
+from tagwell.readers.records import task_text
+from tagwell.readers.rows import BadRow, Row, read_rows, split_list
+from tagwell.readers.sources import name_of
+from tagwell_core.errors import TagwellError
+from tagwell_core.text import fold
+from tagwell_models.tasks import Task
+from tagwell_models.taxonomy.tree import Label, Taxonomy
+from tagwell_trainers.data.examples import MOST_NAMED, Example, name_lines
+
+LABEL_COLUMNS = ("label", "labels")
+SUMMARIES = ("one_liner", "tagline", "headline", "summary")
+LAYOUTS = (
+    ({"text"}, ("title", "text")),
+    ({"description", "tags"}, ("name", "title", *SUMMARIES, "tags", "description")),
+    (None, ("job_title", "company", "country", "attendee_type", "message")),
+    (None, ("name", "title")),
+)
+"""The columns that mark a kind of record (else any of its fields), and the fields to read."""
+
+
+def read_labelled(file: str, fields: Sequence[str]) -> list[Row]:
+    """`fields` are those of the task's template."""
+    usual = [field for _, layout in LAYOUTS for field in layout]
+    rows = list(read_rows(file, [*usual, *fields, *LABEL_COLUMNS]))
+    refuse(file, [([row.line], row.cause) for row in rows if isinstance(row, BadRow)])
+    good = [row for row in rows if isinstance(row, Row)]
+    if not any(row.values.get(column) is not None for row in good for column in LABEL_COLUMNS):
+        columns = printable(", ".join(dict.fromkeys(x for row in good[:100] for x in row.values)))
+        advice = f" Its columns are {columns}: rename the one with the labels." if good else ""
+        raise TagwellError(f"{name_of(file)} has no row with a `label` or `labels`.{advice}")
+    return good
+
+
+def template_for(rows: Iterable[Row]) -> str:
+    """From the fields that Tagwell knows. Any other column might give the answer away."""
+    columns = {column for row in rows for column in row.values}
+    for marks, fields in LAYOUTS:
+        if columns & set(marks or fields):
+            return "\n".join(f"{{{field}}}" for field in fields if field in columns)
+    found = printable(", ".join(sorted(columns)))
+    raise TagwellError(
+        f"No column holds the text to learn from. The columns are {found}. "
+        "Call one `text`, or name it: --template '{column}'."
+    )
+
+
+def looks_multi_label(rows: Sequence[Row]) -> bool:
+    if any(row.values.get("label") is not None for row in rows):
+        return False
+    return any(len(split_list(row.values.get("labels"))) > 1 for row in rows)
+
+
+def taxonomy_from(rows: Iterable[Row], multi_label: bool) -> Taxonomy:
+    """The labels that the rows have, each in its commonest spelling."""
+    spellings: dict[str, Counter[str]] = defaultdict(Counter)
+    for row in rows:
+        for written in _written(row, multi_label, None) or ():
+            spellings[fold(written)][written] += 1
+    ids = sorted(counts.most_common(1)[0][0] for counts in spellings.values())
+    return Taxonomy(Label(label_id, label_id.replace("_", " ")) for label_id in ids)
+
+
+def as_examples(file: str, rows: Sequence[Row], task: Task, taxonomy: Taxonomy) -> list[Example]:
+    """Rows with no label or no text are left out and named. An unknown label is an error."""
+    examples, unlabelled, empty = [], [], []
+    unknown = defaultdict(list)
+    for row in rows:
+        if (written := _written(row, task.multi_label, taxonomy)) is None:
+            unlabelled.append(row.line)
+            continue
+        found = {spelling: taxonomy.find(spelling) for spelling in written}
+        for spelling in (spelling for spelling, label in found.items() if label is None):
+            unknown[spelling].append(row.line)
+        if text := task_text(task, row):
+            labels = sorted({label.id for label in found.values() if label})
+            examples.append(Example(text, tuple(labels), (row.line,)))
+        else:
+            empty.append(row.line)
+    refuse(
+        file,
+        [_unknown(x, at, taxonomy, i < MOST_NAMED) for i, (x, at) in enumerate(unknown.items())],
+    )
+    if not examples:
+        wanted = ", ".join(f"`{field}`" for field in dict.fromkeys(["text", *task.fields]))
+        raise TagwellError(f"No labelled row of {name_of(file)} has any of {wanted}.")
+    columns = {column for row in rows for column in row.values}
+    if not columns & {"text", "html"} and (absent := [x for x in task.fields if x not in columns]):
+        say(f"No row has {', '.join(map(repr, absent))}, which the template names.")
+    for lines, lack in ((unlabelled, "label"), (empty, "text")):
+        if lines:
+            say(f"Left out for having no {lack}: {name_lines(lines)}.")
+    return examples
+
+
+def _written(row: Row, multi_label: bool, taxonomy: Taxonomy | None) -> list[str] | None:
+    """None if the row is unlabelled. With multiple labels, `[]` says that none applies."""
+    one, several = (row.values.get(column) for column in LABEL_COLUMNS)
+    known = taxonomy.find if taxonomy else None
+    if multi_label:
+        value = one if several is None else several
+        return split_list(value, known) or ([] if value in ([], "[]") else None)
+    return split_list(one if isinstance(one, list) else [one]) or split_list(several, known) or None
+
+
+def _unknown(spelling: str, lines: list[int], taxonomy: Taxonomy, suggest: bool) -> Problem:
+    if any(fold(spelling) in (fold(x.id), fold(x.name)) for x in taxonomy.labels if x.retired):
+        return lines, f"The label {spelling!r} is retired. Give these rows another, or none."
+    if len(same := [x.id for x in taxonomy if fold(x.name) == fold(spelling)]) > 1:
+        return lines, f"Several labels are named {spelling!r}. Use an id: {', '.join(same)}."
+    choices = (text for label in taxonomy for text in (label.id, label.name))
+    close = get_close_matches(spelling[:100], choices, n=1) if suggest else []
+    advice = f"Did you mean {close[0]!r}?" if close else "Correct it, or add it to the taxonomy."
+    return lines, f"The label {spelling[:100]!r} is not in the taxonomy. {advice}"

@@ -1,0 +1,70 @@
+"""Files of panels for `tagwell project`: users with their items, and the items' names."""
+
+import math
+from collections.abc import Iterable, Iterator
+
+from tagwell.readers.fields import Problem, build_each, list_field, refuse, text_field
+from tagwell.readers.rows import BadRow, Row, read_rows
+from tagwell.readers.sources import name_of
+from tagwell_core.errors import TagwellError
+from tagwell_trainers.projection.panel import Panel
+
+COLUMNS = ("user", "items", "item", "weight", "attributes")
+
+
+def read_panel(file: str) -> Panel:
+    return panel_of(read_rows(file, COLUMNS), file)
+
+
+def panel_of(rows: Iterable[Row | BadRow], file: str) -> Panel:
+    """The whole panel, or an error that names the rows to fix."""
+    problems: list[Problem] = []
+
+    def users() -> Iterator[tuple[str, list[str], float]]:
+        for row in rows:
+            built, faults = build_each([row], _user)
+            problems.extend(faults)
+            yield from (user for _, user in built)
+
+    panel = Panel.of(users())
+    refuse(file, problems)
+    if not panel.items:
+        raise TagwellError(f"{name_of(file)} has no user with items. A row has `user` and `items`.")
+    return panel
+
+
+def read_names(file: str) -> dict[str, str]:
+    def pair(row: Row) -> tuple[str, str]:
+        return text_field(row, "id", required=True), text_field(row, "name", required=True)
+
+    pairs, problems = build_each(read_rows(file, ("id", "name")), pair)
+    refuse(file, problems)
+    return dict(x for _, x in pairs)
+
+
+def _user(row: Row) -> tuple[str, list[str], float]:
+    """An attribute, which in a table is any other column, becomes the item `name=value`."""
+    attributes = row.values.get("attributes") or {}
+    if not isinstance(attributes, dict):
+        raise ValueError("`attributes` must be an object. In a table, give each its own column.")
+    items = list(list_field(row, "items"))
+    if item := text_field(row, "item"):
+        items.append(item)
+    others = {name: x for name, x in row.values.items() if name not in COLUMNS}
+    for name, value in (others | attributes).items():
+        values = value if isinstance(value, list) else [value]
+        items += (f"{name}={x}" for x in values if x not in (None, ""))
+    return text_field(row, "user", required=True), items, _weight(row)
+
+
+def _weight(row: Row) -> float:
+    written = text_field(row, "weight") or "1"
+    whole, comma, decimals = written.partition(",")
+    try:
+        # With three digits after it, a comma may as well separate thousands.
+        weight = float(f"{whole}.{decimals}" if comma and len(decimals) != 3 else written)
+    except ValueError:
+        weight = math.nan
+    if not 0 < weight < 1e12:
+        raise ValueError(f"`weight` must be a number above 0, such as 1.25, not {written[:40]!r}.")
+    return weight

@@ -1,0 +1,96 @@
+"""The rows of a user's file, whatever its format."""
+
+from codecs import BOM_UTF8
+from collections.abc import Collection, Iterator
+from io import BufferedIOBase
+from itertools import chain
+from pathlib import Path
+
+from tagwell.readers.cells import BadRow, Row, split_list
+from tagwell.readers.delimited import read_delimited
+from tagwell.readers.objects import read_json, read_json_lines
+from tagwell.readers.sources import decode, name_of, open_bytes, read_whole, suffix_of
+from tagwell_core.errors import TagwellError
+
+__all__ = ["BadRow", "Row", "read_rows", "split_list"]
+
+LONGEST_LINE = 64 * 2**20
+MOST_BLANK = 1000
+_JSON_LINES = (".jsonl", ".ndjson")
+_TABLES = (".csv", ".tsv")
+_XLSX_MAGIC = b"PK\x03\x04"
+_XLS_MAGIC = b"\xd0\xcf\x11\xe0"
+
+
+def read_rows(file: str | Path, expect: Collection[str]) -> Iterator[Row | BadRow]:
+    """Read CSV, TSV, xlsx, JSON Lines or a JSON array, gzipped or not, or `-` for stdin.
+
+    `expect` is the column names that the caller knows; a table's header has at least one.
+    JSON Lines is read a line at a time. The other formats are held in memory.
+    """
+    name, suffix = name_of(file), suffix_of(file)
+    with open_bytes(file) as stream:
+        head = _first_lines(stream)
+        if _starts_json_lines(head[-1], suffix):
+            yield from read_json_lines(_lines(head, stream, name))
+            return
+        data = b"".join(head) + read_whole(stream, name)
+    if data.startswith(_XLSX_MAGIC):
+        # openpyxl takes longer to import than most commands take to start.
+        from tagwell.readers.workbooks import read_workbook
+
+        yield from read_workbook(data, expect, name)
+    elif data.startswith(_XLS_MAGIC):
+        raise TagwellError(
+            f"{name} is an old Excel workbook (.xls), or one with a password. "
+            "Save it as xlsx with no password, or as CSV."
+        )
+    elif _is_json(text := decode(data, name), suffix):
+        is_array = text.lstrip().startswith("[")
+        # JSON Lines is split as bytes unless it is UTF-16, so that a bad row keeps its own.
+        utf8 = text.encode() if is_array or b"\0" in data else data.removeprefix(BOM_UTF8)
+        if suffix in _JSON_LINES and not is_array:
+            yield from read_json_lines(utf8.splitlines())
+        else:
+            yield from read_json(utf8, name)
+    else:
+        yield from read_delimited(text, expect, name)
+
+
+def _first_lines(stream: BufferedIOBase) -> list[bytes]:
+    """Up to the first line with content."""
+    lines = [stream.readline(LONGEST_LINE + 1)]
+    while lines[-1].isspace() and len(lines[-1]) < MOST_BLANK and len(lines) < MOST_BLANK:
+        lines.append(stream.readline(LONGEST_LINE + 1))
+    return lines
+
+
+def _lines(head: list[bytes], stream: BufferedIOBase, name: str) -> Iterator[bytes]:
+    rest = iter(lambda: stream.readline(LONGEST_LINE + 1), b"")
+    for number, chunk in enumerate(chain(head, rest), 1):
+        if len(chunk) > LONGEST_LINE:
+            raise TagwellError(
+                f"Line {number} of {name} is over the limit of {LONGEST_LINE >> 20} MiB. "
+                "Remove it, and give the rows from there on again."
+            )
+        # A stream ends its lines at \n only, and some files end them with \r.
+        yield from chunk.splitlines()
+
+
+def _starts_json_lines(line: bytes, suffix: str) -> bool:
+    line = line.removeprefix(BOM_UTF8).strip()
+    if suffix in _JSON_LINES:
+        return b"\0" not in line and not line.startswith(b"[")
+    return line.startswith(b'{"') and line.endswith(b"}")
+
+
+def _is_json(text: str, suffix: str) -> bool:
+    if suffix in _TABLES or not text.strip():
+        return False
+    first, *others = text.lstrip().split("\n", 3)
+    return (
+        suffix in (".json", *_JSON_LINES)
+        or first.startswith(("{", "["))
+        # JSON Lines on standard input, of which the first line is broken.
+        or ('"' not in first and bool(others) and others[0].startswith('{"'))
+    )

@@ -1,0 +1,145 @@
+"""Taxonomy files: read from YAML, JSON or a table, and written as YAML."""
+
+import os
+import re
+import secrets
+from collections import defaultdict
+from collections.abc import Iterator
+from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
+
+import msgspec
+import yaml
+
+from tagwell.readers.fields import (
+    Problem,
+    build_each,
+    flag_field,
+    list_field,
+    refuse,
+    repeats,
+    text_field,
+)
+from tagwell.readers.rows import BadRow, Row, read_rows
+from tagwell.readers.sources import decode, name_of, open_bytes, read_whole, suffix_of
+from tagwell_core.errors import TagwellError
+from tagwell_models.taxonomy.tree import Label, Taxonomy
+
+_FIELDS = Label.__struct_fields__
+_NULLS = ("", "~", "null", "Null", "NULL")
+FORMULA = re.compile(r"'*\s*[=+@-]")
+"""A spreadsheet would run a cell that starts so, unless an apostrophe is put before it."""
+
+
+def read_taxonomy(path: str | Path) -> Taxonomy:
+    rows = _read_yaml(path) if suffix_of(path) in (".yaml", ".yml") else read_rows(path, _FIELDS)
+    if suffix_of(path) == ".csv":
+        rows = map(_without_apostrophes, rows)
+    labels, problems = build_each(rows, _label)
+    problems += repeats((line, label.id) for line, label in labels)
+    refuse(path, problems or _broken_links(labels))
+    if not labels:
+        raise TagwellError(f"{name_of(path)} has no labels. Each needs an id and a name.")
+    return Taxonomy(label for _, label in labels)
+
+
+def write_taxonomy(path: Path, taxonomy: Taxonomy) -> None:
+    """A reader finds the old file or the new one, never a part."""
+    labels = msgspec.json.decode(msgspec.json.encode(taxonomy.labels))
+    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
+    try:
+        with draft.open("w", encoding="utf-8") as out:
+            yaml.dump(labels, out, _Dumper, allow_unicode=True, sort_keys=False, width=100)
+            out.flush()
+            os.fsync(out.fileno())
+        draft.replace(path)
+    except OSError as error:
+        raise TagwellError(f"{path} can't be written: {error.strerror}.") from None
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+class _Dumper(yaml.SafeDumper):
+    """Puts each field of a label on a line, and all its aliases on one."""
+
+    def represent_list(self, data: list[object]) -> yaml.SequenceNode:  # type: ignore[override]
+        inline = all(isinstance(item, str) for item in data)
+        return self.represent_sequence("tag:yaml.org,2002:seq", data, flow_style=inline)
+
+
+_Dumper.add_representer(list, _Dumper.represent_list)
+
+
+def _read_yaml(path: str | Path) -> Iterator[Row | BadRow]:
+    """Works on YAML's nodes: they know their line, and NO and 007 are still text."""
+    name = name_of(path)
+    with open_bytes(path) as stream:
+        text = decode(read_whole(stream, name), name)
+    try:
+        root = yaml.compose(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+    except yaml.YAMLError as error:
+        cause = " ".join(str(error).replace('in "<unicode string>",', "at").split())
+        raise TagwellError(f"{name} is not valid YAML: {cause}") from None
+    if root is None:
+        return
+    if not isinstance(root, yaml.SequenceNode):
+        raise TagwellError(f"{name} must be a list of labels, each starting with `- id:`.")
+    for node in root.value:
+        line = node.start_mark.line + 1
+        if not isinstance(node, yaml.MappingNode):
+            yield BadRow(line, "A label must have fields, such as `- id: payments`.", b"")
+        elif len(values := {str(k.value): _value(v) for k, v in node.value}) < len(node.value):
+            yield BadRow(line, "A field is there twice. Is the `-` before an id missing?", b"")
+        elif bare := [k for k, v in values.items() if v is None and k not in _FIELDS]:
+            cause = f"{bare[0]!r} is not a field. Put quotes around a value that has a comma."
+            yield BadRow(line, cause, b"")
+        else:
+            yield Row(line, values)
+
+
+def _value(node: yaml.Node, depth: int = 0) -> object:
+    if isinstance(node, yaml.ScalarNode):
+        return None if node.value in _NULLS and not node.style else node.value
+    if isinstance(node, yaml.SequenceNode) and depth == 0:
+        return [_value(item, depth + 1) for item in node.value]
+    # No field holds anything deeper, so a mapping is enough to have it refused.
+    return {}
+
+
+def _without_apostrophes(row: Row | BadRow) -> Row | BadRow:
+    if isinstance(row, BadRow):
+        return row
+    guarded = {k: v for k, v in row.values.items() if isinstance(v, str) and FORMULA.match(v)}
+    return Row(row.line, row.values | {k: v.removeprefix("'") for k, v in guarded.items()})
+
+
+def _label(row: Row) -> Label:
+    label_id = text_field(row, "id", required=True)
+    return Label(
+        id=label_id,
+        name=text_field(row, "name") or label_id,
+        parent=text_field(row, "parent") or None,
+        description=text_field(row, "description"),
+        aliases=list_field(row, "aliases"),
+        successor=text_field(row, "successor") or None,
+        retired=flag_field(row, "retired"),
+    )
+
+
+def _broken_links(labels: list[tuple[int, Label]]) -> list[Problem]:
+    lines = {label.id: line for line, label in labels}
+    links = defaultdict(list)
+    problems = []
+    for line, label in labels:
+        for role, other in (("parent", label.parent), ("successor", label.successor)):
+            if other is not None and other not in lines:
+                problems.append(([line], f"The {role} {other!r} is not the id of any label."))
+        if following := label.successor or label.parent:
+            links[following].append(label.id)
+    try:
+        TopologicalSorter(links).prepare()
+    except CycleError as error:
+        cycle = error.args[1]
+        cause = f"These labels form a cycle: {' -> '.join(cycle)}."
+        problems.append((sorted({lines[label_id] for label_id in cycle}), cause))
+    return problems

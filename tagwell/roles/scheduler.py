@@ -1,0 +1,187 @@
+"""The scheduler: starts a refresh or a discovery when its time has come, or when drift asks.
+
+Each run is a process of its own, so its memory is returned and its crash is only a failed run.
+"""
+
+import asyncio
+import logging
+import os
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple, get_args
+
+import msgspec
+from cronsim import CronSim
+from filelock import FileLock, Timeout
+from prometheus_client import Gauge
+
+from tagwell.config.connections import open_log
+from tagwell.config.home import Home
+from tagwell.config.task_sync import Busy, training_lock
+from tagwell.services import run_log
+from tagwell.services.discovery.run_store import scheduled
+from tagwell.services.run_log import Run, Trigger, Work
+from tagwell_core.errors import TagwellError, TooLittleText
+from tagwell_models.interface import ENTITIES
+from tagwell_streams.events import Cause, DriftEvent
+from tagwell_streams.log import Log
+
+logger = logging.getLogger(__name__)
+POLL_SECONDS = 5
+LONGEST_SECONDS = 12 * 3600
+"""Past the time budget. A run that hangs would hold up every later one."""
+RECENT_DRIFT = 1000
+FEWEST_RECORDS = 200
+"""For discovery."""
+ANSWERS: dict[Cause, Work] = {"new_subject": "discovery", "model_worse": "refresh"}
+FAILING = Gauge(
+    "tagwell_run_failing",
+    "Whether the latest run failed or missed the gate.",
+    ["work", "task"],
+    multiprocess_mode="mostrecent",
+)
+Asked = dict[tuple[Work, str], datetime]
+"""When drift last asked for each work on each task."""
+
+
+class Due(NamedTuple):
+    work: Work
+    task: str
+    trigger: Trigger
+
+
+async def run_scheduler(home: Home, kafka: str | None) -> None:
+    """Runs until it is cancelled. Any number may share a home, and one works at a time."""
+    asked: Asked = {}
+    async with open_log(home, kafka) as log, asyncio.TaskGroup() as group:
+        group.create_task(_follow_drift(log, asked))
+        while True:
+            # A task or a schedule may have been added. A file in mid-edit must not end the role.
+            with suppress(TagwellError):
+                home = Home.open(home.path)
+            report(home)
+            with suppress(Timeout), FileLock(home.path / "scheduler.lock").acquire(blocking=False):
+                work = due(home, run_log.read(home), asked, _first_start(home), datetime.now(UTC))
+                if first := next((x for x in work if not _is_busy(home, x.task)), None):
+                    await _start(home, log, kafka, first)
+                    continue
+            await asyncio.sleep(POLL_SECONDS)
+
+
+def due(
+    home: Home,
+    runs: Sequence[Run],
+    asked: Mapping[tuple[Work, str], datetime],
+    since: datetime,
+    now: datetime,
+) -> Iterator[Due]:
+    """A time that passed while no scheduler ran is made up for, once."""
+    settings, tasks = home.settings.refresh, home.settings.tasks
+    last = {(run.work, run.task, run.trigger): run.at for run in runs}
+    schedules: list[tuple[Work, str | None, Sequence[str]]] = [
+        ("refresh", settings.schedule, list(tasks)),
+        ("discovery", settings.discovery_schedule, [*filter(tasks.get, settings.discovery_tasks)]),
+        ("refresh", settings.entities_schedule, [ENTITIES]),
+    ]
+    for work, schedule, names in schedules:
+        for name in names if schedule else ():
+            if next(CronSim(str(schedule), last.get((work, name, "schedule"), since))) <= now:
+                yield Due(work, name, "schedule")
+    cooldown = timedelta(hours=settings.cooldown_hours)
+    for (work, name), at in asked.items():
+        answered = last.get((work, name, "drift"))
+        is_open = at > answered and now - answered >= cooldown if answered else at > since
+        allowed = name in tasks and (work == "refresh" or name in settings.discovery_tasks)
+        if settings.on_drift and is_open and allowed:
+            yield Due(work, name, "drift")
+
+
+def _is_busy(home: Home, task: str) -> bool:
+    with suppress(Busy), training_lock(home, task):
+        return False
+    return True
+
+
+async def _follow_drift(log: Log, asked: Asked) -> None:
+    async for message in log.read("events.drift", last=RECENT_DRIFT, follow=True):
+        event = msgspec.json.decode(message.value or b"", type=DriftEvent)
+        if work := ANSWERS.get(event.cause):
+            asked[work, event.task] = event.at
+
+
+async def _start(home: Home, log: Log, kafka: str | None, job: Due) -> None:
+    logger.info("Starting the %s of %s (%s).", *job)
+    known = len(run_log.read(home))
+    outcome: run_log.Outcome
+    if job.work == "refresh":
+        status, _ = await _command(home, kafka, "refresh", "--trigger", job.trigger, job.task)
+        if not status or any(
+            (x.work, x.task, x.trigger) == job for x in run_log.read(home)[known:]
+        ):
+            return
+        outcome, reason = "failed", f"it ended with status {status}"
+    else:
+        outcome, reason = await _discover(home, log, kafka, job)
+    run_log.record(home, Run(**job._asdict(), outcome=outcome, reason=reason))
+
+
+async def _discover(
+    home: Home, log: Log, kafka: str | None, job: Due
+) -> tuple[run_log.Outcome, str]:
+    stream = home.task(job.task).stream
+    if not stream or (await log.backlog(f"{stream}.enriched")).written < FEWEST_RECORDS:
+        return "unchanged", f"it waits for {FEWEST_RECORDS} records"
+    out = scheduled(home, job.task)
+    # A list of sectors or job functions is not drawn from the records. It only gains what it lacks.
+    unsure = [] if stream == "pages" else ["--abstained"]
+    status, summary = await _command(
+        home, kafka, "discover", "--task", job.task, "--out", str(out), *unsure
+    )
+    if status == TooLittleText.exit_status:
+        return "unchanged", "there are too few texts, or no topic stands out in them"
+    if status:
+        return "failed", f"it ended with status {status}"
+    count = sum(msgspec.json.decode(summary)["proposals"].values())
+    return "proposed" if count else "unchanged", f"{count:,} proposals"
+
+
+async def _command(home: Home, kafka: str | None, *arguments: str) -> tuple[int, bytes]:
+    environment = {**os.environ, "TAGWELL_HOME": str(home.path), "TAGWELL_KAFKA": kafka or ""}
+    # Every run would leave its own file of counters there.
+    environment.pop("PROMETHEUS_MULTIPROC_DIR", None)
+    command = "nice", "-n", "19", sys.executable, "-m", "tagwell", *arguments
+    process = await asyncio.create_subprocess_exec(
+        *command, env=environment, stdin=asyncio.subprocess.DEVNULL, stdout=asyncio.subprocess.PIPE
+    )
+    try:
+        async with asyncio.timeout(LONGEST_SECONDS + 2 * 60 * home.settings.training.minutes):
+            output, _ = await process.communicate()
+        return await process.wait(), output
+    except TimeoutError:
+        process.kill()
+        return await process.wait(), b""
+    finally:
+        with suppress(ProcessLookupError):
+            process.terminate()
+
+
+def report(home: Home) -> None:
+    latest = {(run.work, run.task): run for run in run_log.read(home)}
+    for task in {*home.settings.tasks, *(task for _, task in latest)}:
+        live = home.registry.live(task)
+        for work in get_args(Work):
+            run = latest.get((work, task)) if task in (*home.settings.tasks, ENTITIES) else None
+            failing = run is not None and run.outcome in ("failed", "rejected")
+            if run and live and failing and work == "refresh":
+                # A person has promoted it, or trained another.
+                newer = live.created_at is not None and live.created_at > run.at
+                failing = not newer and live.card.model != run.model
+            FAILING.labels(work, task).set(failing)
+
+
+def _first_start(home: Home) -> datetime:
+    if not (path := home.path / ".scheduled").exists():
+        path.touch()
+    return datetime.fromtimestamp(path.stat().st_mtime, UTC)

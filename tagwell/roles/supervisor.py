@@ -1,0 +1,68 @@
+"""Runs every role as a child process, and restarts one that dies."""
+
+import asyncio
+import logging
+import os
+import sys
+import tempfile
+import time
+from contextlib import suppress
+
+from prometheus_client.multiprocess import mark_process_dead
+
+from tagwell.config.connections import open_log
+from tagwell.config.home import Home
+from tagwell.roles.lifecycle import REFUSED, SUPERVISED, check_host
+from tagwell_core.errors import TagwellError
+
+logger = logging.getLogger(__name__)
+ROLES = ("serve", "worker", "scheduler", "collector", "console")
+FIRST_PAUSE, LONGEST_PAUSE = 0.5, 30
+STEADY_SECONDS = 60
+
+
+async def run_everything(home: Home, kafka: str | None, host: str | None) -> None:
+    """Runs until it is cancelled, or a role refuses its very first start."""
+    host = host or home.settings.host
+    check_host(host)
+    async with open_log(home, kafka):
+        pass
+    # The roles count into files here, so their metrics add up and outlast a restart.
+    with tempfile.TemporaryDirectory(prefix="tagwell-metrics-") as counters:
+        os.environ["PROMETHEUS_MULTIPROC_DIR"] = counters
+        options = {"TAGWELL_HOME": str(home.path), "TAGWELL_HOST": host, "TAGWELL_KAFKA": kafka}
+        environment = {**os.environ, SUPERVISED: "1"} | {k: v or "" for k, v in options.items()}
+        async with asyncio.TaskGroup() as group:
+            for role in ROLES:
+                group.create_task(_keep_running(role, environment))
+
+
+async def _keep_running(role: str, environment: dict[str, str]) -> None:
+    pause, first = FIRST_PAUSE, True
+    while True:
+        started = time.monotonic()
+        status = await _run(role, environment)
+        if first and status == REFUSED:
+            raise TagwellError(f"`tagwell {role}` can't run, for the reason above.")
+        first = False
+        pause = FIRST_PAUSE if time.monotonic() - started > STEADY_SECONDS else pause
+        logger.warning("%s ended with status %d. Restarting it in %.1f s.", role, status, pause)
+        await asyncio.sleep(pause)
+        pause = min(2 * pause, LONGEST_PAUSE)
+
+
+async def _run(role: str, environment: dict[str, str]) -> int:
+    command = sys.executable, "-m", "tagwell", role
+    # A group keeps Ctrl-C from it. A session would too, but Linux applies `nice` only within one.
+    process = await asyncio.create_subprocess_exec(
+        *command, stdin=asyncio.subprocess.PIPE, env=environment, process_group=0
+    )
+    logger.info("Started %s as process %d.", role, process.pid)
+    try:
+        return await process.wait()
+    finally:
+        with suppress(ProcessLookupError):
+            process.terminate()
+        await process.wait()
+        # Or its last gauges would be served as if it still ran.
+        mark_process_dead(process.pid)  # type: ignore[no-untyped-call]

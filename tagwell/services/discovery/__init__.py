@@ -1,0 +1,1 @@
+"""Runs topic discovery for a task, and keeps its runs."""

@@ -1,0 +1,133 @@
+"""The documents of a discovery run, from a file or from a task's enriched stream."""
+
+import asyncio
+import os
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from datetime import datetime
+
+import msgspec
+from more_itertools import chunked
+
+from tagwell.cli.terminal import printable, say
+from tagwell.config.connections import open_log
+from tagwell.config.home import Home
+from tagwell.readers.records import task_text
+from tagwell.readers.rows import BadRow, Row, read_rows
+from tagwell.readers.sources import name_of
+from tagwell.services.discovery.pseudo_labels import LiveModel
+from tagwell_core.errors import TagwellError, TooLittleText
+from tagwell_core.text import fold
+from tagwell_models.results import Tag
+from tagwell_models.tasks import Task
+from tagwell_streams.events import ENRICHED, Enriched
+from tagwell_streams.intake.times import parse_time
+from tagwell_trainers.data.examples import MOST_NAMED
+from tagwell_trainers.discovery.corpus import Document
+
+TIME_FIELDS = ("published_at", "date", "at", "updated_at")
+
+
+class FileDocuments:
+    """A document for every row, a bad one too, so that the assignments line up with the file."""
+
+    def __init__(self, file: str, task: Task, vertical: str | None) -> None:
+        self._file, self._task, self._vertical = file, task, vertical
+        self.bad_rows = 0
+        self._bad_times = 0
+
+    def __iter__(self) -> Iterator[Document]:
+        wanted = list(dict.fromkeys(["text", *self._task.fields]))
+        columns = [*wanted, "html", "id", "url", "vertical", *TIME_FIELDS]
+        seen: dict[str, None] = {}
+        has_text = False
+        for row in read_rows(self._file, columns):
+            if isinstance(row, BadRow):
+                self.bad_rows += 1
+                say(f"line {row.line}: {printable(row.cause)}")
+                yield Document(row.line, "")
+                continue
+            seen |= dict.fromkeys(list(row.values)[: 3 * MOST_NAMED - len(seen)])
+            vertical = _vertical(row.values.get("vertical"))
+            text = task_text(self._task, row) if self._vertical in (None, vertical) else ""
+            has_text |= text is not None
+            yield Document(_id(row), text or "", vertical, self._time(row))
+        if seen and not has_text:
+            raise TagwellError(
+                f"No row of {name_of(self._file)} has any of {', '.join(wanted)}. Its columns are "
+                f"{printable(', '.join(seen))}. Name the text's: --template '{{column}}'."
+            )
+
+    def _time(self, row: Row) -> datetime | None:
+        try:
+            return _time(row.values)
+        except ValueError as error:
+            self._bad_times += 1
+            if self._bad_times <= 3:
+                say(f"line {row.line} is left out of the topics over time: {printable(str(error))}")
+            return None
+
+
+def stream_documents(
+    home: Home, name: str, task: Task, vertical: str | None, kafka: str | None, abstained: bool
+) -> Iterator[Document]:
+    if task.stream is None:
+        raise TagwellError(f"The task {name} has no stream. Give `tagwell discover` a file.")
+    empty = True
+    for event in latest_events(home, task.stream, kafka):
+        own, tag, empty = _vertical(event.record.get("vertical")), event.tags.get(name), False
+        if vertical in (None, own) and (not abstained or (tag and is_unsure(tag, task))):
+            at = event.at
+            # A company may have a `date` of any kind.
+            with suppress(ValueError):
+                at = _time(event.record) or at
+            yield Document(event.key, task.render(event.record) or "", own, at)
+    if empty:
+        raise TooLittleText(
+            f"{task.stream}.enriched has no records. Give a file, or --kafka HOST:PORT."
+        )
+
+
+def latest_events(home: Home, stream: str, kafka: str | None) -> Iterator[Enriched]:
+    """The latest revision of each record that is not deleted. The events wait on disk."""
+    decoder = msgspec.json.Decoder(ENRICHED[stream])
+    places: dict[bytes | None, tuple[int, int]] = {}
+
+    async def collect() -> None:
+        async with open_log(home, kafka) as log:
+            async for message in log.read(f"{stream}.enriched"):
+                if message.value is None:
+                    places.pop(message.key, None)
+                else:
+                    places[message.key] = spool.tell(), spool.write(message.value)
+
+    with tempfile.TemporaryFile(dir=home.path) as spool:
+        asyncio.run(collect())
+        spool.flush()
+        for start, size in places.values():
+            yield decoder.decode(os.pread(spool.fileno(), size, start))
+
+
+def only_unsure(documents: Iterable[Document], model: LiveModel, task: Task) -> Iterator[Document]:
+    for some in chunked(documents, 128):
+        for document, tag in zip(some, model.tags([x.text for x in some]), strict=True):
+            yield document if is_unsure(tag, task) else Document(document.id, "")
+
+
+def is_unsure(tag: Tag, task: Task) -> bool:
+    """A model often gives a new subject a near label, but seldom with much confidence."""
+    return tag.decision == "parent" or all(x.confidence < task.precision for x in tag.labels)
+
+
+def _id(row: Row) -> str | int:
+    given = next((row.values[x] for x in ("id", "url") if row.values.get(x) is not None), row.line)
+    return given if isinstance(given, str | int) else str(given)
+
+
+def _vertical(value: object) -> str | None:
+    return None if value is None else fold(str(value)) or None
+
+
+def _time(record: dict[str, object]) -> datetime | None:
+    return next((parse_time(record[x]) for x in TIME_FIELDS if record.get(x)), None)

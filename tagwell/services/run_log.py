@@ -1,0 +1,54 @@
+"""The record of every refresh and scheduled discovery, in the home folder."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+from filelock import FileLock
+
+from tagwell.config.home import Home
+from tagwell_core.errors import check_format
+
+FORMAT = 1
+Work = Literal["refresh", "discovery"]
+Trigger = Literal["command", "schedule", "drift"]
+Outcome = Literal["promoted", "unchanged", "rejected", "proposed", "failed"]
+
+
+class Run(msgspec.Struct, frozen=True, kw_only=True):
+    format: int = FORMAT
+    at: datetime = msgspec.field(default_factory=lambda: datetime.now(UTC))
+    """When it ended."""
+    work: Work
+    task: str
+    trigger: Trigger
+    decision: str | None = None
+    reason: str
+    outcome: Outcome
+    model: str | None = None
+    scores: dict[str, float] = {}
+    changed: float | None = None
+    """The share of a sample of live records whose labels the model changes."""
+
+
+def record(home: Home, run: Run) -> None:
+    with FileLock(_file(home).with_suffix(".lock")), _file(home).open("ab") as file:
+        file.write(b"\n" + msgspec.json.encode(run))
+
+
+def read(home: Home) -> list[Run]:
+    """The oldest first. A line that a crash cut short is left out."""
+    runs = []
+    for line in _file(home).read_bytes().splitlines() if _file(home).is_file() else []:
+        try:
+            stored = msgspec.json.decode(line, type=dict[str, object])
+        except msgspec.DecodeError:
+            continue
+        check_format(stored.get("format"), FORMAT, str(_file(home)))
+        runs.append(msgspec.convert(stored, Run))
+    return runs
+
+
+def _file(home: Home) -> Path:
+    return home.path / "runs.jsonl"

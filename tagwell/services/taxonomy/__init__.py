@@ -1,0 +1,1 @@
+"""Changes a task's taxonomy, and records the lineage of its labels."""

@@ -1,0 +1,131 @@
+"""Topics, other people's producers, and SASL over TLS, on a real broker."""
+
+import json
+import subprocess
+
+import pytest
+from aiokafka import AIOKafkaProducer
+from aiokafka.admin import AIOKafkaAdminClient, NewTopic
+from confluent_kafka import Producer
+
+from tagwell_core.errors import TagwellError
+from tagwell_streams.runtimes.kafka.cluster import Cluster
+from tagwell_streams.runtimes.kafka.log import KafkaLog
+from tagwell_streams.settings import KafkaSettings, SaslSettings
+from tests.stack import Broker, Stack, free_port, wait_for
+
+
+async def create(broker, *topics):
+    admin = AIOKafkaAdminClient(bootstrap_servers=broker.address)
+    await admin.start()
+    await admin.create_topics(list(topics))
+    await admin.close()
+
+
+async def test_topics_that_could_lose_events_are_refused_by_name(broker):
+    await create(
+        broker,
+        NewTopic("odd.pages.enriched", 1, 1),
+        NewTopic("odd.dead-letters", 1, 1, topic_configs={"retention.ms": "-1"}),
+        NewTopic("odd.internal.pages", 2, 1),
+        NewTopic("odd.companies", 1, 1, topic_configs={"cleanup.policy": "compact"}),
+    )
+    with pytest.raises(TagwellError) as refusal:
+        async with KafkaLog.open(Cluster(broker.address, KafkaSettings(prefix="odd."))):
+            pass
+
+    message = str(refusal.value)
+    assert "odd.pages.enriched has cleanup.policy=delete, not compact" in message
+    assert "odd.dead-letters has retention.ms=-1" in message
+    assert "odd.dead-letters has max.message.bytes" in message
+    assert "odd.internal.pages has 2 partitions, but its state has 6" in message
+    assert "odd.companies" not in message
+
+
+def test_any_codec_key_or_transaction_of_a_producer_is_read_rightly(broker, needs, served, home):
+    needs("kcat")
+    codecs = ["none", "gzip", "snappy", "lz4", "zstd"]
+
+    def company(key):
+        return json.dumps({"id": key, "name": "A name that is worth compressing " * 20}).encode()
+
+    async def transact(log):
+        producer = AIOKafkaProducer(bootstrap_servers=broker.address, transactional_id=topic)
+        async with producer:
+            await producer.begin_transaction()
+            await producer.send_and_wait(topic, company("aborted"))
+            await producer.abort_transaction()
+            async with producer.transaction():
+                await producer.send_and_wait(topic, company("committed"))
+
+    with Stack(home, broker, model_server_url=served.url) as stack:
+        topic = stack.prefix + "companies"
+        stack.on_log(transact)
+        for codec in codecs:
+            kcat = ["kcat", "-P", "-b", broker.address, "-t", topic, "-z", codec]
+            subprocess.run(kcat, input=company(codec), check=True)
+            producer = Producer({"bootstrap.servers": broker.address, "compression.type": codec})
+            for key in (f"keyed {codec}", None):
+                producer.produce(topic, company(f"keyed {codec}"), key)
+            assert not producer.flush(60)
+        stack.start("worker")
+
+        stack.settle()
+        keys = [event["key"] for event in stack.events("companies.enriched")]
+        assert sorted(keys) == sorted([*codecs, *(f"keyed {x}" for x in codecs), "committed"])
+
+
+def test_a_worker_runs_with_scram_over_tls(needs, served, tmp_path):
+    needs("java", "mvn", "openssl")
+    key, certificate, both = (tmp_path / f"{name}.pem" for name in ("key", "certificate", "both"))
+    request = (
+        "req -x509 -newkey rsa:2048 -nodes -subj /CN=kafka -addext subjectAltName=IP:127.0.0.1"
+    )
+    subprocess.run(["openssl", *request.split(), "-keyout", key, "-out", certificate], check=True)
+    both.write_text(key.read_text() + certificate.read_text())
+    broker, secure = Broker(tmp_path / "kafka", "--scram", "tagwell:secret"), free_port()
+    listeners = f"PLAINTEXT://127.0.0.1:{broker.port},SASL_SSL://127.0.0.1:{secure}"
+    for setting in [
+        f"listeners={listeners},CONTROLLER://127.0.0.1:{broker.controller_port}",
+        "listener.security.protocol.map=PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL,CONTROLLER:PLAINTEXT",
+        "sasl.enabled.mechanisms=SCRAM-SHA-512",
+        "listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config="
+        "org.apache.kafka.common.security.scram.ScramLoginModule required;",
+        "ssl.keystore.type=PEM",
+        f"ssl.keystore.location={both}",
+    ]:
+        broker.options += ["--set", setting]
+    kafka = {
+        "servers": f"127.0.0.1:{secure}",
+        "sasl": {"username": "tagwell"},
+        "tls": {"ca_file": str(certificate)},
+    }
+    home = tmp_path / "home"
+    with broker, Stack(home, broker, model_server_url=served.url, kafka=kafka) as stack:
+        right = {"TAGWELL_KAFKA_PASSWORD": "secret"}
+        stack.start("worker", **right)
+        stack.run("send", "registrations", "-", input='{"country": "Peru"}', **right)
+        tail = stack.start("tail", "registrations.enriched", "--follow", **right)
+        wait_for(lambda: '"id":"PE"' in stack.logs(), what="the enriched event")
+        tail.kill()
+
+        wrong = stack.run("status", check=False, TAGWELL_KAFKA_PASSWORD="wrong")
+        assert wrong.returncode == 1
+        assert "kafka.sasl" in wrong.stderr
+
+
+def test_a_password_travels_over_tls_unless_the_settings_say_otherwise():
+    def protocol(**settings):
+        kafka = KafkaSettings(sasl=SaslSettings("tagwell"), **settings)
+        return Cluster("127.0.0.1:9092", kafka, "secret").client_options()["security_protocol"]
+
+    assert protocol() == "SASL_SSL"
+    assert protocol(tls=False) == "SASL_PLAINTEXT"
+
+
+def test_an_absent_broker_is_an_error_that_names_it(tagwell):
+    address = f"127.0.0.1:{free_port()}"
+    done = tagwell("tail", "pages.enriched", "--kafka", address, check=False)
+    assert done.returncode == 1
+    assert f"Can't use Kafka at {address}" in done.stderr
+    assert "Traceback" not in done.stderr

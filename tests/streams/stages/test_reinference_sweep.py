@@ -1,0 +1,162 @@
+import asyncio
+import json
+import random
+
+import msgspec
+import pytest
+
+from tagwell_models.interface import Recognised
+from tagwell_models.results import Found, ScoredLabel
+from tagwell_models.tasks import Task
+from tagwell_streams.messages import Correction, CorrectRecord, Update
+from tagwell_streams.stages.tagging import sweep_throttle
+from tagwell_streams.stages.tagging.stage import Tagging
+from tests.streams.fakes import Partition, WordModels, next_order
+
+
+class Versions(WordModels):
+    """From version 2 "ships" are "boats". A text's first word may be its confidence."""
+
+    def __init__(self):
+        super().__init__()
+        self.versions = {}
+
+    async def live(self, name):
+        card = await super().live(name)
+        return msgspec.structs.replace(card, version=self.versions.get(name, 1))
+
+    async def infer(self, card, texts):
+        await asyncio.sleep(0.001)
+        return await super().infer(card, texts)
+
+    def _answer(self, card, text):
+        if card.version > 1 and card.name != "entities":
+            text = text.replace("ships", "boats").replace("fragile", "boom")
+        found = super()._answer(card, text)
+        if isinstance(found, Found):
+            return Found(found.entities, f"spans of {text}")
+        if text.startswith("0."):
+            labels = (ScoredLabel(found.tag.labels[0].id, "", float(text.split()[0])),)
+            return msgspec.structs.replace(
+                found, tag=msgspec.structs.replace(found.tag, labels=labels)
+            )
+        return found
+
+
+@pytest.fixture
+def models():
+    return Versions()
+
+
+@pytest.fixture
+def tasks():
+    return {
+        "sector": Task("", "companies", "{description}"),
+        "size": Task("", "companies", "{name}"),
+    }
+
+
+@pytest.fixture
+def partition(models, tasks):
+    return Partition(Tagging("companies", tasks, models))
+
+
+def update(key, description):
+    return Update(key, next_order(), description and {"name": key, "description": description})
+
+
+async def swept(partition):
+    """The enriched events and all the outputs, from a tick until the sweep has ended."""
+    events, outputs = await partition.run(), list(partition.outputs)
+    while partition.queued:
+        events += await partition.run_queued()
+        outputs += partition.outputs
+    return events, lambda stream: [json.loads(x.value) for x in outputs if x.stream == stream]
+
+
+async def test_a_sweep_asks_only_the_changed_model_and_reports_real_differences(partition, models):
+    await partition.run(update("a", "Acme ships"), update("b", "Bolt trains"))
+    models.versions["sector"], models.asked = 2, []
+    events, published = await swept(partition)
+
+    assert {event["key"]: event["tags"]["sector"]["model"] for event in events} == {
+        "a": "sector@2",
+        "b": "sector@2",
+    }
+    assert {name for name, _ in models.asked} == {"sector"}
+    changes = [(x["key"], x["change"], x["label"]["id"]) for x in published("events.topics")]
+    assert changes == [("a", "lost", "ships"), ("a", "gained", "boats")]
+    assert published("events.entities") == published("internal.drift") == []
+    assert [x["stale"] for x in published("internal.sweeps")] == [2, 0]
+    assert (await swept(partition))[0] == []
+
+
+async def test_the_least_confident_records_go_first(partition, models):
+    await partition.run(*map(update, "abc", ["0.99 ships", "0.6 ships", "0.9 ships"]))
+    models.versions["sector"] = 2
+    assert [event["key"] for event in (await swept(partition))[0]] == ["b", "c", "a"]
+
+
+async def test_a_new_catalogue_is_given_what_ner_found_and_changes_nothing_else(partition, models):
+    await partition.run(update("a", "Acme ships"))
+    models.versions["entities"], models.asked = 2, []
+    events, _ = await swept(partition)
+    [(name, text)] = models.asked
+    assert isinstance(text, Recognised)
+    assert (name, text.recognition, events) == ("entities", "spans of Acme ships", [])
+
+
+async def test_a_new_template_is_swept_too(partition, tasks):
+    await partition.run(update("a", "Acme ships"))
+    tasks["sector"] = Task("", "companies", "{description} {name}")
+    [event], _ = await swept(partition)
+    assert event["tags"]["sector"]["labels"][0]["id"] == "a"
+
+
+async def test_a_correction_outlasts_a_sweep_and_a_failing_record_abstains(partition, models):
+    correction = Correction(next_order(), (ScoredLabel("mine", "Mine", 1.0),))
+    await partition.run(update("a", "ships"), update("b", "fragile"))
+    await partition.run(CorrectRecord("a", "sector", correction))
+    models.versions["sector"] = 2
+    tags = {event["key"]: event["tags"]["sector"] for event in (await swept(partition))[0]}
+    assert (tags["a"]["decision"], tags["a"]["labels"][0]["id"]) == ("corrected", "mine")
+    assert (tags["b"]["decision"], tags["b"]["model"]) == ("abstained", "sector@2")
+
+
+async def test_a_sweep_yields_to_any_partitions_live_records_but_is_not_starved(
+    partition, models, monkeypatch
+):
+    await partition.run(*(update(f"{n:03}", "ships") for n in range(200)))
+    other = Partition(partition.stage)
+    models.versions["sector"] = 2
+    monkeypatch.setattr(sweep_throttle, "PATIENCE_SECONDS", float("inf"))
+    while not await partition.run():
+        assert partition.queued
+
+    idle, _ = await asyncio.gather(partition.run_queued(), other.run(update("x", "trains")))
+    assert idle == []
+    assert [event["key"] for event in await partition.run(update("y", "trains"))] == ["y"]
+    monkeypatch.setattr(sweep_throttle, "PATIENCE_SECONDS", 0)
+    assert 1 < len(await partition.run(update("z", "trains"))) < 100
+
+
+@pytest.mark.parametrize("seed", range(10))
+async def test_no_record_stays_stale_through_updates_deletes_rollbacks_and_restarts(
+    seed, partition, models, tasks
+):
+    rng, latest, present = random.Random(seed), {}, {}
+    for _ in range(150):
+        if rng.random() < 0.08:
+            models.versions["sector"] = rng.choice([1, 2, 3])
+        if rng.random() < 0.1:
+            partition.stage, partition.queued = Tagging("companies", tasks, models), []
+        rows = [(f"k{rng.randrange(300)}", rng.choice(["ships", "0.5 cars", None])) for _ in "1234"]
+        batch, partition.queued = [update(*row) for row in rows] + partition.queued, []
+        present |= dict(rows)
+        latest |= {event["key"]: event for event in await partition.run(*batch) if event}
+    latest |= {event["key"]: event for event in (await swept(partition))[0]}
+
+    live = (await models.live("sector")).model
+    assert {latest[key]["tags"]["sector"]["model"] for key in present if present[key]} == {live}
+    standing = json.loads(partition.store[b"standing"])
+    assert (standing["records"], standing["stale"]) == (sum(map(bool, present.values())), 0)

@@ -1,0 +1,1 @@
+"""Training examples: reading, splitting, augmenting and storing them."""

@@ -1,0 +1,92 @@
+"""Labelled texts: duplicates merged, and each given its place by a hash of the text."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Literal
+
+import msgspec
+
+from tagwell_core.errors import TagwellError
+from tagwell_core.text import digest
+from tagwell_models.classifiers.exact_match import text_key
+
+FOLDS = 10
+GATE = 0
+"""The fold that no model is ever fitted to."""
+FEWEST_TEXTS = 10
+MOST_NAMED = 10
+
+
+class Example(msgspec.Struct, frozen=True, omit_defaults=True):
+    text: str
+    labels: tuple[str, ...]
+    """In a task with single labels, more than one means that any of them may be right."""
+    lines: tuple[int, ...] = ()
+    """Where the user's file has it."""
+    by_model: bool = False
+    """Labelled by topic discovery or by an earlier model, so it is no known value."""
+    corrects: Literal["text", "record"] | None = None
+    """If it came from the labels stream. What is said of one record is no known value either."""
+    overrules: tuple[str, ...] | None = None
+    """The labels that a training file gave it, which come back if the correction is withdrawn."""
+
+    @property
+    def key(self) -> str:
+        return text_key(self.text)
+
+    @property
+    def fold(self) -> int:
+        return int(self.key, 16) % FOLDS
+
+
+def merge_duplicates(
+    examples: Iterable[Example], multi_label: bool
+) -> tuple[list[Example], list[Example]]:
+    """One example for each text, in an order that is not the file's, and the conflicts.
+
+    Where rows disagree, single labels go by the most votes, and multiple labels by half of them.
+    """
+    groups = defaultdict(list)
+    for example in examples:
+        groups[example.key].append(example)
+    merged, conflicts = [], []
+    for _, group in sorted(groups.items()):
+        votes = Counter(label for example in group for label in set(example.labels))
+        needed = len(group) / 2 if multi_label else max(votes.values())
+        text = min(example.text for example in group)
+        lines = tuple(sorted(line for example in group for line in example.lines))
+        merged.append(Example(text, tuple(sorted(x for x in votes if votes[x] >= needed)), lines))
+        if len({frozenset(example.labels) for example in group}) > 1:
+            conflicts.append(Example(text, tuple(sorted(votes)), lines))
+    return merged, sorted(conflicts, key=lambda example: example.lines)
+
+
+def check_enough(examples: Sequence[Example], multi_label: bool) -> None:
+    lines = lines_by_label(examples)
+    if len(examples) >= FEWEST_TEXTS and len(lines) >= (1 if multi_label else 2):
+        return
+    found = [f"  {label}: {name_lines(at)}" for label, at in list(lines.items())[:MOST_NAMED]]
+    problem = (
+        f"Too little data: training needs at least {FEWEST_TEXTS} different labelled texts and "
+        f"{'one label' if multi_label else 'two labels'}, and about five texts for each label. "
+        f"Different texts found: {len(examples)}; labels: {len(lines)}."
+    )
+    raise TagwellError("\n".join([problem, *found]))
+
+
+def lines_by_label(examples: Iterable[Example]) -> dict[str, list[int]]:
+    lines: dict[str, list[int]] = defaultdict(list)
+    for example in examples:
+        for label in example.labels:
+            lines[label] += example.lines
+    return dict(sorted(lines.items()))
+
+
+def name_lines(lines: Sequence[int]) -> str:
+    shown = ", ".join(map(str, sorted(lines)[:MOST_NAMED]))
+    more = f" and {len(lines) - MOST_NAMED} more" if len(lines) > MOST_NAMED else ""
+    return f"line{'s' if len(lines) > 1 else ''} {shown}{more}"
+
+
+def data_hash(examples: Iterable[Example]) -> str:
+    return digest(*(part for x in examples for part in (x.text, msgspec.json.encode(x.labels))))

@@ -1,0 +1,130 @@
+"""A chat model: one on this machine, or an OpenAI-compatible endpoint that the user has set."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any
+
+import aiohttp
+import msgspec
+
+from tagwell_core.errors import TagwellError
+from tagwell_models.settings import ModelSettings
+from tagwell_trainers.discovery.settings import LlmSettings
+
+Chat = list[dict[str, str]]
+Llm = Callable[[Sequence[Chat], str, int], list[str]]
+"""The replies to the chats, given how a reply should begin and its most tokens."""
+AT_A_TIME = 8
+PATIENCE = aiohttp.ClientTimeout(total=120, sock_connect=10)
+
+
+def chat(instruction: str, shown: Sequence[tuple[str, str]], question: str) -> Chat:
+    """`shown` are worked examples, which a small model needs."""
+    turns = [turn for pair in shown for turn in zip(("user", "assistant"), pair, strict=True)]
+    turns = [("system", instruction), *turns, ("user", question)]
+    return [{"role": role, "content": content} for role, content in turns]
+
+
+def open_llm(settings: LlmSettings, models: ModelSettings, key: str | None) -> Llm | None:
+    if settings.model is None:
+        return None
+    if settings.url:
+        return RemoteLlm(settings.url, settings.model, key)
+    return LocalLlm(settings.model, models)
+
+
+class LocalLlm:
+    """Loaded when it is first asked. It decodes greedily, so a rerun gives the same replies."""
+
+    def __init__(self, name: str, models: ModelSettings) -> None:
+        self._name, self._models = name, models
+        self._loaded: tuple[Any, Any] | None = None
+
+    def __call__(self, chats: Sequence[Chat], opening: str, most_tokens: int) -> list[str]:
+        model, tokenizer = self._loaded = self._loaded or self._load()
+        prompts = [self._prompt(tokenizer, turns) + opening for turns in chats]
+        inputs = tokenizer(
+            prompts,
+            padding=True,
+            padding_side="left",
+            add_special_tokens=False,
+            return_tensors="pt",
+        ).to(model.device)
+        written = model.generate(
+            **inputs,
+            max_new_tokens=most_tokens,
+            do_sample=False,
+            pad_token_id=tokenizer.pad_token_id,
+        )
+        replies = written[:, inputs["input_ids"].shape[1] :]
+        return [opening + x for x in tokenizer.batch_decode(replies, skip_special_tokens=True)]
+
+    def _load(self) -> tuple[Any, Any]:
+        import transformers
+
+        from tagwell_models.classifiers.trained.torch_inputs import load_pretrained, torch_device
+        from tagwell_trainers.engine.devices import compute_type
+
+        device = torch_device(self._models)
+        model, tokenizer = load_pretrained(
+            transformers.AutoModelForCausalLM, self._name, dtype=compute_type(device)
+        )
+        if not tokenizer.chat_template:
+            raise TagwellError(f"{self._name} has no chat template. Choose an instruct model.")
+        tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
+        return model.to(device), tokenizer
+
+    @staticmethod
+    def _prompt(tokenizer: Any, turns: Chat) -> str:
+        def plain(text: str) -> str:
+            """A document must not be able to end its turn."""
+            for token in tokenizer.added_tokens_encoder:
+                text = text.replace(token, " ")
+            return text
+
+        turns = [{**turn, "content": plain(turn["content"])} for turn in turns]
+        return str(tokenizer.apply_chat_template(turns, tokenize=False, add_generation_prompt=True))
+
+
+class _Message(msgspec.Struct):
+    content: str | None = None
+
+
+class _Choice(msgspec.Struct):
+    message: _Message
+
+
+class _Completion(msgspec.Struct):
+    choices: Annotated[list[_Choice], msgspec.Meta(min_length=1)]
+
+
+class RemoteLlm:
+    def __init__(self, url: str, model: str, key: str | None) -> None:
+        self._url = url.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
+        self._model = model
+        self._headers = {"Authorization": f"Bearer {key}"} if key else {}
+
+    def __call__(self, chats: Sequence[Chat], opening: str, most_tokens: int) -> list[str]:
+        try:
+            return asyncio.run(self._ask_all(chats, most_tokens))
+        except (aiohttp.ClientError, TimeoutError, ValueError) as error:
+            cause = str(error) or "no answer in time"
+            raise TagwellError(f"The endpoint in discovery.llm.url failed: {cause}") from error
+
+    async def _ask_all(self, chats: Sequence[Chat], most_tokens: int) -> list[str]:
+        async with aiohttp.ClientSession(headers=self._headers, timeout=PATIENCE) as session:
+            return await asyncio.gather(*(self._ask(session, x, most_tokens) for x in chats))
+
+    async def _ask(self, session: aiohttp.ClientSession, turns: Chat, most_tokens: int) -> str:
+        body = {
+            "model": self._model,
+            "messages": turns,
+            "temperature": 0,
+            "max_tokens": most_tokens,
+        }
+        # A redirect would send the texts to a host that the user did not name.
+        async with session.post(self._url, json=body, allow_redirects=False) as response:
+            if response.status != 200:
+                raise ValueError(f"HTTP {response.status} {response.reason}")
+            completion = msgspec.json.decode(await response.read(), type=_Completion)
+        return completion.choices[0].message.content or ""

@@ -1,0 +1,151 @@
+"""What a run leaves in its folder. It is all JSON, so it opens whatever library is installed."""
+
+import gzip
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Literal, TypeVar
+
+import msgspec
+
+from tagwell_core.errors import TagwellError, check_format
+from tagwell_models.taxonomy.tree import Label
+from tagwell_trainers.discovery.corpus import DocumentId
+
+FORMAT = 1
+TOPICS = "topics.json"
+ASSIGNMENTS = "assignments.jsonl"
+SAMPLE = "sample.jsonl.gz"
+REPORT = "report.html"
+T = TypeVar("T")
+Status = Literal["new", "kept", "fading"]
+
+
+class Topic(msgspec.Struct, frozen=True, kw_only=True):
+    id: str
+    name: str
+    description: str
+    parent: str | None = None
+    status: Status = "new"
+    named_by: Literal["llm", "keywords", "earlier"]
+    documents: int
+    keywords: list[str] = []
+    central_words: list[str] = []
+    examples: list[str] = []
+    coherence: float | None = None
+
+    @property
+    def label(self) -> Label:
+        return Label(self.id, self.name, self.parent, self.description)
+
+
+class Split(msgspec.Struct, frozen=True):
+    topic: str
+    parts: list[Topic]
+    """They become its children, so its id keeps its meaning."""
+
+
+class Merge(msgspec.Struct, frozen=True):
+    topic: str
+    into: str
+    documents: int
+
+
+class Branch(msgspec.Struct, frozen=True):
+    """What Ward's merging put together."""
+
+    name: str
+    topics: list[str]
+    labels: list[str]
+    """The names of the task's own labels."""
+    lda: list[str]
+    """The top words of LDA topics."""
+
+
+class Run(msgspec.Struct, frozen=True, kw_only=True):
+    format: int = FORMAT
+    task: str
+    method: str
+    vertical: str | None
+    abstained: bool
+    documents: int
+    """The rows with a text to place."""
+    outliers: int
+    scores: dict[str, float]
+    topics: list[Topic]
+    parents: list[Label]
+    splits: list[Split]
+    merges: list[Merge]
+    tree: list[Branch]
+    retired: list[str] = []
+    """The topics that the task had retired before this run."""
+
+    @property
+    def labels(self) -> dict[str, Label]:
+        topics = (*self.topics, *(part for split in self.splits for part in split.parts))
+        return {x.id: x for x in (*self.parents, *(topic.label for topic in topics))}
+
+
+class Assignment(msgspec.Struct, frozen=True):
+    id: DocumentId
+    topic: str | None
+    topics: tuple[str, ...] = ()
+    """All of the row's topics, the main one first."""
+    digest: str | None = None
+    """Of the text. A later run knows the document by it."""
+
+
+class Member(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A document of the sample."""
+
+    text: str
+    topics: tuple[str, ...]
+    part: str | None = None
+    """Where it goes if its main topic is split."""
+
+
+def write_run(
+    folder: Path, run: Run, assignments: Iterable[Assignment], members: list[Member]
+) -> None:
+    encoder = msgspec.json.Encoder()
+    files = {
+        ASSIGNMENTS: encoder.encode_lines(list(assignments)),
+        SAMPLE: gzip.compress(encoder.encode_lines(members), 1, mtime=0),
+        TOPICS: msgspec.json.format(encoder.encode(run)),
+    }
+    # The folder may hold the previous run, which a full disk must leave whole.
+    for name, data in files.items():
+        (folder / f"{name}.partial").write_bytes(data)
+    for name in files:
+        (folder / f"{name}.partial").replace(folder / name)
+
+
+def read_run(folder: Path) -> Run:
+    try:
+        stored = msgspec.json.decode((folder / TOPICS).read_bytes(), type=dict[str, object])
+        check_format(stored.get("format"), FORMAT, str(folder / TOPICS))
+        return msgspec.convert(stored, Run)
+    except (OSError, msgspec.DecodeError) as error:
+        raise _not_a_run(folder / TOPICS, error) from error
+
+
+def read_members(folder: Path) -> list[Member]:
+    return _read_lines(folder / SAMPLE, Member)
+
+
+def read_assignments(folder: Path) -> list[Assignment]:
+    return _read_lines(folder / ASSIGNMENTS, Assignment)
+
+
+def _read_lines(path: Path, kind: type[T]) -> list[T]:
+    try:
+        data = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
+        return msgspec.json.Decoder(kind).decode_lines(data)
+    except (OSError, EOFError, msgspec.DecodeError) as error:
+        raise _not_a_run(path, error) from error
+
+
+def _not_a_run(path: Path, error: Exception) -> TagwellError:
+    cause = getattr(error, "strerror", None) or error
+    return TagwellError(
+        f"{path} can't be read: {cause}. Name the --out folder of a finished `tagwell discover`."
+    )

@@ -1,0 +1,1 @@
+"""Metrics, calibration, thresholds, the promotion gate and reports."""

@@ -1,0 +1,274 @@
+"""From labelled texts to a version in the registry. Every method takes this path."""
+
+import shutil
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import msgspec
+import numpy as np
+from rich.progress import Progress
+
+from tagwell_core.text import digest, file_hash
+from tagwell_models.classifiers.trained.classifier import KIND, KNOWN, TrainedClassifier
+from tagwell_models.classifiers.trained.ensemble import BLEND, Blend, Part, read_blend
+from tagwell_models.classifiers.trained.rare_label_fallback import Answers
+from tagwell_models.encoders.text_encoder import Encoder
+from tagwell_models.export.base_models import export_base, link_files, source_key
+from tagwell_models.interface import Card
+from tagwell_models.languages import languages_in, languages_of
+from tagwell_models.predictors import Predictor, load_predictor
+from tagwell_models.registry import Manifest, Registry
+from tagwell_models.settings import ModelSettings
+from tagwell_models.tasks import Task, built_with
+from tagwell_models.taxonomy.tree import Taxonomy
+from tagwell_trainers.context import Fitted, Job, Point
+from tagwell_trainers.data import augment
+from tagwell_trainers.data.dataset import Dataset
+from tagwell_trainers.data.examples import GATE, Example, data_hash
+from tagwell_trainers.data.labels import collapse, model_labels
+from tagwell_trainers.data.synonyms import Thesaurus
+from tagwell_trainers.evaluation import gate
+from tagwell_trainers.evaluation.calibration import choose_parts
+from tagwell_trainers.evaluation.metrics import Evaluation
+from tagwell_trainers.evaluation.preview import Preview, preview
+from tagwell_trainers.evaluation.thresholds import LOWEST, choose_thresholds
+from tagwell_trainers.fit_components import train_parts
+from tagwell_trainers.methods.registry import TUNED
+from tagwell_trainers.plan import Plan, make_plan
+from tagwell_trainers.settings import TrainingSettings
+
+FORMAT = 1
+"""Of the work folder. It is part of the folder's name, so another format's is never opened."""
+
+
+@dataclass(frozen=True)
+class Request:
+    name: str
+    task: Task
+    taxonomy: Taxonomy
+    examples: Sequence[Example]
+    """With duplicates merged."""
+    method: str
+    settings: TrainingSettings
+    models: ModelSettings
+    start: Manifest | None = None
+    """The version to continue from, in place of the base models."""
+    sample: Sequence[str] = ()
+    """Texts of live records, on which the change is previewed."""
+    most_lost: float = 1
+    """The gate's limit on the share of those that lose their label."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    manifest: Manifest
+    verdict: gate.Verdict
+    gate: Evaluation
+    live: Evaluation | None
+    held_out: Evaluation
+    curves: Mapping[str, Sequence[Point]]
+    preview: Preview | None
+
+
+def train(
+    request: Request,
+    registry: Registry,
+    gate_set: Sequence[Example],
+    workspace: Path,
+    progress: Progress,
+) -> Outcome:
+    """Publish a version, and say whether it passes the gate. It is the caller who promotes it.
+
+    1. Set the gate's fold aside, then fill up small labels.
+    2. Train each part, and have it score rows that it has not seen.
+    3. Weigh the parts on those rows, and choose thresholds that meet the precision target.
+    4. Open the finished files as the server will, and score them and the live model on the gate.
+    """
+    deadline = time.monotonic() + 60 * request.settings.minutes
+    task, taxonomy, models = request.task, request.taxonomy, request.models
+    data, work = _dataset(request), _work_folder(request, workspace)
+    start = _start(request, registry, data)
+    if request.start and start:
+        plan = Plan(request.start.config["parts"], request.start.config["held_out_folds"])
+    else:
+        plan = _plan(request, data, work, progress)
+    job = Job(
+        task,
+        taxonomy,
+        data,
+        plan.held_out_folds,
+        request.settings,
+        models,
+        work,
+        deadline,
+        progress,
+        start,
+    )
+
+    tuned = [part for part in plan.parts if part in TUNED]
+    fitted = train_parts(
+        job, plan.parts, optional=tuned if request.method == "auto" and not start else ()
+    )
+
+    job.say("Calibrating.")
+    blend, thresholds, held_out = _calibrate(request, job, fitted)
+
+    job.say("Scoring the gate set.")
+    with registry.draft() as draft:
+        manifest = _fill(draft, request, job, blend, thresholds)
+        model, changes = TrainedClassifier(draft, manifest, models), None
+        if live := registry.live(request.name):
+            rival = load_predictor(registry, live, models)
+            changes = preview(rival, model, request.sample, taxonomy) if request.sample else None
+            new, old = _evaluate(model, gate_set, job), _evaluate(rival, gate_set, job)
+            same_target = built_with(live.config)["precision"] == task.precision
+            verdict = gate.verdict(new, old, held_out, live.data_hash is not None, same_target)
+        else:
+            new, old = _evaluate(model, gate_set, job), None
+            verdict = gate.Verdict(True, "the task has no live model to compare with")
+        if verdict.passed and changes and changes.loses_over(request.most_lost):
+            lost = f"{changes.lost} of {changes.labelled} live records would lose their label"
+            verdict = gate.Verdict(False, lost)
+        curve = np.round(held_out.precision_by_coverage()[::4], 3).tolist()
+        config = {**manifest.config, "gate": msgspec.to_builtins(verdict), "tradeoff": curve}
+        manifest = msgspec.structs.replace(manifest, scores=new.scores(), config=config)
+        manifest = registry.publish(draft, manifest, taxonomy)
+    shutil.rmtree(work)
+    curves = {part: found.curve for part, found in fitted.items()}
+    return Outcome(manifest, verdict, new, old, held_out, curves, changes)
+
+
+def _start(request: Request, registry: Registry, data: Dataset) -> Path | None:
+    """The folder to continue from, unless its heads were made for other labels."""
+    if request.start is None or not len(data.scorable(request.start.config["held_out_folds"])):
+        return None
+    folder = registry.folder(request.start)
+    return folder if read_blend(folder).labels == tuple(x.id for x in data.labels) else None
+
+
+def _dataset(request: Request) -> Dataset:
+    examples, taxonomy, settings = request.examples, request.taxonomy, request.settings
+    own, copies = [example for example in examples if example.fold != GATE], []
+    if originals := augment.sources(own, settings.fill_to):
+        encoder = Encoder(export_base(request.models.encoder, "encoder"), request.models)
+        synonyms = Thesaurus(own, taxonomy, encoder).for_example
+        copies = list(augment.copies(originals, {x.key for x in examples}, synonyms, settings.seed))
+    labels = model_labels(taxonomy, examples)
+    return Dataset.build(own, copies, taxonomy, labels, request.task.multi_label)
+
+
+def _work_folder(request: Request, workspace: Path) -> Path:
+    """Named for all that the parts depend on, so a run resumes only from its own checkpoints."""
+    settings = request.settings
+    tuned = settings.encoder.base, settings.decoder.base, settings.t5.base
+    bases = request.models.encoder, settings.larger, *tuned
+    recipe = (
+        (request.method, request.taxonomy.labels, request.start and request.start.identity),
+        msgspec.structs.replace(request.task, precision=1),
+        msgspec.structs.replace(settings, minutes=1),
+        (request.models.max_tokens, [source_key(base) for base in bases if base]),
+    )
+    key = digest(FORMAT, data_hash(request.examples), msgspec.json.encode(recipe))
+    work = workspace / f"run-{key[:16]}"
+    for other in set(workspace.glob("run-*")) - {work}:
+        shutil.rmtree(other)
+    work.mkdir(parents=True, exist_ok=True)
+    return work
+
+
+def _plan(request: Request, data: Dataset, work: Path, progress: Progress) -> Plan:
+    """Stored, since a resumed run might judge the machine's speed otherwise."""
+    if not (path := work / "plan.json").is_file():
+        say = partial(progress.console.print, markup=False, highlight=False, soft_wrap=True)
+        plan = make_plan(request.method, request.task, data, request.settings, request.models, say)
+        path.with_suffix(".partial").write_bytes(msgspec.json.encode(plan))
+        path.with_suffix(".partial").replace(path)
+    return msgspec.json.decode(path.read_bytes(), type=Plan)
+
+
+def _calibrate(
+    request: Request, job: Job, fitted: Mapping[str, Fitted]
+) -> tuple[Blend, dict[str, float], Evaluation]:
+    data, taxonomy, multi_label = job.data, job.taxonomy, job.task.multi_label
+    # A row must not be among those that say how common its own label is.
+    counts = job.cross_validate(lambda rows, scored: np.tile(data.counts(rows), (len(scored), 1)))
+    signals = {part: found.signals for part, found in fitted.items()}
+    calibration = choose_parts(signals, data.targets[job.held_out].toarray(), counts, multi_label)
+    blend = Blend(
+        labels=tuple(label.id for label in data.labels),
+        multi_label=multi_label,
+        collapsed=collapse(taxonomy, request.examples, job.settings.fewest_examples),
+        parts=tuple(Part(x, fitted[x].kind, weights) for x, weights in calibration.weights.items()),
+        bias=tuple(calibration.bias(data.counts(data.without([]))).tolist()),
+    )
+    chosen = [signals[part.folder] for part in blend.parts]
+    probabilities = blend.probabilities(chosen, calibration.bias(counts))
+    examples = [data.examples[row] for row in job.held_out]
+    answers = partial(Answers, blend, taxonomy, Card(request.name, 0, "", taxonomy.version, True))
+    thresholds = choose_thresholds(
+        answers, probabilities, examples, taxonomy, job.task.precision, multi_label
+    )
+    if not _is_calibrated(request):
+        # Agreement with a clustering is no precision, and a small one would silence the model.
+        thresholds["accept"] = min(thresholds["accept"], LOWEST)
+    pairs = zip(examples, map(answers(**thresholds).decide, probabilities), strict=True)
+    return blend, thresholds, Evaluation(list(pairs), taxonomy, multi_label)
+
+
+def _is_calibrated(request: Request) -> bool:
+    return 2 * sum(example.by_model for example in request.examples) <= len(request.examples)
+
+
+def _fill(
+    draft: Path, request: Request, job: Job, blend: Blend, thresholds: dict[str, float]
+) -> Manifest:
+    for part in blend.parts:
+        link_files(job.work / part.folder, draft / part.folder)
+    given = [example for example in request.examples if not example.by_model]
+    known = {
+        x.key: x.labels
+        for x in given
+        if x.corrects != "record" and (blend.multi_label or len(x.labels) == 1)
+    }
+    for name, value in {
+        BLEND: blend,
+        KNOWN: known,
+        "taxonomy.json": request.taxonomy.labels,
+    }.items():
+        (draft / name).write_bytes(msgspec.json.encode(value))
+    languages = request.task.matcher != "country" and languages_of(request.models.encoder)
+    taught = languages_in([example.text for example in request.examples])
+    config = {
+        "languages": sorted({*languages, *taught}) if languages else None,
+        "method": request.method,
+        "parts": [part.folder for part in blend.parts],
+        "held_out_folds": job.held_out_folds,
+        "continues": request.start.version if request.start and job.start else None,
+        "examples": len(request.examples),
+        "collapsed": len(blend.collapsed),
+        "task": msgspec.to_builtins(request.task),
+        "max_tokens": request.models.max_tokens,
+        "training": msgspec.to_builtins(request.settings),
+    }
+    files = sorted(path for path in draft.rglob("*") if path.is_file())
+    return Manifest(
+        name=request.name,
+        kind=KIND,
+        identity=digest(msgspec.json.encode((thresholds, config)), *map(file_hash, files)),
+        taxonomy=request.taxonomy.version,
+        calibrated=_is_calibrated(request),
+        data_hash=data_hash(request.examples),
+        thresholds=thresholds,
+        config=config,
+    )
+
+
+def _evaluate(predictor: Predictor, examples: Sequence[Example], job: Job) -> Evaluation:
+    if isinstance(predictor, TrainedClassifier):
+        predictor.forget_examples()
+    chunks = job.in_chunks(examples, "gate: scoring", 32)
+    pairs = [pair for some in chunks for pair in gate.answers(predictor, some)]
+    return Evaluation(pairs, job.taxonomy, job.task.multi_label)

@@ -1,0 +1,37 @@
+"""One projection, from two panels and a target to its results."""
+
+import numpy as np
+
+from tagwell_trainers.projection.common import FindEntities, common_features, covered
+from tagwell_trainers.projection.insights import insights
+from tagwell_trainers.projection.model import Projector
+from tagwell_trainers.projection.panel import Panel
+from tagwell_trainers.projection.results import Projection, Summary
+from tagwell_trainers.projection.target import Target
+from tagwell_trainers.projection.validation import validate
+
+TOP_AFFINITIES = 20
+
+
+def run(
+    source: Panel, destination: Panel, target: str, find: FindEntities, with_checks: bool
+) -> Projection:
+    members = Target(source, target).members
+    common = common_features(source, destination, find)
+    projector = Projector(common.source, members, source.weights)
+    by_fold = projector.by_fold(common.destination)
+    size, affinities = insights(destination, by_fold, frozenset({*common.used, *source.items}))
+    checks = validate(common, target, members, source.weights, destination.weights)
+    summary = Summary(
+        target=target,
+        source_users=len(source.users),
+        source_share=round(float(np.average(members, weights=source.weights)), 4),
+        destination_users=len(destination.users),
+        common_features=len(common.names),
+        covered=round(covered(common.destination), 3),
+        auc=round(projector.auc, 3),
+        size=size,
+        top_affinities=affinities[:TOP_AFFINITIES],
+        checks=list(checks) if with_checks else [],
+    )
+    return Projection(summary, by_fold.mean(axis=1, dtype=np.float64), affinities)

@@ -1,0 +1,27 @@
+"""A trained version under a changed taxonomy, with no training."""
+
+import msgspec
+
+from tagwell_core.text import digest
+from tagwell_models.classifiers.trained.classifier import KNOWN
+from tagwell_models.classifiers.trained.ensemble import BLEND, read_blend
+from tagwell_models.export.base_models import link_files
+from tagwell_models.registry import Manifest, Registry
+from tagwell_models.taxonomy.tree import Taxonomy
+
+
+def relabel(registry: Registry, version: Manifest, taxonomy: Taxonomy) -> Manifest:
+    """`taxonomy` must keep every id. A merged label's chance then goes to its successor."""
+    folder = registry.folder(version)
+    with registry.draft() as draft:
+        for part in read_blend(folder).parts:
+            link_files(folder / part.folder, draft / part.folder)
+        for name in (BLEND, KNOWN):
+            (draft / name).write_bytes((folder / name).read_bytes())
+        manifest = msgspec.structs.replace(
+            version,
+            identity=digest(version.identity, taxonomy.version),
+            taxonomy=taxonomy.version,
+            config={**version.config, "relabels": version.version},
+        )
+        return registry.publish(draft, manifest, taxonomy)
