@@ -3,7 +3,7 @@ BIN := .venv/bin
 DATA ?= ../shared/data
 MEASURES ?= pages quantisation registrations companies views scale
 
-.PHONY: demo install test lint kafka quality schemas bench chaos
+.PHONY: demo install test lint kafka quality schemas bench bench-gpu chaos
 
 demo: .venv/.base
 	$(BIN)/tagwell demo
@@ -27,6 +27,9 @@ quality: .venv/.base
 
 bench: .venv/.bench
 	$(BIN)/python -m benchmarks.speed --data $(DATA) $(MEASURES)
+
+bench-gpu:
+	$(PYTHON) -m benchmarks.gpu $(OPTIONS)
 
 chaos: .venv/.dev
 	$(BIN)/python -m tests.chaos.run $(OPTIONS)
