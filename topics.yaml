@@ -37,6 +37,8 @@ topics:
   # Base64 makes the largest input a third larger.
   dead-letters: {<<: *output, key: event id, schema: dead-letter/1, partitions: 1, max_mib: 28}
 
+  # The HTML that views carry waits here for intake's parser, so that the views themselves don't.
+  internal.view-html: {<<: *stage, key: canonical URL, max_mib: 20}
   internal.pages: {<<: *stage, key: canonical URL}
   internal.pages.state: *state
   internal.companies: {<<: *stage, key: company id}

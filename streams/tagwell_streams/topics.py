@@ -45,7 +45,10 @@ def internal(stream: str) -> str:
 
 
 STAGE_INPUTS = [name for name in TOPICS if f"{name}.state" in TOPICS]
-HANDLED = INPUTS + STAGE_INPUTS
+VIEW_HTML = internal("view-html")
+INTAKE_INPUTS = [*INPUTS, VIEW_HTML]
+"""The streams that intake consumes, each in a loop of its own."""
+HANDLED = INTAKE_INPUTS + STAGE_INPUTS
 """The streams that a worker consumes."""
 
 
