@@ -8,10 +8,14 @@ import msgspec
 
 from tagwell_streams.log import Output
 from tagwell_streams.messages import Internal
+from tagwell_streams.topics import MIB
 
 FORMAT = 1
 """Of the keys and values that the stages keep in state."""
 BATCH_MESSAGES = 1000
+MAX_BATCH_BYTES = 4 * MIB
+"""What a partition's batch may write. A small message can cause a large write, so a stage that
+passes this leaves the rest of its work for a later batch."""
 TICK_SECONDS = 1.0
 T = TypeVar("T")
 Changes = dict[bytes, bytes | None]
@@ -32,6 +36,7 @@ class State:
     def __init__(self, store: Store) -> None:
         self._store = store
         self.changes: Changes = {}
+        self.written_bytes = 0
 
     def get(self, key: str, kind: type[T]) -> T | None:
         raw = key.encode()
@@ -39,7 +44,9 @@ class State:
         return None if value is None else msgspec.json.decode(value, type=kind)
 
     def put(self, key: str, value: object) -> None:
-        self.changes[key.encode()] = msgspec.json.encode(value)
+        encoded = msgspec.json.encode(value)
+        self.changes[key.encode()] = encoded
+        self.written_bytes += len(encoded)
 
     def delete(self, key: str) -> None:
         self.changes[key.encode()] = None

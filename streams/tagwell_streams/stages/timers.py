@@ -3,6 +3,7 @@
 from datetime import datetime
 
 import msgspec
+from more_itertools import chunked
 
 from tagwell_streams.stages.base import State
 
@@ -29,19 +30,32 @@ class Timers:
         self._ends = state.get(self._key, _Ends) or _Ends()
 
     def add(self, due: datetime, keys: list[str]) -> None:
-        if keys:
-            self._state.put(f"{self._key}/{self._ends.next}", _Timer(due, keys))
+        for chunk in chunked(keys, MAX_DUE):
+            self._state.put(f"{self._key}/{self._ends.next}", _Timer(due, chunk))
             self._ends.next += 1
             self._state.put(self._key, self._ends)
 
-    def take_due(self, now: datetime) -> list[str]:
+    def any_due(self, now: datetime) -> bool:
+        return self._first_due(now) is not None
+
+    def take_due(self, now: datetime, limit: int = MAX_DUE) -> list[str]:
+        """Remove and return the first `limit` keys that are due."""
         keys: list[str] = []
-        while len(keys) < MAX_DUE:
-            timer = self._state.get(f"{self._key}/{self._ends.first}", _Timer)
-            if timer is None or timer.due > now:
-                break
+        while len(keys) < limit and (timer := self._first_due(now)):
             keys += timer.keys
             self._state.delete(f"{self._key}/{self._ends.first}")
             self._ends.first += 1
             self._state.put(self._key, self._ends)
-        return keys
+        self.put_back(now, keys[limit:])
+        return keys[:limit]
+
+    def put_back(self, now: datetime, keys: list[str]) -> None:
+        """Return keys that were taken to the front of the queue."""
+        if keys:
+            self._ends.first -= 1
+            self._state.put(f"{self._key}/{self._ends.first}", _Timer(now, keys))
+            self._state.put(self._key, self._ends)
+
+    def _first_due(self, now: datetime) -> _Timer | None:
+        timer = self._state.get(f"{self._key}/{self._ends.first}", _Timer)
+        return timer if timer and timer.due <= now else None

@@ -7,16 +7,19 @@ from tagwell_core.text import digest
 from tagwell_streams import metrics
 from tagwell_streams.events import ViewedPage, ViewEnriched, event_id
 from tagwell_streams.intake.contacts import marker
-from tagwell_streams.log import Output
-from tagwell_streams.messages import Forget, Internal, PageChange, View
+from tagwell_streams.log import Output, Route
+from tagwell_streams.messages import Forget, Internal, PageChange, View, Wake
 from tagwell_streams.stages import erasure
-from tagwell_streams.stages.base import State
+from tagwell_streams.stages.base import MAX_BATCH_BYTES, State
 from tagwell_streams.stages.profiles.visits import visit_of
 from tagwell_streams.stages.timers import Timers
 from tagwell_streams.topics import internal
 
 OUTPUT = "page-views.enriched"
 REPEAT_WINDOW = timedelta(hours=24)
+MAX_RELEASED = 1000
+"""Parked views in one batch. The stage wakes itself for the rest."""
+MAX_RELEASED_BYTES = MAX_BATCH_BYTES // 2
 
 
 class ViewJoin:
@@ -29,33 +32,123 @@ class ViewJoin:
     async def process(
         self, messages: Sequence[Internal], state: State, now: datetime
     ) -> list[Output]:
-        outputs: list[Output] = []
-        seen: list[str] = []
-        parked: list[str] = []
+        batch = _Batch(state, now)
         for message in messages:
             if isinstance(message, PageChange):
-                outputs += _learn(message, state)
+                batch.store_page(message)
             elif isinstance(message, Forget):
                 erasure.mark(state, message.key, now)
             elif isinstance(message, View):
-                mark = f"seen/{digest(message.identity)}"
-                if state.get(mark, bool):
-                    metrics.IGNORED.labels("page-views", "repeat").inc()
-                    continue
-                state.put(mark, True)
-                seen.append(mark)
-                if known := state.get(f"page/{message.key}", PageChange):
-                    outputs += _leave(message, known.page, state)
-                else:
-                    parked.append(_parking(message.key) + digest(message.identity))
-                    state.put(parked[-1], message)
+                batch.add_view(message)
+        return batch.close(self._wait)
 
-        repeats, waits = Timers(state, "seen"), Timers(state, "parked")
-        repeats.add(now + REPEAT_WINDOW, seen)
-        waits.add(now + self._wait, parked)
+
+class _Batch:
+    """Every view repeats its page's tags, so a batch's output is bounded, not only its input.
+
+    Live and parked views have a budget each, so that neither kind starves the other.
+    """
+
+    def __init__(self, state: State, now: datetime) -> None:
+        self._state = state
+        self._now = now
+        self._outputs: list[Output] = []
+        self._seen: list[str] = []
+        self._parked: list[str] = []
+        self._unreleased: set[str] = set()
+        """The known pages that may still have parked views."""
+        self._live_bytes = 0
+        self._released_bytes = 0
+        self._released = 0
+
+    def store_page(self, change: PageChange) -> None:
+        known = self._page(change.key)
+        if known and known.rev >= change.rev:
+            return
+        self._state.put(f"page/{change.key}", change)
+        if not known:
+            self._release_page(change.key)
+
+    def add_view(self, view: View) -> None:
+        identity = digest(view.identity)
+        mark = f"seen/{identity}"
+        if self._state.get(mark, bool):
+            metrics.IGNORED.labels("page-views", "repeat").inc()
+            return
+        self._state.put(mark, True)
+        self._seen.append(mark)
+        known = self._page(view.key)
+        if known and self._live_bytes < MAX_BATCH_BYTES:
+            self._live_bytes += self._publish(view, known)
+            return
+        key = _parking(view.key) + identity
+        self._state.put(key, view)
+        self._parked.append(key)
+        if known:
+            self._unreleased.add(view.key)
+
+    def close(self, wait: timedelta) -> list[Output]:
+        """Run the timers, and return the batch's outputs."""
+        now = self._now
+        repeats = Timers(self._state, "seen")
+        repeats.add(now + REPEAT_WINDOW, self._seen)
         for mark in repeats.take_due(now):
-            state.delete(mark)
-        return outputs + _release(waits.take_due(now), None, state)
+            self._state.delete(mark)
+
+        pages = Timers(self._state, "unreleased")
+        for url in pages.take_due(now, self._room):
+            self._release_page(url)
+        pages.add(now, sorted(self._unreleased))
+
+        waits = Timers(self._state, "parked")
+        waits.add(now + wait, self._parked)
+        # Most of these have left with their page, and take none of the budget.
+        due = waits.take_due(now) if self._room else []
+        waits.put_back(now, self._release(due))
+
+        if pages.any_due(now) or waits.any_due(now):
+            self._outputs.append(Wake("release").to("page-views", Route.SAME_PARTITION))
+        return self._outputs
+
+    @property
+    def _room(self) -> int:
+        """How many more parked views this batch may release."""
+        return MAX_RELEASED - self._released if self._released_bytes < MAX_RELEASED_BYTES else 0
+
+    def _release_page(self, url: str) -> None:
+        keys = self._state.keys(_parking(url), limit=self._room + 1)
+        if self._release(keys):
+            self._unreleased.add(url)
+
+    def _release(self, keys: list[str]) -> list[str]:
+        """Publish these parked views, oldest first. Returns the keys that found no room."""
+        views: dict[str, View] = {}
+        unread = iter(keys)
+        while len(views) < self._room and (key := next(unread, None)):
+            if view := self._state.get(key, View):
+                views[key] = view
+        left = []
+        for key, view in sorted(views.items(), key=lambda item: item[1].at):
+            if self._room:
+                self._state.delete(key)
+                self._released += 1
+                self._released_bytes += self._publish(view, self._page(view.key))
+            else:
+                left.append(key)
+        return [*left, *unread]
+
+    def _publish(self, view: View, known: PageChange | None) -> int:
+        """Add a view's outputs, and return their size in bytes."""
+        if erasure.marked_at(self._state, marker(view.record["visitor"])):
+            metrics.IGNORED.labels("page-views", "forgotten").inc()
+            return 0
+        page = known.page if known else None
+        outputs = [join(view, page), visit_of(view, page).to("profiles")]
+        self._outputs += outputs
+        return sum(len(output.value or b"") for output in outputs)
+
+    def _page(self, url: str) -> PageChange | None:
+        return self._state.get(f"page/{url}", PageChange)
 
 
 def join(view: View, page: ViewedPage | None) -> Output:
@@ -69,29 +162,6 @@ def join(view: View, page: ViewedPage | None) -> Output:
         page=page,
     )
     return event.to(OUTPUT, view.record["visitor"])
-
-
-def _leave(view: View, page: ViewedPage | None, state: State) -> list[Output]:
-    if erasure.marked_at(state, marker(view.record["visitor"])):
-        metrics.IGNORED.labels("page-views", "forgotten").inc()
-        return []
-    return [join(view, page), visit_of(view, page).to("profiles")]
-
-
-def _learn(change: PageChange, state: State) -> list[Output]:
-    known = state.get(f"page/{change.key}", PageChange)
-    if known and known.rev >= change.rev:
-        return []
-    state.put(f"page/{change.key}", change)
-    return [] if known else _release(state.keys(_parking(change.key)), change.page, state)
-
-
-def _release(keys: list[str], page: ViewedPage | None, state: State) -> list[Output]:
-    views = {key: view for key in keys if (view := state.get(key, View))}
-    for key in views:
-        state.delete(key)
-    ordered = sorted(views.values(), key=lambda view: view.at)
-    return [output for view in ordered for output in _leave(view, page, state)]
 
 
 def _parking(url: str) -> str:

@@ -87,7 +87,7 @@ class Inferrer:
             card, fingerprint = question.card, question.fingerprint
             if not question.text:
                 self._tags[fingerprint] = abstention(card)
-            elif fingerprint not in self._tags and fingerprint not in self._entities:
+            elif not any(fingerprint in x for x in (self._tags, self._entities, self._failures)):
                 unanswered[card][fingerprint] = question.text
         await asyncio.gather(*(self._ask(card, texts) for card, texts in unanswered.items()))
 
