@@ -54,3 +54,5 @@ topics:
   internal.drift.state: {<<: *state, partitions: 1}
   internal.sweeps: {<<: *state, key: partition, partitions: 1}
   internal.replayed: {<<: *stage, key: dead letter id, partitions: 1, retention_days: 30}
+  internal.positions: {<<: *state, key: input stream and partition, partitions: 1}
+  internal.losses: {<<: *stage, key: stream and position, partitions: 1, retention_days: 30}
