@@ -3,9 +3,11 @@
 import asyncio
 import logging
 import random
+import time
 from collections import defaultdict
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Self, TypeVar
 from urllib.parse import quote
 
@@ -15,8 +17,10 @@ from cachetools import LRUCache, TTLCache
 from more_itertools import constrained_batches
 
 from tagwell_core.errors import TagwellError
+from tagwell_core.text import digest
 from tagwell_models.interface import Card, Recognised
 from tagwell_models.results import Failure, Result
+from tagwell_models.serving.outages import Busy, Disconnected, Outage, isolate
 from tagwell_models.serving.protocol import (
     INPUT,
     MAX_TEXT_CHARACTERS,
@@ -42,11 +46,11 @@ FIRST_PAUSE, LONGEST_PAUSE = 0.05, 2.0
 QUICK = aiohttp.ClientTimeout(total=3)
 PATIENT = aiohttp.ClientTimeout(total=600, sock_connect=5)
 """Far longer than a full queue takes. It ends the wait for a host that vanished mid-request."""
+SLOW_SECONDS = 30
+"""A request that takes longer counts as waiting for the server, which may hang."""
+CRASH_MEMORY_SECONDS = 600
+"""For this long a text that killed the server fails without another try."""
 RESULT: msgspec.json.Decoder[Result] = msgspec.json.Decoder(Result)
-
-
-class Outage(Exception):
-    """The server is down, full or faulty: the same request may succeed later."""
 
 
 class RemoteModels:
@@ -61,6 +65,9 @@ class RemoteModels:
         self._asking: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._taxonomies: LRUCache[Card, Taxonomy] = LRUCache(64)
         self._waiters = 0
+        self._started: list[float] = []
+        """When each patient call that has no answer yet began, the oldest first."""
+        self._crashes: TTLCache[tuple[Card, str], Failure] = TTLCache(1024, CRASH_MEMORY_SECONDS)
 
     async def __aenter__(self) -> Self:
         self._session = aiohttp.ClientSession(headers=self._headers)
@@ -71,8 +78,9 @@ class RemoteModels:
 
     @property
     def waiting(self) -> bool:
-        """Whether some call is waiting for the server to come back."""
-        return self._waiters > 0
+        """Whether some call is waiting for the server to come back, or to answer at last."""
+        slow = bool(self._started) and time.monotonic() - self._started[0] > SLOW_SECONDS
+        return self._waiters > 0 or slow
 
     async def describe(self) -> ServerMetadata | None:
         """The server's device and live cards, or None if it is down. It never waits."""
@@ -91,7 +99,7 @@ class RemoteModels:
                 if name in self._cards:
                     found = await self._ask(path, ModelMetadata, None, QUICK)
                 else:
-                    found = await self._insist(path, ModelMetadata)
+                    found = await self._get(path, ModelMetadata)
                 if found.epoch >= self._epochs.get(name, 0):
                     self._cards[name], self._epochs[name] = found.card, found.epoch
             self._fresh[name] = self._cards[name]
@@ -99,43 +107,85 @@ class RemoteModels:
 
     async def taxonomy(self, card: Card) -> Taxonomy:
         if card not in self._taxonomies:
-            labels = await self._insist(f"{_path(card)}/taxonomy", list[Label])
+            labels = await self._get(f"{_path(card)}/taxonomy", list[Label])
             self._taxonomies[card] = Taxonomy(labels)
         return self._taxonomies[card]
 
     async def infer(self, card: Card, texts: Sequence[str]) -> list[Result]:
-        failures = [_unsendable(text) for text in texts]
+        failures = [_unsendable(text) or self._known_crash(card, text) for text in texts]
         answers: list[Result] = []
         sendable = (text for text, failure in zip(texts, failures, strict=True) if not failure)
         for batch in constrained_batches(sendable, REQUEST_CHARACTERS, REQUEST_TEXTS, strict=False):
-            request = InferRequest(_inputs(batch), parameters={"identity": card.identity})
-            body = msgspec.json.encode(request)
-            response = await self._insist(f"{_path(card)}/infer", InferResponse, body)
-            answers += map(RESULT.decode, response.outputs[0].strings)
+            try:
+                answers += await self._retry(partial(self._post, card, batch), unless=Disconnected)
+            except Disconnected as outage:
+                with self._waiting_out(outage):
+                    answers += [await self._infer_alone(card, text) for text in batch]
         answered = iter(answers)
         return [failure or next(answered) for failure in failures]
 
-    async def _insist(self, path: str, kind: type[T], body: bytes | None = None) -> T:
+    def _known_crash(self, card: Card, text: str) -> Failure | None:
+        return self._crashes.get((card, digest(text))) if self._crashes else None
+
+    async def _infer_alone(self, card: Card, text: str) -> Result:
+        """Infer one text of a request during which the server went away: it may be the cause."""
+
+        async def attempt(text: str) -> Result:
+            [result] = await self._post(card, [text])
+            return result
+
+        with suppress(Disconnected):
+            return await self._retry(partial(attempt, text), unless=Disconnected)
+        result = await isolate(text, attempt)
+        if isinstance(result, Failure):
+            self._crashes[card, digest(text)] = result
+        return result
+
+    async def _post(self, card: Card, texts: Sequence[str]) -> list[Result]:
+        request = InferRequest(_inputs(texts), parameters={"identity": card.identity})
+        body = msgspec.json.encode(request)
+        response = await self._ask(f"{_path(card)}/infer", InferResponse, body, PATIENT)
+        return list(map(RESULT.decode, response.outputs[0].strings))
+
+    async def _get(self, path: str, kind: type[T]) -> T:
+        return await self._retry(partial(self._ask, path, kind, None, PATIENT))
+
+    async def _retry(
+        self, attempt: Callable[[], Awaitable[T]], unless: type[Outage] | tuple[()] = ()
+    ) -> T:
+        """Repeat the attempt until the server answers. An outage of the kind `unless` is raised."""
+        started = time.monotonic()
+        self._started.append(started)
         try:
-            return await self._ask(path, kind, body, PATIENT)
+            return await attempt()
+        except unless:
+            raise
         except Outage as outage:
-            if not self.waiting:
-                log.warning("Waiting for the model server at %s: %s", self.url, outage)
+            with self._waiting_out(outage):
+                pause = FIRST_PAUSE
+                while True:
+                    await asyncio.sleep(random.uniform(pause / 2, pause))
+                    try:
+                        return await attempt()
+                    except unless:
+                        raise
+                    except Outage:
+                        pause = min(2 * pause, LONGEST_PAUSE)
+        finally:
+            self._started.remove(started)
+
+    @contextmanager
+    def _waiting_out(self, outage: Outage) -> Iterator[None]:
+        """Count a call as waiting. An outage is logged once, however many calls it holds up."""
+        if not self._waiters:
+            log.warning("Waiting for the model server at %s: %s", self.url, outage)
         self._waiters += 1
         try:
-            pause = FIRST_PAUSE
-            while True:
-                await asyncio.sleep(random.uniform(pause / 2, pause))
-                try:
-                    answer = await self._ask(path, kind, body, PATIENT)
-                except Outage:
-                    pause = min(2 * pause, LONGEST_PAUSE)
-                    continue
-                if self._waiters == 1:
-                    log.info("The model server answers again.")
-                return answer
+            yield
         finally:
             self._waiters -= 1
+        if not self._waiters:
+            log.info("The model server answers again.")
 
     async def _ask(
         self, path: str, kind: type[T], body: bytes | None, limit: aiohttp.ClientTimeout
@@ -150,10 +200,13 @@ class RemoteModels:
             raise TagwellError(
                 f"{self.url!r} is no address of a model server. Write it as http://HOST:PORT."
             ) from error
-        except (aiohttp.ClientError, TimeoutError) as error:
+        except (aiohttp.ClientConnectorError, TimeoutError) as error:
             raise Outage(str(error) or "it does not answer") from error
+        except aiohttp.ClientError as error:
+            raise Disconnected(str(error)) from error
         if status in (408, 429) or status >= 500:
-            raise Outage(_cause(status, data))
+            # A proxy answers 502 when the server behind it drops the connection.
+            raise {429: Busy, 502: Disconnected}.get(status, Outage)(_cause(status, data))
         if status != 200:
             raise TagwellError(f"The model server at {self.url} refused: {_cause(status, data)}")
         try:
