@@ -113,7 +113,9 @@ class Filing:
         old = store.all("DELETE FROM company_terms WHERE company=? RETURNING term", key)
         if event:
             terms = {term(task, x.id) for task, tag in event.tags.items() for x in tag.labels}
-            terms |= {term("", key), company_id(event.record["name"])}
+            terms.add(term("", key))
+            if "name" in event.record:
+                terms.add(company_id(event.record["name"]))
             if domain := event.record.get("domain"):
                 host = fold(domain).split("//")[-1].split("/")[0].removeprefix("www.")
                 terms.add(f"domain:{host}")

@@ -15,7 +15,7 @@ from tagwell_streams.dead_letters import open_letters
 from tagwell_streams.events import SweepProgress
 from tagwell_streams.log import Backlog, Log
 from tagwell_streams.stages.tagging.reinference_sweep import PROGRESS
-from tagwell_streams.topics import HANDLED, INPUTS, PUBLIC, internal
+from tagwell_streams.topics import HANDLED, INPUTS, PUBLIC, VIEW_HTML, internal
 
 SHOWN_RUNS = 10
 
@@ -59,6 +59,8 @@ async def gather_status(home: Home, kafka: str | None) -> Status:
             streams[stream] = Backlog(own.written, own.waiting + staged.waiting)
     registry = home.registry
     stored = [manifest.card for manifest in filter(None, map(registry.live, registry.names()))]
+    views = streams["page-views"]
+    streams["page-views"] = Backlog(views.written, views.waiting + backlogs[VIEW_HTML].waiting)
     return Status(
         home=str(home.path),
         runtime=f"Kafka at {cluster.servers}" if cluster else "embedded",

@@ -16,7 +16,7 @@ from tagwell_streams.intake.stage import Intake
 from tagwell_streams.log import Message, Output
 from tagwell_streams.runtimes.embedded.database import POLL_SECONDS, Database
 from tagwell_streams.stages.base import BATCH_MESSAGES, TICK_SECONDS, Stage, State
-from tagwell_streams.topics import INPUTS
+from tagwell_streams.topics import INTAKE_INPUTS
 
 Compute = Callable[[Sequence[Message], State], Awaitable[list[Output]]]
 
@@ -26,7 +26,7 @@ async def run_embedded(path: Path, intake: Intake, stages: Sequence[Stage]) -> N
     with worker_lock(path), closing(Database(path)) as database:
         async with asyncio.TaskGroup() as group:
             group.create_task(_expire(database))
-            for stream in INPUTS:
+            for stream in INTAKE_INPUTS:
                 compute = partial(_intake, intake, stream)
                 group.create_task(_consume(database, stream, intake.batch_bytes, compute))
             for stage in stages:

@@ -20,7 +20,7 @@ from tagwell_streams.runtimes.kafka.intake import run_intake
 from tagwell_streams.runtimes.kafka.log import KafkaLog
 from tagwell_streams.runtimes.kafka.runner import Runner
 from tagwell_streams.stages.base import Stage
-from tagwell_streams.topics import HANDLED, INPUTS
+from tagwell_streams.topics import HANDLED, INTAKE_INPUTS
 
 CHECK_SECONDS = 5
 STALL_SECONDS = 300
@@ -42,7 +42,7 @@ async def run_on_kafka(
             try:
                 async with asyncio.TaskGroup() as group:
                     group.create_task(_watch(log, runners, waiting_for_models))
-                    for stream in INPUTS:
+                    for stream in INTAKE_INPUTS:
                         group.create_task(run_intake(log, intake, stream))
                     for runner in runners:
                         group.create_task(runner.app.run())
