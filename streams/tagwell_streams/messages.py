@@ -116,6 +116,14 @@ class View(Keyed, frozen=True):
     record: Record
 
 
+class ViewHtml(Keyed, frozen=True):
+    """The HTML that a view carried, for intake to parse after the view has gone on."""
+
+    order: Order
+    html: str
+    title: str | None
+
+
 class PageChange(Keyed, frozen=True):
     rev: int
     page: ViewedPage | None
@@ -168,6 +176,7 @@ Internal = (
     | SweepStep
     | Wake
     | View
+    | ViewHtml
     | PageChange
     | Observations
     | Visit

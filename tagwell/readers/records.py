@@ -9,7 +9,7 @@ from tagwell.readers.rows import BadRow, Row, read_rows, split_list
 from tagwell_core.text import tidy
 from tagwell_models.tasks import Task
 from tagwell_streams.intake.contacts import EMAIL_FIELD
-from tagwell_streams.intake.inputs import SHAPES
+from tagwell_streams.intake.inputs import SHAPES, Invalid
 
 log = logging.getLogger(__name__)
 
@@ -60,7 +60,11 @@ def with_main_text(page: dict[str, Any]) -> dict[str, Any]:
         return page
     from tagwell_streams.intake.main_text import extract_article
 
-    article = extract_article(page["html"])
+    try:
+        article = extract_article(page["html"])
+    except Invalid as cause:
+        log.warning("The page %r is read as empty: %s.", str(page.get("url"))[:200], cause)
+        return page | {"text": ""}
     return page | {"text": article.text, "title": page.get("title") or article.title}
 
 

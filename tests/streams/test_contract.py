@@ -163,7 +163,8 @@ def test_a_views_content_fills_in_an_unknown_page_and_never_overrides_one(stack)
     known, unknown = "https://news.example/known", "https://news.example/unknown"
     stack.send("pages", {"url": known, "text": SOLAR})
     stack.settle()
-    views = [{"url": url, "visitor": "v", "id": url, "text": RANSOM} for url in (known, unknown)]
+    carrying = {"visitor": "v", "html": f"<p>{RANSOM}</p>"}
+    views = [carrying | {"url": url, "id": url} for url in (known, unknown)]
     stack.send("page-views", *views)
     stack.settle()
     stack.send("pages", {"url": unknown, "text": SOLAR, "updated_at": "2020-01-01"})

@@ -3,7 +3,6 @@
 It turns each input into well-formed internal messages under the right key, or into a dead letter.
 """
 
-import contextlib
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from functools import partial
@@ -16,6 +15,7 @@ from tagwell_core.text import tidy
 from tagwell_models.interface import Models
 from tagwell_models.results import ScoredLabel
 from tagwell_models.tasks import Task
+from tagwell_streams import messages, metrics
 from tagwell_streams.dead_letters import dead_letter
 from tagwell_streams.events import Record
 from tagwell_streams.intake import inputs
@@ -25,10 +25,18 @@ from tagwell_streams.intake.inputs import Invalid, bounded, convert
 from tagwell_streams.intake.times import parse_time
 from tagwell_streams.intake.urls import canonical_url
 from tagwell_streams.log import Message, Output, Route
-from tagwell_streams.messages import Correction, CorrectRecord, CorrectText, Order, Update, View
+from tagwell_streams.messages import (
+    Correction,
+    CorrectRecord,
+    CorrectText,
+    Order,
+    Update,
+    View,
+    ViewHtml,
+)
 from tagwell_streams.settings import StreamSettings
 from tagwell_streams.stages.tagging.corrections import text_digest, training_example
-from tagwell_streams.topics import MIB
+from tagwell_streams.topics import MIB, VIEW_HTML
 
 MAX_AHEAD = timedelta(hours=24)
 """Leaves room for a local time that was written without its zone."""
@@ -53,10 +61,12 @@ class Intake:
             "labels": self._label,
         }
 
-    async def process(self, stream: str, messages: Sequence[Message]) -> list[Output]:
-        return [output for message in messages for output in await self.accept(stream, message)]
+    async def process(self, stream: str, batch: Sequence[Message]) -> list[Output]:
+        return [output for message in batch for output in await self.accept(stream, message)]
 
     async def accept(self, stream: str, message: Message) -> list[Output]:
+        if stream == VIEW_HTML:
+            return await _view_html(message)
         try:
             fields = _tombstone(stream, message) or inputs.parse(message.value or b"")
             if fields.get("deleted") is True and stream not in KEY_FIELDS:
@@ -92,10 +102,10 @@ class Intake:
         outputs = [View(url, _identity(view.id, message), order.at, record).to("page-views")]
         if (view.html or view.text) and url not in self._recently_filled:
             self._recently_filled[url] = True
-            # The view counts even if the content that it carries is unreadable.
-            with contextlib.suppress(Invalid):
-                content = {"url": url} | await read_content(view)
-                outputs.append(Update(url, order, content, filler=True).to("pages"))
+            if view.html and not (view.text or "").strip():
+                outputs.append(ViewHtml(url, order, view.html, view.title).to("view-html"))
+            else:
+                outputs.append(await _filler(url, order, view))
         return outputs
 
     async def _registration(self, fields: Fields, message: Message) -> list[Output]:
@@ -174,6 +184,27 @@ def listed_fields(stream: str, tasks: Mapping[str, Task], settings: StreamSettin
         names += settings.registration_fields
     built_in = inputs.SHAPES[stream].__struct_fields__
     return [name for name in dict.fromkeys(names) if name not in built_in]
+
+
+async def _view_html(message: Message) -> list[Output]:
+    """Parse the HTML that a view carried. The view has gone on, so bad HTML is only counted."""
+    try:
+        carried = messages.decode(message.value or b"")
+        if not isinstance(carried, ViewHtml):
+            raise ValueError("it is not the HTML of a view")
+    except (msgspec.DecodeError, ValueError) as error:
+        return [dead_letter(VIEW_HTML, message, f"not Tagwell's: {error}")]
+    content = inputs.Content(url=carried.key, html=carried.html, title=carried.title)
+    try:
+        return [await _filler(carried.key, carried.order, content)]
+    except Invalid:
+        metrics.IGNORED.labels("pages", "unreadable").inc()
+        return []
+
+
+async def _filler(url: str, order: Order, content: inputs.Content) -> Output:
+    record = {"url": url} | await read_content(content)
+    return Update(url, order, record, filler=True).to("pages")
 
 
 def _tombstone(stream: str, message: Message) -> Fields | None:

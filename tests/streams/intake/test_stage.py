@@ -1,13 +1,19 @@
+import asyncio
 import json
+import os
+import signal
 
+import anyio.to_process
 import pytest
 
 from tagwell_models.tasks import Task
 from tagwell_streams import messages
+from tagwell_streams.intake import content
 from tagwell_streams.intake.content import MAX_TEXT
 from tagwell_streams.intake.stage import Intake
 from tagwell_streams.log import Message, Origin, Route
 from tagwell_streams.settings import StreamSettings
+from tagwell_streams.topics import VIEW_HTML
 from tests.streams.fakes import NOW, WordModels
 
 URL = "https://news.example/a"
@@ -91,3 +97,55 @@ async def test_a_correction_goes_where_its_records_are(accept):
     assert own.key == URL.encode()
     assert [label.id for label in messages.decode(own.value).correction.labels] == ["a", "b"]
     assert for_text.route is Route.EVERY_PARTITION
+
+
+def attributes(count):
+    return "<p " + " ".join(f"a{n}=1" for n in range(count)) + ">Text</p>"
+
+
+@pytest.mark.parametrize(
+    ("html", "cause"),
+    [
+        (attributes(450_000), "450,000 attributes"),
+        ("<br>" * 1_000_000, "250,000 elements"),
+    ],
+    ids=["attributes", "elements"],
+)
+async def test_hostile_html_is_a_dead_letter_and_the_next_page_is_read(accept, html, cause):
+    [letter] = await accept("pages", {"url": URL, "html": html})
+    [update] = await accept("pages", {"url": URL, "html": attributes(1_000) + " " * 100_000})
+    assert cause in json.loads(letter.value)["cause"]
+    assert messages.decode(update.value).record["text"] == "Text"
+
+
+async def test_html_that_is_slow_in_any_other_way_runs_out_of_cpu_time(accept, monkeypatch):
+    monkeypatch.setattr(content, "MAX_CPU_SECONDS", 0.3)
+    [letter] = await accept("pages", {"url": URL, "html": attributes(1_000) * 2_000})
+    assert "0.3 seconds of CPU time" in json.loads(letter.value)["cause"]
+
+
+async def test_time_spent_waiting_for_a_core_does_not_count_against_a_page(accept, monkeypatch):
+    monkeypatch.setattr(content, "MAX_CPU_SECONDS", 1)
+    parser = await anyio.to_process.run_sync(os.getpid)
+    os.kill(parser, signal.SIGSTOP)
+    asyncio.get_running_loop().call_later(1.5, os.kill, parser, signal.SIGCONT)
+    [update] = await accept("pages", {"url": URL, "html": "<p>Text</p>"})
+    assert messages.decode(update.value).record["text"] == "Text"
+
+
+async def test_a_view_leaves_intake_before_its_html_is_parsed(accept, monkeypatch):
+    carrying = {"url": URL, "visitor": "v", "html": "<p>Some text.</p>", "title": "Title"}
+    with monkeypatch.context() as patched:
+        patched.delattr(content, "_extract_apart")
+        view, html = await accept("page-views", carrying)
+    assert (view.stream, html.stream) == ("internal.page-views", VIEW_HTML)
+
+    [output] = await accept(VIEW_HTML, html.value)
+    update = messages.decode(output.value)
+    assert update.filler
+    assert update.record == {"url": URL, "title": "Title", "text": "Some text."}
+
+
+async def test_a_views_hostile_html_is_dropped(accept):
+    _, html = await accept("page-views", {"url": URL, "visitor": "v", "html": attributes(20_000)})
+    assert await accept(VIEW_HTML, html.value) == []

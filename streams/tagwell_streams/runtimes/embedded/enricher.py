@@ -19,7 +19,7 @@ from tagwell_streams.settings import StreamSettings
 from tagwell_streams.stages.base import State
 from tagwell_streams.stages.tagging.stage import Batch, Tagging
 from tagwell_streams.stages.view_join import join
-from tagwell_streams.topics import internal
+from tagwell_streams.topics import VIEW_HTML, internal
 
 logger = logging.getLogger(__name__)
 Answer = list[Output] | DeadLetter
@@ -39,7 +39,7 @@ class Enricher:
 
     async def enrich(self, stream: str, batch: Sequence[Message]) -> list[Answer]:
         """A record's or a view's enriched event, changed or not, or what a label changed."""
-        accepted = [await self._intake.accept(stream, message) for message in batch]
+        accepted = [await self._accept(stream, message) for message in batch]
         states = {stage.input: State(self._database.store(stage.input)) for stage in self._stages}
         batches = {}
         for stage in self._stages:
@@ -51,6 +51,17 @@ class Enricher:
         for name, state in states.items():
             self._database.finish(name, [], state.changes, [])
         return answers
+
+    async def _accept(self, stream: str, message: Message) -> list[Output]:
+        """Run intake on a message, and then on the HTML that it carries if it is a view."""
+        outputs = []
+        for output in await self._intake.accept(stream, message):
+            if output.stream == VIEW_HTML:
+                carried = msgspec.structs.replace(message, value=output.value)
+                outputs += await self._intake.accept(VIEW_HTML, carried)
+            else:
+                outputs.append(output)
+        return outputs
 
 
 async def _answer(stream: str, accepted: list[Output], batches: Mapping[str, Batch]) -> Answer:
