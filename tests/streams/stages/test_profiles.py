@@ -8,7 +8,7 @@ from tagwell_models.tasks import Task
 from tagwell_streams import messages
 from tagwell_streams.events import Account
 from tagwell_streams.intake.contacts import contact_of
-from tagwell_streams.messages import Forget, Form, Registered, Update, View, Visit
+from tagwell_streams.messages import Forget, Form, Registered, Update, View, Visit, Wake
 from tagwell_streams.settings import AudienceSettings
 from tagwell_streams.stages import erasure
 from tagwell_streams.stages.profiles.stage import Profiles
@@ -59,6 +59,14 @@ async def test_repeats_and_any_order_give_the_profile_of_clean_delivery(stage, s
     assert await final(stage, *(messy[n : n + 40] for n in range(0, len(messy), 40))) == clean
     assert clean["tags"] == {"country": ["0/1"]}
     assert await final(stage, sent) is None
+
+
+async def test_a_batch_that_writes_too_much_leaves_visitors_for_the_next(stage, monkeypatch):
+    monkeypatch.setattr("tagwell_streams.stages.profiles.stage.MAX_BATCH_BYTES", 1)
+    await stage.run(Wake("idle"), Visit("v", read("a")), Visit("w", read("a")))
+    assert [profile["key"] for profile in stage.published("profiles")] == ["v"]
+    await stage.run_queued()
+    assert [profile["key"] for profile in stage.published("profiles")] == ["w"]
 
 
 async def test_a_later_form_leaves_what_it_does_not_say(stage):

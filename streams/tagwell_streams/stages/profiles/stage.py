@@ -9,11 +9,11 @@ import msgspec
 from tagwell_core.text import digest
 from tagwell_streams.events import event_id
 from tagwell_streams.intake.contacts import marker
-from tagwell_streams.log import Output
-from tagwell_streams.messages import Forget, Internal, Registered, Visit
+from tagwell_streams.log import Output, Route
+from tagwell_streams.messages import Forget, Internal, Registered, Visit, Wake
 from tagwell_streams.settings import AudienceSettings
 from tagwell_streams.stages import erasure
-from tagwell_streams.stages.base import State
+from tagwell_streams.stages.base import MAX_BATCH_BYTES, State
 from tagwell_streams.stages.profiles.visitor import Visitor
 from tagwell_streams.stages.timers import Timers
 from tagwell_streams.topics import internal
@@ -34,7 +34,8 @@ class Profiles:
     ) -> list[Output]:
         by_visitor: dict[str, list[Internal]] = defaultdict(list)
         for message in messages:
-            by_visitor[message.key].append(message)
+            if not isinstance(message, Wake):
+                by_visitor[message.key].append(message)
         outputs: list[Output] = []
         # Timers outlast a visitor, so they hold only the hash.
         timers, waiting = Timers(state, "idle"), []
@@ -44,6 +45,9 @@ class Profiles:
             if Forget in map(type, own):
                 erasure.mark(state, hashed, now)
                 outputs += [_remove(key, state)] if stored else []
+            elif state.written_bytes > MAX_BATCH_BYTES:
+                # A profile does not depend on the order of its messages, so these can wait.
+                outputs += [message.to("profiles", Route.SAME_PARTITION) for message in own]
             elif stored or not erasure.marked_at(state, hashed):
                 visitor = stored[1] if stored else Visitor(now)
                 outputs += self._learn(key, visitor, own, now)
