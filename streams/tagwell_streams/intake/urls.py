@@ -33,9 +33,12 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
 _PLAIN_PATH = re.compile(r"(/(?!\.)[\w.~-]*)+", re.ASCII)
 
 
-def canonical_url(url: str, ignored_parameters: Collection[str] = ()) -> str:
+def canonical_url(
+    url: str, ignored_parameters: Collection[str] = (), *, sort_query: bool = True
+) -> str:
     """Drop credentials, trackers and the fragment, sort the query, and spell the rest one way.
 
+    Without `sort_query` the result is no key, but the URL to request from the site.
     Raises ValueError for what is not an http or https URL, or is too long.
     """
     _check_length(url)
@@ -46,7 +49,7 @@ def canonical_url(url: str, ignored_parameters: Collection[str] = ()) -> str:
         # Whatever stands before an @ may be a password.
         shown = url.rpartition("@")[2][:80]
         raise ValueError(f"{shown!r} is not a page's URL: {error}.") from None
-    query = _query(query, ignored_parameters)
+    query = _query(query, ignored_parameters, sort_query)
     return _check_length(f"{origin}{_path(path)}{'?' if query else ''}{query}")
 
 
@@ -102,7 +105,7 @@ def _path(path: str) -> str:
     return "/" + "/".join([*kept, ""] if segment in (".", "..") else kept)
 
 
-def _query(query: str, ignored_parameters: Collection[str]) -> str:
+def _query(query: str, ignored_parameters: Collection[str], sort: bool) -> str:
     if not query:
         return ""
     ignored = {name.lower() for name in ignored_parameters}
@@ -113,8 +116,10 @@ def _query(query: str, ignored_parameters: Collection[str]) -> str:
         plain = unquote(name).lower().removeprefix("amp;")
         if not (plain in ignored or _TRACKER.fullmatch(plain) or _EMAIL.fullmatch(unquote(value))):
             kept.append((_respell(name), equals + _respell(value)))
-    # The values of a repeated name keep their order, which may have a meaning.
-    return "&".join(name + value for name, value in sorted(kept, key=lambda pair: pair[0]))
+    if sort:
+        # The values of a repeated name keep their order, which may have a meaning.
+        kept.sort(key=lambda pair: pair[0])
+    return "&".join(name + value for name, value in kept)
 
 
 def _respell(text: str) -> str:
