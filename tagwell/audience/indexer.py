@@ -7,9 +7,8 @@ import msgspec
 
 from tagwell.audience.page_indexer import file_page
 from tagwell.audience.review_queue import file_doubts
-from tagwell.audience.store import Store
+from tagwell.audience.store import Store, StoreRebuilt
 from tagwell.audience.terms import ACCOUNT, MOST_A_DAY, Cell, reading_of, term, terms_of
-from tagwell_core.errors import TagwellError
 from tagwell_core.text import fold
 from tagwell_models.entities.companies import company_id
 from tagwell_models.tasks import Task
@@ -31,7 +30,7 @@ class Filing:
         store = self._store
         with store.transaction():
             if store.version[0] != self._generation:
-                raise TagwellError("Another process has emptied the read store. Start this again.")
+                raise StoreRebuilt
             positions, latest = store.positions(stream), {}
             for message in messages:
                 if message.origin.offset >= positions.get(message.origin.partition, 0):

@@ -9,6 +9,7 @@ from typing import Any
 
 import msgspec
 
+from tagwell_core.errors import TagwellError
 from tagwell_core.sqlite import open_versioned
 from tagwell_streams.topics import TOMBSTONE_DAYS
 
@@ -77,6 +78,13 @@ CREATE TRIGGER doubt_settled AFTER DELETE ON doubts BEGIN
     UPDATE doubt_counts SET doubts = doubts - 1 WHERE task = old.task;
 END;
 """
+
+
+class StoreRebuilt(TagwellError):
+    """Another process has emptied the store, as one does after a change of the settings."""
+
+    def __init__(self) -> None:
+        super().__init__("Another process is rebuilding the read store. Run this again.")
 
 
 class Store:

@@ -5,9 +5,8 @@ import time
 from pathlib import Path
 
 from tagwell.audience.indexer import STREAMS, Filing
-from tagwell.audience.store import Store
+from tagwell.audience.store import Store, StoreRebuilt
 from tagwell.config.home import Home
-from tagwell_core.errors import TagwellError
 from tagwell_core.text import digest
 from tagwell_streams.log import Log, batches
 from tagwell_streams.topics import MIB
@@ -23,7 +22,7 @@ async def catch_up(home: Home, store: Store, log: Log) -> None:
     half_life = home.settings.audience.half_life_days
     recipe = digest(home.settings.models.encoder, str(float(half_life)))
     if store.read_up_to and store.fact("recipe") != recipe:
-        raise TagwellError("The settings of the read store have changed. Start this again.")
+        raise StoreRebuilt
     await asyncio.to_thread(store.start_again_unless, recipe)
     filing, began = Filing(store, half_life, home.settings.tasks), time.time()
     generation = store.version[0]

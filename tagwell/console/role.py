@@ -5,7 +5,7 @@ import logging
 import time
 
 from tagwell.audience.reader import Reader
-from tagwell.audience.store import Store
+from tagwell.audience.store import Store, StoreRebuilt
 from tagwell.audience.surges import announce, surges
 from tagwell.audience.sync import catch_up, store_folder
 from tagwell.config.connections import open_log, remote_models, token
@@ -29,6 +29,15 @@ MOST_WAITING = 200
 async def run_console(home: Home, kafka: str | None, host: str) -> None:
     """Runs until it is cancelled."""
     check_host(host)
+    while True:
+        try:
+            await _serve(home, kafka, host)
+        except* StoreRebuilt:
+            logger.info("Another process is rebuilding the read store. Reading the settings again.")
+            home = Home.open(home.path)
+
+
+async def _serve(home: Home, kafka: str | None, host: str) -> None:
     async with (
         open_log(home, kafka) as log,
         remote_models(home) as models,

@@ -8,12 +8,12 @@ import tempfile
 import time
 from contextlib import suppress
 
+from aiohttp import web
 from prometheus_client.multiprocess import mark_process_dead
 
 from tagwell.config.connections import open_log
 from tagwell.config.home import Home
-from tagwell.roles.lifecycle import REFUSED, SUPERVISED, check_host
-from tagwell_core.errors import TagwellError
+from tagwell.roles.lifecycle import REFUSED, SUPERVISED, listening
 
 logger = logging.getLogger(__name__)
 ROLES = ("serve", "worker", "scheduler", "collector", "console")
@@ -22,9 +22,13 @@ STEADY_SECONDS = 60
 
 
 async def run_everything(home: Home, kafka: str | None, host: str | None) -> None:
-    """Runs until it is cancelled, or a role refuses its very first start."""
+    """Run until cancelled. Once the roles have started, nothing that one does stops another."""
     host = host or home.settings.host
-    check_host(host)
+    # A second `tagwell up` on the same ports must fail, and not restart its roles for ever.
+    ports = home.settings.ports
+    for port in (ports.console, ports.collector, ports.model_server):
+        async with listening(web.Application(), host, [port]):
+            pass
     async with open_log(home, kafka):
         pass
     # The roles count into files here, so their metrics add up and outlast a restart.
@@ -38,13 +42,12 @@ async def run_everything(home: Home, kafka: str | None, host: str | None) -> Non
 
 
 async def _keep_running(role: str, environment: dict[str, str]) -> None:
-    pause, first = FIRST_PAUSE, True
+    pause = FIRST_PAUSE
     while True:
         started = time.monotonic()
         status = await _run(role, environment)
-        if first and status == REFUSED:
-            raise TagwellError(f"`tagwell {role}` can't run, for the reason above.")
-        first = False
+        if status == REFUSED:
+            logger.error("`tagwell %s` can't run, for the reason above. The others go on.", role)
         pause = FIRST_PAUSE if time.monotonic() - started > STEADY_SECONDS else pause
         logger.warning("%s ended with status %d. Restarting it in %.1f s.", role, status, pause)
         await asyncio.sleep(pause)

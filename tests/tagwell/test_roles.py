@@ -1,0 +1,37 @@
+"""One role's failure, or a change of the settings, stops no other role."""
+
+import urllib.request
+from contextlib import suppress
+
+import yaml
+
+from tests.stack import Stack, listens, wait_for
+
+
+def answers(port, path):
+    with suppress(OSError), urllib.request.urlopen(f"http://127.0.0.1:{port}{path}"):
+        return True
+    return False
+
+
+def test_up_outlives_a_role_that_refuses_to_run_and_a_rebuilt_read_store(home):
+    # The model server refuses this task, whose taxonomy is missing.
+    with Stack(home, tasks={"desk": {"taxonomy": "absent.yaml"}}) as stack:
+        up = stack.start("up")
+        wait_for(lambda: "`tagwell serve` can't run" in stack.logs(), what="the refusal")
+        wait_for(lambda: answers(stack.ports["console"], "/api/accounts"), what="the console")
+        stack.send("page-views", {"url": "https://a.example/", "visitor": "v"})
+        stack.settle()
+        assert "Is Tagwell already running?" in stack.run("up", check=False).stderr
+
+        settings = yaml.safe_load(stack.home.settings_file.read_text())
+        settings["audience"] = {"half_life_days": 7}
+        stack.home.settings_file.write_text(yaml.safe_dump(settings))
+        stack.run("accounts")
+        wait_for(lambda: stack.logs().count("The console is at") == 2, what="the new settings")
+        assert answers(stack.ports["console"], "/api/accounts")
+        assert listens(stack.ports["collector"])
+        for role in ("worker", "scheduler", "collector", "console"):
+            assert stack.logs().count(f"Started {role} ") == 1
+        up.terminate()
+        assert up.wait(30) == 0
