@@ -27,6 +27,8 @@ training/
 discovery/
 reports/
 *.lock
+# Models, which are large and hold known values from your rows.
+models/
 """
 """By default the home is in the current folder, which is often a repository."""
 
@@ -87,14 +89,25 @@ class Home:
 
 
 def _add_starter_files(home: Path) -> None:
-    """Add what is missing, and never touch a file that is there."""
+    """Add what is missing, and never replace a file that is there."""
     (home / "taxonomies").mkdir(exist_ok=True)
     for source in STARTER.rglob("*.yaml"):
         if not (target := home / source.relative_to(STARTER)).exists():
             shutil.copyfile(source, target)
-    if not (target := home / ".gitignore").exists():
-        target.write_text(IGNORED)
+    _update_gitignore(home / ".gitignore")
     if not (target := home / "taxonomies" / "country.yaml").exists():
         from tagwell_models.countries import country_taxonomy
 
         write_taxonomy(target, country_taxonomy())
+
+
+def _update_gitignore(path: Path) -> None:
+    """Append the patterns that the file lacks, except one that the user has negated with `!`."""
+    if not path.exists():
+        path.write_text(IGNORED)
+        return
+    written = path.read_bytes()
+    present = {line.strip().removeprefix(b"!") for line in written.splitlines()}
+    patterns = [line for line in IGNORED.encode().splitlines() if not line.startswith(b"#")]
+    if missing := [pattern for pattern in patterns if pattern not in present]:
+        path.write_bytes(b"\n".join([written.removesuffix(b"\n"), *missing, b""]))
