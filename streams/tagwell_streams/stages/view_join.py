@@ -16,6 +16,7 @@ from tagwell_streams.stages.timers import Timers
 from tagwell_streams.topics import internal
 
 OUTPUT = "page-views.enriched"
+PARKED = "parked/"
 REPEAT_WINDOW = timedelta(hours=24)
 MAX_RELEASED = 1000
 """Parked views in one batch. The stage wakes itself for the rest."""
@@ -40,6 +41,8 @@ class ViewJoin:
                 erasure.mark(state, message.key, now)
             elif isinstance(message, View):
                 batch.add_view(message)
+        if Forget in map(type, messages):
+            batch.drop_forgotten()
         return batch.close(self._wait)
 
 
@@ -75,6 +78,8 @@ class _Batch:
         if self._state.get(mark, bool):
             metrics.IGNORED.labels("page-views", "repeat").inc()
             return
+        if self._is_forgotten(view):
+            return
         self._state.put(mark, True)
         self._seen.append(mark)
         known = self._page(view.key)
@@ -86,6 +91,16 @@ class _Batch:
         self._parked.append(key)
         if known:
             self._unreleased.add(view.key)
+
+    def drop_forgotten(self) -> None:
+        """Delete the parked views of forgotten visitors now, and not when they are released."""
+        keys = self._state.keys(PARKED, limit=MAX_RELEASED)
+        while keys:
+            for key in keys:
+                view = self._state.get(key, View)
+                if view and self._is_forgotten(view):
+                    self._state.delete(key)
+            keys = self._state.keys(PARKED, after=keys[-1], limit=MAX_RELEASED)
 
     def close(self, wait: timedelta) -> list[Output]:
         """Run the timers, and return the batch's outputs."""
@@ -129,7 +144,9 @@ class _Batch:
                 views[key] = view
         left = []
         for key, view in sorted(views.items(), key=lambda item: item[1].at):
-            if self._room:
+            if self._is_forgotten(view):
+                self._state.delete(key)
+            elif self._room:
                 self._state.delete(key)
                 self._released += 1
                 self._released_bytes += self._publish(view, self._page(view.key))
@@ -139,13 +156,17 @@ class _Batch:
 
     def _publish(self, view: View, known: PageChange | None) -> int:
         """Add a view's outputs, and return their size in bytes."""
-        if erasure.marked_at(self._state, marker(view.record["visitor"])):
-            metrics.IGNORED.labels("page-views", "forgotten").inc()
-            return 0
         page = known.page if known else None
         outputs = [join(view, page), visit_of(view, page).to("profiles")]
         self._outputs += outputs
         return sum(len(output.value or b"") for output in outputs)
+
+    def _is_forgotten(self, view: View) -> bool:
+        """Return whether the view must be dropped, and if so count it."""
+        forgotten = erasure.marked_at(self._state, marker(view.record["visitor"])) is not None
+        if forgotten:
+            metrics.IGNORED.labels("page-views", "forgotten").inc()
+        return forgotten
 
     def _page(self, url: str) -> PageChange | None:
         return self._state.get(f"page/{url}", PageChange)
@@ -165,4 +186,4 @@ def join(view: View, page: ViewedPage | None) -> Output:
 
 
 def _parking(url: str) -> str:
-    return f"parked/{digest(url)}/"
+    return f"{PARKED}{digest(url)}/"

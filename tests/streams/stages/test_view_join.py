@@ -3,7 +3,8 @@ from datetime import timedelta
 import pytest
 
 from tagwell_streams.events import ViewedPage
-from tagwell_streams.messages import PageChange, View
+from tagwell_streams.intake.contacts import marker
+from tagwell_streams.messages import Forget, PageChange, View
 from tagwell_streams.stages.view_join import ViewJoin
 from tagwell_streams.topics import MIB
 from tests.streams.fakes import NOW, Partition
@@ -102,3 +103,14 @@ async def test_live_views_of_a_large_page_leave_in_bounded_batches(partition):
 async def test_a_live_view_does_not_wait_behind_a_flood(partition):
     await partition.run(page(1, "other"), *(view(str(n)) for n in range(7000)))
     assert "live" in [event["key"] for event in await partition.run(page(1), view("live", "other"))]
+
+
+async def test_a_forgotten_visitor_has_no_parked_view_left_and_gets_no_new_one(partition):
+    def of_ada(identity):
+        return View("page", identity, NOW, {"visitor": "ada"})
+
+    await partition.run(view("kept"), *(of_ada(str(n)) for n in range(2500)))
+    await partition.run(Forget(marker("ada")))
+    await partition.run(of_ada("later"))
+    assert not [value for value in partition.store.values() if b'"ada"' in value]
+    assert [event["key"] for event in await partition.run(page(1))] == ["kept"]
