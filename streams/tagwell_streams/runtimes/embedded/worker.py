@@ -2,10 +2,9 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, closing
 from datetime import UTC, datetime
-from functools import partial
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -13,12 +12,11 @@ from filelock import FileLock, Timeout
 from tagwell_core.errors import TagwellError
 from tagwell_streams import messages, metrics
 from tagwell_streams.intake.stage import Intake
-from tagwell_streams.log import Message, Output
+from tagwell_streams.log import Message
 from tagwell_streams.runtimes.embedded.database import POLL_SECONDS, Database
+from tagwell_streams.runtimes.intake_slices import intake_slices
 from tagwell_streams.stages.base import BATCH_MESSAGES, TICK_SECONDS, Stage, State
 from tagwell_streams.topics import INTAKE_INPUTS
-
-Compute = Callable[[Sequence[Message], State], Awaitable[list[Output]]]
 
 
 async def run_embedded(path: Path, intake: Intake, stages: Sequence[Stage]) -> None:
@@ -27,11 +25,9 @@ async def run_embedded(path: Path, intake: Intake, stages: Sequence[Stage]) -> N
         async with asyncio.TaskGroup() as group:
             group.create_task(_expire(database))
             for stream in INTAKE_INPUTS:
-                compute = partial(_intake, intake, stream)
-                group.create_task(_consume(database, stream, intake.batch_bytes, compute))
+                group.create_task(_run_intake(database, intake, stream))
             for stage in stages:
-                compute = partial(_stage, stage)
-                group.create_task(_consume(database, stage.input, stage.batch_bytes, compute))
+                group.create_task(_run_stage(database, stage))
 
 
 def worker_lock(path: Path) -> AbstractContextManager[object]:
@@ -44,14 +40,25 @@ def worker_lock(path: Path) -> AbstractContextManager[object]:
         ) from None
 
 
-async def _consume(database: Database, stream: str, batch_bytes: int, compute: Compute) -> None:
+async def _run_intake(database: Database, intake: Intake, stream: str) -> None:
+    while True:
+        batch = await _next_batch(database, stream, intake.batch_bytes)
+        if batch:
+            async for done, outputs in intake_slices(intake, stream, batch):
+                database.finish(stream, done, {}, outputs)
+                metrics.count_batch(stream, [message.time for message in done], outputs)
+        await asyncio.sleep(0 if batch else POLL_SECONDS)
+
+
+async def _run_stage(database: Database, stage: Stage) -> None:
+    stream = stage.input
     next_tick = 0.0
     while True:
-        metrics.LAG.labels(stream).set((await database.backlog(stream)).waiting)
-        batch = database.unhandled(stream, BATCH_MESSAGES, batch_bytes)
+        batch = await _next_batch(database, stream, stage.batch_bytes)
         if batch or time.monotonic() >= next_tick:
             state = State(database.store(stream))
-            outputs = await compute(batch, state)
+            decoded = [messages.decode(message.value or b"") for message in batch]
+            outputs = await stage.process(decoded, state, datetime.now(UTC))
             if batch or state.changes:
                 database.finish(stream, batch, state.changes, outputs)
             metrics.count_batch(stream, [message.time for message in batch], outputs)
@@ -59,13 +66,10 @@ async def _consume(database: Database, stream: str, batch_bytes: int, compute: C
         await asyncio.sleep(0 if batch else POLL_SECONDS)
 
 
-async def _intake(intake: Intake, stream: str, batch: Sequence[Message], _: State) -> list[Output]:
-    return await intake.process(stream, batch)
-
-
-async def _stage(stage: Stage, batch: Sequence[Message], state: State) -> list[Output]:
-    decoded = [messages.decode(message.value or b"") for message in batch]
-    return await stage.process(decoded, state, datetime.now(UTC))
+async def _next_batch(database: Database, stream: str, max_bytes: int) -> list[Message]:
+    """Report the stream's lag, and return its next unhandled messages."""
+    metrics.LAG.labels(stream).set((await database.backlog(stream)).waiting)
+    return database.unhandled(stream, BATCH_MESSAGES, max_bytes)
 
 
 async def _expire(database: Database) -> None:
