@@ -32,6 +32,18 @@ tests:
           - {labels: '{alertname="TagwellRefreshFailed", work="refresh", task="sector"}', value: 1}
       - {expr: *firing, eval_time: 90m, exp_samples: []}
 
+  - name: a loss fires for a day, even if the first scrape of the worker already shows it
+    interval: 1m
+    input_series:
+      - {series: 'tagwell_lag{stream="pages"}', values: 0x1500}
+      - {series: 'tagwell_last_loss_timestamp_seconds{stream="pages"}', values: _x10 600x1490}
+      - {series: 'tagwell_last_loss_timestamp_seconds{stream="labels"}', values: 0x1500}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 11m
+        exp_samples: [{labels: '{alertname="TagwellInputLost", stream="pages"}', value: 1}]
+      - {expr: *firing, eval_time: 1460m, exp_samples: []}
+
   - name: a backlog that grows while the workers work
     interval: 1m
     input_series:

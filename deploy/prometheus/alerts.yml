@@ -34,6 +34,16 @@ groups:
             and send it again. If Tagwell lacked a label or a task, add it and run
             `tagwell dead-letters replay`. Dead letters are kept for 14 days.
 
+      - alert: TagwellInputLost
+        expr: time() - max by (stream) (tagwell_last_loss_timestamp_seconds > 0) < 24 * 3600
+        labels: {severity: critical}
+        annotations:
+          summary: "Kafka removed messages of {{ $labels.stream }} before a worker read them"
+          description: >-
+            `tagwell status` gives the partitions and offsets. Send those records again from their
+            source. Then raise the topic's retention, or find out why the workers were down or
+            behind for that long, or who deleted the topic.
+
       - alert: TagwellModelServerDown
         expr: max(tagwell_model_server_up) == 0
         for: 5m

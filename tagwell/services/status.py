@@ -11,13 +11,16 @@ from tagwell.config.connections import find_cluster, open_log, remote_models
 from tagwell.config.home import Home
 from tagwell.services import run_log
 from tagwell_models.interface import Card
+from tagwell_streams import losses
 from tagwell_streams.dead_letters import open_letters
 from tagwell_streams.events import SweepProgress
 from tagwell_streams.log import Backlog, Log
+from tagwell_streams.losses import Loss
 from tagwell_streams.stages.tagging.reinference_sweep import PROGRESS
 from tagwell_streams.topics import HANDLED, INPUTS, PUBLIC, VIEW_HTML, internal
 
 SHOWN_RUNS = 10
+SHOWN_LOSSES = 10
 
 
 class ModelServer(msgspec.Struct):
@@ -39,6 +42,8 @@ class Status(msgspec.Struct):
     streams: dict[str, Backlog]
     """An input's `waiting` includes what intake has passed on and its stage has yet to handle."""
     dead_letters: int
+    losses: list[Loss]
+    """The messages that Kafka removed unread, as workers noticed in the last 30 days."""
     sweeps: dict[str, Sweep]
     """Those that are running, by stream."""
     runs: list[run_log.Run]
@@ -51,6 +56,7 @@ async def gather_status(home: Home, kafka: str | None) -> Status:
         # Read in the order that events flow, so that none slips between two counts.
         backlogs = {stream: await log.backlog(stream) for stream in dict.fromkeys(HANDLED + PUBLIC)}
         dead_letters = sum([1 async for _ in open_letters(log)])
+        lost = await losses.recent(log)
         sweeps = await _sweeps(log)
     streams = {stream: backlogs[stream] for stream in PUBLIC}
     for stream in INPUTS:
@@ -68,6 +74,7 @@ async def gather_status(home: Home, kafka: str | None) -> Status:
         models=server.cards if server else stored,
         streams=streams,
         dead_letters=dead_letters,
+        losses=lost,
         sweeps=sweeps,
         runs=run_log.read(home),
     )
@@ -88,7 +95,12 @@ def print_status(status: Status) -> None:
     console.print(f"Runtime       {status.runtime}")
     state = f"up on {server.device}" if server.up else "not running"
     console.print(f"Model server  {state} ({server.url})")
-    console.print(f"Dead letters  {status.dead_letters:,}\n")
+    console.print(f"Dead letters  {status.dead_letters:,}")
+    if earlier := status.losses[:-SHOWN_LOSSES]:
+        console.print(f"Lost input    {len(earlier):,} earlier losses, which --json lists")
+    for loss in status.losses[-SHOWN_LOSSES:]:
+        console.print(f"Lost input    {loss.at:%m-%d %H:%M}  {loss}")
+    console.print()
 
     models = Table("model", "taxonomy", "calibrated", box=None, pad_edge=False)
     for card in status.models:
@@ -103,6 +115,8 @@ def print_status(status: Status) -> None:
         waiting = f"{backlog.waiting:,}" if name in INPUTS else ""
         streams.add_row(name, f"{backlog.written:,}", waiting)
     console.print(streams)
+    if status.runtime != "embedded":
+        console.print("These are offsets, so they count Kafka's transaction markers too.")
     for name, sweep in status.sweeps.items():
         done = f"{sweep.records - sweep.stale:,} of {sweep.records:,}"
         console.print(f"\nSweep of {name}: {done} records are on the live models.")

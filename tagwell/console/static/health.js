@@ -11,7 +11,7 @@ export function health(signal) {
 }
 
 async function status() {
-  const { model_server: server, runtime, sweeps, runs, dead_letters } = await get("status");
+  const { model_server: server, runtime, sweeps, runs, dead_letters, losses } = await get("status");
   const { items: changes } = await get("changes", { limit: 3 });
   const change = (x) => h("p", {}, when(x.at), ` ${x.command} `,
     chip(x.outcome ?? "running", x.outcome === "done" ? "" : "parent"),
@@ -26,6 +26,7 @@ async function status() {
       ["Runtime", runtime === "embedded" ? "Embedded" : "Kafka", runtime.split(" at ")[1]],
       ["Sweeps", Object.keys(sweeps).length || "None", "running"],
       ["Dead letters", number(dead_letters), "not replayed"],
+      ...(losses.length ? [["Lost input", count(losses.length, "gap"), "see tagwell status"]] : []),
       ["Last run", last?.outcome ?? "None", last && `${last.work} of ${last.task}`],
     ),
     Object.entries(sweeps).map(sweep),
