@@ -1,21 +1,17 @@
 """A chat model: one on this machine, or an OpenAI-compatible endpoint that the user has set."""
 
-import asyncio
 from collections.abc import Callable, Sequence
-from typing import Annotated, Any
-
-import aiohttp
-import msgspec
+from typing import Any
 
 from tagwell_core.errors import TagwellError
 from tagwell_models.settings import ModelSettings
+from tagwell_trainers.discovery.remote_llm import RemoteLlm
 from tagwell_trainers.discovery.settings import LlmSettings
 
 Chat = list[dict[str, str]]
 Llm = Callable[[Sequence[Chat], str, int], list[str]]
 """The replies to the chats, given how a reply should begin and its most tokens."""
 AT_A_TIME = 8
-PATIENCE = aiohttp.ClientTimeout(total=120, sock_connect=10)
 
 
 def chat(instruction: str, shown: Sequence[tuple[str, str]], question: str) -> Chat:
@@ -84,47 +80,3 @@ class LocalLlm:
 
         turns = [{**turn, "content": plain(turn["content"])} for turn in turns]
         return str(tokenizer.apply_chat_template(turns, tokenize=False, add_generation_prompt=True))
-
-
-class _Message(msgspec.Struct):
-    content: str | None = None
-
-
-class _Choice(msgspec.Struct):
-    message: _Message
-
-
-class _Completion(msgspec.Struct):
-    choices: Annotated[list[_Choice], msgspec.Meta(min_length=1)]
-
-
-class RemoteLlm:
-    def __init__(self, url: str, model: str, key: str | None) -> None:
-        self._url = url.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
-        self._model = model
-        self._headers = {"Authorization": f"Bearer {key}"} if key else {}
-
-    def __call__(self, chats: Sequence[Chat], opening: str, most_tokens: int) -> list[str]:
-        try:
-            return asyncio.run(self._ask_all(chats, most_tokens))
-        except (aiohttp.ClientError, TimeoutError, ValueError) as error:
-            cause = str(error) or "no answer in time"
-            raise TagwellError(f"The endpoint in discovery.llm.url failed: {cause}") from error
-
-    async def _ask_all(self, chats: Sequence[Chat], most_tokens: int) -> list[str]:
-        async with aiohttp.ClientSession(headers=self._headers, timeout=PATIENCE) as session:
-            return await asyncio.gather(*(self._ask(session, x, most_tokens) for x in chats))
-
-    async def _ask(self, session: aiohttp.ClientSession, turns: Chat, most_tokens: int) -> str:
-        body = {
-            "model": self._model,
-            "messages": turns,
-            "temperature": 0,
-            "max_tokens": most_tokens,
-        }
-        # A redirect would send the texts to a host that the user did not name.
-        async with session.post(self._url, json=body, allow_redirects=False) as response:
-            if response.status != 200:
-                raise ValueError(f"HTTP {response.status} {response.reason}")
-            completion = msgspec.json.decode(await response.read(), type=_Completion)
-        return completion.choices[0].message.content or ""
