@@ -1,8 +1,11 @@
 """Pages' vectors: embedding them, and an index that follows the store."""
 
+import hashlib
+import logging
 import os
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import cast
 
 import msgspec
@@ -19,12 +22,16 @@ from tagwell_models.settings import ModelSettings
 # usearch makes its libraries' symbols global, and ONNX Runtime crashes if it loads after that.
 from usearch.index import Index
 
+logger = logging.getLogger(__name__)
 Vector = NDArray[np.float32]
 TOKENS = 1024
 PAGES_AT_A_TIME = 16
 SAVE_AFTER = 2000
 """Changes. A process that opens the saved index makes the later ones itself."""
 FIRST_SEARCHED, MOST_SEARCHED = 128, 32_768
+FORMAT = b"tagwell-index/2"
+"""A saved index is USearch's bytes, then this, then the SHA-256 of those bytes."""
+TRAILER_BYTES = len(FORMAT) + hashlib.sha256().digest_size
 
 
 class Embedder:
@@ -89,7 +96,7 @@ class PageIndex:
         path = store.folder / f"{store.version[0]}.usearch"
         if self._generation != path.stem:
             self._generation, self._added, self._dropped = path.stem, 0, 0
-            self._index = Index.restore(path) if path.exists() else None
+            self._index = _load(path)
             if self._index is not None:
                 self._added = int(np.max(np.asarray(self._index.keys), initial=0))
         rows = store.sql.execute("SELECT id, vector FROM vectors WHERE id > ?", [self._added])
@@ -107,6 +114,34 @@ class PageIndex:
             self._dropped = number
             self._unsaved += cast(int, self._index.remove(key))
         if self._unsaved >= SAVE_AFTER:
-            self._index.save(partial := path.with_suffix(f".{os.getpid()}.partial"))
-            partial.replace(path)
+            _save(self._index, path)
             self._unsaved = 0
+
+
+def _save(index: Index, path: Path) -> None:
+    partial = path.with_suffix(f".{os.getpid()}.partial")
+    index.save(partial)
+    trailer = _trailer(np.memmap(partial, mode="r").data)
+    with partial.open("ab") as file:
+        file.write(trailer)
+    partial.replace(path)
+
+
+def _load(path: Path) -> Index | None:
+    """Return the saved index, or None if it must be built from the store's vectors.
+
+    USearch trusts what it reads: a damaged file may crash it, or give wrong neighbours.
+    """
+    try:
+        content = np.memmap(path, mode="r").data if path.stat().st_size else memoryview(b"")
+    except FileNotFoundError:
+        return None
+    if content[-TRAILER_BYTES:] == _trailer(content[:-TRAILER_BYTES]):
+        return Index.restore(path)
+    logger.warning("%s is damaged or has an older format. It is being rebuilt.", path)
+    path.unlink(missing_ok=True)
+    return None
+
+
+def _trailer(content: memoryview) -> bytes:
+    return FORMAT + hashlib.sha256(content).digest()

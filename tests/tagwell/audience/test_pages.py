@@ -44,6 +44,28 @@ def test_the_index_follows_updates_and_deletes_also_when_it_was_saved(site, monk
         pages.related(site.reader, url("football/1"))
 
 
+DAMAGE = {
+    "empty": lambda content: b"",
+    "cut in its header": lambda content: content[:10],
+    "cut in half": lambda content: content[: len(content) // 2],
+    "zeroed vectors": lambda content: content[:8] + bytes(3000) + content[3008:],
+    "format 1": lambda content: content[: -vector_index.TRAILER_BYTES],
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_a_damaged_index_is_rebuilt_once(damage, site, monkeypatch, caplog):
+    monkeypatch.setattr(vector_index, "SAVE_AFTER", 1)
+    expected = rows(pages.related(site.reader, url("football/0")))
+    [file] = site.store.folder.glob("*.usearch")
+    file.write_bytes(DAMAGE[damage](file.read_bytes()))
+
+    for _ in range(2):
+        assert rows(pages.related(Reader(site.home, site.store), url("football/0"))) == expected
+        assert file.exists()
+    assert caplog.text.count("is being rebuilt") == 1
+
+
 def test_a_page_whose_text_is_the_same_is_not_embedded_again(site):
     site.put("pages.enriched", page(url("football/0"), TEXTS["football/0"], "fraud-prevention"))
     assert site.reader.embed.embed_some(site.store) == 0
