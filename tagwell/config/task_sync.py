@@ -31,15 +31,25 @@ def training_lock(home: Home, name: str) -> AbstractContextManager[object]:
         raise Busy(f"{name} is being trained already. Wait for that run to end.") from None
 
 
-def adopt(home: Home, live: Manifest, before: Manifest | None, *, overrule: bool = False) -> None:
-    """Call it once `live` is live. It is in the registry whole, so a crash before this is safe.
+def adopt(
+    home: Home,
+    live: Manifest,
+    before: Manifest | None,
+    *,
+    replace_taxonomy: bool = False,
+    started_with: Task | None = None,
+) -> None:
+    """Write the settings and the taxonomy of `live` to the home, except what the user has edited.
 
-    What the user has edited since `before` stays, unless the command itself was to replace it.
+    Call it once `live` is live. It is in the registry whole, so a crash before this is safe.
+    `before` is the version that was live until now. After training, `started_with` is the task as
+    the settings had it when the command began.
     """
     with FileLock(home.path / ".settings.lock"):
         home = Home.open(home.path)
         if live.name in home.settings.tasks:
-            task = _updated(home, live, before, overrule)
+            task = _merge_settings(home.task(live.name), live, before, started_with)
+            task = _merge_taxonomy(home, task, live, before, replace_taxonomy)
         elif "task" in live.config:
             task = msgspec.convert(live.config["task"], Task)
             task = _with_taxonomy(home, live.name, task, home.registry.taxonomy(live))
@@ -50,23 +60,46 @@ def adopt(home: Home, live: Manifest, before: Manifest | None, *, overrule: bool
             _write_task(home, live.name, task)
 
 
-def _updated(home: Home, live: Manifest, before: Manifest | None, overrule: bool) -> Task:
-    task, now, was = (
-        home.task(live.name),
-        built_with(live.config),
-        built_with((before or live).config),
-    )
-    changes = {x: now[x] for x in now if overrule or getattr(task, x) == was[x]}
-    if not overrule and task.stream and not live.config.get("task", {"stream": True}).get("stream"):
+def _merge_settings(
+    task: Task, live: Manifest, before: Manifest | None, started_with: Task | None
+) -> Task:
+    """Return the task with each setting of `live` that the user has not changed meanwhile."""
+    wanted = built_with(live.config)
+    base = built_with(msgspec.to_builtins(started_with) or (before or live).config)
+    changes = {field: x for field, x in wanted.items() if getattr(task, field) == base[field]}
+    if not started_with and not _overrules_gate(live, before):
+        # A version needs its template, but serves as well under another precision target.
+        changes.pop("precision", None)
+    if task.stream and not live.config.get("task", {"stream": True}).get("stream"):
         # It was trained on a file alone, so its template names that file's columns.
         changes.pop("template", None)
-    if changes.get("template", task.template) != task.template:
-        say(f"The template of {live.name} is now {changes['template']!r}.")
-    task = msgspec.structs.replace(task, **changes)
+    for field, value in wanted.items():
+        if value == getattr(task, field):
+            continue
+        if field in changes:
+            say(f"The {field} of {live.name} is now {value!r}.")
+        else:
+            say(
+                f"The {field} of {live.name} stays {getattr(task, field)!r}, though "
+                f"{live.card.model} was built with {value!r}. The next version will use yours."
+            )
+    return msgspec.structs.replace(task, **changes)
+
+
+def _overrules_gate(live: Manifest, before: Manifest | None) -> bool:
+    """Return whether this promotion finishes a `tagwell train` whose version missed the gate."""
+    rejected = "gate" in live.config and not live.config["gate"]["passed"]
+    return rejected and before is not None and live.version > before.version
+
+
+def _merge_taxonomy(
+    home: Home, task: Task, live: Manifest, before: Manifest | None, replace: bool
+) -> Task:
+    """Write the taxonomy of `live`. A file that was edited since `before` needs `replace`."""
     written = home.taxonomy(live.name).version
     if written == live.taxonomy:
         return task
-    if overrule or (before and written == before.taxonomy):
+    if replace or (before and written == before.taxonomy):
         return _with_taxonomy(home, live.name, task, home.registry.taxonomy(live))
     say(f"{task.taxonomy} has edits that {live.card.model} lacks. Train again to use them.")
     return task

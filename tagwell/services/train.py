@@ -80,7 +80,7 @@ def train_and_promote(
 ) -> Outcome:
     """The version goes live if it passes the gate. The caller holds the task's `training_lock`."""
     name, workspace = request.name, home.training_folder(request.name)
-    started_with = home.taxonomy(name).version if name in home.settings.tasks else None
+    first_taxonomy = home.taxonomy(name).version if name in home.settings.tasks else None
     kept = workspace / gate.FILE
     gate_set = gate.gate_set(request.examples, kept, request.taxonomy, request.task.multi_label)
     epoch = home.registry.pointer(name).epoch
@@ -104,8 +104,14 @@ def train_and_promote(
         before = home.registry.live(name)
         home.registry.promote(name, manifest.version)
         # An edit of the taxonomy during the run is the user's latest word.
-        unedited = started_with is None or home.taxonomy(name).version == started_with
-        adopt(home, manifest, before, overrule=replaces_taxonomy or unedited)
+        unedited = first_taxonomy is None or home.taxonomy(name).version == first_taxonomy
+        adopt(
+            home,
+            manifest,
+            before,
+            replace_taxonomy=replaces_taxonomy or unedited,
+            started_with=home.settings.tasks.get(name),
+        )
         gate.keep_gate_set(kept, gate_set)
     say(
         f"{manifest.card.model} {'is live' if verdict.passed else 'is not live'}: {verdict.reason}."

@@ -65,7 +65,7 @@ def go_live(home: Home, name: str, old: Taxonomy, new: Taxonomy, cause: str) -> 
             say(f"The model has not learnt {len(untaught):,} labels, such as {untaught[0]!r}.")
     else:
         manifest = ensure_task_model(registry, name, home.task(name), new, home.settings.models)
-    adopt(home, manifest, before, overrule=True)
+    adopt(home, manifest, before, replace_taxonomy=True)
     record_and_say(home, name, old, new, cause)
     say(f"{manifest.card.model} is live. `tagwell models rollback {name}` undoes this.")
 
