@@ -1,7 +1,6 @@
 """UMAP, then HDBSCAN."""
 
-from hdbscan import HDBSCAN
-from sklearn.cluster import KMeans
+from sklearn.cluster import HDBSCAN, KMeans
 
 from tagwell_models.backends.onnx_session import Floats
 from tagwell_trainers.discovery.neighbours import Groups, place_outliers
@@ -36,14 +35,20 @@ def form(sample: Sample, tools: Tools) -> Groups:
 
 
 def _clusters(points: Floats, size: int) -> Groups:
-    core = min(size, MOST_CORE, len(points) // 8 + 1)
-    groups: Groups = HDBSCAN(size, min_samples=core, core_dist_n_jobs=1).fit_predict(points)
-    return groups
+    neighbours = min(size, MOST_CORE, len(points) // 8 + 1)
+    return _hdbscan(points, size, neighbours, selection="eom")
 
 
 def _pockets(points: Floats, size: int | None) -> Groups:
     """The finest clusters. A new subject is a small one, and a broad one would swallow it."""
     size = size or max(SMALLEST + 1, round(SIZES[1] * len(points) ** 0.5))
-    clusterer = HDBSCAN(size, max(2, size // 4), cluster_selection_method="leaf")
+    return _hdbscan(points, size, neighbours=max(2, size // 4), selection="leaf")
+
+
+def _hdbscan(points: Floats, size: int, neighbours: int, selection: str) -> Groups:
+    """Find clusters of at least `size` points, judging density by each point's `neighbours`."""
+    # scikit-learn counts the point itself, and refuses to look for more points than there are.
+    min_samples = min(neighbours + 1, len(points))
+    clusterer = HDBSCAN(size, min_samples, cluster_selection_method=selection, copy=True)
     groups: Groups = clusterer.fit_predict(points)
     return groups
