@@ -1,6 +1,7 @@
 """Requests that keep to the listed hosts, their robots.txt, and limits of rate, size and time."""
 
 import asyncio
+import logging
 import time
 from collections import defaultdict
 from collections.abc import Mapping
@@ -14,8 +15,10 @@ from protego import Protego
 from yarl import URL
 
 from tagwell.collector.settings import CollectorSettings, host_of, origins
+from tagwell_core.retry_after import retry_after
 from tagwell_streams.intake.urls import canonical_url
 
+logger = logging.getLogger(__name__)
 AGENT = "Tagwell"
 SECONDS, MOST_REDIRECTS = 20, 5
 ROBOTS_BYTES, ROBOTS_SECONDS = 512 * 1024, 3600
@@ -32,10 +35,12 @@ class Failed(Exception):
 
 @dataclass(frozen=True)
 class Answer:
+    url: str
     status: int
     headers: CIMultiDictProxy[str]
-    charset: str | None
     body: bytes
+    truncated: bool
+    """Whether the body was over the limit. Only its start was read then."""
 
 
 class PoliteClient:
@@ -47,16 +52,48 @@ class PoliteClient:
         self._free_at: dict[str, float] = defaultdict(float)
         self._robots: TTLCache[str, Protego] = TTLCache(2 * len(self._hosts), ROBOTS_SECONDS)
 
-    async def get(
-        self, url: str, limit: int, headers: Mapping[str, str] | None = None, *, ask: bool = True
+    async def get(self, url: str, limit: int, headers: Mapping[str, str] | None = None) -> Answer:
+        """Fetch a URL that robots.txt allows. A body of more than `limit` bytes is skipped."""
+        answer = await self._follow_redirects(url, limit, headers, obey_robots=True)
+        if answer.truncated:
+            raise Skipped(f"it has more than {limit:,} bytes")
+        return answer
+
+    async def robots(self, url: str) -> Protego:
+        """Return the rules of the URL's origin. Raises Failed while they are unreachable."""
+        scheme, _, host = url.split("/", 3)[:3]
+        origin = f"{scheme}//{host}"
+        if origin not in self._robots:
+            rules = self._robots[origin] = Protego.parse(await self._read_robots(origin))
+            asked = min(rules.crawl_delay(AGENT) or 0, LONGEST_PAUSE)
+            self._pauses[host] = max(self._least_pause, asked)
+        return self._robots[origin]
+
+    async def _read_robots(self, origin: str) -> str:
+        """Return the text of robots.txt. One that RFC 9309 calls unavailable has no rules."""
+        url = f"{origin}/robots.txt"
+        try:
+            answer = await self._follow_redirects(url, ROBOTS_BYTES, None, obey_robots=False)
+        except Skipped as reason:
+            logger.warning("%s counts as missing, so it forbids nothing: %s.", url, reason)
+            return ""
+        if not 200 <= answer.status < 300:
+            return ""
+        lines = answer.body.decode("utf-8-sig", "replace").splitlines()
+        # A rule that was cut short would match more URLs than the whole one.
+        return "\n".join(lines[:-1] if answer.truncated else lines)
+
+    async def _follow_redirects(
+        self, url: str, limit: int, headers: Mapping[str, str] | None, *, obey_robots: bool
     ) -> Answer:
-        """Each step of a redirect is checked like the first."""
+        """Request a URL and each that it redirects to. Every step is checked like the first."""
         for _ in range(MOST_REDIRECTS + 1):
-            if (host := host_of(url)) is None or host not in self._hosts:
-                raise Skipped("its host is not in collector.sites")
+            host = host_of(url)
+            if host is None or host not in self._hosts:
+                raise Skipped(f"it leads to {host or 'a host'}, which is not in collector.sites")
             # What was checked is what is sent, however another parser would read the original.
-            url = canonical_url(url)
-            if ask and not (await self.robots(url)).can_fetch(url, AGENT):
+            url = canonical_url(url, sort_query=False)
+            if obey_robots and not (await self.robots(url)).can_fetch(url, AGENT):
                 raise Skipped("robots.txt forbids it")
             answer = await self._request(host, url, limit, headers)
             if answer.status not in (301, 302, 303, 307, 308):
@@ -67,23 +104,12 @@ class PoliteClient:
                 raise Skipped("it redirects to no URL") from None
         raise Skipped("it redirects too often")
 
-    async def robots(self, url: str) -> Protego:
-        """As RFC 9309 has it: a missing file allows all, and an unreachable one nothing."""
-        scheme, _, host = url.split("/", 3)[:3]
-        if (origin := f"{scheme}//{host}") not in self._robots:
-            answer = await self.get(f"{origin}/robots.txt", ROBOTS_BYTES, ask=False)
-            text = answer.body.decode("utf-8-sig", "replace") if answer.status == 200 else ""
-            rules = self._robots[origin] = Protego.parse(text)
-            asked = min(rules.crawl_delay(AGENT) or 0, LONGEST_PAUSE)
-            self._pauses[host] = max(self._least_pause, asked)
-        return self._robots[origin]
-
     async def _request(
         self, host: str, url: str, limit: int, headers: Mapping[str, str] | None
     ) -> Answer:
         async with self._turns[host]:
             await asyncio.sleep(self._free_at[host] + self._pauses[host] - time.monotonic())
-            rest = 0
+            rest = 0.0
             try:
                 async with (
                     asyncio.timeout(SECONDS),
@@ -92,16 +118,18 @@ class PoliteClient:
                     ) as response,
                 ):
                     if response.status == 429 or response.status >= 500:
-                        asked = response.headers.get("Retry-After", "")[:9]
+                        asked = retry_after(response.headers)
                         if response.status in (429, 503):
-                            rest = int(asked) if asked.isdecimal() else BUSY_SECONDS
+                            rest = BUSY_SECONDS if asked is None else asked
                         raise Failed(f"it answered {response.status}")
                     body = bytearray()
                     async for chunk in response.content.iter_chunked(1 << 16):
                         body += chunk
                         if len(body) > limit:
-                            raise Skipped(f"it has more than {limit:,} bytes")
-                    return Answer(response.status, response.headers, response.charset, bytes(body))
+                            break
+                    truncated = len(body) > limit
+                    del body[limit:]
+                    return Answer(url, response.status, response.headers, bytes(body), truncated)
             except (aiohttp.ClientError, TimeoutError) as error:
                 raise Failed(f"{type(error).__name__}") from error
             finally:

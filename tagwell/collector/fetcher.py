@@ -8,15 +8,15 @@ from contextlib import closing, suppress
 
 import aiohttp
 import msgspec
-from bs4 import UnicodeDammit
 from filelock import FileLock, Timeout
 from lxml import etree
-from lxml.html import document_fromstring
+from lxml.html import HTMLParser, document_fromstring
 from more_itertools import chunked
 from prometheus_client import Counter
+from w3lib.encoding import html_to_unicode
 
 from tagwell.collector.crawl_policy import AGENT, Answer, Failed, PoliteClient, Skipped
-from tagwell.collector.frontier import Frontier, Page
+from tagwell.collector.frontier import Frontier, Link, Page
 from tagwell.collector.settings import origins
 from tagwell.collector.sitemaps import listed_pages
 from tagwell.config.home import Home
@@ -85,12 +85,12 @@ class Fetcher:
     async def _follow(self) -> None:
         async for some in self._new("pages"):
             for message in (x for x in some if not (x.key or b"").startswith(inputs.FETCHED)):
-                if url := self._url_of(message, inputs.Page):
-                    self._frontier.leave(url)
+                if link := self._link_of(message, inputs.Page):
+                    self._frontier.leave(link.url)
         async for some in self._new("page-views"):
             by_host = defaultdict(list)
-            for url in dict.fromkeys(filter(None, map(self._url_of, some))):
-                by_host[url.split("/", 3)[2]].append(url)
+            for link in dict.fromkeys(filter(None, map(self._link_of, some))):
+                by_host[link.host].append(link)
             for host in by_host.keys() & self._origins.keys():
                 self._frontier.viewed(host, by_host[host], 3600 * self._settings.refetch_hours)
                 self._woken[host].set()
@@ -99,24 +99,30 @@ class Fetcher:
         """The stream's new messages in batches, each marked as read once it has been used."""
         if (written := (await self._log.backlog(stream)).written) == self._written.get(stream):
             return
+        if written < sum(self._frontier.positions(stream).values()):
+            # The topic was created again, so its offsets start from zero.
+            self._frontier.rewind(stream)
         start = self._frontier.positions(stream)
         async for some in batches(self._log.read(stream, start=start), MIB):
             yield some
             self._frontier.advance(stream, {x.origin.partition: x.origin.offset + 1 for x in some})
         self._written[stream] = written
 
-    def _url_of(
+    def _link_of(
         self, message: Message, shape: type[inputs.Page | _Addressed] = _Addressed
-    ) -> str | None:
+    ) -> Link | None:
         with suppress(msgspec.DecodeError, inputs.Invalid, ValueError, RecursionError):
             if message.value is None:
-                return self._canonical((message.key or b"").decode())
-            return self._canonical(msgspec.json.decode(message.value, type=shape).url)
+                return self._link((message.key or b"").decode())
+            return self._link(msgspec.json.decode(message.value, type=shape).url)
         return None
 
-    def _canonical(self, url: str) -> str | None:
+    def _link(self, url: str) -> Link | None:
         with suppress(ValueError):
-            return canonical_url(url, self._ignored)
+            request_url = canonical_url(url, self._ignored, sort_query=False)
+            # Most URLs have no parameters to sort, and every view comes through here.
+            key = canonical_url(url, self._ignored) if "&" in url else request_url
+            return Link(key, request_url)
         return None
 
     async def _backfill(self, origin: str) -> None:
@@ -125,9 +131,10 @@ class Fetcher:
             try:
                 async for entries in listed_pages(self._client, origin):
                     for some in chunked(entries, 200):
-                        urls = ((self._canonical(url), changed) for url, changed in some)
-                        rows = ((x, x.split("/", 3)[2], changed) for x, changed in urls if x)
-                        self._frontier.listed(x for x in rows if x[1] in self._origins)
+                        links = ((self._link(url), changed) for url, changed in some)
+                        self._frontier.listed(
+                            (x, changed) for x, changed in links if x and x.host in self._origins
+                        )
                         await asyncio.sleep(0)
                     self._woken[origin.split("/")[2]].set()
             except (Failed, Skipped) as error:
@@ -159,12 +166,12 @@ class Fetcher:
     async def _fetch(self, page: Page) -> tuple[str, Page]:
         conditions = {"If-None-Match": page.etag, "If-Modified-Since": page.modified}
         headers = {"Accept": "text/html"} | {k: v for k, v in conditions.items() if v}
-        answer = await self._client.get(page.url, MAX_PAGE_BYTES, headers)
+        answer = await self._client.get(page.request_url, MAX_PAGE_BYTES, headers)
         if answer.status == 304:
             return "unchanged", page
         if answer.status in (404, 410) and page.digest:
             await self._publish(page.url, deleted=True)
-            return "deleted", Page(page.url)
+            return "deleted", Page(page.url, page.request_url)
         if answer.status != 200:
             raise Skipped(f"it answered {answer.status}")
         if "html" not in answer.headers.get("Content-Type", "").lower():
@@ -172,10 +179,10 @@ class Fetcher:
         content = digest(answer.body)
         if content != page.digest:
             await self._publish(page.url, **await asyncio.to_thread(_read, answer))
-        etag, modified = (answer.headers.get(x, "") for x in ("ETag", "Last-Modified"))
-        validators = (x if x.isascii() and x.isprintable() else None for x in (etag, modified))
+        etag = _validator(answer, "ETag")
+        modified = _validator(answer, "Last-Modified")
         outcome = "unchanged" if content == page.digest else "fetched"
-        return outcome, Page(page.url, next(validators), next(validators), content)
+        return outcome, page._replace(etag=etag, modified=modified, digest=content)
 
     async def _publish(self, url: str, **fields: object) -> None:
         # A producer may have sent the page while it was being fetched.
@@ -184,13 +191,24 @@ class Fetcher:
             await self._log.append([Output("pages", inputs.FETCHED + url.encode(), value)])
 
 
+def _validator(answer: Answer, header: str) -> str | None:
+    """Return the header's value, if it is safe to send back in a conditional request."""
+    value = answer.headers.get(header, "")
+    return value if value.isascii() and value.isprintable() else None
+
+
 def _read(answer: Answer) -> dict[str, str | None]:
+    """Return the page's HTML, decoded as a browser would, and the date in its metadata."""
     from htmldate import find_date
 
-    charsets = [answer.charset] if answer.charset else []
-    html, published = UnicodeDammit(answer.body, charsets, is_html=True).unicode_markup or "", None
-    # Given a bare URL in place of markup, htmldate would download it.
-    with suppress(ValueError, etree.LxmlError):
-        tree = document_fromstring(html.encode(errors="replace"))
+    from tagwell_streams.intake.main_text import check_markup
+
+    _, html = html_to_unicode(answer.headers.get("Content-Type"), answer.body, url=answer.url)
+    published = None
+    # A page that is too costly to parse is still published, so that intake dead-letters it.
+    with suppress(inputs.Invalid, ValueError, etree.LxmlError):
+        check_markup(html)
+        # Given a bare URL in place of markup, htmldate would download it.
+        tree = document_fromstring(html.encode(), HTMLParser(encoding="utf-8"))
         published = find_date(tree, extensive_search=False, original_date=True)
     return {"html": html, "published_at": published}

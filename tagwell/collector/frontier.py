@@ -1,13 +1,15 @@
 """What the fetcher knows of each page, and which to fetch next."""
 
+import sqlite3
 import time
 from collections.abc import Iterable
+from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
 from tagwell_core.sqlite import open_versioned
 
-FORMAT = 1
+FORMAT = 2
 MOST_WAITING = 10_000
 """Of one site's viewed pages. Anyone can report a view of any URL on it."""
 VIEWED, LISTED = 0, 1
@@ -17,14 +19,30 @@ CREATE TABLE positions (stream TEXT, part INTEGER, next INTEGER, PRIMARY KEY (st
 -- `rank` is null unless the page waits. `theirs` is a page that a producer sends.
 CREATE TABLE pages (
     url TEXT PRIMARY KEY, host TEXT, theirs INTEGER DEFAULT 0, rank INTEGER, due REAL,
-    failures INTEGER DEFAULT 0, fetched REAL, listed TEXT, etag TEXT, modified TEXT, digest TEXT
+    failures INTEGER DEFAULT 0, fetched REAL, listed TEXT, etag TEXT, modified TEXT, digest TEXT,
+    request_url TEXT
 ) WITHOUT ROWID;
 CREATE INDEX waiting ON pages (host, rank, due) WHERE rank IS NOT NULL;
 """
+FROM_FORMAT_1 = """
+BEGIN; ALTER TABLE pages ADD COLUMN request_url TEXT; PRAGMA user_version = 2; COMMIT;
+"""
+
+
+class Link(NamedTuple):
+    url: str
+    """The page's key, in which the query is sorted."""
+    request_url: str
+    """The same, with the query in the site's order. The site's robots.txt is written for that."""
+
+    @property
+    def host(self) -> str:
+        return self.url.split("/", 3)[2]
 
 
 class Page(NamedTuple):
     url: str
+    request_url: str
     etag: str | None = None
     modified: str | None = None
     digest: str | None = None
@@ -33,6 +51,9 @@ class Page(NamedTuple):
 
 class Frontier:
     def __init__(self, path: Path) -> None:
+        with closing(sqlite3.connect(path)) as sql:
+            if sql.execute("PRAGMA user_version").fetchone()[0] == 1:
+                sql.executescript(FROM_FORMAT_1)
         self.sql = open_versioned(path, FORMAT, TABLES)
         self.sql.isolation_level = "DEFERRED"
         self.sql.execute("PRAGMA synchronous = NORMAL")
@@ -45,35 +66,42 @@ class Frontier:
         self.sql.executemany("REPLACE INTO positions VALUES (?, ?, ?)", rows)
         self.sql.commit()
 
+    def rewind(self, stream: str) -> None:
+        """Forget how far the stream was read."""
+        with self.sql:
+            self.sql.execute("DELETE FROM positions WHERE stream=?", [stream])
+
     def leave(self, url: str) -> None:
         """A producer has this page, or has deleted it."""
         self.sql.execute("REPLACE INTO pages (url, theirs) VALUES (?, 1)", [url])
 
-    def viewed(self, host: str, urls: Iterable[str], refetch_seconds: float) -> None:
+    def viewed(self, host: str, links: Iterable[Link], refetch_seconds: float) -> None:
         now, counting = time.time(), "SELECT count(*) FROM pages WHERE host=? AND rank=?"
         room = MOST_WAITING - self.sql.execute(counting, [host, VIEWED]).fetchone()[0]
-        for url in urls:
+        for link in links:
             if room > 0:
                 room -= self.sql.execute(
-                    "INSERT INTO pages (url, host, rank, due) VALUES (?1, ?2, ?3, ?4) "
-                    "ON CONFLICT DO UPDATE SET rank=?3, due=?4 "
+                    "INSERT INTO pages (url, host, rank, due, request_url) "
+                    "VALUES (?1, ?2, ?3, ?4, ?6) "
+                    "ON CONFLICT DO UPDATE SET rank=?3, due=?4, request_url=?6 "
                     "WHERE NOT theirs AND rank IS NOT ?3 AND (fetched IS NULL OR fetched < ?5)",
-                    [url, host, VIEWED, now, now - refetch_seconds],
+                    [link.url, host, VIEWED, now, now - refetch_seconds, link.request_url],
                 ).rowcount
 
-    def listed(self, entries: Iterable[tuple[str, str, str | None]]) -> None:
-        """Each is a URL, its host and when it last changed."""
+    def listed(self, entries: Iterable[tuple[Link, str | None]]) -> None:
+        """Queue the pages of a sitemap that are new or have another date."""
         with self.sql:
             self.sql.executemany(
-                "INSERT INTO pages (url, host, listed, rank, due) VALUES (?1, ?2, ?3, ?4, 0) "
-                "ON CONFLICT DO UPDATE SET listed=?3, rank=coalesce(rank, ?4) "
+                "INSERT INTO pages (url, host, listed, rank, due, request_url) "
+                "VALUES (?1, ?2, ?3, ?4, 0, ?5) "
+                "ON CONFLICT DO UPDATE SET listed=?3, rank=coalesce(rank, ?4), request_url=?5 "
                 "WHERE NOT theirs AND listed IS NOT ?3",
-                ((*entry, LISTED) for entry in entries),
+                ((x.url, x.host, changed, LISTED, x.request_url) for x, changed in entries),
             )
 
     def next(self, host: str) -> Page | None:
         row = self.sql.execute(
-            "SELECT url, etag, modified, digest FROM pages "
+            "SELECT url, coalesce(request_url, url), etag, modified, digest FROM pages "
             "WHERE host=? AND rank IS NOT NULL AND due <= ? ORDER BY rank, due LIMIT 1",
             [host, time.time()],
         ).fetchone()
@@ -87,7 +115,7 @@ class Frontier:
             self.sql.execute(
                 "UPDATE pages SET etag=?2, modified=?3, digest=?4, fetched=?5, rank=NULL, "
                 "failures=0 WHERE url=?1",
-                [*page, time.time()],
+                [page.url, page.etag, page.modified, page.digest, time.time()],
             )
 
     def failed(self, page: Page) -> None:

@@ -1,11 +1,14 @@
-"""The pages that a site's sitemaps list."""
+"""The pages that a site's sitemaps list, as XML, RSS, Atom or text."""
 
 import asyncio
+import codecs
 import gzip
 import io
 import logging
 import zlib
 from collections.abc import AsyncIterator
+from contextlib import suppress
+from urllib.parse import urljoin
 
 from lxml import etree
 
@@ -14,6 +17,8 @@ from tagwell_streams.topics import MIB
 
 logger = logging.getLogger(__name__)
 MAX_BYTES, MOST_SITEMAPS = 50 * MIB, 500
+DATE_TAGS = {"url": "lastmod", "sitemap": "lastmod", "item": "pubDate", "entry": "updated"}
+"""For each element that lists a URL, the child that says when it last changed."""
 Entries = list[tuple[str, str | None]]
 """URLs, each with when it last changed."""
 
@@ -26,7 +31,7 @@ async def listed_pages(client: PoliteClient, origin: str) -> AsyncIterator[Entri
         try:
             answer = await client.get(url, MAX_BYTES)
             if answer.status == 200:
-                pages, others = await asyncio.to_thread(_parse, answer.body)
+                pages, others = await asyncio.to_thread(_parse, answer.body, answer.url)
                 urls += [x for x, _ in others if x not in urls][: MOST_SITEMAPS - len(urls)]
                 yield pages
         except (Skipped, etree.XMLSyntaxError, OSError, EOFError, zlib.error) as error:
@@ -37,13 +42,40 @@ async def listed_pages(client: PoliteClient, origin: str) -> AsyncIterator[Entri
         raise failure
 
 
-def _parse(body: bytes) -> tuple[Entries, Entries]:
+def _parse(body: bytes, url: str) -> tuple[Entries, Entries]:
+    """Return the pages and the other sitemaps that the sitemap at `url` lists."""
     if body.startswith(b"\x1f\x8b"):
         body = gzip.GzipFile(fileobj=io.BytesIO(body)).read(MAX_BYTES)
-    found: dict[str, Entries] = {"url": [], "sitemap": []}
-    source, tags = io.BytesIO(body.lstrip()), [f"{{*}}{name}" for name in found]
-    for _, entry in etree.iterparse(source, tag=tags, resolve_entities=False, no_network=True):
-        if url := entry.findtext("{*}loc"):
-            found[etree.QName(entry).localname].append((url.strip(), entry.findtext("{*}lastmod")))
+    body = body.removeprefix(codecs.BOM_UTF8).lstrip()
+    if body.startswith((b"<", codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return _parse_xml(body, url)
+    lines = body.decode(errors="replace").splitlines()
+    return [(line.strip(), None) for line in lines if "://" in line], []
+
+
+def _parse_xml(body: bytes, url: str) -> tuple[Entries, Entries]:
+    pages: Entries = []
+    sitemaps: Entries = []
+    tags = [f"{{*}}{name}" for name in DATE_TAGS]
+    parser = etree.iterparse(io.BytesIO(body), tag=tags, resolve_entities=False, no_network=True)
+    for _, entry in parser:
+        kind = etree.QName(entry).localname
+        link = _feed_link(entry, url) if kind in ("item", "entry") else entry.findtext("{*}loc")
+        if link:
+            changed = entry.findtext(f"{{*}}{DATE_TAGS[kind]}")
+            (sitemaps if kind == "sitemap" else pages).append((link.strip(), changed))
         entry.clear()
-    return found["url"], found["sitemap"][:MOST_SITEMAPS]
+    return pages, sitemaps[:MOST_SITEMAPS]
+
+
+def _feed_link(entry: etree._Element, feed_url: str) -> str | None:
+    """Return the page of an RSS item or an Atom entry, as an absolute URL."""
+    links = [x for x in entry.iterfind("{*}link") if x.get("rel", "alternate") == "alternate"]
+    # An RSS item may have only a guid, which is a URL unless it says otherwise.
+    guids = [x for x in entry.iterfind("guid") if x.get("isPermaLink") != "false"]
+    for link in links + guids:
+        target = (link.get("href") or link.text or "").strip()
+        if target:
+            with suppress(ValueError):
+                return urljoin(urljoin(feed_url, link.base or ""), target)
+    return None

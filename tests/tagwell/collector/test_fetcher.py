@@ -59,18 +59,19 @@ def test_only_what_may_be_fetched_is(home, sites, runtime):
         "/huge": "x" * 6_000_000,
         "/report": (200, {"Content-Type": "application/pdf"}, "%PDF"),
         "/from-cms": "Stale",
-        "/last": "The end",
+        "/z": "The end",
     }
     with start(home, site, runtime) as stack:
         stack.send("pages", {"url": f"{site.url}/from-cms", "text": "Fresh"})
         time.sleep(1.5)
         paths = "moved?utm_source=x moved away sneaky loop huge report from-cms private/a a.secret"
-        view(stack, other.url, *(f"{site.url}/{x}" for x in [*paths.split(), "last"]))
-        wait_for(lambda: ("/last", "The end") in published(stack, site))
+        # Pages that are viewed together are fetched in the order of their URLs.
+        view(stack, other.url, *(f"{site.url}/{x}" for x in [*paths.split(), "z"]))
+        wait_for(lambda: ("/z", "The end") in published(stack, site))
         assert sorted(published(stack, site)) == [
             ("/from-cms", None),
-            ("/last", "The end"),
             ("/moved", "Café"),
+            ("/z", "The end"),
         ]
     asked = [path for path, _ in site.requests]
     assert not {"/private/a", "/a.secret", "/from-cms"} & set(asked)
