@@ -1,9 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 DATA ?= ../shared/data
+INSTALL := $(BIN)/uv pip install --python $(BIN)/python --constraints constraints.txt
 MEASURES ?= pages quantisation registrations companies views scale
 
-.PHONY: demo install test lint kafka quality schemas bench bench-gpu chaos
+.PHONY: demo install test lint kafka quality schemas bench bench-gpu chaos constraints
 
 demo: .venv/.base
 	$(BIN)/tagwell demo
@@ -37,20 +38,25 @@ chaos: .venv/.dev
 schemas: .venv/.base
 	$(BIN)/python -m tagwell_streams.schemas docs/schemas
 
+# Pins stay where they still fit. OPTIONS=--upgrade moves them all.
+constraints: | $(BIN)/uv
+	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 --quiet \
+		--no-annotate --custom-compile-command 'make constraints' --output-file constraints.txt $(OPTIONS)
+
 # uv unpacks PyTorch's several GB many times faster than pip does.
 $(BIN)/uv:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Tagwell needs Python 3.11 or newer. Name one: make PYTHON=python3.12")'
+	@$(PYTHON) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 15) and "Tagwell needs Python 3.11 to 3.14. Name one: make PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet uv
 
-.venv/.base: pyproject.toml | $(BIN)/uv
-	$(BIN)/uv pip install --python $(BIN)/python --editable .
+.venv/.base: pyproject.toml constraints.txt | $(BIN)/uv
+	$(INSTALL) --editable .
 	touch $@
 
-.venv/.dev: pyproject.toml | $(BIN)/uv
-	$(BIN)/uv pip install --python $(BIN)/python --editable '.[dev]'
+.venv/.dev: pyproject.toml constraints.txt | $(BIN)/uv
+	$(INSTALL) --editable '.[dev]'
 	touch $@ .venv/.base
 
-.venv/.bench: pyproject.toml | $(BIN)/uv
-	$(BIN)/uv pip install --python $(BIN)/python --editable '.[bench]'
+.venv/.bench: pyproject.toml constraints.txt | $(BIN)/uv
+	$(INSTALL) --editable '.[bench]'
 	touch $@ .venv/.base
