@@ -5,7 +5,7 @@ import logging
 import uuid
 from collections import Counter as Tally
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -20,7 +20,7 @@ from tagwell.collector.refusals import Refused, refusals
 from tagwell.collector.settings import CollectorSettings
 from tagwell.readers.objects import split_json
 from tagwell_streams.dead_letters import dead_letter
-from tagwell_streams.intake.inputs import MAX_BYTES
+from tagwell_streams.intake.inputs import MAX_BYTES, SEGMENT
 from tagwell_streams.log import Log, Message, Origin, Output
 from tagwell_streams.stages.profiles.visits import LONGEST_AGENT
 from tagwell_streams.topics import INPUTS, MIB
@@ -28,6 +28,8 @@ from tagwell_streams.topics import INPUTS, MIB
 logger = logging.getLogger(__name__)
 MAX_SEGMENT_BYTES, MAX_HELD_BYTES = MIB, 256 * MIB
 MOST_ROWS = 10_000
+MAX_SHARED_BYTES = 4 * MIB
+"""Of a batch's context times its calls, since each call gets a copy."""
 READ_SECONDS, WRITE_SECONDS, RETRY_SECONDS = 30, 10, 5
 SCRIPT = Path(__file__).parent / "tagwell.js"
 CORS = {
@@ -109,19 +111,17 @@ class Collector:
         hosts: Hosts | None,
     ) -> tuple[list[Output], Tally[str]]:
         outputs, outcomes, now = [], Tally[str](), datetime.now(UTC)
-        key, shared = uuid.uuid4().bytes, None
-        with suppress(msgspec.ValidationError):
-            # Only a user agent is taken from it, or a small body could become a huge one.
-            agent = msgspec.convert(envelope.context, segment.Context).user_agent
-            shared = segment.Context(user_agent=agent and agent[:LONGEST_AGENT])
+        request_id = uuid.uuid4().bytes
+        shared = _shared_context(envelope, len(calls)) if kind == "batch" else None
+        browser = self._keys.browser(request, hosts) if hosts else None
         for number, raw in enumerate(calls):
             try:
                 call = _call(raw)
-                call.type, call.context = (
-                    call.type if kind == "batch" else kind,
-                    call.context or shared,
-                )
-                if (found := segment.translate(call, self._form_events)) is None:
+                if kind != "batch":
+                    call.type = kind
+                if shared:
+                    call.context = segment.merge_context(call.context, shared)
+                if (found := segment.translate(call, self._form_events, browser)) is None:
                     outcomes["ignored"] += 1
                     continue
                 stream, row = found
@@ -131,7 +131,7 @@ class Collector:
                     row = segment.restrict(
                         stream, row, hosts, call.sent_at or envelope.sent_at, now
                     )
-                outputs.append(Output(stream, key, msgspec.json.encode(row)))
+                outputs.append(Output(stream, SEGMENT + request_id, msgspec.json.encode(row)))
                 outcomes["accepted"] += 1
             except segment.Forbidden as reason:
                 if kind != "batch":
@@ -139,7 +139,7 @@ class Collector:
                     raise Refused(403, str(reason)) from None
                 outcomes["forbidden"] += 1
             except UNREADABLE as error:
-                origin = Origin(f"collector:{key.hex()}", 0, number)
+                origin = Origin(f"collector:{request_id.hex()}", 0, number)
                 message = Message(origin, now, None, _without_key(bytes(raw), envelope.write_key))
                 outputs.append(dead_letter("page-views", message, f"bad Segment call: {error}"))
                 outcomes["unreadable"] += 1
@@ -179,6 +179,17 @@ async def _read(request: web.Request, limit: int) -> bytes:
         raise Refused(413, f"A body may have {limit:,} bytes, unpacked.") from None
     except TimeoutError:
         raise Refused(503, "The body took too long to arrive.", RETRY_SECONDS) from None
+
+
+def _shared_context(envelope: segment.Envelope, calls: int) -> segment.Context | None:
+    """The parts of a batch's context that Tagwell reads, or None if it has no valid one."""
+    try:
+        shared = msgspec.convert(envelope.context, segment.Context)
+    except msgspec.ValidationError:
+        return None
+    if len(msgspec.json.encode(shared)) * calls > MAX_SHARED_BYTES:
+        raise Refused(413, f"A batch's context times its calls may be {MAX_SHARED_BYTES:,} bytes.")
+    return shared
 
 
 def _bounded(rows: Sequence[msgspec.Raw]) -> Sequence[msgspec.Raw]:

@@ -8,6 +8,7 @@ import secrets
 import time
 from collections import Counter
 from contextlib import suppress
+from dataclasses import dataclass
 
 from aiohttp import web
 from filelock import FileLock
@@ -18,6 +19,15 @@ from tagwell.config.home import Home
 
 SECRET = "TAGWELL_WRITE_KEY"
 Hosts = frozenset[str]
+
+
+@dataclass(frozen=True)
+class Browser:
+    """The sender of a request with a public key."""
+
+    hosts: Hosts
+    address: str
+    """The URL of the page that it shows, or only its site's if the request says no more."""
 
 
 def secret_key(home: Home) -> str:
@@ -46,7 +56,8 @@ class Keys:
 
     def __init__(self, secret: str, settings: CollectorSettings) -> None:
         self._secret, self._settings = secret.encode(), settings
-        listed = origins(settings.sites).keys()
+        self._origins = origins(settings.sites)
+        listed = self._origins.keys()
         self._sites = {
             x: frozenset(listed & {x, f"www.{x}", x.removeprefix("www.")}) for x in listed
         }
@@ -59,6 +70,12 @@ class Keys:
         if hosts := self._sites.get((key or "").lower()):
             return hosts
         raise Refused(401, f"The write key is neither {SECRET} nor a host in collector.sites.")
+
+    def browser(self, request: web.Request, hosts: Hosts) -> Browser:
+        """Find the page that a request with a public key comes from."""
+        headers = (request.headers.get(name, "") for name in ("Referer", "Origin"))
+        site = self._origins[min(hosts, key=len)]
+        return Browser(hosts, next((url for url in headers if host_of(url) in hosts), site))
 
     def admit(self, request: web.Request, hosts: Hosts, events: int) -> None:
         """Check where a browser's request comes from, and count it against the limits."""

@@ -5,10 +5,11 @@ from collections.abc import Collection
 from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import Any
+from urllib.parse import urljoin, urlsplit
 
 import msgspec
 
-from tagwell.collector.keys import Hosts
+from tagwell.collector.keys import Browser, Hosts
 from tagwell.collector.settings import host_of
 from tagwell_streams.intake.times import parse_time
 
@@ -53,7 +54,20 @@ class Forbidden(Exception):
     """A public key may not send this."""
 
 
-def translate(call: Call, form_events: Collection[str]) -> tuple[str, Fields] | None:
+def merge_context(own: Context | None, shared: Context) -> Context:
+    """Lay a call's context over its batch's, field by field."""
+    if own is None:
+        return shared
+    return Context(
+        page=(shared.page or {}) | (own.page or {}),
+        user_agent=own.user_agent or shared.user_agent,
+        traits=(shared.traits or {}) | (own.traits or {}),
+    )
+
+
+def translate(
+    call: Call, form_events: Collection[str], browser: Browser | None = None
+) -> tuple[str, Fields] | None:
     """The stream and the row, or None for a call that Tagwell has no use for."""
     context, properties = call.context or Context(), call.properties or {}
     at = call.timestamp or call.original_timestamp
@@ -61,22 +75,47 @@ def translate(call: Call, form_events: Collection[str]) -> tuple[str, Fields] | 
     person = common | {"user_id": call.user_id}
     match call.type:
         case "page":
-            if not (url := properties.get("url") or (context.page or {}).get("url")):
-                raise ValueError("a `page` needs `properties.url` or `context.page.url`")
+            url = _page_url(properties, context.page or {}, browser)
             content = {x: properties[x] for x in ("title", "html", "text") if x in properties}
             return "page-views", common | {"url": url, "user_agent": context.user_agent} | content
         case "identify":
-            return "registrations", _form(call.traits or context.traits or {}) | person
+            return "registrations", _traits(context.traits) | _traits(call.traits) | person
         case "track" if call.event in form_events:
-            fields = _form(context.traits or {}) | _form(properties)
+            fields = _traits(context.traits) | _form(properties)
             return "registrations", {"form": fields.get("form_name", call.event)} | fields | person
         case "group":
             traits = {_snake(name): value for name, value in (call.traits or {}).items()}
-            known = {"id": call.group_id, "updated_at": at, "deleted": None}
-            return "companies", {"domain": traits.get("website")} | traits | known
+            if "website" in traits:
+                traits.setdefault("domain", traits["website"])
+            return "companies", traits | {"id": call.group_id, "updated_at": at, "deleted": None}
         case None:
             raise ValueError("missing field: a call in a batch needs `type`")
     return None
+
+
+def _page_url(properties: Fields, page: Fields, browser: Browser | None) -> str:
+    """Find the URL that was viewed.
+
+    Segment's browser library sends a page's canonical link in place of its address. That link may
+    be relative, or name the site from which the article was syndicated.
+    """
+    given = [x for x in (properties.get("url"), page.get("url")) if x and isinstance(x, str)]
+    if not given:
+        raise ValueError("a `page` needs `properties.url` or `context.page.url`")
+    if browser is None:
+        return urljoin(given[-1], given[0]) if host_of(given[0]) is None else given[0]
+    url = given[0]
+    if host_of(url) in browser.hosts:
+        return url
+    address = next((x for x in given if host_of(x) in browser.hosts), browser.address)
+    resolved = urljoin(address, url)
+    if urlsplit(address).path.strip("/"):
+        return resolved if host_of(resolved) in browser.hosts else address
+    # Only the site is known. The library also sends the link's path, which the browser resolved.
+    path = properties.get("path") or page.get("path")
+    if not isinstance(path, str):
+        return resolved
+    return urlsplit(address)._replace(path=path, query=urlsplit(url).query).geturl()
 
 
 def restrict(stream: str, row: Fields, hosts: Hosts, sent_at: object, now: datetime) -> Fields:
@@ -103,15 +142,22 @@ def _by_our_clock(at: object, sent_at: object, now: datetime) -> datetime:
     return now
 
 
-def _form(traits: Fields) -> Fields:
-    fields = {_snake(name): value for name, value in traits.items()}
+def _traits(traits: Fields | None) -> Fields:
+    """Read a person's traits. Only here is `title` a job title: in an event it names a page."""
+    fields = _form(traits or {})
+    if "title" in fields:
+        fields.setdefault("job_title", fields["title"])
+    return fields
+
+
+def _form(given: Fields) -> Fields:
+    fields = {_snake(name): value for name, value in given.items()}
     if isinstance(company := fields.get("company"), dict):
         fields["company"] = company.get("name")
     if isinstance(address := fields.get("address"), dict) and address.get("country"):
         fields.setdefault("country", address["country"])
-    for theirs, ours in (("title", "job_title"), ("company_name", "company")):
-        if theirs in fields:
-            fields.setdefault(ours, fields[theirs])
+    if "company_name" in fields:
+        fields.setdefault("company", fields["company_name"])
     return fields
 
 

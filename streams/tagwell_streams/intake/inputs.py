@@ -13,6 +13,8 @@ MAX_RECORD_BYTES = 256 * 1024
 MAX_DEPTH = 32
 FETCHED = b"fetched:"
 """Starts the key of each message that the collector's fetcher writes to `pages`."""
+SEGMENT = b"\xffsegment:"
+"""Starts the key of each row that the collector made of a Segment call. No id has such a byte."""
 
 Id = Annotated[str, msgspec.Meta(min_length=1, max_length=512)] | int
 OptionalId = Annotated[str, msgspec.Meta(max_length=512)] | int | None
@@ -57,7 +59,7 @@ class PageView(Content):
 
 
 class Registration(msgspec.Struct):
-    """Any other field is allowed, and is dropped unless the settings list it."""
+    """Needs one known field. Any other is allowed, and is dropped unless the settings list it."""
 
     id: OptionalId = None
     visitor: OptionalId = None
@@ -84,6 +86,13 @@ class Company(msgspec.Struct):
     def __post_init__(self) -> None:
         if self.name is None and not self.deleted:
             raise Invalid("missing field: a company needs `name`")
+
+
+class CompanyChanges(Company):
+    """Some of a company's fields, as Segment's `group` call gives them."""
+
+    def __post_init__(self) -> None:
+        """Allow it to have no name."""
 
 
 class Label(msgspec.Struct):

@@ -12,6 +12,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from segment.analytics import Client
 
+from tagwell_streams.intake.inputs import SEGMENT
 from tests.browser import Site, tab
 from tests.stack import Stack, listens, stopped, wait_for
 
@@ -75,6 +76,12 @@ def test_segments_python_library_fills_the_input_streams(stack):
     identified, tracked = sorted(rows(stack, "registrations", "py"), key=lambda x: x["job_title"])
     assert [identified[x] for x in ("job_title", "company", "country")] == ["CFO", "Acme", "Peru"]
     assert (tracked["job_title"], tracked["form"]) == ("CTO", "demo")
+
+    async def keys(log):
+        return [x.key async for x in log.read("companies") if b'"py"' in x.value]
+
+    [key] = stack.on_log(keys)
+    assert key.startswith(SEGMENT)
     assert [x["domain"] for x in rows(stack, "companies", "py")] == ["https://acme.example"]
     assert (
         stack.metric(stack.ports["collector_metrics"], "tagwell_collected_total", outcome="ignored")
@@ -91,9 +98,15 @@ def analytics_js(needs, tmp_path_factory):
         return package.extractfile("package/dist/umd/index.js").read()
 
 
-def test_segments_browser_library_sends_with_the_public_key(stack, site, browser, analytics_js):
+@pytest.mark.parametrize(
+    "link",
+    ["", "<link rel=canonical href=story>", "<link rel=canonical href=//wire.example/story>"],
+)
+def test_segments_browser_library_sends_with_the_public_key(
+    stack, site, browser, analytics_js, link
+):
     site.pages["/analytics.js"] = (200, {"Content-Type": "text/javascript"}, analytics_js)
-    site.pages["/story"] = "<script src=/analytics.js></script>"
+    site.pages["/story"] = f"{link}<script src=/analytics.js></script>"
     script = """async ([writeKey, cdnURL]) => {
         const [analytics] = await AnalyticsNext.AnalyticsBrowser.load({writeKey, cdnURL});
         await analytics.page();
@@ -117,6 +130,20 @@ def test_one_bad_call_is_a_dead_letter_and_a_large_batch_passes(stack):
     letters = stack.events("dead-letters")
     assert len(letters) == 3
     assert not any(SECRET.encode() in base64.b64decode(x["value"]) for x in letters)
+
+
+def test_a_batchs_context_is_merged_into_each_call(stack):
+    shared = {"userAgent": "Shared/1", "page": {"url": f"https://{NEWS}/a"}}
+    shared["traits"] = {"title": "CFO", "country": "Peru"}
+    own = {"anonymousId": "merged", "context": {"page": {"title": "A"}, "traits": {"title": "CTO"}}}
+    batch = [own | {"type": "page"}, own | {"type": "identify"}]
+    assert post(stack, "/v1/batch", {"batch": batch, "context": shared})[1]["accepted"] == 2
+    [seen], [form] = (rows(stack, x, "merged") for x in ("page-views", "registrations"))
+    assert (seen["url"], seen["user_agent"]) == (f"https://{NEWS}/a", "Shared/1")
+    assert (form["job_title"], form["country"]) == ("CTO", "Peru")
+
+    huge = {"batch": batch * 50, "context": {"traits": {"bio": "x" * 100_000}}}
+    assert post(stack, "/v1/batch", huge)[0] == 413
 
 
 def test_a_public_key_sends_only_views_and_registrations_of_its_site(stack):
