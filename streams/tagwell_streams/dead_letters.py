@@ -1,4 +1,4 @@
-"""Making, listing and replaying dead letters."""
+"""Making and listing dead letters."""
 
 from collections.abc import AsyncIterator
 
@@ -6,23 +6,34 @@ import msgspec
 
 from tagwell_core.text import digest
 from tagwell_streams import metrics
-from tagwell_streams.events import DeadLetter
+from tagwell_streams.events import Contact, DeadLetter
 from tagwell_streams.log import Log, Message, Output
 from tagwell_streams.topics import TOPICS
 
 STREAM = "dead-letters"
 REPLAYED = "internal.replayed"
 MAX_CAUSE = 1000
+FORMAT = 2
+MODEL_FAILURE = " failed on it: "
+"""Is in the cause of each letter that a model's failure made."""
 
 
-def dead_letter(stream: str, message: Message, cause: str) -> Output:
+def dead_letter(
+    stream: str,
+    message: Message,
+    cause: str,
+    *,
+    replay_of: str | None = None,
+    contact: Contact | None = None,
+) -> Output:
+    """Make the dead letter of a message. `replay_of` is the id of its previous one, if any."""
     metrics.DEAD_LETTERS.labels(stream).inc()
     # A compressed batch can carry a message that is larger than its topic's limit.
     room = TOPICS[stream].max_bytes
     key = message.key and message.key[:room]
     value = message.value and message.value[: room - len(key or b"")]
     letter = DeadLetter(
-        id=digest(STREAM, str(message.origin)),
+        id=_letter_id(message, cause, replay_of),
         at=message.time,
         stream=stream,
         origin=message.origin,
@@ -30,8 +41,17 @@ def dead_letter(stream: str, message: Message, cause: str) -> Output:
         key=key,
         value=value,
         truncated=(key, value) != (message.key, message.value),
+        contact=contact,
+        format=FORMAT,
     )
     return letter.to(STREAM, letter.id)
+
+
+def _letter_id(message: Message, cause: str, replay_of: str | None) -> str:
+    if message.origin.topic.startswith("file:"):
+        # Its origin has a hash of the row, so a file that is sent twice lists a bad row once.
+        return digest(STREAM, str(message.origin))
+    return digest(STREAM, str(message.origin), message.hash(), cause, replay_of or "")
 
 
 def obstacle(letter: DeadLetter) -> str | None:
@@ -53,12 +73,3 @@ async def open_letters(log: Log) -> AsyncIterator[DeadLetter]:
         if message.value is not None and message.key not in done:
             done.add(message.key)
             yield msgspec.json.decode(message.value, type=DeadLetter)
-
-
-async def replay(log: Log, letter: DeadLetter) -> None:
-    """Send the original again. If it still fails, it becomes a new dead letter.
-
-    It keeps its time, so it can't replace an update that came after it.
-    """
-    await log.append([Output(letter.stream, letter.key, letter.value, time=letter.at)])
-    await log.append([Output(REPLAYED, letter.id.encode(), b"")])

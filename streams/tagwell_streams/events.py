@@ -1,7 +1,7 @@
 """The events that Tagwell publishes. Their JSON Schemas are made from these classes."""
 
 from datetime import datetime
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 
@@ -200,8 +200,22 @@ class TrainingExample(Event, frozen=True, tag="training-example/1"):
     labels: tuple[str, ...] | None
 
 
+class Contact(msgspec.Struct, frozen=True):
+    """What is kept of who sent a registration: hashes to forget them by, and a work domain."""
+
+    markers: tuple[str, ...]
+    """Of a registration's e-mail addresses and `user_id`."""
+    domain: str | None
+    """Of the first that is no free-mail address."""
+    sent: Annotated[datetime, msgspec.Meta(tz=True)]
+
+
 class DeadLetter(Event, frozen=True, tag="dead-letter/1"):
-    """An input that could not be used. `key` and `value` are its original bytes, in base64."""
+    """An input that could not be used. `key` and `value` are its original bytes, in base64.
+
+    If a model failed on it, `value` has only the fields that are kept, and `contact` stands for
+    a registration's e-mail address.
+    """
 
     at: datetime
     stream: str
@@ -210,6 +224,8 @@ class DeadLetter(Event, frozen=True, tag="dead-letter/1"):
     key: bytes | None
     value: bytes | None
     truncated: bool
+    contact: Contact | None = None
+    format: int = 1
 
 
 def event_id(stream: str, key: str, rev: int, *detail: str) -> str:

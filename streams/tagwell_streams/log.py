@@ -7,6 +7,8 @@ from typing import Protocol
 
 import msgspec
 
+from tagwell_core.text import digest
+
 
 class Origin(msgspec.Struct, frozen=True, order=True):
     topic: str
@@ -23,6 +25,10 @@ class Message(msgspec.Struct, frozen=True):
     key: bytes | None
     value: bytes | None
     """None is a tombstone."""
+
+    def hash(self) -> str:
+        """Tells apart two messages with one origin, which a re-created topic gives out again."""
+        return digest(round(self.time.timestamp() * 1000), self.value or b"")[:12]
 
 
 class Route(enum.Enum):
@@ -42,9 +48,9 @@ class Output(msgspec.Struct, frozen=True, array_like=True):
 
 class Backlog(msgspec.Struct, frozen=True):
     written: int
-    """How many messages the stream has ever had."""
+    """The stream's end offsets, summed. On Kafka, transaction markers take offsets too."""
     waiting: int
-    """How many of them Tagwell has yet to handle."""
+    """How many messages Tagwell has yet to handle."""
 
 
 class Log(Protocol):

@@ -1,24 +1,37 @@
 """What intake and the stages send each other on the internal streams."""
 
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from typing import Literal
 
 import msgspec
 
 from tagwell_core.errors import check_format
 from tagwell_models.results import ScoredLabel
-from tagwell_streams.events import Account, Record, ViewedPage
+from tagwell_streams.events import Account, Contact, Record, ViewedPage
 from tagwell_streams.log import Origin, Output, Route
 from tagwell_streams.topics import internal
 
 FORMAT = 1
+MAX_AHEAD = timedelta(hours=24)
+"""Of a stated time. It leaves room for a local time that was written without its zone."""
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
-class Order(msgspec.Struct, frozen=True, order=True):
-    """Which of two updates is the newer."""
+class Order(msgspec.Struct, frozen=True, omit_defaults=True):
+    """Which of two updates is the newer: by `at`, then by message time, then by origin."""
 
     at: datetime
     origin: Origin
+    sent: datetime | None = None
+    """The message's time. Release 1 did not keep it."""
+
+    @property
+    def sending(self) -> tuple[datetime, Origin]:
+        """Sorts messages as they were sent. An unknown time counts as the earliest possible."""
+        return self.sent or max(self.at, _EPOCH) - MAX_AHEAD, self.origin
+
+    def __lt__(self, other: "Order") -> bool:
+        return (self.at, self.sending) < (other.at, other.sending)
 
 
 class Correction(msgspec.Struct, frozen=True):
@@ -35,15 +48,7 @@ class Keyed(msgspec.Struct, frozen=True, tag=True):
         return Output(internal(stream), self.key.encode(), value, route)
 
 
-class Contact(msgspec.Struct, frozen=True):
-    markers: tuple[str, ...]
-    """Of a registration's e-mail addresses and `user_id`."""
-    domain: str | None
-    """Of the first that is no free-mail address."""
-    sent: datetime
-
-
-class Update(Keyed, frozen=True):
+class Update(Keyed, frozen=True, omit_defaults=True):
     order: Order
     record: Record | None
     """None deletes the record."""
@@ -52,6 +57,22 @@ class Update(Keyed, frozen=True):
     fetched: bool = False
     """A filler that the collector fetched. It replaces anything but a producer's page."""
     contact: Contact | None = None
+    undated: bool = False
+    """A delete with no time of its own. It beats every update that was sent before it."""
+    partial: bool = False
+    """The fields that it omits stay, and those that are None are removed."""
+    message_hash: str | None = None
+    """Of a registration with no id. It tells apart two messages that have one origin."""
+    replay_of: str | None = None
+    """The id of the dead letter, if this is a replay."""
+
+
+class Identify(Keyed, frozen=True):
+    """Says whose visitor this is, and is no registration."""
+
+    visitor: str
+    at: datetime
+    contact: Contact
 
 
 class CorrectRecord(Keyed, frozen=True):
@@ -108,12 +129,14 @@ class Observations(Keyed, frozen=True):
     series: tuple[tuple[Series, list[Observation]], ...]
 
 
-class View(Keyed, frozen=True):
+class View(Keyed, frozen=True, omit_defaults=True):
     """The key is the page's, so that a view meets its page in one partition."""
 
     identity: str
     at: datetime
     record: Record
+    origin: str | None = None
+    """Of a view with no id. In release 1 this alone was its identity."""
 
 
 class ViewHtml(Keyed, frozen=True):
@@ -170,6 +193,7 @@ class Forget(Keyed, frozen=True):
 
 Internal = (
     Update
+    | Identify
     | CorrectRecord
     | CorrectText
     | Refresh

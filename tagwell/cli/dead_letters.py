@@ -53,20 +53,33 @@ def replay(
     from tagwell.config.connections import open_log
     from tagwell.config.home import Home
     from tagwell_core.errors import TagwellError
-    from tagwell_streams import dead_letters
+    from tagwell_streams import dead_letters, replays
+
+    unmatched = set(ids or [])
+
+    async def chosen(log: "Log") -> AsyncIterator[tuple["DeadLetter", str | None]]:
+        """Each letter to replay, with its obstacle if it has one."""
+        incomplete = []
+        async for letter in _letters(log, stream):
+            names = {letter.id, letter.id[:SHORT_ID]}
+            if ids and not names & unmatched:
+                continue
+            unmatched.difference_update(names)
+            if replays.needs_original(letter):
+                incomplete.append(letter)
+            else:
+                yield letter, dead_letters.obstacle(letter)
+        async for completed in replays.with_originals(log, incomplete):
+            yield completed
 
     async def run() -> None:
-        unmatched, count = set(ids or []), 0
+        count = 0
         async with open_log(Home.open(), kafka) as log:
-            async for letter in _letters(log, stream):
-                names = {letter.id, letter.id[:SHORT_ID]}
-                if ids and not names & unmatched:
-                    continue
-                unmatched -= names
-                if obstacle := dead_letters.obstacle(letter):
+            async for letter, obstacle in chosen(log):
+                if obstacle:
                     say(f"Left {letter.id[:SHORT_ID]}: {obstacle}.")
                 else:
-                    await dead_letters.replay(log, letter)
+                    await replays.replay(log, letter)
                     count += 1
         say(f"Replayed {count:,} dead letter{'s' * (count != 1)}.")
         if unmatched:

@@ -8,7 +8,7 @@ from tagwell.readers.cells import TRUTH
 from tagwell.readers.rows import BadRow, Row, read_rows, split_list
 from tagwell_core.text import tidy
 from tagwell_models.tasks import Task
-from tagwell_streams.intake.contacts import EMAIL_FIELD
+from tagwell_streams.intake.contacts import is_contact_field
 from tagwell_streams.intake.inputs import SHAPES, Invalid
 
 log = logging.getLogger(__name__)
@@ -31,7 +31,7 @@ def read_records(stream: str, file: str, listed: Sequence[str] = ()) -> Iterator
         if stream != "companies" and len(named) < MOST_NAMED:
             unknown = [x for x in [*row.values, *row.blank] if x not in known and x not in named]
             if stream == "registrations":
-                unknown = [x for x in unknown if x != "user_id" and not EMAIL_FIELD.search(x)]
+                unknown = [x for x in unknown if not is_contact_field(x)]
             if unknown:
                 log.warning(
                     "Not tagged or kept: %s. The fields of %s are %s.",

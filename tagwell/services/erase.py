@@ -1,7 +1,6 @@
 """Removes people from the stages, the read store and the training examples."""
 
 import asyncio
-import time
 from collections.abc import Sequence
 from contextlib import closing
 from datetime import UTC, datetime
@@ -39,13 +38,13 @@ async def forget_people(home: Home, kafka: str | None, people: Sequence[str], wa
         raise TagwellError(f"A visitor's id or an address has 1 to {LONGEST_NAME} characters.")
     requests = [x for who in people for name in {who, who.strip()} for x in erasure.forget(name)]
     async with open_log(home, kafka) as log:
-        before = (await log.backlog(erasure.ERASED)).written
+        before = {message.origin async for message in log.read(erasure.ERASED)}
         with closing(Store(await store_folder(home, log))) as store:
             await catch_up(home, store, log)
             change = store.version[1]
             await log.append(requests)
             await _forget_enriched_files(home, requests)
-            await _handled(log, time.monotonic() + wait)
+            await _handled(log, wait)
             await catch_up(home, store, log)
             removed = "SELECT count(*) FROM profiles WHERE change > ? AND event IS NULL"
             profiles = store.one(removed, change)
@@ -56,7 +55,7 @@ async def forget_people(home: Home, kafka: str | None, people: Sequence[str], wa
         ):
             with training_lock(home, name):
                 examples += await remove_examples(home, log, name)
-        forms = (await log.backlog(erasure.ERASED)).written - before
+        forms = len({x.key async for x in log.read(erasure.ERASED) if x.origin not in before})
     if not profiles + forms + examples:
         say("Nothing matched: check the spelling. Later events of theirs will still be dropped.")
     else:
@@ -98,16 +97,21 @@ async def remove_examples(home: Home, log: Log, task: str) -> int:
     return len(removed | corrected)
 
 
-async def _handled(log: Log, deadline: float) -> None:
-    for stream in PATH:
-        try:
-            async with asyncio.timeout(deadline - time.monotonic()):
-                await log.handled(stream)
-        except TimeoutError:
-            raise TagwellError(
-                "The request is stored, but no worker has finished it yet. Start one, with "
-                "`tagwell up`, and then run this again to see it through."
-            ) from None
+async def _handled(log: Log, wait: float) -> None:
+    """Wait for the workers. They erase a slice at a time, so wait until no more is erased."""
+    try:
+        async with asyncio.timeout(wait):
+            while True:
+                erased = await log.backlog(erasure.ERASED)
+                for stream in PATH:
+                    await log.handled(stream)
+                if await log.backlog(erasure.ERASED) == erased:
+                    return
+    except TimeoutError:
+        raise TagwellError(
+            "The request is stored, but no worker has finished it yet. Start one, with "
+            "`tagwell up`, and then run this again to see it through."
+        ) from None
 
 
 async def _forget_enriched_files(home: Home, requests: Sequence[Output]) -> None:

@@ -13,7 +13,7 @@ from tagwell.readers.rows import BadRow, Row
 from tagwell_core.text import digest
 from tagwell_streams.dead_letters import dead_letter
 from tagwell_streams.intake import inputs
-from tagwell_streams.intake.stage import listed_fields
+from tagwell_streams.intake.stage import check_registration, listed_fields
 from tagwell_streams.intake.urls import canonical_url
 from tagwell_streams.log import Log, Message, Origin, Output
 from tagwell_streams.settings import StreamSettings
@@ -39,7 +39,7 @@ async def send_file(log: Log, stream: str, file: str, settings: Settings) -> Sen
     try:
         for row in counting(read_records(stream, file, listed), "rows"):
             value = row.raw if isinstance(row, BadRow) else msgspec.json.encode(row.values)
-            if cause := _fault(stream, row, value):
+            if cause := _fault(stream, row, value, listed):
                 sent.bad += 1
                 sent.cut += len(value) > TOPICS[stream].max_bytes
                 if sent.bad <= MOST_NAMED:
@@ -61,12 +61,15 @@ async def send_file(log: Log, stream: str, file: str, settings: Settings) -> Sen
     return sent
 
 
-def _fault(stream: str, row: Row | BadRow, value: bytes) -> str | None:
+def _fault(stream: str, row: Row | BadRow, value: bytes, listed: list[str]) -> str | None:
     """What intake will say of the row's shape."""
     if isinstance(row, BadRow):
         return row.cause
     try:
-        inputs.convert(inputs.parse(value), inputs.SHAPES[stream])
+        fields = inputs.parse(value)
+        inputs.convert(fields, inputs.SHAPES[stream])
+        if stream == "registrations":
+            check_registration(fields, listed)
     except inputs.Invalid as cause:
         return str(cause)
     return None

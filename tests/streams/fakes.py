@@ -39,6 +39,7 @@ class WordModels:
     def __init__(self):
         self.version = 1
         self.asked = []
+        self.failing_word = "boom"
 
     async def live(self, name):
         return Card(name, self.version, "identity", "taxonomy", calibrated=False)
@@ -51,7 +52,7 @@ class WordModels:
         return [self._answer(card, text) for text in texts]
 
     def _answer(self, card, text):
-        if "boom" in text:
+        if self.failing_word and self.failing_word in text:
             return Failure("it blew up")
         if card.name in ("entities", "company-names"):
             names = re.finditer(r"[A-Z]\w+(?: [A-Z]\w+)*", text)

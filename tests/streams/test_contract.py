@@ -1,12 +1,15 @@
 """What both runtimes promise, with a real worker, real models and a real broker."""
 
+import asyncio
 import base64
 import json
+from datetime import UTC, datetime, timedelta
 
 import jsonschema
 import pytest
 
-from tagwell_streams.intake.inputs import MAX_BYTES
+from tagwell_streams.intake.inputs import MAX_BYTES, SEGMENT
+from tagwell_streams.log import Output
 from tagwell_streams.topics import PUBLIC, TOPICS
 from tests.stack import ROOT, Stack, distinct, json_lines, wait_for
 
@@ -102,6 +105,34 @@ def test_an_older_update_replaces_neither_a_newer_one_nor_a_delete(stack):
     first, last = stack.events("companies.enriched", "late")
     assert first["record"]["name"] == "Two"
     assert last == {"key": "late", "deleted": True}
+
+
+def test_a_tombstone_beats_a_time_in_the_future_and_a_re_creation_follows_it(stack):
+    ahead = (datetime.now(UTC) + timedelta(hours=2)).isoformat()
+    rows = {"id": "ahead", "name": "One", "updated_at": ahead}, None, {"id": "ahead", "name": "Two"}
+    stack.send("companies", *rows, key="ahead")
+    stack.settle()
+    events = stack.events("companies.enriched", "ahead")
+    assert [event.get("record", {}).get("name") for event in events] == ["One", None, "Two"]
+
+
+def test_a_company_from_segment_needs_no_name(stack):
+    rows = {"id": "group", "plan": "free"}, {"id": "group", "staff": 3}
+    outputs = [Output("companies", SEGMENT, json.dumps(row).encode()) for row in rows]
+    stack.on_log(lambda log: log.append(outputs))
+    stack.settle()
+    assert stack.events("companies.enriched", "group")[-1]["record"] == rows[0] | rows[1]
+    assert stack.run("segments", "count", "country=AQ").stdout.strip() == "0"
+
+
+def test_hostile_html_is_refused_and_the_view_that_carries_it_counts(stack):
+    url = "https://news.example/hostile"
+    page = {"url": url, "html": "<p " + " ".join(f"a{n}=1" for n in range(450_000)) + ">"}
+    stack.send("pages", page, page, page)
+    stack.send("page-views", page | {"visitor": "v", "id": "hostile"})
+    stack.settle()
+    assert sum("450,000 attributes" in x["cause"] for x in stack.events("dead-letters")) == 3
+    assert wait_for(lambda: stack.events("page-views.enriched", "hostile"))[0]["page"] is None
 
 
 def test_a_tombstone_publishes_what_the_page_loses(stack):
@@ -254,7 +285,7 @@ def test_a_replayed_dead_letter_is_tried_again_and_listed_once(stack):
     stack.settle()
     [second] = listed()
     assert second["id"] != first["id"]
-    assert (second["value"], second["at"]) == (first["value"], first["at"])
+    assert second | {"id": first["id"]} == first
 
 
 def test_send_tail_and_status_work_on_a_spreadsheets_file(stack, tmp_path):
@@ -310,3 +341,27 @@ def test_every_event_matches_its_published_schema(stack):
         for event in events:
             assert event["schema"] == TOPICS[stream].schema
             validator.validate(event)
+
+
+def test_a_re_created_input_topic_reuses_no_key_and_no_id(broker, served, tmp_path):
+    inputs = "registrations", "page-views"
+    streams = {"page_wait_seconds": 0}
+    with Stack(tmp_path, broker, model_server_url=served.url, streams=streams) as stack:
+
+        async def delete_inputs(log):
+            await log._admin.delete_topics([stack.prefix + x for x in inputs])
+            while stack.prefix + inputs[0] in await log._admin.list_topics():  # noqa: ASYNC110
+                await asyncio.sleep(0.2)
+
+        for country in ("Peru", "Japan"):
+            stack.send("registrations", {"country": country}, b"{")
+            stack.send("page-views", {"url": "https://news.example/a", "visitor": "v"})
+            worker = stack.start("worker")
+            stack.settle()
+            worker.terminate()
+            worker.wait()
+            stack.on_log(delete_inputs)
+
+        assert [x["rev"] for x in stack.events("registrations.enriched")] == [1, 1]
+        for stream in ("registrations.enriched", "page-views.enriched", "dead-letters"):
+            assert len({x["id"] for x in stack.events(stream)}) == 2, stream

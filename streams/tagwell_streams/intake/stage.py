@@ -3,8 +3,8 @@
 It turns each input into well-formed internal messages under the right key, or into a dead letter.
 """
 
-from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime, timedelta
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
@@ -17,38 +17,50 @@ from tagwell_models.results import ScoredLabel
 from tagwell_models.tasks import Task
 from tagwell_streams import messages, metrics
 from tagwell_streams.dead_letters import dead_letter
-from tagwell_streams.events import Record
+from tagwell_streams.events import Contact, Record
 from tagwell_streams.intake import inputs
-from tagwell_streams.intake.contacts import contact_of
+from tagwell_streams.intake.contacts import contact_of, identify_key, is_contact_field
 from tagwell_streams.intake.content import MAX_TEXT, read_content
 from tagwell_streams.intake.inputs import Invalid, bounded, convert
 from tagwell_streams.intake.times import parse_time
 from tagwell_streams.intake.urls import canonical_url
 from tagwell_streams.log import Message, Output, Route
 from tagwell_streams.messages import (
+    MAX_AHEAD,
     Correction,
     CorrectRecord,
     CorrectText,
+    Identify,
     Order,
     Update,
     View,
     ViewHtml,
 )
+from tagwell_streams.replays import Input, as_input
 from tagwell_streams.settings import StreamSettings
 from tagwell_streams.stages.tagging.corrections import text_digest, training_example
 from tagwell_streams.topics import MIB, VIEW_HTML
 
-MAX_AHEAD = timedelta(hours=24)
-"""Leaves room for a local time that was written without its zone."""
 KEY_FIELDS = {"pages": "url", "companies": "id"}
 """Of the streams whose records can be deleted."""
+CALL_FIELDS = {"id", "visitor", "at"}
+"""Every Segment call gives these, whatever it says of the person."""
 Fields = dict[str, Any]
 
 
 class Intake:
     batch_bytes = 2 * MIB
 
-    def __init__(self, tasks: Mapping[str, Task], settings: StreamSettings, models: Models) -> None:
+    def __init__(
+        self,
+        tasks: Mapping[str, Task],
+        settings: StreamSettings,
+        models: Models,
+        *,
+        unique_origins: bool = False,
+    ) -> None:
+        """Set `unique_origins` if two different messages can never have one origin."""
+        self._unique_origins = unique_origins
         self._tasks = tasks
         self._settings = settings
         self._models = models
@@ -67,39 +79,50 @@ class Intake:
     async def accept(self, stream: str, message: Message) -> list[Output]:
         if stream == VIEW_HTML:
             return await _view_html(message)
+        message = as_input(message)
         try:
             fields = _tombstone(stream, message) or inputs.parse(message.value or b"")
             if fields.get("deleted") is True and stream not in KEY_FIELDS:
                 raise Invalid("bad `deleted`: only a page or a company can be deleted")
             return await self._readers[stream](fields, message)
         except Invalid as cause:
-            return [dead_letter(stream, message, str(cause))]
+            letter = dead_letter(
+                stream, message, str(cause), replay_of=message.replay_of, contact=message.contact
+            )
+            return [letter]
 
-    async def _page(self, fields: Fields, message: Message) -> list[Output]:
+    async def _page(self, fields: Fields, message: Input) -> list[Output]:
         page = convert(fields, inputs.Page)
         url = self._url(page.url)
         updated_at = _time("updated_at", page.updated_at)
         order = _order(updated_at, message)
         fetched = (message.key or b"").startswith(inputs.FETCHED)
-        update = partial(Update, url, order, filler=fetched, fetched=fetched)
+        update = partial(
+            Update, url, order, filler=fetched, fetched=fetched, replay_of=message.replay_of
+        )
         if page.deleted:
-            return [update(None).to("pages")]
-        known = {
+            return [update(None, undated=updated_at is None).to("pages")]
+        known: Record = {
             "url": url,
             "vertical": page.vertical,
             "published_at": _time("published_at", page.published_at),
             "updated_at": updated_at,
         }
+        if message.replay_of and fields.get("truncated") is True:
+            # A model failed on the text that had been cut.
+            known["truncated"] = True
         record = bounded(self._listed("pages", fields) | known)
         return [update(record | await read_content(page)).to("pages")]
 
-    async def _view(self, fields: Fields, message: Message) -> list[Output]:
+    async def _view(self, fields: Fields, message: Input) -> list[Output]:
         view = convert(fields, inputs.PageView)
         url = self._url(view.url)
         order = _order(_time("at", view.at), message)
         known = {"url": url, "visitor": _id(view.visitor), "id": _id(view.id)}
         record = bounded(known | {"at": order.at, "user_agent": view.user_agent})
-        outputs = [View(url, _identity(view.id, message), order.at, record).to("page-views")]
+        origin = None if "id" in record else str(message.origin)
+        identity = record.get("id") or "/".join(filter(None, [origin, self._hash(message)]))
+        outputs = [View(url, identity, order.at, record, origin).to("page-views")]
         if (view.html or view.text) and url not in self._recently_filled:
             self._recently_filled[url] = True
             if view.html and not (view.text or "").strip():
@@ -108,27 +131,41 @@ class Intake:
                 outputs.append(await _filler(url, order, view))
         return outputs
 
-    async def _registration(self, fields: Fields, message: Message) -> list[Output]:
+    async def _registration(self, fields: Fields, message: Input) -> list[Output]:
         form = convert(fields, inputs.Registration)
         at = _time("at", form.at)
         known = msgspec.structs.asdict(form)
         known |= {"id": _id(form.id), "visitor": _id(form.visitor), "at": at}
-        record = bounded(known | self._listed("registrations", fields))
-        key, order = _identity(form.id, message), _order(at, message)
-        return [
-            Update(key, order, record, contact=contact_of(fields, message.time)).to("registrations")
-        ]
+        listed = self._listed("registrations", fields)
+        record = bounded(known | listed)
+        order = _order(at, message)
+        contact = message.contact or contact_of(fields, message.time)
+        if _is_from_segment(message) and record.keys() <= CALL_FIELDS:
+            return _identify(record.get("visitor"), order.at, contact)
+        if not message.contact:
+            check_registration(fields, listed)
+        update = Update(
+            record.get("id") or str(message.origin),
+            order,
+            record,
+            contact=contact,
+            message_hash=None if "id" in record else self._hash(message),
+            replay_of=message.replay_of,
+        )
+        return [update.to("registrations")]
 
-    async def _company(self, fields: Fields, message: Message) -> list[Output]:
-        company = convert(fields, inputs.Company)
+    async def _company(self, fields: Fields, message: Input) -> list[Output]:
+        is_partial = _is_from_segment(message)
+        company = convert(fields, inputs.CompanyChanges if is_partial else inputs.Company)
         key, updated_at = str(company.id), _time("updated_at", company.updated_at)
-        order = _order(updated_at, message)
+        update = partial(Update, key, _order(updated_at, message), replay_of=message.replay_of)
         if company.deleted:
-            return [Update(key, order, None).to("companies")]
-        record = bounded(fields | {"id": key, "updated_at": updated_at, "deleted": None})
-        return [Update(key, order, record).to("companies")]
+            return [update(None, undated=updated_at is None).to("companies")]
+        fields = fields | {"id": key, "updated_at": updated_at, "deleted": None}
+        record = bounded(fields)
+        return [update(fields if is_partial else record, partial=is_partial).to("companies")]
 
-    async def _label(self, fields: Fields, message: Message) -> list[Output]:
+    async def _label(self, fields: Fields, message: Input) -> list[Output]:
         label = convert(fields, inputs.Label)
         if (task := self._tasks.get(label.task)) is None:
             raise Invalid(f"unknown task {label.task[:80]!r}: not one of {', '.join(self._tasks)}")
@@ -167,6 +204,9 @@ class Intake:
             raise Invalid(f"too many labels: task {label.task!r} takes one")
         return tuple(labels.values())
 
+    def _hash(self, message: Message) -> str | None:
+        return None if self._unique_origins else message.hash()
+
     def _listed(self, stream: str, fields: Fields) -> Record:
         return {n: fields.get(n) for n in listed_fields(stream, self._tasks, self._settings)}
 
@@ -184,6 +224,28 @@ def listed_fields(stream: str, tasks: Mapping[str, Task], settings: StreamSettin
         names += settings.registration_fields
     built_in = inputs.SHAPES[stream].__struct_fields__
     return [name for name in dict.fromkeys(names) if name not in built_in]
+
+
+def check_registration(fields: Fields, listed: Iterable[str]) -> None:
+    """Raise Invalid if no known field has a value, as when a form is wrapped in an envelope."""
+    known = [*inputs.Registration.__struct_fields__, *listed]
+    if all(fields.get(name) is None for name in [*known, *filter(is_contact_field, fields)]):
+        raise Invalid(
+            f"missing field: a registration needs one of {', '.join(known)}, email or user_id. "
+            "If it is inside an envelope, such as Debezium's or Snowplow's, unwrap it first"
+        )
+
+
+def _is_from_segment(message: Message) -> bool:
+    return (message.key or b"").startswith(inputs.SEGMENT)
+
+
+def _identify(visitor: str | None, at: datetime, contact: Contact | None) -> list[Output]:
+    """Handle an `identify` with nothing to tag. Sites send one with every page."""
+    if visitor is None or contact is None:
+        metrics.IGNORED.labels("registrations", "unchanged").inc()
+        return []
+    return [Identify(identify_key(visitor, contact), visitor, at, contact).to("registrations")]
 
 
 async def _view_html(message: Message) -> list[Output]:
@@ -231,12 +293,8 @@ def _order(stated: datetime | None, message: Message) -> Order:
     at = stated or message.time
     if at > datetime.now(UTC) + MAX_AHEAD:
         raise Invalid(f"time in the future: {at.isoformat()} is more than 24 hours ahead")
-    return Order(at, message.origin)
+    return Order(at, message.origin, message.time)
 
 
 def _id(value: str | int | None) -> str | None:
     return None if value is None or value == "" else str(value)
-
-
-def _identity(stated: str | int | None, message: Message) -> str:
-    return _id(stated) or str(message.origin)

@@ -34,7 +34,7 @@ class Enricher:
         models: Models,
     ) -> None:
         self._database = database
-        self._intake = Intake(tasks, settings, models)
+        self._intake = Intake(tasks, settings, models, unique_origins=True)
         self._stages = [Tagging(stream, tasks, models) for stream in ENRICHED]
 
     async def enrich(self, stream: str, batch: Sequence[Message]) -> list[Answer]:

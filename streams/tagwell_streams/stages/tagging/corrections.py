@@ -63,7 +63,7 @@ def _current(labels: tuple[ScoredLabel, ...], taxonomy: Taxonomy | None) -> tupl
 def training_example(task: str, key: str | None, text: str, correction: Correction) -> Output:
     labels = correction.labels
     example = TrainingExample(
-        id=digest(EXAMPLES, str(correction.order.origin)),
+        id=digest(EXAMPLES, str(correction.order.origin), correction.order.at.isoformat()),
         at=correction.order.at,
         task=task,
         key=key,

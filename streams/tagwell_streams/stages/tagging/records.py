@@ -27,7 +27,7 @@ class Head(msgspec.Struct, omit_defaults=True):
     rev: int = 0
     at: datetime | None = None
     order: Order | None = None
-    """Of the newest update or delete. None if a view's content is all there has been."""
+    """Of the update in force, or a delete. None if no producer has sent either."""
     content: str | None = None
     """The body's digest. None if it is deleted or has not arrived."""
     epoch: int = 0
@@ -39,6 +39,14 @@ class Head(msgspec.Struct, omit_defaults=True):
     corrections: dict[str, Correction] = {}
     awaiting_text: list[str] = []
     """Tasks whose correction came before there was a text to keep it with."""
+    dated_delete: Order | None = None
+    """Of the newest delete that had a time of its own."""
+    undated_delete: Order | None = None
+    """Of the last delete that had none."""
+    fetched: Order | None = None
+    """Of the newest page or delete that the fetcher sent."""
+    has_versions: bool = False
+    """Whether `History` keeps more updates than the body holds."""
 
 
 class Body(msgspec.Struct, frozen=True):

@@ -14,12 +14,14 @@ from tagwell_models.taxonomy.tree import Taxonomy
 from tagwell_streams import metrics
 from tagwell_streams.dead_letters import dead_letter
 from tagwell_streams.events import Record
-from tagwell_streams.intake.inputs import FETCHED
+from tagwell_streams.intake.contacts import identify_key
+from tagwell_streams.intake.inputs import FETCHED, SEGMENT
 from tagwell_streams.log import Message, Output, Route
 from tagwell_streams.messages import (
     CorrectRecord,
     CorrectText,
     Forget,
+    Identify,
     Internal,
     Refresh,
     SweepStep,
@@ -30,6 +32,7 @@ from tagwell_streams.stages import erasure
 from tagwell_streams.stages.base import State
 from tagwell_streams.stages.tagging import correction_sweep, corrections, records, reinference_sweep
 from tagwell_streams.stages.tagging.drift_samples import Observer
+from tagwell_streams.stages.tagging.history import History
 from tagwell_streams.stages.tagging.inference import Inferrer, Questions, abstention
 from tagwell_streams.stages.tagging.records import (
     Body,
@@ -44,6 +47,9 @@ from tagwell_streams.stages.tagging.registrants import Registrants
 from tagwell_streams.stages.tagging.revisions import Revision
 from tagwell_streams.stages.tagging.sweep_throttle import Pace
 from tagwell_streams.topics import internal
+
+MAX_ERASED = 500
+"""Of one person's registrations in one batch. The stage sends itself the request for the rest."""
 
 
 class Tagging:
@@ -113,16 +119,19 @@ class Batch:
         wanted: list[Questions] = []
         for update in updates:
             head = load_head(self._state, update.key)
-            if update.record is not None and _applies(update, head):
+            history = History(self._state, update.key, head)
+            if history.add(update) and (record := history.record) is not None:
                 body = load_body(self._state, update.key)
                 self._inferrer.remember(head, body.entities if body else ())
-                wanted.append(await self._inferrer.questions(update.record, head))
+                wanted.append(await self._inferrer.questions(record, head))
         await self._inferrer.ask(question for questions in wanted for question in questions)
 
     async def apply(self, message: Internal) -> list[Output]:
         match message:
             case Update():
                 return await self._update(message)
+            case Identify() if self._registrants:
+                return self._registrants.identify(message)
             case CorrectRecord():
                 return await self._correct(message)
             case CorrectText() if corrections.store_text_correction(self._state, message):
@@ -142,16 +151,23 @@ class Batch:
         assert self._registrants
         erasure.mark(self._state, hashed, self._now)
         outputs = []
-        for key in self._registrants.made_by(hashed):
+        keys = self._registrants.made_by(hashed, MAX_ERASED)
+        for key in keys:
             head, body = load_head(self._state, key), load_body(self._state, key)
-            assert body is not None
-            outputs += self._registrants.erase(key, hashed, body, self._tasks)
+            if body is None:
+                # It only said whose visitor this is.
+                outputs += self._registrants.erase(key, hashed)
+                continue
+            outputs.append(self._registrants.keep_hashes(key, head.rev + 1, body, self._tasks))
+            outputs += self._registrants.erase(key, hashed)
             self.standing.count(head, present=False)
             records.save_recognition(self._state, key, None)
             bare = Head(head.rev, head.at, head.order, head.content, tags=head.tags)
             outputs += self._publish(key, bare, None, self._now, inferred=False)
             # Its key may itself be an e-mail address.
             self._state.delete(records.HEADS + key)
+        if len(keys) == MAX_ERASED:
+            outputs.append(Forget(hashed).to(self._stream, Route.SAME_PARTITION))
         return outputs
 
     async def next_stale(self, limit: int) -> list[str]:
@@ -193,41 +209,78 @@ class Batch:
 
     async def _update(self, update: Update) -> list[Output]:
         key, head = update.key, load_head(self._state, update.key)
-        if not _applies(update, head):
-            metrics.IGNORED.labels(self._stream, "outdated").inc()
-            return []
-        if self._registrants and (instead := self._registrants.refuse(update)) is not None:
-            metrics.IGNORED.labels(self._stream, "forgotten").inc()
+        if (instead := self._divert(update, head)) is not None:
             return instead
+        stored = msgspec.structs.replace(head)
+        history = History(self._state, key, head)
+        if not history.add(update):
+            metrics.IGNORED.labels(self._stream, "outdated").inc()
+            # No delete can bring an outdated registration into force, so none is kept.
+            if not self._registrants:
+                history.save()
+            if head != stored:
+                save_head(self._state, key, head)
+            return []
+
+        outputs: list[Output] = []
         body, inferred = None, False
-        if update.record is None:
+        if (record := history.record) is not None:
+            questions = await self._inferrer.questions(record, head)
+            await self._inferrer.ask(questions)
+            cause = history.size_fault() or self._inferrer.failure(questions)
+            if cause is None:
+                inferred = self._inferrer.ran_for(questions, head)
+                for task, text, found in self._inferrer.news(questions, head):
+                    self._observer.tagged(task, key, record, text, found)
+                body = self._take(key, head, record, questions)
+            elif update.record is not None:
+                return self._reject(update, cause)
+            else:
+                # The delete stands. What failed is the re-creation that had arrived before it.
+                outputs = [x for failed in history.in_force for x in self._reject(failed, cause)]
+                history.clear()
+        if body is None:
             self.standing.count(head, present=False)
             head.inferences, head.entities_fingerprint = {}, None
             records.save_recognition(self._state, key, None)
-        else:
-            questions = await self._inferrer.questions(update.record, head)
-            await self._inferrer.ask(questions)
-            if cause := self._inferrer.failure(questions):
-                if update.filler and not update.fetched:
-                    # Its view counts anyway, and a replay to `pages` could replace the real page.
-                    metrics.IGNORED.labels(self._stream, "unreadable").inc()
-                    return []
-                value = msgspec.json.encode(update.record)
-                sender = FETCHED + key.encode() if update.fetched else None
-                message = Message(update.order.origin, update.order.at, sender, value)
-                return [dead_letter(self._stream, message, cause)]
-            inferred = self._inferrer.ran_for(questions, head)
-            for task, text, found in self._inferrer.news(questions, head):
-                self._observer.tagged(task, key, update.record, text, found)
-            body = self._take(key, head, update.record, questions)
-        if not update.filler:
-            head.order = update.order
+
         if self._registrants:
-            self._registrants.note(update)
-        outputs = self._publish(key, head, body, update.order.at, inferred)
+            self._registrants.note(key, _visitor(update), update.contact, update.message_hash)
+            head.rev = head.rev or self._registrants.forgotten_rev(key)
+        else:
+            history.save()
+        at = (head.order or update.order).at
+        outputs += self._publish(key, head, body, at, inferred)
         if not outputs:
             metrics.IGNORED.labels(self._stream, "unchanged").inc()
         return outputs
+
+    def _divert(self, update: Update, head: Head) -> list[Output] | None:
+        """What to publish instead, if a registration is not to be stored under its key."""
+        if self._registrants is None:
+            return None
+        if self._registrants.is_key_taken(update, head):
+            key = f"{update.key}/{update.message_hash}"
+            return [msgspec.structs.replace(update, key=key, message_hash=None).to(self._stream)]
+        return self._registrants.refuse(_visitor(update), update.contact)
+
+    def _reject(self, update: Update, cause: str) -> list[Output]:
+        """Make a dead letter that intake would turn into this update again."""
+        if update.filler and not update.fetched:
+            # Its view counts anyway, and a replay to `pages` could replace the real page.
+            metrics.IGNORED.labels(self._stream, "unreadable").inc()
+            return []
+        visitor, contact = _visitor(update), update.contact
+        if self._registrants and visitor and contact:
+            # Forgetting the address must still take the visitor's profile.
+            self._registrants.note(identify_key(visitor, contact), visitor, contact)
+        prefix = FETCHED if update.fetched else SEGMENT if update.partial else None
+        key = prefix and prefix + update.key.encode()
+        sent = update.order.sent or min(update.order.at, self._now)
+        message = Message(update.order.origin, sent, key, msgspec.json.encode(update.record))
+        return [
+            dead_letter(self._stream, message, cause, replay_of=update.replay_of, contact=contact)
+        ]
 
     def _take(self, key: str, head: Head, record: Record, questions: Questions) -> Body:
         """Put the models' answers into the head."""
@@ -283,7 +336,5 @@ class Batch:
         return examples
 
 
-def _applies(update: Update, head: Head) -> bool:
-    if update.filler:
-        return head.order is None and (head.content is None or update.fetched)
-    return head.order is None or update.order > head.order
+def _visitor(update: Update) -> str | None:
+    return (update.record or {}).get("visitor")
