@@ -109,13 +109,15 @@ def _page_url(properties: Fields, page: Fields, browser: Browser | None) -> str:
         return url
     address = next((x for x in given if host_of(x) in browser.hosts), browser.address)
     resolved = urljoin(address, url)
-    if urlsplit(address).path.strip("/"):
-        return resolved if host_of(resolved) in browser.hosts else address
-    # Only the site is known. The library also sends the link's path, which the browser resolved.
-    path = properties.get("path") or page.get("path")
-    if not isinstance(path, str):
+    if host_of(resolved) in browser.hosts:
         return resolved
-    return urlsplit(address)._replace(path=path, query=urlsplit(url).query).geturl()
+    site = urlsplit(address)
+    if site.path.strip("/"):
+        return address
+    # Only the site is known. A call with no `path` is not the library's, and means another site.
+    if "path" not in properties | page:
+        return resolved
+    return urlsplit(resolved)._replace(scheme=site.scheme, netloc=site.netloc).geturl()
 
 
 def restrict(stream: str, row: Fields, hosts: Hosts, sent_at: object, now: datetime) -> Fields:

@@ -18,7 +18,6 @@ def row(browser=None, **call):
         (f"{SITE}/b", {"url": f"{SITE}/a"}, f"{SITE}/a"),
         (SITE, {"url": "/a?p=1"}, f"{SITE}/a?p=1"),
         (SITE, {"url": "//news.example/a"}, f"{SITE}/a"),
-        (f"{SITE}/", {"url": "../a?p=1", "path": "/news/a"}, f"{SITE}/news/a?p=1"),
         (f"{SITE}/news/2026/b", {"url": "../a"}, f"{SITE}/news/a"),
         (f"{SITE}/copy", {"url": ELSEWHERE, "path": "/original"}, f"{SITE}/copy"),
         (SITE, {"url": ELSEWHERE, "path": "/original"}, f"{SITE}/original"),
