@@ -12,10 +12,12 @@ import time
 import urllib.request
 import uuid
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import yaml
+from confluent_kafka import ConsumerGroupState, KafkaException
+from confluent_kafka.admin import AdminClient
 from filelock import FileLock
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -197,6 +199,14 @@ class Stack:
                 await asyncio.sleep(0.2)
 
         self.on_log(drained)
+
+    def members(self, stream):
+        """How many workers are in the stream's consumer group, or None while it rebalances."""
+        admin = AdminClient({"bootstrap.servers": self.home.settings.kafka.servers, "log_level": 2})
+        name = f"{self.prefix}tagwell.{stream}"
+        with suppress(KafkaException):
+            group = admin.describe_consumer_groups([name])[name].result(60)
+            return len(group.members) if group.state == ConsumerGroupState.STABLE else None
 
     def metric(self, port, name, **labels):
         with urllib.request.urlopen(f"http://127.0.0.1:{port}/metrics") as response:

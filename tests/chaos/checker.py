@@ -16,15 +16,18 @@ STREAMS = [
     *(f"{stream}.enriched" for stream in (*RECORDS, "page-views")),
     *("events.topics", "events.entities", "profiles", "training-examples", "dead-letters"),
 ]
+ISOLATIONS = ["read_committed", "read_uncommitted"]
 VALIDATED = 200
 """Events of each stream, spread over the run."""
 
 
-def read_kafka(servers, prefix):
+def read_kafka(servers, prefix, isolation="read_committed"):
     """Each stream's keys and values, by a plain consumer."""
     options = {"bootstrap.servers": servers, "group.id": "checker", "enable.partition.eof": True}
     streams = {stream: [] for stream in STREAMS}
-    with closing(Consumer({**options, "enable.auto.commit": False})) as consumer:
+    with closing(
+        Consumer({**options, "enable.auto.commit": False, "isolation.level": isolation})
+    ) as consumer:
         topics = consumer.list_topics(timeout=60).topics
         left = {(prefix + x, n) for x in STREAMS for n in topics[prefix + x].partitions}
         consumer.assign([TopicPartition(*place, OFFSET_BEGINNING) for place in left])

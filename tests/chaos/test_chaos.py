@@ -3,7 +3,6 @@
 import copy
 import json
 import signal
-import sys
 from collections import ChainMap
 
 import pytest
@@ -70,7 +69,8 @@ def test_the_checker_fails_a_commit_before_the_output(broker, served, home, orde
     kafka = {"session_timeout_seconds": 6}
     with Stack(home, broker, model_server_url=served.url, kafka=kafka) as stack:
         stack.send("companies", *firms)
-        mutant = stack.start("worker", order, program=[sys.executable, dying_worker.__file__])
+        dying_worker.set_trap(home, signal.SIGKILL, order, "companies")
+        mutant = stack.start("worker", program=dying_worker.PROGRAM)
         assert mutant.wait(120) == -signal.SIGKILL
         stack.start("worker")
         stack.settle()

@@ -1,17 +1,17 @@
 """Nothing is lost or counted twice when processes die."""
 
 import asyncio
+import json
 import os
 import re
 import shutil
 import signal
-import sys
-import time
 from collections import defaultdict
 
 from aiokafka import AIOKafkaConsumer
 
-from tests.stack import Broker, Stack, distinct, listens, stopped, wait_for
+from tests.chaos.checker import ISOLATIONS, read_kafka
+from tests.stack import Broker, Stack, distinct, listens, wait_for
 from tests.streams import dying_worker
 
 A = "Card payment processing for shops in Germany."
@@ -42,7 +42,7 @@ def check_whole(stack, keys, bad_rows):
 
 
 def published(stack):
-    return stack.on_log(lambda log: log.backlog("companies.enriched")).written
+    return len(stack.events("companies.enriched"))
 
 
 def wait_for_progress(stack):
@@ -90,7 +90,8 @@ def test_a_worker_killed_at_each_point_of_a_batch_publishes_the_same_events(brok
         for step in dying_worker.WRITES:
             keys += [f"{step} {n}" for n in range(5)]
             stack.send("companies", *history(keys[-5:]))
-            worker = stack.start("worker", step, program=[sys.executable, dying_worker.__file__])
+            dying_worker.set_trap(home, signal.SIGKILL, step, "companies")
+            worker = stack.start("worker", program=dying_worker.PROGRAM)
             assert worker.wait(120) == -signal.SIGKILL
         shutil.rmtree(home / "state")
         stack.start("worker")
@@ -99,22 +100,52 @@ def test_a_worker_killed_at_each_point_of_a_batch_publishes_the_same_events(brok
         check_whole(stack, keys, bad_rows=3 * len(dying_worker.WRITES))
         events = stack.events("companies.enriched")
         assert len(events) > len(distinct(events))
+        committed = read_kafka(broker.address, stack.prefix)["companies.enriched"]
+        assert len(committed) == len(distinct(events))
 
 
-def test_a_worker_that_wakes_after_losing_its_partitions_writes_nothing_stale(broker, served, home):
-    keys = [f"company-{n}" for n in range(200)]
-    with Stack(home, broker, model_server_url=served.url) as stack:
-        first = stack.start("worker")
-        stack.send("companies", *history(keys))
-        wait_for_progress(stack)
-        time.sleep(0.2)
-        with stopped(first):
-            stack.start("worker")
-            stack.settle(300)
-        stack.send("companies", *history(["late"]))
+def test_a_worker_frozen_at_each_point_of_a_batch_brings_nothing_back(broker, served, home):
+    def company(key, text):
+        return {"id": key, "name": key, "description": text}
 
+    def wait_for_both_workers():
+        wait_for(lambda: stack.members("internal.companies") == 2, what="both workers")
+
+    kafka = {"session_timeout_seconds": 6, "partitions": 1}
+    steps = dying_worker.WRITES
+    with Stack(home, broker, model_server_url=served.url, kafka=kafka) as stack:
+        workers = [stack.start("worker", program=dying_worker.PROGRAM) for _ in range(2)]
+        for step in steps:
+            wait_for_both_workers()
+            dying_worker.set_trap(home, signal.SIGSTOP, step, "companies")
+            stack.send("companies", company(f"x {step}", A), company(f"y {step}", A))
+            frozen = wait_for(lambda: dying_worker.caught(home), what=step)
+            stack.send("companies", {"id": f"x {step}", "deleted": True}, company(f"y {step}", B))
+            stack.settle()
+            os.kill(frozen, signal.SIGCONT)
+        wait_for_both_workers()
+
+        # The changelog must be right too, so the last revisions come from it alone.
+        for worker in workers:
+            worker.terminate()
+        assert [worker.wait(60) for worker in workers] == [0, 0]
+        before = [read_kafka(broker.address, stack.prefix, x) for x in ISOLATIONS]
+        shutil.rmtree(home / "state")
+        stack.start("worker")
+        stack.send("companies", *(company(f"y {step}", A) for step in steps))
         stack.settle()
-        check_whole(stack, [*keys, "late"], bad_rows=6)
+
+        for streams in before:
+            last = {key.decode(): x for key, x in dict(streams["companies.enriched"]).items() if x}
+            assert {key: json.loads(x)["rev"] for key, x in last.items()} == {
+                f"y {step}": 2 for step in steps
+            }
+        events = distinct(x for x in stack.events("companies.enriched") if "id" in x)
+        for step in steps:
+            own = [
+                (x["rev"], x["record"]["description"]) for x in events if x["key"] == f"y {step}"
+            ]
+            assert own == [(1, A), (2, B), (3, A)]
 
 
 def test_a_worker_that_is_left_with_no_partition_waits_for_one(broker, served, home):

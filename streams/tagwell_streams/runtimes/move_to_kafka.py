@@ -15,7 +15,15 @@ from tagwell_streams.stages.tagging import correction_sweep, reinference_sweep
 from tagwell_streams.stages.tagging.records import HEADS, Head
 from tagwell_streams.topics import HANDLED, MIB, STAGE_INPUTS, TOPICS, changelog, internal
 
-BY_RECORD = {"head": 1, "body": 1, "recognition": 1, "registrant": 1, "page": 1, "made": 2}
+BY_RECORD = {
+    "head": 1,
+    "body": 1,
+    "recognition": 1,
+    "registrant": 1,
+    "page": 1,
+    "versions": 1,
+    "made": 2,
+}
 """The kinds of state key that end in a record's key, and how many slashes come before it."""
 EVERYWHERE = ("correction", "forgotten", "seen", "timers")
 COPIED = [

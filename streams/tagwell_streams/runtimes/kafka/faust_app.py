@@ -1,27 +1,30 @@
 """A Faust app with one agent and one table, and all that reaches into Faust's insides.
 
-Faust brings the consumer group, the co-partitioned changelog, its recovery and the RocksDB stores.
-Acknowledging, committing and writing to the changelog are done here and in runner.py.
+Faust brings the consumer group, the assignment of each input partition with its state, the input's
+messages and the RocksDB stores. Committing, and writing and reading the changelog, are done here
+and in runner.py.
 """
 
 import asyncio
+import time
 from collections import defaultdict
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
-from itertools import islice, takewhile
 from pathlib import Path
 from typing import Any
 
 import faust
 import mode
-import rocksdict
-from aiokafka.errors import IllegalStateError
+from aiokafka import ConsumerRecord, TopicPartition
+from aiokafka.errors import CommitFailedError, IllegalStateError
 
 from tagwell_streams.log import Message, Origin
 from tagwell_streams.runtimes.kafka.cluster import Cluster
-from tagwell_streams.stages.base import BATCH_MESSAGES, Changes
+from tagwell_streams.runtimes.kafka.local_store import LocalStore, delete_folders
+from tagwell_streams.stages.base import BATCH_MESSAGES
 from tagwell_streams.topics import MIB, changelog
 
 Generation = tuple[int, int]
@@ -34,18 +37,40 @@ ROCKSDB = {
     "bloom_filter_size": 10,
     "max_open_files": 256,
 }
+MIN_POLL_SECONDS = 0.02
+MAX_INBOX_BYTES = 4 * MIB
+
+
+@dataclass(frozen=True, slots=True)
+class Fetched:
+    """The offsets of a partition from `start` up to `end`, which hold no message but this one."""
+
+    partition: int
+    start: int
+    """0 after a seek, which never passes a message that is not handled."""
+    end: int
+    message: Message | None
+    """None if the offsets end in transaction markers."""
+
+    @property
+    def size(self) -> int:
+        return len(self.message.value or b"") if self.message else 0
 
 
 class FaustApp:
     def __init__(
         self, cluster: Cluster, stream: str, folder: Path, on_revoke: Callable[[], Awaitable[None]]
     ) -> None:
+        self.recovered = 0
+        """Rises while state is being recovered."""
         self._topic = cluster.topic(stream)
         self._changelog = cluster.topic(changelog(stream))
         self._on_revoke = on_revoke
         self._assigned = False
         self._revocations = 0
-        self._inbox: asyncio.Queue[tuple[Generation, Message]] = asyncio.Queue(BATCH_MESSAGES)
+        self._inbox: asyncio.Queue[Fetched] = asyncio.Queue(BATCH_MESSAGES)
+        self._inbox_bytes = 0
+        self._taken = asyncio.Event()
         self._app = app = _new_app(cluster, stream, folder)
         raw = {"key_serializer": "raw", "value_serializer": "raw", "allow_empty": True}
         self._table = app.Table(
@@ -62,6 +87,9 @@ class FaustApp:
     async def run(self) -> None:
         """Never returns. Faust's own way to fail is to stop quietly."""
         self._app.consumer._read_offset = _ReadOffsets(self._topic)
+        self._fetcher = _Fetcher(self._app.consumer._thread, self._topic)
+        # Faust's recovery would apply aborted writes, and wait for ever at a transaction marker.
+        self._app.tables.recovery.need_recovery = lambda: False
         await self._app.start()
         await self._app.wait_until_stopped()
         raise RuntimeError(f"The Faust app on {self._topic} stopped: {self._app.crash_reason!r}")
@@ -83,74 +111,74 @@ class FaustApp:
         )
 
     @property
-    def recovered(self) -> int:
-        """Rises while state is being recovered."""
-        return sum(filter(None, self._app.tables.recovery.active_offsets.values()))
-
-    @property
     def starved(self) -> bool:
         return self._inbox.empty()
 
-    async def take(self, max_bytes: int, within: float) -> list[tuple[Generation, Message]]:
-        """What has arrived, each message with the generation that fetched it."""
+    async def take(self, max_bytes: int, within: float) -> list[Fetched]:
+        """Return what has arrived, having waited for the first of it."""
         try:
             async with asyncio.timeout(within):
                 taken = [await self._inbox.get()]
         except TimeoutError:
             return []
-        size = len(taken[0][1].value or b"")
+        size = taken[0].size
         while size < max_bytes and len(taken) < BATCH_MESSAGES and not self._inbox.empty():
             taken.append(self._inbox.get_nowait())
-            size += len(taken[-1][1].value or b"")
+            size += taken[-1].size
+        self._inbox_bytes -= size
+        self._taken.set()
         return taken
 
-    async def commit(self, offsets: dict[int, int]) -> bool:
+    async def commit(self, offsets: Mapping[int, int], metadata: Mapping[int, str]) -> bool:
         """False if the group has moved on, and these partitions may be another worker's."""
-        parts = {faust.types.TP(self._topic, n): offset for n, offset in offsets.items()}
-        revocations = self._revocations
-        committed = bool(await self._app.consumer._commit(parts))
-        if not committed and revocations == self._revocations:
-            self._assigned = False
-        return committed
+        parts = {TopicPartition(self._topic, n): (x, metadata[n]) for n, x in offsets.items()}
+        thread, revocations = self._app.consumer._thread, self._revocations
+        try:
+            await thread.call_thread(thread._ensure_consumer().commit, parts)
+        except (CommitFailedError, IllegalStateError):
+            if revocations == self._revocations:
+                self._assigned = False
+            return False
+        return True
 
-    async def seek(self, offsets: dict[int, int]) -> None:
+    async def seek(self, offsets: Mapping[int, int]) -> None:
         """What was fetched before may still arrive first."""
         # A rebalance may take the partition meanwhile, and its next owner seeks for itself.
         with suppress(IllegalStateError):
-            for n, offset in offsets.items():
-                await self._app.consumer.seek(faust.types.TP(self._topic, n), offset)
+            await self._app.consumer._thread.call_thread(self._fetcher.seek, offsets)
 
-    def changelog_position(self, partition: int) -> int:
-        """The first offset of the changelog that the local store lacks."""
-        last = self._table.persisted_offset(faust.types.TP(self._changelog, partition))
-        return 0 if last is None else int(last) + 1
+    def store(self, partition: int) -> LocalStore:
+        """Not `table[key]`, which needs a current event, and can delete in the wrong partition."""
+        database = partial(self._table.data._db_for_partition, partition)
+        return LocalStore(database, close=partial(self._close_store, partition))
 
-    def store(self, partition: int) -> "RocksStore":
-        return RocksStore(partial(self._table.data._db_for_partition, partition))
+    def delete_unowned_stores(self) -> None:
+        """A store that nobody keeps up to date would keep the people who are forgotten later."""
+        stores, owned = self._table.data, self.partitions
+        for partition in set(stores._dbs).difference(owned):
+            self._close_store(partition)
+        kept = {stores.partition_path(partition) for partition in owned}
+        delete_folders(stores.path, set(stores.path.glob("*.db")) - kept)
 
-    def apply(self, partition: int, changes: Changes, changelog_offset: int) -> None:
-        """Bring the local store up to a changelog offset that is acknowledged.
-
-        `table[key] = value` would write locally first, needs a current event, and can send a
-        delete to the wrong partition.
-        """
-        batch = rocksdict.WriteBatch(raw_mode=True)
-        for key, value in changes.items():
-            if value is None:
-                batch.delete(key)
-            else:
-                batch.put(key, value)
-        batch.put(self._table.data.offset_key, b"%d" % changelog_offset)
-        self._table.data._db_for_partition(partition).write(batch)
+    def _close_store(self, partition: int) -> None:
+        self._table.data._dbs.pop(partition).close()
 
     async def _agent(self, stream: Any) -> None:
         # `take` and its kin lose events, and hold a batch back until their timer runs out.
         events: AsyncIterator[Any] = stream.events()
         async for event in events:
-            raw = event.message
-            origin = Origin(raw.topic, raw.partition, raw.offset)
-            message = Message(origin, datetime.fromtimestamp(raw.timestamp, UTC), None, raw.value)
-            await self._inbox.put(((raw.generation_id, self._revocations), message))
+            raw, message = event.message, None
+            if raw.timestamp is not None:
+                origin = Origin(raw.topic, raw.partition, raw.offset)
+                sent = datetime.fromtimestamp(raw.timestamp, UTC)
+                message = Message(origin, sent, None, raw.value)
+            start = int(dict(raw.headers)["start"])
+            item = Fetched(raw.partition, start, raw.offset + 1, message)
+            while self._inbox_bytes > MAX_INBOX_BYTES:
+                self._taken.clear()
+                await self._taken.wait()
+            self._inbox_bytes += item.size
+            await self._inbox.put(item)
 
     async def _on_revoked(self, *_: Any, **__: Any) -> None:
         self._assigned = False
@@ -172,18 +200,61 @@ class _ReadOffsets(defaultdict[Any, int | None]):
         return None if partition.topic == self._topic else super().__getitem__(partition)
 
 
-class RocksStore:
-    def __init__(self, database: Callable[[], rocksdict.Rdict]) -> None:
-        # Faust closes a database by dropping its reference, so no other may be kept.
-        self._database = database
+class _Fetcher:
+    """Tells the offsets that Faust skips from those of transaction markers.
 
-    def get(self, key: bytes) -> bytes | None:
-        value: bytes | None = self._database().get(key)
-        return value
+    It runs on the consumer's thread, between aiokafka, which skips no message, and Faust. Each
+    record gets a header with the offset after the record before it. Markers at the end of a
+    partition become a record with no timestamp, so that a commit can pass them.
+    """
 
-    def keys(self, start: bytes, end: bytes, limit: int) -> list[bytes]:
-        found: Any = self._database().keys(from_key=start)
-        return list(islice(takewhile(end.__gt__, found), limit))
+    def __init__(self, thread: Any, topic: str) -> None:
+        self._thread = thread
+        self._topic = topic
+        self._fetch = thread._fetch_records
+        thread._fetch_records = self._fetch_records
+        self._after_record: dict[int, int] = {}
+        self._reported: dict[int, int] = {}
+        self._last_arrival = 0.0
+
+    def seek(self, offsets: Mapping[int, int]) -> None:
+        for partition, offset in offsets.items():
+            self._thread.seek(TopicPartition(self._topic, partition), offset)
+            self._after_record.pop(partition, None)
+            self._reported[partition] = offset
+
+    async def _fetch_records(
+        self,
+        consumer: Any,
+        partitions: Any,
+        timeout: float,  # noqa: ASYNC109
+        max_records: int | None,
+    ) -> dict[TopicPartition, list[ConsumerRecord]]:
+        # A marker ends no wait, and follows its messages closely.
+        quiet = time.monotonic() - self._last_arrival
+        timeout = min(timeout, max(quiet, MIN_POLL_SECONDS))
+        fetched = dict(await self._fetch(consumer, partitions, timeout, max_records))
+        if fetched:
+            self._last_arrival = time.monotonic()
+        for part in consumer.assignment():
+            if part.topic != self._topic:
+                continue
+            records = fetched.get(part, [])
+            for record in records:
+                self._link(record)
+                self._after_record[part.partition] = record.offset + 1
+            state = consumer._subscription.subscription.assignment.state_value(part)
+            if state.has_valid_position and state.position > self._reported.get(part.partition, 0):
+                marker = ConsumerRecord(*part, state.position - 1, None, 0, None, None, 0, 0, 0, ())
+                self._link(marker)
+                fetched[part] = [*records, marker]
+        return fetched
+
+    def _link(self, record: ConsumerRecord) -> None:
+        start = self._after_record.get(record.partition, 0)
+        # A start past the record means that Faust has gone back to the committed offset.
+        record.headers = [("start", b"%d" % (start if start <= record.offset else 0))]
+        self._reported[record.partition] = record.offset + 1
 
 
 def _new_app(cluster: Cluster, stream: str, folder: Path) -> Any:

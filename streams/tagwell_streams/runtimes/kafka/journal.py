@@ -1,14 +1,14 @@
-"""Makes a batch's state changes and outputs all-or-nothing on a changelog without transactions.
+"""Keeps a batch's outputs in its state until they are published.
 
-A changelog partition keeps the order of its writes, so a crash leaves a prefix of them. Each batch
-is written as
+A consumer that reads uncommitted sees the outputs of an aborted transaction too. If their batch
+were computed again, by another model or with other messages, one id could get two contents. So a
+batch is two transactions:
 
-    journal/0 .. journal/n-1    all its changes and outputs
-    journal                     the mark: n, and the offset of the next input
-    its changes
+    1. its changes, its outputs as journal/0 .. journal/n-1, and the mark: n and the next offset
+    2. its outputs, the mark with n = 0, and a tombstone for each part
 
-A batch without its mark has changed nothing, and is computed again. A batch with its mark is never
-computed again: whoever owns the partition next writes its changes and outputs from the journal.
+Without the first, a batch has changed and published nothing, and is computed again. With it, the
+batch is never computed again: the partition's next owner makes the second from the journal.
 """
 
 from dataclasses import dataclass
@@ -22,23 +22,23 @@ from tagwell_streams.stages.base import FORMAT, Changes, Store
 
 MARK = b"journal"
 PART_BYTES = 512 * 1024
+MAX_PARTS = 2**31
 
 
 class Mark(msgspec.Struct, frozen=True):
     format: int
     next_offset: int
     parts: int
-    """Zero once the batch's outputs are acknowledged."""
+    """Zero once the batch's outputs are published."""
 
 
 @dataclass(frozen=True)
 class Entry:
-    changes: Changes
-    outputs: list[Output]
     opening: Changes
-    """What to write before the outputs, in this order."""
+    """What the first transaction writes to the changelog."""
+    outputs: list[Output]
     closing: Changes
-    """What to write after the outputs, in this order."""
+    """What the second transaction writes to the changelog, beside the outputs."""
 
 
 def read_mark(store: Store) -> Mark:
@@ -49,26 +49,35 @@ def read_mark(store: Store) -> Mark:
 
 
 def new_entry(next_offset: int, changes: Changes, outputs: list[Output]) -> Entry:
-    data = bytes(zstd.compress(msgspec.msgpack.encode((changes, outputs)), level=1))
-    parts = [data[start : start + PART_BYTES] for start in range(0, len(data), PART_BYTES)]
-    mark = Mark(FORMAT, next_offset, len(parts))
-    opening: Changes = {_part(number): part for number, part in enumerate(parts)}
-    opening[MARK] = msgspec.json.encode(mark)
-    return Entry(changes, outputs, opening | changes, _closing(mark))
+    if not outputs:
+        return Entry(changes | _mark(next_offset, parts=0), [], {})
+    data = bytes(zstd.compress(msgspec.msgpack.encode(({}, outputs)), level=1))
+    starts = range(0, len(data), PART_BYTES)
+    parts = {_part(n): data[start : start + PART_BYTES] for n, start in enumerate(starts)}
+    opening = changes | parts | _mark(next_offset, len(parts))
+    return Entry(opening, outputs, _mark(next_offset, parts=0) | dict.fromkeys(parts))
 
 
 def unfinished_entry(store: Store) -> Entry | None:
+    """Return what is left to write of the last batch, or None if nothing is.
+
+    A journal that was written without transactions holds its batch's changes too, and may have
+    parts with no mark.
+    """
     mark = read_mark(store)
-    if not mark.parts:
+    stored = store.keys(MARK + b"/", MARK + b"/\xff", MAX_PARTS)
+    if not stored:
         return None
+    closing = _mark(mark.next_offset, parts=0) | dict.fromkeys(stored)
+    if not mark.parts:
+        return Entry({}, [], closing)
     data = bytes(zstd.decompress(b"".join(store.get(_part(n)) or b"" for n in range(mark.parts))))
     changes, outputs = msgspec.msgpack.decode(data, type=tuple[Changes, list[Output]])
-    return Entry(changes, outputs, changes, _closing(mark))
+    return Entry(changes, outputs, closing)
 
 
-def _closing(mark: Mark) -> Changes:
-    done = msgspec.json.encode(msgspec.structs.replace(mark, parts=0))
-    return {MARK: done, **dict.fromkeys(map(_part, range(mark.parts)))}
+def _mark(next_offset: int, parts: int) -> Changes:
+    return {MARK: msgspec.json.encode(Mark(FORMAT, next_offset, parts))}
 
 
 def _part(number: int) -> bytes:

@@ -1,24 +1,30 @@
 """The log on Kafka: appending, reading and measuring streams with aiokafka."""
 
 import asyncio
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import AsyncGenerator, AsyncIterator, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from datetime import UTC, datetime
 from typing import Any
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, ConsumerRecord, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient
-from aiokafka.errors import KafkaError
+from aiokafka.errors import CoordinatorNotAvailableError, KafkaError
+from aiokafka.structs import OffsetAndMetadata
 from tenacity import retry, retry_if_exception, stop_after_delay, wait_fixed
 
 from tagwell_core.errors import TagwellError
 from tagwell_streams.log import Backlog, Message, Origin, Output
 from tagwell_streams.runtimes.kafka.admin import ensure_topics
 from tagwell_streams.runtimes.kafka.cluster import Cluster
-from tagwell_streams.runtimes.kafka.writer import Writer
-from tagwell_streams.topics import HANDLED, TOPICS
+from tagwell_streams.runtimes.kafka.writer import Writer, new_producer, stop_client
+from tagwell_streams.stages.base import Changes
+from tagwell_streams.topics import HANDLED, INPUTS
 
 LAST_SECOND = datetime(9999, 1, 1, tzinfo=UTC).timestamp()
+CATCH_UP_WAIT_MS = 20
+"""Short, since aiokafka waits this long after a fetch that held only transaction markers."""
+Offsets = Mapping[TopicPartition, int]
 
 # A coordinator or a leader is absent for a moment whenever it is new or has moved.
 patiently = retry(
@@ -49,18 +55,12 @@ class KafkaLog:
         """Connect, and make or check the topics."""
         options = cluster.client_options()
         admin = AIOKafkaAdminClient(**options)
-        # Faust's own producer is not idempotent, so a retry could reorder a changelog.
-        producer = AIOKafkaProducer(
-            **options,
-            enable_idempotence=True,
-            max_request_size=max(topic.max_bytes for topic in TOPICS.values()),
-            max_batch_size=256 * 1024,
-        )
+        producer = new_producer(cluster)
         offsets = AIOKafkaConsumer(**options)
         async with AsyncExitStack() as stack:
             stack.push_async_callback(admin.close)
-            stack.push_async_callback(_stop, producer)
-            stack.push_async_callback(_stop, offsets)
+            stack.push_async_callback(stop_client, producer)
+            stack.push_async_callback(stop_client, offsets)
             try:
                 await admin.start()
                 await ensure_topics(admin, cluster)
@@ -93,30 +93,46 @@ class KafkaLog:
         follow: bool = False,
         start: Mapping[int, int] | None = None,
     ) -> AsyncIterator[Message]:
-        async with self.consumer() as consumer:
+        # What a stage wrote in an aborted transaction is only a repeat. Reading it means that the
+        # open transaction of a worker that has died hides nothing.
+        async with self.consumer(committed_only=stream in INPUTS) as consumer:
             partitions = await self.partitions(stream)
             consumer.assign(partitions)
+            firsts = await consumer.beginning_offsets(partitions)
             ends = await consumer.end_offsets(partitions)
-            for part, first in (await consumer.beginning_offsets(partitions)).items():
-                wanted = (start or {}).get(part.partition, 0) if last is None else ends[part] - last
-                consumer.seek(part, max(first, wanted))
-            held: list[Message] = []
-            while [part for part in partitions if await consumer.position(part) < ends[part]]:
-                for message in await _fetch(consumer):
-                    origin = message.origin
-                    if not follow and origin.offset >= ends[origin.topic, origin.partition]:
-                        continue
-                    if last is None:
-                        yield message
-                    else:
-                        held.append(message)
-            # Each partition gave its own last messages.
-            held.sort(key=lambda message: (message.time, message.origin))
-            for message in held[max(0, len(held) - (last or 0)) :]:
-                yield message
-            while follow:
-                for message in await _fetch(consumer):
+            if last is None:
+                starts = {x: max(firsts[x], (start or {}).get(x.partition, 0)) for x in partitions}
+                async for records in _read_between(consumer, starts, ends):
+                    for record in records:
+                        yield to_message(record)
+                ends = {x: max(starts[x], ends[x]) for x in partitions}
+            else:
+                for message in await _read_last(consumer, firsts, ends, last):
                     yield message
+            if follow:
+                _seek(consumer, ends)
+                async for record in consumer:
+                    yield to_message(record)
+
+    async def read_changelog(
+        self, stream: str, starts: Mapping[int, int]
+    ) -> AsyncGenerator[tuple[int, Changes, int]]:
+        """Yield a partition, its next committed changes and their last offset, up to the end."""
+        topic, ends = self.cluster.topic(stream), await self.end_offsets(stream)
+        for n, start in starts.items():
+            if start > ends[n]:
+                raise TagwellError(
+                    f"This worker's state is ahead of the Kafka topic {topic}. If the topics were "
+                    "deleted or restored, delete state/ in the home folder."
+                )
+        behind = {TopicPartition(topic, n): x for n, x in starts.items() if x < ends[n]}
+        if not behind:
+            return
+        async with self.consumer() as consumer:
+            consumer.assign(list(behind))
+            stops = {part: ends[part.partition] for part in behind}
+            async for records in _read_between(consumer, behind, stops):
+                yield records[0].partition, {x.key: x.value for x in records}, records[-1].offset
 
     async def backlog(self, stream: str) -> Backlog:
         waiting = await self.waiting(stream) if stream in HANDLED else {}
@@ -129,15 +145,21 @@ class KafkaLog:
 
     @patiently
     async def waiting(self, stream: str, ends: dict[int, int] | None = None) -> dict[int, int]:
-        """For each partition, how many messages the workers have not committed, up to `ends`."""
-        committed = await self._admin.list_consumer_group_offsets(
+        """For each partition, how many offsets the workers have not committed, up to `ends`."""
+        committed = await self.committed(stream)
+        firsts, ends = await self.first_offsets(stream), ends or await self.end_offsets(stream)
+        return {n: ends[n] - max(firsts[n], position.offset) for n, position in committed.items()}
+
+    @patiently
+    async def committed(self, stream: str) -> dict[int, OffsetAndMetadata]:
+        """What the workers last committed for each partition. The offset is -1 if nothing."""
+        found = await self._admin.list_consumer_group_offsets(
             self.cluster.group(stream), partitions=await self.partitions(stream)
         )
-        firsts, ends = await self.first_offsets(stream), ends or await self.end_offsets(stream)
-        return {
-            part.partition: ends[part.partition] - max(firsts[part.partition], position.offset)
-            for part, position in committed.items()
-        }
+        if not found:
+            # aiokafka drops an error that is about the whole group.
+            raise CoordinatorNotAvailableError(self.cluster.group(stream))
+        return {part.partition: position for part, position in found.items()}
 
     @patiently
     async def has_workers(self, stream: str) -> bool:
@@ -159,12 +181,14 @@ class KafkaLog:
         ]
 
     @asynccontextmanager
-    async def consumer(self, *topics: str, **options: Any) -> AsyncIterator[AIOKafkaConsumer]:
+    async def consumer(
+        self, *topics: str, committed_only: bool = True, **options: Any
+    ) -> AsyncIterator[AIOKafkaConsumer]:
         consumer = AIOKafkaConsumer(
             *topics,
             **self.cluster.client_options(),
             **options,
-            isolation_level="read_committed",
+            isolation_level="read_committed" if committed_only else "read_uncommitted",
             auto_offset_reset="earliest",
             enable_auto_commit=False,
         )
@@ -172,12 +196,39 @@ class KafkaLog:
             await consumer.start()
             yield consumer
         finally:
-            await _stop(consumer)
+            await stop_client(consumer)
 
 
-async def _fetch(consumer: AIOKafkaConsumer) -> list[Message]:
-    fetched = await consumer.getmany(timeout_ms=500)
-    return [to_message(record) for records in fetched.values() for record in records]
+def _seek(consumer: AIOKafkaConsumer, offsets: Offsets) -> None:
+    for part, offset in offsets.items():
+        consumer.seek(part, offset)
+
+
+async def _read_between(
+    consumer: AIOKafkaConsumer, starts: Offsets, ends: Offsets
+) -> AsyncIterator[list[ConsumerRecord]]:
+    """Yield the records from `starts` up to `ends`, some of one partition at a time."""
+    _seek(consumer, starts)
+    while [part for part in starts if await consumer.position(part) < ends[part]]:
+        for part, records in (await consumer.getmany(timeout_ms=CATCH_UP_WAIT_MS)).items():
+            if wanted := [record for record in records if record.offset < ends[part]]:
+                yield wanted
+
+
+async def _read_last(
+    consumer: AIOKafkaConsumer, firsts: Offsets, ends: Offsets, count: int
+) -> list[Message]:
+    """Return the last messages by time. Markers and compaction leave offsets that hold none."""
+    span = 2 * count
+    while True:
+        starts = {part: max(first, ends[part] - span) for part, first in firsts.items()}
+        read = _read_between(consumer, starts, ends)
+        held = [to_message(record) async for records in read for record in records]
+        found = Counter(message.origin.partition for message in held)
+        if all(found[x.partition] >= count or starts[x] == firsts[x] for x in starts):
+            held.sort(key=lambda message: (message.time, message.origin))
+            return held[max(0, len(held) - count) :]
+        span *= 4
 
 
 def to_message(record: ConsumerRecord) -> Message:
@@ -185,8 +236,3 @@ def to_message(record: ConsumerRecord) -> Message:
     time = datetime.fromtimestamp(min(max(record.timestamp / 1000, 0), LAST_SECOND), UTC)
     origin = Origin(record.topic, record.partition, record.offset)
     return Message(origin, time, record.key, record.value)
-
-
-async def _stop(client: AIOKafkaProducer | AIOKafkaConsumer) -> None:
-    # With the broker gone, stopping would wait for it to come back.
-    await asyncio.wait([asyncio.ensure_future(client.stop())], timeout=5)

@@ -4,8 +4,8 @@ import asyncio
 import logging
 import time
 from collections import defaultdict
-from collections.abc import AsyncIterator, Iterable, Mapping
-from contextlib import asynccontextmanager
+from collections.abc import Mapping, Sequence
+from contextlib import aclosing
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -14,9 +14,11 @@ import msgspec
 from tagwell_streams import messages, metrics
 from tagwell_streams.dead_letters import dead_letter
 from tagwell_streams.log import Message, Output, Route
-from tagwell_streams.runtimes.kafka import journal
-from tagwell_streams.runtimes.kafka.faust_app import FaustApp, Generation
+from tagwell_streams.runtimes.kafka import journal, transactions
+from tagwell_streams.runtimes.kafka.faust_app import FaustApp, Fetched, Generation
+from tagwell_streams.runtimes.kafka.local_store import delete_idle_copies
 from tagwell_streams.runtimes.kafka.log import KafkaLog
+from tagwell_streams.runtimes.kafka.transactions import TransactionalWriter
 from tagwell_streams.stages.base import TICK_SECONDS, Changes, Stage, State
 from tagwell_streams.topics import changelog
 
@@ -28,158 +30,227 @@ class Runner:
         self.stage = stage
         self.app = FaustApp(log.cluster, stage.input, folder, self._drop_batch)
         self.positions: dict[int, int] = {}
-        """The next offset of each partition that has had a batch."""
+        """The next input offset of each partition that this worker has taken over."""
         self.rewind = False
-        """Set it to have the input fetched again from where the state stands. Faust skips
-        messages around a rebalance, and after the last one no gap would show that."""
+        """Set it to have the input fetched again from `positions`. Faust skips messages around a
+        rebalance, and after the last one no gap would show that."""
         self._log = log
+        self._folder = folder
+        self._changelog = changelog(stage.input)
+        self._writer: TransactionalWriter | None = None
+        self._failed_in: Generation | None = None
+        """The generation in which Kafka failed, if no batch has been saved since."""
         self._computing: asyncio.Task[dict[int, journal.Entry]] | None = None
         self._saving = asyncio.Lock()
+        """While it is held, this worker can't join the group's next generation."""
 
     async def run(self) -> None:
-        generation, rewound = None, 0.0
+        """Run batches until cancelled. Raises if Kafka fails twice in a row in one generation."""
         while True:
-            taken = await self.app.take(self.stage.batch_bytes, within=TICK_SECONDS)
-            while generation is None or generation != self.app.generation:
-                generation, self.rewind, rewound = await self._take_over(), True, 0
-            # Not for each gap: all that was fetched before a seek has one.
-            if self.rewind and time.monotonic() - rewound > TICK_SECONDS:
-                self.rewind, rewound = False, time.monotonic()
-                await self.app.seek(self._next_offsets(self.app.partitions))
-            await self._step(generation, [m for fetched, m in taken if fetched == generation])
-
-    async def _take_over(self) -> Generation | None:
-        """If the state is recovered, finish the batches that the last owner left half done."""
-        if (generation := self.app.generation) is None or not await self._recovered(generation):
-            await asyncio.sleep(0.05)
-            return None
-        entries = {n: journal.unfinished_entry(self.app.store(n)) for n in self.app.partitions}
-        await self._save(generation, {n: entry for n, entry in entries.items() if entry})
-        return generation
-
-    async def _recovered(self, generation: Generation) -> bool:
-        # When rebalances overlap, Faust can report the older one's recovery as the newer one's.
-        ends = await self._log.end_offsets(changelog(self.stage.input))
-        return generation == self.app.generation and all(
-            self.app.changelog_position(n) >= ends[n] for n in self.app.partitions
-        )
-
-    async def _step(self, generation: Generation, batch: list[Message]) -> None:
-        by_partition: dict[int, list[Message]] = defaultdict(list)
-        for message in batch:
-            by_partition[message.origin.partition].append(message)
-        # In a task of its own, so that a rebalance need not wait for the model server.
-        self._computing = asyncio.create_task(self._compute(by_partition))
-        await asyncio.wait([self._computing])
-        if self._computing.cancelled():
-            return
-        entries = self._computing.result()
-        if not entries or self.app.generation != generation:
-            return
-        starts = self._next_offsets(entries)
-        if await self._save(generation, entries):
-            done = {n: range(start, self.positions[n]) for n, start in starts.items()}
-            times = [x.time for x in batch if x.origin.offset in done.get(x.origin.partition, ())]
-            outputs = (output for entry in entries.values() for output in entry.outputs)
-            metrics.count_batch(self.stage.input, times, outputs)
-
-    async def _compute(self, batches: Mapping[int, list[Message]]) -> dict[int, journal.Entry]:
-        partitions = self.app.partitions
-        entries = await asyncio.gather(*(self._entry(n, batches.get(n, [])) for n in partitions))
-        return {n: entry for n, entry in zip(partitions, entries, strict=True) if entry}
-
-    async def _entry(self, partition: int, batch: list[Message]) -> journal.Entry | None:
-        store = self.app.store(partition)
-        next_offset = journal.read_mark(store).next_offset
-        fresh: list[messages.Internal] = []
-        letters = []
-        for message in batch:
-            if message.origin.offset > next_offset and not await self._expired(
-                message, next_offset
-            ):
-                self.rewind = True
+            generation = self.app.generation
+            if generation is None:
+                await asyncio.sleep(0.05)
                 continue
-            if message.origin.offset >= next_offset:
-                try:
-                    fresh += messages.unpack(message.value or b"")
-                except (msgspec.DecodeError, UnicodeDecodeError) as error:
-                    letters.append(
-                        dead_letter(self.stage.input, message, f"not Tagwell's: {error}")
-                    )
-                next_offset = message.origin.offset + 1
-        state = State(store)
-        outputs = await self.stage.process(fresh, state, datetime.now(UTC))
-        if not batch and not state.changes:
-            return None
-        return journal.new_entry(next_offset, state.changes, outputs + letters)
+            try:
+                if await self._take_over(generation):
+                    await self._run_batches(generation)
+            except transactions.FAILURES as error:
+                cause = f"Kafka took no batch of {self.stage.input}: {error!r}"
+                if self._failed_in == generation:
+                    raise ConnectionError(cause) from error
+                self._failed_in = generation
+                logger.warning("%s. The changelog will tell what was saved.", cause)
+            finally:
+                if self._writer:
+                    await self._writer.close()
+                    self._writer = None
 
-    async def _expired(self, message: Message, expected: int) -> bool:
-        """The internal topics have no gaps of their own, so one is retention's work or Faust's."""
-        if self.rewind:
-            return False
-        first = (await self._log.first_offsets(self.stage.input))[message.origin.partition]
-        if expired := first == message.origin.offset:
-            logger.error(
-                "Retention removed offsets from %d to %s unread.", expected, message.origin
-            )
-        return expired
+    async def _take_over(self, generation: Generation) -> bool:
+        """Fence the last owners, recover the state and finish their last batches.
 
-    async def _save(self, generation: Generation, entries: Mapping[int, journal.Entry]) -> bool:
-        """Returns False, having written nothing, if the partitions may have a new owner.
-
-        1. Commit the old offsets. The broker refuses if the group has dropped this worker.
-        2. Write the journal and the state changes.
-        3. Publish the outputs.
-        4. Close the journal, and bring the local store up to date.
-        5. Commit the input.
+        Returns False if the group has moved on meanwhile.
         """
         async with self._saving:
             if self.app.generation != generation:
                 return False
-            if not entries:
-                return True
-            if not await self._commit(entries):
+            self.app.delete_unowned_stores()
+            committed = await self._claim(self.app.partitions)
+        if committed is None:
+            return False
+        starts = {n: self.app.store(n).changelog_position for n in committed}
+        async with aclosing(self._log.read_changelog(self._changelog, starts)) as recovered:
+            async for partition, changes, offset in recovered:
+                if self.app.generation != generation:
+                    return False
+                self.app.store(partition).apply(changes, offset)
+                self.app.recovered += len(changes)
+        if self.app.generation != generation:
+            return False
+        positions, entries = {}, {}
+        for n, offset in committed.items():
+            # A commit is ahead of the state when only transaction markers lie between them.
+            positions[n] = max(offset, journal.read_mark(self.app.store(n)).next_offset)
+            if entry := journal.unfinished_entry(self.app.store(n)):
+                entries[n] = entry
+        return await self._save(generation, entries, positions)
+
+    async def _claim(self, partitions: Sequence[int]) -> dict[int, int] | None:
+        """Become the only one who can write for these partitions, and return their offsets.
+
+        Each committed offset names the transactional id that may write for its partition. The
+        broker takes a commit only from the group's current generation, and an id is committed
+        before its first write. So every owner learns the one id that it has to fence. Returns
+        None if a commit is refused.
+        """
+        if not partitions:
+            return {}
+        found = await self._log.committed(self.stage.input)
+        offsets = {n: max(found[n].offset, 0) for n in partitions}
+        owners = {n: found[n].metadata or "" for n in partitions}
+        # A worker that has lost its partitions has just read its successor's id.
+        if not await self.app.commit(offsets, owners):
+            return None
+        self._writer = TransactionalWriter(self._log.cluster, self.stage.input)
+        await self._writer.start()
+        for owner in filter(None, set(owners.values())):
+            await transactions.fence(self._log.cluster, owner)
+        return offsets if await self._commit(offsets) else None
+
+    async def _run_batches(self, generation: Generation) -> None:
+        self.rewind, rewound = True, 0.0
+        while self.app.generation == generation:
+            # Not for each gap: all that was fetched before a seek has one.
+            if self.rewind and time.monotonic() - rewound > TICK_SECONDS:
+                self.rewind, rewound = False, time.monotonic()
+                await self.app.seek(self.positions)
+            taken = await self.app.take(self.stage.batch_bytes, within=TICK_SECONDS)
+            await self._step(generation, taken)
+
+    async def _step(self, generation: Generation, taken: Sequence[Fetched]) -> None:
+        batches, positions = await self._in_order(taken)
+        if self.app.generation != generation:
+            return
+        # In a task of its own, so that a rebalance need not wait for the model server.
+        self._computing = asyncio.create_task(self._compute(batches, positions))
+        await asyncio.wait([self._computing])
+        if self._computing.cancelled():
+            return
+        entries = self._computing.result()
+        if not entries and positions == self.positions:
+            return
+        if await self._save(generation, entries, positions) and entries:
+            self._failed_in = None
+            times = [message.time for batch in batches.values() for message in batch]
+            outputs = (output for entry in entries.values() for output in entry.outputs)
+            metrics.count_batch(self.stage.input, times, outputs)
+
+    async def _in_order(
+        self, taken: Sequence[Fetched]
+    ) -> tuple[dict[int, list[Message]], dict[int, int]]:
+        """Return each partition's next messages, with none skipped, and the offsets after them."""
+        batches: dict[int, list[Message]] = defaultdict(list)
+        positions = dict(self.positions)
+        gaps = []
+        for item in taken:
+            position = positions.get(item.partition)
+            if position is None or item.end <= position:
+                continue
+            if item.start > position:
+                self.rewind = True
+                continue
+            if gap := range(position, item.message.origin.offset if item.message else item.end):
+                gaps.append((item.partition, gap))
+            if item.message:
+                batches[item.partition].append(item.message)
+            positions[item.partition] = item.end
+        if gaps:
+            await self._report_expired(gaps)
+        return batches, positions
+
+    async def _report_expired(self, gaps: Sequence[tuple[int, range]]) -> None:
+        """Offsets with no message are transaction markers, unless retention has removed them."""
+        firsts = await self._log.first_offsets(self.stage.input)
+        for partition, gap in gaps:
+            if lost := range(gap.start, min(gap.stop, firsts[partition])):
+                logger.error(
+                    "Retention removed offsets %d to %d of %s/%d unread.",
+                    *(lost[0], lost[-1], self._log.cluster.topic(self.stage.input), partition),
+                )
+
+    async def _compute(
+        self, batches: Mapping[int, list[Message]], positions: Mapping[int, int]
+    ) -> dict[int, journal.Entry]:
+        entries = await asyncio.gather(
+            *(self._entry(n, batches.get(n, []), offset) for n, offset in positions.items())
+        )
+        return {n: entry for n, entry in zip(positions, entries, strict=True) if entry}
+
+    async def _entry(
+        self, partition: int, batch: list[Message], next_offset: int
+    ) -> journal.Entry | None:
+        decoded: list[messages.Internal] = []
+        letters = []
+        for message in batch:
+            try:
+                decoded += messages.unpack(message.value or b"")
+            except (msgspec.DecodeError, UnicodeDecodeError) as error:
+                letters.append(dead_letter(self.stage.input, message, f"not Tagwell's: {error}"))
+        state = State(self.app.store(partition))
+        outputs = await self.stage.process(decoded, state, datetime.now(UTC))
+        if not batch and not state.changes:
+            return None
+        return journal.new_entry(next_offset, state.changes, outputs + letters)
+
+    async def _save(
+        self,
+        generation: Generation,
+        entries: Mapping[int, journal.Entry],
+        positions: dict[int, int],
+    ) -> bool:
+        """Save a batch. Returns False, having written nothing, if the group has moved on.
+
+        1. Commit the state changes and the journal, in one transaction.
+        2. Publish the outputs and close the journal, in another.
+        3. Bring the local stores up to date, and purge them of a forgotten person.
+        4. Commit the input.
+        """
+        async with self._saving:
+            if self.app.generation != generation:
                 return False
 
-            async with self._in_time():
-                await self._write({n: entry.opening for n, entry in entries.items()})
+            offsets = await self._write({n: self._records(x.opening) for n, x in entries.items()})
 
-                await self._log.writer.write({n: entry.outputs for n, entry in entries.items()})
+            offsets |= await self._write(
+                {n: x.outputs + self._records(x.closing) for n, x in entries.items()}
+            )
 
-                offsets = await self._write({n: entry.closing for n, entry in entries.items()})
             for n, entry in entries.items():
-                self.app.apply(n, entry.changes | entry.closing, offsets[n])
+                self.app.store(n).apply(entry.opening | entry.closing, offsets[n])
+            for store in map(self.app.store, positions):
+                if store.needs_purge:
+                    delete_idle_copies(self._folder, self.stage.input)
+                    await store.purge()
 
-            await self._commit(entries)
-            self.positions = self.positions | self._next_offsets(entries)
+            await self._commit(positions)
+            self.positions = positions
             return True
 
-    @asynccontextmanager
-    async def _in_time(self) -> AsyncIterator[None]:
-        """Past the session timeout, or once this worker leaves, a late write would corrupt the
-        next owner's state. So a save that is cut short ends the process, and all its writes."""
-        try:
-            async with asyncio.timeout(self._log.cluster.settings.session_timeout_seconds - 2):
-                yield
-        except BaseException as error:
-            self._log.writer.abandon()
-            if isinstance(error, TimeoutError):
-                raise ConnectionError("Kafka did not take a batch within the session.") from None
-            raise
+    def _records(self, changes: Changes) -> list[Output]:
+        return [Output(self._changelog, *x, Route.SAME_PARTITION) for x in changes.items()]
 
-    async def _commit(self, partitions: Mapping[int, object]) -> bool:
-        return await self.app.commit(self._next_offsets(partitions))
+    async def _write(self, outputs: Mapping[int, list[Output]]) -> dict[int, int]:
+        """Write one transaction, and return the last offset of each changelog partition in it."""
+        if not any(outputs.values()):
+            return {}
+        assert self._writer
+        offsets = await self._writer.write(outputs)
+        return {n: last for (stream, n), last in offsets.items() if stream == self._changelog}
 
-    def _next_offsets(self, partitions: Iterable[int]) -> dict[int, int]:
-        return {n: journal.read_mark(self.app.store(n)).next_offset for n in partitions}
-
-    async def _write(self, changes: Mapping[int, Changes]) -> dict[int, int]:
-        """Returns each changelog partition's last offset, once all are acknowledged."""
-        stream, route = changelog(self.stage.input), Route.SAME_PARTITION
-        outputs = {
-            n: [Output(stream, *x, route) for x in own.items()] for n, own in changes.items()
-        }
-        return {n: last for (_, n), last in (await self._log.writer.write(outputs)).items()}
+    async def _commit(self, offsets: Mapping[int, int]) -> bool:
+        if not offsets:
+            return True
+        assert self._writer
+        return await self.app.commit(offsets, dict.fromkeys(offsets, self._writer.id))
 
     async def _drop_batch(self) -> None:
         """Before a rebalance: give up what is being computed, and finish what is being saved."""

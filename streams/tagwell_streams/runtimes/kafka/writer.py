@@ -5,8 +5,9 @@ import random
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
+from typing import Any
 
-from aiokafka import AIOKafkaProducer
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 from aiokafka.partitioner import murmur2
 from more_itertools import constrained_batches
 
@@ -18,6 +19,22 @@ PACK_BYTES = 16 * 1024
 """Small, since Faust buffers by the count of messages."""
 Place = tuple[str, int]
 """A stream and a partition."""
+
+
+def new_producer(cluster: Cluster, **options: Any) -> AIOKafkaProducer:
+    # Faust's own producer is not idempotent, so a retry could reorder a changelog.
+    return AIOKafkaProducer(
+        **cluster.client_options(),
+        **options,
+        enable_idempotence=True,
+        max_request_size=max(topic.max_bytes for topic in TOPICS.values()),
+        max_batch_size=256 * 1024,
+    )
+
+
+async def stop_client(client: AIOKafkaProducer | AIOKafkaConsumer) -> None:
+    # With the broker gone, stopping would wait for it to come back.
+    await asyncio.wait([asyncio.ensure_future(client.stop())], timeout=5)
 
 
 class Writer:
@@ -38,10 +55,6 @@ class Writer:
                     placed[stream, partition].append(output)
         lasts = await asyncio.gather(*(self._write(*place, own) for place, own in placed.items()))
         return dict(zip(placed, lasts, strict=True))
-
-    def abandon(self) -> None:
-        """Sends nothing more, not even what is queued. Closing the producer would flush that."""
-        self._producer._sender.sender_task.cancel()
 
     async def _write(self, stream: str, partition: int, outputs: list[Output]) -> int:
         producer, topic = self._producer, self._cluster.topic(stream)
