@@ -11,7 +11,7 @@ from pathlib import Path
 
 import msgspec
 
-from tagwell_streams import messages, metrics
+from tagwell_streams import losses, messages, metrics
 from tagwell_streams.dead_letters import dead_letter
 from tagwell_streams.log import Message, Output, Route
 from tagwell_streams.runtimes.kafka import journal, transactions
@@ -171,11 +171,10 @@ class Runner:
         """Offsets with no message are transaction markers, unless retention has removed them."""
         firsts = await self._log.first_offsets(self.stage.input)
         for partition, gap in gaps:
-            if lost := range(gap.start, min(gap.stop, firsts[partition])):
-                logger.error(
-                    "Retention removed offsets %d to %d of %s/%d unread.",
-                    *(lost[0], lost[-1], self._log.cluster.topic(self.stage.input), partition),
-                )
+            if firsts[partition] > gap.start:
+                end = min(gap.stop, firsts[partition])
+                loss = losses.Loss.expired(self.stage.input, partition, gap.start, end)
+                await losses.report(self._log, loss)
 
     async def _compute(
         self, batches: Mapping[int, list[Message]], positions: Mapping[int, int]

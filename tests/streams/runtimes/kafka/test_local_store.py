@@ -2,14 +2,16 @@
 
 import secrets
 import signal
+import subprocess
 
 from tests.stack import Stack, wait_for
 from tests.streams import dying_worker
 
 
 def holders(folder, text):
-    files = (path for path in folder.rglob("*") if path.is_file())
-    return [path for path in files if text.encode() in path.read_bytes()]
+    """The files that hold the text. A running worker may delete one meanwhile."""
+    search = ["grep", "--recursive", "--files-with-matches", "--fixed-strings", "-e", text, folder]
+    return subprocess.run(search, capture_output=True, text=True).stdout.splitlines()
 
 
 def test_no_file_of_any_worker_holds_a_forgotten_person(broker, served, home):
@@ -28,7 +30,7 @@ def test_no_file_of_any_worker_holds_a_forgotten_person(broker, served, home):
         stack.settle()
         # These take partitions away from it. One then stops, and leaves its folder behind.
         leaver, _ = stack.start("worker"), stack.start("worker")
-        wait_for(lambda: len({x.parts[-5] for x in holders(home / "state", message)}) == 3)
+        wait_for(lambda: sum(bool(holders(x, message)) for x in home.glob("state/*/*/*")) == 3)
         leaver.terminate()
         leaver.wait(60)
         assert holders(home / "state", visitor)
