@@ -109,9 +109,7 @@ class Outcome:
 
     def _check_inputs(self, records, views, letters, profiles):
         for stream, key in RECORDS.items():
-            rows = sorted(
-                self._inputs[stream], key=lambda x: x.get("updated_at") or x.get("at", "")
-            )
+            rows = sorted(self._inputs[stream], key=_order)
             newest = {row[key]: row for row in rows if row.get("visitor") not in self._gone}
             wanted = {x: _content(row) for x, row in newest.items() if not row.get("deleted")}
             found = {x: _content(event["record"]) for x, event in records[stream].items()}
@@ -154,6 +152,12 @@ class Outcome:
             self.faults += _differences(f"folding {name} gives other tags", +folded, wanted)
             if not wanted:
                 self.faults.append(f"{name} has nothing to fold")
+
+
+def _order(row):
+    """The traffic sends nothing for a key after a delete with no time."""
+    time = row.get("updated_at") or row.get("at", "")
+    return bool(row.get("deleted") and not time), time
 
 
 def _latest(messages):

@@ -4,7 +4,6 @@ import asyncio
 import json
 import os
 import shutil
-import sys
 import threading
 import time
 import urllib.request
@@ -22,6 +21,7 @@ from tests.streams import dying_worker
 
 PROMOTED = {"job_title": "marketing", "sector": "payments"}
 """The tasks that have a second version, and the label that it renames."""
+PATIENCE_SECONDS = 120
 WRITE_KEY = "a-key-for-the-chaos-run"
 SETTINGS = {
     "streams": {"page_wait_seconds": 36_000},
@@ -53,15 +53,11 @@ def promote(home, task, version):
 class Role:
     def __init__(self, stack, name):
         self.stack, self.name, self.held = stack, name, False
-        self.dies_at = None
-        """A step of `dying_worker`, for its next start."""
         self.start()
 
     def start(self):
-        step, self.dies_at = self.dies_at, None
-        program = [sys.executable, dying_worker.__file__] if step else TAGWELL
-        arguments = [self.name, *filter(None, [step])]
-        self.process = self.stack.start(*arguments, program=program, TAGWELL_WRITE_KEY=WRITE_KEY)
+        program = dying_worker.PROGRAM if self.name == "worker" else TAGWELL
+        self.process = self.stack.start(self.name, program=program, TAGWELL_WRITE_KEY=WRITE_KEY)
 
 
 class Deployment:
@@ -100,7 +96,12 @@ class Deployment:
     def _start_brokers(self, folder, count):
         self.brokers = [Broker(folder / f"kafka-{n}") for n in range(1, count + 1)]
         voters = ",".join(f"{n}@127.0.0.1:{x.controller_port}" for n, x in enumerate(self.brokers))
-        shared = [*QUICK_FAILOVER, f"offsets.topic.replication.factor={count}"]
+        shared = [
+            *QUICK_FAILOVER,
+            f"offsets.topic.replication.factor={count}",
+            f"transaction.state.log.replication.factor={count}",
+            f"transaction.state.log.min.isr={max(1, count - 1)}",
+        ]
         for n, broker in enumerate(self.brokers):
             broker.options += ["--cluster-id", "TagwellChaosRunClusteg"]
             for setting in [f"node.id={n}", f"controller.quorum.voters={voters}", *shared]:
@@ -174,6 +175,8 @@ class Deployment:
         return self.ask("model_server", "/v2/health/ready", stack=server.stack)
 
     def streams(self):
-        if self.brokers:
-            return checker.read_kafka(self.servers_address, self.stack.prefix)
-        return checker.read_embedded(self.stack.path / "streams.db")
+        """The public streams as each kind of consumer reads them."""
+        if not self.brokers:
+            return {"embedded": checker.read_embedded(self.stack.path / "streams.db")}
+        place = self.servers_address, self.stack.prefix
+        return {x: checker.read_kafka(*place, isolation=x) for x in checker.ISOLATIONS}

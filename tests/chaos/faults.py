@@ -1,5 +1,6 @@
 """Each fault is a function of a run. It returns once the fault has happened and is lifted."""
 
+import asyncio
 import resource
 import shutil
 import signal
@@ -9,11 +10,14 @@ from functools import partial
 from confluent_kafka import ElectionType, TopicPartition
 from confluent_kafka.admin import AdminClient
 
-from tests.chaos.deployment import PROMOTED, promote
+from tagwell_streams.topics import HANDLED
+from tests.chaos.deployment import PATIENCE_SECONDS, PROMOTED, promote
 from tests.stack import wait_for
 from tests.streams import dying_worker
 
 OUTAGE = "a model outage"
+TRAPPED = ["page-views", "profiles", "companies", "registrations"]
+"""The streams with traffic enough for a worker to reach a step soon."""
 
 
 @contextmanager
@@ -36,24 +40,50 @@ def end_role(name, how, run):
         pass
 
 
-def die_within_a_batch(steps, run):
-    """The worker kills itself between two writes of one batch."""
-    with down(run, worker := run.rng.choice(run.deployment.workers), how=signal.SIGTERM):
-        worker.dies_at = run.rng.choice(steps)
-    process = worker.process
-    run.feed_until(lambda: process.poll() is not None, "the worker to reach its step")
-    assert process.returncode == -signal.SIGKILL
+def die_within_a_batch(run):
+    """The worker kills itself at a step of saving a batch."""
+    step = run.rng.choice([x for x in dying_worker.STEPS if x != dying_worker.IN_TAKEOVER])
+    process = _trap(run, run.rng.choice(run.deployment.workers), signal.SIGKILL, step)
+    assert process.wait(30) == -signal.SIGKILL
+
+
+def freeze(step, run):
+    """The worker stops at a step, and wakes once the other has gone on with its partitions."""
+    deployment = run.deployment
+    worker, other = run.rng.sample(deployment.workers, 2)
+    process = _trap(run, worker, signal.SIGSTOP, step, other)
+    try:
+        run.feed()
+        # Those inputs can't all be handled until every partition has left the frozen worker.
+        deployment.stack.on_log(_all_handled)
+    finally:
+        process.send_signal(signal.SIGCONT)
+
+
+async def _all_handled(log):
+    async with asyncio.timeout(PATIENCE_SECONDS):
+        for stream in HANDLED:
+            await log.handled(stream)
+
+
+def _trap(run, worker, how, step, other=None):
+    """Return the worker's process once it has sent itself the signal at this step."""
+    home, stream = worker.stack.path, run.rng.choice(TRAPPED)
+    if step in dying_worker.IN_INTAKE and stream == "profiles":
+        stream = "page-views"
+    dying_worker.set_trap(home, how, step, stream)
+    if step == dying_worker.IN_TAKEOVER:
+        with down(run, other, how=signal.SIGTERM):
+            pass
+    run.feed_until(lambda: dying_worker.caught(home), f"the worker to get {step} of {stream}")
+    return next(x for x in reversed(worker.stack.processes) if x.pid == dying_worker.caught(home))
 
 
 def rebalance(run):
     """A third worker joins, and leaves."""
-    admin, stack = _admin(run), run.deployment.stack
-    process, group = stack.start("worker"), f"{stack.prefix}tagwell.internal.page-views"
-
-    def members():
-        return len(admin.describe_consumer_groups([group])[group].result(60).members)
-
-    run.feed_until(lambda: members() == 3, "the third worker to join")
+    stack = run.deployment.stack
+    process = stack.start("worker")
+    run.feed_until(lambda: stack.members("internal.page-views") == 3, "the third worker to join")
     run.pause(1)
     process.terminate()
     process.wait(30)
@@ -146,7 +176,8 @@ BESIDE = [
 ]
 ON_WORKERS = _ends("worker", 4) | {"a worker's disk is full": (partial(fill_disk, "worker"), 2)}
 ON_KAFKA = {
-    "death within a batch": (partial(die_within_a_batch, dying_worker.STEPS), 6),
+    **{f"a freeze {step}": (partial(freeze, step), 1) for step in dying_worker.STEPS},
+    "death within a batch": (die_within_a_batch, 8),
     "a rebalance": (rebalance, 2),
     "a lost state folder": (lose_state, 3),
     "SIGKILL of a broker": (partial(restart_broker, signal.SIGKILL), 1),

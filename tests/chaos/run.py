@@ -15,11 +15,10 @@ from pathlib import Path
 
 from tests.chaos import faults
 from tests.chaos.checker import Outcome
-from tests.chaos.deployment import PROMOTED, Deployment, build_models, promote
+from tests.chaos.deployment import PATIENCE_SECONDS, PROMOTED, Deployment, build_models, promote
 from tests.chaos.traffic import make_traffic
 from tests.stack import wait_for
 
-PATIENCE_SECONDS = 120
 TRICKLE = 30
 """Inputs at a time, while it waits for something."""
 
@@ -46,7 +45,7 @@ class Run:
             self._recover()
 
     def finish(self):
-        """The run's outcome. From here on, a role that is stuck or ends fails it."""
+        """The outcome, the same for every consumer. From here on, no role may stall or end."""
         deployment, home = self.deployment, self.deployment.stack.home
         while self.sent < len(self.traffic.rows):
             self.feed(5000)
@@ -59,7 +58,12 @@ class Run:
         deployment.settle(PATIENCE_SECONDS + len(self.traffic.rows) / 100)
         deployment.send(self.traffic.after_forgetting())
         deployment.settle(PATIENCE_SECONDS)
-        outcome = Outcome(deployment.streams(), self.traffic)
+        *others, (_, outcome) = [
+            (reader, Outcome(streams, self.traffic))
+            for reader, streams in deployment.streams().items()
+        ]
+        for reader, other in others:
+            outcome.faults += [f"{reader}: {x}" for x in other.differences(outcome)]
         if deployment.restarts.total() > restarts:
             outcome.faults.append("a role ended after the last fault")
         if any("No progress on" in stack.logs() for stack in deployment.stacks):
@@ -132,7 +136,7 @@ def undisturbed(folder, models, traffic):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    for name, default in {"seed": 0, "events": 200_000, "faults": 200, "outage": 310}.items():
+    for name, default in {"seed": 0, "events": 200_000, "faults": 250, "outage": 310}.items():
         parser.add_argument(f"--{name}", type=int, default=default)
     parser.add_argument("--embedded", action="store_true", help="in place of three brokers")
     parser.add_argument("--folder", type=Path, help="keep the logs and the data here")

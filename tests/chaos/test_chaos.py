@@ -18,7 +18,7 @@ from tests.streams import dying_worker
 TRAFFIC = make_traffic(seed=1, size=8000)
 ON_KAFKA = [
     ["SIGKILL of serve", "SIGKILL of worker"],
-    ["a promotion or a rollback", "death within a batch"],
+    ["a promotion or a rollback", "a freeze within the outputs"],
     ["a lost state folder", "a change of leaders"],
 ]
 EMBEDDED = [
@@ -33,8 +33,8 @@ def rounds(planned):
 
 
 def test_a_long_run_has_every_kind_of_fault():
-    planned = plan(seed=0, count=200, kafka=True)
-    assert (sum(map(len, planned)), set().union(*planned)) == (200, set(KINDS))
+    planned = plan(seed=0, count=252, kafka=True)
+    assert (sum(map(len, planned)), set().union(*planned)) == (252, set(KINDS))
 
 
 @pytest.fixture(scope="module")

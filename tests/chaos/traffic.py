@@ -2,6 +2,7 @@
 
 import json
 import random
+from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
@@ -37,6 +38,27 @@ class Traffic:
         return [("page-views", json.dumps(view).encode()) for view in views]
 
 
+def _awkward_rows(rng, size, visitors, crowded):
+    """Inputs that could stall a worker or be ignored, by their place among the others."""
+    rows = defaultdict(list)
+    ahead = (datetime.now(UTC) + timedelta(hours=3)).isoformat()
+    html = f"<p {' '.join(f'a{n}=1' for n in range(20_000))}>Text</p>"
+    for n in range(max(1, size // 20_000)):
+        first, second, third = sorted(rng.sample(range(size), 3))
+        # Rows that end alike share a partition, and so keep their order.
+        firm = {"id": f"closed-firm-{n}"}
+        rows[first].append(("companies", {"name": "Closed", "updated_at": ahead, **firm}))
+        rows[second].append(("companies", {"deleted": True, **firm}))
+        hostile = {"broken": n, "url": f"https://news.example/hostile-{n}", "html": html}
+        rows[third].append(("pages", hostile))
+    first, second = sorted(rng.sample(range(size), 2))
+    for n in range(size // 40):
+        view = {"id": f"crowd-{n}", "url": crowded["url"], "at": START.isoformat()}
+        rows[first].append(("page-views", view | {"visitor": f"v{rng.randrange(visitors)}"}))
+    rows[second].append(("pages", crowded))
+    return rows
+
+
 def make_traffic(seed, size):
     rng, traffic = random.Random(seed), Traffic()
     visitors, keys = max(20, size // 12), max(10, size // 400)
@@ -66,6 +88,7 @@ def make_traffic(seed, size):
     late = {rng.randrange(size // 2): [] for _ in range(keys)} | {0: []}
     for n in range(keys):
         late[rng.choice(list(late)) if n % 10 == 9 else 0].append(page(f"read-{n}"))
+    awkward = _awkward_rows(rng, size, visitors, page("crowded"))
     moments = rng.sample(range(60 * 24 * 3600), size)
     corrections = [{"task": "job_title", "text": f"{x} {y}"} for x in RANKS for y in ROLES]
     corrections += [{"task": "sector", "key": f"firm-{n}"} for n in range(1, keys, 2)]
@@ -74,6 +97,8 @@ def make_traffic(seed, size):
     for n, kind in enumerate(rng.choices(list(SHARES), list(SHARES.values()), k=size)):
         for row in late.get(n, []):
             add("pages", row)
+        for stream, row in awkward.get(n, []):
+            add(stream, row)
         # Times are drawn at random, so most updates arrive out of order.
         at, key = (START + timedelta(seconds=moments[n] + 1)).isoformat(), rng.randrange(keys)
         # A corrected company is never deleted, or its text might never be known.
