@@ -75,7 +75,9 @@ class _Batch:
     def add_view(self, view: View) -> None:
         identity = digest(view.identity)
         mark = f"seen/{identity}"
-        if self._state.get(mark, bool):
+        # Release 1 knew a view with no id by its origin, and intake may repeat it after an upgrade.
+        seen_before_upgrade = view.origin and self._state.get(f"seen/{digest(view.origin)}", bool)
+        if seen_before_upgrade or self._state.get(mark, bool):
             metrics.IGNORED.labels("page-views", "repeat").inc()
             return
         if self._is_forgotten(view):

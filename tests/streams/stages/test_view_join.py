@@ -114,3 +114,12 @@ async def test_a_forgotten_visitor_has_no_parked_view_left_and_gets_no_new_one(p
     await partition.run(of_ada("later"))
     assert not [value for value in partition.store.values() if b'"ada"' in value]
     assert [event["key"] for event in await partition.run(page(1))] == ["kept"]
+
+
+async def test_a_view_that_release_1_counted_by_its_origin_is_a_repeat(partition):
+    def with_no_id(origin):
+        return View("page", f"{origin}/hash", NOW, {"visitor": "v"}, origin=origin)
+
+    await partition.run(page(1), view("views/0/7"))
+    [joined] = await partition.run(with_no_id("views/0/7"), with_no_id("views/0/8"))
+    assert joined["key"] == "views/0/8/hash"
