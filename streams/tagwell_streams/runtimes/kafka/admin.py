@@ -11,16 +11,21 @@ from aiokafka.errors import TopicAlreadyExistsError, for_code
 
 from tagwell_core.errors import TagwellError
 from tagwell_streams.runtimes.kafka.cluster import Cluster
-from tagwell_streams.topics import STAGE_INPUTS, TOMBSTONE_DAYS, TOPICS, Topic, changelog
+from tagwell_streams.topics import HANDLED, STAGE_INPUTS, TOMBSTONE_DAYS, TOPICS, Topic, changelog
 
 logger = logging.getLogger(__name__)
 DAY_MS = 24 * 3600 * 1000
+COMPACTION_LAG = "max.compaction.lag.ms"
+SET_ON_TOPIC = 1
+"""The source of a setting that is the topic's own, and not the broker's default."""
 
 
 @dataclass(frozen=True)
 class Found:
     partitions: int
     config: Mapping[str, str]
+    overrides: Mapping[str, str]
+    """The part of `config` that is set on the topic itself."""
 
 
 def topic_config(topic: Topic) -> dict[str, str]:
@@ -35,6 +40,8 @@ def topic_config(topic: Topic) -> dict[str, str]:
     else:
         # A worker that comes back with its old state folder must still see what was deleted.
         config["delete.retention.ms"] = TOMBSTONE_DAYS * DAY_MS
+        # Otherwise a deleted value stays until half of the partition has been rewritten.
+        config[COMPACTION_LAG] = DAY_MS
     return {name: str(value) for name, value in config.items()}
 
 
@@ -54,6 +61,9 @@ async def ensure_topics(admin: AIOKafkaAdminClient, cluster: Cluster) -> None:
             "\n  ".join(["Existing topics don't match topics.yaml:", *faults])
             + "\nChange them with kafka-configs, or set kafka.prefix to use topics of new names."
         )
+    for stream, risk in retention_risks(found):
+        logger.warning("Kafka topic %s %s.", cluster.topic(stream), risk)
+    await _limit_compaction_lag(admin, cluster, found)
 
 
 def differences(found: Mapping[str, Found]) -> Iterator[tuple[str, str]]:
@@ -70,6 +80,60 @@ def differences(found: Mapping[str, Found]) -> Iterator[tuple[str, str]]:
         inputs, states = found[stream].partitions, found[changelog(stream)].partitions
         if inputs != states:
             yield stream, f"has {inputs} partitions, but its state has {states}"
+
+
+def retention_risks(found: Mapping[str, Found]) -> Iterator[tuple[str, str]]:
+    """Yield the settings under which unread messages go sooner than topics.yaml says."""
+    for stream in HANDLED:
+        config = found[stream].config
+        if "delete" not in config["cleanup.policy"]:
+            continue
+        days = TOPICS[stream].retention_days or 0
+        retention = int(config["retention.ms"])
+        if 0 <= retention < days * DAY_MS:
+            yield (
+                stream,
+                f"has retention.ms={retention}, less than {days} days, "
+                "so messages are lost if the workers are down or behind for that long",
+            )
+        if (size := int(config["retention.bytes"])) >= 0:
+            yield stream, f"has retention.bytes={size}, so a larger backlog loses messages"
+
+
+async def _limit_compaction_lag(
+    admin: AIOKafkaAdminClient, cluster: Cluster, found: Mapping[str, Found]
+) -> None:
+    """Set the limit on the compacted topics that were made without it."""
+    resources = [
+        # This request replaces all of a topic's own settings, so it repeats the others.
+        ConfigResource(
+            ConfigResourceType.TOPIC,
+            cluster.topic(stream),
+            {**actual.overrides, COMPACTION_LAG: str(DAY_MS)},
+        )
+        for stream, actual in found.items()
+        if TOPICS[stream].compacted and int(actual.config[COMPACTION_LAG]) > DAY_MS
+    ]
+    if not resources:
+        return
+    refused = {
+        name: detail or for_code(code).__name__
+        for response in await admin.alter_configs(resources)
+        for code, detail, _, name in response.resources
+        if code
+    }
+    if refused:
+        logger.warning(
+            "Kafka refused to set %s on %s: %s Until it is set, deleted and forgotten values can "
+            "stay there for months. Give this user AlterConfigs on those topics, or run for each: "
+            "kafka-configs --bootstrap-server %s --alter --topic NAME --add-config %s=%d",
+            COMPACTION_LAG,
+            ", ".join(sorted(refused)),
+            " ".join(sorted(set(refused.values()))),
+            cluster.servers,
+            COMPACTION_LAG,
+            DAY_MS,
+        )
 
 
 async def _create_missing(admin: AIOKafkaAdminClient, cluster: Cluster) -> None:
@@ -107,7 +171,11 @@ async def _describe(admin: AIOKafkaAdminClient, cluster: Cluster) -> dict[str, F
             for topic in await admin.describe_topics(list(streams))
         }
         found = {
-            streams[name]: Found(partitions[name], {entry[0]: entry[1] for entry in entries})
+            streams[name]: Found(
+                partitions[name],
+                config={key: value for key, value, *_ in entries},
+                overrides={key: x for key, x, _, source, *_ in entries if source == SET_ON_TOPIC},
+            )
             for response in await admin.describe_configs(resources)
             for code, _, _, name, entries in response.resources
             if code == 0 and partitions[name]

@@ -42,6 +42,19 @@ async def test_topics_that_could_lose_events_are_refused_by_name(broker):
     assert "odd.companies" not in message
 
 
+async def test_a_retention_that_could_lose_a_backlog_gets_a_warning(broker, caplog):
+    await create(
+        broker,
+        NewTopic("short.pages", 1, 1, topic_configs={"retention.ms": "3600000"}),
+        NewTopic("short.labels", 1, 1, topic_configs={"retention.bytes": "1000000"}),
+    )
+    async with KafkaLog.open(Cluster(broker.address, KafkaSettings("", "short.", partitions=1))):
+        pass
+    assert "short.pages has retention.ms=3600000, less than 14 days" in caplog.text
+    assert "short.labels has retention.bytes=1000000" in caplog.text
+    assert "short.companies" not in caplog.text
+
+
 def test_any_codec_key_or_transaction_of_a_producer_is_read_rightly(broker, needs, served, home):
     needs("kcat")
     codecs = ["none", "gzip", "snappy", "lz4", "zstd"]
