@@ -10,7 +10,8 @@ from prometheus_client import Counter, Gauge, Histogram
 
 from tagwell_streams.events import Cause
 from tagwell_streams.log import Output
-from tagwell_streams.topics import HANDLED, INPUTS, PUBLIC
+from tagwell_streams.losses import Loss
+from tagwell_streams.topics import HANDLED, INPUTS, INTAKE_INPUTS, PUBLIC
 
 EVENTS_IN = Counter("tagwell_events_in", "Messages handled.", ["stream"])
 EVENTS_OUT = Counter("tagwell_events_out", "Events published.", ["stream"])
@@ -31,6 +32,19 @@ LAG = Gauge(
     ["stream"],
     multiprocess_mode="livemostrecent",
 )
+LOST = Gauge(
+    "tagwell_lost_messages",
+    "Messages that retention removed unread, in the last 30 days. The same on every worker.",
+    ["stream"],
+    multiprocess_mode="livemostrecent",
+)
+LAST_LOSS = Gauge(
+    "tagwell_last_loss_timestamp_seconds",
+    "When a worker last noticed that unread messages were gone, or 0.",
+    ["stream"],
+    multiprocess_mode="livemostrecent",
+)
+FAILED_COMMITS = Counter("tagwell_failed_commits", "Intake's refused commits.", ["stream"])
 BATCH_SIZE = Histogram(
     "tagwell_batch_size", "Messages in a batch.", ["stream"], buckets=[1, 4, 16, 64, 256, 1024]
 )
@@ -48,8 +62,18 @@ def start_counters(tasks: Iterable[str]) -> None:
         EVENTS_IN.labels(stream)
     for stream in INPUTS:
         DEAD_LETTERS.labels(stream)
+    for stream in INTAKE_INPUTS:
+        FAILED_COMMITS.labels(stream)
     for task, cause in product(tasks, get_args(Cause)):
         DRIFT.labels(task, cause)
+
+
+def show_losses(losses: Sequence[Loss]) -> None:
+    """These are gauges: a loss is noticed as a worker starts, before any scrape of a counter."""
+    for stream in HANDLED:
+        own = [loss for loss in losses if loss.stream == stream]
+        LOST.labels(stream).set(sum(loss.count or 0 for loss in own))
+        LAST_LOSS.labels(stream).set(max((loss.at.timestamp() for loss in own), default=0))
 
 
 def count_batch(stream: str, times: Sequence[datetime], outputs: Iterable[Output]) -> None:

@@ -5,44 +5,153 @@ transactional topics have.
 """
 
 import contextlib
+import logging
+from collections.abc import Mapping
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.errors import CommitFailedError, IllegalStateError
 
-from tagwell_streams import metrics
+from tagwell_streams import losses, metrics
 from tagwell_streams.intake.stage import Intake
+from tagwell_streams.losses import Loss
+from tagwell_streams.runtimes.intake_slices import intake_slices
+from tagwell_streams.runtimes.kafka.checkpoints import Checkpoints
 from tagwell_streams.runtimes.kafka.log import KafkaLog, to_message
 from tagwell_streams.stages.base import BATCH_MESSAGES
 
+logger = logging.getLogger(__name__)
+MAX_POLL_INTERVAL_MS = 24 * 24 * 3600 * 1000
+"""In effect none. A consumer that outstays it loses its commit, and would repeat the same slow
+batch for ever. The watchdog ends a worker that is really stuck."""
+Offsets = dict[int, int]
 
-async def run_intake(log: KafkaLog, intake: Intake, stream: str) -> None:
-    cluster = log.cluster
-    async with log.consumer(
-        cluster.topic(stream),
-        group_id=cluster.group(stream),
-        session_timeout_ms=int(cluster.settings.session_timeout_seconds * 1000),
-        heartbeat_interval_ms=1000,
-        fetch_max_bytes=intake.batch_bytes,
-    ) as consumer:
-        committed: dict[TopicPartition, int] = {}
+
+class _TopicDeleted(Exception):
+    """The consumer's positions belong to a topic that is gone."""
+
+
+class IntakeRunner:
+    """Consumes one of intake's streams."""
+
+    def __init__(self, log: KafkaLog, intake: Intake, stream: str) -> None:
+        self.stream = stream
+        self.committed: Offsets = {}
+        """The last offset that Kafka is known to have had for each partition."""
+        self._log = log
+        self._intake = intake
+        self._topic = log.cluster.topic(stream)
+        self._checkpoints = Checkpoints(log, stream)
+        self._consumer: AIOKafkaConsumer | None = None
+
+    async def run(self) -> None:
+        """Run until cancelled."""
+        cluster = self._log.cluster
         while True:
-            fetched = await consumer.getmany(timeout_ms=1000, max_records=BATCH_MESSAGES)
-            positions = await _positions(consumer)
-            batch = [to_message(record) for records in fetched.values() for record in records]
-            outputs = await intake.process(stream, batch)
-            await log.append(outputs)
-            metrics.count_batch(stream, [message.time for message in batch], outputs)
-            # A worker has no partition during a rebalance, and aiokafka refuses an empty commit.
-            if positions and positions != committed:
-                # After a rebalance the new owner reads the batch again, and the stages drop the
-                # repeats by their origin.
-                with contextlib.suppress(CommitFailedError, IllegalStateError):
-                    await consumer.commit(positions)
-                    committed = positions
+            async with self._log.consumer(
+                self._topic,
+                group_id=cluster.group(self.stream),
+                session_timeout_ms=int(cluster.settings.session_timeout_seconds * 1000),
+                heartbeat_interval_ms=1000,
+                max_poll_interval_ms=MAX_POLL_INTERVAL_MS,
+                fetch_max_bytes=self._intake.batch_bytes,
+            ) as consumer:
+                self._consumer = consumer
+                with contextlib.suppress(_TopicDeleted):
+                    while True:
+                        await self._handle_batch(consumer)
+                # An old position may be valid in the new topic too, and would skip its start.
+                self._consumer = None
+                self.committed = {}
+
+    def is_behind(self, waiting: Mapping[int, int]) -> bool:
+        """Whether a partition of this worker has waiting messages that it could read."""
+        consumer = self._consumer
+        if consumer is None:
+            return any(waiting.values())
+        for part in consumer.assignment():
+            stable = consumer.last_stable_offset(part)
+            # Nothing behind a producer's open transaction can be read.
+            blocked = stable is not None and (
+                stable == self.committed.get(part.partition) and stable < consumer.highwater(part)
+            )
+            if waiting.get(part.partition) and not blocked:
+                return True
+        return False
+
+    async def _handle_batch(self, consumer: AIOKafkaConsumer) -> None:
+        fetched = await consumer.getmany(timeout_ms=1000, max_records=BATCH_MESSAGES)
+        ends = await _positions(consumer)
+        starts = ends | {part.partition: records[0].offset for part, records in fetched.items()}
+        batch = [to_message(record) for records in fetched.values() for record in records]
+        offsets = dict(starts)
+        remaining = len(batch)
+        async for done, outputs in intake_slices(self._intake, self.stream, batch):
+            await self._log.append(outputs)
+            metrics.count_batch(self.stream, [message.time for message in done], outputs)
+            offsets |= {message.origin.partition: message.origin.offset + 1 for message in done}
+            remaining -= len(done)
+            await self._commit(consumer, starts, offsets if remaining else offsets | ends)
+
+    async def _commit(self, consumer: AIOKafkaConsumer, starts: Offsets, offsets: Offsets) -> None:
+        """Commit `offsets`, having reported any gap before the batch's `starts`."""
+        # A rebalance during the batch may have taken some partitions, or all.
+        assigned = {part.partition for part in consumer.assignment()}
+        own = {n: offset for n, offset in offsets.items() if n in assigned}
+        stored = await self._stored_offsets(consumer, list(own))
+        if any(n in self.committed and n not in stored for n in own):
+            raise _TopicDeleted
+        await self._report_losses(consumer, {n: starts[n] for n in own}, stored)
+        if own != stored:
+            try:
+                await consumer.commit({self._part(n): offset for n, offset in own.items()})
+            except (CommitFailedError, IllegalStateError) as error:
+                metrics.FAILED_COMMITS.labels(self.stream).inc()
+                logger.warning(
+                    "Kafka refused a commit on %s (%s), as it does during a rebalance. "
+                    "The messages are read again, and the stages drop the repeats.",
+                    self.stream,
+                    type(error).__name__,
+                )
+                return
+        self.committed = self.committed | own
+        await self._checkpoints.save(own)
+
+    async def _stored_offsets(self, consumer: AIOKafkaConsumer, partitions: list[int]) -> Offsets:
+        """Return the offsets that Kafka holds now. It drops them when their topic is deleted."""
+        # `consumer.committed` would take a request for each partition.
+        parts = [self._part(n) for n in partitions]
+        found = await consumer._coordinator.fetch_committed_offsets(parts)
+        stored = {part.partition: position.offset for part, position in found.items()}
+        if len(stored) < len(partitions):
+            # aiokafka finds none while the coordinator moves, too. This call tells the two apart.
+            again = await self._log.committed(self.stream)
+            stored |= {n: x.offset for n, x in again.items() if n in partitions and x.offset >= 0}
+        return stored
+
+    async def _report_losses(
+        self, consumer: AIOKafkaConsumer, starts: Offsets, stored: Offsets
+    ) -> None:
+        expected = dict(stored)
+        if len(stored) < len(starts):
+            expected = await self._checkpoints.load() | stored
+        for n, start in starts.items():
+            if n not in expected:
+                continue
+            # Compaction and transactions leave gaps too, but don't move a partition's beginning.
+            if start > expected[n]:
+                [first] = (await consumer.beginning_offsets([self._part(n)])).values()
+                if first > expected[n]:
+                    await losses.report(self._log, Loss.expired(self.stream, n, expected[n], first))
+                    continue
+            if n not in stored:
+                await losses.report(self._log, Loss.reset(self.stream, n, expected[n]))
+
+    def _part(self, partition: int) -> TopicPartition:
+        return TopicPartition(self._topic, partition)
 
 
-async def _positions(consumer: AIOKafkaConsumer) -> dict[TopicPartition, int]:
+async def _positions(consumer: AIOKafkaConsumer) -> Offsets:
     """Unlike the last record's offset, a position is past transaction markers too."""
     with contextlib.suppress(IllegalStateError):
-        return {part: await consumer.position(part) for part in consumer.assignment()}
+        return {part.partition: await consumer.position(part) for part in consumer.assignment()}
     return {}

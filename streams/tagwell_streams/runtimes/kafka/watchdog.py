@@ -1,0 +1,79 @@
+"""Reports lag and losses, and ends a worker that has work but makes no progress."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable, Mapping, Sequence
+
+from aiokafka.errors import KafkaError
+
+from tagwell_streams import losses, metrics
+from tagwell_streams.runtimes.kafka.intake import IntakeRunner
+from tagwell_streams.runtimes.kafka.log import KafkaLog
+from tagwell_streams.runtimes.kafka.runner import Runner
+from tagwell_streams.topics import HANDLED
+
+logger = logging.getLogger(__name__)
+CHECK_SECONDS = 5
+STALL_SECONDS = 300
+
+
+class Watchdog:
+    """Faust and aiokafka can both hang while the process is alive."""
+
+    def __init__(
+        self,
+        log: KafkaLog,
+        intakes: Sequence[IntakeRunner],
+        runners: Sequence[Runner],
+        waiting_for_models: Callable[[], bool],
+    ) -> None:
+        self._log = log
+        self._intakes = intakes
+        self._runners = runners
+        self._waiting_for_models = waiting_for_models
+        self._progress: dict[str, tuple[object, float]] = {}
+        """Each stream's last progress, and when it was last seen to be in order."""
+        self._lagging: dict[Runner, set[tuple[int, int | None]]] = {x: set() for x in runners}
+        self._loss_offsets: object = None
+
+    async def run(self) -> None:
+        """Run until cancelled. Raises if a stream stalls."""
+        while True:
+            await asyncio.sleep(CHECK_SECONDS)
+            try:
+                await self._show_losses()
+                waiting = {stream: await self._log.waiting(stream) for stream in HANDLED}
+            except KafkaError as error:
+                logger.warning("Kafka does not say how many messages wait: %r", error)
+                continue
+            for stream, counts in waiting.items():
+                metrics.LAG.labels(stream).set(sum(counts.values()))
+            for intake in self._intakes:
+                idle = not intake.is_behind(waiting[intake.stream])
+                self._check(intake.stream, intake.committed, idle)
+            for runner in self._runners:
+                self._check_stage(runner, waiting[runner.stage.input])
+
+    def _check_stage(self, runner: Runner, waiting: Mapping[int, int]) -> None:
+        app = runner.app
+        behind = {(n, runner.positions.get(n)) for n in app.partitions if waiting[n]}
+        runner.rewind |= app.starved and bool(behind & self._lagging[runner])
+        self._lagging[runner] = behind
+        idle = app.generation is not None and not behind
+        self._check(runner.stage.input, (runner.positions, app.recovered), idle)
+
+    def _check(self, stream: str, progress: object, idle: bool) -> None:
+        now = time.monotonic()
+        before, since = self._progress.get(stream, (None, now))
+        if progress != before or idle or self._waiting_for_models():
+            self._progress[stream] = (progress, now)
+        elif now - since > STALL_SECONDS:
+            raise RuntimeError(f"No progress on {stream} for {STALL_SECONDS} s.")
+
+    async def _show_losses(self) -> None:
+        log = self._log
+        offsets = (await log.first_offsets(losses.STREAM), await log.end_offsets(losses.STREAM))
+        if offsets != self._loss_offsets:
+            metrics.show_losses(await losses.recent(log))
+            self._loss_offsets = offsets
