@@ -3,6 +3,7 @@
 import shutil
 from contextlib import AbstractContextManager
 from pathlib import Path
+from typing import cast
 
 import msgspec
 from filelock import FileLock, Timeout
@@ -67,29 +68,37 @@ def _merge_settings(
     wanted = built_with(live.config)
     base = built_with(msgspec.to_builtins(started_with) or (before or live).config)
     changes = {field: x for field, x in wanted.items() if getattr(task, field) == base[field]}
-    if not started_with and not _overrules_gate(live, before):
-        # A version needs its template, but serves as well under another precision target.
-        changes.pop("precision", None)
+    if before and not started_with:
+        changes["precision"] = _precision(task.precision, live, before)
     if task.stream and not live.config.get("task", {"stream": True}).get("stream"):
         # It was trained on a file alone, so its template names that file's columns.
         changes.pop("template", None)
-    for field, value in wanted.items():
-        if value == getattr(task, field):
-            continue
-        if field in changes:
+    merged = msgspec.structs.replace(task, **changes)
+    for field, built in wanted.items():
+        value = getattr(merged, field)
+        if value != getattr(task, field):
             say(f"The {field} of {live.name} is now {value!r}.")
-        else:
+        elif value != built:
             say(
-                f"The {field} of {live.name} stays {getattr(task, field)!r}, though "
-                f"{live.card.model} was built with {value!r}. The next version will use yours."
+                f"The {field} of {live.name} stays {value!r}, though {live.card.model} was built "
+                f"with {built!r}. The next version will use yours."
             )
-    return msgspec.structs.replace(task, **changes)
+    return merged
 
 
-def _overrules_gate(live: Manifest, before: Manifest | None) -> bool:
-    """Return whether this promotion finishes a `tagwell train` whose version missed the gate."""
-    rejected = "gate" in live.config and not live.config["gate"]["passed"]
-    return rejected and before is not None and live.version > before.version
+def _precision(written: float, live: Manifest, before: Manifest) -> float:
+    """Return the precision target after a promotion or a rollback.
+
+    Only the effect of `tagwell train --precision` is undone or done again. Any other difference
+    between two versions comes from the user's own edit, which stays.
+    """
+    older, newer = sorted((before, live), key=lambda manifest: manifest.version)
+    replaced: float | None = newer.config.get("replaced_precision")
+    option = cast(float, built_with(newer.config)["precision"])
+    if replaced is None or option == built_with(older.config)["precision"]:
+        return written
+    expected, wanted = (replaced, option) if newer is live else (option, replaced)
+    return wanted if written == expected else written
 
 
 def _merge_taxonomy(

@@ -145,7 +145,17 @@ def _request(home: Home, name: str, file: str, choices: Choices) -> Request:
         f"Training {name} on {len(examples):,} texts with {len(lines_by_label(examples)):,} labels."
     )
     sample, models = sample_if_any(home, name, task, choices.kafka), home.settings.models
-    return Request(name, task, taxonomy, examples, choices.method, settings, models, sample=sample)
+    return Request(
+        name,
+        task,
+        taxonomy,
+        examples,
+        choices.method,
+        settings,
+        models,
+        sample=sample,
+        replaced_precision=known.precision if known.precision != task.precision else None,
+    )
 
 
 def _task(home: Home, name: str, rows: Sequence[Row], choices: Choices) -> Task:

@@ -66,6 +66,16 @@ def test_an_edit_during_training_stays_and_the_commands_options_apply(run, home,
     assert (task(home).precision, task(home).template) == (0.97, "{text} ")
 
 
+def test_a_rollback_restores_the_precision_that_an_option_replaced(run, home):
+    edit_task(home, precision=0.97)
+    run("train", "asks", ROWS, "--precision", 0.8)
+    run("taxonomy", "rename", "food", "Meals", "--task", "asks")
+
+    for expected in (0.8, 0.97):
+        run("models", "rollback", "asks")
+        assert task(home).precision == expected
+
+
 def test_overruling_the_gate_applies_the_precision_that_train_was_given(run, home, monkeypatch):
     monkeypatch.setattr(gate, "verdict", lambda *_: gate.Verdict(False, "it is worse"))
     run("train", "asks", ROWS, "--precision", 0.8)

@@ -60,6 +60,8 @@ class Request:
     """Texts of live records, on which the change is previewed."""
     most_lost: float = 1
     """The gate's limit on the share of those that lose their label."""
+    replaced_precision: float | None = None
+    """The settings' precision target, if an option overrides it. A rollback brings it back."""
 
 
 @dataclass(frozen=True)
@@ -134,6 +136,8 @@ def train(
             verdict = gate.Verdict(False, lost)
         curve = np.round(held_out.precision_by_coverage()[::4], 3).tolist()
         config = {**manifest.config, "gate": msgspec.to_builtins(verdict), "tradeoff": curve}
+        if request.replaced_precision is not None:
+            config["replaced_precision"] = request.replaced_precision
         manifest = msgspec.structs.replace(manifest, scores=new.scores(), config=config)
         manifest = registry.publish(draft, manifest, taxonomy)
     shutil.rmtree(work)
