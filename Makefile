@@ -30,7 +30,7 @@ bench: .venv/.bench
 	$(BIN)/python -m benchmarks.speed --data $(DATA) $(MEASURES)
 
 bench-gpu:
-	$(PYTHON) -m benchmarks.gpu $(OPTIONS)
+	PYTHONPATH=core:models:streams:trainers $(PYTHON) -m benchmarks.gpu $(OPTIONS)
 
 chaos: .venv/.dev
 	$(BIN)/python -m tests.chaos.run $(OPTIONS)

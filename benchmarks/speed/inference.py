@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -21,9 +22,10 @@ from tagwell.services.bootstrap_models import ensure_model
 from tagwell_models.classifiers.zero_shot.build import ensure_task_model
 from tagwell_models.classifiers.zero_shot.classifier import load_classifier
 from tagwell_models.classifiers.zero_shot.label_vectors import FILE, write_vectors
-from tagwell_models.encoders.text_encoder import Encoder
+from tagwell_models.encoders.loading import open_encoder
 from tagwell_models.entities.build import publish_entity_model
 from tagwell_models.export import base_models
+from tagwell_models.export.spec import SPEC
 from tagwell_models.interface import COMPANY_NAMES, ENTITIES
 from tagwell_models.languages import ENGLISH, is_foreign
 from tagwell_models.predictors import Predictor, load_predictor
@@ -93,7 +95,7 @@ def quantisation(data: Path) -> Iterator[Row]:
         for graph in ("int8", "float"):
             if graph == "float":
                 _unquantise(folder := registry.folder(manifest))
-                write_vectors(folder, taxonomy, Encoder(folder, ONE_THREAD))
+                write_vectors(folder, taxonomy, open_encoder(folder, ONE_THREAD))
             model = load_classifier(registry.folder(manifest), manifest, ONE_THREAD)
             answers = enumerate(model.predict([task.render(row) or "" for row in rows]))
             found = {(n, label.id) for n, x in answers for label in x.tag.labels}
@@ -164,12 +166,11 @@ def _live(home: Home, name: str) -> Predictor:
 
 
 def _unquantise(folder: Path) -> None:
-    spec = msgspec.structs.replace(base_models.read_spec(folder), identity="0" * 32)
+    spec = replace(base_models.read_spec(folder), int8=False)
     # They are hard links to the cache, which must not be written through.
-    for name in (base_models.INT8_GRAPH, base_models.SPEC, FILE):
+    for name in (SPEC, FILE):
         (folder / name).unlink()
-    (folder / base_models.INT8_GRAPH).symlink_to(base_models.FLOAT_GRAPH)
-    (folder / base_models.SPEC).write_bytes(msgspec.json.encode(spec))
+    (folder / SPEC).write_bytes(msgspec.json.encode(spec))
 
 
 def _spans(model: Predictor, texts: Sequence[str]) -> list[peers.Spans]:

@@ -2,6 +2,7 @@
 
 import hashlib
 import unicodedata
+from functools import lru_cache
 from pathlib import Path
 
 
@@ -28,3 +29,14 @@ def digest(*parts: str | bytes | int) -> str:
 def file_hash(path: Path) -> bytes:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").digest()
+
+
+def remembered_file_hash(path: Path) -> bytes:
+    """Return `file_hash`, but read the file only if it changed since the last call."""
+    found = path.stat()
+    return _hash_once(path, (found.st_ino, found.st_size, found.st_mtime_ns))
+
+
+@lru_cache(256)
+def _hash_once(path: Path, stamp: tuple[int, ...]) -> bytes:
+    return file_hash(path)

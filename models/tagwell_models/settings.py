@@ -13,5 +13,7 @@ class ModelSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     max_tokens: Annotated[int, msgspec.Meta(ge=64)] = 4096
     """How much of a text counts."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
+    engine: Literal["torch", "onnx"] = "torch"
+    """What runs the models on a GPU. A CPU always uses ONNX Runtime."""
     threads: Annotated[int, msgspec.Meta(ge=0)] = 0
     """How many texts are inferred at a time. With 0, one for each core."""

@@ -14,8 +14,8 @@ from more_itertools import chunked
 from numpy.typing import NDArray
 
 from tagwell.audience.store import Store
-from tagwell_models.encoders.text_encoder import Encoder
-from tagwell_models.export.base_models import export_base
+from tagwell_models.encoders.loading import base_encoder
+from tagwell_models.encoders.text_encoder import TextEncoder
 from tagwell_models.settings import ModelSettings
 
 # isort: split
@@ -39,8 +39,8 @@ class Embedder:
         self._settings = msgspec.structs.replace(settings, max_tokens=TOKENS)
 
     @cached_property
-    def _encoder(self) -> Encoder:
-        return Encoder(export_base(self._settings.encoder, "encoder"), self._settings)
+    def _encoder(self) -> TextEncoder:
+        return base_encoder(self._settings)
 
     def __call__(self, texts: Sequence[str]) -> Vector:
         return self._encoder.embed(texts)

@@ -1,8 +1,7 @@
 import random
 from collections import Counter
 
-from tagwell_models.encoders.text_encoder import Encoder
-from tagwell_models.export.base_models import export_base
+from tagwell_models.encoders.loading import base_encoder
 from tagwell_models.settings import ModelSettings
 from tagwell_models.taxonomy.tree import Label, Taxonomy
 from tagwell_trainers.data import augment, synonyms
@@ -48,7 +47,7 @@ def test_synonyms_come_from_the_encoder_but_never_from_another_label(monkeypatch
     monkeypatch.setattr(synonyms, "VOCABULARY", 200)
     examples = [Example("doctor", ("a",)), Example("physician", ("a",)), Example("doctors", ("b",))]
     taxonomy, settings = Taxonomy([Label("a", "A"), Label("b", "B")]), ModelSettings()
-    encoder = Encoder(export_base(settings.encoder, "encoder"), settings)
+    encoder = base_encoder(settings)
 
     thesaurus = synonyms.Thesaurus(examples, taxonomy, encoder)
 

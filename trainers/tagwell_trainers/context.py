@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 from rich.progress import Progress
 
-from tagwell_models.backends.onnx_session import Floats
+from tagwell_models.arrays import Floats
 from tagwell_models.settings import ModelSettings
 from tagwell_models.tasks import Task
 from tagwell_models.taxonomy.tree import Taxonomy

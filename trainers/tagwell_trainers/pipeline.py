@@ -15,8 +15,8 @@ from tagwell_core.text import digest, file_hash
 from tagwell_models.classifiers.trained.classifier import KIND, KNOWN, TrainedClassifier
 from tagwell_models.classifiers.trained.ensemble import BLEND, Blend, Part, read_blend
 from tagwell_models.classifiers.trained.rare_label_fallback import Answers
-from tagwell_models.encoders.text_encoder import Encoder
-from tagwell_models.export.base_models import export_base, link_files, source_key
+from tagwell_models.encoders.loading import base_encoder
+from tagwell_models.export.base_models import link_files, source_key
 from tagwell_models.interface import Card
 from tagwell_models.languages import languages_in, languages_of
 from tagwell_models.predictors import Predictor, load_predictor
@@ -157,7 +157,7 @@ def _dataset(request: Request) -> Dataset:
     examples, taxonomy, settings = request.examples, request.taxonomy, request.settings
     own, copies = [example for example in examples if example.fold != GATE], []
     if originals := augment.sources(own, settings.fill_to):
-        encoder = Encoder(export_base(request.models.encoder, "encoder"), request.models)
+        encoder = base_encoder(request.models)
         synonyms = Thesaurus(own, taxonomy, encoder).for_example
         copies = list(augment.copies(originals, {x.key for x in examples}, synonyms, settings.seed))
     labels = model_labels(taxonomy, examples)

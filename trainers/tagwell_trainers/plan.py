@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from tagwell_core.errors import TagwellError
 from tagwell_models.classifiers.trained.torch_inputs import torch_device
-from tagwell_models.encoders.text_encoder import Encoder
+from tagwell_models.encoders.loading import open_encoder
 from tagwell_models.export.base_models import export_base
 from tagwell_models.settings import ModelSettings
 from tagwell_models.tasks import Task
@@ -74,12 +74,12 @@ def _against_larger(data: Dataset, settings: TrainingSettings, models: ModelSett
     if data.given < WORTH_LARGER:
         return f"it takes about {WORTH_LARGER} examples to tell whether it pays"
     try:
-        encoder = Encoder(export_base(str(settings.larger), "encoder"), models)
+        encoder = open_encoder(export_base(str(settings.larger), "encoder"), models)
     except TagwellError as error:
         return str(error).partition("\n")[0].rstrip(".")
     texts = data.texts()
     sample, began = texts[:: -(-len(texts) // TIMED_TEXTS)], time.monotonic()
-    encoder.windows(sample)
+    encoder.embed_windows(sample)
     minutes = (time.monotonic() - began) / 60 * _size(texts, models) / _size(sample, models)
     if minutes > LARGER_SHARE * settings.minutes:
         return f"it would take {minutes:.0f} of the {settings.minutes:g} minutes"

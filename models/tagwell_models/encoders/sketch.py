@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from tagwell_models.backends.onnx_session import Floats
+from tagwell_models.arrays import Floats
 from tagwell_models.results import SKETCH_SPACE, Prediction
 
 DIMENSIONS = 128

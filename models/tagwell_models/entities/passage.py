@@ -3,19 +3,22 @@
 import re
 import threading
 from bisect import bisect_left, bisect_right
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice, pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
 import regex
 
+from tagwell_models.arrays import Bools
 from tagwell_models.entities.names import SMALL_WORDS
 from tagwell_models.results import EntityType
 
 # A word keeps its accents and soft hyphens, and an emoji its modifiers.
 WORD = regex.compile(r"[\p{L}\p{N}](?:[\p{L}\p{N}\p{M}]|\u00ad)*|(?![\s\p{C}])\X")
-LINE_BREAK = re.compile(r"[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
+LINE_BREAK = re.compile(r"\r\n|[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
 CHARACTERS_A_WORD = 50
 """With `max_tokens`, bounds the work on a text that has few words and many characters."""
 # spaCy's tokenizer takes quadratic time on a long run of signs.
@@ -55,6 +58,12 @@ class Passage:
     @cached_property
     def _sentence_starts(self) -> list[int]:
         return [sentence.start for sentence in self.sentences]
+
+    @cached_property
+    def follows_gap(self) -> Bools:
+        """For each word, whether something stands between it and the word before."""
+        ends = [word.end for word in self.words]
+        return np.greater(self._starts, self._starts[:1] + ends[:-1])
 
     @cached_property
     def headlines(self) -> frozenset[range]:
@@ -111,6 +120,10 @@ class Splitter:
 
         self._max_words = max_words
         self._nlp = spacy.blank("en")
+        # Sentences need one attribute of a word, and spaCy would compute twenty for each new one.
+        vocab: Any = self._nlp.vocab
+        is_punct = spacy.attrs.IS_PUNCT
+        vocab.lex_attr_getters = {is_punct: vocab.lex_attr_getters[is_punct]}
         self._nlp.max_length = max_words * CHARACTERS_A_WORD
         self._nlp.add_pipe("sentencizer")
         self._lock = threading.Lock()
@@ -123,11 +136,10 @@ class Splitter:
         cuts = {0, len(words)}
         for offset in self._sentence_offsets(passage.text):
             cuts.add(passage.covering(offset, len(text)).start)
-        for i, word in enumerate(words):
-            breaks = len(LINE_BREAK.findall(passage.gap(i).replace("\r\n", "\n")))
-            # A single break before a word in lower case only wraps the line.
-            if breaks > word.text.islower():
-                cuts.add(i)
+        breaks = LINE_BREAK.finditer(passage.text)
+        next_words = Counter(passage.covering(x.end(), len(text)).start for x in breaks)
+        # A single break before a word in lower case only wraps the line.
+        cuts.update(i for i, count in next_words.items() if count > words[i].text.islower())
         passage.sentences = [range(a, b) for a, b in pairwise(sorted(cuts))]
         return passage
 

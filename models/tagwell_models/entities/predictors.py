@@ -7,8 +7,8 @@ import msgspec
 from tokenizers import Tokenizer
 
 from tagwell_core.text import digest
-from tagwell_models.backends.onnx_session import open_network
-from tagwell_models.encoders.text_encoder import Encoder
+from tagwell_models.backends.loading import open_network
+from tagwell_models.encoders.loading import open_encoder
 from tagwell_models.entities.build import ENCODER, NER, PIPELINE, STUDENT
 from tagwell_models.entities.casing import Lexicon
 from tagwell_models.entities.companies import link_company
@@ -20,7 +20,7 @@ from tagwell_models.entities.passage import Span, Splitter
 from tagwell_models.entities.recognition import LabelledNames, Recognizer
 from tagwell_models.entities.student import Student
 from tagwell_models.entities.token_classifier import TokenClassifier
-from tagwell_models.export.base_models import TOKENIZER
+from tagwell_models.export.spec import TOKENIZER
 from tagwell_models.interface import Recognised
 from tagwell_models.registry import Manifest
 from tagwell_models.results import Found, Result
@@ -38,16 +38,25 @@ class Entities:
         self._keys = keys
 
     def predict(self, texts: Sequence[str]) -> list[Result]:
-        return [self._find(text) for text in texts]
+        passages = list(map(self.splitter.split, texts))
+        earlier = list(map(self._earlier_recognition, texts))
+        unread = [x for x, known in zip(passages, earlier, strict=True) if known is None]
+        recognized = iter(self.recognizer.recognize(unread) if unread else ())
+        results: list[Result] = []
+        for text, passage, known in zip(texts, passages, earlier, strict=True):
+            key, spans = known or (digest(self._keys[0], text), next(recognized))
+            recognition = key + msgspec.json.encode(spans).decode()
+            results.append(Found(self.linker.link(passage, spans), recognition))
+        return results
 
-    def _find(self, text: str) -> Found:
-        passage, keys = self.splitter.split(text), [digest(key, text) for key in self._keys]
-        earlier = text.recognition if isinstance(text, Recognised) else ""
-        if key := next(filter(earlier.startswith, keys), ""):
-            spans = msgspec.json.decode(earlier.removeprefix(key), type=list[Span])
-        else:
-            key, spans = keys[0], self.recognizer.recognize(passage)
-        return Found(self.linker.link(passage, spans), key + msgspec.json.encode(spans).decode())
+    def _earlier_recognition(self, text: str) -> tuple[str, list[Span]] | None:
+        """Return the key and the spans that came with the text, if they are still good."""
+        if isinstance(text, Recognised):
+            for key in (digest(recognizer, text) for recognizer in self._keys):
+                if text.recognition.startswith(key):
+                    spans = text.recognition.removeprefix(key)
+                    return key, msgspec.json.decode(spans, type=list[Span])
+        return None
 
 
 class CompanyNames:
@@ -84,7 +93,7 @@ def load_entities(folder: Path, manifest: Manifest, settings: ModelSettings) -> 
     index = CatalogIndex(folder)
     similarity = None
     if (folder / ENCODER).is_dir():
-        similarity = Descriptions(Encoder(folder / ENCODER, settings)).similarity
+        similarity = Descriptions(open_encoder(folder / ENCODER, settings)).similarity
     linker = Linker(index, recognizer.lexicon, similarity)
     return Entities(Splitter(max_tokens), recognizer, linker, *keys)
 

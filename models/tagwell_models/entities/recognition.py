@@ -1,4 +1,4 @@
-"""From each word's chance of each NER label to names. It knows nothing of the catalogue."""
+"""From each word's probability of each NER label to names. It knows nothing of the catalogue."""
 
 from collections.abc import Iterator, Sequence
 from typing import Protocol
@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from tagwell_core.errors import TagwellError
-from tagwell_models.backends.onnx_session import Floats
+from tagwell_models.arrays import Floats
 from tagwell_models.entities.casing import Lexicon
 from tagwell_models.entities.entity_types import type_of
 from tagwell_models.entities.names import words_of
@@ -21,16 +21,16 @@ LEAST_FOR_COMMON_WORDS = 0.6
 class Recognizer(Protocol):
     lexicon: Lexicon
 
-    def recognize(self, passage: Passage) -> list[Span]:
-        """In order, with no overlap."""
+    def recognize(self, passages: Sequence[Passage]) -> list[list[Span]]:
+        """Return each passage's names, in order and with no overlap."""
 
 
 class Labeller(Protocol):
     lexicon: Lexicon
     labels: tuple[str, ...]
 
-    def chances(self, passage: Passage) -> Floats:
-        """Words by labels. A word that was not read has only zeros."""
+    def probabilities(self, passages: Sequence[Passage]) -> list[Floats]:
+        """Return `(n_words, n_labels)` for each passage. A word that was not read has zeros."""
 
 
 class LabelledNames:
@@ -43,13 +43,14 @@ class LabelledNames:
         self._of_kind = np.array([[t == k for k in self._kinds] for t in types], np.float32)
         self._opens = np.array([x[:2] in ("B-", "S-", "U-") for x in labeller.labels])
 
-    def recognize(self, passage: Passage) -> list[Span]:
-        if is_foreign(passage.text, self._languages):
-            return []
-        return self.spans(passage, self._labeller.chances(passage))
+    def recognize(self, passages: Sequence[Passage]) -> list[list[Span]]:
+        foreign = [is_foreign(passage.text, self._languages) for passage in passages]
+        readable = [x for x, skipped in zip(passages, foreign, strict=True) if not skipped]
+        found = map(self.spans, readable, self._labeller.probabilities(readable))
+        return [[] if skipped else next(found) for skipped in foreign]
 
-    def spans(self, passage: Passage, chances: Floats) -> list[Span]:
-        spans = tidy_spans(passage, self._decode(passage, chances))
+    def spans(self, passage: Passage, probabilities: Floats) -> list[Span]:
+        spans = tidy_spans(passage, self._decode(passage, probabilities))
         spans = [span for span in spans if self._is_likely(passage, span)]
         return tidy_spans(passage, [*spans, *self._repeats(passage, spans)])
 
@@ -69,10 +70,10 @@ class LabelledNames:
             if span and i not in taken and not self.lexicon.is_common(word.text):
                 yield span._replace(start=word.start, end=word.end)
 
-    def _decode(self, passage: Passage, chances: Floats) -> Iterator[Span]:
-        by_kind = chances @ self._of_kind
+    def _decode(self, passage: Passage, probabilities: Floats) -> Iterator[Span]:
+        by_kind = probabilities @ self._of_kind
         named = by_kind.sum(axis=1)
-        kinds, opens = by_kind.argmax(axis=1).tolist(), chances @ self._opens > named / 2
+        kinds, opens = by_kind.argmax(axis=1).tolist(), probabilities @ self._opens > named / 2
         groups: list[list[int]] = []
         for word in np.flatnonzero(named >= 0.5).tolist():
             if groups and (last := groups[-1][-1]) in passage.sentence_of(word):

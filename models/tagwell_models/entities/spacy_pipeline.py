@@ -1,6 +1,7 @@
 """Finds names with a spaCy pipeline, for `ner: spacy:PIPELINE`."""
 
 import threading
+from collections.abc import Sequence
 from pathlib import Path
 
 import spacy
@@ -21,7 +22,10 @@ class SpacyPipeline:
         self._nlp = spacy.load(folder)
         self._lock = threading.Lock()
 
-    def recognize(self, passage: Passage) -> list[Span]:
+    def recognize(self, passages: Sequence[Passage]) -> list[list[Span]]:
+        return list(map(self._recognize, passages))
+
+    def _recognize(self, passage: Passage) -> list[Span]:
         with self._lock, self._nlp.memory_zone():
             self._nlp.max_length = max(self._nlp.max_length, len(passage.text))
             # spaCy gives no confidence, so its types are taken at their word.

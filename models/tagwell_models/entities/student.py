@@ -6,6 +6,7 @@ STUDENT/tokenizer.json   its teacher's, which unlike the encoder's keeps letter 
 STUDENT/encoder/
 """
 
+from collections.abc import Sequence
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple
@@ -16,13 +17,17 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from tagwell_core.errors import check_format
-from tagwell_models.backends.onnx_session import Floats, open_session, read_tokenizer
-from tagwell_models.encoders.text_encoder import Encoder
+from tagwell_models.arrays import Floats
+from tagwell_models.backends.network import read_tokenizer
+from tagwell_models.backends.onnx_session import open_session
+from tagwell_models.backends.sequences import TokenSequences
+from tagwell_models.encoders.loading import open_encoder
+from tagwell_models.encoders.text_encoder import TextEncoder
 from tagwell_models.entities.casing import Lexicon, restore_case
 from tagwell_models.entities.passage import Passage
 from tagwell_models.entities.recognition import softmax
 from tagwell_models.entities.token_classifier import PLAIN_QUOTES
-from tagwell_models.export.base_models import TOKENIZER
+from tagwell_models.export.spec import TOKENIZER
 from tagwell_models.settings import ModelSettings
 
 FORMAT = 1
@@ -51,7 +56,7 @@ class Words(NamedTuple):
 
 
 class WordReader:
-    def __init__(self, tokenizer: Tokenizer, encoder: Encoder, window: int) -> None:
+    def __init__(self, tokenizer: Tokenizer, encoder: TextEncoder, window: int) -> None:
         self.lexicon = Lexicon(tokenizer.get_vocab())
         self._spell = lru_cache(30_000)(partial(_spell, tokenizer))
         self._encoder = encoder
@@ -59,14 +64,15 @@ class WordReader:
 
     def read(self, passage: Passage) -> Words:
         encoding = self._encoder.tokenize(passage.text)
-        [windows] = self._encoder.read_tokens([encoding.ids], self._window)
+        tokens = TokenSequences.of([encoding.ids])
+        encoded = self._encoder.encode_tokens(tokens, window=self._window, token_vectors=True)
         starts = [word.start for word in passage.words]
         firsts = np.searchsorted([end for _, end in encoding.offsets], starts, "right")
-        vectors = np.vstack([window.token_vectors for window in windows])
+        vectors = self._encoder.ops.to_host(encoded.token_vectors)
         spelled = [self._spell(x[:LONGEST_WORD]) for x in restore_case(passage, self.lexicon)]
         spellings = np.array(spelled, np.int64).reshape(-1, 3)
         spellings[[sentence.start for sentence in passage.sentences], 2] += 1
-        spellings[1:, 2] += 2 * np.less([word.end for word in passage.words[:-1]], starts[1:])
+        spellings[:, 2] += 2 * passage.follows_gap
         reached = firsts < len(vectors)
         return Words(spellings[reached], vectors[firsts[reached]])
 
@@ -82,16 +88,19 @@ class Student:
     def __init__(self, folder: Path, settings: ModelSettings) -> None:
         spec = msgspec.json.decode((folder / SPEC).read_bytes(), type=Spec)
         check_format(spec.format, FORMAT, str(folder / SPEC))
-        encoder = Encoder(folder / ENCODER, settings)
+        encoder = open_encoder(folder / ENCODER, settings)
         self._reader = WordReader(read_tokenizer(folder / TOKENIZER), encoder, spec.window)
         self._session = open_session(folder / GRAPH, "cpu")
         self.labels = spec.labels
         self.lexicon = self._reader.lexicon
 
-    def chances(self, passage: Passage) -> Floats:
-        chances = np.zeros((len(passage.words), len(self.labels)), np.float32)
+    def probabilities(self, passages: Sequence[Passage]) -> list[Floats]:
+        return list(map(self._probabilities, passages))
+
+    def _probabilities(self, passage: Passage) -> Floats:
+        probabilities = np.zeros((len(passage.words), len(self.labels)), np.float32)
         words = self._reader.read(passage)
         if len(words.vectors):
             inputs = {name: rows[None] for name, rows in words._asdict().items()}
-            chances[: len(words.vectors)] = softmax(self._session.run(None, inputs)[0][0])
-        return chances
+            probabilities[: len(words.vectors)] = softmax(self._session.run(None, inputs)[0][0])
+        return probabilities

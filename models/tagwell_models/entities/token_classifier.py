@@ -1,23 +1,24 @@
-"""Gives each word its chance of each NER label, with a pretrained token classifier."""
+"""Gives each word a probability for each NER label, with a pretrained token classifier."""
 
-from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
-from tagwell_models.backends.onnx_session import Floats, Network
+from tagwell_models.arrays import Floats, Ints, ranges, split, starts_of
+from tagwell_models.backends.network import Network
+from tagwell_models.backends.sequences import TokenSequences
 from tagwell_models.entities import names
 from tagwell_models.entities.casing import Lexicon, restore_case
 from tagwell_models.entities.passage import Passage
 from tagwell_models.entities.recognition import softmax
 
 WINDOW = 128
-"""The most tokens of one run. These models learned on single sentences."""
+"""The most tokens of one sequence. These models learned on single sentences."""
 MARGIN = 16
-"""Tokens on each side of a cut that are read as context only."""
-TOKENS_A_WORD = 12
+"""How many tokens on each side of a cut are read as context only."""
+MAX_TOKENS_PER_WORD = 12
 """Only a word's first token is labelled, so the rest of a very long one is not read."""
 PLAIN_CAPITALS = names.word_set("""
     a after all although an and as at but by for he her his however i if in it its my now on our
@@ -27,10 +28,14 @@ PLAIN_CAPITALS = names.word_set("""
 PLAIN_QUOTES = {"’": "'", "‘": "'", "“": '"', "”": '"'}
 
 
-class _Sentence(NamedTuple):
-    tokens: list[int]
-    first_tokens: dict[int, int]
-    """For each word of the passage that has tokens, the position of its first."""
+class _Tokenized(NamedTuple):
+    """The sentences of one passage that may hold a name."""
+
+    sentences: TokenSequences
+    first_tokens: Ints
+    """The position in `sentences.ids` of each word's first token."""
+    words: Ints
+    """The indexes of those words in the passage."""
 
 
 class TokenClassifier:
@@ -40,35 +45,59 @@ class TokenClassifier:
         self._network = network
         self._max_tokens = max_tokens
 
-    def chances(self, passage: Passage) -> Floats:
-        sentences = list(self._tokenize(passage))
-        chances = np.zeros((len(passage.words), len(self.labels)), np.float32)
-        for sentence, logits in zip(sentences, self._run(sentences), strict=True):
-            rows = logits[list(sentence.first_tokens.values())]
-            chances[list(sentence.first_tokens)] = softmax(rows)
-        return chances
+    def probabilities(self, passages: Sequence[Passage]) -> list[Floats]:
+        """Run the sentences of all the passages together."""
+        results = [np.zeros((len(x.words), len(self.labels)), np.float32) for x in passages]
+        tokenized = list(map(self._tokenize, passages))
+        token_counts = np.array([len(each.sentences.ids) for each in tokenized])
+        if token_counts.any():
+            logits = self._logits(TokenSequences.concatenate([x.sentences for x in tokenized]))
+            for result, each, own in zip(
+                results, tokenized, split(logits, token_counts), strict=True
+            ):
+                result[each.words] = softmax(own[each.first_tokens])
+        return results
 
-    def _tokenize(self, passage: Passage) -> Iterator[_Sentence]:
-        words = restore_case(passage, self.lexicon)
-        left = self._max_tokens
-        for sentence in passage.sentences:
-            line, starts = "", []
-            for i in sentence:
-                line += " " if line and passage.gap(i) else ""
-                starts.append(len(line))
-                line += PLAIN_QUOTES.get(words[i], words[i])
-            encoding = self._network.tokenize(line)
-            owners = (sentence[bisect_right(starts, end - 1) - 1] for _, end in encoding.offsets)
-            tokens: list[int] = []
-            first_tokens = {}
-            for word, pieces in groupby(zip(owners, encoding.ids, strict=True), lambda x: x[0]):
-                if len(tokens) >= left:
-                    break
-                first_tokens[word] = len(tokens)
-                tokens += [token for _, token in pieces][:TOKENS_A_WORD]
-            left -= len(tokens)
-            if tokens and any(self._may_name(passage.words[i].text) for i in sentence):
-                yield _Sentence(tokens, first_tokens)
+    def _tokenize(self, passage: Passage) -> _Tokenized:
+        sentences, word_of_token = self._tokenize_sentences(passage)
+        sentence_of_token = np.repeat(np.arange(len(sentences)), sentences.lengths)
+        is_first = np.diff(word_of_token, prepend=-1) != 0
+        positions = np.arange(len(is_first))
+        word_start = np.maximum.accumulate(positions * is_first)
+
+        kept = positions - word_start < MAX_TOKENS_PER_WORD
+        kept_before: Ints = np.cumsum(kept) - kept
+        kept &= kept_before[word_start] < self._max_tokens
+        may_name = [
+            any(self._may_name(passage.words[i].text) for i in sentence)
+            for sentence in passage.sentences
+        ]
+        kept &= np.array(may_name, bool)[sentence_of_token]
+
+        lengths = np.bincount(sentence_of_token[kept])
+        return _Tokenized(
+            TokenSequences(sentences.ids[kept], lengths[lengths > 0]),
+            np.flatnonzero(is_first[kept]),
+            word_of_token[kept & is_first],
+        )
+
+    def _tokenize_sentences(self, passage: Passage) -> tuple[TokenSequences, Ints]:
+        """Return each sentence's tokens, and the word that each token belongs to."""
+        words = [PLAIN_QUOTES.get(word, word) for word in restore_case(passage, self.lexicon)]
+        spaced = passage.follows_gap.copy()
+        spaced[[sentence.start for sentence in passage.sentences]] = False
+        pieces = [" " + x if gap else x for x, gap in zip(words, spaced.tolist(), strict=True)]
+        lines = ["".join(pieces[sentence.start : sentence.stop]) for sentence in passage.sentences]
+        encodings = self._network.tokenizer.encode_batch(lines, add_special_tokens=False)
+        sentences = TokenSequences.of([encoding.ids for encoding in encodings])
+
+        # These offsets count from the start of the first line.
+        word_starts = starts_of(np.fromiter(map(len, pieces), np.int64)) + spaced
+        line_starts = starts_of(np.fromiter(map(len, lines), np.int64))
+        offsets = chain.from_iterable(encoding.offsets for encoding in encodings)
+        token_ends = np.array([end for _, end in offsets], np.int64).clip(min=1)
+        token_ends += np.repeat(line_starts, sentences.lengths)
+        return sentences, np.searchsorted(word_starts, token_ends) - 1
 
     def _may_name(self, word: str) -> bool:
         """Ordinary words in lower case are never kept as a name, so they need no run."""
@@ -78,26 +107,24 @@ class TokenClassifier:
             return not self.lexicon.is_common(word)
         return not (word.istitle() and word.lower() in PLAIN_CAPITALS)
 
-    def _run(self, sentences: Sequence[_Sentence]) -> Iterator[Floats]:
-        """Each sentence's logits, a row for each token."""
-        size = min(WINDOW, self._network.room)
-        plans = [list(_windows(len(sentence.tokens), size)) for sentence in sentences]
-        runs = [
-            s.tokens[read] for s, plan in zip(sentences, plans, strict=True) for read, _ in plan
-        ]
-        outputs = iter(self._network.run(runs))
-        skip = len(self._network.spec.prefix)
-        for plan in plans:
-            yield np.concatenate([next(outputs)[skip:][kept] for _, kept in plan])
+    def _logits(self, sentences: TokenSequences) -> Floats:
+        """Return a row for each token. A long sentence is read in windows that overlap."""
+        size = min(WINDOW, self._network.max_content_tokens)
+        spans = zip(sentences.starts.tolist(), sentences.lengths.tolist(), strict=True)
+        windows = np.array([window for span in spans for window in _windows(*span, size)])
+        starts, lengths, skipped, counted = windows.T
+        output = self._network.run(TokenSequences(sentences.ids[ranges(starts, lengths)], lengths))
+        rows = self._network.ops.to_host(output.rows)
+        return rows[ranges(output.content_starts + skipped, counted)]
 
 
-def _windows(length: int, size: int) -> Iterator[tuple[slice, slice]]:
-    """The tokens that each run reads, and which of its rows count."""
+def _windows(first: int, length: int, size: int) -> Iterator[tuple[int, int, int, int]]:
+    """Yield each window's start and length, how many rows it skips, and how many then count."""
     margin = min(MARGIN, size // 4)
     done = 0
     while done < length:
         start = max(0, min(done - margin, length - size))
         stop = min(start + size, length)
         until = stop if stop == length else stop - margin
-        yield slice(start, stop), slice(done - start, until - start)
+        yield first + start, stop - start, done - start, until - done
         done = until

@@ -1,4 +1,4 @@
-"""Base models as ONNX folders, exported on first use and cached for every home of the user."""
+"""Exports base models on first use, and caches them for every home of the user."""
 
 import os
 import shutil
@@ -6,50 +6,38 @@ import subprocess
 import sys
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal
 
 import msgspec
 
 from tagwell_core.cache import cached
 from tagwell_core.errors import TagwellError, check_format
-from tagwell_core.text import digest, file_hash
+from tagwell_core.text import digest, remembered_file_hash
+from tagwell_models.export.spec import (
+    DENSE,
+    FLOAT_GRAPH,
+    FORMAT,
+    INT8_GRAPH,
+    SPEC,
+    TOKENIZER,
+    WEIGHTS,
+    Head,
+    NetworkSpec,
+)
 
-FORMAT = 1
-REVISION = 2
-"""Raise it when the graphs change, so that no cached export is used."""
-FLOAT_GRAPH = "model.onnx"
-INT8_GRAPH = "model.int8.onnx"
-TOKENIZER = "tokenizer.json"
-SPEC = "network.json"
-
-Head = Literal["encoder", "token_classifier", "sequence_classifier"]
-Pooling = Literal["mean", "cls", "max", "lasttoken"]
-
-
-class Spec(msgspec.Struct, frozen=True, kw_only=True):
-    """What it takes to run an exported graph."""
-
-    format: int = FORMAT
-    head: Head
-    identity: str
-    """A digest of the graphs and the tokenizer."""
-    max_length: int
-    """The most tokens of one run, with those of `prefix` and `suffix`."""
-    prefix: tuple[int, ...]
-    suffix: tuple[int, ...]
-    pooling: Pooling | None = None
-    labels: tuple[str, ...] = ()
-    """A classifier's outputs, in order."""
+REVISION = 3
+"""Raise it when an export's files change, so that no cached export is used."""
 
 
-def read_spec(folder: Path) -> Spec:
-    spec = msgspec.json.decode((folder / SPEC).read_bytes(), type=Spec)
+def read_spec(folder: Path) -> NetworkSpec:
+    spec = msgspec.json.decode((folder / SPEC).read_bytes(), type=NetworkSpec)
     check_format(spec.format, FORMAT, str(folder / SPEC))
     return spec
 
 
 def identify(folder: Path) -> str:
-    return digest(*(file_hash(folder / name) for name in (FLOAT_GRAPH, INT8_GRAPH, TOKENIZER)))
+    """Return a digest of the files that an export is run from."""
+    paths = (folder / name for name in (FLOAT_GRAPH, INT8_GRAPH, TOKENIZER, WEIGHTS, DENSE))
+    return digest(*(remembered_file_hash(path) for path in paths if path.is_file()))
 
 
 def source_key(source: str | Path) -> str:
@@ -80,7 +68,7 @@ def export_base(source: str | Path, head: Head) -> Path:
 def export(source: str | Path, head: Head, into: Path) -> None:
     """Export with no cache, in a process of its own so that this one never holds PyTorch."""
     into.mkdir(parents=True, exist_ok=True)
-    command = [sys.executable, "-m", "tagwell_models.export.to_onnx", str(source), head, str(into)]
+    command = [sys.executable, "-m", "tagwell_models.export.convert", str(source), head, str(into)]
     environment = {
         **os.environ,
         # Or transformers asks a service on the hub to convert a model that only has a pickle.

@@ -4,22 +4,24 @@ import asyncio
 from collections.abc import Sequence
 
 from tagwell_core.errors import TagwellError
-from tagwell_models.backends.onnx_session import choose_device
+from tagwell_models.backends.placement import choose_placement
 from tagwell_models.interface import Card
 from tagwell_models.predictors import predict_safely
 from tagwell_models.registry import Registry
 from tagwell_models.results import Result
+from tagwell_models.serving.identity import served_card
 from tagwell_models.serving.model_cache import Loaded
 from tagwell_models.settings import ModelSettings
 from tagwell_models.taxonomy.tree import Taxonomy
 
-TEXTS_AT_A_TIME = 32
-"""A thread can't be interrupted, so this bounds how long Ctrl-C takes."""
+BATCH_SIZE = 32
+GPU_BATCH_SIZE = 256
+"""A thread can't be interrupted, so these bound how long Ctrl-C takes."""
 
 
 class LocalModels:
     def __init__(self, registry: Registry, settings: ModelSettings) -> None:
-        self.device = choose_device(settings)
+        self._placement = choose_placement(settings)
         self._registry = registry
         self._loaded = Loaded(registry, settings)
         self._running = asyncio.Lock()
@@ -29,7 +31,7 @@ class LocalModels:
         if manifest is None:
             known = ", ".join(self._registry.names()) or "none"
             raise TagwellError(f"There is no live model {name!r}. The models are: {known}.")
-        return manifest.card
+        return served_card(manifest, self._placement)
 
     async def taxonomy(self, card: Card) -> Taxonomy:
         return self._registry.taxonomy(self._registry.manifest(card.name, card.version))
@@ -37,9 +39,10 @@ class LocalModels:
     async def infer(self, card: Card, texts: Sequence[str]) -> list[Result]:
         results: list[Result] = []
         manifest = self._registry.manifest(card.name, card.version)
-        for start in range(0, len(texts), TEXTS_AT_A_TIME):
+        size = GPU_BATCH_SIZE if self._placement.device == "cuda" else BATCH_SIZE
+        for start in range(0, len(texts), size):
             predictor = await self._loaded.get(manifest)
             async with self._running:
-                batch = texts[start : start + TEXTS_AT_A_TIME]
+                batch = texts[start : start + size]
                 results += await asyncio.to_thread(predict_safely, predictor, batch)
         return results

@@ -90,6 +90,10 @@ class ServerMetadata(msgspec.Struct, frozen=True):
     device: str
     cards: list[Card]
     """Of each model's live version."""
+    engine: str = "onnx"
+    precision: str = "int8"
+    unused_gpu: str | None = None
+    """Why the server does not use a GPU that its machine has."""
     name: str = "tagwell"
     version: str = "1"
     """Of the results' format and the extensions."""

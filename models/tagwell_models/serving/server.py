@@ -4,19 +4,20 @@ import asyncio
 import logging
 import math
 from collections.abc import AsyncIterator, Iterable
+from dataclasses import asdict
 
 import msgspec
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from tagwell_core.errors import TagwellError
-from tagwell_models.backends.onnx_session import choose_device, thread_count
+from tagwell_models.backends.placement import choose_placement, thread_count
 from tagwell_models.interface import Recognised
 from tagwell_models.predictors import ModelFault
 from tagwell_models.registry import Manifest, Registry
 from tagwell_models.serving import metrics, protocol
-from tagwell_models.serving.batching import Full, Queue
 from tagwell_models.serving.guards import Refused, access, refusals, reply
+from tagwell_models.serving.identity import served_card
 from tagwell_models.serving.model_cache import Loaded
 from tagwell_models.serving.protocol import (
     INPUT,
@@ -26,13 +27,14 @@ from tagwell_models.serving.protocol import (
     InferResponse,
     Tensor,
 )
+from tagwell_models.serving.request_queue import BATCH_TOKENS, GPU_BATCH_TOKENS, Full, Queue
 from tagwell_models.settings import ModelSettings
 
 log = logging.getLogger(__name__)
 
 FOLLOW_SECONDS = 1.0
-MOST_BATCHES = 4
-"""At a time. Each spreads its windows over all the threads."""
+MAX_CONCURRENT_BATCHES = 4
+"""On a CPU each spreads its windows over all the threads. On a GPU they share forward passes."""
 MODEL = "/v2/models/{name:[A-Za-z0-9][A-Za-z0-9_-]{0,63}}"
 
 
@@ -59,12 +61,15 @@ def create_app(
 
 class Server:
     def __init__(self, registry: Registry, settings: ModelSettings, names: list[str]) -> None:
-        self._device = choose_device(settings)
+        self._placement = choose_placement(settings)
+        if self._placement.unused_gpu:
+            log.warning("This machine's GPU is not used: %s.", self._placement.unused_gpu)
         self._registry = registry
         self._names = names
         self._loaded = Loaded(registry, settings)
-        self._queue = Queue(settings.max_tokens)
-        self._batches = min(thread_count(settings), MOST_BATCHES)
+        on_gpu = self._placement.device == "cuda"
+        self._queue = Queue(settings.max_tokens, GPU_BATCH_TOKENS if on_gpu else BATCH_TOKENS)
+        self._batches = min(thread_count(settings), MAX_CONCURRENT_BATCHES)
 
     async def background(self, _: web.Application) -> AsyncIterator[None]:
         # With one batch at a time, the other cores would idle through each one's Python.
@@ -92,8 +97,8 @@ class Server:
 
     async def metadata(self, _: web.Request) -> web.Response:
         live = filter(None, map(self._registry.live, self._registry.names()))
-        cards = [manifest.card for manifest in live]
-        return reply(protocol.ServerMetadata(self._device, cards))
+        cards = [served_card(manifest, self._placement) for manifest in live]
+        return reply(protocol.ServerMetadata(cards=cards, **asdict(self._placement)))
 
     async def live(self, _: web.Request) -> web.Response:
         return reply({"live": True})
@@ -119,7 +124,8 @@ class Server:
         epoch = self._registry.pointer(request.match_info["name"]).epoch
         manifest = self._manifest(request)
         versions = [str(number) for number in self._registry.versions(manifest.name)]
-        return reply(protocol.ModelMetadata(manifest.name, versions, manifest.card, epoch))
+        card = served_card(manifest, self._placement)
+        return reply(protocol.ModelMetadata(manifest.name, versions, card, epoch))
 
     async def model_ready(self, request: web.Request) -> web.Response:
         manifest = self._manifest(request)
@@ -136,9 +142,12 @@ class Server:
         manifest = self._manifest(request)
         name = manifest.name
         asked, texts = await _read(request)
-        if (asked.parameters or {}).get("identity", manifest.identity) != manifest.identity:
+        card = served_card(manifest, self._placement)
+        if (asked.parameters or {}).get("identity", card.identity) != card.identity:
             raise Refused(
-                409, f"{manifest.card.model} is another model here. Give all servers one registry."
+                409,
+                f"{card.model} is another model here, or runs in another precision. "
+                "Give all servers one registry, and the same kind of device.",
             )
         with metrics.LATENCY.labels(name).time():
             predictor = await self._loaded.get(manifest)

@@ -16,8 +16,8 @@ from tagwell.services.discovery.corpus_sources import FileDocuments, only_unsure
 from tagwell.services.discovery.pseudo_labels import LiveModel
 from tagwell.services.taxonomy.edit import current_taxonomy
 from tagwell_core.text import fold
-from tagwell_models.encoders.text_encoder import CHARACTERS_PER_TOKEN, Encoder
-from tagwell_models.export.base_models import export_base
+from tagwell_models.encoders.loading import base_encoder
+from tagwell_models.encoders.text_encoder import MAX_CHARACTERS_PER_TOKEN
 from tagwell_models.taxonomy.tree import Taxonomy
 from tagwell_trainers.discovery.corpus import Corpus, Document
 from tagwell_trainers.discovery.llm import open_llm
@@ -66,9 +66,9 @@ def discover_topics(home: Home, file: str | None, out: Path, choices: Choices) -
     settings, models = home.settings.discovery, home.settings.models
     # Not in the system's temporary folder, which may be held in memory.
     with tempfile.TemporaryFile(dir=out) as spool:
-        longest = models.max_tokens * CHARACTERS_PER_TOKEN
+        longest = models.max_tokens * MAX_CHARACTERS_PER_TOKEN
         corpus = Corpus(counting(documents, "documents"), spool, longest, choices.abstained)
-        encoder = Encoder(export_base(models.encoder, "encoder"), models)
+        encoder = base_encoder(models)
         key = os.environ.get("TAGWELL_LLM_KEY")
         llm = open_llm(settings.llm, models, key) if choices.llm else None
         with progress_bars() as progress:

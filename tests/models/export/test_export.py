@@ -1,3 +1,4 @@
+import json
 import os
 import signal
 import subprocess
@@ -7,18 +8,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import onnx
-import onnxruntime
 import pytest
 
 from tagwell_core.errors import TagwellError
-from tagwell_models.backends.onnx_session import open_network
-from tagwell_models.export.base_models import (
-    FLOAT_GRAPH,
-    export_base,
-    link_files,
-    read_spec,
-    source_key,
-)
+from tagwell_models.backends.loading import open_network
+from tagwell_models.backends.onnx_session import OnnxBackend
+from tagwell_models.export.base_models import export_base, link_files, read_spec, source_key
+from tagwell_models.export.spec import FLOAT_GRAPH
 from tagwell_models.settings import ModelSettings
 
 WORDS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "a", "sample", "of", "some", "text"]
@@ -41,9 +37,14 @@ def tiny(tmp_path_factory):
     model = transformers.BertModel(config).eval()
     model.save_pretrained(folder)
     transformers.BertTokenizer(vocab={w: i for i, w in enumerate(WORDS)}).save_pretrained(folder)
-    (folder / "modules.json").write_text('[{"path": "pool", "type": "models.Pooling"}]')
+    modules = [
+        {"name": name, "path": path, "type": f"sentence_transformers.models.{name}"}
+        for name, path in (("Transformer", ""), ("Pooling", "pool"))
+    ]
+    (folder / "modules.json").write_text(json.dumps(modules))
     (folder / "pool").mkdir()
-    (folder / "pool/config.json").write_text('{"pooling_mode_cls_token": true}')
+    pooling = {"word_embedding_dimension": 32, "pooling_mode": "cls"}
+    (folder / "pool/config.json").write_text(json.dumps(pooling))
     return folder, model
 
 
@@ -77,7 +78,7 @@ def test_racing_first_uses_after_a_killed_one_make_one_faithful_export(tiny, cac
     operators = {node.op_type for node in onnx.load(folder / FLOAT_GRAPH).graph.node}
     assert {"MultiHeadAttention", "BiasGelu"} <= operators
     ids = np.array([[2, *[5, 9, 7, 6] * 10, 3]])
-    exported = onnxruntime.InferenceSession(folder / FLOAT_GRAPH).run(None, {"input_ids": ids})[0]
+    exported = OnnxBackend(folder / FLOAT_GRAPH, "cpu").forward(ids, ids > 0)
     np.testing.assert_allclose(exported, model(torch.tensor(ids))[0].detach(), atol=1e-4)
 
     (folder / FLOAT_GRAPH).write_bytes((folder / FLOAT_GRAPH).read_bytes()[:-8] + bytes(8))
@@ -114,9 +115,8 @@ def test_a_cached_model_needs_neither_the_network_nor_torch():
     export_base(ModelSettings().encoder, "encoder")
     code = (
         "import sys, tagwell_models.serving.server\n"
-        "import tagwell_models.classifiers.zero_shot.build as d\n"
-        "s = d.ModelSettings()\n"
-        "d.Encoder(d.export_base(s.encoder, 'encoder'), s).embed(['text'])\n"
+        "import tagwell_models.encoders.loading as e\n"
+        "e.base_encoder(e.ModelSettings()).embed(['text'])\n"
         "assert not {'torch', 'transformers', 'huggingface_hub'} & set(sys.modules)"
     )
     environment = {**os.environ, "HF_HUB_OFFLINE": "1"}

@@ -18,7 +18,7 @@ from tagwell_models import predictors
 from tagwell_models.interface import Recognised
 from tagwell_models.registry import Manifest, Registry
 from tagwell_models.results import Failure, Found, FoundEntity
-from tagwell_models.serving import batching, http_client, metrics, model_cache, protocol
+from tagwell_models.serving import http_client, metrics, model_cache, protocol, request_queue
 from tagwell_models.serving.http_client import RemoteModels
 from tagwell_models.serving.in_process import LocalModels
 from tagwell_models.serving.server import create_app
@@ -205,7 +205,7 @@ async def test_each_thread_takes_a_batch_and_the_answers_keep_their_order(stack,
 
 
 async def test_a_full_queue_refuses_only_its_own_model(stack, client, monkeypatch):
-    monkeypatch.setattr(batching, "QUEUE_TOKENS", 5000)
+    monkeypatch.setattr(request_queue, "QUEUE_TOKENS", 5000)
     stack.gate.clear()
     backlog = asyncio.create_task(stack.infer("pages", [PAGE] * 3))
     await until(lambda: stack.batches)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tagwell_core.errors import TagwellError
-from tagwell_models.encoders.text_encoder import unit
+from tagwell_models.arrays import l2_normalize
 from tagwell_models.taxonomy import edits
 from tagwell_models.taxonomy.tree import Label, Taxonomy
 from tagwell_trainers.discovery import proposals
@@ -17,7 +17,7 @@ EACH = 20
 
 def around(*directions):
     noise = np.random.default_rng(0).normal(0, 0.05, (EACH * len(directions), 32))
-    return unit(np.eye(32)[np.repeat(directions, EACH)] + noise).astype(np.float32)
+    return l2_normalize(np.eye(32)[np.repeat(directions, EACH)] + noise).astype(np.float32)
 
 
 def matched(before, now, wanted=None):

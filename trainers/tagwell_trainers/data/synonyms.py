@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from tagwell_models.classifiers.exact_match import words
-from tagwell_models.encoders.text_encoder import Encoder
+from tagwell_models.encoders.text_encoder import TextEncoder
 from tagwell_models.taxonomy.tree import Taxonomy
 from tagwell_trainers.data.augment import Synonyms
 from tagwell_trainers.data.examples import Example
@@ -23,7 +23,9 @@ class Thesaurus:
     use is never brought into a text.
     """
 
-    def __init__(self, examples: Sequence[Example], taxonomy: Taxonomy, encoder: Encoder) -> None:
+    def __init__(
+        self, examples: Sequence[Example], taxonomy: Taxonomy, encoder: TextEncoder
+    ) -> None:
         self._encoder = encoder
         self._users: dict[str, set[str]] = defaultdict(set)
         counts: Counter[str] = Counter()

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tagwell_models.backends.onnx_session import Floats
-from tagwell_models.encoders.text_encoder import whole
+from tagwell_models.arrays import Floats
+from tagwell_models.encoders.text_encoder import mean_pool
 from tagwell_trainers.discovery.clustering import Formed
 from tagwell_trainers.discovery.corpus import Corpus
 from tagwell_trainers.discovery.neighbours import NONE, SECOND, Groups, Placer
@@ -30,8 +30,8 @@ def assign(corpus: Corpus, formed: Formed, previous: Previous, tools: Tools) -> 
     earlier = {topic: number for number, topic in enumerate(previous.ids) if matched.pins}
     rest = [number for number in range(len(corpus.keys)) if number not in found]
     for numbers in tools.in_chunks(rest, "assigning the rest", 512):
-        pages = tools.encoder.windows(corpus.texts(numbers))
-        placed = placer.place(space(whole(pages)))
+        pages = tools.encoder.embed_windows(corpus.texts(numbers))
+        placed = placer.place(space(mean_pool(pages)))
         had = (previous.topics.get(corpus.keys[number], "") for number in numbers)
         before = np.array([earlier.get(topic, NONE) for topic in had])
         main = np.where((before == NONE) | (placed >= len(earlier)), placed, before)
@@ -43,7 +43,7 @@ def _with_further(
     main: Groups, pages: Sequence[Floats], placer: Placer, space: Space
 ) -> list[Topics]:
     """A text has a further topic if it lies between two, or a part of it is clearly another's."""
-    votes = placer.votes(space(whole(pages)), CLOSE)
+    votes = placer.votes(space(mean_pool(pages)), CLOSE)
     votes[(votes < SECOND) | (main == NONE)[:, None]] = 0
     if long := [row for row, page in enumerate(pages) if len(page) > 1]:
         windows = placer.votes(space(np.vstack([pages[row] for row in long])), CLOSE_WINDOW)

@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from tagwell_core.errors import TagwellError, TooLittleText
-from tagwell_models.backends.onnx_session import Floats
-from tagwell_models.encoders.text_encoder import whole
+from tagwell_models.arrays import Floats
+from tagwell_models.encoders.text_encoder import mean_pool
 from tagwell_trainers.discovery.corpus import Corpus
 from tagwell_trainers.discovery.keywords import group_counts
 from tagwell_trainers.discovery.lda import Lda, fit_verticals, join
@@ -56,8 +56,8 @@ def form(
             f"About {foreign:,} texts are not in English. Unless models.encoder is multilingual, "
             "they are grouped by language more than by subject: see docs/discovery.md."
         )
-    space = Space(whole(pages).mean(axis=0))
-    vectors = space(whole(pages))
+    space = Space(mean_pool(pages).mean(axis=0))
+    vectors = space(mean_pool(pages))
 
     tools.say("Forming topics.")
     models = fit_verticals(terms.counts, [corpus.verticals[x] for x in numbers], settings.seed)
@@ -87,7 +87,7 @@ def _earlier(
     rows = np.array([at.get(text, NONE) for text, _ in previous.members])
     vectors = sample.vectors[rows]
     if gone := [text for text, _ in previous.members if text not in at]:
-        vectors[rows == NONE] = space(whole(tools.read(gone)))
+        vectors[rows == NONE] = space(mean_pool(tools.read(gone)))
     topics: Groups = np.array([numbers[topic] for _, topic in previous.members])
     pinned = np.array([numbers.get(previous.topics.get(key, ""), NONE) for key in keys])
     return Earlier(vectors, topics, rows, pinned)

@@ -5,8 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from scipy import sparse
 
-from tagwell_models.backends.onnx_session import Floats
-from tagwell_models.encoders.text_encoder import unit
+from tagwell_models.arrays import Floats, l2_normalize
 from tagwell_trainers.discovery.neighbours import NONE, Groups
 
 KEYWORDS = 10
@@ -47,6 +46,6 @@ def central_words(
     terms = sorted({term for row in weights for term in best_terms(row, CANDIDATES)})
     if not terms:
         return [[] for _ in centres]
-    likeness = unit(centres) @ embed([words[term] for term in terms]).T
+    likeness = l2_normalize(centres) @ embed([words[term] for term in terms]).T
     used = (1 + likeness) * (weights[:, terms] > 0)
     return [[words[terms[i]] for i in best_terms(row)] for row in used]

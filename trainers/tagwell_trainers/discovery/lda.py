@@ -8,8 +8,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.decomposition import LatentDirichletAllocation
 
-from tagwell_models.backends.onnx_session import Floats
-from tagwell_models.encoders.text_encoder import unit
+from tagwell_models.arrays import Floats, l2_normalize
 
 FEWEST_DOCUMENTS = 100
 MOST_VERTICALS = 20
@@ -50,9 +49,11 @@ def join(vectors: Floats, counts: sparse.csr_array, models: Sequence[Lda], weigh
     """
     mixed = np.zeros_like(vectors)
     for model in models:
-        mixed[model.rows] = unit(model.mixes @ unit(model.mixes.T @ vectors[model.rows]))
+        mixed[model.rows] = l2_normalize(
+            model.mixes @ l2_normalize(model.mixes.T @ vectors[model.rows])
+        )
     weight *= min(1, float(np.median(counts.sum(axis=1))) / FULL_LENGTH)
-    return unit(np.hstack([vectors, weight * mixed]))
+    return l2_normalize(np.hstack([vectors, weight * mixed]))
 
 
 def _fit(vertical: str | None, rows: np.ndarray, counts: sparse.csr_array, seed: int) -> Lda:

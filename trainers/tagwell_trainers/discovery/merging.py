@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tagwell_models.backends.onnx_session import Floats
-from tagwell_models.encoders.text_encoder import unit
+from tagwell_models.arrays import Floats, l2_normalize
 from tagwell_trainers.discovery.keywords import rarity
 from tagwell_trainers.discovery.neighbours import NONE, Groups, renumber
 
@@ -13,7 +12,7 @@ from tagwell_trainers.discovery.neighbours import NONE, Groups, renumber
 def merges(counts: Floats, sizes: np.ndarray) -> Iterator[tuple[int, int]]:
     """Pairs of rows, until one is left. The second joins the first, which then stands for both."""
     weighted, sizes = counts * rarity(counts), sizes.astype(np.float64)
-    vectors, alive = unit(weighted), np.ones(len(sizes), dtype=bool)
+    vectors, alive = l2_normalize(weighted), np.ones(len(sizes), dtype=bool)
     likeness = vectors @ vectors.T
     for _ in range(len(sizes) - 1):
         cost = np.outer(sizes, sizes) / np.add.outer(sizes, sizes) * (1 - likeness)
@@ -22,7 +21,7 @@ def merges(counts: Floats, sizes: np.ndarray) -> Iterator[tuple[int, int]]:
         yield kept, gone
         weighted[kept] += weighted[gone]
         sizes[kept] += sizes[gone]
-        vectors[kept], alive[gone] = unit(weighted[kept]), False
+        vectors[kept], alive[gone] = l2_normalize(weighted[kept]), False
         likeness[kept] = likeness[:, kept] = vectors @ vectors[kept]
 
 

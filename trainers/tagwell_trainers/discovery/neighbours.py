@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from tagwell_models.backends.onnx_session import Floats
+from tagwell_models.arrays import Floats
 
 Groups = NDArray[np.intp]
 """A group's number for each document."""

@@ -14,7 +14,7 @@ from statistics import fmean
 
 from msgspec.structs import replace
 
-from tagwell_models.backends.onnx_session import Floats
+from tagwell_models.arrays import Floats
 from tagwell_models.taxonomy.tree import Label, Taxonomy
 from tagwell_trainers.discovery import changes, scores
 from tagwell_trainers.discovery.adoption import Opinions, same_labels

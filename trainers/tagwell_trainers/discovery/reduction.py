@@ -4,7 +4,7 @@ import warnings
 
 import numpy as np
 
-from tagwell_models.backends.onnx_session import Floats
+from tagwell_models.arrays import Floats
 from tagwell_trainers.discovery.neighbours import nearest
 
 NEIGHBOURS = 15

@@ -8,7 +8,7 @@ import numpy as np
 
 from tagwell_core.errors import TagwellError
 from tagwell_core.text import digest, fold
-from tagwell_models.encoders.text_encoder import unit
+from tagwell_models.arrays import l2_normalize
 from tagwell_models.taxonomy.tree import Label
 from tagwell_trainers.discovery import naming
 from tagwell_trainers.discovery.clustering import Formed
@@ -40,7 +40,7 @@ class Describer:
             return []
         sample, words = self._sample, self._sample.terms.words
         weights = np.stack([self._damped[rows].sum(axis=0) for rows in groups]) * self._rarity
-        centres = unit(np.stack([sample.vectors[rows].mean(axis=0) for rows in groups]))
+        centres = l2_normalize(np.stack([sample.vectors[rows].mean(axis=0) for rows in groups]))
         central = central_words(
             weights, words, centres, lambda x: self._space(self._tools.encoder.embed(x))
         )

@@ -8,8 +8,8 @@ import numpy as np
 from more_itertools import chunked
 from rich.progress import Progress
 
-from tagwell_models.backends.onnx_session import Floats
-from tagwell_models.encoders.text_encoder import Encoder, unit
+from tagwell_models.arrays import Floats, l2_normalize
+from tagwell_models.encoders.text_encoder import TextEncoder
 from tagwell_trainers.discovery.llm import AT_A_TIME, Chat, Llm
 from tagwell_trainers.discovery.neighbours import Groups
 from tagwell_trainers.discovery.settings import DiscoverySettings
@@ -21,7 +21,7 @@ T = TypeVar("T")
 @dataclass(frozen=True)
 class Tools:
     settings: DiscoverySettings
-    encoder: Encoder
+    encoder: TextEncoder
     llm: Llm | None
     progress: Progress
 
@@ -37,7 +37,9 @@ class Tools:
 
     def read(self, texts: Sequence[str]) -> list[Floats]:
         """The vectors of each text's windows."""
-        return [x for some in self.in_chunks(texts, "reading") for x in self.encoder.windows(some)]
+        return [
+            x for some in self.in_chunks(texts, "reading") for x in self.encoder.embed_windows(some)
+        ]
 
     def ask(self, chats: Sequence[Chat], opening: str, most_tokens: int) -> Iterator[str]:
         for some in self.in_chunks(chats, "asking the LLM", AT_A_TIME):
@@ -51,7 +53,7 @@ class Space:
     mean: Floats
 
     def __call__(self, embeddings: Floats) -> Floats:
-        return unit(embeddings - self.mean)
+        return l2_normalize(embeddings - self.mean)
 
 
 @dataclass(frozen=True)

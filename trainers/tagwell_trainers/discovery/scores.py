@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.metrics import silhouette_score
 
-from tagwell_models.backends.onnx_session import Floats
+from tagwell_models.arrays import Floats
 from tagwell_trainers.discovery.neighbours import NONE, Groups
 
 MOST_COMPARED = 3000

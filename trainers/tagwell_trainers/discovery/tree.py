@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tagwell_models.backends.onnx_session import Floats
-from tagwell_models.encoders.text_encoder import unit
+from tagwell_models.arrays import Floats, l2_normalize
 from tagwell_models.taxonomy.tree import Label
 from tagwell_trainers.discovery.keywords import rarity
 from tagwell_trainers.discovery.lda import Lda
@@ -42,7 +41,7 @@ def grow(
 ) -> Tree:
     """`counts` and `sizes` have a row for each topic. A label that is near no topic stays out."""
     weights = rarity(counts)
-    likeness = unit(counts * weights) @ unit(label_counts * weights).T
+    likeness = l2_normalize(counts * weights) @ l2_normalize(label_counts * weights).T
     near = np.flatnonzero(likeness.max(axis=0) >= ALIKE)
     lda = np.vstack([model.counts for model in models])
     masses = np.concatenate([model.mixes.sum(axis=0) for model in models])

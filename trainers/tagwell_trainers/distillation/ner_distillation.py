@@ -13,15 +13,17 @@ from rich.progress import Progress
 
 from tagwell_core.errors import TooLittleText
 from tagwell_core.text import digest
-from tagwell_models.backends.onnx_session import Floats, open_network
+from tagwell_models.arrays import Floats
+from tagwell_models.backends.loading import open_network
 from tagwell_models.classifiers.trained.torch_inputs import torch_device
-from tagwell_models.encoders.text_encoder import Encoder
+from tagwell_models.encoders.loading import open_encoder
 from tagwell_models.entities import student
 from tagwell_models.entities.passage import Passage, Splitter
 from tagwell_models.entities.recognition import LabelledNames
 from tagwell_models.entities.student import Student, WordReader, Words
 from tagwell_models.entities.token_classifier import TokenClassifier
-from tagwell_models.export.base_models import TOKENIZER, export_base, link_files
+from tagwell_models.export.base_models import export_base, link_files
+from tagwell_models.export.spec import TOKENIZER
 from tagwell_models.settings import ModelSettings
 from tagwell_trainers.data.examples import FOLDS, GATE
 from tagwell_trainers.distillation import ner_student
@@ -64,7 +66,7 @@ class Teacher:
             passage = splitter.split(text)
             path = notes / f"{digest(self._network.spec.identity, passage.text)}.npy"
             if not path.is_file() and time.monotonic() < deadline:
-                np.save(notes / "partial.npy", self._labeller.chances(passage))
+                np.save(notes / "partial.npy", self._labeller.probabilities([passage])[0])
                 (notes / "partial.npy").replace(path)
             if path.is_file() and len(chances := np.load(path)) == len(passage.words):
                 lessons[path] = Lesson(passage, chances)
@@ -84,7 +86,7 @@ class Teacher:
         spec = student.Spec(labels=self._labeller.labels, window=window)
         (folder / student.SPEC).write_bytes(msgspec.json.encode(spec))
         encoder, tokenizer = (
-            Encoder(folder / student.ENCODER, self._models),
+            open_encoder(folder / student.ENCODER, self._models),
             self._network.tokenizer,
         )
         read = self._read(lessons, WordReader(tokenizer, encoder, window))
@@ -103,7 +105,9 @@ class Teacher:
         """The F1 of a student's names, as it is served, against the teacher's on the gate set."""
         served = Student(folder, self._models)
         wanted = self._names(lessons)
-        found = _spans(lessons, LabelledNames(served), lambda x: served.chances(x.passage))
+        found = _spans(
+            lessons, LabelledNames(served), lambda x: served.probabilities([x.passage])[0]
+        )
         return round(2 * len(wanted & found) / (len(wanted) + len(found)), 4)
 
     def _names(self, lessons: Iterable[Lesson]) -> set[object]:

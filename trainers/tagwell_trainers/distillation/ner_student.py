@@ -8,9 +8,9 @@ import onnx
 import torch
 from torch import Tensor, nn
 
-from tagwell_models.backends.onnx_session import Floats
+from tagwell_models.arrays import Floats
 from tagwell_models.entities.student import SHAPES, Words
-from tagwell_models.export.base_models import FLOAT_GRAPH
+from tagwell_models.export.spec import FLOAT_GRAPH
 
 WIDTH = 96
 PIECE_WIDTH = 256

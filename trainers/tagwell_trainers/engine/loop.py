@@ -15,7 +15,7 @@ import torch
 from torch.nn import functional
 
 from tagwell_core.errors import TagwellError
-from tagwell_models.backends.onnx_session import Floats
+from tagwell_models.arrays import Floats
 from tagwell_models.classifiers.trained.torch_inputs import Page
 from tagwell_trainers.context import Job, Point
 from tagwell_trainers.data.dataset import Rows

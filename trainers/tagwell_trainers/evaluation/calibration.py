@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import logsumexp
 
-from tagwell_models.backends.onnx_session import Floats
+from tagwell_models.arrays import Floats
 from tagwell_models.classifiers.trained.ensemble import squash
 
 SHRINKAGE = 0.1

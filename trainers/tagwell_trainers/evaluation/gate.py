@@ -13,7 +13,7 @@ from scipy.stats import binomtest
 from tagwell_core.errors import TagwellError, check_format
 from tagwell_models.predictors import Predictor
 from tagwell_models.results import Prediction
-from tagwell_models.serving.in_process import TEXTS_AT_A_TIME
+from tagwell_models.serving.in_process import BATCH_SIZE
 from tagwell_models.taxonomy.tree import Taxonomy
 from tagwell_trainers.data.examples import GATE, Example
 from tagwell_trainers.evaluation.metrics import Evaluation
@@ -66,7 +66,7 @@ def remove(kept: Path, texts: Collection[str]) -> None:
 def answers(
     predictor: Predictor, examples: Iterable[Example]
 ) -> Iterator[tuple[Example, Prediction]]:
-    for some in chunked(examples, TEXTS_AT_A_TIME):
+    for some in chunked(examples, BATCH_SIZE):
         results = predictor.predict([example.text for example in some])
         yield from zip(some, cast(list[Prediction], results), strict=True)
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from tagwell_models.backends.onnx_session import Floats
+from tagwell_models.arrays import Floats
 from tagwell_models.classifiers.trained.rare_label_fallback import Answers
 from tagwell_models.results import Prediction
 from tagwell_models.taxonomy.tree import Taxonomy

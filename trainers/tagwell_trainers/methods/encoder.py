@@ -9,7 +9,7 @@ import transformers
 from safetensors.torch import load_file
 from torch.nn.functional import normalize
 
-from tagwell_models.backends.onnx_session import Floats
+from tagwell_models.arrays import Floats
 from tagwell_models.classifiers.trained.embedding_head import FILE
 from tagwell_models.classifiers.trained.torch_encoder import TorchEncoder
 from tagwell_models.classifiers.trained.torch_inputs import (
@@ -18,7 +18,7 @@ from tagwell_models.classifiers.trained.torch_inputs import (
     load_pretrained,
     torch_device,
 )
-from tagwell_models.encoders.text_encoder import whole
+from tagwell_models.encoders.text_encoder import mean_pool
 from tagwell_models.export.base_models import export
 from tagwell_trainers.context import Fitted, Job
 from tagwell_trainers.engine.loop import Group, Loop, label_loss
@@ -74,7 +74,7 @@ def learn(job: Job, folder: Path) -> Fitted:
     loop.save_memory(body)
 
     began = time.monotonic()
-    start = centres(data, whole(loop.infer(every, classifier.windows)), loop.rows)
+    start = centres(data, mean_pool(loop.infer(every, classifier.windows)), loop.rows)
     classifier.own.data.copy_(torch.tensor(start))
     if earlier:
         stored = load_file(earlier / FILE)
@@ -94,7 +94,7 @@ def learn(job: Job, folder: Path) -> Fitted:
     )
 
     pages = loop.infer(every, classifier.windows)
-    vectors, head, bias = whole(pages), _array(classifier.head()), _array(classifier.bias)
+    vectors, head, bias = mean_pool(pages), _array(classifier.head()), _array(classifier.bias)
     unseen = vector_model(data, vectors, loop.rows, head, bias)
     vector_model(data, vectors, every, head, bias).save(folder)
     # The plain weights stay beside the export, for a later run to continue from.

@@ -5,9 +5,10 @@ from pathlib import Path
 import numpy as np
 from sklearn.linear_model import Ridge
 
-from tagwell_models.backends.onnx_session import Floats
+from tagwell_models.arrays import Floats, l2_normalize
 from tagwell_models.classifiers.trained.embedding_head import VectorModel
-from tagwell_models.encoders.text_encoder import Encoder, unit, whole
+from tagwell_models.encoders.loading import open_encoder
+from tagwell_models.encoders.text_encoder import mean_pool
 from tagwell_models.export.base_models import export_base, link_files
 from tagwell_trainers.context import Fitted, Job, Point
 from tagwell_trainers.data.dataset import Dataset, Rows
@@ -27,10 +28,10 @@ def learn_larger(job: Job, folder: Path) -> Fitted:
 
 def _learn(job: Job, folder: Path, base: str) -> Fitted:
     link_files(export_base(base, "encoder"), folder)
-    encoder, data = Encoder(folder, job.models), job.data
+    encoder, data = open_encoder(folder, job.models), job.data
     chunks = job.in_chunks(data.texts(), f"{folder.name}: reading")
-    pages = [page for texts in chunks for page in encoder.windows(texts)]
-    vectors = whole(pages)
+    pages = [page for texts in chunks for page in encoder.embed_windows(texts)]
+    vectors = mean_pool(pages)
 
     def fit(rows: Rows) -> VectorModel:
         head = Ridge(alpha=1).fit(vectors[rows], data.targets[rows].toarray())
@@ -44,7 +45,7 @@ def _learn(job: Job, folder: Path, base: str) -> Fitted:
 def centres(data: Dataset, vectors: Floats, rows: Rows) -> Floats:
     targets = data.targets[rows]
     shares = targets.multiply(1 / np.maximum(targets.sum(axis=1), 1)[:, None])
-    return unit(np.asarray(shares.T @ vectors[rows], dtype=np.float32))
+    return l2_normalize(np.asarray(shares.T @ vectors[rows], dtype=np.float32))
 
 
 def vector_model(

@@ -8,7 +8,7 @@ from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import LinearSVC
 
-from tagwell_models.backends.onnx_session import Floats
+from tagwell_models.arrays import Floats
 from tagwell_models.classifiers.trained.tfidf_svm import BUCKETS, Terms, WordModel, count_terms
 from tagwell_trainers.context import Fitted, Job
 from tagwell_trainers.data.dataset import Dataset, Rows

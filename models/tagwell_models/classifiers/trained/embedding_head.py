@@ -8,9 +8,11 @@ import numpy as np
 from safetensors.numpy import load_file, save_file
 
 from tagwell_core.text import digest
-from tagwell_models.backends.onnx_session import Floats
-from tagwell_models.encoders.text_encoder import Encoder, unit, whole
-from tagwell_models.export.base_models import SPEC, read_spec
+from tagwell_models.arrays import Floats, l2_normalize
+from tagwell_models.encoders.loading import open_encoder
+from tagwell_models.encoders.text_encoder import mean_pool
+from tagwell_models.export.base_models import read_spec
+from tagwell_models.export.spec import SPEC
 from tagwell_models.settings import ModelSettings
 
 FILE = "vectors.safetensors"
@@ -34,7 +36,7 @@ class VectorModel:
         return np.stack([self._signals(windows) for windows in pages])
 
     def _signals(self, windows: Floats) -> Floats:
-        mean = unit(windows.mean(axis=0))
+        mean = l2_normalize(windows.mean(axis=0))
         linear = self.directions @ mean
         # A page may turn to a topic in only one of its windows.
         strongest = (self.directions[:2] @ windows.T).max(axis=-1) - linear[:2]
@@ -54,7 +56,7 @@ class VectorScorer:
         self._model = VectorModel(**{**stored, "memory": stored["memory"].astype(np.float32)})
         if (folder / SPEC).is_file():
             self.encoder = read_spec(folder).identity
-            self._windows = Encoder(folder, settings).windows
+            self._windows = open_encoder(folder, settings).embed_windows
             return
         import transformers
 
@@ -79,4 +81,4 @@ class VectorScorer:
     def read(self, texts: Sequence[str]) -> tuple[Floats, Floats]:
         """The texts' signals and their embeddings."""
         pages = self._windows(texts)
-        return self._model.signals(pages), whole(pages)
+        return self._model.signals(pages), mean_pool(pages)

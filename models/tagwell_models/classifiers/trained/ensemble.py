@@ -15,7 +15,7 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from tagwell_core.errors import check_format
-from tagwell_models.backends.onnx_session import Floats
+from tagwell_models.arrays import Floats
 from tagwell_models.settings import ModelSettings
 
 FORMAT = 1

@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from tagwell_models.backends.onnx_session import Floats
+from tagwell_models.arrays import Floats
 from tagwell_models.classifiers.zero_shot.classifier import load_classifier
 from tagwell_models.registry import Manifest
 from tagwell_models.results import Prediction

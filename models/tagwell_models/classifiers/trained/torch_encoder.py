@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch.nn.functional import normalize
 
-from tagwell_models.backends.onnx_session import Floats
+from tagwell_models.arrays import Floats
 from tagwell_models.classifiers.trained.torch_inputs import (
     Page,
     cut,
@@ -14,12 +14,13 @@ from tagwell_models.classifiers.trained.torch_inputs import (
     pad,
     plain_tokens,
 )
+from tagwell_models.export.source_model import special_tokens
 
 WINDOW = 256
 
 
 class TorchEncoder(torch.nn.Module):
-    """Gives the vectors that `models.encoder.Encoder` gives for its export."""
+    """Gives the vectors that `TextEncoder` gives for its export."""
 
     def __init__(self, body: Any, tokenizer: Any, max_tokens: int) -> None:
         super().__init__()
@@ -29,13 +30,15 @@ class TorchEncoder(torch.nn.Module):
         # The export reads the length of its windows from here.
         positions = getattr(body.config, "max_position_embeddings", None) or WINDOW
         tokenizer.model_max_length = min(WINDOW, tokenizer.model_max_length, positions)
-        sample = tokenizer("a", return_special_tokens_mask=True)
-        ids, special = sample["input_ids"], sample["special_tokens_mask"]
-        self._ends = ids[: special.index(0)], ids[len(ids) - special[::-1].index(0) :]
-        self._room = tokenizer.model_max_length - sum(special)
+        self._ends = special_tokens(tokenizer)
+        self._max_content_tokens = tokenizer.model_max_length - sum(map(len, self._ends))
 
     def page(self, text: str) -> Page:
-        return cut(plain_tokens(self.tokenizer, text, self._max_tokens), self._room, *self._ends)
+        return cut(
+            plain_tokens(self.tokenizer, text, self._max_tokens),
+            self._max_content_tokens,
+            *self._ends,
+        )
 
     def forward(self, pages: Sequence[Page]) -> torch.Tensor:
         """A unit vector for each window."""

@@ -4,13 +4,15 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
+import msgspec
 import torch
 import transformers
 
 from tagwell_core.errors import TagwellError
-from tagwell_models.backends.onnx_session import Floats
-from tagwell_models.encoders.text_encoder import CHARACTERS_PER_TOKEN
+from tagwell_models.arrays import Floats
+from tagwell_models.backends.placement import choose_placement
+from tagwell_models.backends.sequences import TokenSequences
+from tagwell_models.encoders.text_encoder import MAX_CHARACTERS_PER_TOKEN
 from tagwell_models.settings import ModelSettings
 
 Page = list[list[int]]
@@ -18,14 +20,8 @@ Page = list[list[int]]
 
 
 def torch_device(settings: ModelSettings) -> torch.device:
-    if settings.device != "cpu" and torch.cuda.is_available():
-        return torch.device("cuda")
-    if settings.device == "cuda":
-        raise TagwellError(
-            "models.device is cuda, but PyTorch finds no usable GPU. "
-            "Install a CUDA build of PyTorch and the driver, or set it to auto."
-        )
-    return torch.device("cpu")
+    placement = choose_placement(msgspec.structs.replace(settings, engine="torch"))
+    return torch.device(placement.device)
 
 
 def serving_type(device: torch.device) -> torch.dtype:
@@ -55,15 +51,15 @@ def load_pretrained(kind: Any, source: str | Path, **options: Any) -> tuple[Any,
 
 def plain_tokens(tokenizer: Any, text: str, limit: int) -> list[int]:
     """A special token that is spelled out in a user's text stays text."""
-    head = text[: limit * CHARACTERS_PER_TOKEN]
+    head = text[: limit * MAX_CHARACTERS_PER_TOKEN]
     found = tokenizer(head, add_special_tokens=False, split_special_tokens=True, verbose=False)
     tokens: list[int] = found["input_ids"][:limit]
     return tokens
 
 
 def cut(tokens: list[int], size: int, prefix: Sequence[int], suffix: Sequence[int]) -> Page:
-    windows = np.array_split(np.array(tokens, dtype=int), max(1, -(-len(tokens) // size)))
-    return [[*prefix, *window.tolist(), *suffix] for window in windows]
+    windows, _ = TokenSequences.of([tokens]).windows(size)
+    return [[*prefix, *window, *suffix] for window in windows.to_lists()]
 
 
 def pad(

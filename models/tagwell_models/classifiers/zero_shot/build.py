@@ -7,10 +7,9 @@ from filelock import FileLock
 
 from tagwell_core.cache import cached
 from tagwell_core.text import digest
-from tagwell_models.backends.onnx_session import choose_device
 from tagwell_models.classifiers.zero_shot.classifier import Recipe
 from tagwell_models.classifiers.zero_shot.label_vectors import write_vectors
-from tagwell_models.encoders.text_encoder import Encoder
+from tagwell_models.encoders.loading import open_encoder
 from tagwell_models.export.base_models import export_base, link_files, read_spec, source_key
 from tagwell_models.registry import Manifest, Registry
 from tagwell_models.settings import ModelSettings
@@ -85,10 +84,11 @@ def _publish(
 
 
 def _label_vectors(exported: Path, taxonomy: Taxonomy, settings: ModelSettings) -> Path:
-    # Labels are embedded whole, whatever the cap on a record's text.
-    settings = ModelSettings(device=settings.device, threads=settings.threads)
+    # Labels are embedded whole, whatever the cap on a record's text. A CPU does it, so that a
+    # version has the same files whichever machine builds it.
+    settings = ModelSettings(device="cpu", threads=settings.threads)
     labels = msgspec.json.encode(taxonomy.labels)
-    key = digest(METHOD, read_spec(exported).identity, choose_device(settings), labels)
+    key = digest(METHOD, read_spec(exported).identity, labels)
     return cached(
-        "labels", key, lambda into: write_vectors(into, taxonomy, Encoder(exported, settings))
+        "labels", key, lambda into: write_vectors(into, taxonomy, open_encoder(exported, settings))
     )

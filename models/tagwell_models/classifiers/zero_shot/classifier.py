@@ -12,10 +12,10 @@ from tagwell_models.classifiers.decision import Decider
 from tagwell_models.classifiers.exact_match import KnownValues
 from tagwell_models.classifiers.junk import is_junk
 from tagwell_models.classifiers.zero_shot.phrases import LONGEST_PHRASED, Phrases
-from tagwell_models.classifiers.zero_shot.scoring import Meaning
+from tagwell_models.classifiers.zero_shot.scoring import SemanticScorer
 from tagwell_models.classifiers.zero_shot.typos import Typos
+from tagwell_models.encoders.loading import open_encoder
 from tagwell_models.encoders.sketch import with_sketch
-from tagwell_models.encoders.text_encoder import Encoder
 from tagwell_models.languages import is_foreign, languages_of
 from tagwell_models.predictors import Predictor
 from tagwell_models.registry import Manifest
@@ -54,14 +54,19 @@ def load_classifier(folder: Path, manifest: Manifest, settings: ModelSettings) -
     )
     if recipe.matcher == "country":
         return CountryClassifier(recipe, taxonomy, decider)
-    encoder = Encoder(folder, msgspec.structs.replace(settings, max_tokens=recipe.max_tokens))
-    meaning = Meaning(folder, taxonomy, encoder)
-    return Classifier(recipe, taxonomy, decider, meaning, Typos(taxonomy, encoder.network))
+    encoder = open_encoder(folder, msgspec.structs.replace(settings, max_tokens=recipe.max_tokens))
+    scorer = SemanticScorer(folder, taxonomy, encoder)
+    return Classifier(recipe, taxonomy, decider, scorer, Typos(taxonomy, encoder.network))
 
 
 class Classifier:
     def __init__(
-        self, recipe: Recipe, taxonomy: Taxonomy, decider: Decider, meaning: Meaning, typos: Typos
+        self,
+        recipe: Recipe,
+        taxonomy: Taxonomy,
+        decider: Decider,
+        scorer: SemanticScorer,
+        typos: Typos,
     ) -> None:
         self._recipe = recipe
         self._decider = decider
@@ -70,7 +75,7 @@ class Classifier:
         self._encoder = digest(recipe.encoder_key or "", recipe.multi_label)
         self._known = KnownValues.of(taxonomy)
         self._phrases = Phrases(taxonomy) if recipe.matcher == "phrases" else None
-        self._score = meaning.several if recipe.multi_label else meaning.one
+        self._score = scorer.multi_label if recipe.multi_label else scorer.single_label
 
     def predict(self, texts: Sequence[str]) -> list[Result]:
         values = [value_of(text, self._recipe.template) for text in texts]

@@ -1,65 +1,106 @@
-"""The ways in which a piece of text resembles each label. Each is a cosine, or a mean of some."""
+"""The ways in which a window of text resembles each label. Each is a cosine, or a mean of some."""
 
 from typing import NamedTuple
 
 import numpy as np
 
+from tagwell_models.arrays import DeviceArray, Floats, Ints, l2_normalize, padded_ranges
 from tagwell_models.classifiers.decision import Scores
-from tagwell_models.classifiers.zero_shot.label_vectors import LabelVectors
-from tagwell_models.classifiers.zero_shot.lexical import Wording
-from tagwell_models.encoders.text_encoder import Window, unit
+from tagwell_models.classifiers.zero_shot.label_vectors import INT8_SCALE, LabelVectors
+from tagwell_models.classifiers.zero_shot.lexical import TfidfMatcher
+from tagwell_models.encoders.text_encoder import Encoded, TextEncoder
 from tagwell_models.taxonomy.tree import Taxonomy
 
+MAX_BATCHED_PAIRS = 2048
+"""How many pairs of a window and a label are compared token by token at a time, on a GPU."""
 
-class Evidence(NamedTuple):
+
+class Features(NamedTuple):
+    """Each has the shape `(n_windows, n_labels)`."""
+
     centre: Scores
-    """To the label as a whole: its name, aliases and description."""
+    """The cosine to the label as a whole: its name, aliases and description."""
     spelling: Scores
-    """To the closest of its name and aliases."""
+    """The cosine to the closest of its name and aliases."""
     family: Scores
-    """To the label together with its parent and siblings."""
-    wording: Scores
+    """The cosine to the label together with its parent and siblings."""
+    lexical: Scores
+    """The cosine of the TF-IDF vectors."""
     tokens: Scores
-    """Of each token to the label's closest token, with rare tokens counting most."""
+    """The mean cosine of each token to the label's closest token, weighted by IDF."""
 
 
-class Comparer:
-    def __init__(self, vectors: LabelVectors, taxonomy: Taxonomy) -> None:
-        self._vectors = vectors
-        self._wording = Wording(taxonomy)
+class FeatureExtractor:
+    """Compares vectors on the encoder's device, so that token vectors never leave it."""
+
+    def __init__(self, vectors: LabelVectors, taxonomy: Taxonomy, encoder: TextEncoder) -> None:
         index = {label.id: i for i, label in enumerate(taxonomy)}
         self.heads = np.array([index[taxonomy[x.parent or x.id].id] for x in taxonomy])
         """For each label its parent, or itself if it is a root."""
-        self._families = np.zeros_like(vectors.centres)
-        np.add.at(self._families, self.heads, vectors.centres)
-        self._families = unit(self._families)
+        families = np.zeros_like(vectors.centres)
+        np.add.at(families, self.heads, vectors.centres)
 
-    def compare(self, text: str, window: Window, shortlist: int) -> Evidence:
-        vectors = self._vectors
-        centre = _cosines(vectors.centres, window.vector)
-        spelled = _cosines(vectors.spellings, window.vector)
-        spelling = np.maximum.reduceat(spelled, vectors.spelling_starts[:-1])
-        family = _cosines(self._families, window.vector)[self.heads]
-        wording = self._wording.scores(text)
-        likely = np.argsort(-(2 * centre + spelling + family + wording), kind="stable")[:shortlist]
-        return Evidence(centre, spelling, family, wording, self._tokens(window, likely.tolist()))
+        self._encoder = encoder
+        self._ops = encoder.ops
+        self._tfidf = TfidfMatcher(taxonomy)
+        self._idf = vectors.rarity
+        self._spelling_counts = np.diff(vectors.spelling_starts)
+        self._token_starts = vectors.token_starts
+        self._token_counts = np.diff(vectors.token_starts)
+        to_device = self._ops.to_device
+        self._centres = to_device(vectors.centres)
+        self._families = to_device(l2_normalize(families))
+        self._spellings = to_device(vectors.spellings)
+        self._label_tokens = to_device(vectors.tokens)
+        self._common = to_device(vectors.common)
 
-    def _tokens(self, window: Window, shortlist: list[int]) -> Scores:
-        """Too slow for every label, so those off the shortlist get the lowest score on it."""
-        vectors, starts = self._vectors, self._vectors.token_starts
-        if not window.tokens:
-            return np.zeros(len(vectors.centres))
-        theirs = [vectors.tokens[starts[i] : starts[i + 1]] for i in shortlist]
-        ours = unit(unit(window.token_vectors) - vectors.common)
-        cosines = ours @ np.vstack(theirs, dtype=np.float32).T
-        closest = np.maximum.reduceat(cosines, np.cumsum([0, *map(len, theirs[:-1])]), axis=1)
-        matched = np.average(closest, axis=0, weights=vectors.rarity[window.tokens]) / 127
-        scores = np.full(len(vectors.centres), matched.min())
-        scores[shortlist] = matched
+    def extract(self, encoded: Encoded, shortlist_size: int) -> Features:
+        ops = self._ops
+        spelled = ops.similarities(self._spellings, encoded.vectors)
+        cosines = [
+            ops.similarities(encoded.vectors, self._centres),
+            ops.segment_max(spelled, self._spelling_counts).T,
+            ops.similarities(encoded.vectors, self._families),
+        ]
+        texts = map(self._encoder.network.tokenizer.decode, encoded.windows.to_lists())
+        lexical = np.stack(list(map(self._tfidf.scores, texts)))
+        centre, spelling, family = ops.to_host(self._encoder.rescale(ops.xp.stack(cosines)))
+        family = family[:, self.heads]
+        ranking = np.argsort(-(2 * centre + spelling + family + lexical), kind="stable")
+        tokens = self._token_scores(encoded, ranking[:, :shortlist_size])
+        return Features(centre, spelling, family, lexical, tokens)
+
+    def _token_scores(self, encoded: Encoded, shortlists: Ints) -> Scores:
+        """This is too slow for every label, so those off a shortlist get the lowest score on it."""
+        ours = l2_normalize(l2_normalize(encoded.token_vectors) - self._common)
+        scores = np.zeros((len(shortlists), len(self._token_counts)))
+        with_tokens = np.flatnonzero(encoded.windows.lengths)
+        # On a CPU each window goes alone, since a product's last bits depend on its shape.
+        step = MAX_BATCHED_PAIRS // shortlists.shape[1] if self._encoder.network.batches else 1
+        for first in range(0, len(with_tokens), step):
+            windows = with_tokens[first : first + step]
+            matched = self._match_tokens(encoded, ours, windows, shortlists[windows])
+            scores[windows] = matched.min(axis=1, keepdims=True)
+            scores[windows[:, None], shortlists[windows]] = matched
         return scores
 
+    def _match_tokens(
+        self, encoded: Encoded, ours: DeviceArray, windows: Ints, shortlists: Ints
+    ) -> Floats:
+        ops = self._ops
+        lengths = encoded.windows.lengths[windows]
+        our_rows = padded_ranges(encoded.windows.starts[windows], lengths)
+        labels = shortlists.ravel()
+        their_rows = padded_ranges(self._token_starts[labels], self._token_counts[labels])
+        theirs = self._label_tokens[ops.to_device(their_rows.reshape(len(windows), -1))]
 
-def _cosines(rows: Scores, vector: Scores) -> Scores:
-    # Not @: BLAS would wake its threads for a product this small, and they spin afterwards.
-    cosines: Scores = np.einsum("ij,j->i", rows, vector)
-    return cosines
+        # The shape is (windows, shortlisted labels × their tokens, the window's tokens).
+        cosines = ops.float32(theirs) @ ours[ops.to_device(our_rows)].mT
+        by_label = cosines.reshape(*shortlists.shape, their_rows.shape[1], our_rows.shape[1])
+        closest = ops.to_host(ops.xp.amax(by_label, axis=2))
+
+        is_token = np.arange(our_rows.shape[1]) < lengths[:, None]
+        weights = self._idf[encoded.windows.ids[our_rows]] * is_token
+        weights /= weights.sum(axis=1, keepdims=True)
+        matched: Floats = np.einsum("wlt,wt->wl", closest, weights) / INT8_SCALE
+        return matched

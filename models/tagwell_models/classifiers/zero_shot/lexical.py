@@ -13,7 +13,7 @@ from tagwell_models.classifiers.exact_match import words
 from tagwell_models.taxonomy.tree import Taxonomy
 
 
-class Wording:
+class TfidfMatcher:
     """The cosine of TF-IDF vectors of stems, with each label as one document."""
 
     def __init__(self, taxonomy: Taxonomy) -> None:
@@ -22,8 +22,8 @@ class Wording:
             for label in taxonomy
         ]
         self._size = len(documents)
-        holders = Counter(stem for document in documents for stem in document)
-        self._rarity = {stem: math.log((self._size + 1) / n) for stem, n in holders.items()}
+        frequencies = Counter(stem for document in documents for stem in document)
+        self._idf = {stem: math.log((self._size + 1) / n) for stem, n in frequencies.items()}
         postings = defaultdict(list)
         for i, document in enumerate(documents):
             for stem, weight in self._weigh(document).items():
@@ -34,16 +34,19 @@ class Wording:
         }
 
     def scores(self, text: str) -> Scores:
-        scores = np.zeros(self._size)
-        for stem, weight in self._weigh(Counter(stems(text))).items():
-            if stem in self._postings:
-                labels, weights = self._postings[stem]
-                scores[labels] += weight * weights
-        return scores
+        """Return the text's cosine to each label."""
+        weights = self._weigh(Counter(stems(text)))
+        shared = [stem for stem in weights if stem in self._postings]
+        if not shared:
+            return np.zeros(self._size)
+        labels, label_weights = zip(*map(self._postings.__getitem__, shared), strict=True)
+        text_weights = np.repeat([weights[stem] for stem in shared], list(map(len, labels)))
+        products = text_weights * np.concatenate(label_weights)
+        return np.bincount(np.concatenate(labels), products, self._size).astype(float)
 
     def _weigh(self, counts: Counter[str]) -> dict[str, float]:
         unseen = math.log(self._size + 1)
-        weights = {s: (1 + math.log(n)) * self._rarity.get(s, unseen) for s, n in counts.items()}
+        weights = {s: (1 + math.log(n)) * self._idf.get(s, unseen) for s, n in counts.items()}
         length = math.hypot(*weights.values())
         return {stem: weight / length for stem, weight in weights.items()}
 

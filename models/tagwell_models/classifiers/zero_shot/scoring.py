@@ -1,4 +1,4 @@
-"""From the evidence for each label to its probability, with no examples to calibrate on.
+"""From the features of each label to its probability, with no examples to calibrate on.
 
 The constants are the same for every taxonomy. They were chosen on several public data sets and
 the starter taxonomies together. They are too confident where many labels are near-synonyms.
@@ -8,20 +8,21 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from tagwell_models.backends.onnx_session import Floats
+from tagwell_models.arrays import Floats, Ints, split, starts_of
 from tagwell_models.classifiers.decision import Scores
-from tagwell_models.classifiers.zero_shot.features import Comparer
+from tagwell_models.classifiers.zero_shot.features import FeatureExtractor
 from tagwell_models.classifiers.zero_shot.label_vectors import read_vectors
 from tagwell_models.classifiers.zero_shot.phrases import LONGEST_PHRASED, Phrases
-from tagwell_models.encoders.text_encoder import PAGE_WINDOW, Encoder, Window, unit
+from tagwell_models.encoders.text_encoder import PAGE_WINDOW, Encoded, TextEncoder
 from tagwell_models.taxonomy.tree import Taxonomy
 
 VALUE_WEIGHTS = np.array([8, 3, 6, 3.5, 6.5]) / 27
 PAGE_WEIGHTS = np.array([8, 4, 2, 4, 6]) / 24
-"""Of the fields of `Evidence`, in order."""
+"""The weights of the fields of `Features`, in order."""
 VALUE_SHORTLIST = 32
 PAGE_SHORTLIST = 8
 """The labels that are compared token by token, which costs most in a page's full windows."""
@@ -34,16 +35,23 @@ CATCH_ALL = re.compile(r"\b(others?|miscellaneous)\W*$", re.IGNORECASE)
 CATCH_ALL_SHARE = 0.15
 CEILING = 0.98
 """Only a known value is certain."""
-Reading = tuple[Scores, Floats]
+Scored = tuple[Scores, Floats]
 """Each label's probability, and the text's embedding."""
 
 
-class Meaning:
-    def __init__(self, folder: Path, taxonomy: Taxonomy, encoder: Encoder) -> None:
+class _ScoredText(NamedTuple):
+    scores: Scores
+    """The shape is `(n_windows, n_labels)`."""
+    token_ids: Ints
+    embedding: Floats
+
+
+class SemanticScorer:
+    def __init__(self, folder: Path, taxonomy: Taxonomy, encoder: TextEncoder) -> None:
         vectors = read_vectors(folder)
         labels = list(taxonomy)
         self._encoder = encoder
-        self._comparer = Comparer(vectors, taxonomy)
+        self._extractor = FeatureExtractor(vectors, taxonomy, encoder)
         self._phrases = Phrases(taxonomy)
         self._index = {label.id: i for i, label in enumerate(labels)}
         self._penalty = np.array([INNER_PENALTY * bool(taxonomy.children(x.id)) for x in labels])
@@ -52,45 +60,56 @@ class Meaning:
         # Bare names resemble their texts less, and a lead among them or among very many says less.
         self._level = 0.7 + 0.15 * (aliased + described)
         self._sharpness = 24 + 16 * aliased * min(1, 250 / len(labels))
-        heads = self._comparer.heads
+        heads = self._extractor.heads
         others = [i for i, x in enumerate(labels) if x.parent and CATCH_ALL.search(x.name)]
         others.sort(key=lambda i: float(vectors.centres[i] @ vectors.centres[heads[i]]))
         broadest = {heads[i]: i for i in others}
         self._catch_alls = {i: np.flatnonzero(heads == head) for head, i in broadest.items()}
 
-    def one(self, texts: Sequence[str]) -> Iterator[Reading]:
+    def single_label(self, texts: Sequence[str]) -> Iterator[Scored]:
         """The labels compete with each other, and with none of them being right."""
-        for text, windows in zip(texts, self._encoder.read(texts), strict=True):
-            scores = self._scores(windows, VALUE_WEIGHTS, VALUE_SHORTLIST).mean(axis=0)
+        chunks = self._encoder.encode(texts, "query", token_vectors=True)
+        scored = self._score(chunks, VALUE_WEIGHTS, VALUE_SHORTLIST)
+        for text, (window_scores, token_ids, embedding) in zip(texts, scored, strict=True):
+            scores = window_scores.mean(axis=0)
             for label_id, share in self._phrases.shares(text[:LONGEST_PHRASED]).items():
                 scores[self._index[label_id]] += PHRASE_BONUS * share
             # A word or two resemble some label by chance more often than a sentence does.
-            tokens = max(1, sum(len(window.tokens) for window in windows))
+            tokens = max(1, len(token_ids))
             chance = self._level * (0.23 + 0.2 / math.sqrt(tokens))
             odds = np.exp(self._sharpness * (scores - chance))
             found = np.minimum(self._with_catch_alls(odds / (1 + odds.sum())), CEILING)
-            yield found, _embedding(windows)
+            yield found, embedding
 
-    def several(self, texts: Sequence[str]) -> Iterator[Reading]:
+    def multi_label(self, texts: Sequence[str]) -> Iterator[Scored]:
         """A label counts if it stands out in the text as a whole, or clearly in one window."""
-        for windows in self._encoder.read(texts, PAGE_WINDOW):
-            scores = self._scores(windows, PAGE_WEIGHTS, PAGE_SHORTLIST)
+        chunks = self._encoder.encode(texts, "document", window=PAGE_WINDOW, token_vectors=True)
+        for scores, token_ids, embedding in self._score(chunks, PAGE_WEIGHTS, PAGE_SHORTLIST):
+            windows = len(scores)
             # Each further window is one more chance of an accidental resemblance, while in the
             # mean of several windows such accidents cancel out.
-            luck = 0.02 * math.log(len(windows))
-            scores = np.vstack([scores.mean(axis=0) + 0.06 * (1 - 1 / len(windows)), scores - luck])
+            luck = 0.02 * math.log(windows)
+            scores = np.vstack([scores.mean(axis=0) + 0.06 * (1 - 1 / windows), scores - luck])
             # "Home" resembles housing more than an article about housing does.
-            distinct = max(1, len({token for window in windows for token in window.tokens}))
+            distinct = max(1, len(set(token_ids.tolist())))
             chance = self._level * max(0.255, 0.23 + 0.7 / distinct)
             bar = np.maximum(chance, scores.max(axis=1, keepdims=True) - RUNNER_UP)
             lead = (scores - bar).max(axis=0)
-            yield CEILING / (1 + np.exp(-1.4 * self._sharpness * lead)), _embedding(windows)
+            yield CEILING / (1 + np.exp(-1.4 * self._sharpness * lead)), embedding
 
-    def _scores(self, windows: list[Window], weights: Scores, shortlist: int) -> Scores:
-        decode, compare = self._encoder.network.tokenizer.decode, self._comparer.compare
-        evidence = np.array([compare(decode(w.tokens), w, shortlist) for w in windows])
-        scores: Scores = np.einsum("wel,e->wl", evidence, weights) - self._penalty
-        return scores
+    def _score(
+        self, chunks: Iterator[Encoded], weights: Scores, shortlist_size: int
+    ) -> Iterator[_ScoredText]:
+        for chunk in chunks:
+            features = self._extractor.extract(chunk, shortlist_size)
+            scores = sum(weight * x for weight, x in zip(weights, features, strict=True))
+            token_counts = np.add.reduceat(chunk.windows.lengths, starts_of(chunk.window_counts))
+            yield from map(
+                _ScoredText,
+                split(scores - self._penalty, chunk.window_counts),
+                split(chunk.windows.ids, token_counts),
+                self._encoder.ops.to_host(self._encoder.text_vectors(chunk)),
+            )
 
     def _with_catch_alls(self, probabilities: Scores) -> Scores:
         """No text resembles "Other". It is right when the family fits but no member stands out."""
@@ -100,7 +119,3 @@ class Meaning:
             probabilities[family] -= doubt
             probabilities[catch_all] += doubt.sum()
         return probabilities
-
-
-def _embedding(windows: list[Window]) -> Floats:
-    return unit(np.mean([window.vector for window in windows], axis=0))

@@ -5,7 +5,7 @@ import re
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from tagwell_models.backends.onnx_session import Network
+from tagwell_models.backends.network import Network
 from tagwell_models.taxonomy.tree import Taxonomy
 
 WORD = re.compile(r"[^\W\d_]{6,30}")

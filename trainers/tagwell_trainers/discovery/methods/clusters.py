@@ -2,7 +2,7 @@
 
 from sklearn.cluster import HDBSCAN, KMeans
 
-from tagwell_models.backends.onnx_session import Floats
+from tagwell_models.arrays import Floats
 from tagwell_trainers.discovery.neighbours import Groups, place_outliers
 from tagwell_trainers.discovery.reduction import reduce
 from tagwell_trainers.discovery.sample import Sample, Tools

@@ -13,7 +13,8 @@ from tagwell_models.results import Failure, Result
 from tagwell_models.serving import metrics
 
 BATCH_TOKENS = 2048
-"""Small, because no other model gets a turn during a batch."""
+GPU_BATCH_TOKENS = 16_384
+"""These are small, because a waiting request gets its turn only when a batch ends."""
 QUEUE_TOKENS = 250_000
 """For each model, so that a backlog of pages never has a form value refused."""
 NICENESS = 15
@@ -49,10 +50,11 @@ class Lane:
 
 
 class Queue:
-    def __init__(self, max_tokens: int) -> None:
+    def __init__(self, max_tokens: int, batch_tokens: int) -> None:
         # On Linux it holds for these threads and those that they start, so loading stays quick.
         self._threads = ThreadPoolExecutor(initializer=os.nice, initargs=(NICENESS,))
         self._max_tokens = max_tokens
+        self._batch_tokens = batch_tokens
         self._lanes: dict[str, Lane] = defaultdict(Lane)
         self._arrived = asyncio.Event()
         self._clock = 0.0
@@ -77,7 +79,7 @@ class Queue:
         return await job.answer
 
     async def run(self) -> None:
-        """Any number may run."""
+        """Run batches until cancelled. Safe to start several times."""
         while True:
             for name in self._lanes:
                 self._tidy(name)
@@ -123,7 +125,7 @@ class Queue:
         """The oldest texts that fit the budget, at least one, each with its job and position."""
         owners: list[tuple[Job, int]] = []
         texts: list[str] = []
-        budget = BATCH_TOKENS
+        budget = self._batch_tokens
         for job in jobs:
             while job.waiting:
                 budget -= self._price(job.waiting[0][1])
@@ -135,5 +137,5 @@ class Queue:
         return owners, texts
 
     def _price(self, text: str) -> int:
-        # Nothing is padded, so a batch costs the sum of its texts, at about 4 characters a token.
+        # Padding is the backend's affair. A text has about 4 characters a token.
         return TOKENS_PER_RUN + min(len(text) // 4, self._max_tokens)

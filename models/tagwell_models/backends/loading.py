@@ -1,0 +1,51 @@
+"""Opens an exported model on the backend that the settings and the machine call for."""
+
+import logging
+import threading
+from pathlib import Path
+from weakref import WeakValueDictionary
+
+from tagwell_models.backends import placement
+from tagwell_models.backends.batching import Batcher
+from tagwell_models.backends.interface import Scheduler
+from tagwell_models.backends.network import Network
+from tagwell_models.backends.onnx_session import OnnxBackend
+from tagwell_models.backends.unbatched import UnbatchedRunner
+from tagwell_models.export.base_models import read_spec
+from tagwell_models.export.spec import FLOAT_GRAPH, INT8_GRAPH, WEIGHTS, NetworkSpec
+from tagwell_models.settings import ModelSettings
+
+log = logging.getLogger(__name__)
+
+_open: WeakValueDictionary[tuple[NetworkSpec, placement.Placement, int], Network]
+_open = WeakValueDictionary()
+_opening = threading.Lock()
+
+
+def open_network(folder: Path, settings: ModelSettings) -> Network:
+    """Open a network. All versions that hold the same one share it, and so share its batches."""
+    spec = read_spec(folder)
+    key = (spec, placement.choose_placement(settings), placement.thread_count(settings))
+    with _opening:
+        network = _open.get(key)
+        if network is None:
+            network = _open[key] = Network(folder, spec, _scheduler(folder, *key))
+        return network
+
+
+def _scheduler(
+    folder: Path, spec: NetworkSpec, place: placement.Placement, threads: int
+) -> Scheduler:
+    if place.engine == "torch" and (folder / WEIGHTS).is_file():
+        from tagwell_models.backends.torch_backend import TorchBackend
+
+        return Batcher(TorchBackend(folder, spec, place.device), spec.max_length)
+    if place.engine == "onnx" and place.precision == "float32":
+        backend = OnnxBackend(folder / FLOAT_GRAPH, place.device)
+        if backend.takes_mask:
+            return Batcher(backend, spec.max_length)
+    else:
+        if place.device == "cuda":
+            log.warning("%s has no PyTorch weights, so it runs on the CPU.", folder)
+        backend = OnnxBackend(folder / (INT8_GRAPH if spec.int8 else FLOAT_GRAPH), "cpu")
+    return UnbatchedRunner(backend, threads, cache_outputs=spec.head == "encoder")

@@ -1,0 +1,18 @@
+"""Names a version as it is served, since a CPU and a GPU can answer differently."""
+
+import msgspec
+
+from tagwell_core.text import digest
+from tagwell_models.backends.placement import Placement
+from tagwell_models.export.spec import TOKENIZER
+from tagwell_models.interface import Card
+from tagwell_models.registry import Manifest
+
+
+def served_card(manifest: Manifest, placement: Placement) -> Card:
+    """Return the version's card, with an identity that covers the precision that it runs in."""
+    has_network = any(name.endswith(TOKENIZER) for name in manifest.checksums)
+    if placement.precision == "int8" or not has_network:
+        return manifest.card
+    identity = digest(manifest.identity, placement.precision)
+    return msgspec.structs.replace(manifest.card, identity=identity)
