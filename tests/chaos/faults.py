@@ -171,7 +171,8 @@ def _ends(name, weight):
 # Each fault with its weight. A round has one of each table, in this order.
 BESIDE = [
     {"a promotion or a rollback": (promote_or_roll_back, 1)},
-    _ends("collector", 2) | _ends("console", 1) | _ends("scheduler", 2),
+    _ends("collector", 1),
+    _ends("console", 1) | _ends("scheduler", 3),
     _ends("serve", 4) | {"a corrupt model": (corrupt_model, 1), OUTAGE: (model_outage, 0)},
 ]
 ON_WORKERS = _ends("worker", 4) | {"a worker's disk is full": (partial(fill_disk, "worker"), 2)}

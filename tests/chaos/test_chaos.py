@@ -33,8 +33,8 @@ def rounds(planned):
 
 
 def test_a_long_run_has_every_kind_of_fault():
-    planned = plan(seed=0, count=252, kafka=True)
-    assert (sum(map(len, planned)), set().union(*planned)) == (252, set(KINDS))
+    planned = plan(seed=0, count=250, kafka=True)
+    assert (sum(map(len, planned)), set().union(*planned)) == (250, set(KINDS))
 
 
 @pytest.fixture(scope="module")

@@ -62,7 +62,7 @@ class FaustApp:
         self, cluster: Cluster, stream: str, folder: Path, on_revoke: Callable[[], Awaitable[None]]
     ) -> None:
         self.recovered = 0
-        """Rises while state is being recovered."""
+        """Rises while state is being recovered or purged."""
         self._topic = cluster.topic(stream)
         self._changelog = cluster.topic(changelog(stream))
         self._on_revoke = on_revoke

@@ -229,6 +229,8 @@ class Runner:
                 if store.needs_purge:
                     delete_idle_copies(self._folder, self.stage.input)
                     await store.purge()
+                    # Large stores take long, and the watchdog must see progress.
+                    self.app.recovered += 1
 
             await self._commit(positions)
             self.positions = positions

@@ -62,6 +62,10 @@ class TransactionalWriter:
             # aiokafka can't abort once it has begun to commit, or has failed.
             closing.append(asyncio.wait_for(fence(self._cluster, self.id), timeout=5))
         await asyncio.gather(*closing, return_exceptions=True)
+        # `write` has raised this error already, and asyncio would log it again as unretrieved.
+        ended = self._producer._txn_manager.wait_for_transaction_end()
+        if ended and ended.done():
+            ended.exception()
 
 
 async def fence(cluster: Cluster, transactional_id: str) -> None:

@@ -25,6 +25,7 @@ def test_no_file_of_any_worker_holds_a_forgotten_person(broker, served, home):
         dying_worker.set_trap(home, signal.SIGKILL, "before the outputs", "registrations")
         first = stack.start("worker", program=dying_worker.PROGRAM)
         stack.send("registrations", *forms, {"id": "bo", "message": other})
+        stack.send("page-views", {"url": "https://news.example/unknown", "visitor": visitor})
         assert first.wait(120) == -signal.SIGKILL
         stack.start("worker")
         stack.settle()

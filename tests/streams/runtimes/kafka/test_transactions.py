@@ -1,4 +1,4 @@
-"""Tagwell's own readers on topics with transaction markers and aborted writes."""
+"""Fencing, its ACLs, and Tagwell's own readers among transaction markers and aborted writes."""
 
 import uuid
 from contextlib import aclosing
@@ -7,6 +7,7 @@ import pytest
 from aiokafka import TopicPartition
 from aiokafka.admin import RecordsToDelete
 from aiokafka.errors import ProducerFenced
+from confluent_kafka.admin import AclBinding, AdminClient
 
 from tagwell_streams import losses
 from tagwell_streams.log import Output, Route
@@ -15,7 +16,7 @@ from tagwell_streams.runtimes.kafka.cluster import Cluster
 from tagwell_streams.runtimes.kafka.log import KafkaLog
 from tagwell_streams.runtimes.kafka.transactions import TransactionalWriter, fence
 from tagwell_streams.settings import KafkaSettings
-from tests.stack import Stack, wait_for
+from tests.stack import Broker, Stack, wait_for
 
 STATE = "internal.companies.state"
 
@@ -99,3 +100,33 @@ def test_a_stage_reports_expired_messages_but_no_expired_markers(broker, served,
         stack.settle()
         assert (loss.stream, loss.start) == ("internal.companies", 0)
         assert stack.on_log(losses.recent) == [loss]
+
+
+def test_a_worker_names_the_acl_that_it_lacks_and_runs_with_it(needs, served, tmp_path):
+    def allow(user):
+        place = "TRANSACTIONAL_ID", f"{stack.prefix}tagwell.", "PREFIXED"
+        acls = [AclBinding(*place, f"User:{user}", "*", x, "ALLOW") for x in ("WRITE", "DESCRIBE")]
+        admin = AdminClient({"bootstrap.servers": broker.address})
+        for created in admin.create_acls(acls).values():
+            created.result(60)
+
+    needs("java", "mvn")
+    options = [
+        "--set=authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+        "--set=allow.everyone.if.no.acl.found=true",
+    ]
+    kafka = {"partitions": 1, "session_timeout_seconds": 6}
+    with (
+        Broker(tmp_path / "kafka", *options) as broker,
+        Stack(tmp_path / "home", broker, model_server_url=served.url, kafka=kafka) as stack,
+    ):
+        allow("someone-else")
+        refused = stack.run("worker", check=False)
+        assert f"transactional ids that start with '{stack.prefix}tagwell.'" in refused.stderr
+        assert "Traceback" not in refused.stderr
+
+        allow("ANONYMOUS")
+        stack.start("worker")
+        stack.send("registrations", {"id": "ada", "country": "Peru"})
+        stack.settle()
+        assert stack.events("registrations.enriched", "ada")
