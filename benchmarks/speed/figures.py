@@ -29,7 +29,7 @@ def ratio(ours: Sequence[float], theirs: Sequence[float]) -> Row:
 def distilled_home(data: Path) -> Home:
     """Its entity student has read train splits of news and companies, and nothing of `ner`."""
     home = Home.open(HOME)
-    if not (live := home.registry.live(ENTITIES)) or "student" not in live.config:
+    if not (live := home.registry.live(ENTITIES)) or not live.config.student:
         rng = random.Random(0)
         pages = load(data, "bbc/train") + rng.sample(load(data, "reuters/train"), 600)
         rows = [{"title": x["title"], "text": x["text"]} for x in pages]

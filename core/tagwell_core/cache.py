@@ -9,6 +9,7 @@ from pathlib import Path
 from filelock import FileLock
 from platformdirs import user_cache_path
 
+from tagwell_core.atomic import publish_folder
 from tagwell_core.errors import TagwellError
 
 
@@ -39,9 +40,6 @@ def _build(folder: Path, build: Callable[[Path], None]) -> None:
         build(partial)
         for path in partial.iterdir():
             path.chmod(0o644)
-            with path.open("rb") as file:
-                os.fsync(file.fileno())
-        partial.chmod(0o755)
-        partial.rename(folder)
+        publish_folder(partial, folder)
     finally:
         shutil.rmtree(partial, ignore_errors=True)

@@ -4,7 +4,6 @@ ROOT/NAME/3/manifest.json   and the files of version 3: safetensors, ONNX and JS
 ROOT/NAME/live.json
 """
 
-import os
 import shutil
 import tempfile
 import threading
@@ -20,11 +19,14 @@ import msgspec
 from cachetools import LRUCache, cached
 from filelock import FileLock
 
+from tagwell_core.atomic import publish_folder, write_atomically
 from tagwell_core.errors import TagwellError, check_format
 from tagwell_models.interface import Card
+from tagwell_models.model_config import CONFIG_TAGS, ModelConfig, TrainedConfig
 from tagwell_models.taxonomy.tree import Label, Taxonomy
 
 FORMAT = 1
+TAXONOMY = "taxonomy.json"
 T = TypeVar("T")
 
 
@@ -43,13 +45,25 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     """Of the training examples. None for a version that was built without any."""
     scores: dict[str, float] = {}
     thresholds: dict[str, float] = {}
-    config: dict[str, Any] = {}
+    config: ModelConfig | None = None
+    """None for a kind that this release does not know."""
     checksums: dict[str, int] = {}
     """The CRC-32 of each file. Damaged weights would still load, and give wrong answers."""
 
     @property
     def card(self) -> Card:
         return Card(self.name, self.version, self.identity, self.taxonomy, self.calibrated)
+
+    @property
+    def trained(self) -> TrainedConfig | None:
+        """The config, if this version learnt from labels."""
+        return self.config if isinstance(self.config, TrainedConfig) else None
+
+    def config_as(self, kind: type[T]) -> T:
+        """Return the config, which the caller knows to be of this kind."""
+        if not isinstance(self.config, kind):
+            raise TagwellError(f"The manifest of {self.card.model} has no {kind.__name__}.")
+        return self.config
 
 
 class Pointer(msgspec.Struct, frozen=True, kw_only=True):
@@ -78,11 +92,10 @@ class Registry:
         if not path.is_file():
             known = ", ".join(map(str, self.versions(name))) or "none"
             raise TagwellError(f"There is no model {name}@{version}. Its versions: {known}.")
-        return _read(path, Manifest)
+        return read_manifest(path)
 
     def taxonomy(self, manifest: Manifest) -> Taxonomy:
-        data = (self.folder(manifest) / "taxonomy.json").read_bytes()
-        return Taxonomy(msgspec.json.decode(data, type=list[Label]))
+        return read_version_taxonomy(self.folder(manifest))
 
     def verify(self, manifest: Manifest) -> None:
         for name, checksum in manifest.checksums.items():
@@ -91,7 +104,10 @@ class Registry:
 
     def pointer(self, name: str) -> Pointer:
         path = self.root / name / "live.json"
-        return _read(path, Pointer) if path.is_file() else Pointer(epoch=0, history=())
+        if not path.is_file():
+            return Pointer(epoch=0, history=())
+        with _reading(path) as stored:
+            return msgspec.convert(stored, Pointer)
 
     def live(self, name: str) -> Manifest | None:
         history = self.pointer(name).history
@@ -110,7 +126,7 @@ class Registry:
     def publish(self, draft: Path, manifest: Manifest, taxonomy: Taxonomy | None) -> Manifest:
         """Make the draft the model's next version, in one rename. It is not live yet."""
         if taxonomy is not None:
-            (draft / "taxonomy.json").write_bytes(msgspec.json.encode(taxonomy.labels))
+            (draft / TAXONOMY).write_bytes(msgspec.json.encode(taxonomy.labels))
         files = (x for x in draft.rglob("*") if x.is_file() and x != draft / "manifest.json")
         checksums = {x.relative_to(draft).as_posix(): _checksum(x) for x in sorted(files)}
         with self._lock(manifest.name):
@@ -120,11 +136,7 @@ class Registry:
                 manifest, version=version, created_at=now, checksums=checksums
             )
             _write(draft / "manifest.json", manifest)
-            for path in draft.rglob("*"):
-                if path.is_file():
-                    _flush(path)
-            draft.chmod(0o755)
-            draft.rename(self.folder(manifest))
+            publish_folder(draft, self.folder(manifest))
         return manifest
 
     def promote(self, name: str, version: int) -> None:
@@ -174,23 +186,29 @@ def _crc(path: Path, identity: tuple[int, ...]) -> int:
         return reduce(lambda crc, x: zlib.crc32(x, crc), iter(lambda: file.read(2**20), b""), 0)
 
 
-def _read(path: Path, kind: type[T]) -> T:
+def read_manifest(path: Path) -> Manifest:
+    with _reading(path) as stored:
+        # The kind says which config this is. The first release stored no tag in the config.
+        tag = CONFIG_TAGS.get(stored.get("kind", ""))
+        config = stored.get("config")
+        stored["config"] = {**config, "type": tag} if tag and config else None
+        return msgspec.convert(stored, Manifest)
+
+
+def read_version_taxonomy(folder: Path) -> Taxonomy:
+    """Read the taxonomy that the version in this folder answers in."""
+    return Taxonomy(msgspec.json.decode((folder / TAXONOMY).read_bytes(), type=list[Label]))
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[dict[str, Any]]:
     try:
         stored = msgspec.json.decode(path.read_bytes(), type=dict[str, Any])
         check_format(stored.get("format"), FORMAT, str(path))
-        return msgspec.convert(stored, kind)
+        yield stored
     except msgspec.DecodeError as error:
         raise TagwellError(f"{path} is damaged ({error}). Restore it from a backup.") from error
 
 
 def _write(path: Path, value: msgspec.Struct) -> None:
-    partial = path.with_suffix(".partial")
-    partial.write_bytes(msgspec.json.format(msgspec.json.encode(value)))
-    _flush(partial)
-    partial.replace(path)
-
-
-def _flush(path: Path) -> None:
-    # A rename can reach the disk before the data does, and a power cut then leaves an empty file.
-    with path.open("rb") as file:
-        os.fsync(file.fileno())
+    write_atomically(path, msgspec.json.format(msgspec.json.encode(value)))

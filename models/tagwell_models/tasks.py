@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import msgspec
 
@@ -40,12 +40,6 @@ class Task(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_default
         if not any(value for field, value in values.items() if field not in CONTEXT_FIELDS):
             return ""
         return tidy(PLACEHOLDER.sub(lambda match: values[match[1]], self.template))
-
-
-def built_with(config: Mapping[str, Any]) -> dict[str, object]:
-    """From a manifest. A trained version records its task, and a day-one version these fields."""
-    stored, fields = config.get("task", config), ("template", "multi_label", "precision")
-    return {field: stored.get(field, getattr(Task(""), field)) for field in fields}
 
 
 def _one_line(value: object) -> str:

@@ -15,6 +15,7 @@ from tagwell.audience.indexer import read_profile
 from tagwell.audience.reader import Reader, Rows, Unknown
 from tagwell.audience.terms import ACCOUNT
 from tagwell.config.home import Home
+from tagwell_core.atomic import write_atomically
 from tagwell_core.errors import TagwellError, check_format
 from tagwell_streams.events import TOPIC_TASK, Interest, Profile
 
@@ -193,6 +194,4 @@ def _change(home: Home, name: str, conditions: list[Condition] | None) -> None:
         saved = {
             k: v for k, v in {**saved_segments(home), name: conditions}.items() if v is not None
         }
-        partial = path.with_suffix(".partial")
-        partial.write_bytes(msgspec.json.format(msgspec.json.encode(_File(saved))))
-        partial.replace(path)
+        write_atomically(path, msgspec.json.format(msgspec.json.encode(_File(saved))))

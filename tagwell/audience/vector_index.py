@@ -2,7 +2,6 @@
 
 import hashlib
 import logging
-import os
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -14,6 +13,7 @@ from more_itertools import chunked
 from numpy.typing import NDArray
 
 from tagwell.audience.store import Store
+from tagwell_core.atomic import atomic_path
 from tagwell_models.encoders.loading import base_encoder
 from tagwell_models.encoders.text_encoder import TextEncoder
 from tagwell_models.settings import ModelSettings
@@ -119,12 +119,11 @@ class PageIndex:
 
 
 def _save(index: Index, path: Path) -> None:
-    partial = path.with_suffix(f".{os.getpid()}.partial")
-    index.save(partial)
-    trailer = _trailer(np.memmap(partial, mode="r").data)
-    with partial.open("ab") as file:
-        file.write(trailer)
-    partial.replace(path)
+    with atomic_path(path) as partial:
+        index.save(partial)
+        trailer = _trailer(np.memmap(partial, mode="r").data)
+        with partial.open("ab") as file:
+            file.write(trailer)
 
 
 def _load(path: Path) -> Index | None:

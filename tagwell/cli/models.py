@@ -42,9 +42,9 @@ def list_(
         table.add_row(
             manifest.card.model,
             "live" if live else "",
-            manifest.config["method"] if manifest.data_hash else manifest.kind,
+            manifest.trained.method if manifest.trained else manifest.kind,
             f"{manifest.created_at:%Y-%m-%d %H:%M}",
-            str(manifest.config.get("examples", "")),
+            str(getattr(manifest.config, "examples", None) or ""),
             "".join(f"{x} {score:.3f}" for x, score in scores if manifest.scores.get("rows", 1)),
         )
     if not manifests:

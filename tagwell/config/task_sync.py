@@ -2,8 +2,6 @@
 
 import shutil
 from contextlib import AbstractContextManager
-from pathlib import Path
-from typing import cast
 
 import msgspec
 from filelock import FileLock, Timeout
@@ -13,9 +11,13 @@ from ruamel.yaml.scalarstring import DoubleQuotedScalarString
 from tagwell.cli.terminal import say
 from tagwell.config.home import Home
 from tagwell.readers.taxonomies import write_taxonomy
+from tagwell_core.atomic import atomic_path
 from tagwell_core.errors import TagwellError
+from tagwell_models.model_config import (
+    TaskOptions,
+)
 from tagwell_models.registry import Manifest
-from tagwell_models.tasks import Task, built_with
+from tagwell_models.tasks import Task
 from tagwell_models.taxonomy.tree import Taxonomy
 
 
@@ -51,8 +53,8 @@ def adopt(
         if live.name in home.settings.tasks:
             task = _merge_settings(home.task(live.name), live, before, started_with)
             task = _merge_taxonomy(home, task, live, before, replace_taxonomy)
-        elif "task" in live.config:
-            task = msgspec.convert(live.config["task"], Task)
+        elif live.trained:
+            task = live.trained.task
             task = _with_taxonomy(home, live.name, task, home.registry.taxonomy(live))
             say(f"Added the task {live.name} to {home.settings_file}.")
         else:
@@ -65,12 +67,12 @@ def _merge_settings(
     task: Task, live: Manifest, before: Manifest | None, started_with: Task | None
 ) -> Task:
     """Return the task with each setting of `live` that the user has not changed meanwhile."""
-    wanted = built_with(live.config)
-    base = built_with(msgspec.to_builtins(started_with) or (before or live).config)
+    wanted = TaskOptions.of(live.config)._asdict()
+    base = TaskOptions.of(started_with or (before or live).config)._asdict()
     changes = {field: x for field, x in wanted.items() if getattr(task, field) == base[field]}
     if before and not started_with:
         changes["precision"] = _precision(task.precision, live, before)
-    if task.stream and not live.config.get("task", {"stream": True}).get("stream"):
+    if task.stream and live.trained and not live.trained.task.stream:
         # It was trained on a file alone, so its template names that file's columns.
         changes.pop("template", None)
     merged = msgspec.structs.replace(task, **changes)
@@ -93,9 +95,9 @@ def _precision(written: float, live: Manifest, before: Manifest) -> float:
     between two versions comes from the user's own edit, which stays.
     """
     older, newer = sorted((before, live), key=lambda manifest: manifest.version)
-    replaced: float | None = newer.config.get("replaced_precision")
-    option = cast(float, built_with(newer.config)["precision"])
-    if replaced is None or option == built_with(older.config)["precision"]:
+    replaced = newer.trained.replaced_precision if newer.trained else None
+    option = TaskOptions.of(newer.config).precision
+    if replaced is None or option == TaskOptions.of(older.config).precision:
         return written
     expected, wanted = (replaced, option) if newer is live else (option, replaced)
     return wanted if written == expected else written
@@ -147,8 +149,5 @@ def _write_task(home: Home, name: str, task: Task) -> None:
         for field in {**msgspec.to_builtins(wanted), **written}:
             if written.get(field) != (value := getattr(wanted, field)):
                 written[field] = DoubleQuotedScalarString(value) if field == "template" else value
-    partial = Path(f"{path}.partial")
-    # The file may hold a password.
-    partial.touch(mode=path.stat().st_mode)
-    yaml.dump(document, partial)
-    partial.replace(path)
+    with atomic_path(path) as partial:
+        yaml.dump(document, partial)

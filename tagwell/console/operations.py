@@ -152,11 +152,11 @@ def _versions(home: Home) -> list[Version]:
                 version=x.version,
                 live=live,
                 can_roll_back=live and len(history) > 1,
-                method=x.config["method"] if x.data_hash else "untrained",
+                method=x.trained.method if x.trained else "untrained",
                 made=x.created_at,
                 scores=x.scores,
-                gate=x.config.get("gate", {}).get("reason"),
-                tradeoff=x.config.get("tradeoff", []),
+                gate=x.trained.gate.reason if x.trained and x.trained.gate else None,
+                tradeoff=x.trained.tradeoff if x.trained else [],
             )
             found.append(version)
     return found

@@ -1,8 +1,6 @@
 """Taxonomy files: read from YAML, JSON or a table, and written as YAML."""
 
-import os
 import re
-import secrets
 from collections import defaultdict
 from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
@@ -22,6 +20,7 @@ from tagwell.readers.fields import (
 )
 from tagwell.readers.rows import BadRow, Row, read_rows
 from tagwell.readers.sources import decode, name_of, open_bytes, read_whole, suffix_of
+from tagwell_core.atomic import atomic_path
 from tagwell_core.errors import TagwellError
 from tagwell_models.taxonomy.tree import Label, Taxonomy
 
@@ -46,17 +45,11 @@ def read_taxonomy(path: str | Path) -> Taxonomy:
 def write_taxonomy(path: Path, taxonomy: Taxonomy) -> None:
     """A reader finds the old file or the new one, never a part."""
     labels = msgspec.json.decode(msgspec.json.encode(taxonomy.labels))
-    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
     try:
-        with draft.open("w", encoding="utf-8") as out:
+        with atomic_path(path) as partial, partial.open("w", encoding="utf-8") as out:
             yaml.dump(labels, out, _Dumper, allow_unicode=True, sort_keys=False, width=100)
-            out.flush()
-            os.fsync(out.fileno())
-        draft.replace(path)
     except OSError as error:
         raise TagwellError(f"{path} can't be written: {error.strerror}.") from None
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 class _Dumper(yaml.SafeDumper):

@@ -11,8 +11,11 @@ from tagwell.config.connections import embedded_file, find_cluster, remote_model
 from tagwell.config.home import Home
 from tagwell.config.settings import read_settings
 from tagwell_core.errors import TagwellError
+from tagwell_models.model_config import (
+    TaskOptions,
+)
 from tagwell_models.serving.http_client import RemoteModels
-from tagwell_models.tasks import Task, built_with
+from tagwell_models.tasks import Task
 from tagwell_streams import metrics
 from tagwell_streams.intake.stage import Intake
 from tagwell_streams.runtimes.embedded.worker import run_embedded
@@ -54,7 +57,7 @@ async def _follow_templates(home: Home, tasks: dict[str, Task]) -> None:
                 seen, written = changed, read_settings(home.settings_file).tasks
             for name, task in written.items():
                 live = name in tasks and task != tasks[name] and home.registry.live(name)
-                if live and built_with(live.config)["template"] == task.template:
+                if live and TaskOptions.of(live.config).template == task.template:
                     tasks[name] = msgspec.structs.replace(task, stream=tasks[name].stream)
         await asyncio.sleep(FOLLOW_SECONDS)
 

@@ -3,7 +3,6 @@
 import heapq
 from collections.abc import Iterable, Iterator
 from functools import partial
-from typing import Any
 
 import msgspec
 from more_itertools import unique_everseen
@@ -24,6 +23,9 @@ from tagwell_models.entities.catalog import read_catalog
 from tagwell_models.export.base_models import export_base, read_spec
 from tagwell_models.interface import ENTITIES
 from tagwell_models.languages import is_foreign, languages_of
+from tagwell_models.model_config import (
+    EntityConfig,
+)
 from tagwell_streams.events import TOPIC_TASK
 from tagwell_streams.stages.tagging.mentions import EntityInput
 
@@ -66,12 +68,15 @@ def _against(home: Home, again: bool) -> str | None:
     if models.ner.startswith(build.SPACY_PREFIX):
         return "a spaCy pipeline is not distilled"
     versions = (registry.manifest(ENTITIES, x) for x in registry.versions(ENTITIES))
-    students = [x for x in versions if x.config.get("teacher") == models.ner and not again]
+    students = [
+        x for x in versions if x.config_as(EntityConfig).teacher == models.ner and not again
+    ]
     promoted = {x.model for x in run_log.read(home) if x.outcome == "promoted"}
     if not build.live_student(registry, models) and promoted & {x.card.model for x in students}:
         return "its student was rolled back"
-    facts = _facts(home, MOST_TEXTS).items()
-    return "it has been distilled" if any(facts <= x.config.items() for x in students) else None
+    configs = (version.config_as(EntityConfig) for version in students)
+    tried = [EntityConfig(examples=x.examples, encoder=x.encoder, window=x.window) for x in configs]
+    return "it has been distilled" if _student_config(home, MOST_TEXTS) in tried else None
 
 
 def _distil(home: Home, texts: list[str], run: "partial[run_log.Run]") -> run_log.Run:
@@ -82,15 +87,15 @@ def _distil(home: Home, texts: list[str], run: "partial[run_log.Run]") -> run_lo
     models, settings, registry = home.settings.models, home.settings.training, home.registry
     ensure_model(home, ENTITIES)
     say(f"Distilling {models.ner} on {len(texts):,} texts.")
-    facts = _facts(home, len(texts))
+    config = _student_config(home, len(texts))
     with progress_bars() as progress, registry.draft() as draft:
         teacher = Teacher(models, settings, progress)
         lessons = teacher.label(texts, home.training_folder(ENTITIES) / "labels")
-        teacher.teach(lessons, facts["window"], draft)
+        teacher.teach(lessons, config.window or PAGE_WINDOW, draft)
         agreement, bar = teacher.agreement(lessons, draft), settings.least_agreement
         if rival := build.live_student(registry, models):
             bar = max(bar, teacher.agreement(lessons, rival.folder))
-        student = build.Distilled(draft, facts, {"agreement": agreement})
+        student = build.Distilled(draft, config, {"agreement": agreement})
         catalog = read_catalog(home.catalog_file)
         manifest = build.publish_entity_model(registry, ENTITIES, catalog, models, student)
     if passed := agreement >= bar:
@@ -105,11 +110,11 @@ def _distil(home: Home, texts: list[str], run: "partial[run_log.Run]") -> run_lo
     )
 
 
-def _facts(home: Home, texts: int) -> dict[str, Any]:
+def _student_config(home: Home, texts: int) -> EntityConfig:
     """The window is that in which the live `topics` model reads, so that the two share a run."""
     encoder, live = home.settings.models.encoder, home.registry.live(TOPIC_TASK)
     whole = live and live.data_hash and read_spec(export_base(encoder, "encoder")).max_length
-    return {"examples": texts, "encoder": encoder, "window": whole or PAGE_WINDOW}
+    return EntityConfig(examples=texts, encoder=encoder, window=whole or PAGE_WINDOW)
 
 
 def _stream_texts(home: Home, kafka: str | None) -> list[str]:

@@ -18,6 +18,9 @@ from tagwell.services.promotion_preview import sample_if_any
 from tagwell.services.taxonomy.edit import check_ids, current_taxonomy
 from tagwell_core.errors import TagwellError
 from tagwell_models.interface import ENTITIES
+from tagwell_models.model_config import (
+    TrainedConfig,
+)
 from tagwell_models.registry import Manifest
 from tagwell_streams.events import TrainingExample
 from tagwell_trainers.data import example_store
@@ -87,7 +90,8 @@ def _refresh(
         return run(outcome="promoted", model=(home.registry.live(name) or live).card.model)
     if decision.action == "nothing":
         # A version that missed the gate stays a matter for a person. One rolled back does not.
-        if decision.tried and not decision.tried.config["gate"]["passed"]:
+        verdict = decision.tried.config_as(TrainedConfig).gate if decision.tried else None
+        if decision.tried and verdict and not verdict.passed:
             return run(outcome="rejected", model=decision.tried.card.model)
         return run(outcome="unchanged", model=live.card.model)
 
@@ -101,7 +105,7 @@ def _refresh(
         task,
         current_taxonomy(home, name),
         snapshot.examples,
-        live.config["method"] if live.data_hash else settings.refresh.method,
+        live.trained.method if live.trained else settings.refresh.method,
         settings.training,
         settings.models,
         start=live if decision.action == "continue" else None,

@@ -17,6 +17,9 @@ from tagwell.services.bootstrap_models import ensure_model
 from tagwell.services.promotion_preview import sample_if_any, say_preview
 from tagwell.services.taxonomy.edit import check_ids, current_taxonomy
 from tagwell_core.errors import TagwellError
+from tagwell_models.model_config import (
+    TrainedConfig,
+)
 from tagwell_models.registry import Manifest
 from tagwell_models.tasks import Task
 from tagwell_models.taxonomy.tree import Taxonomy
@@ -67,7 +70,7 @@ def emit_summary(home: Home, outcome: Outcome) -> None:
     summary = {
         "model": manifest.card.model,
         "promoted": outcome.verdict.passed,
-        "parts": manifest.config["parts"],
+        "parts": manifest.config_as(TrainedConfig).parts,
         "scores": manifest.scores,
         "thresholds": manifest.thresholds,
         "report": str(_report_file(home, manifest)),
@@ -226,7 +229,8 @@ def _write_report(home: Home, request: Request, outcome: Outcome) -> Path:
     facts = [
         f"{'Promoted' if verdict.passed else 'Not promoted'}: {verdict.reason}.",
         f"Method {request.method}, on {len(request.examples):,} texts. "
-        f"Parts trained: {', '.join(outcome.curves)}. Kept: {', '.join(manifest.config['parts'])}.",
+        f"Parts trained: {', '.join(outcome.curves)}. "
+        f"Kept: {', '.join(manifest.config_as(TrainedConfig).parts)}.",
         f"Thresholds for a precision of {request.task.precision:g}: {thresholds}.",
         "The lists below are drawn from the rows that were held out or in the gate set.",
     ]

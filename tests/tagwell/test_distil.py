@@ -78,7 +78,7 @@ def test_it_keeps_its_teachers_names_outlasts_a_catalogue_and_stays_rolled_back(
     assert teacher.predict([Recognised.of(NEW, own.recognition)]) == [earlier]
 
     run_tagwell(taught, "catalog", "import", "-", input='{"id": "ms", "name": "Microsoft"}')
-    assert home.registry.live(ENTITIES).config["teacher"] == home.settings.models.ner
+    assert home.registry.live(ENTITIES).config.teacher == home.settings.models.ner
     assert "ms" in {x.id for x in live(taught).predict([NEW])[0].entities}
 
     run_tagwell(taught, "models", "promote", ENTITIES, 1)

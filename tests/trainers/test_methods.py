@@ -63,7 +63,7 @@ def test_a_method_learns_is_served_in_any_batch_and_continues(method, tiny_setti
     # At such a rate a base model would learn nothing.
     crawl = {name: {"learning_rate": 1e-9, "base": "gone"} for name in ("encoder", "decoder", "t5")}
     later, _ = trained(method, tiny_settings(**crawl), tmp_path, start=outcome.manifest)
-    assert later.manifest.config["continues"] == 1
+    assert later.manifest.config.continues == 1
     assert later.manifest.scores["accuracy"] >= 0.9
 
 

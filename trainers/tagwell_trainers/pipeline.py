@@ -11,6 +11,7 @@ import msgspec
 import numpy as np
 from rich.progress import Progress
 
+from tagwell_core.atomic import write_atomically
 from tagwell_core.text import digest, file_hash
 from tagwell_models.classifiers.trained.classifier import KIND, KNOWN, TrainedClassifier
 from tagwell_models.classifiers.trained.ensemble import BLEND, Blend, Part, read_blend
@@ -19,10 +20,15 @@ from tagwell_models.encoders.loading import base_encoder
 from tagwell_models.export.base_models import link_files, source_key
 from tagwell_models.interface import Card
 from tagwell_models.languages import languages_in, languages_of
+from tagwell_models.model_config import (
+    TaskOptions,
+    TrainedConfig,
+    Verdict,
+)
 from tagwell_models.predictors import Predictor, load_predictor
-from tagwell_models.registry import Manifest, Registry
+from tagwell_models.registry import TAXONOMY, Manifest, Registry
 from tagwell_models.settings import ModelSettings
-from tagwell_models.tasks import Task, built_with
+from tagwell_models.tasks import Task
 from tagwell_models.taxonomy.tree import Taxonomy
 from tagwell_trainers.context import Fitted, Job, Point
 from tagwell_trainers.data import augment
@@ -67,7 +73,7 @@ class Request:
 @dataclass(frozen=True)
 class Outcome:
     manifest: Manifest
-    verdict: gate.Verdict
+    verdict: Verdict
     gate: Evaluation
     live: Evaluation | None
     held_out: Evaluation
@@ -94,7 +100,8 @@ def train(
     data, work = _dataset(request), _work_folder(request, workspace)
     start = _start(request, registry, data)
     if request.start and start:
-        plan = Plan(request.start.config["parts"], request.start.config["held_out_folds"])
+        earlier = request.start.config_as(TrainedConfig)
+        plan = Plan(earlier.parts, earlier.held_out_folds)
     else:
         plan = _plan(request, data, work, progress)
     job = Job(
@@ -126,18 +133,21 @@ def train(
             rival = load_predictor(registry, live, models)
             changes = preview(rival, model, request.sample, taxonomy) if request.sample else None
             new, old = _evaluate(model, gate_set, job), _evaluate(rival, gate_set, job)
-            same_target = built_with(live.config)["precision"] == task.precision
+            same_target = TaskOptions.of(live.config).precision == task.precision
             verdict = gate.verdict(new, old, held_out, live.data_hash is not None, same_target)
         else:
             new, old = _evaluate(model, gate_set, job), None
-            verdict = gate.Verdict(True, "the task has no live model to compare with")
+            verdict = Verdict(True, "the task has no live model to compare with")
         if verdict.passed and changes and changes.loses_over(request.most_lost):
             lost = f"{changes.lost} of {changes.labelled} live records would lose their label"
-            verdict = gate.Verdict(False, lost)
+            verdict = Verdict(False, lost)
         curve = np.round(held_out.precision_by_coverage()[::4], 3).tolist()
-        config = {**manifest.config, "gate": msgspec.to_builtins(verdict), "tradeoff": curve}
-        if request.replaced_precision is not None:
-            config["replaced_precision"] = request.replaced_precision
+        config = msgspec.structs.replace(
+            manifest.config_as(TrainedConfig),
+            gate=verdict,
+            tradeoff=curve,
+            replaced_precision=request.replaced_precision,
+        )
         manifest = msgspec.structs.replace(manifest, scores=new.scores(), config=config)
         manifest = registry.publish(draft, manifest, taxonomy)
     shutil.rmtree(work)
@@ -147,7 +157,9 @@ def train(
 
 def _start(request: Request, registry: Registry, data: Dataset) -> Path | None:
     """The folder to continue from, unless its heads were made for other labels."""
-    if request.start is None or not len(data.scorable(request.start.config["held_out_folds"])):
+    if request.start is None:
+        return None
+    if not len(data.scorable(request.start.config_as(TrainedConfig).held_out_folds)):
         return None
     folder = registry.folder(request.start)
     return folder if read_blend(folder).labels == tuple(x.id for x in data.labels) else None
@@ -188,8 +200,7 @@ def _plan(request: Request, data: Dataset, work: Path, progress: Progress) -> Pl
     if not (path := work / "plan.json").is_file():
         say = partial(progress.console.print, markup=False, highlight=False, soft_wrap=True)
         plan = make_plan(request.method, request.task, data, request.settings, request.models, say)
-        path.with_suffix(".partial").write_bytes(msgspec.json.encode(plan))
-        path.with_suffix(".partial").replace(path)
+        write_atomically(path, msgspec.json.encode(plan))
     return msgspec.json.decode(path.read_bytes(), type=Plan)
 
 
@@ -240,23 +251,23 @@ def _fill(
     for name, value in {
         BLEND: blend,
         KNOWN: known,
-        "taxonomy.json": request.taxonomy.labels,
+        TAXONOMY: request.taxonomy.labels,
     }.items():
         (draft / name).write_bytes(msgspec.json.encode(value))
     languages = request.task.matcher != "country" and languages_of(request.models.encoder)
     taught = languages_in([example.text for example in request.examples])
-    config = {
-        "languages": sorted({*languages, *taught}) if languages else None,
-        "method": request.method,
-        "parts": [part.folder for part in blend.parts],
-        "held_out_folds": job.held_out_folds,
-        "continues": request.start.version if request.start and job.start else None,
-        "examples": len(request.examples),
-        "collapsed": len(blend.collapsed),
-        "task": msgspec.to_builtins(request.task),
-        "max_tokens": request.models.max_tokens,
-        "training": msgspec.to_builtins(request.settings),
-    }
+    config = TrainedConfig(
+        languages=sorted({*languages, *taught}) if languages else None,
+        method=request.method,
+        parts=tuple(part.folder for part in blend.parts),
+        held_out_folds=tuple(job.held_out_folds),
+        continues=request.start.version if request.start and job.start else None,
+        examples=len(request.examples),
+        collapsed=len(blend.collapsed),
+        task=request.task,
+        max_tokens=request.models.max_tokens,
+        training=msgspec.to_builtins(request.settings),
+    )
     files = sorted(path for path in draft.rglob("*") if path.is_file())
     return Manifest(
         name=request.name,

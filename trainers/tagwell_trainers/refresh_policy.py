@@ -6,8 +6,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 from tagwell_models.classifiers.exact_match import text_key
+from tagwell_models.model_config import (
+    TaskOptions,
+)
 from tagwell_models.registry import Manifest
-from tagwell_models.tasks import Task, built_with
+from tagwell_models.tasks import Task
 from tagwell_models.taxonomy.tree import Taxonomy
 from tagwell_streams.events import TrainingExample
 from tagwell_trainers.data.examples import Example, data_hash
@@ -103,11 +106,10 @@ def decide(
 
 def _edit(task: Task, taxonomy: Taxonomy, version: Manifest) -> str | None:
     # `tagwell taxonomy` makes a version that answers in a taxonomy which it was not trained on.
-    if taxonomy.version != version.taxonomy or "relabels" in version.config:
+    if taxonomy.version != version.taxonomy or (version.trained and version.trained.relabels):
         return "the taxonomy changed"
-    changed = (
-        name for name, was in built_with(version.config).items() if getattr(task, name) != was
-    )
+    built_with = TaskOptions.of(version.config)._asdict()
+    changed = (name for name, was in built_with.items() if getattr(task, name) != was)
     return next((f"the task's {name} changed" for name in changed), None)
 
 

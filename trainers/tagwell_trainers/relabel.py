@@ -6,6 +6,9 @@ from tagwell_core.text import digest
 from tagwell_models.classifiers.trained.classifier import KNOWN
 from tagwell_models.classifiers.trained.ensemble import BLEND, read_blend
 from tagwell_models.export.base_models import link_files
+from tagwell_models.model_config import (
+    TrainedConfig,
+)
 from tagwell_models.registry import Manifest, Registry
 from tagwell_models.taxonomy.tree import Taxonomy
 
@@ -22,6 +25,8 @@ def relabel(registry: Registry, version: Manifest, taxonomy: Taxonomy) -> Manife
             version,
             identity=digest(version.identity, taxonomy.version),
             taxonomy=taxonomy.version,
-            config={**version.config, "relabels": version.version},
+            config=msgspec.structs.replace(
+                version.config_as(TrainedConfig), relabels=version.version
+            ),
         )
         return registry.publish(draft, manifest, taxonomy)

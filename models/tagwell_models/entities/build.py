@@ -1,8 +1,9 @@
 """Publishes the entity models, each version with its own copy of all that it reads."""
 
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+import msgspec
 from filelock import FileLock
 
 from tagwell_core.errors import TagwellError
@@ -13,6 +14,9 @@ from tagwell_models.entities.student import GRAPH
 from tagwell_models.export.base_models import export_base, link_files, read_spec, source_key
 from tagwell_models.interface import COMPANY_NAMES, ENTITIES
 from tagwell_models.languages import languages_of
+from tagwell_models.model_config import (
+    EntityConfig,
+)
 from tagwell_models.registry import Manifest, Registry
 from tagwell_models.settings import ModelSettings
 
@@ -30,7 +34,7 @@ class Distilled(NamedTuple):
     """A student that recognises in place of `models.ner`."""
 
     folder: Path
-    config: dict[str, Any]
+    config: EntityConfig
     scores: dict[str, float]
 
 
@@ -51,7 +55,8 @@ def ensure_entity_model(
 
 def live_student(registry: Registry, settings: ModelSettings) -> Distilled | None:
     """None also if it had another teacher than the settings now name."""
-    if (live := registry.live(ENTITIES)) and live.config.get("teacher") == settings.ner:
+    live = registry.live(ENTITIES)
+    if live and isinstance(live.config, EntityConfig) and live.config.teacher == settings.ner:
         return Distilled(registry.folder(live) / STUDENT, live.config, live.scores)
     return None
 
@@ -68,16 +73,17 @@ def publish_entity_model(
     compares = name == ENTITIES and sum(bool(entry.description) for entry in catalog) > 1
     # Spans from two versions with the same recogniser differ only in their links.
     recognizer = digest(REVISION, _ner_key(settings.ner), settings.max_tokens)
-    config: dict[str, Any] = {
-        "recognizer": recognizer,
-        "max_tokens": settings.max_tokens,
-        "languages": languages_of(settings.ner),
-    }
+    config = msgspec.structs.replace(
+        student.config if student else EntityConfig(),
+        recognizer=recognizer,
+        max_tokens=settings.max_tokens,
+        languages=languages_of(settings.ner),
+    )
     if student:
-        graph = student.config.get(STUDENT) or digest((student.folder / GRAPH).read_bytes())
-        config = student.config | config | {STUDENT: graph, "teacher": settings.ner}
+        graph = config.student or digest((student.folder / GRAPH).read_bytes())
+        config = msgspec.structs.replace(config, student=graph, teacher=settings.ner)
     encoder = source_key(settings.encoder) if compares else ""
-    identity = digest(name, version, recognizer, encoder, config.get(STUDENT, ""))
+    identity = digest(name, version, recognizer, encoder, config.student or "")
     if (live := registry.live(name)) and live.identity == identity:
         return live
 

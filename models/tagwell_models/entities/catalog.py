@@ -1,6 +1,5 @@
 """The catalogue: the entities that names are linked to."""
 
-import tempfile
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import Annotated
 
 import msgspec
 
+from tagwell_core.atomic import write_atomically
 from tagwell_core.errors import TagwellError, check_format
 from tagwell_core.text import digest
 
@@ -64,10 +64,7 @@ def write_catalog(path: Path, entries: Iterable[Entry]) -> None:
             "Give each entity one row, with its other names as aliases."
         )
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".catalog-", dir=path.parent) as folder:
-        partial = Path(folder) / path.name
-        partial.write_bytes(msgspec.json.encode({"format": FORMAT, "entries": entries}))
-        partial.replace(path)
+    write_atomically(path, msgspec.json.encode({"format": FORMAT, "entries": entries}))
 
 
 def catalog_version(entries: Sequence[Entry]) -> str:

@@ -22,6 +22,9 @@ from tagwell_models.entities.student import Student
 from tagwell_models.entities.token_classifier import TokenClassifier
 from tagwell_models.export.spec import TOKENIZER
 from tagwell_models.interface import Recognised
+from tagwell_models.model_config import (
+    EntityConfig,
+)
 from tagwell_models.registry import Manifest
 from tagwell_models.results import Found, Result
 from tagwell_models.settings import ModelSettings
@@ -70,26 +73,24 @@ class CompanyNames:
 
 
 def load_entities(folder: Path, manifest: Manifest, settings: ModelSettings) -> Entities:
-    max_tokens, keys = manifest.config["max_tokens"], [manifest.config["recognizer"]]
+    config = manifest.config_as(EntityConfig)
+    max_tokens = config.max_tokens
+    keys = [config.recognizer]
     settings = msgspec.structs.replace(settings, max_tokens=max_tokens)
     recognizer: Recognizer
     if (folder / PIPELINE).is_dir():
         from tagwell_models.entities.spacy_pipeline import SpacyPipeline
 
         recognizer = SpacyPipeline(folder / PIPELINE)
-    elif (folder / STUDENT).is_dir():
+    elif config.student:
         import_spacy_without_torch()
-        recognizer = LabelledNames(
-            Student(folder / STUDENT, settings), manifest.config["languages"]
-        )
+        recognizer = LabelledNames(Student(folder / STUDENT, settings), config.languages)
         # So a sweep keeps the names that the teacher found.
-        keys.insert(0, digest(keys[0], manifest.config[STUDENT]))
+        keys.insert(0, digest(keys[0], config.student))
     else:
         import_spacy_without_torch()
         network = open_network(folder / NER, settings)
-        recognizer = LabelledNames(
-            TokenClassifier(network, max_tokens), manifest.config["languages"]
-        )
+        recognizer = LabelledNames(TokenClassifier(network, max_tokens), config.languages)
     index = CatalogIndex(folder)
     similarity = None
     if (folder / ENCODER).is_dir():

@@ -14,7 +14,7 @@ from tagwell_core.errors import TagwellError
 from tagwell_models.backends.placement import choose_placement, thread_count
 from tagwell_models.interface import Recognised
 from tagwell_models.predictors import ModelFault
-from tagwell_models.registry import Manifest, Registry
+from tagwell_models.registry import TAXONOMY, Manifest, Registry
 from tagwell_models.serving import metrics, protocol
 from tagwell_models.serving.guards import Refused, access, refusals, reply
 from tagwell_models.serving.identity import served_card
@@ -134,7 +134,7 @@ class Server:
 
     async def taxonomy(self, request: web.Request) -> web.Response:
         manifest = self._manifest(request)
-        if not (self._registry.folder(manifest) / "taxonomy.json").is_file():
+        if not (self._registry.folder(manifest) / TAXONOMY).is_file():
             raise Refused(404, f"{manifest.card.model} has no taxonomy.")
         return reply((await asyncio.to_thread(self._registry.taxonomy, manifest)).labels)
 

@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 from tagwell.config.home import Home
+from tagwell_core.atomic import publish_folder
 from tagwell_core.errors import TagwellError
 from tagwell_core.text import digest
 from tagwell_trainers.discovery.run import ASSIGNMENTS, SAMPLE, TOPICS, Run, read_run
@@ -36,7 +37,7 @@ def remember(run: Path, folder: Path) -> None:
     for name in (ASSIGNMENTS, SAMPLE, TOPICS):
         shutil.copyfile(run / name, draft / name)
     shutil.rmtree(folder, ignore_errors=True)
-    draft.rename(folder)
+    publish_folder(draft, folder)
 
 
 def open_run(home: Home, task: str, folder: Path | None) -> tuple[Path, Run]:

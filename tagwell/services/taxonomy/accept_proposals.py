@@ -95,7 +95,7 @@ def _distil(
             "seldom give them."
         )
     say(f"Teaching {name} {len(taught):,} labels from {len(examples):,} texts.")
-    method = method or (live.config["method"] if live and live.data_hash else "fast")
+    method = method or (live.trained.method if live and live.trained else "fast")
     settings = home.settings
     sample = sample_if_any(home, name, task, os.environ.get("TAGWELL_KAFKA"))
     request = Request(

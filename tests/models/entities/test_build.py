@@ -29,7 +29,7 @@ def test_only_a_change_that_matters_makes_a_version(tmp_path):
     smaller = ensure([ACME])
     assert (smaller.version, registry.live(ENTITIES)) == (2, smaller)
     assert smaller.taxonomy != first.taxonomy
-    assert smaller.config["recognizer"] == first.config["recognizer"]
+    assert smaller.config.recognizer == first.config.recognizer
     shorter = ensure([ACME], max_tokens=64)
     assert (shorter.version, shorter.taxonomy) == (3, smaller.taxonomy)
     assert ensure([ACME, ZORP]) == first == registry.live(ENTITIES)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import msgspec
 
+from tagwell_core.atomic import write_atomically
 from tagwell_core.errors import TagwellError, check_format
 from tagwell_models.registry import Manifest
 from tagwell_models.taxonomy.tree import Taxonomy
@@ -97,6 +98,4 @@ def _read(path: Path) -> list[Example]:
 
 
 def _write(path: Path, examples: Sequence[Example]) -> None:
-    partial = path.with_suffix(".partial")
-    partial.write_bytes(gzip.compress(msgspec.json.encode(_Stored(examples)), 1))
-    partial.replace(path)
+    write_atomically(path, gzip.compress(msgspec.json.encode(_Stored(examples)), 1))

@@ -2,11 +2,13 @@
 
 import gzip
 from collections.abc import Iterable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Literal, TypeVar
 
 import msgspec
 
+from tagwell_core.atomic import atomic_path
 from tagwell_core.errors import TagwellError, check_format
 from tagwell_models.taxonomy.tree import Label
 from tagwell_trainers.discovery.corpus import DocumentId
@@ -113,10 +115,10 @@ def write_run(
         TOPICS: msgspec.json.format(encoder.encode(run)),
     }
     # The folder may hold the previous run, which a full disk must leave whole.
-    for name, data in files.items():
-        (folder / f"{name}.partial").write_bytes(data)
-    for name in files:
-        (folder / f"{name}.partial").replace(folder / name)
+    with ExitStack() as replacements:
+        # They are replaced in reverse, so the topics' file comes last.
+        for name, data in reversed(files.items()):
+            replacements.enter_context(atomic_path(folder / name)).write_bytes(data)
 
 
 def read_run(folder: Path) -> Run:

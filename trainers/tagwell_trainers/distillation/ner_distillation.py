@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from rich.progress import Progress
 
+from tagwell_core.atomic import atomic_path
 from tagwell_core.errors import TooLittleText
 from tagwell_core.text import digest
 from tagwell_models.arrays import Floats
@@ -66,8 +67,8 @@ class Teacher:
             passage = splitter.split(text)
             path = notes / f"{digest(self._network.spec.identity, passage.text)}.npy"
             if not path.is_file() and time.monotonic() < deadline:
-                np.save(notes / "partial.npy", self._labeller.probabilities([passage])[0])
-                (notes / "partial.npy").replace(path)
+                with atomic_path(path) as partial, partial.open("wb") as file:
+                    np.save(file, self._labeller.probabilities([passage])[0])
             if path.is_file() and len(chances := np.load(path)) == len(passage.words):
                 lessons[path] = Lesson(passage, chances)
         for path in set(notes.iterdir()) - set(lessons):

@@ -11,6 +11,7 @@ import torch
 from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 
+from tagwell_core.atomic import atomic_path
 from tagwell_trainers.context import Point
 
 
@@ -87,7 +88,6 @@ def deferred_interrupt() -> Iterator[Callable[[], bool]]:
 
 
 def _write(path: Path, tensors: Mapping[str, torch.Tensor], standing: str) -> None:
-    partial = path.with_suffix(".partial")
     plain = {name: tensor.detach().contiguous() for name, tensor in tensors.items()}
-    save_file(plain, partial, {"standing": standing})
-    partial.replace(path)
+    with atomic_path(path) as partial:
+        save_file(plain, partial, {"standing": standing})

@@ -10,7 +10,11 @@ import msgspec
 from more_itertools import chunked
 from scipy.stats import binomtest
 
+from tagwell_core.atomic import write_atomically
 from tagwell_core.errors import TagwellError, check_format
+from tagwell_models.model_config import (
+    Verdict,
+)
 from tagwell_models.predictors import Predictor
 from tagwell_models.results import Prediction
 from tagwell_models.serving.in_process import BATCH_SIZE
@@ -26,11 +30,6 @@ BY_CHANCE = 0.01
 class _Stored(msgspec.Struct, frozen=True):
     examples: list[Example]
     format: int = FORMAT
-
-
-class Verdict(msgspec.Struct, frozen=True):
-    passed: bool
-    reason: str
 
 
 def gate_set(
@@ -51,10 +50,8 @@ def gate_set(
 
 
 def keep_gate_set(kept: Path, examples: Sequence[Example]) -> None:
-    partial = kept.with_suffix(".partial")
     given = [Example(x.text, x.labels) for x in examples if not x.by_model]
-    partial.write_bytes(msgspec.json.encode(_Stored(given)))
-    partial.replace(kept)
+    write_atomically(kept, msgspec.json.encode(_Stored(given)))
 
 
 def remove(kept: Path, texts: Collection[str]) -> None:

@@ -12,10 +12,12 @@ from tagwell_models.classifiers.trained.ensemble import load_scorer, read_blend
 from tagwell_models.classifiers.trained.rare_label_fallback import Answers
 from tagwell_models.encoders.sketch import with_sketch
 from tagwell_models.languages import is_foreign
-from tagwell_models.registry import Manifest
+from tagwell_models.model_config import (
+    TrainedConfig,
+)
+from tagwell_models.registry import Manifest, read_version_taxonomy
 from tagwell_models.results import Prediction, Result
 from tagwell_models.settings import ModelSettings
-from tagwell_models.taxonomy.tree import Label, Taxonomy
 
 KIND = "trained"
 KNOWN = "known.json"
@@ -23,16 +25,17 @@ KNOWN = "known.json"
 
 class TrainedClassifier:
     def __init__(self, folder: Path, manifest: Manifest, settings: ModelSettings) -> None:
-        labels = msgspec.json.decode((folder / "taxonomy.json").read_bytes(), type=list[Label])
-        taxonomy = self._taxonomy = Taxonomy(labels)
+        config = manifest.config_as(TrainedConfig)
+        taxonomy = read_version_taxonomy(folder)
+        self._taxonomy = taxonomy
         # A version's answers must not change with a setting.
-        settings = msgspec.structs.replace(settings, max_tokens=manifest.config["max_tokens"])
+        settings = msgspec.structs.replace(settings, max_tokens=config.max_tokens)
         self._blend = read_blend(folder)
         self._scorers = [
             load_scorer(folder / p.folder, p.kind, settings) for p in self._blend.parts
         ]
         self._answers = Answers(self._blend, taxonomy, manifest.card, **manifest.thresholds)
-        self._languages = manifest.config["languages"]
+        self._languages = config.languages
         self._spellings = KnownValues.of(taxonomy)
         self._examples = msgspec.json.decode(
             (folder / KNOWN).read_bytes(), type=dict[str, tuple[str, ...]]

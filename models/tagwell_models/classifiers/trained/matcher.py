@@ -8,7 +8,7 @@ import numpy as np
 
 from tagwell_models.arrays import Floats
 from tagwell_models.classifiers.zero_shot.classifier import load_classifier
-from tagwell_models.registry import Manifest
+from tagwell_models.registry import read_manifest
 from tagwell_models.results import Prediction
 from tagwell_models.settings import ModelSettings
 
@@ -19,7 +19,7 @@ FLOOR = 0.002
 
 class MatcherScorer:
     def __init__(self, folder: Path, settings: ModelSettings) -> None:
-        manifest = msgspec.json.decode((folder / "manifest.json").read_bytes(), type=Manifest)
+        manifest = read_manifest(folder / "manifest.json")
         labels = msgspec.json.decode((folder / LABELS).read_bytes(), type=list[str])
         self._matcher = load_classifier(folder, manifest, settings)
         self._index = {label: i for i, label in enumerate(labels)}

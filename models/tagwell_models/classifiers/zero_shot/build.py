@@ -7,10 +7,12 @@ from filelock import FileLock
 
 from tagwell_core.cache import cached
 from tagwell_core.text import digest
-from tagwell_models.classifiers.zero_shot.classifier import Recipe
 from tagwell_models.classifiers.zero_shot.label_vectors import write_vectors
 from tagwell_models.encoders.loading import open_encoder
 from tagwell_models.export.base_models import export_base, link_files, read_spec, source_key
+from tagwell_models.model_config import (
+    ZeroShotConfig,
+)
 from tagwell_models.registry import Manifest, Registry
 from tagwell_models.settings import ModelSettings
 from tagwell_models.tasks import Task
@@ -24,27 +26,27 @@ METHOD = 4
 def ensure_task_model(
     registry: Registry, name: str, task: Task, taxonomy: Taxonomy, settings: ModelSettings
 ) -> Manifest:
-    """The task's live version. A day-one version is made if none is live or its recipe changed."""
-    recipe = _recipe(task, taxonomy, settings)
-    if live := _still_good(registry, name, recipe):
+    """The task's live version. A day-one version is made if none is live or its config changed."""
+    config = _config(task, taxonomy, settings)
+    if live := _still_good(registry, name, config):
         return live
     (registry.root / name).mkdir(parents=True, exist_ok=True)
     with FileLock(registry.root / name / ".day-one.lock"):
-        if live := _still_good(registry, name, recipe):
+        if live := _still_good(registry, name, config):
             return live
-        manifest = _publish(registry, name, recipe, taxonomy, settings)
+        manifest = _publish(registry, name, config, taxonomy, settings)
         # A trained version may have gone live during the build.
-        if live := _still_good(registry, name, recipe):
+        if live := _still_good(registry, name, config):
             return live
         registry.promote(name, manifest.version)
     return manifest
 
 
-def _recipe(task: Task, taxonomy: Taxonomy, settings: ModelSettings) -> Recipe:
+def _config(task: Task, taxonomy: Taxonomy, settings: ModelSettings) -> ZeroShotConfig:
     encoder = None if task.matcher == "country" else settings.encoder
     # The taxonomy's own version ignores the order of its labels, which phrases go by.
     order = (label.id for label in taxonomy if task.matcher == "phrases")
-    return Recipe(
+    return ZeroShotConfig(
         method=METHOD,
         taxonomy=digest(taxonomy.version, *order),
         matcher=task.matcher,
@@ -57,16 +59,20 @@ def _recipe(task: Task, taxonomy: Taxonomy, settings: ModelSettings) -> Recipe:
     )
 
 
-def _still_good(registry: Registry, name: str, recipe: Recipe) -> Manifest | None:
+def _still_good(registry: Registry, name: str, config: ZeroShotConfig) -> Manifest | None:
     live = registry.live(name)
-    good = live and (live.kind != KIND or live.config == msgspec.to_builtins(recipe))
+    good = live and (live.kind != KIND or live.config == config)
     return live if good else None
 
 
 def _publish(
-    registry: Registry, name: str, recipe: Recipe, taxonomy: Taxonomy, settings: ModelSettings
+    registry: Registry,
+    name: str,
+    config: ZeroShotConfig,
+    taxonomy: Taxonomy,
+    settings: ModelSettings,
 ) -> Manifest:
-    exported = export_base(recipe.encoder, "encoder") if recipe.encoder else None
+    exported = export_base(config.encoder, "encoder") if config.encoder else None
     with registry.draft() as draft:
         network = ""
         if exported:
@@ -76,9 +82,9 @@ def _publish(
         manifest = Manifest(
             name=name,
             kind=KIND,
-            identity=digest(msgspec.json.encode(recipe), network),
+            identity=digest(msgspec.json.encode(config), network),
             taxonomy=taxonomy.version,
-            config=msgspec.to_builtins(recipe),
+            config=config,
         )
         return registry.publish(draft, manifest, taxonomy)
 

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal
 
 import msgspec
 
@@ -17,68 +16,56 @@ from tagwell_models.classifiers.zero_shot.typos import Typos
 from tagwell_models.encoders.loading import open_encoder
 from tagwell_models.encoders.sketch import with_sketch
 from tagwell_models.languages import is_foreign, languages_of
+from tagwell_models.model_config import (
+    ZeroShotConfig,
+)
 from tagwell_models.predictors import Predictor
-from tagwell_models.registry import Manifest
+from tagwell_models.registry import Manifest, read_version_taxonomy
 from tagwell_models.results import Prediction, Result
 from tagwell_models.settings import ModelSettings
 from tagwell_models.tasks import CONTEXT_FIELDS, PLACEHOLDER
-from tagwell_models.taxonomy.tree import Label, Taxonomy
+from tagwell_models.taxonomy.tree import Taxonomy
 
 PHRASE_CONFIDENCE = 0.95
 
 
-class Recipe(msgspec.Struct, frozen=True):
-    """All that a day-one version's answers depend on. It is the manifest's `config`."""
-
-    method: int
-    taxonomy: str
-    matcher: Literal["meaning", "phrases", "country"]
-    template: str
-    multi_label: bool
-    precision: float
-    encoder: str | None
-    encoder_key: str | None
-    max_tokens: int
-
-
 def load_classifier(folder: Path, manifest: Manifest, settings: ModelSettings) -> Predictor:
-    recipe = msgspec.convert(manifest.config, Recipe)
-    labels = msgspec.json.decode((folder / "taxonomy.json").read_bytes(), type=list[Label])
-    taxonomy = Taxonomy(labels)
+    config = manifest.config_as(ZeroShotConfig)
+    taxonomy = read_version_taxonomy(folder)
     decider = Decider(
         taxonomy,
         manifest.card,
-        accept=recipe.precision,
-        parent=recipe.precision,
-        multi_label=recipe.multi_label,
+        accept=config.precision,
+        parent=config.precision,
+        multi_label=config.multi_label,
     )
-    if recipe.matcher == "country":
-        return CountryClassifier(recipe, taxonomy, decider)
-    encoder = open_encoder(folder, msgspec.structs.replace(settings, max_tokens=recipe.max_tokens))
+    if config.matcher == "country":
+        return CountryClassifier(config, taxonomy, decider)
+    encoder = open_encoder(folder, msgspec.structs.replace(settings, max_tokens=config.max_tokens))
     scorer = SemanticScorer(folder, taxonomy, encoder)
-    return Classifier(recipe, taxonomy, decider, scorer, Typos(taxonomy, encoder.network))
+    return Classifier(config, taxonomy, decider, scorer, Typos(taxonomy, encoder.network))
 
 
 class Classifier:
     def __init__(
         self,
-        recipe: Recipe,
+        config: ZeroShotConfig,
         taxonomy: Taxonomy,
         decider: Decider,
         scorer: SemanticScorer,
         typos: Typos,
     ) -> None:
-        self._recipe = recipe
+        self._config = config
         self._decider = decider
         self._typos = typos
-        self._languages = languages_of(recipe.encoder)
-        self._encoder = digest(recipe.encoder_key or "", recipe.multi_label)
+        self._languages = languages_of(config.encoder)
+        self._encoder = digest(config.encoder_key or "", config.multi_label)
         self._known = KnownValues.of(taxonomy)
-        self._phrases = Phrases(taxonomy) if recipe.matcher == "phrases" else None
-        self._score = scorer.multi_label if recipe.multi_label else scorer.single_label
+        self._phrases = Phrases(taxonomy) if config.matcher == "phrases" else None
+        self._score = scorer.multi_label if config.multi_label else scorer.single_label
 
     def predict(self, texts: Sequence[str]) -> list[Result]:
-        values = [value_of(text, self._recipe.template) for text in texts]
+        values = [value_of(text, self._config.template) for text in texts]
         answers: dict[str, Prediction] = {}
         rest: dict[str, str] = {}
         for value in dict.fromkeys(values):
@@ -95,7 +82,7 @@ class Classifier:
 
     def _known_or_junk(self, value: str) -> Prediction | None:
         if ids := self._known.find(value):
-            share = 1 if self._recipe.multi_label else 1 / len(ids)
+            share = 1 if self._config.multi_label else 1 / len(ids)
             return self._decider.decide(self._decider.spread(dict.fromkeys(ids, share)))
         return self._decider.abstain() if is_junk(value) else None
 
@@ -106,10 +93,10 @@ class Classifier:
 
 
 class CountryClassifier:
-    def __init__(self, recipe: Recipe, taxonomy: Taxonomy, decider: Decider) -> None:
+    def __init__(self, config: ZeroShotConfig, taxonomy: Taxonomy, decider: Decider) -> None:
         from tagwell_models.countries import CountryMatcher
 
-        self._template = recipe.template
+        self._template = config.template
         self._decider = decider
         self._matcher = CountryMatcher(taxonomy)
 

@@ -1,0 +1,93 @@
+"""The `config` of a manifest: what a version of each kind was built with."""
+
+from typing import Any, Literal, NamedTuple
+
+import msgspec
+
+from tagwell_models.tasks import Task
+
+
+class TaskOptions(NamedTuple):
+    """The settings of a task that a version's answers depend on."""
+
+    template: str
+    multi_label: bool
+    precision: float
+
+    @classmethod
+    def of(cls, source: "Task | ModelConfig | None") -> "TaskOptions":
+        """Take them from a task or from a version's config. An entity model has the defaults."""
+        if isinstance(source, TrainedConfig):
+            source = source.task
+        if not isinstance(source, Task | ZeroShotConfig):
+            source = Task("")
+        return cls(source.template, source.multi_label, source.precision)
+
+
+class ZeroShotConfig(msgspec.Struct, frozen=True, tag="day-one"):
+    """All that a zero-shot version's answers depend on."""
+
+    method: int
+    taxonomy: str
+    matcher: Literal["meaning", "phrases", "country"]
+    template: str
+    multi_label: bool
+    precision: float
+    encoder: str | None
+    encoder_key: str | None
+    max_tokens: int
+
+
+class Verdict(msgspec.Struct, frozen=True):
+    """What the gate made of a version."""
+
+    passed: bool
+    reason: str
+
+
+class TrainedConfig(msgspec.Struct, frozen=True, kw_only=True, tag="trained"):
+    task: Task
+    method: str
+    parts: tuple[str, ...]
+    """The base models of the ensemble."""
+    held_out_folds: tuple[int, ...]
+    examples: int
+    collapsed: int
+    """How many labels had too few examples, and are answered by an ancestor."""
+    languages: list[str] | None
+    max_tokens: int
+    training: dict[str, Any]
+    """The training settings, for the record."""
+    continues: int | None = None
+    """The version whose weights training started from."""
+    relabels: int | None = None
+    """The version that this one copies, under an edited taxonomy."""
+    replaced_precision: float | None = None
+    """The task's precision target before `train --precision` changed it."""
+    gate: Verdict | None = None
+    tradeoff: list[tuple[float, float]] = []
+    """Pairs of coverage and precision on held-out rows."""
+
+
+class EntityConfig(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, tag="entities"):
+    recognizer: str = ""
+    """A digest. Two versions with the same one differ only in how they link names."""
+    max_tokens: int = 0
+    languages: list[str] | None = None
+
+    student: str | None = None
+    """A digest of the distilled model, if there is one. The fields below describe it."""
+    teacher: str | None = None
+    encoder: str | None = None
+    window: int | None = None
+    examples: int | None = None
+
+
+ModelConfig = ZeroShotConfig | TrainedConfig | EntityConfig
+CONFIG_TAGS = {
+    "day-one": "day-one",
+    "trained": "trained",
+    "entities": "entities",
+    "company-names": "entities",
+}
+"""The tag of the config of each kind of model."""
