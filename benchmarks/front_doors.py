@@ -22,7 +22,7 @@ from msgspec.structs import replace
 
 from benchmarks.datasets import Row
 from benchmarks.measuring import main
-from tagwell.audience.store import Store
+from tagwell.audience.store import ReadStore
 from tagwell.audience.sync import catch_up, store_folder
 from tagwell.audience.vector_index import put_vector
 from tagwell_streams.events import MentionedEntity
@@ -80,8 +80,8 @@ def views(_: Path) -> Iterator[Row]:
     """From opening the address in Chromium until every card is filled. The median of five."""
     with tempfile.TemporaryDirectory() as folder, Stack(Path(folder)) as stack:
 
-        async def open_store(log) -> Store:
-            await catch_up(stack.home, store := Store(await store_folder(stack.home, log)), log)
+        async def open_store(log) -> ReadStore:
+            await catch_up(stack.home, store := ReadStore(await store_folder(stack.home, log)), log)
             return store
 
         filled = Filled(stack.path, stack.on_log(open_store))

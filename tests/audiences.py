@@ -6,9 +6,9 @@ from itertools import count
 import msgspec
 import numpy as np
 
-from tagwell.audience.indexer import Filing
+from tagwell.audience.indexer import Indexer
 from tagwell.audience.reader import Reader
-from tagwell.audience.store import Store
+from tagwell.audience.store import ReadStore
 from tagwell.config.home import Home
 from tagwell_models.results import ScoredLabel, Tag
 from tagwell_streams.events import Account, CompanyEnriched, PageEnriched
@@ -53,7 +53,7 @@ def page(url, text, *topics, title="A page"):
 class Filled:
     def __init__(self, path, store=None):
         self.home, self._offsets = Home.open(path), count()
-        self.store = store or Store(path / "store")
+        self.store = store or ReadStore(path / "store")
         if not store:
             self.store.start_again_unless("test")
         self.reader = Reader(self.home, self.store)
@@ -67,7 +67,7 @@ class Filled:
             Message(Origin(stream, 0, next(self._offsets)), NOW, key.encode(), value)
             for key, value in pairs
         ]
-        Filing(self.store, 30, self.home.settings.tasks).file(stream, messages)
+        Indexer(self.store, 30, self.home.settings.tasks).file(stream, messages)
 
     def embed(self):
         while self.reader.embed.embed_some(self.store):

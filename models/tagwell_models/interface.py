@@ -14,7 +14,7 @@ COMPANY_NAMES = "company-names"
 """The model that links a text that is one company's name, as typed into a form."""
 
 
-class Card(msgspec.Struct, frozen=True):
+class ModelRef(msgspec.Struct, frozen=True):
     """Names one immutable version of a model."""
 
     name: str
@@ -30,7 +30,7 @@ class Card(msgspec.Struct, frozen=True):
         return f"{self.name}@{self.version}"
 
 
-class Recognised(str):
+class RecognisedText(str):
     """A text, with the `recognition` of an entity model's earlier answer for it."""
 
     recognition: str
@@ -44,12 +44,12 @@ class Recognised(str):
         return recognised
 
 
-class Models(Protocol):
-    async def live(self, name: str) -> Card:
+class ModelClient(Protocol):
+    async def live(self, name: str) -> ModelRef:
         """The live version of a task's model, or of an entity model."""
 
-    async def taxonomy(self, card: Card) -> Taxonomy:
+    async def taxonomy(self, card: ModelRef) -> Taxonomy:
         """The taxonomy that this version of a task's model answers in."""
 
-    async def infer(self, card: Card, texts: Sequence[str]) -> list[Result]:
+    async def infer(self, card: ModelRef, texts: Sequence[str]) -> list[Result]:
         """One result for each text, from exactly this version."""

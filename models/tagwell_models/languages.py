@@ -13,12 +13,12 @@ log = logging.getLogger(__name__)
 
 ENGLISH = ("en",)
 ENGLISH_MODELS = re.compile(r"dslim/.*-NER|sentence-transformers/(all|multi-qa)-.*")
-FEWEST_BYTES = 60
+MIN_BYTES = 60
 """In a few words, names and loan words mislead."""
 PIECE = 300
-LEAST_CHANCE = 0.3
+MIN_CHANCE = 0.3
 SAMPLE = 500
-LEAST_SHARE = 0.03
+MIN_SHARE = 0.03
 MISTAKEN = {"pcm": "en", "la": None, "zxx": None}
 """English that is full of names, jargon or figures passes for Pidgin, Latin or no language."""
 
@@ -32,7 +32,7 @@ def languages_in(texts: Sequence[str]) -> set[str]:
     """Short texts are also read several together."""
     sample = texts[:: len(texts) // SAMPLE + 1]
     found = Counter(filter(None, map(_language, [*sample, *map(" ".join, chunked(sample, 5))])))
-    return {language for language, count in found.items() if count >= LEAST_SHARE * found.total()}
+    return {language for language, count in found.items() if count >= MIN_SHARE * found.total()}
 
 
 def is_foreign(text: str, languages: Collection[str] | None) -> bool:
@@ -51,10 +51,10 @@ def _language(text: str) -> str | None:
     """From the start and the middle, since a page may open with a notice in another language."""
     middle = max(PIECE, len(text) // 2)
     pieces = f"{text[:PIECE]} {text[middle : middle + PIECE]}"
-    if len(pieces.encode(errors="replace")) < FEWEST_BYTES:
+    if len(pieces.encode(errors="replace")) < MIN_BYTES:
         return None
     language, chance = _identifier().classify(pieces)
-    return None if chance < LEAST_CHANCE else MISTAKEN.get(language, str(language))
+    return None if chance < MIN_CHANCE else MISTAKEN.get(language, str(language))
 
 
 @cache

@@ -21,7 +21,7 @@ from filelock import FileLock
 
 from tagwell_core.atomic import publish_folder, write_atomically
 from tagwell_core.errors import TagwellError, check_format
-from tagwell_models.interface import Card
+from tagwell_models.interface import ModelRef
 from tagwell_models.model_config import CONFIG_TAGS, ModelConfig, TrainedConfig
 from tagwell_models.taxonomy.tree import Label, Taxonomy
 
@@ -51,8 +51,8 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     """The CRC-32 of each file. Damaged weights would still load, and give wrong answers."""
 
     @property
-    def card(self) -> Card:
-        return Card(self.name, self.version, self.identity, self.taxonomy, self.calibrated)
+    def card(self) -> ModelRef:
+        return ModelRef(self.name, self.version, self.identity, self.taxonomy, self.calibrated)
 
     @property
     def trained(self) -> TrainedConfig | None:

@@ -47,7 +47,7 @@ class FoundEntity(msgspec.Struct, frozen=True):
     """The start and end of each mention, in code points of the text as it was given."""
 
 
-class Found(msgspec.Struct, frozen=True, tag="entities", omit_defaults=True):
+class EntityResult(msgspec.Struct, frozen=True, tag="entities", omit_defaults=True):
     """An entity model's answer, in the order of first mention."""
 
     entities: tuple[FoundEntity, ...]
@@ -61,4 +61,4 @@ class Failure(msgspec.Struct, frozen=True, tag="failure"):
     error: str
 
 
-Result = Prediction | Found | Failure
+Result = Prediction | EntityResult | Failure

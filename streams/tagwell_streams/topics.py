@@ -12,7 +12,7 @@ TOMBSTONE_DAYS = 14
 """How long a compacted stream keeps a tombstone."""
 
 
-class Topic(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class KafkaTopic(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     role: Literal["input", "output", "internal"]
     partitions: int
     key: str
@@ -28,7 +28,7 @@ class Topic(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class _File(msgspec.Struct):
-    topics: dict[str, Topic]
+    topics: dict[str, KafkaTopic]
 
 
 # In a checkout this file is a link to the one at the top of the repository.

@@ -9,14 +9,14 @@ from typing import Any
 import msgspec
 
 from tagwell.audience.reader import Reader, Rows
-from tagwell.audience.store import Store
+from tagwell.audience.store import ReadStore
 from tagwell.audience.sync import catch_up, store_folder
 from tagwell.cli.terminal import emit, progress_bars, say
 from tagwell.config.connections import open_log
 from tagwell.config.home import Home
 from tagwell.readers.exports import CsvWriter
 
-ROWS_AT_A_TIME = 5000
+ROW_BATCH_SIZE = 5000
 
 
 class _Alone(Reader):
@@ -37,9 +37,9 @@ class _Alone(Reader):
 def reading(kafka: str | None) -> Iterator[Reader]:
     home = Home.open()
 
-    async def open_store() -> Store:
+    async def open_store() -> ReadStore:
         async with open_log(home, kafka) as log:
-            await catch_up(home, store := Store(await store_folder(home, log)), log)
+            await catch_up(home, store := ReadStore(await store_folder(home, log)), log)
             return store
 
     with closing(asyncio.run(open_store())) as store, store.transaction("DEFERRED"):
@@ -51,9 +51,9 @@ def print_rows(rows: Rows[Any], as_csv: bool, limit: int | None = None) -> None:
     encode: Callable[[list[Any]], bytes] = msgspec.json.Encoder().encode_lines
     if as_csv:
         encode = CsvWriter().encode
-    for start in range(0, total, ROWS_AT_A_TIME):
+    for start in range(0, total, ROW_BATCH_SIZE):
         sys.stdout.buffer.write(
-            encode(list(rows.between(start, min(total, start + ROWS_AT_A_TIME))))
+            encode(list(rows.between(start, min(total, start + ROW_BATCH_SIZE))))
         )
     sys.stdout.buffer.flush()
     if not rows.total:

@@ -6,10 +6,10 @@ import numpy as np
 from cachetools import LRUCache
 from numpy.typing import NDArray
 
-from tagwell.audience.store import Store
+from tagwell.audience.store import ReadStore
 
 CACHED_ENTRIES = 8_000_000
-MOST_CHANGED = 50_000
+MAX_CHANGED = 50_000
 """Past it, reading a column again is quicker than mending it."""
 
 
@@ -19,7 +19,7 @@ class Column(NamedTuple):
 
 
 class Columns:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: ReadStore) -> None:
         self._store = store
         self._cache: LRUCache[tuple[str, str], tuple[int, Column]] = LRUCache(
             CACHED_ENTRIES, lambda kept: min(CACHED_ENTRIES, len(kept[1].profiles) + 100)
@@ -46,9 +46,9 @@ class Columns:
             "WHERE change > ? LIMIT ?",
             term,
             since,
-            MOST_CHANGED,
+            MAX_CHANGED,
         )
-        if len(changed) == MOST_CHANGED:
+        if len(changed) == MAX_CHANGED:
             return None
         rows, values = _column(changed)
         kept, has = ~np.isin(column.profiles, rows, kind="table"), ~np.isnan(values)

@@ -18,7 +18,7 @@ from tagwell_streams.events import TOPIC_TASK
 
 LIKE = "like"
 SYNTAX = re.compile(r"\s*(?P<field>[\w-]+)\s*(?P<negated>!?)=(?P<values>.+)", re.DOTALL)
-MOST_CONDITIONS, MOST_VALUES, MOST_PAGES = 30, 300, 2000
+MAX_CONDITIONS, MAX_VALUES, MAX_PAGES = 30, 300, 2000
 PAGE_CLOSENESS = 0.15
 """Added to `closeness`: two pages are nearer than a phrase and a page on the same subject."""
 Mask = NDArray[np.bool_]
@@ -63,8 +63,8 @@ def parse(reader: Reader, written: str) -> Condition:
 
 def matching(reader: Reader, conditions: list[Condition]) -> Mask:
     """For each row of `profiles`, whether it meets them all."""
-    if len(conditions) > MOST_CONDITIONS:
-        raise TagwellError(f"A segment may have {MOST_CONDITIONS} conditions.")
+    if len(conditions) > MAX_CONDITIONS:
+        raise TagwellError(f"A segment may have {MAX_CONDITIONS} conditions.")
     # First, since indexing pages may move the store on, and all masks must be of one moment.
     if any(condition.field == LIKE for condition in conditions):
         reader.need_vectors()
@@ -127,17 +127,17 @@ def _like(reader: Reader, text: str) -> tuple[NDArray[np.float32], float]:
 
 def _pages_like(reader: Reader, text: str) -> list[str]:
     vector, least = _like(reader, text)
-    near = islice(takewhile(lambda x: x[1] >= least, reader.index.nearest(vector)), MOST_PAGES)
+    near = islice(takewhile(lambda x: x[1] >= least, reader.index.nearest(vector)), MAX_PAGES)
     query = "SELECT url FROM pages WHERE vector IN (SELECT value FROM json_each(?))"
     return [url for (url,) in reader.store.all(query, [row for row, _ in near])]
 
 
 def _split(text: str, is_known: Callable[[str], object]) -> list[str]:
     if (
-        len(text) > 100 * MOST_VALUES
-        or not 0 < len(values := split_list(text, is_known)) <= MOST_VALUES
+        len(text) > 100 * MAX_VALUES
+        or not 0 < len(values := split_list(text, is_known)) <= MAX_VALUES
     ):
-        raise TagwellError(f"A condition has 1 to {MOST_VALUES} values.")
+        raise TagwellError(f"A condition has 1 to {MAX_VALUES} values.")
     return values
 
 

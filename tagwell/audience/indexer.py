@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 
 import msgspec
 
-from tagwell.audience.page_indexer import file_page
-from tagwell.audience.review_queue import file_doubts
-from tagwell.audience.store import Store, StoreRebuilt
-from tagwell.audience.terms import ACCOUNT, MOST_A_DAY, Cell, reading_of, term, terms_of
+from tagwell.audience.page_indexer import index_page
+from tagwell.audience.review_queue import index_unsure_values
+from tagwell.audience.store import ReadStore, StoreRebuilt
+from tagwell.audience.terms import ACCOUNT, MAX_A_DAY, Cell, reading_of, term, terms_of
 from tagwell_core.text import fold
 from tagwell_models.entities.companies import company_id
 from tagwell_models.tasks import Task
@@ -19,8 +19,8 @@ STREAMS = ("companies.enriched", "pages.enriched", "registrations.enriched", "pr
 read_profile = msgspec.json.Decoder(Profile).decode
 
 
-class Filing:
-    def __init__(self, store: Store, half_life_days: float, tasks: Mapping[str, Task]) -> None:
+class Indexer:
+    def __init__(self, store: ReadStore, half_life_days: float, tasks: Mapping[str, Task]) -> None:
         self._tasks, self._generation = tasks, store.version[0]
         self._store = store
         self._half_life = half_life_days
@@ -47,9 +47,9 @@ class Filing:
     def _records(self, stream: str, latest: Mapping[str, bytes | None]) -> None:
         for key, value in latest.items():
             event = msgspec.json.decode(value, type=ENRICHED[stream]) if value else None
-            file_doubts(self._store, stream, key, event, self._tasks)
+            index_unsure_values(self._store, stream, key, event, self._tasks)
             if stream == "pages":
-                file_page(self._store, key, event)
+                index_page(self._store, key, event)
             elif stream == "companies":
                 self._company(key, event)
 
@@ -77,7 +77,7 @@ class Filing:
                 for (day, site, topic), count in reading_of(profile).items():
                     reads[day, site, topic] += sign * count
                     reads[day, "", topic] += sign * count
-                    capped[day, site, topic] += sign * min(count, MOST_A_DAY)
+                    capped[day, site, topic] += sign * min(count, MAX_A_DAY)
         store.each("DELETE FROM terms WHERE term=? AND profile=?", gone)
         store.each("REPLACE INTO terms VALUES (?, ?, ?)", sorted(added))
         store.each(

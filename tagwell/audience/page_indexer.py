@@ -6,16 +6,16 @@ from typing import Any
 
 import msgspec
 
-from tagwell.audience.store import Store
+from tagwell.audience.store import ReadStore
 from tagwell.audience.terms import ENTITY, site_of, term
 from tagwell_core.text import digest, fold
 from tagwell_streams.events import TOPIC_TASK, Enriched
-from tagwell_streams.stages.profiles.visits import MOST_ENTITIES
+from tagwell_streams.stages.profiles.visits import MAX_ENTITIES
 
 EMBEDDED_CHARACTERS = 8000
 
 
-def file_page(store: Store, url: str, event: Enriched | None) -> None:
+def index_page(store: ReadStore, url: str, event: Enriched | None) -> None:
     columns, site = "id, day, topics, entities, digest, text, vector", site_of(url)
     found = store.all(f"DELETE FROM pages WHERE url=? RETURNING {columns}", url)
     old: Any = found[0] if found else (None,) * 7
@@ -36,16 +36,22 @@ def file_page(store: Store, url: str, event: Enriched | None) -> None:
     published = msgspec.convert(record.get("published_at"), datetime | None)
     day = published.toordinal() if published else day or event.at.toordinal()
     topics = [x.id for x in event.tags[TOPIC_TASK].labels] if TOPIC_TASK in event.tags else []
-    entities = [x.id for x in event.entities[:MOST_ENTITIES]]
+    entities = [x.id for x in event.entities[:MAX_ENTITIES]]
     values = row, url, site, record.get("title"), day, topics, entities, digest(words), text, vector
     row = store.one("INSERT INTO pages VALUES (?,?,?,?,?,?,?,?,?,?) RETURNING id", *values)
-    names = ((x.id, x.name, fold(x.name)) for x in event.entities[:MOST_ENTITIES])
+    names = ((x.id, x.name, fold(x.name)) for x in event.entities[:MAX_ENTITIES])
     store.each("INSERT OR IGNORE INTO entities VALUES (?, ?, ?, 0)", names)
     _count(store, 1, row, site, day, topics, entities)
 
 
 def _count(
-    store: Store, sign: int, page: int, site: str, day: int, topics: Sequence[str], ids: list[str]
+    store: ReadStore,
+    sign: int,
+    page: int,
+    site: str,
+    day: int,
+    topics: Sequence[str],
+    ids: list[str],
 ) -> None:
     terms = [*topics, *(term(ENTITY, x) for x in ids)]
     change = "INSERT INTO page_topics VALUES (?, ?, ?, ?)"

@@ -15,9 +15,9 @@ from tagwell.audience.vector_index import Vector
 from tagwell_core.errors import TagwellError
 from tagwell_streams.events import TOPIC_TASK
 
-MOST_FOUND, MOST_NEWEST = 100, 1000
+MAX_FOUND, MAX_NEWEST = 100, 1000
 LATEST_READS = 20
-FEWEST_READS = 10
+MIN_READS = 10
 """A topic with fewer recent reads is ranked last, since its figures are noise."""
 COLUMNS = "url, title, p.day, topics"
 Site = Annotated[str | None, msgspec.Meta(description="Only pages of this host.")]
@@ -25,7 +25,7 @@ Topic = Annotated[str | None, msgspec.Meta(description="Only pages of this topic
 Entity = Annotated[str | None, msgspec.Meta(description="The id of an entity.")]
 
 
-class Page(msgspec.Struct, frozen=True):
+class PageSummary(msgspec.Struct, frozen=True):
     url: str
     title: str | None
     published: date
@@ -42,7 +42,7 @@ class Demand(msgspec.Struct, frozen=True):
     growth: float | None
 
 
-def related(reader: Reader, url: str, site: Site = None, topic: Topic = None) -> Rows[Page]:
+def related(reader: Reader, url: str, site: Site = None, topic: Topic = None) -> Rows[PageSummary]:
     """The pages nearest in meaning to a page, without copies of it."""
     return _nearest(reader, reader.known_vector(url), [reader.url(url)], site, topic)
 
@@ -53,7 +53,7 @@ def search(
     site: Site = None,
     topic: Topic = None,
     entity: Entity = None,
-) -> Rows[Page]:
+) -> Rows[PageSummary]:
     """The pages nearest in meaning to a phrase, or else a topic's or an entity's newest pages."""
     if phrase is not None and entity is None:
         return _nearest(reader, reader.phrase_vector(phrase), [], site, topic)
@@ -65,8 +65,8 @@ def search(
         "SELECT day, page FROM page_topics WHERE topic=?1 AND (?2 IS NULL OR site = ?2) "
         "ORDER BY day DESC, page DESC LIMIT ?3"
     )
-    found = {row for name in terms for row in reader.store.all(newest, name, site, MOST_NEWEST)}
-    rows = [row for _, row in sorted(found, reverse=True)[:MOST_NEWEST]]
+    found = {row for name in terms for row in reader.store.all(newest, name, site, MAX_NEWEST)}
+    rows = [row for _, row in sorted(found, reverse=True)[:MAX_NEWEST]]
     query = f"SELECT {COLUMNS} FROM pages p WHERE id=?"
     return Rows(
         len(rows),
@@ -76,7 +76,9 @@ def search(
     )
 
 
-def next_pages(reader: Reader, visitor: str, site: Site = None, topic: Topic = None) -> Rows[Page]:
+def next_pages(
+    reader: Reader, visitor: str, site: Site = None, topic: Topic = None
+) -> Rows[PageSummary]:
     """The unread pages nearest to what a visitor has read of late."""
     profile, vectors = reader.profile(visitor), []
     for read in profile.reads[-LATEST_READS:]:
@@ -114,18 +116,18 @@ def demand(
         return Demand(topic, taxonomy[topic].name, reads, pages[topic], each, growth)
 
     rows = [row(topic) for topic in sorted(recent) if topic]
-    return Rows.of(sorted(rows, key=lambda x: (x.reads < FEWEST_READS, -(getattr(x, by) or 0))))
+    return Rows.of(sorted(rows, key=lambda x: (x.reads < MIN_READS, -(getattr(x, by) or 0))))
 
 
 def _nearest(
     reader: Reader, vector: Vector, read: Collection[str], site: str | None, topic: str | None
-) -> Rows[Page]:
+) -> Rows[PageSummary]:
     topics, site = reader.under(TOPIC_TASK, [topic]) if topic else None, _host(site)
     copies = "SELECT digest FROM pages WHERE url IN (SELECT value FROM json_each(?))"
     seen = {content for (content,) in reader.store.all(copies, list(read))}
     query = f"SELECT digest, site, {COLUMNS} FROM pages p WHERE vector=?"
 
-    def found() -> Iterator[Page]:
+    def found() -> Iterator[PageSummary]:
         for row, closeness in reader.index.nearest(vector):
             for content, host, *values in reader.store.all(query, row):
                 page = msgspec.structs.replace(_page(*values), closeness=closeness)
@@ -134,11 +136,11 @@ def _nearest(
                     seen.add(content)
                     yield page
 
-    return Rows.of(list(islice(found(), MOST_FOUND)))
+    return Rows.of(list(islice(found(), MAX_FOUND)))
 
 
-def _page(url: str, title: str | None, day: int, topics: str) -> Page:
-    return Page(url, title, date.fromordinal(day), msgspec.json.decode(topics))
+def _page(url: str, title: str | None, day: int, topics: str) -> PageSummary:
+    return PageSummary(url, title, date.fromordinal(day), msgspec.json.decode(topics))
 
 
 def _host(site: str | None) -> str | None:

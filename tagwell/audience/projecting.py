@@ -16,7 +16,7 @@ from tagwell.config.home import Home
 from tagwell.readers.panels import COLUMNS, panel_of
 from tagwell.readers.rows import Row, read_rows
 from tagwell_models.interface import COMPANY_NAMES, ENTITIES
-from tagwell_models.results import Found
+from tagwell_models.results import EntityResult
 from tagwell_streams.events import TOPIC_TASK
 from tagwell_trainers.projection.panel import Panel
 from tagwell_trainers.projection.results import Projection
@@ -51,7 +51,7 @@ def project(home: Home, source: Panel, destination: Panel, target: str, checks: 
         for name in (ENTITIES, COMPANY_NAMES) if texts else ():
             answers = await models.infer(await models.live(name), [x[:LONGEST_ITEM] for x in texts])
             for ids, answer in zip(found, answers, strict=True):
-                if isinstance(answer, Found):
+                if isinstance(answer, EntityResult):
                     ids.update(x.id for x in answer.entities)
         return list(map(frozenset, found))
 

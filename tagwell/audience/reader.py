@@ -6,7 +6,7 @@ from typing import Generic, TypeVar
 
 from tagwell.audience.columns import Columns
 from tagwell.audience.indexer import read_profile
-from tagwell.audience.store import Store
+from tagwell.audience.store import ReadStore
 from tagwell.audience.vector_index import Embedder, PageIndex, Vector, unpack
 from tagwell.config.home import Home
 from tagwell_core.errors import TagwellError
@@ -36,7 +36,7 @@ class Rows(Generic[T]):
 
 
 class Reader:
-    def __init__(self, home: Home, store: Store) -> None:
+    def __init__(self, home: Home, store: ReadStore) -> None:
         self.home, self.store, self.settings = home, store, home.settings.audience
         self.columns, self.index = Columns(store), PageIndex(store)
         self.embed = Embedder(home.settings.models)

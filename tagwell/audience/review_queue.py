@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from tagwell.audience.store import Store
+from tagwell.audience.store import ReadStore
 from tagwell_core.text import digest, fold
 from tagwell_models.tasks import Task
 from tagwell_streams.events import Enriched
@@ -11,8 +11,8 @@ LONGEST_TEXT = 2000
 """A record with a longer text is corrected by its key, so only the start of the text is kept."""
 
 
-def file_doubts(
-    store: Store, stream: str, key: str, event: Enriched | None, tasks: Mapping[str, Task]
+def index_unsure_values(
+    store: ReadStore, stream: str, key: str, event: Enriched | None, tasks: Mapping[str, Task]
 ) -> None:
     now = {}
     for name, tag in event.tags.items() if event else ():

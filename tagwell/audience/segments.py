@@ -41,7 +41,7 @@ class Segment(msgspec.Struct, frozen=True):
     """Why it can't be counted now."""
 
 
-class Member(msgspec.Struct, frozen=True):
+class SegmentMember(msgspec.Struct, frozen=True):
     visitor: str
     last_seen: datetime
     account: str | None
@@ -82,11 +82,11 @@ def delete_segment(reader: Reader, name: str) -> Segment:
     return segment
 
 
-def visitors(reader: Reader, where: Where = ()) -> Rows[Member]:
+def visitors(reader: Reader, where: Where = ()) -> Rows[SegmentMember]:
     """The visitors who meet all the conditions. Bots never do."""
     mask = matching(reader, _conditions(reader, where))
 
-    def between(start: int, stop: int) -> list[Member]:
+    def between(start: int, stop: int) -> list[SegmentMember]:
         found = _profiles(reader, np.flatnonzero(mask)[start:stop].tolist())
         return [_member(reader, profile) for profile in found]
 
@@ -134,12 +134,12 @@ def _profiles(reader: Reader, rows: list[int]) -> list[Profile]:
     return [read_profile(event) for (event,) in reader.store.all(query, rows) if event]
 
 
-def _member(reader: Reader, profile: Profile) -> Member:
+def _member(reader: Reader, profile: Profile) -> SegmentMember:
     tasks = [n for n, task in reader.home.settings.tasks.items() if task.stream == "registrations"]
     tags = {n: reader.taxonomy(n).current(profile.tags.get(n, ())) for n in tasks}
     key, name = (profile.account.id, profile.account.name) if profile.account else (None, None)
     topics = [x.id for x in _sum(reader, [profile], profile.at.toordinal())]
-    return Member(profile.key, profile.at, key, name, tags, topics)
+    return SegmentMember(profile.key, profile.at, key, name, tags, topics)
 
 
 def _sum(reader: Reader, profiles: Sequence[Profile], day: int | None = None) -> list[Interest]:

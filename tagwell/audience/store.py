@@ -87,7 +87,7 @@ class StoreRebuilt(TagwellError):
         super().__init__("Another process is rebuilding the read store. Run this again.")
 
 
-class Store:
+class ReadStore:
     """One connection, for one thread at a time."""
 
     def __init__(self, folder: Path) -> None:

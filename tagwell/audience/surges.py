@@ -11,15 +11,15 @@ from scipy.stats import binom, false_discovery_control
 from tagwell.audience.indexer import read_profile
 from tagwell.audience.reader import EARLIER_DAYS, RECENT_DAYS, Reader, Rows
 from tagwell.audience.segments import leading_accounts
-from tagwell.audience.terms import MOST_A_DAY, reading_of
+from tagwell.audience.terms import MAX_A_DAY, reading_of
 from tagwell_core.text import digest
 from tagwell_models.taxonomy.tree import Taxonomy
 from tagwell_streams.events import TOPIC_TASK, Account, Profile, Surge
 from tagwell_streams.log import Log
-from tagwell_streams.stages.profiles.visitor import MOST_READS
+from tagwell_streams.stages.profiles.visitor import MAX_READS
 
 STREAM = "events.surges"
-LEAST_LIFT = 2
+MIN_LIFT = 2
 FALSE_DISCOVERIES = 0.01
 SHOWN_PAGES = 5
 PERIODS = EARLIER_DAYS / RECENT_DAYS
@@ -56,7 +56,7 @@ def surges(reader: Reader) -> Rows[Surge]:
     sure = [
         msgspec.structs.replace(x, p_value=float(f"{chance:.2g}"))
         for x, chance, rate in zip(found, chances, false_discovery_control(chances), strict=True)
-        if rate <= FALSE_DISCOVERIES and x.reads >= LEAST_LIFT * x.expected
+        if rate <= FALSE_DISCOVERIES and x.reads >= MIN_LIFT * x.expected
     ]
     return Rows.of(sorted(sure, key=lambda x: (x.p_value, x.id)))
 
@@ -118,7 +118,7 @@ def _candidates(reader: Reader) -> Iterator[Surge]:
         for profile in (x for x in people if _is_whole(x, first)):
             for (day, site, topic), count in reading_of(profile).items():
                 if day > first:
-                    own.add(taxonomy, day > border, site, topic, min(count, MOST_A_DAY))
+                    own.add(taxonomy, day > border, site, topic, min(count, MAX_A_DAY))
             recent = (x for x in profile.reads if x.at.toordinal() > border)
             read = {(topic, x.url) for x in recent for topic in taxonomy.current(x.topics)}
             readers.update({topic for topic, _ in read})
@@ -148,4 +148,4 @@ def _candidates(reader: Reader) -> Iterator[Surge]:
 
 def _is_whole(profile: Profile, first: int) -> bool:
     """A profile that is full has lost older reads, and would always seem to surge."""
-    return len(profile.reads) < MOST_READS or profile.reads[0].at.toordinal() <= first
+    return len(profile.reads) < MAX_READS or profile.reads[0].at.toordinal() <= first

@@ -4,8 +4,8 @@ import asyncio
 import time
 from pathlib import Path
 
-from tagwell.audience.indexer import STREAMS, Filing
-from tagwell.audience.store import Store, StoreRebuilt
+from tagwell.audience.indexer import STREAMS, Indexer
+from tagwell.audience.store import ReadStore, StoreRebuilt
 from tagwell.config.home import Home
 from tagwell_core.text import digest
 from tagwell_streams.log import Log, batches
@@ -18,13 +18,13 @@ async def store_folder(home: Home, log: Log) -> Path:
     return home.path / "audience" / digest(await log.name())[:12]
 
 
-async def catch_up(home: Home, store: Store, log: Log) -> None:
+async def catch_up(home: Home, store: ReadStore, log: Log) -> None:
     half_life = home.settings.audience.half_life_days
     recipe = digest(home.settings.models.encoder, str(float(half_life)))
     if store.read_up_to and store.fact("recipe") != recipe:
         raise StoreRebuilt
     await asyncio.to_thread(store.start_again_unless, recipe)
-    filing, began = Filing(store, half_life, home.settings.tasks), time.time()
+    filing, began = Indexer(store, half_life, home.settings.tasks), time.time()
     generation = store.version[0]
     for stream in STREAMS:
         positions, written = store.positions(stream), (await log.backlog(stream)).written

@@ -12,7 +12,7 @@ PERSON = "person"
 ACCOUNT = "account"
 """Its value is the account's row."""
 ENTITY = "entity"
-MOST_A_DAY = 3
+MAX_A_DAY = 3
 """Of one person's reads of a topic that count towards a surge, so that a binge is none."""
 Cell = tuple[int, str, str]
 """A day, a site and a topic."""

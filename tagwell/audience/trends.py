@@ -14,14 +14,14 @@ from tagwell_streams.events import TOPIC_TASK
 WEEKS = (RECENT_DAYS + EARLIER_DAYS) // 7
 PLACED_BY = 8
 """How many of a topic's newest pages give it its place on the map."""
-MOST_ENTITIES = 1000
+MAX_ENTITIES = 1000
 WEEKLY = (
     "SELECT max(0, ?1 - day) / 7, sum({0}) FROM {1} "
     "WHERE site='' AND topic=?2 AND day > ?1 - ?3 * 7 GROUP BY 1"
 )
 
 
-class Topic(msgspec.Struct, frozen=True):
+class TopicTrend(msgspec.Struct, frozen=True):
     """`reads` is by week, the latest last. Topics with near `place`s have pages that are alike."""
 
     id: str
@@ -31,7 +31,7 @@ class Topic(msgspec.Struct, frozen=True):
     place: tuple[float, float] | None
 
 
-class Entity(msgspec.Struct, frozen=True):
+class EntityTrend(msgspec.Struct, frozen=True):
     """`published` is its pages by week, the latest last."""
 
     id: str
@@ -40,7 +40,7 @@ class Entity(msgspec.Struct, frozen=True):
     published: list[int]
 
 
-def topics(reader: Reader) -> Rows[Topic]:
+def topics(reader: Reader) -> Rows[TopicTrend]:
     """The topics that have pages or reads, the most read first."""
     store, taxonomy, today = reader.store, reader.taxonomy(TOPIC_TASK), reader.store.today
     pages, reads = Counter[str](), defaultdict[str, np.ndarray](lambda: np.zeros(WEEKS, int))
@@ -58,22 +58,22 @@ def topics(reader: Reader) -> Rows[Topic]:
         vectors[now] += [unpack(x) for (x,) in store.all(newest, label.id, PLACED_BY)]
     places = _places({x: np.mean(found, axis=0) for x, found in vectors.items() if found})
     rows = [
-        Topic(x, taxonomy[x].name, count, reads[x].tolist(), places.get(x))
+        TopicTrend(x, taxonomy[x].name, count, reads[x].tolist(), places.get(x))
         for x, count in pages.items()
         if count or reads[x].any()
     ]
     return Rows.of(sorted(rows, key=lambda x: (-sum(x.reads), -x.pages, x.id)))
 
 
-def entities(reader: Reader) -> Rows[Entity]:
+def entities(reader: Reader) -> Rows[EntityTrend]:
     """The 1,000 entities that the most pages are about."""
     store = reader.store
     query = "SELECT id, name, pages FROM entities WHERE pages > 0 ORDER BY pages DESC LIMIT ?"
-    found = store.all(query, MOST_ENTITIES)
+    found = store.all(query, MAX_ENTITIES)
     today = store.one("SELECT max(day) FROM publishing WHERE site='' AND topic='' AND pages > 0")
 
-    def row(key: str, name: str, pages: int) -> Entity:
-        return Entity(
+    def row(key: str, name: str, pages: int) -> EntityTrend:
+        return EntityTrend(
             key, name, pages, _weekly(reader, "pages", "publishing", term(ENTITY, key), today)
         )
 

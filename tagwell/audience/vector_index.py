@@ -12,7 +12,7 @@ import numpy as np
 from more_itertools import chunked
 from numpy.typing import NDArray
 
-from tagwell.audience.store import Store
+from tagwell.audience.store import ReadStore
 from tagwell_core.atomic import atomic_path
 from tagwell_models.encoders.loading import base_encoder
 from tagwell_models.encoders.text_encoder import TextEncoder
@@ -25,10 +25,10 @@ from usearch.index import Index
 logger = logging.getLogger(__name__)
 Vector = NDArray[np.float32]
 TOKENS = 1024
-PAGES_AT_A_TIME = 16
+PAGE_BATCH_SIZE = 16
 SAVE_AFTER = 2000
 """Changes. A process that opens the saved index makes the later ones itself."""
-FIRST_SEARCHED, MOST_SEARCHED = 128, 32_768
+FIRST_SEARCHED, MAX_SEARCHED = 128, 32_768
 FORMAT = b"tagwell-index/2"
 """A saved index is USearch's bytes, then this, then the SHA-256 of those bytes."""
 TRAILER_BYTES = len(FORMAT) + hashlib.sha256().digest_size
@@ -45,10 +45,10 @@ class Embedder:
     def __call__(self, texts: Sequence[str]) -> Vector:
         return self._encoder.embed(texts)
 
-    def embed_some(self, store: Store) -> int:
+    def embed_some(self, store: ReadStore) -> int:
         """Returns how many pages it took. A page that changes meanwhile keeps waiting."""
         waiting = "SELECT id, digest, text FROM pages WHERE text IS NOT NULL LIMIT ?"
-        if not (pages := store.all(waiting, PAGES_AT_A_TIME)):
+        if not (pages := store.all(waiting, PAGE_BATCH_SIZE)):
             return 0
         vectors = self([text for *_, text in pages])
         with store.transaction():
@@ -57,7 +57,7 @@ class Embedder:
         return len(pages)
 
 
-def put_vector(store: Store, page: int, content: str, vector: Vector) -> None:
+def put_vector(store: ReadStore, page: int, content: str, vector: Vector) -> None:
     if store.one("SELECT 1 FROM pages WHERE id=? AND digest=? AND vector IS NULL", page, content):
         adding = "INSERT INTO vectors VALUES (NULL, ?) RETURNING id"
         row = store.one(adding, vector.astype(np.float16).tobytes())
@@ -71,7 +71,7 @@ def unpack(stored: bytes) -> Vector:
 class PageIndex:
     """Its keys are rows of `vectors`. None is used twice, so a new text is a new key."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: ReadStore) -> None:
         self._store = store
         self._generation: str | None = None
         self._index: Index | None = None
@@ -81,7 +81,7 @@ class PageIndex:
         """Rows of `vectors` with their cosine, nearest first. It searches further when asked."""
         self.follow()
         count, given = FIRST_SEARCHED, set()
-        while self._index is not None and count <= MOST_SEARCHED:
+        while self._index is not None and count <= MAX_SEARCHED:
             found = self._index.search(vector, count)
             for key, distance in zip(found.keys.tolist(), found.distances.tolist(), strict=True):
                 if key not in given:

@@ -41,9 +41,9 @@ def discover(
         raise typer.BadParameter("Give either --afresh or --previous.")
     home = Home.open()
     home.task(task)
-    from tagwell.services.discovery.discover import Choices, discover_topics
+    from tagwell.services.discovery.discover import DiscoverOptions, discover_topics
 
-    choices = Choices(
+    choices = DiscoverOptions(
         task=task,
         method=method,
         topics=topics,

@@ -12,10 +12,10 @@ def send(stream: InputStream, file: File, kafka: Kafka = None) -> None:
     from tagwell.cli.terminal import say
     from tagwell.config.connections import open_log
     from tagwell.config.home import Home
-    from tagwell.services.send import Sent, send_file
+    from tagwell.services.send import SendSummary, send_file
     from tagwell_streams.topics import INPUTS, check_stream
 
-    async def run() -> Sent:
+    async def run() -> SendSummary:
         home = Home.open()
         async with open_log(home, kafka) as log:
             return await send_file(log, stream, file, home.settings)

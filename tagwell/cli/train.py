@@ -54,9 +54,11 @@ def train(
         elif file is None:
             raise TagwellError(f"Give a file of labels: tagwell train {task} FILE")
         else:
-            from tagwell.services.train import Choices, train_file
+            from tagwell.services.train import TrainOptions, train_file
 
-            choices = Choices(method, taxonomy, multi_label, template, precision, minutes, kafka)
+            choices = TrainOptions(
+                method, taxonomy, multi_label, template, precision, minutes, kafka
+            )
             train_file(home, task, file, choices)
     except KeyboardInterrupt:
         say("Stopped. Run the same command to go on from here.")

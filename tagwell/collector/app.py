@@ -16,7 +16,7 @@ from prometheus_client import Counter
 
 from tagwell.collector import segment
 from tagwell.collector.keys import Hosts, Keys, header_key
-from tagwell.collector.refusals import Refused, refusals
+from tagwell.collector.refusals import CollectorRefusal, refusals
 from tagwell.collector.settings import CollectorSettings
 from tagwell.readers.objects import split_json
 from tagwell_streams.dead_letters import dead_letter
@@ -27,7 +27,7 @@ from tagwell_streams.topics import INPUTS, MIB
 
 logger = logging.getLogger(__name__)
 MAX_SEGMENT_BYTES, MAX_HELD_BYTES = MIB, 256 * MIB
-MOST_ROWS = 10_000
+MAX_ROWS = 10_000
 MAX_SHARED_BYTES = 4 * MIB
 """Of a batch's context times its calls, since each call gets a copy."""
 READ_SECONDS, WRITE_SECONDS, RETRY_SECONDS = 30, 10, 5
@@ -68,10 +68,12 @@ class Collector:
             try:
                 envelope = _envelope(body)
             except UNREADABLE as error:
-                raise Refused(400, f"The body is not a JSON object of Segment's: {error}") from None
+                raise CollectorRefusal(
+                    400, f"The body is not a JSON object of Segment's: {error}"
+                ) from None
             hosts = self._keys.hosts(header_key(request) or envelope.write_key)
             if kind == "batch" and envelope.batch is None:
-                raise Refused(400, "The body has no `batch`.")
+                raise CollectorRefusal(400, "The body has no `batch`.")
             calls = _bounded(envelope.batch or []) if kind == "batch" else [msgspec.Raw(body)]
             if hosts:
                 self._keys.admit(request, hosts, len(calls))
@@ -80,14 +82,16 @@ class Collector:
 
     async def plain(self, request: web.Request) -> web.Response:
         if self._keys.hosts(header_key(request)):
-            raise Refused(403, "This needs the secret write key.")
+            raise CollectorRefusal(403, "This needs the secret write key.")
         if (stream := request.match_info["stream"]) not in INPUTS:
-            raise Refused(404, f"The streams are {', '.join(INPUTS)}.")
+            raise CollectorRefusal(404, f"The streams are {', '.join(INPUTS)}.")
         with self._holding(MAX_BYTES, request):
             try:
                 rows = _bounded(split_json(await _read(request, MAX_BYTES)))
             except ValueError as error:
-                raise Refused(400, f"The body is neither JSON nor JSON Lines: {error}") from None
+                raise CollectorRefusal(
+                    400, f"The body is neither JSON nor JSON Lines: {error}"
+                ) from None
             # With one key they share a partition, so of two rows of a record the later wins.
             key = uuid.uuid4().bytes
             outputs = [Output(stream, key, bytes(row)) for row in rows]
@@ -96,7 +100,9 @@ class Collector:
     async def settings(self, request: web.Request) -> web.Response:
         """Segment's browser library asks here where to send."""
         if not self._keys.hosts(key := request.match_info["key"]):
-            raise Refused(403, "Never give a browser the secret key. Its key is the site's host.")
+            raise CollectorRefusal(
+                403, "Never give a browser the secret key. Its key is the site's host."
+            )
         secure = request.secure or request.headers.get("X-Forwarded-Proto") == "https"
         ours = {"apiKey": key, "apiHost": f"{request.host}/v1", "protocol": "http" + "s" * secure}
         metrics = {"sampleRate": 0}
@@ -136,7 +142,7 @@ class Collector:
             except segment.Forbidden as reason:
                 if kind != "batch":
                     EVENTS.labels("forbidden").inc()
-                    raise Refused(403, str(reason)) from None
+                    raise CollectorRefusal(403, str(reason)) from None
                 outcomes["forbidden"] += 1
             except UNREADABLE as error:
                 origin = Origin(f"collector:{request_id.hex()}", 0, number)
@@ -152,7 +158,7 @@ class Collector:
         except Exception as error:
             # Whatever went wrong, the sender must keep the events and try again.
             logger.warning("The log took no events: %r", error)
-            raise Refused(503, "The log is not taking events.", RETRY_SECONDS) from error
+            raise CollectorRefusal(503, "The log is not taking events.", RETRY_SECONDS) from error
         for outcome, count in outcomes.items():
             EVENTS.labels(outcome).inc(count)
         return web.json_response({"success": True, **outcomes})
@@ -162,7 +168,7 @@ class Collector:
         packed = "Content-Encoding" in request.headers
         size = limit if packed else min(limit, request.content_length or limit)
         if self._held + size > MAX_HELD_BYTES:
-            raise Refused(503, "The collector is overloaded.", RETRY_SECONDS)
+            raise CollectorRefusal(503, "The collector is overloaded.", RETRY_SECONDS)
         self._held += size
         try:
             yield
@@ -176,25 +182,27 @@ async def _read(request: web.Request, limit: int) -> bytes:
         async with asyncio.timeout(READ_SECONDS):
             return await request.clone(client_max_size=limit + 1).read()
     except web.HTTPRequestEntityTooLarge:
-        raise Refused(413, f"A body may have {limit:,} bytes, unpacked.") from None
+        raise CollectorRefusal(413, f"A body may have {limit:,} bytes, unpacked.") from None
     except TimeoutError:
-        raise Refused(503, "The body took too long to arrive.", RETRY_SECONDS) from None
+        raise CollectorRefusal(503, "The body took too long to arrive.", RETRY_SECONDS) from None
 
 
-def _shared_context(envelope: segment.Envelope, calls: int) -> segment.Context | None:
+def _shared_context(envelope: segment.Envelope, calls: int) -> segment.CallContext | None:
     """The parts of a batch's context that Tagwell reads, or None if it has no valid one."""
     try:
-        shared = msgspec.convert(envelope.context, segment.Context)
+        shared = msgspec.convert(envelope.context, segment.CallContext)
     except msgspec.ValidationError:
         return None
     if len(msgspec.json.encode(shared)) * calls > MAX_SHARED_BYTES:
-        raise Refused(413, f"A batch's context times its calls may be {MAX_SHARED_BYTES:,} bytes.")
+        raise CollectorRefusal(
+            413, f"A batch's context times its calls may be {MAX_SHARED_BYTES:,} bytes."
+        )
     return shared
 
 
 def _bounded(rows: Sequence[msgspec.Raw]) -> Sequence[msgspec.Raw]:
-    if len(rows) > MOST_ROWS:
-        raise Refused(413, f"A request may have {MOST_ROWS:,} events.")
+    if len(rows) > MAX_ROWS:
+        raise CollectorRefusal(413, f"A request may have {MAX_ROWS:,} events.")
     return rows
 
 

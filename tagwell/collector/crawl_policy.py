@@ -20,7 +20,7 @@ from tagwell_streams.intake.urls import canonical_url
 
 logger = logging.getLogger(__name__)
 AGENT = "Tagwell"
-SECONDS, MOST_REDIRECTS = 20, 5
+SECONDS, MAX_REDIRECTS = 20, 5
 ROBOTS_BYTES, ROBOTS_SECONDS = 512 * 1024, 3600
 BUSY_SECONDS, LONGEST_PAUSE = 10, 3600
 
@@ -87,7 +87,7 @@ class PoliteClient:
         self, url: str, limit: int, headers: Mapping[str, str] | None, *, obey_robots: bool
     ) -> Answer:
         """Request a URL and each that it redirects to. Every step is checked like the first."""
-        for _ in range(MOST_REDIRECTS + 1):
+        for _ in range(MAX_REDIRECTS + 1):
             host = host_of(url)
             if host is None or host not in self._hosts:
                 raise Skipped(f"it leads to {host or 'a host'}, which is not in collector.sites")

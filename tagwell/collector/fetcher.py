@@ -16,7 +16,7 @@ from prometheus_client import Counter
 from w3lib.encoding import html_to_unicode
 
 from tagwell.collector.crawl_policy import AGENT, Answer, Failed, PoliteClient, Skipped
-from tagwell.collector.frontier import Frontier, Link, Page
+from tagwell.collector.frontier import Frontier, FrontierEntry, Link
 from tagwell.collector.settings import origins
 from tagwell.collector.sitemaps import listed_pages
 from tagwell.config.home import Home
@@ -163,7 +163,7 @@ class Fetcher:
             self._frontier.done(page)
             await asyncio.sleep(0)
 
-    async def _fetch(self, page: Page) -> tuple[str, Page]:
+    async def _fetch(self, page: FrontierEntry) -> tuple[str, FrontierEntry]:
         conditions = {"If-None-Match": page.etag, "If-Modified-Since": page.modified}
         headers = {"Accept": "text/html"} | {k: v for k, v in conditions.items() if v}
         answer = await self._client.get(page.request_url, MAX_PAGE_BYTES, headers)
@@ -171,7 +171,7 @@ class Fetcher:
             return "unchanged", page
         if answer.status in (404, 410) and page.digest:
             await self._publish(page.url, deleted=True)
-            return "deleted", Page(page.url, page.request_url)
+            return "deleted", FrontierEntry(page.url, page.request_url)
         if answer.status != 200:
             raise Skipped(f"it answered {answer.status}")
         if "html" not in answer.headers.get("Content-Type", "").lower():

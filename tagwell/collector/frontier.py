@@ -10,10 +10,10 @@ from typing import NamedTuple
 from tagwell_core.sqlite import open_versioned
 
 FORMAT = 2
-MOST_WAITING = 10_000
+MAX_WAITING = 10_000
 """Of one site's viewed pages. Anyone can report a view of any URL on it."""
 VIEWED, LISTED = 0, 1
-MOST_FAILURES, FIRST_RETRY_SECONDS = 5, 30
+MAX_FAILURES, FIRST_RETRY_SECONDS = 5, 30
 TABLES = """
 CREATE TABLE positions (stream TEXT, part INTEGER, next INTEGER, PRIMARY KEY (stream, part));
 -- `rank` is null unless the page waits. `theirs` is a page that a producer sends.
@@ -40,7 +40,7 @@ class Link(NamedTuple):
         return self.url.split("/", 3)[2]
 
 
-class Page(NamedTuple):
+class FrontierEntry(NamedTuple):
     url: str
     request_url: str
     etag: str | None = None
@@ -77,7 +77,7 @@ class Frontier:
 
     def viewed(self, host: str, links: Iterable[Link], refetch_seconds: float) -> None:
         now, counting = time.time(), "SELECT count(*) FROM pages WHERE host=? AND rank=?"
-        room = MOST_WAITING - self.sql.execute(counting, [host, VIEWED]).fetchone()[0]
+        room = MAX_WAITING - self.sql.execute(counting, [host, VIEWED]).fetchone()[0]
         for link in links:
             if room > 0:
                 room -= self.sql.execute(
@@ -99,18 +99,18 @@ class Frontier:
                 ((x.url, x.host, changed, LISTED, x.request_url) for x, changed in entries),
             )
 
-    def next(self, host: str) -> Page | None:
+    def next(self, host: str) -> FrontierEntry | None:
         row = self.sql.execute(
             "SELECT url, coalesce(request_url, url), etag, modified, digest FROM pages "
             "WHERE host=? AND rank IS NOT NULL AND due <= ? ORDER BY rank, due LIMIT 1",
             [host, time.time()],
         ).fetchone()
-        return row and Page(*row)
+        return row and FrontierEntry(*row)
 
     def is_theirs(self, url: str) -> bool:
         return bool(self.sql.execute("SELECT theirs FROM pages WHERE url=?", [url]).fetchone()[0])
 
-    def done(self, page: Page) -> None:
+    def done(self, page: FrontierEntry) -> None:
         with self.sql:
             self.sql.execute(
                 "UPDATE pages SET etag=?2, modified=?3, digest=?4, fetched=?5, rank=NULL, "
@@ -118,11 +118,11 @@ class Frontier:
                 [page.url, page.etag, page.modified, page.digest, time.time()],
             )
 
-    def failed(self, page: Page) -> None:
+    def failed(self, page: FrontierEntry) -> None:
         """It is tried less and less often, and in the end only when it is viewed again."""
         with self.sql:
             self.sql.execute(
                 "UPDATE pages SET due = ? + (? << 2 * min(failures, ?3)), failures = failures + 1, "
                 "rank = iif(failures < ?3, rank, NULL) WHERE url=?4",
-                [time.time(), FIRST_RETRY_SECONDS, MOST_FAILURES, page.url],
+                [time.time(), FIRST_RETRY_SECONDS, MAX_FAILURES, page.url],
             )

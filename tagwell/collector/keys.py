@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from aiohttp import web
 from filelock import FileLock
 
-from tagwell.collector.refusals import Refused
+from tagwell.collector.refusals import CollectorRefusal
 from tagwell.collector.settings import CollectorSettings, host_of, origins
 from tagwell.config.home import Home
 
@@ -69,7 +69,9 @@ class Keys:
             return None
         if hosts := self._sites.get((key or "").lower()):
             return hosts
-        raise Refused(401, f"The write key is neither {SECRET} nor a host in collector.sites.")
+        raise CollectorRefusal(
+            401, f"The write key is neither {SECRET} nor a host in collector.sites."
+        )
 
     def browser(self, request: web.Request, hosts: Hosts) -> Browser:
         """Find the page that a request with a public key comes from."""
@@ -80,7 +82,7 @@ class Keys:
     def admit(self, request: web.Request, hosts: Hosts, events: int) -> None:
         """Check where a browser's request comes from, and count it against the limits."""
         if "Origin" in request.headers and host_of(request.headers["Origin"]) not in hosts:
-            raise Refused(403, "This write key belongs to another site.")
+            raise CollectorRefusal(403, "This write key belongs to another site.")
         minute, second = divmod(int(time.time()), 60)
         if minute != self._minute:
             self._minute, self._counts = minute, Counter()
@@ -89,9 +91,11 @@ class Keys:
             (hosts, None): self._settings.site_events_a_minute,
         }
         if events > (most := min(limits.values())):
-            raise Refused(413, f"With a public key, a batch may have {most:,} events.")
+            raise CollectorRefusal(413, f"With a public key, a batch may have {most:,} events.")
         if any(self._counts[who] + events > limit for who, limit in limits.items()):
-            raise Refused(429, "Too many events for a public key.", retry_after=60 - second)
+            raise CollectorRefusal(
+                429, "Too many events for a public key.", retry_after=60 - second
+            )
         self._counts.update(dict.fromkeys(limits, max(1, events)))
 
 

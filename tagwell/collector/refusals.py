@@ -15,7 +15,7 @@ CODES = {
 }
 
 
-class Refused(Exception):
+class CollectorRefusal(Exception):
     def __init__(self, status: int, message: str, retry_after: int | None = None) -> None:
         super().__init__(message)
         self.status, self.retry_after = status, retry_after
@@ -26,10 +26,10 @@ async def refusals(request: web.Request, handler: Handler) -> web.StreamResponse
     try:
         return await handler(request)
     except web.HTTPClientError as error:
-        refused = Refused(error.status, error.reason)
+        refused = CollectorRefusal(error.status, error.reason)
     except web.RequestPayloadError:
-        refused = Refused(400, "The body can't be unpacked as its Content-Encoding says.")
-    except Refused as error:
+        refused = CollectorRefusal(400, "The body can't be unpacked as its Content-Encoding says.")
+    except CollectorRefusal as error:
         refused = error
     body = {"code": CODES.get(refused.status, CODES[400]), "message": str(refused)}
     response = web.json_response(body=msgspec.json.encode(body), status=refused.status)

@@ -20,7 +20,7 @@ SHORT |= {"a": "alias", "s": "screen"}
 TRUSTED_CLOCK, OLDEST = timedelta(minutes=5), timedelta(days=7)
 
 
-class Context(msgspec.Struct, rename="camel"):
+class CallContext(msgspec.Struct, rename="camel"):
     page: Fields | None = None
     user_agent: str | None = None
     traits: Fields | None = None
@@ -38,7 +38,7 @@ class Call(msgspec.Struct, rename="camel"):
     sent_at: str | float | None = None
     properties: Fields | None = None
     traits: Fields | None = None
-    context: Context | None = None
+    context: CallContext | None = None
 
 
 class Envelope(msgspec.Struct, rename="camel"):
@@ -54,11 +54,11 @@ class Forbidden(Exception):
     """A public key may not send this."""
 
 
-def merge_context(own: Context | None, shared: Context) -> Context:
+def merge_context(own: CallContext | None, shared: CallContext) -> CallContext:
     """Lay a call's context over its batch's, field by field."""
     if own is None:
         return shared
-    return Context(
+    return CallContext(
         page=(shared.page or {}) | (own.page or {}),
         user_agent=own.user_agent or shared.user_agent,
         traits=(shared.traits or {}) | (own.traits or {}),
@@ -69,7 +69,7 @@ def translate(
     call: Call, form_events: Collection[str], browser: Browser | None = None
 ) -> tuple[str, Fields] | None:
     """The stream and the row, or None for a call that Tagwell has no use for."""
-    context, properties = call.context or Context(), call.properties or {}
+    context, properties = call.context or CallContext(), call.properties or {}
     at = call.timestamp or call.original_timestamp
     common = {"id": call.message_id, "visitor": call.anonymous_id or call.user_id, "at": at}
     person = common | {"user_id": call.user_id}

@@ -16,7 +16,7 @@ from tagwell.collector.crawl_policy import Failed, PoliteClient, Skipped
 from tagwell_streams.topics import MIB
 
 logger = logging.getLogger(__name__)
-MAX_BYTES, MOST_SITEMAPS = 50 * MIB, 500
+MAX_BYTES, MAX_SITEMAPS = 50 * MIB, 500
 DATE_TAGS = {"url": "lastmod", "sitemap": "lastmod", "item": "pubDate", "entry": "updated"}
 """For each element that lists a URL, the child that says when it last changed."""
 Entries = list[tuple[str, str | None]]
@@ -25,14 +25,14 @@ Entries = list[tuple[str, str | None]]
 
 async def listed_pages(client: PoliteClient, origin: str) -> AsyncIterator[Entries]:
     named = list((await client.robots(f"{origin}/")).sitemaps)
-    urls = named[:MOST_SITEMAPS] or [f"{origin}/sitemap.xml"]
+    urls = named[:MAX_SITEMAPS] or [f"{origin}/sitemap.xml"]
     failure = None
     for url in urls:
         try:
             answer = await client.get(url, MAX_BYTES)
             if answer.status == 200:
                 pages, others = await asyncio.to_thread(_parse, answer.body, answer.url)
-                urls += [x for x, _ in others if x not in urls][: MOST_SITEMAPS - len(urls)]
+                urls += [x for x, _ in others if x not in urls][: MAX_SITEMAPS - len(urls)]
                 yield pages
         except (Skipped, etree.XMLSyntaxError, OSError, EOFError, zlib.error) as error:
             logger.warning("The sitemap %r is left out: %s", url[:200], error)
@@ -65,7 +65,7 @@ def _parse_xml(body: bytes, url: str) -> tuple[Entries, Entries]:
             changed = entry.findtext(f"{{*}}{DATE_TAGS[kind]}")
             (sitemaps if kind == "sitemap" else pages).append((link.strip(), changed))
         entry.clear()
-    return pages, sitemaps[:MOST_SITEMAPS]
+    return pages, sitemaps[:MAX_SITEMAPS]
 
 
 def _feed_link(entry: etree._Element, feed_url: str) -> str | None:

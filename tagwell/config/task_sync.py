@@ -21,7 +21,7 @@ from tagwell_models.tasks import Task
 from tagwell_models.taxonomy.tree import Taxonomy
 
 
-class Busy(TagwellError):
+class TaskLocked(TagwellError):
     """Another process holds the task's lock."""
 
 
@@ -31,7 +31,7 @@ def training_lock(home: Home, name: str) -> AbstractContextManager[object]:
     try:
         return FileLock(folder / ".lock").acquire(blocking=False)
     except Timeout:
-        raise Busy(f"{name} is being trained already. Wait for that run to end.") from None
+        raise TaskLocked(f"{name} is being trained already. Wait for that run to end.") from None
 
 
 def adopt(

@@ -12,13 +12,13 @@ import jinja2
 from aiohttp import web
 
 from tagwell.audience import pages, segments, surges, trends
-from tagwell.audience.asking import ROWS_AT_A_TIME
+from tagwell.audience.asking import ROW_BATCH_SIZE
 from tagwell.audience.reader import Reader, Rows, Unknown
 from tagwell.console import live, operations, projections, review
 from tagwell.console.endpoints import Endpoint, Listing, Paging, openapi
 from tagwell.readers.exports import CsvWriter
 from tagwell_core.errors import TagwellError
-from tagwell_models.serving.guards import Refused, reply
+from tagwell_models.serving.guards import RequestRefused, reply
 
 T = TypeVar("T")
 QUICK = [
@@ -64,7 +64,7 @@ RUNNING = [
 """These are coroutines, on the running system. The others read the store."""
 
 
-class Desk:
+class QueryExecutor:
     """A reader with a thread of its own. Each piece of work sees one moment of the store."""
 
     def __init__(self, reader: Reader) -> None:
@@ -78,7 +78,9 @@ class Desk:
         return await asyncio.get_running_loop().run_in_executor(self._thread, at_one_moment)
 
 
-def add_api(app: web.Application, quick: Desk, slow: Desk, system: live.System) -> None:
+def add_api(
+    app: web.Application, quick: QueryExecutor, slow: QueryExecutor, system: live.System
+) -> None:
     for desk, endpoints in ((quick, QUICK), (slow, SLOW), (slow, RUNNING)):
         for endpoint in endpoints:
             app.router.add_route(
@@ -98,7 +100,7 @@ def add_api(app: web.Application, quick: Desk, slow: Desk, system: live.System) 
 
 
 async def _answer(
-    desk: Desk, system: live.System, endpoint: Endpoint, request: web.Request
+    desk: QueryExecutor, system: live.System, endpoint: Endpoint, request: web.Request
 ) -> web.StreamResponse:
     given = endpoint.read(request.query, await request.read())
     paging = Paging(**{x: given.pop(x) for x in Paging.__struct_fields__ if endpoint.row})
@@ -116,14 +118,14 @@ async def _answer(
         else:
             answer = await desk.do(lambda: paged(endpoint.answer(desk.reader, **given)))
     except TagwellError as error:
-        raise Refused(404 if isinstance(error, Unknown) else 400, str(error)) from error
+        raise RequestRefused(404 if isinstance(error, Unknown) else 400, str(error)) from error
     if isinstance(answer, Rows):
         return await _export(desk, request, answer, endpoint.answer.__name__)
     return reply(answer)
 
 
 async def _export(
-    desk: Desk, request: web.Request, rows: Rows[Any], name: str
+    desk: QueryExecutor, request: web.Request, rows: Rows[Any], name: str
 ) -> web.StreamResponse:
     headers = {
         "Content-Type": "text/csv; charset=utf-8",
@@ -131,7 +133,7 @@ async def _export(
     }
     await (response := web.StreamResponse(headers=headers)).prepare(request)
     writer = CsvWriter()
-    for start in range(0, rows.total, ROWS_AT_A_TIME):
-        some = await desk.do(partial(rows.between, start, start + ROWS_AT_A_TIME))
+    for start in range(0, rows.total, ROW_BATCH_SIZE):
+        some = await desk.do(partial(rows.between, start, start + ROW_BATCH_SIZE))
         await response.write(await asyncio.to_thread(writer.encode, some))
     return response

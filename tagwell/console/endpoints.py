@@ -10,16 +10,16 @@ import msgspec
 from multidict import MultiMapping
 
 from tagwell.audience.reader import Rows
-from tagwell_models.serving.guards import Refused
+from tagwell_models.serving.guards import RequestRefused
 from tagwell_models.serving.protocol import Refusal
 
 T = TypeVar("T")
-MOST_ROWS = 1000
+MAX_ROWS = 1000
 
 
 class Paging(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     offset: Annotated[int, msgspec.Meta(ge=0, le=2**40, description="Rows to skip.")] = 0
-    limit: Annotated[int, msgspec.Meta(ge=0, le=MOST_ROWS, description="Rows to give.")] = 100
+    limit: Annotated[int, msgspec.Meta(ge=0, le=MAX_ROWS, description="Rows to give.")] = 100
     format: Annotated[Literal["json", "csv"], msgspec.Meta(description="CSV has every row.")] = (
         "json"
     )
@@ -70,7 +70,7 @@ class Endpoint:
                 values = {x: query.getall(x) if x in lists else query[x] for x in query}
                 given = msgspec.convert(values, self.parameters, strict=False)
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-            raise Refused(400, f"{error}. The parameters are at /api/docs.") from error
+            raise RequestRefused(400, f"{error}. The parameters are at /api/docs.") from error
         return msgspec.structs.asdict(given)
 
 

@@ -14,8 +14,8 @@ from tagwell.config.home import Home
 from tagwell_core.errors import TagwellError
 from tagwell_core.text import tidy
 from tagwell_models.interface import ENTITIES
-from tagwell_models.results import Found, FoundEntity, Prediction
-from tagwell_models.serving.guards import Refused
+from tagwell_models.results import EntityResult, FoundEntity, Prediction
+from tagwell_models.serving.guards import RequestRefused
 from tagwell_models.serving.http_client import RemoteModels
 from tagwell_models.serving.metrics import exposition
 from tagwell_streams.events import ENRICHED
@@ -31,7 +31,7 @@ MODEL_SECONDS = 60
 Text = Annotated[str, msgspec.Meta(max_length=20_000)]
 
 
-class Change(msgspec.Struct):
+class ConsoleOperation(msgspec.Struct):
     """A command that the console ran. It has no `outcome` until it ends."""
 
     at: datetime
@@ -46,7 +46,7 @@ class System:
     kafka: str | None
     log: Log
     models: RemoteModels
-    changes: deque[Change] = field(default_factory=lambda: deque(maxlen=10))
+    changes: deque[ConsoleOperation] = field(default_factory=lambda: deque(maxlen=10))
     _tails: dict[str, tuple[int, list[Message]]] = field(default_factory=dict)
 
     async def tail(self, stream: str, count: int) -> list[Message]:
@@ -89,7 +89,7 @@ class Tried(msgspec.Struct, frozen=True):
     entities: tuple[FoundEntity, ...]
 
 
-class Sent(msgspec.Struct, frozen=True):
+class LabelsSent(msgspec.Struct, frozen=True):
     labels: int
 
 
@@ -127,17 +127,18 @@ async def try_texts(
     system.home.task(task)
     models, answers = system.models, []
     if await models.describe() is None:
-        raise Refused(503, "The model server is not running, or is still starting.")
+        raise RequestRefused(503, "The model server is not running, or is still starting.")
     try:
         async with asyncio.timeout(MODEL_SECONDS):
             for name in (task, ENTITIES) if entities else (task,):
                 answers.append(await models.infer(await models.live(name), list(map(tidy, texts))))
     except TimeoutError:
-        raise Refused(503, "The model server is too busy to answer.") from None
+        raise RequestRefused(503, "The model server is too busy to answer.") from None
     return Rows.of(
         [
             Tried(
-                x if isinstance(x, Prediction) else None, y.entities if isinstance(y, Found) else ()
+                x if isinstance(x, Prediction) else None,
+                y.entities if isinstance(y, EntityResult) else (),
             )
             for x, y in zip(answers[0], answers[-1], strict=True)
         ]
@@ -146,7 +147,7 @@ async def try_texts(
 
 async def send_labels(
     system: System, labels: Annotated[list[inputs.Label], msgspec.Meta(max_length=1000)]
-) -> Sent:
+) -> LabelsSent:
     """Publish corrections on the `labels` stream."""
     for task in {x.task for x in labels}:
         taxonomy = await asyncio.to_thread(system.home.taxonomy, task)
@@ -155,7 +156,7 @@ async def send_labels(
                 if taxonomy.find(str(spelling)) is None:
                     raise TagwellError(f"{spelling!r} is not one label of {task}.")
     await system.log.append([Output("labels", None, msgspec.json.encode(x)) for x in labels])
-    return Sent(len(labels))
+    return LabelsSent(len(labels))
 
 
 def _arrival(stream: str, message: Message) -> Arrival:

@@ -11,13 +11,13 @@ import msgspec
 
 from tagwell.audience.reader import Rows
 from tagwell.config.home import Home
-from tagwell.console.live import Change, System
+from tagwell.console.live import ConsoleOperation, System
 from tagwell.services.status import Status, gather_status
 from tagwell_core.errors import TagwellError
 from tagwell_streams import dead_letters
 
 logger = logging.getLogger(__name__)
-MOST_LETTERS, SHOWN_BYTES = 1000, 300
+MAX_LETTERS, SHOWN_BYTES = 1000, 300
 Word = Annotated[str, msgspec.Meta(min_length=1, max_length=500, pattern=r"^[^\x00]*$")]
 Words = Annotated[list[Word], msgspec.Meta(min_length=1, max_length=500)]
 
@@ -40,7 +40,7 @@ class Version(msgspec.Struct, frozen=True):
     tradeoff: list[tuple[float, float]]
 
 
-class Proposal(msgspec.Struct, frozen=True):
+class ProposalSummary(msgspec.Struct, frozen=True):
     id: str
     kind: str
     topic: str
@@ -66,7 +66,7 @@ async def status(system: System) -> Status:
     return await gather_status(system.home, system.kafka)
 
 
-async def changes(system: System) -> Rows[Change]:
+async def changes(system: System) -> Rows[ConsoleOperation]:
     """The last ten changes made through this console since it started, running ones too."""
     return Rows.of(list(system.changes))
 
@@ -86,7 +86,7 @@ async def rollback(system: System, task: Word) -> Done:
     return await _run(system, ["models", "rollback"], task)
 
 
-async def proposals(system: System, task: str = "topics") -> Rows[Proposal]:
+async def proposals(system: System, task: str = "topics") -> Rows[ProposalSummary]:
     """What the task's latest discovery run proposes, and how many records each would move."""
     return Rows.of(await asyncio.to_thread(_proposals, system.home, task))
 
@@ -112,7 +112,7 @@ async def letters(system: System) -> Rows[Letter]:
     async for x in dead_letters.open_letters(system.log):
         start = (x.value or b"")[:SHOWN_BYTES].decode(errors="replace")
         found.append(Letter(x.id, x.at, x.stream, x.cause, start, dead_letters.obstacle(x)))
-        del found[:-MOST_LETTERS]
+        del found[:-MAX_LETTERS]
     return Rows.of(found[::-1])
 
 
@@ -122,7 +122,7 @@ async def replay(system: System, ids: Words) -> Done:
 
 
 async def _run(system: System, command: list[str], *arguments: str) -> Done:
-    change = Change(datetime.now(UTC), " ".join([*command, *arguments])[:200])
+    change = ConsoleOperation(datetime.now(UTC), " ".join([*command, *arguments])[:200])
     if "--dry-run" not in command:
         system.changes.appendleft(change)
     options = {"TAGWELL_HOME": str(system.home.path), "TAGWELL_KAFKA": system.kafka or ""}
@@ -162,7 +162,7 @@ def _versions(home: Home) -> list[Version]:
     return found
 
 
-def _proposals(home: Home, task: str) -> list[Proposal]:
+def _proposals(home: Home, task: str) -> list[ProposalSummary]:
     home.task(task)
     if not home.discovery_folder(task).is_dir():
         return []
@@ -174,6 +174,6 @@ def _proposals(home: Home, task: str) -> list[Proposal]:
     if not run_store.latest(home, task).is_dir():
         return []
     return [
-        Proposal(x.id, x.kind, x.topic, x.name, x.records, list(x.others), list(x.examples))
+        ProposalSummary(x.id, x.kind, x.topic, x.name, x.records, list(x.others), list(x.examples))
         for x in pending(run_store.open_run(home, task, None)[1], current_taxonomy(home, task))
     ]

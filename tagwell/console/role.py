@@ -5,12 +5,12 @@ import logging
 import time
 
 from tagwell.audience.reader import Reader
-from tagwell.audience.store import Store, StoreRebuilt
+from tagwell.audience.store import ReadStore, StoreRebuilt
 from tagwell.audience.surges import announce, surges
 from tagwell.audience.sync import catch_up, store_folder
 from tagwell.config.connections import open_log, remote_models, token
 from tagwell.config.home import Home
-from tagwell.console.api import Desk, add_api
+from tagwell.console.api import QueryExecutor, add_api
 from tagwell.console.live import System
 from tagwell.console.site import guarded_app
 from tagwell.roles.lifecycle import check_host, listening
@@ -22,7 +22,7 @@ logger = logging.getLogger(__name__)
 FOLLOW_SECONDS = 0.5
 SURGE_SECONDS, SURGE_REST = 5, 20
 """The least pause between two searches for surges: in seconds, and in lengths of the last."""
-MOST_WAITING = 200
+MAX_WAITING = 200
 """With more views on their way, some accounts' reading would be in and others' not."""
 
 
@@ -44,12 +44,12 @@ async def _serve(home: Home, kafka: str | None, host: str) -> None:
         asyncio.TaskGroup() as group,
     ):
         folder = await store_folder(home, log)
-        quick, slow = (Desk(Reader(home, Store(folder))) for _ in range(2))
+        quick, slow = (QueryExecutor(Reader(home, ReadStore(folder))) for _ in range(2))
         add_api(app := guarded_app(token()), quick, slow, System(home, kafka, log, models))
         async with listening(app, host, [home.settings.ports.console]) as url:
             logger.info("The console is at %s, with /api/docs and /metrics.", url)
-            group.create_task(_embed(quick, Store(folder)))
-            store, searching, searched = Store(folder), None, None
+            group.create_task(_embed(quick, ReadStore(folder)))
+            store, searching, searched = ReadStore(folder), None, None
             while True:
                 await catch_up(home, store, log)
                 idle = searching is None or searching.done()
@@ -58,7 +58,7 @@ async def _serve(home: Home, kafka: str | None, host: str) -> None:
                 await asyncio.sleep(FOLLOW_SECONDS)
 
 
-async def _embed(desk: Desk, store: Store) -> None:
+async def _embed(desk: QueryExecutor, store: ReadStore) -> None:
     while True:
         if await asyncio.to_thread(desk.reader.embed.embed_some, store):
             await desk.do(desk.reader.index.follow)
@@ -66,14 +66,14 @@ async def _embed(desk: Desk, store: Store) -> None:
             await asyncio.sleep(FOLLOW_SECONDS)
 
 
-async def _is_quiet(log: Log, store: Store) -> bool:
+async def _is_quiet(log: Log, store: ReadStore) -> bool:
     streams = "page-views", internal("page-views"), internal("profiles")
     waiting = sum([(await log.backlog(stream)).waiting for stream in streams])
     unfiled = (await log.backlog("profiles")).written - sum(store.positions("profiles").values())
-    return waiting + unfiled <= MOST_WAITING
+    return waiting + unfiled <= MAX_WAITING
 
 
-async def _surges(desk: Desk, log: Log) -> None:
+async def _surges(desk: QueryExecutor, log: Log) -> None:
     began = time.monotonic()
     try:
         found = await desk.do(lambda: surges(desk.reader))

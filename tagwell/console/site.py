@@ -9,7 +9,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 
 from tagwell.roles.lifecycle import metrics
-from tagwell_models.serving.guards import Refused, access, refusals, reply
+from tagwell_models.serving.guards import RequestRefused, access, refusals, reply
 from tagwell_streams.topics import MIB
 
 STATIC = Path(__file__).parent / "static"
@@ -36,9 +36,9 @@ def guarded_app(token: str | None) -> web.Application:
                 await request.clone(client_max_size=4096).read(), type=_Login
             )
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-            raise Refused(400, 'Send {"token": "…"}.') from None
+            raise RequestRefused(400, 'Send {"token": "…"}.') from None
         if not token or not hmac.compare_digest(given.token.encode(), token.encode()):
-            raise Refused(401, "That is not the token.")
+            raise RequestRefused(401, "That is not the token.")
         (response := reply({})).set_cookie(
             COOKIE,
             _ticket(token, str(int(time.time()) + LOGIN_SECONDS)),
@@ -84,7 +84,7 @@ async def _same_origin(request: web.Request, handler: Handler) -> web.StreamResp
     origin, site = request.headers.get("Origin"), request.headers.get("Sec-Fetch-Site")
     foreign = origin is not None and origin.partition("://")[2] != request.host
     if foreign or (site in ("cross-site", "same-site") and not _is_page(request)):
-        raise Refused(403, "This server answers only its own pages.")
+        raise RequestRefused(403, "This server answers only its own pages.")
     return await handler(request)
 
 

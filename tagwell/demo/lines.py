@@ -15,7 +15,7 @@ SHOWN = {
     "dead-letters": ("dead", "red"),
 }
 FORM_FIELDS = ("job_title", "country", "attendee_type")
-MOST_ENTITIES = 3
+MAX_ENTITIES = 3
 
 
 def line_for(stream: str, message: Message) -> Text:
@@ -33,7 +33,7 @@ def line_for(stream: str, message: Message) -> Text:
     form = " / ".join(repr(record[field]) for field in FORM_FIELDS if field in record)
     line.append(f"{form or record.get('title') or record.get('name') or event['key']} → ")
     line.append(_labels(event["tags"]), "bold")
-    if entities := [entity["name"] for entity in event["entities"][:MOST_ENTITIES]]:
+    if entities := [entity["name"] for entity in event["entities"][:MAX_ENTITIES]]:
         line.append(f"  [{', '.join(entities)}]")
     if not event["inferred"]:
         line.append("  no inference", "yellow")

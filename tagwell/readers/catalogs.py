@@ -7,7 +7,7 @@ from tagwell.readers.fields import build_each, list_field, refuse, repeats, text
 from tagwell.readers.rows import Row, read_rows
 from tagwell.readers.sources import name_of
 from tagwell_core.errors import TagwellError
-from tagwell_models.entities.catalog import Entry
+from tagwell_models.entities.catalog import CatalogEntry
 
 # Split at its comma, "Acme, Inc." would make "Inc." a name of the company.
 _NAME_WITH_LEGAL_FORM = re.compile(
@@ -16,17 +16,17 @@ _NAME_WITH_LEGAL_FORM = re.compile(
 )
 
 
-def read_entries(file: str | Path) -> list[Entry]:
+def read_entries(file: str | Path) -> list[CatalogEntry]:
     """All the entries, or an error that names the rows to fix."""
-    entries, problems = build_each(read_rows(file, Entry.__struct_fields__), _entry)
+    entries, problems = build_each(read_rows(file, CatalogEntry.__struct_fields__), _entry)
     refuse(file, problems + repeats((line, entry.id) for line, entry in entries))
     if not entries:
         raise TagwellError(f"{name_of(file)} has no entries. Each needs an id and a name.")
     return [entry for _, entry in entries]
 
 
-def _entry(row: Row) -> Entry:
-    return Entry(
+def _entry(row: Row) -> CatalogEntry:
+    return CatalogEntry(
         id=text_field(row, "id", required=True),
         name=text_field(row, "name", required=True),
         aliases=list_field(row, "aliases", _NAME_WITH_LEGAL_FORM.fullmatch),

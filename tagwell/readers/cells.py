@@ -46,7 +46,7 @@ def split_list(value: object, is_known: Callable[[str], object] | None = None) -
     return [item for line in text.splitlines() for item in _split(line, separator, is_known)]
 
 
-_MOST_PARTS_OF_A_NAME = 8
+_MAX_PARTS_OF_A_NAME = 8
 
 
 def _split(text: str, separator: str, is_known: Callable[[str], object] | None) -> list[str]:
@@ -54,7 +54,7 @@ def _split(text: str, separator: str, is_known: Callable[[str], object] | None) 
     items = []
     start = 0
     while start < len(parts):
-        ends = range(min(len(parts), start + _MOST_PARTS_OF_A_NAME), start + 1, -1)
+        ends = range(min(len(parts), start + _MAX_PARTS_OF_A_NAME), start + 1, -1)
         known = (e for e in ends if is_known and is_known(separator.join(parts[start:e]).strip()))
         end = next(known, start + 1)
         items.append(separator.join(parts[start:end]))

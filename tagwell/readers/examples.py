@@ -13,7 +13,7 @@ from tagwell_core.errors import TagwellError
 from tagwell_core.text import fold
 from tagwell_models.tasks import Task
 from tagwell_models.taxonomy.tree import Label, Taxonomy
-from tagwell_trainers.data.examples import MOST_NAMED, Example, name_lines
+from tagwell_trainers.data.examples import MAX_NAMED, Example, name_lines
 
 LABEL_COLUMNS = ("label", "labels")
 SUMMARIES = ("one_liner", "tagline", "headline", "summary")
@@ -86,7 +86,7 @@ def as_examples(file: str, rows: Sequence[Row], task: Task, taxonomy: Taxonomy) 
             empty.append(row.line)
     refuse(
         file,
-        [_unknown(x, at, taxonomy, i < MOST_NAMED) for i, (x, at) in enumerate(unknown.items())],
+        [_unknown(x, at, taxonomy, i < MAX_NAMED) for i, (x, at) in enumerate(unknown.items())],
     )
     if not examples:
         wanted = ", ".join(f"`{field}`" for field in dict.fromkeys(["text", *task.fields]))

@@ -13,7 +13,7 @@ T = TypeVar("T")
 Problem = tuple[list[int], str]
 """The lines, and what is wrong with them."""
 
-_MOST_SHOWN = 10
+_MAX_SHOWN = 10
 
 
 def text_field(row: Row, field: str, *, required: bool = False) -> str:
@@ -71,10 +71,10 @@ def refuse(file: str | Path, problems: list[Problem]) -> None:
     if not problems:
         return
     report = [f"{name_of(file)} can't be used until this is fixed:"]
-    for lines, cause in sorted(problems)[:_MOST_SHOWN]:
-        numbers = ", ".join(map(str, lines[:_MOST_SHOWN]))
-        numbers += f" and {len(lines) - _MOST_SHOWN:,} more" if lines[_MOST_SHOWN:] else ""
+    for lines, cause in sorted(problems)[:_MAX_SHOWN]:
+        numbers = ", ".join(map(str, lines[:_MAX_SHOWN]))
+        numbers += f" and {len(lines) - _MAX_SHOWN:,} more" if lines[_MAX_SHOWN:] else ""
         report.append(f"  line{'s' if lines[1:] else ''} {numbers}: {cause}")
-    if len(problems) > _MOST_SHOWN:
-        report.append(f"  and {len(problems) - _MOST_SHOWN} more.")
+    if len(problems) > _MAX_SHOWN:
+        report.append(f"  and {len(problems) - _MAX_SHOWN} more.")
     raise TagwellError("\n".join(report))

@@ -13,7 +13,7 @@ from tagwell_streams.intake.inputs import SHAPES, Invalid
 
 log = logging.getLogger(__name__)
 
-MOST_NAMED = 20
+MAX_NAMED = 20
 LIST_FIELDS = {"companies": "tags", "labels": "labels"}
 
 
@@ -28,14 +28,14 @@ def read_records(stream: str, file: str, listed: Sequence[str] = ()) -> Iterator
             yield row
             continue
         # A column such as "Company Name" would otherwise go untagged without a word.
-        if stream != "companies" and len(named) < MOST_NAMED:
+        if stream != "companies" and len(named) < MAX_NAMED:
             unknown = [x for x in [*row.values, *row.blank] if x not in known and x not in named]
             if stream == "registrations":
                 unknown = [x for x in unknown if not is_contact_field(x)]
             if unknown:
                 log.warning(
                     "Not tagged or kept: %s. The fields of %s are %s.",
-                    ", ".join(repr(name[:40]) for name in unknown[:MOST_NAMED]),
+                    ", ".join(repr(name[:40]) for name in unknown[:MAX_NAMED]),
                     stream,
                     ", ".join([*built_in, *listed]),
                 )

@@ -15,7 +15,7 @@ from tagwell_core.errors import TagwellError
 __all__ = ["BadRow", "Row", "read_rows", "split_list"]
 
 LONGEST_LINE = 64 * 2**20
-MOST_BLANK = 1000
+MAX_BLANK = 1000
 _JSON_LINES = (".jsonl", ".ndjson")
 _TABLES = (".csv", ".tsv")
 _XLSX_MAGIC = b"PK\x03\x04"
@@ -60,7 +60,7 @@ def read_rows(file: str | Path, expect: Collection[str]) -> Iterator[Row | BadRo
 def _first_lines(stream: BufferedIOBase) -> list[bytes]:
     """Up to the first line with content."""
     lines = [stream.readline(LONGEST_LINE + 1)]
-    while lines[-1].isspace() and len(lines[-1]) < MOST_BLANK and len(lines) < MOST_BLANK:
+    while lines[-1].isspace() and len(lines[-1]) < MAX_BLANK and len(lines) < MAX_BLANK:
         lines.append(stream.readline(LONGEST_LINE + 1))
     return lines
 

@@ -18,7 +18,7 @@ from tagwell_core.errors import TagwellError
 
 log = logging.getLogger(__name__)
 
-MOST_BYTES = 512 * 2**20
+MAX_BYTES = 512 * 2**20
 """Of a file that is held in memory, once it is unpacked."""
 _CONTROL = re.compile("\0[^\0]|[\x01-\x08]")
 """Text has next to none of these. A run of NULs, which pads fixed-width exports, counts once."""
@@ -64,14 +64,14 @@ def open_bytes(file: str | Path) -> Iterator[BufferedIOBase]:
 
 
 def read_whole(stream: BufferedIOBase, name: str) -> bytes:
-    check_size(len(data := stream.read(MOST_BYTES + 1)), name)
+    check_size(len(data := stream.read(MAX_BYTES + 1)), name)
     return data
 
 
 def check_size(size: int, name: str) -> None:
-    if size > MOST_BYTES:
+    if size > MAX_BYTES:
         raise TagwellError(
-            f"{name} is over the limit of {MOST_BYTES >> 20} MiB, unpacked. "
+            f"{name} is over the limit of {MAX_BYTES >> 20} MiB, unpacked. "
             "Split it, or save it as JSON Lines, which may have any size."
         )
 

@@ -19,10 +19,10 @@ from prometheus_client import Gauge
 
 from tagwell.config.connections import open_log
 from tagwell.config.home import Home
-from tagwell.config.task_sync import Busy, training_lock
+from tagwell.config.task_sync import TaskLocked, training_lock
 from tagwell.services import run_log
 from tagwell.services.discovery.run_store import scheduled
-from tagwell.services.run_log import Run, Trigger, Work
+from tagwell.services.run_log import RunRecord, Trigger, Work
 from tagwell_core.errors import TagwellError, TooLittleText
 from tagwell_models.interface import ENTITIES
 from tagwell_streams.events import Cause, DriftEvent
@@ -33,7 +33,7 @@ POLL_SECONDS = 5
 LONGEST_SECONDS = 12 * 3600
 """Past the time budget. A run that hangs would hold up every later one."""
 RECENT_DRIFT = 1000
-FEWEST_RECORDS = 200
+MIN_RECORDS = 200
 """For discovery."""
 ANSWERS: dict[Cause, Work] = {"new_subject": "discovery", "model_worse": "refresh"}
 FAILING = Gauge(
@@ -72,7 +72,7 @@ async def run_scheduler(home: Home, kafka: str | None) -> None:
 
 def due(
     home: Home,
-    runs: Sequence[Run],
+    runs: Sequence[RunRecord],
     asked: Mapping[tuple[Work, str], datetime],
     since: datetime,
     now: datetime,
@@ -99,7 +99,7 @@ def due(
 
 
 def _is_busy(home: Home, task: str) -> bool:
-    with suppress(Busy), training_lock(home, task):
+    with suppress(TaskLocked), training_lock(home, task):
         return False
     return True
 
@@ -124,15 +124,15 @@ async def _start(home: Home, log: Log, kafka: str | None, job: Due) -> None:
         outcome, reason = "failed", f"it ended with status {status}"
     else:
         outcome, reason = await _discover(home, log, kafka, job)
-    run_log.record(home, Run(**job._asdict(), outcome=outcome, reason=reason))
+    run_log.record(home, RunRecord(**job._asdict(), outcome=outcome, reason=reason))
 
 
 async def _discover(
     home: Home, log: Log, kafka: str | None, job: Due
 ) -> tuple[run_log.Outcome, str]:
     stream = home.task(job.task).stream
-    if not stream or (await log.backlog(f"{stream}.enriched")).written < FEWEST_RECORDS:
-        return "unchanged", f"it waits for {FEWEST_RECORDS} records"
+    if not stream or (await log.backlog(f"{stream}.enriched")).written < MIN_RECORDS:
+        return "unchanged", f"it waits for {MIN_RECORDS} records"
     out = scheduled(home, job.task)
     # A list of sectors or job functions is not drawn from the records. It only gains what it lacks.
     unsure = [] if stream == "pages" else ["--abstained"]

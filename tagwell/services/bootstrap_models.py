@@ -4,7 +4,7 @@ from tagwell.config.home import Home
 from tagwell_models.classifiers.zero_shot.build import ensure_task_model
 from tagwell_models.entities.build import ensure_entity_model
 from tagwell_models.entities.catalog import read_catalog
-from tagwell_models.interface import COMPANY_NAMES, ENTITIES, Card
+from tagwell_models.interface import COMPANY_NAMES, ENTITIES, ModelRef
 from tagwell_models.serving.in_process import LocalModels
 
 ENTITY_MODELS = (ENTITIES, COMPANY_NAMES)
@@ -24,9 +24,9 @@ class OnDemandModels(LocalModels):
     def __init__(self, home: Home) -> None:
         super().__init__(home.registry, home.settings.models)
         self._home = home
-        self._cards: dict[str, Card] = {}
+        self._cards: dict[str, ModelRef] = {}
 
-    async def live(self, name: str) -> Card:
+    async def live(self, name: str) -> ModelRef:
         if name not in self._cards:
             ensure_model(self._home, name)
             self._cards[name] = await super().live(name)

@@ -29,7 +29,7 @@ from tagwell_models.model_config import (
 from tagwell_streams.events import TOPIC_TASK
 from tagwell_streams.stages.tagging.mentions import EntityInput
 
-FEWEST_TEXTS, MOST_TEXTS = 100, 3000
+MIN_TEXTS, MAX_TEXTS = 100, 3000
 LONGEST = 4000
 """Characters: more than the teacher reads of a text."""
 FIELDS = ("title", "text", "html", "description")
@@ -44,15 +44,17 @@ def train_entities(home: Home, file: str | None, kafka: str | None, minutes: flo
     with training_lock(home, ENTITIES):
         if not (texts := _file_texts(home, file) if file else _stream_texts(home, kafka)):
             raise TagwellError("No page or company has been tagged yet. Give a file, or --kafka.")
-        run = partial(run_log.Run, work="refresh", task=ENTITIES, trigger="command")
+        run = partial(run_log.RunRecord, work="refresh", task=ENTITIES, trigger="command")
         run_log.record(home, ended := _distil(home, texts, run))
     emit(msgspec.json.encode(ended))
 
 
-def refresh(home: Home, kafka: str | None, again: bool, run: "partial[run_log.Run]") -> run_log.Run:
+def refresh(
+    home: Home, kafka: str | None, again: bool, run: "partial[run_log.RunRecord]"
+) -> run_log.RunRecord:
     reason = _against(home, again)
-    if not reason and len(texts := _stream_texts(home, kafka)) < MOST_TEXTS and not again:
-        reason = f"it waits for {MOST_TEXTS:,} pages and companies"
+    if not reason and len(texts := _stream_texts(home, kafka)) < MAX_TEXTS and not again:
+        reason = f"it waits for {MAX_TEXTS:,} pages and companies"
     if not reason:
         try:
             return _distil(home, texts, run)
@@ -76,12 +78,12 @@ def _against(home: Home, again: bool) -> str | None:
         return "its student was rolled back"
     configs = (version.config_as(EntityConfig) for version in students)
     tried = [EntityConfig(examples=x.examples, encoder=x.encoder, window=x.window) for x in configs]
-    return "it has been distilled" if _student_config(home, MOST_TEXTS) in tried else None
+    return "it has been distilled" if _student_config(home, MAX_TEXTS) in tried else None
 
 
-def _distil(home: Home, texts: list[str], run: "partial[run_log.Run]") -> run_log.Run:
-    if len(texts) < FEWEST_TEXTS:
-        raise TooLittleText(f"Too little text: distilling needs {FEWEST_TEXTS} different texts.")
+def _distil(home: Home, texts: list[str], run: "partial[run_log.RunRecord]") -> run_log.RunRecord:
+    if len(texts) < MIN_TEXTS:
+        raise TooLittleText(f"Too little text: distilling needs {MIN_TEXTS} different texts.")
     from tagwell_trainers.distillation.ner_distillation import Teacher
 
     models, settings, registry = home.settings.models, home.settings.training, home.registry
@@ -95,7 +97,7 @@ def _distil(home: Home, texts: list[str], run: "partial[run_log.Run]") -> run_lo
         agreement, bar = teacher.agreement(lessons, draft), settings.least_agreement
         if rival := build.live_student(registry, models):
             bar = max(bar, teacher.agreement(lessons, rival.folder))
-        student = build.Distilled(draft, config, {"agreement": agreement})
+        student = build.DistilledStudent(draft, config, {"agreement": agreement})
         catalog = read_catalog(home.catalog_file)
         manifest = build.publish_entity_model(registry, ENTITIES, catalog, models, student)
     if passed := agreement >= bar:
@@ -149,4 +151,4 @@ def _sample(home: Home, texts: Iterable[str]) -> list[str]:
     languages = languages_of(home.settings.models.ner)
     readable = (text for text in texts if text and not is_foreign(text, languages))
     heads = unique_everseen((text[:LONGEST] for text in readable), key=hash)
-    return heapq.nsmallest(MOST_TEXTS, heads, key=digest)
+    return heapq.nsmallest(MAX_TEXTS, heads, key=digest)

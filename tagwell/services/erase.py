@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 import msgspec
 from filelock import FileLock
 
-from tagwell.audience.store import Store
+from tagwell.audience.store import ReadStore
 from tagwell.audience.sync import catch_up, store_folder
 from tagwell.cli.terminal import say
 from tagwell.config.connections import open_log, remote_models
@@ -39,7 +39,7 @@ async def forget_people(home: Home, kafka: str | None, people: Sequence[str], wa
     requests = [x for who in people for name in {who, who.strip()} for x in erasure.forget(name)]
     async with open_log(home, kafka) as log:
         before = {message.origin async for message in log.read(erasure.ERASED)}
-        with closing(Store(await store_folder(home, log))) as store:
+        with closing(ReadStore(await store_folder(home, log))) as store:
             await catch_up(home, store, log)
             change = store.version[1]
             await log.append(requests)

@@ -12,7 +12,7 @@ from tagwell.services.bootstrap_models import ensure_model
 from tagwell_core.errors import TagwellError
 from tagwell_models.classifiers.trained.classifier import TrainedClassifier
 from tagwell_models.predictors import load_predictor
-from tagwell_trainers.data.examples import MOST_NAMED, name_lines
+from tagwell_trainers.data.examples import MAX_NAMED, name_lines
 from tagwell_trainers.evaluation.gate import answers
 from tagwell_trainers.evaluation.metrics import Evaluation
 from tagwell_trainers.evaluation.report import write_report
@@ -56,6 +56,6 @@ def evaluate_file(
     lines += ["Worst confusions (rows, labelled -> predicted)"] if confusions else []
     lines += [
         printable(f"  {x.rows:>5}  {x.label or '(none)'} -> {x.predicted or '(none)'}")
-        for x in confusions[:MOST_NAMED]
+        for x in confusions[:MAX_NAMED]
     ]
     emit("\n".join(lines).encode())

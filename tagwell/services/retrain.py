@@ -10,7 +10,7 @@ import msgspec
 from tagwell.cli.terminal import emit, printable, say
 from tagwell.config.connections import open_log
 from tagwell.config.home import Home
-from tagwell.config.task_sync import Busy, training_lock
+from tagwell.config.task_sync import TaskLocked, training_lock
 from tagwell.services import distil_entities, run_log
 from tagwell.services.bootstrap_models import ensure_model
 from tagwell.services.erase import remove_examples, standing_examples
@@ -25,7 +25,7 @@ from tagwell_models.registry import Manifest
 from tagwell_streams.events import TrainingExample
 from tagwell_trainers.data import example_store
 from tagwell_trainers.data.examples import Example, check_enough
-from tagwell_trainers.refresh_policy import Decision, decide, with_corrections
+from tagwell_trainers.refresh_policy import RefreshDecision, decide, with_corrections
 
 logger = logging.getLogger(__name__)
 TRAINS = ("retrain", "continue")
@@ -41,7 +41,7 @@ PLANS = {
 class Snapshot:
     live: Manifest
     examples: list[Example]
-    decision: Decision
+    decision: RefreshDecision
 
 
 def dry_run(home: Home, name: str, kafka: str | None, again: bool) -> None:
@@ -56,10 +56,10 @@ def refresh(
     home: Home, name: str, kafka: str | None, trigger: run_log.Trigger, again: bool
 ) -> bool:
     """Returns whether it went well. A task that another process is training is left to that."""
-    run = partial(run_log.Run, work="refresh", task=name, trigger=trigger)
+    run = partial(run_log.RunRecord, work="refresh", task=name, trigger=trigger)
     try:
         lock = training_lock(home, name)
-    except Busy as busy:
+    except TaskLocked as busy:
         say(str(busy))
         return True
     with lock:
@@ -77,8 +77,8 @@ def refresh(
 
 
 def _refresh(
-    home: Home, name: str, kafka: str | None, again: bool, run: "partial[run_log.Run]"
-) -> run_log.Run:
+    home: Home, name: str, kafka: str | None, again: bool, run: "partial[run_log.RunRecord]"
+) -> run_log.RunRecord:
     if name == ENTITIES:
         return distil_entities.refresh(home, kafka, again, run)
     snapshot = _snapshot(home, name, kafka, again, locked=True)
@@ -96,11 +96,11 @@ def _refresh(
         return run(outcome="unchanged", model=live.card.model)
 
     from tagwell.services.train import train_and_promote
-    from tagwell_trainers.pipeline import Request
+    from tagwell_trainers.pipeline import TrainingRequest
 
     task, settings = home.task(name), home.settings
     check_enough(snapshot.examples, task.multi_label)
-    request = Request(
+    request = TrainingRequest(
         name,
         task,
         current_taxonomy(home, name),
@@ -159,5 +159,5 @@ def _snapshot(home: Home, name: str, kafka: str | None, again: bool, *, locked: 
     return Snapshot(live, examples, decision)
 
 
-def _say(name: str, decision: Decision) -> None:
+def _say(name: str, decision: RefreshDecision) -> None:
     say(printable(f"{name}: {PLANS[decision.action]}: {decision.reason}."))

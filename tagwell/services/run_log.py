@@ -16,7 +16,7 @@ Trigger = Literal["command", "schedule", "drift"]
 Outcome = Literal["promoted", "unchanged", "rejected", "proposed", "failed"]
 
 
-class Run(msgspec.Struct, frozen=True, kw_only=True):
+class RunRecord(msgspec.Struct, frozen=True, kw_only=True):
     format: int = FORMAT
     at: datetime = msgspec.field(default_factory=lambda: datetime.now(UTC))
     """When it ended."""
@@ -32,12 +32,12 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
     """The share of a sample of live records whose labels the model changes."""
 
 
-def record(home: Home, run: Run) -> None:
+def record(home: Home, run: RunRecord) -> None:
     with FileLock(_file(home).with_suffix(".lock")), _file(home).open("ab") as file:
         file.write(b"\n" + msgspec.json.encode(run))
 
 
-def read(home: Home) -> list[Run]:
+def read(home: Home) -> list[RunRecord]:
     """The oldest first. A line that a crash cut short is left out."""
     runs = []
     for line in _file(home).read_bytes().splitlines() if _file(home).is_file() else []:
@@ -46,7 +46,7 @@ def read(home: Home) -> list[Run]:
         except msgspec.DecodeError:
             continue
         check_format(stored.get("format"), FORMAT, str(_file(home)))
-        runs.append(msgspec.convert(stored, Run))
+        runs.append(msgspec.convert(stored, RunRecord))
     return runs
 
 

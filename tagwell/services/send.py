@@ -20,19 +20,19 @@ from tagwell_streams.settings import StreamSettings
 from tagwell_streams.topics import MIB, TOPICS
 
 BATCH_ROWS, BATCH_BYTES = 1000, 4 * MIB
-MOST_NAMED = 20
+MAX_NAMED = 20
 
 
 @dataclass
-class Sent:
+class SendSummary:
     rows: int = 0
     bad: int = 0
     cut: int = 0
 
 
-async def send_file(log: Log, stream: str, file: str, settings: Settings) -> Sent:
+async def send_file(log: Log, stream: str, file: str, settings: Settings) -> SendSummary:
     listed = listed_fields(stream, settings.tasks, settings.streams)
-    sent, size = Sent(), 0
+    sent, size = SendSummary(), 0
     batch: list[Output] = []
     # Standard input may be live, and its rows must not wait for the ones after them.
     batch_rows = 1 if file == "-" else BATCH_ROWS
@@ -42,7 +42,7 @@ async def send_file(log: Log, stream: str, file: str, settings: Settings) -> Sen
             if cause := _fault(stream, row, value, listed):
                 sent.bad += 1
                 sent.cut += len(value) > TOPICS[stream].max_bytes
-                if sent.bad <= MOST_NAMED:
+                if sent.bad <= MAX_NAMED:
                     say(f"line {row.line}: {printable(cause)}")
             if isinstance(row, BadRow) or len(value) > inputs.MAX_BYTES:
                 # Intake would never see it, or could not name the cause as the reader can.

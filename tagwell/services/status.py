@@ -10,7 +10,7 @@ from tagwell.cli.terminal import printable
 from tagwell.config.connections import find_cluster, open_log, remote_models
 from tagwell.config.home import Home
 from tagwell.services import run_log
-from tagwell_models.interface import Card
+from tagwell_models.interface import ModelRef
 from tagwell_streams import losses
 from tagwell_streams.dead_letters import open_letters
 from tagwell_streams.events import SweepProgress
@@ -38,7 +38,7 @@ class Status(msgspec.Struct):
     home: str
     runtime: str
     model_server: ModelServer
-    models: list[Card]
+    models: list[ModelRef]
     streams: dict[str, Backlog]
     """An input's `waiting` includes what intake has passed on and its stage has yet to handle."""
     dead_letters: int
@@ -46,7 +46,7 @@ class Status(msgspec.Struct):
     """The messages that Kafka removed unread, as workers noticed in the last 30 days."""
     sweeps: dict[str, Sweep]
     """Those that are running, by stream."""
-    runs: list[run_log.Run]
+    runs: list[run_log.RunRecord]
 
 
 async def gather_status(home: Home, kafka: str | None) -> Status:
@@ -125,7 +125,7 @@ def print_status(status: Status) -> None:
         console.print(_runs(status.runs), soft_wrap=False)
 
 
-def _runs(runs: list[run_log.Run]) -> Table:
+def _runs(runs: list[run_log.RunRecord]) -> Table:
     """Each task's latest, and the last few that did something. --json has them all."""
     eventful = [run for run in runs if run.outcome != "unchanged"][-SHOWN_RUNS:]
     latest = list({(run.work, run.task): run for run in runs}.values())

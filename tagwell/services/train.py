@@ -19,13 +19,14 @@ from tagwell.services.taxonomy.edit import check_ids, current_taxonomy
 from tagwell_core.errors import TagwellError
 from tagwell_models.model_config import (
     TrainedConfig,
+    Verdict,
 )
 from tagwell_models.registry import Manifest
 from tagwell_models.tasks import Task
 from tagwell_models.taxonomy.tree import Taxonomy
 from tagwell_trainers.data import example_store
 from tagwell_trainers.data.examples import (
-    MOST_NAMED,
+    MAX_NAMED,
     Example,
     check_enough,
     lines_by_label,
@@ -37,14 +38,14 @@ from tagwell_trainers.evaluation import gate
 from tagwell_trainers.evaluation.metrics import Evaluation
 from tagwell_trainers.evaluation.report import write_report
 from tagwell_trainers.evaluation.thresholds import NEVER
-from tagwell_trainers.pipeline import Outcome, Request, train
+from tagwell_trainers.pipeline import TrainingOutcome, TrainingRequest, train
 
 AMPLE = 50
 """A person's examples of a discovered label, from which its model-labelled ones are dropped."""
 
 
 @dataclass(frozen=True)
-class Choices:
+class TrainOptions:
     """What the command line says. None leaves a thing as the settings have it."""
 
     method: str
@@ -56,7 +57,7 @@ class Choices:
     kafka: str | None
 
 
-def train_file(home: Home, name: str, file: str, choices: Choices) -> None:
+def train_file(home: Home, name: str, file: str, choices: TrainOptions) -> None:
     request = _request(home, name, file, choices)
     with training_lock(home, name):
         if name in home.settings.tasks:
@@ -65,7 +66,7 @@ def train_file(home: Home, name: str, file: str, choices: Choices) -> None:
     emit_summary(home, outcome)
 
 
-def emit_summary(home: Home, outcome: Outcome) -> None:
+def emit_summary(home: Home, outcome: TrainingOutcome) -> None:
     manifest = outcome.manifest
     summary = {
         "model": manifest.card.model,
@@ -79,8 +80,8 @@ def emit_summary(home: Home, outcome: Outcome) -> None:
 
 
 def train_and_promote(
-    home: Home, request: Request, *, replaces_taxonomy: bool, attended: bool = True
-) -> Outcome:
+    home: Home, request: TrainingRequest, *, replaces_taxonomy: bool, attended: bool = True
+) -> TrainingOutcome:
     """The version goes live if it passes the gate. The caller holds the task's `training_lock`."""
     name, workspace = request.name, home.training_folder(request.name)
     first_taxonomy = home.taxonomy(name).version if name in home.settings.tasks else None
@@ -91,7 +92,7 @@ def train_and_promote(
     with progress_bars() as progress:
         outcome = train(request, home.registry, gate_set, workspace, progress)
     if home.registry.pointer(name).epoch != epoch:
-        overtaken = gate.Verdict(False, "another version was made live during the run")
+        overtaken = Verdict(False, "another version was made live during the run")
         outcome = replace(outcome, verdict=overtaken)
     manifest, verdict = outcome.manifest, outcome.verdict
     if min(manifest.thresholds.values()) == NEVER:
@@ -125,7 +126,7 @@ def train_and_promote(
     return outcome
 
 
-def _request(home: Home, name: str, file: str, choices: Choices) -> Request:
+def _request(home: Home, name: str, file: str, choices: TrainOptions) -> TrainingRequest:
     check_task_name(name)
     known = home.settings.tasks.get(name, Task(""))
     rows = labelled.read_labelled(
@@ -148,7 +149,7 @@ def _request(home: Home, name: str, file: str, choices: Choices) -> Request:
         f"Training {name} on {len(examples):,} texts with {len(lines_by_label(examples)):,} labels."
     )
     sample, models = sample_if_any(home, name, task, choices.kafka), home.settings.models
-    return Request(
+    return TrainingRequest(
         name,
         task,
         taxonomy,
@@ -161,7 +162,7 @@ def _request(home: Home, name: str, file: str, choices: Choices) -> Request:
     )
 
 
-def _task(home: Home, name: str, rows: Sequence[Row], choices: Choices) -> Task:
+def _task(home: Home, name: str, rows: Sequence[Row], choices: TrainOptions) -> Task:
     template = choices.template and choices.template.replace("\\n", "\n")
     if (task := home.settings.tasks.get(name)) is None:
         task = Task(
@@ -184,7 +185,9 @@ def _task(home: Home, name: str, rows: Sequence[Row], choices: Choices) -> Task:
     return task
 
 
-def _taxonomy(home: Home, name: str, rows: Sequence[Row], task: Task, choices: Choices) -> Taxonomy:
+def _taxonomy(
+    home: Home, name: str, rows: Sequence[Row], task: Task, choices: TrainOptions
+) -> Taxonomy:
     current = [home.taxonomy(name)] if name in home.settings.tasks else []
     if choices.taxonomy:
         taxonomy = read_taxonomy(choices.taxonomy)
@@ -201,7 +204,7 @@ def _taxonomy(home: Home, name: str, rows: Sequence[Row], task: Task, choices: C
 def _say_conflicts(conflicts: Sequence[Example]) -> None:
     if conflicts:
         say(f"Texts with conflicting labels: {len(conflicts):,}. The commoner label is used.")
-    for example in conflicts[:MOST_NAMED]:
+    for example in conflicts[:MAX_NAMED]:
         labels = ", ".join(example.labels)
         say(printable(f"  {name_lines(example.lines)}: {example.text[:60]!r} is {labels}"))
 
@@ -210,15 +213,15 @@ def _say_scarce(examples: Sequence[Example], taxonomy: Taxonomy, fewest: int) ->
     lines, collapsed = lines_by_label(examples), collapse(taxonomy, examples, fewest)
     if collapsed:
         say(f"Labels with under {fewest} examples, answered as their parent: {len(collapsed):,}.")
-    for label in [label for label in lines if label in collapsed][:MOST_NAMED]:
+    for label in [label for label in lines if label in collapsed][:MAX_NAMED]:
         say(printable(f"  {name_lines(lines[label])}: {label} goes to {collapsed[label]}"))
     if alone := [x for x, at in lines.items() if 0 < len(at) < fewest and not taxonomy[x].parent]:
         say(f"Labels with under {fewest} examples and no parent to go to: {len(alone):,}.")
-    for label in alone[:MOST_NAMED]:
+    for label in alone[:MAX_NAMED]:
         say(printable(f"  {name_lines(lines[label])}: {label}"))
 
 
-def _write_report(home: Home, request: Request, outcome: Outcome) -> Path:
+def _write_report(home: Home, request: TrainingRequest, outcome: TrainingOutcome) -> Path:
     manifest, verdict = outcome.manifest, outcome.verdict
     columns = {
         "gate set, as served": outcome.gate,

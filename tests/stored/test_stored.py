@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from tagwell.audience.store import Store
+from tagwell.audience.store import ReadStore
 from tagwell.config.home import Home
 from tagwell_core.errors import TagwellError
 from tagwell_streams import messages
@@ -63,7 +63,7 @@ def test_internal_messages_and_a_kafka_journal_decode(home):
 
 def test_the_read_store_and_segments_open(tagwell, home):
     [folder] = (home / "audience").iterdir()
-    with closing(Store(folder)) as store:
+    with closing(ReadStore(folder)) as store:
         assert store.all("SELECT visitor FROM profiles") == [("ada",)]
     assert tagwell("segments", "count", "acme").stdout.strip() == "1"
 

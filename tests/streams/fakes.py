@@ -5,8 +5,8 @@ import re
 from datetime import UTC, datetime
 from itertools import count
 
-from tagwell_models.interface import Card
-from tagwell_models.results import Failure, Found, FoundEntity, Prediction, ScoredLabel, Tag
+from tagwell_models.interface import ModelRef
+from tagwell_models.results import EntityResult, Failure, FoundEntity, Prediction, ScoredLabel, Tag
 from tagwell_models.taxonomy.tree import Label, Taxonomy
 from tagwell_streams import messages
 from tagwell_streams.log import Origin
@@ -42,7 +42,7 @@ class WordModels:
         self.failing_word = "boom"
 
     async def live(self, name):
-        return Card(name, self.version, "identity", "taxonomy", calibrated=False)
+        return ModelRef(name, self.version, "identity", "taxonomy", calibrated=False)
 
     async def taxonomy(self, card):
         return Taxonomy([Label("a", "Alpha", aliases=("first",)), Label("b", "Beta")])
@@ -56,7 +56,9 @@ class WordModels:
             return Failure("it blew up")
         if card.name in ("entities", "company-names"):
             names = re.finditer(r"[A-Z]\w+(?: [A-Z]\w+)*", text)
-            return Found(tuple(FoundEntity(m[0], m[0], "ORG", False, (m.span(),)) for m in names))
+            return EntityResult(
+                tuple(FoundEntity(m[0], m[0], "ORG", False, (m.span(),)) for m in names)
+            )
         label = ScoredLabel(text.split()[-1], "A label", 0.95)
         return Prediction(Tag("accepted", False, card.model, card.taxonomy, (label,)), ())
 

@@ -7,7 +7,7 @@ import pytest
 import tagwell
 from tagwell.demo.traffic import CATALOG, traffic
 from tagwell.readers.taxonomies import read_taxonomy
-from tagwell_models.entities.catalog import Entry
+from tagwell_models.entities.catalog import CatalogEntry
 
 
 def take(seed, count):
@@ -59,7 +59,7 @@ def test_the_seed_decides_the_rows():
 
 def test_rows_agree_with_the_catalogue_and_the_starter_taxonomies():
     rows = take(0, 1000)
-    entries = msgspec.json.Decoder(Entry).decode_lines(CATALOG.read_bytes())
+    entries = msgspec.json.Decoder(CatalogEntry).decode_lines(CATALOG.read_bytes())
     companies = {row["id"] for stream, row in rows if stream == "companies"}
     assert companies == {entry.id for entry in entries if "company" in entry.types}
     [correction] = [row for stream, row in rows if stream == "labels"]

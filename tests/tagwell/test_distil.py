@@ -7,7 +7,7 @@ import onnxruntime
 import pytest
 
 from tagwell.config.home import Home
-from tagwell_models.interface import ENTITIES, Recognised
+from tagwell_models.interface import ENTITIES, RecognisedText
 from tagwell_models.predictors import load_predictor
 from tests.stack import json_lines, run_tagwell
 
@@ -74,8 +74,8 @@ def test_it_keeps_its_teachers_names_outlasts_a_catalogue_and_stays_rolled_back(
         home.registry, home.registry.manifest(ENTITIES, 1), home.settings.models
     )
     [earlier], [own] = teacher.predict([NEW]), live(taught).predict([NEW])
-    assert live(taught).predict([Recognised.of(NEW, earlier.recognition)]) == [earlier]
-    assert teacher.predict([Recognised.of(NEW, own.recognition)]) == [earlier]
+    assert live(taught).predict([RecognisedText.of(NEW, earlier.recognition)]) == [earlier]
+    assert teacher.predict([RecognisedText.of(NEW, own.recognition)]) == [earlier]
 
     run_tagwell(taught, "catalog", "import", "-", input='{"id": "ms", "name": "Microsoft"}')
     assert home.registry.live(ENTITIES).config.teacher == home.settings.models.ner

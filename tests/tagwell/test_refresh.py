@@ -81,7 +81,7 @@ def due(home, runs=(), asked=(), hours=0):
 
 def ran(work, trigger, hours):
     at = NOON + timedelta(hours=hours)
-    return run_log.Run(
+    return run_log.RunRecord(
         at=at, work=work, task="topics", trigger=trigger, reason="", outcome="failed"
     )
 

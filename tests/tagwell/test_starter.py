@@ -8,7 +8,7 @@ from tagwell.readers.taxonomies import read_taxonomy
 from tagwell_core.text import fold
 
 FOLDER = Path(tagwell.__file__).parent / "starter" / "taxonomies"
-FEWEST_LEAVES = {
+MIN_LEAVES = {
     "topics": 100,
     "sector": 60,
     "job_title": 80,
@@ -18,20 +18,20 @@ FEWEST_LEAVES = {
 }
 
 
-@pytest.mark.parametrize(("task", "fewest"), FEWEST_LEAVES.items())
+@pytest.mark.parametrize(("task", "fewest"), MIN_LEAVES.items())
 def test_taxonomy_has_enough_leaves(task, fewest):
     taxonomy = read_taxonomy(FOLDER / f"{task}.yaml")
     assert sum(not taxonomy.children(label.id) for label in taxonomy) >= fewest
 
 
-@pytest.mark.parametrize("task", FEWEST_LEAVES)
+@pytest.mark.parametrize("task", MIN_LEAVES)
 def test_every_label_has_a_description_and_every_leaf_has_aliases(task):
     taxonomy = read_taxonomy(FOLDER / f"{task}.yaml")
     assert [label.id for label in taxonomy if not label.description] == []
     assert [x.id for x in taxonomy if not x.aliases and not taxonomy.children(x.id)] == []
 
 
-@pytest.mark.parametrize("task", FEWEST_LEAVES)
+@pytest.mark.parametrize("task", MIN_LEAVES)
 def test_no_spelling_belongs_to_two_labels(task):
     owners = defaultdict(set)
     for label in read_taxonomy(FOLDER / f"{task}.yaml"):

@@ -7,7 +7,7 @@ from rich.progress import Progress
 
 from tagwell_models.settings import ModelSettings
 from tagwell_models.tasks import Task
-from tagwell_trainers.context import Job
+from tagwell_trainers.context import TrainingContext
 from tagwell_trainers.data.dataset import Dataset
 from tagwell_trainers.data.labels import model_labels
 from tagwell_trainers.settings import TrainingSettings
@@ -38,7 +38,7 @@ def job(tiny_settings, tmp_path_factory):
     def make(examples=None, taxonomy=tiny.TAXONOMY, multi_label=False, seconds=3600, **changes):
         examples = examples or tiny.examples()
         labels = model_labels(taxonomy, examples)
-        return Job(
+        return TrainingContext(
             Task("", multi_label=multi_label),
             taxonomy,
             Dataset.build(examples, [], taxonomy, labels, multi_label),

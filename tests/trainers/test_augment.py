@@ -29,7 +29,7 @@ def test_only_small_labels_are_filled_up():
 
     copies = Counter(x.labels[0] for x in augment.sources(examples, 10))
 
-    assert copies == {"small": 4, "tiny": augment.MOST_COPIES}
+    assert copies == {"small": 4, "tiny": augment.MAX_COPIES}
 
 
 def test_a_copy_never_repeats_a_text_that_is_taken():

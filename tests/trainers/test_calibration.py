@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
-from tagwell_models.classifiers.trained.ensemble import Blend
-from tagwell_models.classifiers.trained.rare_label_fallback import Answers
-from tagwell_models.interface import Card
+from tagwell_models.classifiers.trained.ensemble import Ensemble
+from tagwell_models.classifiers.trained.rare_label_fallback import RareLabelFallback
+from tagwell_models.interface import ModelRef
 from tagwell_trainers.data.examples import Example
 from tagwell_trainers.evaluation.calibration import calibrate, choose_parts
 from tagwell_trainers.evaluation.metrics import Evaluation
@@ -30,8 +30,8 @@ def examples(truth):
 
 
 def answers(multi_label=False, **collapsed):
-    blend = Blend(labels=LABELS, multi_label=multi_label, collapsed=collapsed, parts=(), bias=())
-    return partial(Answers, blend, TAXONOMY, Card("ask", 1, "", "", True))
+    blend = Ensemble(labels=LABELS, multi_label=multi_label, collapsed=collapsed, parts=(), bias=())
+    return partial(RareLabelFallback, blend, TAXONOMY, ModelRef("ask", 1, "", "", True))
 
 
 def test_an_overconfident_signal_is_brought_back_to_the_truth():

@@ -3,7 +3,7 @@
 import pytest
 
 from tagwell_models.results import Candidate, Prediction, ScoredLabel, Tag
-from tagwell_trainers.context import Point
+from tagwell_trainers.context import CurvePoint
 from tagwell_trainers.data.examples import GATE, Example
 from tagwell_trainers.evaluation import gate
 from tagwell_trainers.evaluation.metrics import Confusion, Evaluation
@@ -79,7 +79,7 @@ def test_the_report_shows_a_suspect_row_as_text(tmp_path):
     evaluation = Evaluation(
         [row("food", "refund", text="<script>x</script>")], tiny.TAXONOMY, False
     )
-    curves = {"encoder": [Point(1, 0.5, 2.0), Point(2, 0.75, 1.0)]}
+    curves = {"encoder": [CurvePoint(1, 0.5, 2.0), CurvePoint(2, 0.75, 1.0)]}
 
     write_report(
         tmp_path / "r.html", "T", [], {"new": evaluation.scores()}, evaluation, 0.9, curves

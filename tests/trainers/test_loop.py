@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from tagwell_trainers.engine import loop
-from tagwell_trainers.fit_components import train_parts
+from tagwell_trainers.fit_components import fit_base_models
 from tagwell_trainers.methods import encoder
 
 
@@ -34,7 +34,7 @@ def steps(monkeypatch):
 
 
 def fit(job, part="encoder"):
-    return train_parts(job, [part], optional=())[part]
+    return fit_base_models(job, [part], optional=())[part]
 
 
 @pytest.mark.parametrize("part", ["encoder", "t5"])
@@ -94,4 +94,4 @@ def test_a_slow_machine_ends_within_the_budget(job, steps, monkeypatch):
 
 
 def test_an_optional_part_is_left_out_once_the_budget_is_spent(job):
-    assert train_parts(job(seconds=0), ["encoder"], optional=["encoder"]) == {}
+    assert fit_base_models(job(seconds=0), ["encoder"], optional=["encoder"]) == {}

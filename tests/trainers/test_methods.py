@@ -20,9 +20,9 @@ from tagwell_models.taxonomy.tree import Label, Taxonomy
 from tagwell_trainers.data.examples import Example
 from tagwell_trainers.engine import loop
 from tagwell_trainers.evaluation import gate
-from tagwell_trainers.fit_components import train_parts
+from tagwell_trainers.fit_components import fit_base_models
 from tagwell_trainers.methods import encoder, lora, t5, tfidf_svm
-from tagwell_trainers.pipeline import Request, train
+from tagwell_trainers.pipeline import TrainingRequest, train
 from tests.trainers import tiny
 
 UNSEEN = {
@@ -36,7 +36,7 @@ UNSEEN = {
 def trained(method, settings, folder, examples=None, multi_label=False, start=None):
     examples, registry = examples or tiny.examples(), Registry(folder / "models")
     task = Task("", multi_label=multi_label)
-    request = Request(
+    request = TrainingRequest(
         "ask", task, tiny.TAXONOMY, examples, method, settings, ModelSettings(), start
     )
     gate_set = gate.gate_set(examples, folder / "gate.json", tiny.TAXONOMY, multi_label)
@@ -87,7 +87,7 @@ def test_the_stored_part_gives_the_signals_that_were_calibrated(part, job, monke
     monkeypatch.setattr(encoder, "LARGEST_EXPORT", 0)
     job = job()
 
-    fitted = train_parts(job, [part], optional=())[part]
+    fitted = fit_base_models(job, [part], optional=())[part]
 
     scorer = load_scorer(job.work / part, fitted.kind, job.models)
     served = scorer.signals(job.data.texts(job.held_out))

@@ -20,7 +20,7 @@ from tagwell_trainers.settings import TrainingSettings
 T = TypeVar("T")
 
 
-class Point(msgspec.Struct, frozen=True):
+class CurvePoint(msgspec.Struct, frozen=True):
     """One measurement of a learning curve."""
 
     at: float
@@ -31,16 +31,16 @@ class Point(msgspec.Struct, frozen=True):
 
 
 @dataclass(frozen=True)
-class Fitted:
+class FittedModel:
     kind: str
     """The scorer that opens the part's folder."""
     signals: Floats
     """For the held-out rows, from a fit that had not seen them."""
-    curve: Sequence[Point] = ()
+    curve: Sequence[CurvePoint] = ()
 
 
 @dataclass(frozen=True)
-class Job:
+class TrainingContext:
     task: Task
     taxonomy: Taxonomy
     data: Dataset
@@ -83,5 +83,5 @@ class Job:
         return np.concatenate([signals(self.data.without(x), self.data.scorable(x)) for x in folds])
 
 
-Learner = Callable[[Job, Path], Fitted]
+Learner = Callable[[TrainingContext, Path], FittedModel]
 """Fills the folder with the part's files."""

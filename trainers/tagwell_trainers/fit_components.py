@@ -11,14 +11,16 @@ from safetensors import safe_open
 from safetensors.numpy import save_file
 
 from tagwell_core.errors import TagwellError
-from tagwell_trainers.context import Fitted, Job, Point
+from tagwell_trainers.context import CurvePoint, FittedModel, TrainingContext
 from tagwell_trainers.methods.registry import learner
 
 WORTH_STARTING = 120
 """Seconds."""
 
 
-def train_parts(job: Job, parts: Sequence[str], *, optional: Sequence[str]) -> dict[str, Fitted]:
+def fit_base_models(
+    job: TrainingContext, parts: Sequence[str], *, optional: Sequence[str]
+) -> dict[str, FittedModel]:
     fitted = {}
     for part in parts:
         if found := _read(job, part):
@@ -31,7 +33,7 @@ def train_parts(job: Job, parts: Sequence[str], *, optional: Sequence[str]) -> d
     return fitted
 
 
-def _train(job: Job, part: str) -> Fitted:
+def _train(job: TrainingContext, part: str) -> FittedModel:
     folder, began = job.work / part, time.monotonic()
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
@@ -51,10 +53,10 @@ def _train(job: Job, part: str) -> Fitted:
     return fitted
 
 
-def _read(job: Job, part: str) -> Fitted | None:
+def _read(job: TrainingContext, part: str) -> FittedModel | None:
     if not (path := job.work / f"{part}.safetensors").is_file():
         return None
     with safe_open(path, "np") as file:
         notes = file.metadata()
-        curve = msgspec.json.decode(notes["curve"], type=list[Point])
-        return Fitted(notes["kind"], file.get_tensor("signals"), curve)
+        curve = msgspec.json.decode(notes["curve"], type=list[CurvePoint])
+        return FittedModel(notes["kind"], file.get_tensor("signals"), curve)

@@ -14,11 +14,16 @@ from rich.progress import Progress
 from tagwell_core.atomic import write_atomically
 from tagwell_core.text import digest, file_hash
 from tagwell_models.classifiers.trained.classifier import KIND, KNOWN, TrainedClassifier
-from tagwell_models.classifiers.trained.ensemble import BLEND, Blend, Part, read_blend
-from tagwell_models.classifiers.trained.rare_label_fallback import Answers
+from tagwell_models.classifiers.trained.ensemble import (
+    ENSEMBLE_FILE,
+    BaseModelRef,
+    Ensemble,
+    read_ensemble,
+)
+from tagwell_models.classifiers.trained.rare_label_fallback import RareLabelFallback
 from tagwell_models.encoders.loading import base_encoder
 from tagwell_models.export.base_models import link_files, source_key
-from tagwell_models.interface import Card
+from tagwell_models.interface import ModelRef
 from tagwell_models.languages import languages_in, languages_of
 from tagwell_models.model_config import (
     TaskOptions,
@@ -30,7 +35,7 @@ from tagwell_models.registry import TAXONOMY, Manifest, Registry
 from tagwell_models.settings import ModelSettings
 from tagwell_models.tasks import Task
 from tagwell_models.taxonomy.tree import Taxonomy
-from tagwell_trainers.context import Fitted, Job, Point
+from tagwell_trainers.context import CurvePoint, FittedModel, TrainingContext
 from tagwell_trainers.data import augment
 from tagwell_trainers.data.dataset import Dataset
 from tagwell_trainers.data.examples import GATE, Example, data_hash
@@ -41,7 +46,7 @@ from tagwell_trainers.evaluation.calibration import choose_parts
 from tagwell_trainers.evaluation.metrics import Evaluation
 from tagwell_trainers.evaluation.preview import Preview, preview
 from tagwell_trainers.evaluation.thresholds import LOWEST, choose_thresholds
-from tagwell_trainers.fit_components import train_parts
+from tagwell_trainers.fit_components import fit_base_models
 from tagwell_trainers.methods.registry import TUNED
 from tagwell_trainers.plan import Plan, make_plan
 from tagwell_trainers.settings import TrainingSettings
@@ -51,7 +56,7 @@ FORMAT = 1
 
 
 @dataclass(frozen=True)
-class Request:
+class TrainingRequest:
     name: str
     task: Task
     taxonomy: Taxonomy
@@ -71,23 +76,23 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class TrainingOutcome:
     manifest: Manifest
     verdict: Verdict
     gate: Evaluation
     live: Evaluation | None
     held_out: Evaluation
-    curves: Mapping[str, Sequence[Point]]
+    curves: Mapping[str, Sequence[CurvePoint]]
     preview: Preview | None
 
 
 def train(
-    request: Request,
+    request: TrainingRequest,
     registry: Registry,
     gate_set: Sequence[Example],
     workspace: Path,
     progress: Progress,
-) -> Outcome:
+) -> TrainingOutcome:
     """Publish a version, and say whether it passes the gate. It is the caller who promotes it.
 
     1. Set the gate's fold aside, then fill up small labels.
@@ -104,7 +109,7 @@ def train(
         plan = Plan(earlier.parts, earlier.held_out_folds)
     else:
         plan = _plan(request, data, work, progress)
-    job = Job(
+    job = TrainingContext(
         task,
         taxonomy,
         data,
@@ -118,7 +123,7 @@ def train(
     )
 
     tuned = [part for part in plan.parts if part in TUNED]
-    fitted = train_parts(
+    fitted = fit_base_models(
         job, plan.parts, optional=tuned if request.method == "auto" and not start else ()
     )
 
@@ -152,20 +157,20 @@ def train(
         manifest = registry.publish(draft, manifest, taxonomy)
     shutil.rmtree(work)
     curves = {part: found.curve for part, found in fitted.items()}
-    return Outcome(manifest, verdict, new, old, held_out, curves, changes)
+    return TrainingOutcome(manifest, verdict, new, old, held_out, curves, changes)
 
 
-def _start(request: Request, registry: Registry, data: Dataset) -> Path | None:
+def _start(request: TrainingRequest, registry: Registry, data: Dataset) -> Path | None:
     """The folder to continue from, unless its heads were made for other labels."""
     if request.start is None:
         return None
     if not len(data.scorable(request.start.config_as(TrainedConfig).held_out_folds)):
         return None
     folder = registry.folder(request.start)
-    return folder if read_blend(folder).labels == tuple(x.id for x in data.labels) else None
+    return folder if read_ensemble(folder).labels == tuple(x.id for x in data.labels) else None
 
 
-def _dataset(request: Request) -> Dataset:
+def _dataset(request: TrainingRequest) -> Dataset:
     examples, taxonomy, settings = request.examples, request.taxonomy, request.settings
     own, copies = [example for example in examples if example.fold != GATE], []
     if originals := augment.sources(own, settings.fill_to):
@@ -176,7 +181,7 @@ def _dataset(request: Request) -> Dataset:
     return Dataset.build(own, copies, taxonomy, labels, request.task.multi_label)
 
 
-def _work_folder(request: Request, workspace: Path) -> Path:
+def _work_folder(request: TrainingRequest, workspace: Path) -> Path:
     """Named for all that the parts depend on, so a run resumes only from its own checkpoints."""
     settings = request.settings
     tuned = settings.encoder.base, settings.decoder.base, settings.t5.base
@@ -195,7 +200,7 @@ def _work_folder(request: Request, workspace: Path) -> Path:
     return work
 
 
-def _plan(request: Request, data: Dataset, work: Path, progress: Progress) -> Plan:
+def _plan(request: TrainingRequest, data: Dataset, work: Path, progress: Progress) -> Plan:
     """Stored, since a resumed run might judge the machine's speed otherwise."""
     if not (path := work / "plan.json").is_file():
         say = partial(progress.console.print, markup=False, highlight=False, soft_wrap=True)
@@ -205,24 +210,28 @@ def _plan(request: Request, data: Dataset, work: Path, progress: Progress) -> Pl
 
 
 def _calibrate(
-    request: Request, job: Job, fitted: Mapping[str, Fitted]
-) -> tuple[Blend, dict[str, float], Evaluation]:
+    request: TrainingRequest, job: TrainingContext, fitted: Mapping[str, FittedModel]
+) -> tuple[Ensemble, dict[str, float], Evaluation]:
     data, taxonomy, multi_label = job.data, job.taxonomy, job.task.multi_label
     # A row must not be among those that say how common its own label is.
     counts = job.cross_validate(lambda rows, scored: np.tile(data.counts(rows), (len(scored), 1)))
     signals = {part: found.signals for part, found in fitted.items()}
     calibration = choose_parts(signals, data.targets[job.held_out].toarray(), counts, multi_label)
-    blend = Blend(
+    blend = Ensemble(
         labels=tuple(label.id for label in data.labels),
         multi_label=multi_label,
         collapsed=collapse(taxonomy, request.examples, job.settings.fewest_examples),
-        parts=tuple(Part(x, fitted[x].kind, weights) for x, weights in calibration.weights.items()),
+        parts=tuple(
+            BaseModelRef(x, fitted[x].kind, weights) for x, weights in calibration.weights.items()
+        ),
         bias=tuple(calibration.bias(data.counts(data.without([]))).tolist()),
     )
     chosen = [signals[part.folder] for part in blend.parts]
     probabilities = blend.probabilities(chosen, calibration.bias(counts))
     examples = [data.examples[row] for row in job.held_out]
-    answers = partial(Answers, blend, taxonomy, Card(request.name, 0, "", taxonomy.version, True))
+    answers = partial(
+        RareLabelFallback, blend, taxonomy, ModelRef(request.name, 0, "", taxonomy.version, True)
+    )
     thresholds = choose_thresholds(
         answers, probabilities, examples, taxonomy, job.task.precision, multi_label
     )
@@ -233,12 +242,16 @@ def _calibrate(
     return blend, thresholds, Evaluation(list(pairs), taxonomy, multi_label)
 
 
-def _is_calibrated(request: Request) -> bool:
+def _is_calibrated(request: TrainingRequest) -> bool:
     return 2 * sum(example.by_model for example in request.examples) <= len(request.examples)
 
 
 def _fill(
-    draft: Path, request: Request, job: Job, blend: Blend, thresholds: dict[str, float]
+    draft: Path,
+    request: TrainingRequest,
+    job: TrainingContext,
+    blend: Ensemble,
+    thresholds: dict[str, float],
 ) -> Manifest:
     for part in blend.parts:
         link_files(job.work / part.folder, draft / part.folder)
@@ -249,7 +262,7 @@ def _fill(
         if x.corrects != "record" and (blend.multi_label or len(x.labels) == 1)
     }
     for name, value in {
-        BLEND: blend,
+        ENSEMBLE_FILE: blend,
         KNOWN: known,
         TAXONOMY: request.taxonomy.labels,
     }.items():
@@ -281,7 +294,9 @@ def _fill(
     )
 
 
-def _evaluate(predictor: Predictor, examples: Sequence[Example], job: Job) -> Evaluation:
+def _evaluate(
+    predictor: Predictor, examples: Sequence[Example], job: TrainingContext
+) -> Evaluation:
     if isinstance(predictor, TrainedClassifier):
         predictor.forget_examples()
     chunks = job.in_chunks(examples, "gate: scoring", 32)

@@ -27,8 +27,8 @@ LARGER_SHARE = 0.4
 TIMED_TEXTS = 64
 HELD_OUT_FAST = 6000
 HELD_OUT_TUNED = 200
-MOST_FOLDS_TUNED = 3
-MOST_CELLS = 3e6
+MAX_FOLDS_TUNED = 3
+MAX_CELLS = 3e6
 """Held-out rows times labels. Each further fold is another fit for every label."""
 
 
@@ -92,11 +92,11 @@ def _size(texts: Sequence[str], models: ModelSettings) -> int:
 
 def _held_out(data: Dataset, tuned: bool) -> tuple[int, ...]:
     """A tuned part never learns from a held-out fold, so it is given few. The others refit."""
-    wanted = HELD_OUT_TUNED if tuned else min(HELD_OUT_FAST, MOST_CELLS / len(data.labels))
+    wanted = HELD_OUT_TUNED if tuned else min(HELD_OUT_FAST, MAX_CELLS / len(data.labels))
     folds: list[int] = []
     for fold in range(GATE + 1, FOLDS):
         rows = len(data.scorable(folds)) if folds else 0
-        if rows >= wanted or (tuned and rows and len(folds) >= MOST_FOLDS_TUNED):
+        if rows >= wanted or (tuned and rows and len(folds) >= MAX_FOLDS_TUNED):
             break
         folds.append(fold)
     if not len(data.scorable(folds)):

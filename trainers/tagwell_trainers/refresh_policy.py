@@ -20,7 +20,7 @@ Action = Literal["retrain", "continue", "rebuild", "nothing"]
 
 
 @dataclass(frozen=True)
-class Decision:
+class RefreshDecision:
     action: Action
     reason: str
     tried: Manifest | None = None
@@ -74,34 +74,38 @@ def decide(
     live: Manifest,
     versions: Iterable[Manifest],
     settings: RefreshSettings,
-) -> Decision:
+) -> RefreshDecision:
     """`earlier` is what `live` learnt from."""
     edited = _edit(task, taxonomy, live)
     changes = _changes(examples, earlier)
     if not live.data_hash and len(examples) < settings.fewest_labels:
         if edited:
-            return Decision("rebuild", edited)
+            return RefreshDecision("rebuild", edited)
         texts = f"{len(examples):,} labelled texts"
-        return Decision("nothing", f"{texts}, and a first model needs {settings.fewest_labels:,}")
+        return RefreshDecision(
+            "nothing", f"{texts}, and a first model needs {settings.fewest_labels:,}"
+        )
     if not edited and not changes:
-        return Decision("nothing", "no label has changed")
+        return RefreshDecision("nothing", "no label has changed")
     wanted = data_hash(examples)
     for tried in (x for x in versions if x.version != live.version and x.data_hash == wanted):
         # Or each night would undo a rollback, or fail the same gate again.
         if not _edit(task, taxonomy, tried):
             reason = f"no label has changed since {tried.card.model}, which is not live"
-            return Decision("nothing", reason, tried)
+            return RefreshDecision("nothing", reason, tried)
     if edited or not live.data_hash:
-        return Decision("retrain", edited or f"the first {len(examples):,} labelled texts")
+        return RefreshDecision("retrain", edited or f"the first {len(examples):,} labelled texts")
 
     had = Counter(label for example in earlier for label in example.labels)
     changed = Counter(label for _, label in changes if label)
     for label, count in changed.most_common():
         if count >= max(settings.large_count, settings.large_share * had[label]):
-            return Decision(
+            return RefreshDecision(
                 "retrain", f"{label} had {had[label]:,} examples, and {count:,} changed"
             )
-    return Decision("continue", f"the labels of {len({key for key, _ in changes}):,} texts changed")
+    return RefreshDecision(
+        "continue", f"the labels of {len({key for key, _ in changes}):,} texts changed"
+    )
 
 
 def _edit(task: Task, taxonomy: Taxonomy, version: Manifest) -> str | None:

@@ -4,7 +4,7 @@ import msgspec
 
 from tagwell_core.text import digest
 from tagwell_models.classifiers.trained.classifier import KNOWN
-from tagwell_models.classifiers.trained.ensemble import BLEND, read_blend
+from tagwell_models.classifiers.trained.ensemble import ENSEMBLE_FILE, read_ensemble
 from tagwell_models.export.base_models import link_files
 from tagwell_models.model_config import (
     TrainedConfig,
@@ -17,9 +17,9 @@ def relabel(registry: Registry, version: Manifest, taxonomy: Taxonomy) -> Manife
     """`taxonomy` must keep every id. A merged label's chance then goes to its successor."""
     folder = registry.folder(version)
     with registry.draft() as draft:
-        for part in read_blend(folder).parts:
+        for part in read_ensemble(folder).parts:
             link_files(folder / part.folder, draft / part.folder)
-        for name in (BLEND, KNOWN):
+        for name in (ENSEMBLE_FILE, KNOWN):
             (draft / name).write_bytes((folder / name).read_bytes())
         manifest = msgspec.structs.replace(
             version,

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tagwell_models.interface import Card
+from tagwell_models.interface import ModelRef
 from tagwell_models.results import Candidate, Decision, Prediction, ScoredLabel, Tag
 from tagwell_models.taxonomy.tree import Taxonomy
 
@@ -24,7 +24,7 @@ class Decider:
     def __init__(
         self,
         taxonomy: Taxonomy,
-        card: Card,
+        card: ModelRef,
         *,
         accept: float,
         parent: float,

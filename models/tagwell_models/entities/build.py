@@ -8,7 +8,7 @@ from filelock import FileLock
 
 from tagwell_core.errors import TagwellError
 from tagwell_core.text import digest
-from tagwell_models.entities.catalog import Entry, catalog_version
+from tagwell_models.entities.catalog import CatalogEntry, catalog_version
 from tagwell_models.entities.index import write_index
 from tagwell_models.entities.student import GRAPH
 from tagwell_models.export.base_models import export_base, link_files, read_spec, source_key
@@ -30,7 +30,7 @@ ENCODER = "encoder"
 STUDENT = "student"
 
 
-class Distilled(NamedTuple):
+class DistilledStudent(NamedTuple):
     """A student that recognises in place of `models.ner`."""
 
     folder: Path
@@ -39,7 +39,7 @@ class Distilled(NamedTuple):
 
 
 def ensure_entity_model(
-    registry: Registry, name: str, catalog: list[Entry], settings: ModelSettings
+    registry: Registry, name: str, catalog: list[CatalogEntry], settings: ModelSettings
 ) -> Manifest:
     """The live version, after publishing one if the catalogue or the settings have changed."""
     if name not in (ENTITIES, COMPANY_NAMES):
@@ -53,20 +53,20 @@ def ensure_entity_model(
     return manifest
 
 
-def live_student(registry: Registry, settings: ModelSettings) -> Distilled | None:
+def live_student(registry: Registry, settings: ModelSettings) -> DistilledStudent | None:
     """None also if it had another teacher than the settings now name."""
     live = registry.live(ENTITIES)
     if live and isinstance(live.config, EntityConfig) and live.config.teacher == settings.ner:
-        return Distilled(registry.folder(live) / STUDENT, live.config, live.scores)
+        return DistilledStudent(registry.folder(live) / STUDENT, live.config, live.scores)
     return None
 
 
 def publish_entity_model(
     registry: Registry,
     name: str,
-    catalog: list[Entry],
+    catalog: list[CatalogEntry],
     settings: ModelSettings,
-    student: Distilled | None,
+    student: DistilledStudent | None,
 ) -> Manifest:
     """Unless the registry has that very version. It is not made live."""
     version = catalog_version(catalog)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Set
 from tagwell_models.entities import names, people, places
 from tagwell_models.entities.casing import Lexicon
 from tagwell_models.entities.index import CatalogIndex, Source, Spelling
-from tagwell_models.entities.mentions import Mention, short_names
+from tagwell_models.entities.mentions import NameMention, short_names
 
 SURE = 0.8
 """From this confidence on, a recognised type rules out an entry that can't be of that type."""
@@ -20,7 +20,7 @@ HEAD_WORDS = {
 
 
 def candidates(
-    mention: Mention, index: CatalogIndex, lexicon: Lexicon, named: Set[str] = frozenset()
+    mention: NameMention, index: CatalogIndex, lexicon: Lexicon, named: Set[str] = frozenset()
 ) -> list[Spelling]:
     """One spelling for each entry, from the first form of the name that any entry has.
 
@@ -45,7 +45,7 @@ def candidates(
     return [] if only.source == Source.SURNAME and is_plain else [only]
 
 
-def prior(spelling: Spelling, mention: Mention) -> float:
+def prior(spelling: Spelling, mention: NameMention) -> float:
     """How well the name alone, with its recognised type, fits the entry."""
     score = (0.5, 0.25, 0.0, -0.25, -1.0, -1.0, -1.0, -1.0)[spelling.source]
     listed = names.words_of(spelling.written)
@@ -60,7 +60,7 @@ def prior(spelling: Spelling, mention: Mention) -> float:
     return score
 
 
-def is_other_type(spelling: Spelling, mention: Mention) -> bool:
+def is_other_type(spelling: Spelling, mention: NameMention) -> bool:
     """Whether recognition is sure of a type that this entry can't have, as with "Jordan".
 
     A country's name is also its team's, a product's its maker's, and many firms bear a person's
@@ -75,7 +75,7 @@ def is_other_type(spelling: Spelling, mention: Mention) -> bool:
     return len(mention.core) == 1 and (kind == "PER" or "PER" in types or is_firm_for_place)
 
 
-def _keys(mention: Mention) -> Iterator[str]:
+def _keys(mention: NameMention) -> Iterator[str]:
     core, key, kind = mention.core, mention.key, mention.span.type
     yield key
     yield names.key_of(mention.written)
@@ -102,7 +102,7 @@ def _keys(mention: Mention) -> Iterator[str]:
         yield from (key + word for word in HEAD_WORDS.get(kind or "", ()))
 
 
-def _is_usable(spelling: Spelling, mention: Mention, key: str, lexicon: Lexicon) -> bool:
+def _is_usable(spelling: Spelling, mention: NameMention, key: str, lexicon: Lexicon) -> bool:
     if spelling.source != Source.SHORTENED:
         return True
     full = names.core_of(names.words_of(spelling.written))
@@ -116,7 +116,7 @@ def _is_usable(spelling: Spelling, mention: Mention, key: str, lexicon: Lexicon)
     return mention.span.type == "ORG" and not is_word
 
 
-def _is_piece(spelling: Spelling, mention: Mention, named: Set[str], lexicon: Lexicon) -> bool:
+def _is_piece(spelling: Spelling, mention: NameMention, named: Set[str], lexicon: Lexicon) -> bool:
     if spelling.source == Source.INITIALS:
         return names.is_acronym(mention.written)
     if spelling.source == Source.SURNAME:

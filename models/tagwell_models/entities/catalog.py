@@ -18,7 +18,7 @@ UNLINKED_PREFIX = "name:"
 NotBlank = Annotated[str, msgspec.Meta(pattern=r"\S")]
 
 
-class Entry(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
+class CatalogEntry(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     id: NotBlank
     name: NotBlank
     aliases: tuple[str, ...] = ()
@@ -40,14 +40,14 @@ class _Stored(msgspec.Struct):
     entries: msgspec.Raw = msgspec.Raw(b"null")
 
 
-def read_catalog(path: Path) -> list[Entry]:
+def read_catalog(path: Path) -> list[CatalogEntry]:
     """The entries that `write_catalog` stored, or none if there is no such file."""
     if not path.exists():
         return []
     try:
         stored = msgspec.json.decode(path.read_bytes(), type=_Stored)
         check_format(stored.format, FORMAT, str(path))
-        return msgspec.json.decode(stored.entries, type=list[Entry])
+        return msgspec.json.decode(stored.entries, type=list[CatalogEntry])
     except msgspec.DecodeError as error:
         raise TagwellError(
             f"The catalogue {path} is damaged ({error}). "
@@ -55,7 +55,7 @@ def read_catalog(path: Path) -> list[Entry]:
         ) from error
 
 
-def write_catalog(path: Path, entries: Iterable[Entry]) -> None:
+def write_catalog(path: Path, entries: Iterable[CatalogEntry]) -> None:
     """Replace the file in one rename, so that a reader sees the old catalogue or the new one."""
     entries = list(entries)
     if repeated := [i for i, n in Counter(entry.id for entry in entries).items() if n > 1]:
@@ -67,6 +67,6 @@ def write_catalog(path: Path, entries: Iterable[Entry]) -> None:
     write_atomically(path, msgspec.json.encode({"format": FORMAT, "entries": entries}))
 
 
-def catalog_version(entries: Sequence[Entry]) -> str:
+def catalog_version(entries: Sequence[CatalogEntry]) -> str:
     """The order of the entries makes no difference to it, nor to any link."""
     return digest(msgspec.json.encode(sorted(entries, key=lambda entry: entry.id)))[:12]

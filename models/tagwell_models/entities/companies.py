@@ -6,7 +6,7 @@ from tagwell_models.entities.candidates import candidates, prior
 from tagwell_models.entities.casing import Lexicon
 from tagwell_models.entities.index import CatalogIndex, Source, Spelling
 from tagwell_models.entities.linking import LEAD, unlinked_id_of
-from tagwell_models.entities.mentions import Mention
+from tagwell_models.entities.mentions import NameMention
 from tagwell_models.entities.passage import Span
 from tagwell_models.results import FoundEntity
 
@@ -23,7 +23,7 @@ NO_COMPANY = names.word_set("""
 """)
 INSTITUTIONS = names.word_set("university college school institute hospital museum airport bank")
 """A catalogue may rightly type these as a place too. It types cities as organisations too."""
-MOST_WORDS = 20
+MAX_WORDS = 20
 
 
 def link_company(text: str, index: CatalogIndex, lexicon: Lexicon) -> FoundEntity | None:
@@ -32,8 +32,8 @@ def link_company(text: str, index: CatalogIndex, lexicon: Lexicon) -> FoundEntit
     if len(written) > names.LONGEST_NAME:
         return None
     start = text.index(written)
-    mention = Mention.of(text, Span(start, start + len(written), "ORG", 1.0))
-    if not mention.key or len(mention.words) > MOST_WORDS or _is_no_company(mention):
+    mention = NameMention.of(text, Span(start, start + len(written), "ORG", 1.0))
+    if not mention.key or len(mention.words) > MAX_WORDS or _is_no_company(mention):
         return None
     spans = ((mention.span.start, mention.span.end),)
     options = [s for s in candidates(mention, index, lexicon) if _is_company(s)]
@@ -49,10 +49,10 @@ def link_company(text: str, index: CatalogIndex, lexicon: Lexicon) -> FoundEntit
 def company_id(name: str) -> str:
     """The id that a company of this name has when the catalogue lacks it."""
     name = name[: names.LONGEST_NAME]
-    return unlinked_id_of(Mention.of(name, Span(0, len(name), "ORG", 1.0)))
+    return unlinked_id_of(NameMention.of(name, Span(0, len(name), "ORG", 1.0)))
 
 
-def _is_no_company(mention: Mention) -> bool:
+def _is_no_company(mention: NameMention) -> bool:
     """Each part of "Freelance / student" says so too. "Self Inc." is a company."""
     parts = ["".join(names.words_of(part)) for part in mention.written.split("/")]
     return "".join(mention.words) in NO_COMPANY or all(part in NO_COMPANY for part in parts)

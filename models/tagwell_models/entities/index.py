@@ -9,7 +9,7 @@ import msgspec
 
 from tagwell_core.errors import check_format
 from tagwell_models.entities import names, people
-from tagwell_models.entities.catalog import Entry, read_catalog, write_catalog
+from tagwell_models.entities.catalog import CatalogEntry, read_catalog, write_catalog
 from tagwell_models.entities.entity_types import types_of
 from tagwell_models.entities.names import Words
 from tagwell_models.results import EntityType
@@ -17,7 +17,7 @@ from tagwell_models.results import EntityType
 FORMAT = 1
 CATALOG = "catalog.json"
 INDEX = "index.json"
-MOST_LOOSE = 50
+MAX_LOOSE = 50
 
 _IN_BRACKETS = re.compile(r" \([^()]+\)$")
 _DROPPABLE = names.GROUP_WORDS | names.TRADE_WORDS | {"com"}
@@ -41,7 +41,7 @@ class Source(IntEnum):
 
 
 class Spelling(msgspec.Struct, frozen=True, gc=False):
-    entry: Entry
+    entry: CatalogEntry
     written: str
     source: Source
 
@@ -64,7 +64,7 @@ _SPELLINGS = msgspec.json.Decoder(list[tuple[int, int, Source]])
 _PHRASES = msgspec.json.Decoder(list[Words])
 
 
-def write_index(folder: Path, entries: Sequence[Entry]) -> None:
+def write_index(folder: Path, entries: Sequence[CatalogEntry]) -> None:
     """Normalising every name takes seconds for a large catalogue, so no load does it."""
     keys: dict[str, list[tuple[int, int, Source]]] = {}
     phrases: dict[str, list[Words]] = {}
@@ -93,7 +93,7 @@ class CatalogIndex:
         """Without the loose spellings if many entries share them, since those tell nothing."""
         listed = _SPELLINGS.decode(self._stored.keys.get(key, b"[]"))
         loose = [spelling for spelling in listed if spelling[2] >= Source.INITIALS]
-        if len(loose) > MOST_LOOSE:
+        if len(loose) > MAX_LOOSE:
             listed = [spelling for spelling in listed if spelling[2] < Source.INITIALS]
         found = []
         for position, name, source in listed:
@@ -105,12 +105,12 @@ class CatalogIndex:
         return _PHRASES.decode(self._stored.phrases.get(first_word, b"[]"))
 
 
-def _names_of(entry: Entry) -> list[str]:
+def _names_of(entry: CatalogEntry) -> list[str]:
     """Without what only tells namesakes apart: "Mercury (planet)" is written "Mercury"."""
     return [_IN_BRACKETS.sub("", name) for name in (entry.name, *entry.aliases)]
 
 
-def _spellings(entry: Entry) -> Iterator[tuple[int, Words, Source]]:
+def _spellings(entry: CatalogEntry) -> Iterator[tuple[int, Words, Source]]:
     types = types_of(entry.types)
     for position, written in enumerate(_names_of(entry)):
         words = names.words_of(written)

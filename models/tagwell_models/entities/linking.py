@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from tagwell_models.entities import names, places
 from tagwell_models.entities.candidates import candidates, is_other_type, prior
 from tagwell_models.entities.casing import Lexicon
-from tagwell_models.entities.context import Context, Similarity
+from tagwell_models.entities.context import MentionContext, Similarity
 from tagwell_models.entities.entity_types import is_language
 from tagwell_models.entities.index import CatalogIndex, Source, Spelling
 from tagwell_models.entities.matching import CatalogMatcher
-from tagwell_models.entities.mentions import FullNames, Mention
+from tagwell_models.entities.mentions import FullNames, NameMention
 from tagwell_models.entities.passage import Passage, Span
 from tagwell_models.results import EntityType, FoundEntity
 
@@ -17,7 +17,7 @@ from tagwell_models.results import EntityType, FoundEntity
 NAMED_ELSEWHERE = 2.5
 QUALIFIED = 5.0
 A_SHARED_WORD = 0.6
-MOST_SHARED_WORDS = 4
+MAX_SHARED_WORDS = 4
 MEANING = 8.0
 LEAD = 0.24
 """How far the best entry must be ahead. A name's lead over an alias is just enough."""
@@ -41,8 +41,8 @@ class Linker:
         4. Give each short mention the entity of its full name.
         """
         spans = self._matcher.complete(passage, recognised)
-        mentions = [m for span in spans if (m := Mention.of(passage.text, span)).key]
-        context = Context(passage, mentions, self._similarity)
+        mentions = [m for span in spans if (m := NameMention.of(passage.text, span)).key]
+        context = MentionContext(passage, mentions, self._similarity)
 
         options = {m: self._options(m, passage, context) for m in mentions}
         full_names = FullNames(mentions, self._lexicon)
@@ -65,7 +65,7 @@ class Linker:
                 links[full] = options[short][0]
         return _entities(mentions, fuller, links)
 
-    def _candidates(self, mention: Mention, context: Context) -> list[Spelling]:
+    def _candidates(self, mention: NameMention, context: MentionContext) -> list[Spelling]:
         found = candidates(mention, self._index, self._lexicon, context.names)
         if not places.is_adjective(mention.key) or mention.span.type in ("PER", "ORG"):
             return found
@@ -76,7 +76,9 @@ class Linker:
         countries = {s.entry.id: s for s in named if s.source == Source.NAME}
         return list(countries.values()) or [s for s in found if not is_language(s.entry.types)]
 
-    def _options(self, mention: Mention, passage: Passage, context: Context) -> list[Spelling]:
+    def _options(
+        self, mention: NameMention, passage: Passage, context: MentionContext
+    ) -> list[Spelling]:
         first = passage.covering(mention.span.start, mention.span.end).start
         is_word = first not in passage.telling and all(map(self._lexicon.is_common, mention.core))
         # The model has little to go on for a word that it never saw, and often says PER or LOC.
@@ -95,7 +97,7 @@ class Linker:
         return options
 
 
-def _support_needed(spelling: Spelling, mention: Mention, type_is_guess: bool) -> float:
+def _support_needed(spelling: Spelling, mention: NameMention, type_is_guess: bool) -> float:
     """How many of its words the text must share, for an entry that would be a guess without."""
     if is_other_type(spelling, mention) and not (type_is_guess and spelling.source == Source.NAME):
         return 2.0
@@ -104,7 +106,9 @@ def _support_needed(spelling: Spelling, mention: Mention, type_is_guess: bool) -
     return 0.5 if spelling.source == Source.UNQUALIFIED else 0.0
 
 
-def _fuller(short: Mention, options: list[Spelling], full_names: FullNames) -> Mention | None:
+def _fuller(
+    short: NameMention, options: list[Spelling], full_names: FullNames
+) -> NameMention | None:
     kind = short.span.type
     if names.has_legal_form(short.words) and kind != "PER":
         return None
@@ -124,14 +128,17 @@ def _fuller(short: Mention, options: list[Spelling], full_names: FullNames) -> M
 
 
 def _best(
-    mention: Mention, options: list[Spelling], named: dict[str, set[str]], context: Context
+    mention: NameMention,
+    options: list[Spelling],
+    named: dict[str, set[str]],
+    context: MentionContext,
 ) -> Spelling | None:
     meanings = context.meanings(mention, [spelling.entry for spelling in options])
     scores = [
         prior(spelling, mention)
         + NAMED_ELSEWHERE * bool(named.get(spelling.entry.id, set()) - {mention.key})
         + QUALIFIED * context.qualifies(mention, spelling.entry)
-        + A_SHARED_WORD * min(context.shared_words(mention, spelling.entry), MOST_SHARED_WORDS)
+        + A_SHARED_WORD * min(context.shared_words(mention, spelling.entry), MAX_SHARED_WORDS)
         + MEANING * meaning
         for spelling, meaning in zip(options, meanings, strict=True)
     ]
@@ -139,7 +146,9 @@ def _best(
     return options[scores.index(best)] if best - second >= LEAD else None
 
 
-def _spread(mentions: list[Mention], links: dict[Mention, Spelling], context: Context) -> None:
+def _spread(
+    mentions: list[NameMention], links: dict[NameMention, Spelling], context: MentionContext
+) -> None:
     """A name mostly means one thing in one text, whatever type each mention was taken for."""
     senses: dict[str, dict[str, Spelling]] = {}
     for mention, link in links.items():
@@ -151,7 +160,7 @@ def _spread(mentions: list[Mention], links: dict[Mention, Spelling], context: Co
                 links[mention] = link
 
 
-def _is_only_initials(short: Mention, options: list[Spelling]) -> bool:
+def _is_only_initials(short: NameMention, options: list[Spelling]) -> bool:
     """Whether the catalogue knows these initials, and gives them no other meaning than the text."""
     if len(options) != 1 or not names.is_acronym(short.written):
         return False
@@ -159,9 +168,11 @@ def _is_only_initials(short: Mention, options: list[Spelling]) -> bool:
 
 
 def _entities(
-    mentions: list[Mention], fuller: dict[Mention, Mention], links: dict[Mention, Spelling]
+    mentions: list[NameMention],
+    fuller: dict[NameMention, NameMention],
+    links: dict[NameMention, Spelling],
 ) -> tuple[FoundEntity, ...]:
-    groups: dict[str, list[tuple[Mention, Mention]]] = {}
+    groups: dict[str, list[tuple[NameMention, NameMention]]] = {}
     for mention in mentions:
         full = mention
         while full in fuller and full not in links:
@@ -181,7 +192,7 @@ def _entities(
     return tuple(entities)
 
 
-def unlinked_id_of(mention: Mention) -> str:
+def unlinked_id_of(mention: NameMention) -> str:
     return names.unlinked_id(places.usual_key(mention.key))
 
 

@@ -12,7 +12,7 @@ from tagwell_models.entities.people import GENERATIONS, TITLES
 
 
 @dataclass(frozen=True, eq=False)
-class Mention:
+class NameMention:
     span: Span
     written: str
     words: Words
@@ -20,7 +20,7 @@ class Mention:
     key: str
 
     @classmethod
-    def of(cls, text: str, span: Span) -> "Mention":
+    def of(cls, text: str, span: Span) -> "NameMention":
         written = text[span.start : span.end]
         words = names.words_of(written)
         core = names.core_of(words)
@@ -32,33 +32,33 @@ class Mention:
 class FullNames:
     """The mentions of one text, by their short forms."""
 
-    def __init__(self, mentions: Sequence[Mention], lexicon: Lexicon) -> None:
+    def __init__(self, mentions: Sequence[NameMention], lexicon: Lexicon) -> None:
         self._lexicon = lexicon
-        self._by_form: dict[tuple[str, str], list[Mention]] = defaultdict(list)
+        self._by_form: dict[tuple[str, str], list[NameMention]] = defaultdict(list)
         for mention in mentions:
             for form in set(self._short_forms(mention)):
                 if form[1] != mention.key:
                     self._by_form[form].append(mention)
 
-    def spelled_out(self, short: Mention) -> Mention | None:
+    def spelled_out(self, short: NameMention) -> NameMention | None:
         """The name whose initials these are."""
         return self._nearest("initials", short) if names.is_acronym(short.written) else None
 
-    def person(self, short: Mention) -> Mention | None:
+    def person(self, short: NameMention) -> NameMention | None:
         """The person with this surname or, failing that, this first name."""
         first_name = self._nearest("first name", short) if short.span.type == "PER" else None
         return self._nearest("surname", short) or first_name
 
-    def organisation(self, short: Mention) -> Mention | None:
+    def organisation(self, short: NameMention) -> NameMention | None:
         return self._nearest("start", short)
 
-    def _nearest(self, form: str, short: Mention) -> Mention | None:
+    def _nearest(self, form: str, short: NameMention) -> NameMention | None:
         """The last one before it, else the first after it: a headline has the short name."""
         full = self._by_form.get((form, short.key), [])
         before = [mention for mention in full if mention.span.start < short.span.start]
         return before[-1] if before else next(iter(full), None)
 
-    def _short_forms(self, full: Mention) -> Iterator[tuple[str, str]]:
+    def _short_forms(self, full: NameMention) -> Iterator[tuple[str, str]]:
         core = full.core
         if full.span.type == "PER":
             core = names.without_last(core, GENERATIONS)

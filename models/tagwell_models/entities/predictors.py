@@ -17,20 +17,20 @@ from tagwell_models.entities.imports import import_spacy_without_torch
 from tagwell_models.entities.index import CatalogIndex
 from tagwell_models.entities.linking import Linker
 from tagwell_models.entities.passage import Span, Splitter
-from tagwell_models.entities.recognition import LabelledNames, Recognizer
+from tagwell_models.entities.recognition import Recognizer, SpanDecoder
 from tagwell_models.entities.student import Student
 from tagwell_models.entities.token_classifier import TokenClassifier
 from tagwell_models.export.spec import TOKENIZER
-from tagwell_models.interface import Recognised
+from tagwell_models.interface import RecognisedText
 from tagwell_models.model_config import (
     EntityConfig,
 )
 from tagwell_models.registry import Manifest
-from tagwell_models.results import Found, Result
+from tagwell_models.results import EntityResult, Result
 from tagwell_models.settings import ModelSettings
 
 
-class Entities:
+class EntityPredictor:
     def __init__(
         self, splitter: Splitter, recognizer: Recognizer, linker: Linker, *keys: str
     ) -> None:
@@ -49,12 +49,12 @@ class Entities:
         for text, passage, known in zip(texts, passages, earlier, strict=True):
             key, spans = known or (digest(self._keys[0], text), next(recognized))
             recognition = key + msgspec.json.encode(spans).decode()
-            results.append(Found(self.linker.link(passage, spans), recognition))
+            results.append(EntityResult(self.linker.link(passage, spans), recognition))
         return results
 
     def _earlier_recognition(self, text: str) -> tuple[str, list[Span]] | None:
         """Return the key and the spans that came with the text, if they are still good."""
-        if isinstance(text, Recognised):
+        if isinstance(text, RecognisedText):
             for key in (digest(recognizer, text) for recognizer in self._keys):
                 if text.recognition.startswith(key):
                     spans = text.recognition.removeprefix(key)
@@ -62,17 +62,17 @@ class Entities:
         return None
 
 
-class CompanyNames:
+class CompanyNamePredictor:
     def __init__(self, index: CatalogIndex, lexicon: Lexicon) -> None:
         self._index = index
         self._lexicon = lexicon
 
     def predict(self, texts: Sequence[str]) -> list[Result]:
         found = (link_company(text, self._index, self._lexicon) for text in texts)
-        return [Found((entity,) if entity else ()) for entity in found]
+        return [EntityResult((entity,) if entity else ()) for entity in found]
 
 
-def load_entities(folder: Path, manifest: Manifest, settings: ModelSettings) -> Entities:
+def load_entities(folder: Path, manifest: Manifest, settings: ModelSettings) -> EntityPredictor:
     config = manifest.config_as(EntityConfig)
     max_tokens = config.max_tokens
     keys = [config.recognizer]
@@ -84,22 +84,24 @@ def load_entities(folder: Path, manifest: Manifest, settings: ModelSettings) -> 
         recognizer = SpacyPipeline(folder / PIPELINE)
     elif config.student:
         import_spacy_without_torch()
-        recognizer = LabelledNames(Student(folder / STUDENT, settings), config.languages)
+        recognizer = SpanDecoder(Student(folder / STUDENT, settings), config.languages)
         # So a sweep keeps the names that the teacher found.
         keys.insert(0, digest(keys[0], config.student))
     else:
         import_spacy_without_torch()
         network = open_network(folder / NER, settings)
-        recognizer = LabelledNames(TokenClassifier(network, max_tokens), config.languages)
+        recognizer = SpanDecoder(TokenClassifier(network, max_tokens), config.languages)
     index = CatalogIndex(folder)
     similarity = None
     if (folder / ENCODER).is_dir():
         similarity = Descriptions(open_encoder(folder / ENCODER, settings)).similarity
     linker = Linker(index, recognizer.lexicon, similarity)
-    return Entities(Splitter(max_tokens), recognizer, linker, *keys)
+    return EntityPredictor(Splitter(max_tokens), recognizer, linker, *keys)
 
 
-def load_company_names(folder: Path, manifest: Manifest, settings: ModelSettings) -> CompanyNames:
+def load_company_names(
+    folder: Path, manifest: Manifest, settings: ModelSettings
+) -> CompanyNamePredictor:
     tokenizer = folder / NER / TOKENIZER
     vocabulary = Tokenizer.from_file(str(tokenizer)).get_vocab() if tokenizer.is_file() else {}
-    return CompanyNames(CatalogIndex(folder), Lexicon(vocabulary))
+    return CompanyNamePredictor(CatalogIndex(folder), Lexicon(vocabulary))

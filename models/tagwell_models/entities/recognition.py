@@ -15,7 +15,7 @@ from tagwell_models.entities.spans import tidy_spans
 from tagwell_models.languages import is_foreign
 from tagwell_models.results import EntityType
 
-LEAST_FOR_COMMON_WORDS = 0.6
+MIN_FOR_COMMON_WORDS = 0.6
 
 
 class Recognizer(Protocol):
@@ -25,7 +25,7 @@ class Recognizer(Protocol):
         """Return each passage's names, in order and with no overlap."""
 
 
-class Labeller(Protocol):
+class WordLabeller(Protocol):
     lexicon: Lexicon
     labels: tuple[str, ...]
 
@@ -33,8 +33,8 @@ class Labeller(Protocol):
         """Return `(n_words, n_labels)` for each passage. A word that was not read has zeros."""
 
 
-class LabelledNames:
-    def __init__(self, labeller: Labeller, languages: Sequence[str] | None = None) -> None:
+class SpanDecoder:
+    def __init__(self, labeller: WordLabeller, languages: Sequence[str] | None = None) -> None:
         self._languages = languages
         self.lexicon = labeller.lexicon
         self._labeller = labeller
@@ -59,7 +59,7 @@ class LabelledNames:
         written = passage.text[span.start : span.end]
         if not self.lexicon.is_cased or not all(map(self.lexicon.is_common, words_of(written))):
             return True
-        return span.confidence >= LEAST_FOR_COMMON_WORDS and not written.islower()
+        return span.confidence >= MIN_FOR_COMMON_WORDS and not written.islower()
 
     def _repeats(self, passage: Passage, spans: Sequence[Span]) -> Iterator[Span]:
         """A word may be found in one sentence and missed in the next."""

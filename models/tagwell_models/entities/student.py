@@ -35,18 +35,18 @@ SPEC = "student.json"
 GRAPH = "student.onnx"
 ENCODER = "encoder"
 CASES = (str.islower, str.istitle, str.isupper, str.isdigit, str.isalnum, bool)
-MOST_PIECES = 4
-SHAPES = len(CASES) * MOST_PIECES * 4
+MAX_PIECES = 4
+SHAPES = len(CASES) * MAX_PIECES * 4
 LONGEST_WORD = 40
 
 
-class Spec(msgspec.Struct, frozen=True, kw_only=True):
+class StudentSpec(msgspec.Struct, frozen=True, kw_only=True):
     format: int = FORMAT
     labels: tuple[str, ...]
     window: int
 
 
-class Words(NamedTuple):
+class WordFeatures(NamedTuple):
     """A row for each word that the encoder reached."""
 
     spellings: NDArray[np.int64]
@@ -62,7 +62,7 @@ class WordReader:
         self._encoder = encoder
         self._window = window
 
-    def read(self, passage: Passage) -> Words:
+    def read(self, passage: Passage) -> WordFeatures:
         encoding = self._encoder.tokenize(passage.text)
         tokens = TokenSequences.of([encoding.ids])
         encoded = self._encoder.encode_tokens(tokens, window=self._window, token_vectors=True)
@@ -74,19 +74,19 @@ class WordReader:
         spellings[[sentence.start for sentence in passage.sentences], 2] += 1
         spellings[:, 2] += 2 * passage.follows_gap
         reached = firsts < len(vectors)
-        return Words(spellings[reached], vectors[firsts[reached]])
+        return WordFeatures(spellings[reached], vectors[firsts[reached]])
 
 
 def _spell(tokenizer: Tokenizer, word: str) -> tuple[int, int, int]:
     """The shape's last two bits are left for a sentence's start, and for a space before."""
     ids = tokenizer.encode(PLAIN_QUOTES.get(word, word), add_special_tokens=False).ids or [0]
     case = next(n for n, has in enumerate(CASES) if has(word))
-    return ids[0], ids[-1], 4 * (case * MOST_PIECES + min(len(ids), MOST_PIECES) - 1)
+    return ids[0], ids[-1], 4 * (case * MAX_PIECES + min(len(ids), MAX_PIECES) - 1)
 
 
 class Student:
     def __init__(self, folder: Path, settings: ModelSettings) -> None:
-        spec = msgspec.json.decode((folder / SPEC).read_bytes(), type=Spec)
+        spec = msgspec.json.decode((folder / SPEC).read_bytes(), type=StudentSpec)
         check_format(spec.format, FORMAT, str(folder / SPEC))
         encoder = open_encoder(folder / ENCODER, settings)
         self._reader = WordReader(read_tokenizer(folder / TOKENIZER), encoder, spec.window)

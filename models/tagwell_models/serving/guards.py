@@ -16,7 +16,7 @@ HEALTH = ("/v2/health/live", "/v2/health/ready")
 HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}}
 
 
-class Refused(Exception):
+class RequestRefused(Exception):
     def __init__(self, status: int, cause: str) -> None:
         super().__init__(cause)
         self.status = status
@@ -35,7 +35,7 @@ def reply(value: object, status: int = 200) -> web.Response:
 async def refusals(request: web.Request, handler: Handler) -> web.StreamResponse:
     try:
         return await handler(request)
-    except Refused as refused:
+    except RequestRefused as refused:
         status, cause = refused.status, str(refused)
     except web.HTTPClientError as error:
         status, cause = error.status, error.text or error.reason
@@ -52,12 +52,12 @@ def access(token: str | None) -> Middleware:
         if not token:
             # A web page can point its own host name at 127.0.0.1, but can't hide that name.
             if not LOOPBACK.fullmatch(request.host):
-                raise Refused(403, "With no token, this server answers only as localhost.")
+                raise RequestRefused(403, "With no token, this server answers only as localhost.")
         elif request.path not in HEALTH:
             scheme, _, given = request.headers.get("Authorization", "").partition(" ")
             right = hmac.compare_digest(given.encode(errors="replace"), token.encode())
             if scheme.lower() != "bearer" or not right:
-                raise Refused(401, "The token is missing or wrong. Use the server's own.")
+                raise RequestRefused(401, "The token is missing or wrong. Use the server's own.")
         return await handler(request)
 
     return check

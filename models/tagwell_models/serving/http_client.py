@@ -18,9 +18,9 @@ from more_itertools import constrained_batches
 
 from tagwell_core.errors import TagwellError
 from tagwell_core.text import digest
-from tagwell_models.interface import Card, Recognised
+from tagwell_models.interface import ModelRef, RecognisedText
 from tagwell_models.results import Failure, Result
-from tagwell_models.serving.outages import Busy, Disconnected, Outage, isolate
+from tagwell_models.serving.outages import Disconnected, Outage, ServerBusy, isolate
 from tagwell_models.serving.protocol import (
     INPUT,
     MAX_TEXT_CHARACTERS,
@@ -59,15 +59,17 @@ class RemoteModels:
         self._headers = {"Content-Type": "application/json"}
         if token:
             self._headers["Authorization"] = f"Bearer {token}"
-        self._cards: dict[str, Card] = {}
-        self._fresh: TTLCache[str, Card] = TTLCache(1024, LIVE_SECONDS)
+        self._cards: dict[str, ModelRef] = {}
+        self._fresh: TTLCache[str, ModelRef] = TTLCache(1024, LIVE_SECONDS)
         self._epochs: TTLCache[str, int] = TTLCache(1024, EPOCH_SECONDS)
         self._asking: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
-        self._taxonomies: LRUCache[Card, Taxonomy] = LRUCache(64)
+        self._taxonomies: LRUCache[ModelRef, Taxonomy] = LRUCache(64)
         self._waiters = 0
         self._started: list[float] = []
         """When each patient call that has no answer yet began, the oldest first."""
-        self._crashes: TTLCache[tuple[Card, str], Failure] = TTLCache(1024, CRASH_MEMORY_SECONDS)
+        self._crashes: TTLCache[tuple[ModelRef, str], Failure] = TTLCache(
+            1024, CRASH_MEMORY_SECONDS
+        )
 
     async def __aenter__(self) -> Self:
         self._session = aiohttp.ClientSession(headers=self._headers)
@@ -89,7 +91,7 @@ class RemoteModels:
         except Outage:
             return None
 
-    async def live(self, name: str) -> Card:
+    async def live(self, name: str) -> ModelRef:
         """While the server is down this is the last known card, so that cached tags still flow."""
         async with self._asking[name]:
             if card := self._fresh.get(name):
@@ -105,13 +107,13 @@ class RemoteModels:
             self._fresh[name] = self._cards[name]
             return self._cards[name]
 
-    async def taxonomy(self, card: Card) -> Taxonomy:
+    async def taxonomy(self, card: ModelRef) -> Taxonomy:
         if card not in self._taxonomies:
             labels = await self._get(f"{_path(card)}/taxonomy", list[Label])
             self._taxonomies[card] = Taxonomy(labels)
         return self._taxonomies[card]
 
-    async def infer(self, card: Card, texts: Sequence[str]) -> list[Result]:
+    async def infer(self, card: ModelRef, texts: Sequence[str]) -> list[Result]:
         failures = [_unsendable(text) or self._known_crash(card, text) for text in texts]
         answers: list[Result] = []
         sendable = (text for text, failure in zip(texts, failures, strict=True) if not failure)
@@ -124,10 +126,10 @@ class RemoteModels:
         answered = iter(answers)
         return [failure or next(answered) for failure in failures]
 
-    def _known_crash(self, card: Card, text: str) -> Failure | None:
+    def _known_crash(self, card: ModelRef, text: str) -> Failure | None:
         return self._crashes.get((card, digest(text))) if self._crashes else None
 
-    async def _infer_alone(self, card: Card, text: str) -> Result:
+    async def _infer_alone(self, card: ModelRef, text: str) -> Result:
         """Infer one text of a request during which the server went away: it may be the cause."""
 
         async def attempt(text: str) -> Result:
@@ -141,7 +143,7 @@ class RemoteModels:
             self._crashes[card, digest(text)] = result
         return result
 
-    async def _post(self, card: Card, texts: Sequence[str]) -> list[Result]:
+    async def _post(self, card: ModelRef, texts: Sequence[str]) -> list[Result]:
         request = InferRequest(_inputs(texts), parameters={"identity": card.identity})
         body = msgspec.json.encode(request)
         response = await self._ask(f"{_path(card)}/infer", InferResponse, body, PATIENT)
@@ -206,7 +208,7 @@ class RemoteModels:
             raise Disconnected(str(error)) from error
         if status in (408, 429) or status >= 500:
             # A proxy answers 502 when the server behind it drops the connection.
-            raise {429: Busy, 502: Disconnected}.get(status, Outage)(_cause(status, data))
+            raise {429: ServerBusy, 502: Disconnected}.get(status, Outage)(_cause(status, data))
         if status != 200:
             raise TagwellError(f"The model server at {self.url} refused: {_cause(status, data)}")
         try:
@@ -218,12 +220,12 @@ class RemoteModels:
             ) from error
 
 
-def _path(card: Card) -> str:
+def _path(card: ModelRef) -> str:
     return f"/v2/models/{quote(card.name, safe='')}/versions/{card.version}"
 
 
 def _inputs(texts: Sequence[str]) -> list[Tensor]:
-    earlier = [text.recognition if isinstance(text, Recognised) else "" for text in texts]
+    earlier = [text.recognition if isinstance(text, RecognisedText) else "" for text in texts]
     inputs = [Tensor.of(INPUT, list(map(str, texts)))]
     return [*inputs, Tensor.of(RECOGNITION, earlier)] if any(earlier) else inputs
 

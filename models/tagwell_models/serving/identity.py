@@ -5,11 +5,11 @@ import msgspec
 from tagwell_core.text import digest
 from tagwell_models.backends.placement import Placement
 from tagwell_models.export.spec import TOKENIZER
-from tagwell_models.interface import Card
+from tagwell_models.interface import ModelRef
 from tagwell_models.registry import Manifest
 
 
-def served_card(manifest: Manifest, placement: Placement) -> Card:
+def served_card(manifest: Manifest, placement: Placement) -> ModelRef:
     """Return the version's card, with an identity that covers the precision that it runs in."""
     has_network = any(name.endswith(TOKENIZER) for name in manifest.checksums)
     if placement.precision == "int8" or not has_network:

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 from tagwell_core.errors import TagwellError
 from tagwell_models.backends.placement import choose_placement
-from tagwell_models.interface import Card
+from tagwell_models.interface import ModelRef
 from tagwell_models.predictors import predict_safely
 from tagwell_models.registry import Registry
 from tagwell_models.results import Result
 from tagwell_models.serving.identity import served_card
-from tagwell_models.serving.model_cache import Loaded
+from tagwell_models.serving.model_cache import ModelCache
 from tagwell_models.settings import ModelSettings
 from tagwell_models.taxonomy.tree import Taxonomy
 
@@ -23,20 +23,20 @@ class LocalModels:
     def __init__(self, registry: Registry, settings: ModelSettings) -> None:
         self._placement = choose_placement(settings)
         self._registry = registry
-        self._loaded = Loaded(registry, settings)
+        self._loaded = ModelCache(registry, settings)
         self._running = asyncio.Lock()
 
-    async def live(self, name: str) -> Card:
+    async def live(self, name: str) -> ModelRef:
         manifest = self._registry.live(name)
         if manifest is None:
             known = ", ".join(self._registry.names()) or "none"
             raise TagwellError(f"There is no live model {name!r}. The models are: {known}.")
         return served_card(manifest, self._placement)
 
-    async def taxonomy(self, card: Card) -> Taxonomy:
+    async def taxonomy(self, card: ModelRef) -> Taxonomy:
         return self._registry.taxonomy(self._registry.manifest(card.name, card.version))
 
-    async def infer(self, card: Card, texts: Sequence[str]) -> list[Result]:
+    async def infer(self, card: ModelRef, texts: Sequence[str]) -> list[Result]:
         results: list[Result] = []
         manifest = self._registry.manifest(card.name, card.version)
         size = GPU_BATCH_SIZE if self._placement.device == "cuda" else BATCH_SIZE

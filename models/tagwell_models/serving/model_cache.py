@@ -12,7 +12,7 @@ OLD_VERSIONS = 3
 RETRY_SECONDS = 5
 
 
-class Loaded:
+class ModelCache:
     def __init__(self, registry: Registry, settings: ModelSettings) -> None:
         self._registry = registry
         self._settings = settings

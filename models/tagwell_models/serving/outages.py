@@ -22,7 +22,7 @@ class Outage(Exception):
     """The server is down, full or faulty: the same request may succeed later."""
 
 
-class Busy(Outage):
+class ServerBusy(Outage):
     """The server is alive, and its queue is full."""
 
 
@@ -76,5 +76,5 @@ async def _probe(infer: Callable[[str], Awaitable[Result]]) -> bool:
         # The number keeps a cache from answering in place of the model.
         await infer(f"Acme opened shop number {random.randrange(10**6)} in Lisbon.")
     except Outage as outage:
-        return isinstance(outage, Busy)
+        return isinstance(outage, ServerBusy)
     return True

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from tagwell_models.interface import Card
+from tagwell_models.interface import ModelRef
 
 INPUT = "text"
 RECOGNITION = "recognition"
@@ -78,7 +78,7 @@ class TensorMetadata(msgspec.Struct, frozen=True):
 class ModelMetadata(msgspec.Struct, frozen=True):
     name: str
     versions: list[str]
-    card: Card
+    card: ModelRef
     epoch: int
     """Rises with every promotion and rollback."""
     platform: str = "tagwell"
@@ -88,7 +88,7 @@ class ModelMetadata(msgspec.Struct, frozen=True):
 
 class ServerMetadata(msgspec.Struct, frozen=True):
     device: str
-    cards: list[Card]
+    cards: list[ModelRef]
     """Of each model's live version."""
     engine: str = "onnx"
     precision: str = "int8"

@@ -23,12 +23,12 @@ TOKENS_PER_RUN = 16
 """What starting a run costs, even for an empty text."""
 
 
-class Full(Exception):
+class QueueFull(Exception):
     """The model's queue has no room for this request."""
 
 
 @dataclass
-class Job:
+class QueuedRequest:
     predictor: Predictor
     waiting: deque[tuple[int, str]]
     """Each text with its position."""
@@ -39,23 +39,23 @@ class Job:
 
 
 @dataclass
-class Lane:
-    jobs: list[Job] = field(default_factory=list)
+class ModelLane:
+    jobs: list[QueuedRequest] = field(default_factory=list)
     seconds: float = 0
     """The time that this model has had. The waiting model that has had the least goes next."""
 
     @property
-    def waiting(self) -> list[Job]:
+    def waiting(self) -> list[QueuedRequest]:
         return [job for job in self.jobs if job.waiting]
 
 
-class Queue:
+class RequestQueue:
     def __init__(self, max_tokens: int, batch_tokens: int) -> None:
         # On Linux it holds for these threads and those that they start, so loading stays quick.
         self._threads = ThreadPoolExecutor(initializer=os.nice, initargs=(NICENESS,))
         self._max_tokens = max_tokens
         self._batch_tokens = batch_tokens
-        self._lanes: dict[str, Lane] = defaultdict(Lane)
+        self._lanes: dict[str, ModelLane] = defaultdict(ModelLane)
         self._arrived = asyncio.Event()
         self._clock = 0.0
 
@@ -68,9 +68,9 @@ class Queue:
         lane = self._lanes[name]
         queued = sum(self._price(text) for job in lane.jobs for _, text in job.waiting)
         if queued and queued + sum(map(self._price, texts)) > QUEUE_TOKENS:
-            raise Full
+            raise QueueFull
         answer = asyncio.get_running_loop().create_future()
-        job = Job(predictor, deque(enumerate(texts)), len(texts), left, answer)
+        job = QueuedRequest(predictor, deque(enumerate(texts)), len(texts), left, answer)
         # A model earns no credit while idle, or it could later shut the others out.
         lane.seconds = max(lane.seconds, self._clock)
         lane.jobs.append(job)
@@ -121,9 +121,9 @@ class Queue:
             if len(job.results) == job.size and not job.answer.done():
                 job.answer.set_result([job.results[n] for n in range(job.size)])
 
-    def _take(self, jobs: list[Job]) -> tuple[list[tuple[Job, int]], list[str]]:
+    def _take(self, jobs: list[QueuedRequest]) -> tuple[list[tuple[QueuedRequest, int]], list[str]]:
         """The oldest texts that fit the budget, at least one, each with its job and position."""
-        owners: list[tuple[Job, int]] = []
+        owners: list[tuple[QueuedRequest, int]] = []
         texts: list[str] = []
         budget = self._batch_tokens
         for job in jobs:

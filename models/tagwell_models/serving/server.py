@@ -12,13 +12,13 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from tagwell_core.errors import TagwellError
 from tagwell_models.backends.placement import choose_placement, thread_count
-from tagwell_models.interface import Recognised
+from tagwell_models.interface import RecognisedText
 from tagwell_models.predictors import ModelFault
 from tagwell_models.registry import TAXONOMY, Manifest, Registry
 from tagwell_models.serving import metrics, protocol
-from tagwell_models.serving.guards import Refused, access, refusals, reply
+from tagwell_models.serving.guards import RequestRefused, access, refusals, reply
 from tagwell_models.serving.identity import served_card
-from tagwell_models.serving.model_cache import Loaded
+from tagwell_models.serving.model_cache import ModelCache
 from tagwell_models.serving.protocol import (
     INPUT,
     OUTPUT,
@@ -27,7 +27,12 @@ from tagwell_models.serving.protocol import (
     InferResponse,
     Tensor,
 )
-from tagwell_models.serving.request_queue import BATCH_TOKENS, GPU_BATCH_TOKENS, Full, Queue
+from tagwell_models.serving.request_queue import (
+    BATCH_TOKENS,
+    GPU_BATCH_TOKENS,
+    QueueFull,
+    RequestQueue,
+)
 from tagwell_models.settings import ModelSettings
 
 log = logging.getLogger(__name__)
@@ -42,7 +47,7 @@ def create_app(
     registry: Registry, settings: ModelSettings, names: Iterable[str], token: str | None = None
 ) -> web.Application:
     """The server is ready once `names` are loaded. The registry's other models load on demand."""
-    server = Server(registry, settings, list(names))
+    server = ModelServerApp(registry, settings, list(names))
     app = web.Application(
         middlewares=[refusals, access(token)], client_max_size=protocol.MAX_REQUEST_BYTES
     )
@@ -59,16 +64,18 @@ def create_app(
     return app
 
 
-class Server:
+class ModelServerApp:
     def __init__(self, registry: Registry, settings: ModelSettings, names: list[str]) -> None:
         self._placement = choose_placement(settings)
         if self._placement.unused_gpu:
             log.warning("This machine's GPU is not used: %s.", self._placement.unused_gpu)
         self._registry = registry
         self._names = names
-        self._loaded = Loaded(registry, settings)
+        self._loaded = ModelCache(registry, settings)
         on_gpu = self._placement.device == "cuda"
-        self._queue = Queue(settings.max_tokens, GPU_BATCH_TOKENS if on_gpu else BATCH_TOKENS)
+        self._queue = RequestQueue(
+            settings.max_tokens, GPU_BATCH_TOKENS if on_gpu else BATCH_TOKENS
+        )
         self._batches = min(thread_count(settings), MAX_CONCURRENT_BATCHES)
 
     async def background(self, _: web.Application) -> AsyncIterator[None]:
@@ -135,7 +142,7 @@ class Server:
     async def taxonomy(self, request: web.Request) -> web.Response:
         manifest = self._manifest(request)
         if not (self._registry.folder(manifest) / TAXONOMY).is_file():
-            raise Refused(404, f"{manifest.card.model} has no taxonomy.")
+            raise RequestRefused(404, f"{manifest.card.model} has no taxonomy.")
         return reply((await asyncio.to_thread(self._registry.taxonomy, manifest)).labels)
 
     async def infer(self, request: web.Request) -> web.Response:
@@ -144,7 +151,7 @@ class Server:
         asked, texts = await _read(request)
         card = served_card(manifest, self._placement)
         if (asked.parameters or {}).get("identity", card.identity) != card.identity:
-            raise Refused(
+            raise RequestRefused(
                 409,
                 f"{card.model} is another model here, or runs in another precision. "
                 "Give all servers one registry, and the same kind of device.",
@@ -155,8 +162,10 @@ class Server:
                 results = await self._queue.infer(
                     name, predictor, texts, left=lambda: request.transport is None
                 )
-            except Full:
-                raise Refused(429, f"The queue of {name} is full. Try again shortly.") from None
+            except QueueFull:
+                raise RequestRefused(
+                    429, f"The queue of {name} is full. Try again shortly."
+                ) from None
             except ModelFault as fault:
                 log.error("%s: %s", manifest.card.model, fault)
                 self._loaded.discard(manifest, fault)
@@ -168,14 +177,14 @@ class Server:
         name, number = request.match_info["name"], request.match_info.get("version")
         if number is not None:
             if int(number) not in self._registry.versions(name):
-                raise Refused(404, f"There is no model {name}@{number}.")
+                raise RequestRefused(404, f"There is no model {name}@{number}.")
             return self._registry.manifest(name, int(number))
         if manifest := self._registry.live(name):
             return manifest
         if name in self._names:
-            raise Refused(503, f"{name} has no live version yet.")
+            raise RequestRefused(503, f"{name} has no live version yet.")
         known = ", ".join(self._registry.names()) or "none"
-        raise Refused(
+        raise RequestRefused(
             404,
             f"There is no live model {name!r}. The models are: {known}. "
             "If the task is new, restart the model server with the same settings.",
@@ -184,27 +193,31 @@ class Server:
 
 async def _read(request: web.Request) -> tuple[InferRequest, list[str]]:
     if (request.content_length or 0) > protocol.MAX_REQUEST_BYTES:
-        raise Refused(413, f"A request may have {protocol.MAX_REQUEST_BYTES:,} bytes. Split it.")
+        raise RequestRefused(
+            413, f"A request may have {protocol.MAX_REQUEST_BYTES:,} bytes. Split it."
+        )
     try:
         header_length = request.headers.get("Inference-Header-Content-Length")
         asked = protocol.decode_request(await request.read(), header_length)
     except (msgspec.DecodeError, ValueError, OverflowError, RecursionError) as error:
-        raise Refused(400, f"This is no inference request: {error}.") from error
+        raise RequestRefused(400, f"This is no inference request: {error}.") from error
     if [tensor.name for tensor in asked.inputs] not in ([INPUT], [INPUT, RECOGNITION]):
-        raise Refused(
+        raise RequestRefused(
             400, f"A request has one input, named {INPUT!r}, and then {RECOGNITION!r} at most."
         )
     if any(output.name != OUTPUT for output in asked.outputs or ()):
-        raise Refused(400, f"The only output is {OUTPUT!r}.")
+        raise RequestRefused(400, f"The only output is {OUTPUT!r}.")
     texts, shape = asked.inputs[0].strings, asked.inputs[0].shape
     if len(shape) > 2 or math.prod(shape) != len(texts):
-        raise Refused(400, f"The input has {len(texts)} texts, so its shape is [{len(texts)}].")
+        raise RequestRefused(
+            400, f"The input has {len(texts)} texts, so its shape is [{len(texts)}]."
+        )
     if len(texts) > protocol.MAX_TEXTS:
-        raise Refused(413, f"A request may have {protocol.MAX_TEXTS:,} texts. Split it.")
+        raise RequestRefused(413, f"A request may have {protocol.MAX_TEXTS:,} texts. Split it.")
     if any(len(text) > protocol.MAX_TEXT_CHARACTERS for text in texts):
-        raise Refused(413, f"A text may have {protocol.MAX_TEXT_CHARACTERS:,} characters.")
+        raise RequestRefused(413, f"A text may have {protocol.MAX_TEXT_CHARACTERS:,} characters.")
     if asked.inputs[1:]:
         if len(earlier := asked.inputs[1].strings) != len(texts):
-            raise Refused(400, f"{RECOGNITION!r} needs a string for each text.")
-        texts = list(map(Recognised.of, texts, earlier))
+            raise RequestRefused(400, f"{RECOGNITION!r} needs a string for each text.")
+        texts = list(map(RecognisedText.of, texts, earlier))
     return asked, texts

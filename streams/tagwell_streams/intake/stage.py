@@ -12,7 +12,7 @@ import msgspec
 from cachetools import TTLCache
 
 from tagwell_core.text import tidy
-from tagwell_models.interface import Models
+from tagwell_models.interface import ModelClient
 from tagwell_models.results import ScoredLabel
 from tagwell_models.tasks import Task
 from tagwell_streams import messages, metrics
@@ -55,7 +55,7 @@ class Intake:
         self,
         tasks: Mapping[str, Task],
         settings: StreamSettings,
-        models: Models,
+        models: ModelClient,
         *,
         unique_origins: bool = False,
     ) -> None:

@@ -79,7 +79,7 @@ def _placed(source: Database, stream: str, count: int) -> Iterator[tuple[int, by
     """Each state key in the partition of its record. What has no record goes to all of them."""
     standing, records, stale = None, Counter[int](), Counter[int]()
     if stored := source.store(stream).get(reinference_sweep.KEY.encode()):
-        standing = msgspec.json.decode(stored, type=reinference_sweep.Standing)
+        standing = msgspec.json.decode(stored, type=reinference_sweep.SweepState)
     for key, value in source.store(stream).items():
         if key.decode() in (reinference_sweep.KEY, correction_sweep.KEY):
             continue
@@ -93,7 +93,7 @@ def _placed(source: Database, stream: str, count: int) -> Iterator[tuple[int, by
             stale[partition] += standing.is_stale(head)
     for n in range(count) if standing else ():
         assert standing
-        own = reinference_sweep.Standing(
+        own = reinference_sweep.SweepState(
             models=standing.models, epoch=standing.epoch, records=records[n], stale=stale[n]
         )
         yield n, reinference_sweep.KEY.encode(), msgspec.json.encode(own)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from tagwell_models.interface import Models
+from tagwell_models.interface import ModelClient
 from tagwell_models.tasks import Task
 from tagwell_streams.events import ENRICHED
 from tagwell_streams.settings import AudienceSettings, DriftSettings, StreamSettings
@@ -18,7 +18,7 @@ def stages(
     settings: StreamSettings,
     drift: DriftSettings,
     audience: AudienceSettings,
-    models: Models,
+    models: ModelClient,
 ) -> list[Stage]:
     tagging = [Tagging(stream, tasks, models) for stream in ENRICHED]
     return [*tagging, ViewJoin(settings.page_wait_seconds), Profiles(audience), Drift(drift)]

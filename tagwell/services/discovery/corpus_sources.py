@@ -23,7 +23,7 @@ from tagwell_models.results import Tag
 from tagwell_models.tasks import Task
 from tagwell_streams.events import ENRICHED, Enriched
 from tagwell_streams.intake.times import parse_time
-from tagwell_trainers.data.examples import MOST_NAMED
+from tagwell_trainers.data.examples import MAX_NAMED
 from tagwell_trainers.discovery.corpus import Document
 
 TIME_FIELDS = ("published_at", "date", "at", "updated_at")
@@ -48,7 +48,7 @@ class FileDocuments:
                 say(f"line {row.line}: {printable(row.cause)}")
                 yield Document(row.line, "")
                 continue
-            seen |= dict.fromkeys(list(row.values)[: 3 * MOST_NAMED - len(seen)])
+            seen |= dict.fromkeys(list(row.values)[: 3 * MAX_NAMED - len(seen)])
             vertical = _vertical(row.values.get("vertical"))
             text = task_text(self._task, row) if self._vertical in (None, vertical) else ""
             has_text |= text is not None

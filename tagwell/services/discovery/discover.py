@@ -21,7 +21,7 @@ from tagwell_models.encoders.text_encoder import MAX_CHARACTERS_PER_TOKEN
 from tagwell_models.taxonomy.tree import Taxonomy
 from tagwell_trainers.discovery.corpus import Corpus, Document
 from tagwell_trainers.discovery.llm import open_llm
-from tagwell_trainers.discovery.pipeline import Discovery, Request, discover
+from tagwell_trainers.discovery.pipeline import Discovery, DiscoveryRequest, discover
 from tagwell_trainers.discovery.previous import Previous, read_previous
 from tagwell_trainers.discovery.proposals import pending
 from tagwell_trainers.discovery.report import write_report
@@ -32,7 +32,7 @@ FEW_TOPICS, FEW_DOCUMENTS = 2, 500
 
 
 @dataclass(frozen=True, kw_only=True)
-class Choices:
+class DiscoverOptions:
     task: str
     method: str
     topics: int | None
@@ -45,14 +45,14 @@ class Choices:
     kafka: str | None
 
 
-def discover_topics(home: Home, file: str | None, out: Path, choices: Choices) -> bool:
+def discover_topics(home: Home, file: str | None, out: Path, choices: DiscoverOptions) -> bool:
     """Returns whether every row was good."""
     name, task = choices.task, home.task(choices.task)
     if choices.template:
         task = msgspec.structs.replace(task, template=choices.template.replace("\\n", "\n"))
     taxonomy, model = current_taxonomy(home, name), LiveModel(home, name)
     vertical = choices.vertical and fold(choices.vertical)
-    request = Request(
+    request = DiscoveryRequest(
         name, taxonomy, model.labels, choices.method, choices.topics, vertical, choices.abstained
     )
     previous = _previous(home, request, choices)
@@ -80,7 +80,7 @@ def discover_topics(home: Home, file: str | None, out: Path, choices: Choices) -
     return not (rows and rows.bad_rows)
 
 
-def _previous(home: Home, request: Request, choices: Choices) -> Previous:
+def _previous(home: Home, request: DiscoveryRequest, choices: DiscoverOptions) -> Previous:
     folder = choices.previous or run_store.accepted(home, request.task, request.vertical)
     if choices.previous or (folder.is_dir() and not choices.afresh and not request.abstained):
         return read_previous(folder, request.taxonomy)

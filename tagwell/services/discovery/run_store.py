@@ -7,7 +7,7 @@ from tagwell.config.home import Home
 from tagwell_core.atomic import publish_folder
 from tagwell_core.errors import TagwellError
 from tagwell_core.text import digest
-from tagwell_trainers.discovery.run import ASSIGNMENTS, SAMPLE, TOPICS, Run, read_run
+from tagwell_trainers.discovery.run import ASSIGNMENTS, SAMPLE, TOPICS, DiscoveryRun, read_run
 
 
 def latest(home: Home, task: str) -> Path:
@@ -40,7 +40,7 @@ def remember(run: Path, folder: Path) -> None:
     publish_folder(draft, folder)
 
 
-def open_run(home: Home, task: str, folder: Path | None) -> tuple[Path, Run]:
+def open_run(home: Home, task: str, folder: Path | None) -> tuple[Path, DiscoveryRun]:
     home.task(task)
     if folder is None and not latest(home, task).is_dir():
         raise TagwellError(f"There is no discovery run for {task}. Run `tagwell discover` first.")

@@ -20,7 +20,7 @@ from tagwell_models.taxonomy.tree import Taxonomy
 from tagwell_trainers.data import example_store
 from tagwell_trainers.discovery import proposals
 from tagwell_trainers.discovery.distilling import examples_for
-from tagwell_trainers.discovery.run import Run, read_members
+from tagwell_trainers.discovery.run import DiscoveryRun, read_members
 
 
 def accept(
@@ -61,18 +61,18 @@ def accept(
         say(f"Proposals still open: {len(left):,}. Name one to accept it, or add --all.")
 
 
-def _only_discovered(run: Run, taxonomy: Taxonomy) -> Taxonomy:
+def _only_discovered(run: DiscoveryRun, taxonomy: Taxonomy) -> Taxonomy:
     found = taxonomy.current(run.labels)
     kept = {*found, *(above.id for label in found for above in taxonomy.ancestors(label))}
     return edits.retire(taxonomy, [label.id for label in taxonomy if label.id not in kept])
 
 
 def _distil(
-    home: Home, name: str, folder: Path, run: Run, taxonomy: Taxonomy, method: str | None
+    home: Home, name: str, folder: Path, run: DiscoveryRun, taxonomy: Taxonomy, method: str | None
 ) -> None:
     from tagwell.services.train import emit_summary, train_and_promote
     from tagwell_trainers.data.examples import check_enough
-    from tagwell_trainers.pipeline import Request
+    from tagwell_trainers.pipeline import TrainingRequest
 
     task, live, members = home.task(name), home.registry.live(name), read_members(folder)
     earlier = example_store.recall_all(home.training_folder(name), live, taxonomy) if live else []
@@ -98,7 +98,7 @@ def _distil(
     method = method or (live.trained.method if live and live.trained else "fast")
     settings = home.settings
     sample = sample_if_any(home, name, task, os.environ.get("TAGWELL_KAFKA"))
-    request = Request(
+    request = TrainingRequest(
         name, task, taxonomy, examples, method, settings.training, settings.models, sample=sample
     )
     emit_summary(home, outcome := train_and_promote(home, request, replaces_taxonomy=True))

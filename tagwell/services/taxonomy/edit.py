@@ -9,14 +9,14 @@ from tagwell.config.home import Home
 from tagwell.config.task_sync import adopt, training_lock
 from tagwell.services.bootstrap_models import ensure_model
 from tagwell.services.taxonomy import lineage
-from tagwell_models.classifiers.trained.ensemble import read_blend
+from tagwell_models.classifiers.trained.ensemble import read_ensemble
 from tagwell_models.classifiers.zero_shot.build import ensure_task_model
 from tagwell_models.taxonomy import edits
 from tagwell_models.taxonomy.tree import Taxonomy
 from tagwell_trainers.data.labels import check_meanings
 from tagwell_trainers.relabel import relabel
 
-MOST_SAID = 20
+MAX_SAID = 20
 
 
 def edit(home: Home, name: str, change: Callable[[Taxonomy], Taxonomy], cause: str) -> None:
@@ -60,7 +60,7 @@ def go_live(home: Home, name: str, old: Taxonomy, new: Taxonomy, cause: str) -> 
     if before and before.data_hash:
         manifest = relabel(registry, before, new)
         registry.promote(name, manifest.version)
-        taught = new.current(read_blend(registry.folder(manifest)).labels)
+        taught = new.current(read_ensemble(registry.folder(manifest)).labels)
         if untaught := [x.id for x in new if x.id not in taught and not new.children(x.id)]:
             say(f"The model has not learnt {len(untaught):,} labels, such as {untaught[0]!r}.")
     else:
@@ -72,7 +72,7 @@ def go_live(home: Home, name: str, old: Taxonomy, new: Taxonomy, cause: str) -> 
 
 def record_and_say(home: Home, name: str, old: Taxonomy, new: Taxonomy, cause: str) -> None:
     entries = lineage.record(home, name, old, new, cause)
-    for entry in entries[:MOST_SAID]:
+    for entry in entries[:MAX_SAID]:
         say(printable(f"  {entry.label}: {entry.change}"))
-    if entries[MOST_SAID:]:
-        say(f"  and {len(entries) - MOST_SAID:,} more: see `tagwell taxonomy history`.")
+    if entries[MAX_SAID:]:
+        say(f"  and {len(entries) - MAX_SAID:,} more: see `tagwell taxonomy history`.")

@@ -13,7 +13,7 @@ from tagwell_models.taxonomy.tree import Label, Taxonomy
 FORMAT = 1
 
 
-class Entry(msgspec.Struct, frozen=True, kw_only=True):
+class LineageEntry(msgspec.Struct, frozen=True, kw_only=True):
     format: int = FORMAT
     at: datetime
     cause: str
@@ -23,15 +23,15 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True):
     change: str
 
 
-def record(home: Home, task: str, old: Taxonomy, new: Taxonomy, cause: str) -> list[Entry]:
+def record(home: Home, task: str, old: Taxonomy, new: Taxonomy, cause: str) -> list[LineageEntry]:
     at, before = datetime.now(UTC).replace(microsecond=0), {x.id: x for x in old.labels}
     entries = [
-        Entry(at=at, cause=cause, taxonomy=new.version, label=label.id, change=change)
+        LineageEntry(at=at, cause=cause, taxonomy=new.version, label=label.id, change=change)
         for label in new.labels
         for change in _changes(before.get(label.id), label)
     ]
     entries += [
-        Entry(at=at, cause=cause, taxonomy=new.version, label=label, change="removed")
+        LineageEntry(at=at, cause=cause, taxonomy=new.version, label=label, change="removed")
         for label in before
         if label not in new
     ]
@@ -40,10 +40,10 @@ def record(home: Home, task: str, old: Taxonomy, new: Taxonomy, cause: str) -> l
     return entries
 
 
-def read(home: Home, task: str) -> list[Entry]:
+def read(home: Home, task: str) -> list[LineageEntry]:
     if not (path := _file(home, task)).is_file():
         return []
-    entries = msgspec.json.Decoder(Entry).decode_lines(path.read_bytes())
+    entries = msgspec.json.Decoder(LineageEntry).decode_lines(path.read_bytes())
     check_format(max((entry.format for entry in entries), default=FORMAT), FORMAT, str(path))
     return entries
 

@@ -2,7 +2,7 @@ import pytest
 
 from tagwell_models.classifiers.decision import Decider
 from tagwell_models.classifiers.exact_match import KnownValues
-from tagwell_models.interface import Card
+from tagwell_models.interface import ModelRef
 from tagwell_models.taxonomy.tree import Label, Taxonomy
 
 TREE = Taxonomy(
@@ -17,7 +17,7 @@ TREE = Taxonomy(
         Label("cpp", "C++"),
     ]
 )
-CARD = Card("task", 1, "identity", TREE.version, False)
+CARD = ModelRef("task", 1, "identity", TREE.version, False)
 
 
 def decide(scores, multi_label=False):

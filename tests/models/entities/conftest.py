@@ -1,49 +1,59 @@
 import pytest
 
 from tagwell_models.entities.build import ensure_entity_model
-from tagwell_models.entities.catalog import Entry
+from tagwell_models.entities.catalog import CatalogEntry
 from tagwell_models.interface import COMPANY_NAMES, ENTITIES
 from tagwell_models.predictors import load_predictor
 from tagwell_models.registry import Registry
 from tagwell_models.settings import ModelSettings
 
 CATALOG = [
-    Entry("coca-cola", "The Coca-Cola Company", ("Coke",), ("company",), "Soft drinks maker"),
-    Entry("cola-drink", "Coca-Cola", (), ("Product",), "A fizzy soft drink"),
-    Entry("apple", "Apple Inc.", (), ("company",), "Makes the iPhone and Mac computers"),
-    Entry("apple-records", "Apple Records", ("Apple",), ("ORG",), "The Beatles' record label"),
-    Entry("paris-fr", "Paris", (), ("city",), "Capital of France"),
-    Entry("paris-tx", "Paris", (), ("city",), "City in Texas, United States"),
-    Entry("athens", "Athens", (), ("Geographic Entity", "Organization"), "Capital of Greece"),
-    Entry("cambridge-ma", "Cambridge, Massachusetts", (), ("city",)),
-    Entry("planet", "Mercury (planet)", (), ("planet",), "Smallest planet, closest to the Sun"),
-    Entry("fintech", "Mercury", (), ("company",), "Fintech that offers banking for startups"),
-    Entry("macron", "Emmanuel Macron", (), ("Person",)),
-    Entry("smith-1", "John Smith", (), ("Person",)),
-    Entry("smith-2", "John Smith", (), ("Person",)),
-    Entry("taylor", "Liz Taylor", (), ("Person",)),
-    Entry("senate", "United States Senate", (), ("Organization",)),
-    Entry("england", "England", (), ("country",)),
-    Entry("english", "English", (), ("language",)),
-    Entry("goldman", "Goldman Sachs", (), ("bank",)),
-    Entry("help", "Help", (), ("song",)),
-    Entry("police", "police", (), ("Organization",)),
-    Entry("target", "Target Corporation", (), ("ORG",)),
-    Entry("next", "Next plc", (), ("ORG",)),
-    Entry("best-buy", "Best Buy", (), ("ORG",)),
-    Entry("shopify", "Shopify"),
-    Entry("jnj", "Johnson & Johnson", (), ("ORG",)),
-    Entry("wendys", "Wendy's", (), ("ORG",)),
-    Entry("nestle", "Nestlé S.A.", (), ("ORG",)),
-    Entry("cisco", "Cisco Systems, Inc.", (), ("ORG",)),
-    Entry("gm", "General Motors", (), ("ORG",)),
-    Entry("merck-us", "Merck & Co.", (), ("ORG",)),
-    Entry("merck-de", "Merck KGaA", (), ("ORG",)),
-    Entry("3m", "3M", (), ("ORG",)),
-    Entry("jordan", "Jordan", (), ("country",)),
-    Entry("usa", "United States of America", (), ("country",)),
-    Entry("who", "World Health Organization", (), ("ORG",)),
-    Entry("abc", "American Broadcasting Company", ("ABC",), ("ORG",)),
+    CatalogEntry(
+        "coca-cola", "The Coca-Cola Company", ("Coke",), ("company",), "Soft drinks maker"
+    ),
+    CatalogEntry("cola-drink", "Coca-Cola", (), ("Product",), "A fizzy soft drink"),
+    CatalogEntry("apple", "Apple Inc.", (), ("company",), "Makes the iPhone and Mac computers"),
+    CatalogEntry(
+        "apple-records", "Apple Records", ("Apple",), ("ORG",), "The Beatles' record label"
+    ),
+    CatalogEntry("paris-fr", "Paris", (), ("city",), "Capital of France"),
+    CatalogEntry("paris-tx", "Paris", (), ("city",), "City in Texas, United States"),
+    CatalogEntry(
+        "athens", "Athens", (), ("Geographic Entity", "Organization"), "Capital of Greece"
+    ),
+    CatalogEntry("cambridge-ma", "Cambridge, Massachusetts", (), ("city",)),
+    CatalogEntry(
+        "planet", "Mercury (planet)", (), ("planet",), "Smallest planet, closest to the Sun"
+    ),
+    CatalogEntry(
+        "fintech", "Mercury", (), ("company",), "Fintech that offers banking for startups"
+    ),
+    CatalogEntry("macron", "Emmanuel Macron", (), ("Person",)),
+    CatalogEntry("smith-1", "John Smith", (), ("Person",)),
+    CatalogEntry("smith-2", "John Smith", (), ("Person",)),
+    CatalogEntry("taylor", "Liz Taylor", (), ("Person",)),
+    CatalogEntry("senate", "United States Senate", (), ("Organization",)),
+    CatalogEntry("england", "England", (), ("country",)),
+    CatalogEntry("english", "English", (), ("language",)),
+    CatalogEntry("goldman", "Goldman Sachs", (), ("bank",)),
+    CatalogEntry("help", "Help", (), ("song",)),
+    CatalogEntry("police", "police", (), ("Organization",)),
+    CatalogEntry("target", "Target Corporation", (), ("ORG",)),
+    CatalogEntry("next", "Next plc", (), ("ORG",)),
+    CatalogEntry("best-buy", "Best Buy", (), ("ORG",)),
+    CatalogEntry("shopify", "Shopify"),
+    CatalogEntry("jnj", "Johnson & Johnson", (), ("ORG",)),
+    CatalogEntry("wendys", "Wendy's", (), ("ORG",)),
+    CatalogEntry("nestle", "Nestlé S.A.", (), ("ORG",)),
+    CatalogEntry("cisco", "Cisco Systems, Inc.", (), ("ORG",)),
+    CatalogEntry("gm", "General Motors", (), ("ORG",)),
+    CatalogEntry("merck-us", "Merck & Co.", (), ("ORG",)),
+    CatalogEntry("merck-de", "Merck KGaA", (), ("ORG",)),
+    CatalogEntry("3m", "3M", (), ("ORG",)),
+    CatalogEntry("jordan", "Jordan", (), ("country",)),
+    CatalogEntry("usa", "United States of America", (), ("country",)),
+    CatalogEntry("who", "World Health Organization", (), ("ORG",)),
+    CatalogEntry("abc", "American Broadcasting Company", ("ABC",), ("ORG",)),
 ]
 
 

@@ -8,13 +8,16 @@ import pytest
 
 from tagwell_core.errors import TagwellError
 from tagwell_models.entities.build import ensure_entity_model
-from tagwell_models.entities.catalog import Entry, read_catalog, write_catalog
-from tagwell_models.interface import COMPANY_NAMES, ENTITIES, Recognised
+from tagwell_models.entities.catalog import CatalogEntry, read_catalog, write_catalog
+from tagwell_models.interface import COMPANY_NAMES, ENTITIES, RecognisedText
 from tagwell_models.predictors import load_predictor
 from tagwell_models.registry import Registry
 from tagwell_models.settings import ModelSettings
 
-ACME, ZORP = Entry("acme", "Acme Ltd", ("Acme Tools",), ("company",)), Entry("zorp", "Zorp")
+ACME, ZORP = (
+    CatalogEntry("acme", "Acme Ltd", ("Acme Tools",), ("company",)),
+    CatalogEntry("zorp", "Zorp"),
+)
 SETTINGS = ModelSettings()
 
 
@@ -44,7 +47,7 @@ def test_an_old_version_keeps_its_own_catalogue(tmp_path):
 
 def test_racing_processes_publish_one_version(tmp_path):
     registry = Registry(tmp_path)
-    catalog = [Entry(str(n), f"Firm {n}") for n in range(20_000)]
+    catalog = [CatalogEntry(str(n), f"Firm {n}") for n in range(20_000)]
     with ProcessPoolExecutor(3, get_context("spawn")) as pool:
         arguments = (registry, ENTITIES, catalog, SETTINGS)
         races = [pool.submit(ensure_entity_model, *arguments) for _ in range(3)]
@@ -87,7 +90,7 @@ def test_an_unreadable_catalogue_is_named(tmp_path, content, cause):
 
 def test_no_entry_can_take_the_id_of_an_unlinked_name():
     with pytest.raises(msgspec.ValidationError, match="kept for names"):
-        msgspec.convert({"id": "name:acme", "name": "Acme"}, Entry)
+        msgspec.convert({"id": "name:acme", "name": "Acme"}, CatalogEntry)
 
 
 def test_a_new_catalogue_links_what_ner_found_without_running_it(open_entity_model, monkeypatch):
@@ -97,6 +100,6 @@ def test_a_new_catalogue_links_what_ner_found_without_running_it(open_entity_mod
     [afresh] = model.predict([text])
 
     monkeypatch.setattr(model.recognizer, "recognize", lambda _: pytest.fail("NER ran"))
-    assert model.predict([Recognised.of(text, before.recognition)]) == [afresh] != [before]
+    assert model.predict([RecognisedText.of(text, before.recognition)]) == [afresh] != [before]
     with pytest.raises(pytest.fail.Exception):
-        model.predict([Recognised.of(text + " Or not.", before.recognition)])
+        model.predict([RecognisedText.of(text + " Or not.", before.recognition)])

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tagwell_core.errors import TagwellError
-from tagwell_models.entities.catalog import Entry
+from tagwell_models.entities.catalog import CatalogEntry
 from tagwell_models.interface import ENTITIES
 
 
@@ -102,7 +102,7 @@ def test_a_spacy_pipeline_can_recognise_instead(open_entity_model, tmp_path):
         [{"pattern": name, "label": label} for name, label in labelled.items()]
     )
     nlp.to_disk(tmp_path)
-    model = open_entity_model(ENTITIES, [Entry("z", "Zorp Inc.")], ner=f"spacy:{tmp_path}")
+    model = open_entity_model(ENTITIES, [CatalogEntry("z", "Zorp Inc.")], ner=f"spacy:{tmp_path}")
     [found] = model.predict(["On Friday, Ada took a Zip from zorp co to Ulm and Berlin."])
     assert [(entity.id, entity.type) for entity in found.entities] == [
         ("name:ada", "PER"),

@@ -7,15 +7,15 @@ import msgspec
 import pytest
 from aiohttp import web
 
-from tagwell_models.interface import Card
-from tagwell_models.results import Failure, Found
+from tagwell_models.interface import ModelRef
+from tagwell_models.results import EntityResult, Failure
 from tagwell_models.serving import http_client, outages
 from tagwell_models.serving.guards import reply
 from tagwell_models.serving.http_client import RemoteModels
 from tagwell_models.serving.protocol import OUTPUT, InferResponse, Tensor
 
-CARD = Card("entities", 1, "identity", "taxonomy", calibrated=False)
-ANSWER = Found(())
+CARD = ModelRef("entities", 1, "identity", "taxonomy", calibrated=False)
+ANSWER = EntityResult(())
 
 
 class Server:
@@ -122,7 +122,7 @@ async def test_the_texts_of_other_workers_are_not_blamed_for_the_crashes(server)
         found = await asyncio.gather(
             work(["poison 1", "a"]), work(["poison 2"]), *(work(list("abcdef")) for _ in range(4))
         )
-    assert found == [[Failure, Found], [Failure], *[[Found] * 6] * 4]
+    assert found == [[Failure, EntityResult], [Failure], *[[EntityResult] * 6] * 4]
 
 
 async def test_a_text_that_is_in_hand_at_every_one_of_many_kills_is_not_blamed(server, client):

@@ -15,9 +15,9 @@ from tritonclient.http import aio as triton
 
 from tagwell_core.errors import TagwellError
 from tagwell_models import predictors
-from tagwell_models.interface import Recognised
+from tagwell_models.interface import RecognisedText
 from tagwell_models.registry import Manifest, Registry
-from tagwell_models.results import Failure, Found, FoundEntity
+from tagwell_models.results import EntityResult, Failure, FoundEntity
 from tagwell_models.serving import http_client, metrics, model_cache, protocol, request_queue
 from tagwell_models.serving.http_client import RemoteModels
 from tagwell_models.serving.in_process import LocalModels
@@ -29,7 +29,7 @@ PAGE = "word " * 4000
 
 
 def echo(text, model):
-    return Found((FoundEntity(str(text), model, "MISC", False, ()),))
+    return EntityResult((FoundEntity(str(text), model, "MISC", False, ()),))
 
 
 class Echo:
@@ -304,7 +304,7 @@ async def test_a_call_past_the_limits_of_one_request_is_split(stack, client):
     texts = [*map(str, range(1100)), *["語" * 200_000] * 30]
     assert await client.infer(stack.pages, texts) == [echo(text, "pages@1") for text in texts]
     results = await client.infer(stack.pages, ["a" * 1_000_001, "a", "\ud800"])
-    assert [type(result) for result in results] == [Failure, Found, Failure]
+    assert [type(result) for result in results] == [Failure, EntityResult, Failure]
 
 
 async def test_metrics_count_texts_and_refusals(stack):
@@ -334,7 +334,7 @@ def test_metrics_add_up_across_processes(tmp_path):
 
 async def test_an_earlier_recognition_reaches_the_model_with_its_text(stack):
     async with RemoteModels(stack.url) as models:
-        await models.infer(stack.pages, [Recognised.of("a", "spans"), "b"])
+        await models.infer(stack.pages, [RecognisedText.of("a", "spans"), "b"])
     [batch] = stack.batches
     assert [getattr(text, "recognition", None) for text in batch] == ["spans", None]
 

@@ -5,8 +5,8 @@ import random
 import msgspec
 import pytest
 
-from tagwell_models.interface import Recognised
-from tagwell_models.results import Found, ScoredLabel
+from tagwell_models.interface import RecognisedText
+from tagwell_models.results import EntityResult, ScoredLabel
 from tagwell_models.tasks import Task
 from tagwell_streams.messages import Correction, CorrectRecord, Update
 from tagwell_streams.stages.tagging import sweep_throttle
@@ -33,8 +33,8 @@ class Versions(WordModels):
         if card.version > 1 and card.name != "entities":
             text = text.replace("ships", "boats").replace("fragile", "boom")
         found = super()._answer(card, text)
-        if isinstance(found, Found):
-            return Found(found.entities, f"spans of {text}")
+        if isinstance(found, EntityResult):
+            return EntityResult(found.entities, f"spans of {text}")
         if text.startswith("0."):
             labels = (ScoredLabel(found.tag.labels[0].id, "", float(text.split()[0])),)
             return msgspec.structs.replace(
@@ -102,7 +102,7 @@ async def test_a_new_catalogue_is_given_what_ner_found_and_changes_nothing_else(
     models.versions["entities"], models.asked = 2, []
     events, _ = await swept(partition)
     [(name, text)] = models.asked
-    assert isinstance(text, Recognised)
+    assert isinstance(text, RecognisedText)
     assert (name, text.recognition, events) == ("entities", "spans of Acme ships", [])
 
 

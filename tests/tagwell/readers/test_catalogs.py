@@ -2,7 +2,7 @@ import pytest
 
 from tagwell.readers.catalogs import read_entries
 from tagwell_core.errors import TagwellError
-from tagwell_models.entities.catalog import Entry
+from tagwell_models.entities.catalog import CatalogEntry
 
 
 @pytest.mark.parametrize(
@@ -15,7 +15,9 @@ from tagwell_models.entities.catalog import Entry
 )
 def test_tables_and_json_give_the_same_entries(tmp_path, name, content):
     (tmp_path / name).write_text(content)
-    assert read_entries(tmp_path / name) == [Entry("7", "Acme", ("Acme, Inc.", "ACM"), ("ORG",))]
+    assert read_entries(tmp_path / name) == [
+        CatalogEntry("7", "Acme", ("Acme, Inc.", "ACM"), ("ORG",))
+    ]
 
 
 def test_one_error_names_every_row_to_fix(tmp_path):

@@ -9,7 +9,7 @@ from tagwell_models.taxonomy import edits
 from tagwell_models.taxonomy.tree import Label, Taxonomy
 from tagwell_trainers.discovery import proposals
 from tagwell_trainers.discovery.neighbours import NONE, place_outliers
-from tagwell_trainers.discovery.run import Merge, Run, Split, Topic
+from tagwell_trainers.discovery.run import DiscoveredTopic, DiscoveryRun, Merge, Split
 from tagwell_trainers.discovery.stability import Earlier, match
 
 EACH = 20
@@ -51,10 +51,12 @@ def test_another_number_of_topics_gives_a_merged_group_an_id_of_its_own():
 
 
 def topic(name, **fields):
-    return Topic(id=name, name=name, description="", named_by="llm", documents=5, **fields)
+    return DiscoveredTopic(
+        id=name, name=name, description="", named_by="llm", documents=5, **fields
+    )
 
 
-RUN = Run(
+RUN = DiscoveryRun(
     task="topics",
     method="clusters",
     vertical=None,

@@ -7,9 +7,9 @@ from tagwell_trainers.data.examples import Example
 from tagwell_trainers.discovery.distilling import examples_for
 from tagwell_trainers.discovery.lda import fit_verticals
 from tagwell_trainers.discovery.merging import merges
-from tagwell_trainers.discovery.run import Member
+from tagwell_trainers.discovery.run import SampleMember
 from tagwell_trainers.discovery.scores import coherence
-from tagwell_trainers.discovery.terms import Terms
+from tagwell_trainers.discovery.terms import TermCounter
 from tagwell_trainers.discovery.tree import grow
 from tests.subjects import articles
 
@@ -22,7 +22,7 @@ def test_terms_join_inflections_and_leave_out_stop_words_and_addresses():
         "",
     ]
 
-    terms = Terms(texts)
+    terms = TermCounter(texts)
 
     assert (terms.words, terms.counts.toarray().ravel().tolist()) == (["flights"], [1, 2, 0, 0])
 
@@ -30,7 +30,9 @@ def test_terms_join_inflections_and_leave_out_stop_words_and_addresses():
 def test_each_large_vertical_has_an_lda_model_and_the_small_ones_share_one():
     texts = [row["text"] for row in articles("solar", "baking", "flights", each=60)]
 
-    models = fit_verticals(Terms(texts).counts, ["big"] * 120 + ["small"] * 30 + [None] * 30, 0)
+    models = fit_verticals(
+        TermCounter(texts).counts, ["big"] * 120 + ["small"] * 30 + [None] * 30, 0
+    )
 
     assert {model.vertical: len(model.rows) for model in models} == {"big": 120, None: 60}
     assert all(1 < model.perplexity < 200 for model in models)
@@ -45,7 +47,7 @@ def test_merging_joins_the_likest_first_and_is_slow_to_join_large_groups():
 
 def test_the_tree_holds_topics_lda_topics_and_the_labels_that_are_near():
     subjects = ("solar", "baking", "flights")
-    terms = Terms([row["text"] for row in articles(*subjects, each=60)])
+    terms = TermCounter([row["text"] for row in articles(*subjects, each=60)])
     halves = terms.counts.toarray().reshape(9, 20, -1).sum(axis=1)
     labels = [Label("pv", "Solar panels on the grid"), Label("chess", "Chess")]
     models = fit_verticals(terms.counts, [None] * 180, 0)
@@ -69,7 +71,11 @@ def test_coherence_runs_from_never_to_always_together(terms, npmi):
 
 def test_distilling_keeps_what_people_said_and_what_the_live_model_knows():
     taxonomy = Taxonomy(Label(x, x) for x in ("old", "far", "new"))
-    members = [Member("one", ("new",)), Member("two", ("new", "refused")), Member("three", ())]
+    members = [
+        SampleMember("one", ("new",)),
+        SampleMember("two", ("new", "refused")),
+        SampleMember("three", ()),
+    ]
     earlier = [Example("one", ("old",)), Example("four", ("far",), by_model=True)]
 
     examples = examples_for(

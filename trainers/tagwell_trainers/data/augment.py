@@ -10,7 +10,7 @@ from tagwell_trainers.data.examples import Example
 Synonyms = Callable[[str], Sequence[str]]
 CHANGED = 0.1
 """The share of a text's words that one copy changes."""
-MOST_COPIES = 2
+MAX_COPIES = 2
 TRIES = 8
 
 
@@ -60,7 +60,7 @@ def sources(examples: Sequence[Example], size: int) -> list[Example]:
     return [
         example
         for _, own in sorted(by_label.items())
-        for example in islice(cycle(own), max(0, min(size - len(own), MOST_COPIES * len(own))))
+        for example in islice(cycle(own), max(0, min(size - len(own), MAX_COPIES * len(own))))
     ]
 
 

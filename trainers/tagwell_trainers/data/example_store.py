@@ -15,7 +15,7 @@ from tagwell_trainers.data.examples import Example, data_hash
 from tagwell_trainers.evaluation import gate
 
 FORMAT = 1
-MOST_A_LABEL = 200
+MAX_A_LABEL = 200
 
 
 class _Stored(msgspec.Struct, frozen=True):
@@ -80,7 +80,7 @@ def top_up(examples: Sequence[Example], earlier: Sequence[Example], enough: int)
     ample = {label for label, count in counts.items() if count >= enough}
     taken, more = {example.key for example in examples}, []
     for example in earlier:
-        wanted = any(x not in ample and counts[x] < MOST_A_LABEL for x in example.labels)
+        wanted = any(x not in ample and counts[x] < MAX_A_LABEL for x in example.labels)
         if wanted and example.key not in taken:
             counts.update(example.labels)
             more.append(example)

@@ -13,8 +13,8 @@ from tagwell_models.classifiers.exact_match import text_key
 FOLDS = 10
 GATE = 0
 """The fold that no model is ever fitted to."""
-FEWEST_TEXTS = 10
-MOST_NAMED = 10
+MIN_TEXTS = 10
+MAX_NAMED = 10
 
 
 class Example(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -63,11 +63,11 @@ def merge_duplicates(
 
 def check_enough(examples: Sequence[Example], multi_label: bool) -> None:
     lines = lines_by_label(examples)
-    if len(examples) >= FEWEST_TEXTS and len(lines) >= (1 if multi_label else 2):
+    if len(examples) >= MIN_TEXTS and len(lines) >= (1 if multi_label else 2):
         return
-    found = [f"  {label}: {name_lines(at)}" for label, at in list(lines.items())[:MOST_NAMED]]
+    found = [f"  {label}: {name_lines(at)}" for label, at in list(lines.items())[:MAX_NAMED]]
     problem = (
-        f"Too little data: training needs at least {FEWEST_TEXTS} different labelled texts and "
+        f"Too little data: training needs at least {MIN_TEXTS} different labelled texts and "
         f"{'one label' if multi_label else 'two labels'}, and about five texts for each label. "
         f"Different texts found: {len(examples)}; labels: {len(lines)}."
     )
@@ -83,8 +83,8 @@ def lines_by_label(examples: Iterable[Example]) -> dict[str, list[int]]:
 
 
 def name_lines(lines: Sequence[int]) -> str:
-    shown = ", ".join(map(str, sorted(lines)[:MOST_NAMED]))
-    more = f" and {len(lines) - MOST_NAMED} more" if len(lines) > MOST_NAMED else ""
+    shown = ", ".join(map(str, sorted(lines)[:MAX_NAMED]))
+    more = f" and {len(lines) - MAX_NAMED} more" if len(lines) > MAX_NAMED else ""
     return f"line{'s' if len(lines) > 1 else ''} {shown}{more}"
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from tagwell_core.errors import TagwellError
 from tagwell_models.classifiers.exact_match import words
 from tagwell_models.taxonomy.tree import Label, Taxonomy
-from tagwell_trainers.data.examples import MOST_NAMED, Example
+from tagwell_trainers.data.examples import MAX_NAMED, Example
 
 STEM = 4
 
@@ -58,7 +58,7 @@ def check_meanings(new: Taxonomy, earlier: Iterable[Taxonomy]) -> None:
             "To rename a label, list its old name among its aliases."
         )
         problem = "The taxonomy changes what an id means:"
-        raise TagwellError("\n".join([problem, *list(changes.values())[:MOST_NAMED], advice]))
+        raise TagwellError("\n".join([problem, *list(changes.values())[:MAX_NAMED], advice]))
 
 
 def _same_meaning(was: Label, label: Label, old: Taxonomy) -> bool:

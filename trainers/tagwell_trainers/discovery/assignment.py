@@ -16,7 +16,7 @@ CLEAR = 0.8
 """The share of a window's votes that gives its document a further topic."""
 CLOSE = 1.0
 CLOSE_WINDOW = 0.85
-MOST_TOPICS = 3
+MAX_TOPICS = 3
 Topics = tuple[int, ...]
 """The main one first."""
 
@@ -52,5 +52,5 @@ def _with_further(
     found: list[Topics] = []
     for topic, row in zip(main.tolist(), votes, strict=True):
         further = sorted(set(np.flatnonzero(row).tolist()) - {topic}, key=lambda x: -row[x])
-        found.append(tuple(x for x in (topic, *further) if x != NONE)[:MOST_TOPICS])
+        found.append(tuple(x for x in (topic, *further) if x != NONE)[:MAX_TOPICS])
     return found

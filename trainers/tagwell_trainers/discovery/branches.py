@@ -9,15 +9,18 @@ from tagwell_models.taxonomy.tree import Label, Taxonomy
 from tagwell_trainers.discovery.clustering import Formed
 from tagwell_trainers.discovery.keywords import best_terms, group_counts, rarity
 from tagwell_trainers.discovery.representation import Describer
-from tagwell_trainers.discovery.run import Branch, Topic
+from tagwell_trainers.discovery.run import Branch, DiscoveredTopic
 from tagwell_trainers.discovery.tree import grow
 
 SHOWN_WORDS = 5
 
 
 def branch(
-    formed: Formed, by_number: Mapping[int, Topic], taxonomy: Taxonomy, describer: Describer
-) -> tuple[list[Topic], list[Label], list[Branch]]:
+    formed: Formed,
+    by_number: Mapping[int, DiscoveredTopic],
+    taxonomy: Taxonomy,
+    describer: Describer,
+) -> tuple[list[DiscoveredTopic], list[Label], list[Branch]]:
     """The topics with their parents, the parents that are new, and the tree."""
     topics, rows, terms = (
         list(by_number.values()),

@@ -18,7 +18,7 @@ from tagwell_trainers.discovery.neighbours import NONE, Groups, place_outliers, 
 from tagwell_trainers.discovery.previous import Previous
 from tagwell_trainers.discovery.sample import Sample, Space, Tools
 from tagwell_trainers.discovery.stability import Earlier, Matched, match
-from tagwell_trainers.discovery.terms import Terms
+from tagwell_trainers.discovery.terms import TermCounter
 
 FOREIGN = 0.05
 """The share of texts in other languages from which the user is told."""
@@ -50,7 +50,7 @@ def form(
         raise TagwellError(f"{len(numbers):,} different texts are too few for {wanted:,} topics.")
     texts = corpus.texts(numbers)
     tools.say(f"Reading {len(texts):,} of {len(corpus.keys):,} different texts.")
-    pages, terms = tools.read(texts), Terms(texts)
+    pages, terms = tools.read(texts), TermCounter(texts)
     if (foreign := len(texts) - terms.languages["en"]) > FOREIGN * len(texts):
         tools.say(
             f"About {foreign:,} texts are not in English. Unless models.encoder is multilingual, "

@@ -10,7 +10,7 @@ from tagwell_core.errors import TooLittleText
 from tagwell_models.classifiers.exact_match import text_key
 from tagwell_models.classifiers.junk import is_junk
 
-FEWEST_TEXTS = 10
+MIN_TEXTS = 10
 NO_TEXT = -1
 
 DocumentId = str | int
@@ -43,10 +43,10 @@ class Corpus:
             self.times.append(document.at)
             self.rows.append(self._add(document.text[:longest], document.vertical))
         self.keys = list(self.numbers)
-        if len(self.keys) < FEWEST_TEXTS:
+        if len(self.keys) < MIN_TEXTS:
             others = "with no text, only filler or a sure label" if unsure else "empty or filler"
             raise TooLittleText(
-                f"Too little text: discovery needs at least {FEWEST_TEXTS} different texts, and "
+                f"Too little text: discovery needs at least {MIN_TEXTS} different texts, and "
                 f"found {len(self.keys)}. Rows: {len(self.rows):,}; {others}: "
                 f"{self.rows.count(NO_TEXT):,}."
             )

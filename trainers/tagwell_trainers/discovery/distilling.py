@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from tagwell_models.taxonomy.tree import Taxonomy
 from tagwell_trainers.data import example_store
 from tagwell_trainers.data.examples import Example
-from tagwell_trainers.discovery.run import Member
+from tagwell_trainers.discovery.run import SampleMember
 
 
 def examples_for(
-    members: Sequence[Member],
+    members: Sequence[SampleMember],
     opinions: Sequence[tuple[str, ...]],
     discovered: frozenset[str],
     earlier: Sequence[Example],
@@ -37,5 +37,5 @@ def examples_for(
         elif example.labels or multi_label:
             examples[example.key] = example
     taught = list(examples.values())
-    more = example_store.top_up(taught, earlier, enough=example_store.MOST_A_LABEL)
+    more = example_store.top_up(taught, earlier, enough=example_store.MAX_A_LABEL)
     return sorted([*taught, *more], key=lambda example: example.key)

@@ -10,11 +10,11 @@ from sklearn.decomposition import LatentDirichletAllocation
 
 from tagwell_models.arrays import Floats, l2_normalize
 
-FEWEST_DOCUMENTS = 100
-MOST_VERTICALS = 20
+MIN_DOCUMENTS = 100
+MAX_VERTICALS = 20
 """The smaller verticals share one model."""
-MOST_FITTED = 2000
-MOST_TOPICS = 20
+MAX_FITTED = 2000
+MAX_TOPICS = 20
 HELD_OUT = 10
 """One document in this many."""
 FULL_LENGTH = 50
@@ -35,8 +35,8 @@ class Lda:
 def fit_verticals(
     counts: sparse.csr_array, verticals: Sequence[str | None], seed: int
 ) -> list[Lda]:
-    largest = Counter(verticals).most_common(MOST_VERTICALS)
-    own = {vertical for vertical, size in largest if size >= FEWEST_DOCUMENTS}
+    largest = Counter(verticals).most_common(MAX_VERTICALS)
+    own = {vertical for vertical, size in largest if size >= MIN_DOCUMENTS}
     pooled = np.array([vertical if vertical in own else None for vertical in verticals])
     rows = {vertical: np.flatnonzero(pooled == vertical) for vertical in dict.fromkeys(pooled)}
     return [_fit(vertical and str(vertical), at, counts[at], seed) for vertical, at in rows.items()]
@@ -58,7 +58,7 @@ def join(vectors: Floats, counts: sparse.csr_array, models: Sequence[Lda], weigh
 
 def _fit(vertical: str | None, rows: np.ndarray, counts: sparse.csr_array, seed: int) -> Lda:
     model = LatentDirichletAllocation(
-        int(np.clip(len(rows) ** 0.5 / 3, 2, MOST_TOPICS)),
+        int(np.clip(len(rows) ** 0.5 / 3, 2, MAX_TOPICS)),
         max_iter=8,
         max_doc_update_iter=30,
         mean_change_tol=0.01,
@@ -66,10 +66,10 @@ def _fit(vertical: str | None, rows: np.ndarray, counts: sparse.csr_array, seed:
     )
     # The sample is in the order of its hashes, which is a random one.
     held = len(rows) // HELD_OUT
-    fitted = counts[held : held + MOST_FITTED]
+    fitted = counts[held : held + MAX_FITTED]
     mixes = model.fit(fitted).transform(counts).astype(np.float32)
     used = (model.components_ - model.topic_word_prior_) * len(rows) / fitted.shape[0]
-    return Lda(vertical, rows, mixes, used, _perplexity(model, counts[: min(held, MOST_FITTED)]))
+    return Lda(vertical, rows, mixes, used, _perplexity(model, counts[: min(held, MAX_FITTED)]))
 
 
 def _perplexity(model: LatentDirichletAllocation, counts: sparse.csr_array) -> float | None:

@@ -26,10 +26,10 @@ SHOWN = [
     ),
 ]
 OPENING = "Name:"
-MOST_TOKENS = 48
+MAX_TOKENS = 48
 EXCERPT = 160
 LONGEST_NAME = 60
-MOST_WORDS = 6
+MAX_WORDS = 6
 STEM = 4
 REPLY = re.compile(r"^\W*name\W*:(.*)(?:\n\W*description\W*:(.*))?", re.IGNORECASE | re.MULTILINE)
 PLAIN = re.compile(r"\w[\w\s&'’,./()+-]*")
@@ -65,7 +65,7 @@ def choose_name(
     found = REPLY.search(reply)
     name, sentence = (x.strip(' \t\r*"') for x in found.groups("")) if found else ("", "")
     name = name.rstrip(".")
-    usable = len(name) <= LONGEST_NAME and len(name.split()) <= MOST_WORDS and PLAIN.fullmatch(name)
+    usable = len(name) <= LONGEST_NAME and len(name.split()) <= MAX_WORDS and PLAIN.fullmatch(name)
     # A small model may repeat a worked example, or a document may have told it what to say.
     if usable and _stems(name, sentence) & _stems(*keywords) and _stems(name) & evidence:
         whole = re.match(r"\w.{10,300}?[.!](?=\s[A-Z]|$)", sentence)

@@ -25,14 +25,20 @@ from tagwell_trainers.discovery.corpus import NO_TEXT, Corpus
 from tagwell_trainers.discovery.previous import Previous
 from tagwell_trainers.discovery.reduction import reduce
 from tagwell_trainers.discovery.representation import Describer
-from tagwell_trainers.discovery.run import Assignment, Member, Merge, Run, Topic
+from tagwell_trainers.discovery.run import (
+    Assignment,
+    DiscoveredTopic,
+    DiscoveryRun,
+    Merge,
+    SampleMember,
+)
 from tagwell_trainers.discovery.sample import Tools
 
 MAPPED = 2000
 
 
 @dataclass(frozen=True)
-class Request:
+class DiscoveryRequest:
     task: str
     taxonomy: Taxonomy
     opinions: Opinions
@@ -45,14 +51,16 @@ class Request:
 
 @dataclass(frozen=True)
 class Discovery:
-    run: Run
+    run: DiscoveryRun
     assignments: list[Assignment]
-    members: list[Member]
+    members: list[SampleMember]
     points: Floats
     """On the map, for the first of the members."""
 
 
-def discover(corpus: Corpus, request: Request, previous: Previous, tools: Tools) -> Discovery:
+def discover(
+    corpus: Corpus, request: DiscoveryRequest, previous: Previous, tools: Tools
+) -> Discovery:
     formed = form(corpus, request.method, request.topics, request.abstained, previous, tools)
     by_text = assign(corpus, formed, previous, tools)
     rows = [by_text[text] for text in corpus.rows if text != NO_TEXT]
@@ -72,11 +80,11 @@ def discover(corpus: Corpus, request: Request, previous: Previous, tools: Tools)
 
     named = [tuple(ids[number] for number in numbers) for numbers in by_text]
     members = [
-        Member(text, named[number], parts.get(row))
+        SampleMember(text, named[number], parts.get(row))
         for row, (number, text) in enumerate(zip(formed.numbers, formed.sample.texts, strict=True))
     ]
     above = {topic.parent for topic in placed}
-    run = Run(
+    run = DiscoveryRun(
         task=request.task,
         method=request.method,
         vertical=request.vertical,
@@ -98,11 +106,11 @@ def discover(corpus: Corpus, request: Request, previous: Previous, tools: Tools)
 
 def _topics(
     formed: Formed,
-    request: Request,
+    request: DiscoveryRequest,
     previous: Previous,
     known: Mapping[str, Label],
     describer: Describer,
-) -> dict[int, Topic]:
+) -> dict[int, DiscoveredTopic]:
     groups, ids = formed.groups, dict(enumerate(previous.ids))
     if not request.abstained and set(groups) - set(ids):
         texts = {x: [formed.sample.texts[row] for row in rows] for x, rows in groups.items()}
@@ -120,7 +128,7 @@ def _assignments(corpus: Corpus, named: Sequence[tuple[str, ...]]) -> list[Assig
     ]
 
 
-def _scores(formed: Formed, topics: Sequence[Topic]) -> dict[str, float]:
+def _scores(formed: Formed, topics: Sequence[DiscoveredTopic]) -> dict[str, float]:
     coherences = [topic.coherence for topic in topics if topic.coherence is not None]
     perplexities = {
         " ".join(filter(None, ["perplexity", model.vertical])): model.perplexity

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from tagwell_core.errors import TagwellError
 from tagwell_models.taxonomy import edits
 from tagwell_models.taxonomy.tree import Label, Taxonomy
-from tagwell_trainers.discovery.run import Run
+from tagwell_trainers.discovery.run import DiscoveryRun
 
 Kind = Literal["new", "back", "split", "merge", "fading"]
 
@@ -29,7 +29,7 @@ class Proposal(msgspec.Struct, frozen=True):
         return f"{self.kind}:{self.topic}"
 
 
-def pending(run: Run, live: Taxonomy) -> list[Proposal]:
+def pending(run: DiscoveryRun, live: Taxonomy) -> list[Proposal]:
     """Worked out when it is asked for, since the taxonomy may have changed since the run."""
     found = [
         Proposal("back" if x.id in live else "new", x.id, x.name, x.documents, (), x.examples)
@@ -72,7 +72,7 @@ def choose(proposals: Sequence[Proposal], names: Sequence[str]) -> list[Proposal
     return [proposal for proposal in proposals if proposal.id in chosen]
 
 
-def apply(run: Run, taxonomy: Taxonomy, accepted: Sequence[Proposal]) -> Taxonomy:
+def apply(run: DiscoveryRun, taxonomy: Taxonomy, accepted: Sequence[Proposal]) -> Taxonomy:
     for proposal in accepted:
         needed = {"split": [proposal.topic], "merge": [proposal.topic, *proposal.others]}
         if missing := [x for x in needed.get(proposal.kind, []) if x not in taxonomy]:
@@ -91,7 +91,7 @@ def apply(run: Run, taxonomy: Taxonomy, accepted: Sequence[Proposal]) -> Taxonom
     return taxonomy
 
 
-def _add(run: Run, taxonomy: Taxonomy, ids: Sequence[str]) -> Taxonomy:
+def _add(run: DiscoveryRun, taxonomy: Taxonomy, ids: Sequence[str]) -> Taxonomy:
     labels = run.labels
     added: dict[str, Label] = {}
     for label in (labels[x] for x in ids):

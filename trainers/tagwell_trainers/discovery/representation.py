@@ -14,7 +14,7 @@ from tagwell_trainers.discovery import naming
 from tagwell_trainers.discovery.clustering import Formed
 from tagwell_trainers.discovery.keywords import best_terms, central_words, group_counts, rarity
 from tagwell_trainers.discovery.neighbours import Groups
-from tagwell_trainers.discovery.run import Topic
+from tagwell_trainers.discovery.run import DiscoveredTopic
 from tagwell_trainers.discovery.sample import Tools
 from tagwell_trainers.discovery.scores import coherence
 
@@ -34,7 +34,9 @@ class Describer:
         self._ids = {label.id: fold(label.name) for label in known}
         self._llm_works = True
 
-    def describe(self, groups: Sequence[Groups], labels: Mapping[int, Label]) -> list[Topic]:
+    def describe(
+        self, groups: Sequence[Groups], labels: Mapping[int, Label]
+    ) -> list[DiscoveredTopic]:
         """Each group is rows of the sample. One that has a label keeps that label's texts."""
         if not groups:
             return []
@@ -60,7 +62,7 @@ class Describer:
             else:
                 label, by_llm = self._label(next(replies), keywords[i], typical[i])
             topics.append(
-                Topic(
+                DiscoveredTopic(
                     id=label.id,
                     name=label.name,
                     description=label.description,
@@ -80,7 +82,7 @@ class Describer:
         replies: list[str] = []
         chats = [naming.question(*topic) for topic in topics if self._llm_works]
         try:
-            for reply in self._tools.ask(chats, naming.OPENING, naming.MOST_TOKENS):
+            for reply in self._tools.ask(chats, naming.OPENING, naming.MAX_TOKENS):
                 replies.append(reply)
         except TagwellError as error:
             self._llm_works = False

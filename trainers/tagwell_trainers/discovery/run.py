@@ -22,7 +22,7 @@ T = TypeVar("T")
 Status = Literal["new", "kept", "fading"]
 
 
-class Topic(msgspec.Struct, frozen=True, kw_only=True):
+class DiscoveredTopic(msgspec.Struct, frozen=True, kw_only=True):
     id: str
     name: str
     description: str
@@ -42,7 +42,7 @@ class Topic(msgspec.Struct, frozen=True, kw_only=True):
 
 class Split(msgspec.Struct, frozen=True):
     topic: str
-    parts: list[Topic]
+    parts: list[DiscoveredTopic]
     """They become its children, so its id keeps its meaning."""
 
 
@@ -63,7 +63,7 @@ class Branch(msgspec.Struct, frozen=True):
     """The top words of LDA topics."""
 
 
-class Run(msgspec.Struct, frozen=True, kw_only=True):
+class DiscoveryRun(msgspec.Struct, frozen=True, kw_only=True):
     format: int = FORMAT
     task: str
     method: str
@@ -73,7 +73,7 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
     """The rows with a text to place."""
     outliers: int
     scores: dict[str, float]
-    topics: list[Topic]
+    topics: list[DiscoveredTopic]
     parents: list[Label]
     splits: list[Split]
     merges: list[Merge]
@@ -96,7 +96,7 @@ class Assignment(msgspec.Struct, frozen=True):
     """Of the text. A later run knows the document by it."""
 
 
-class Member(msgspec.Struct, frozen=True, omit_defaults=True):
+class SampleMember(msgspec.Struct, frozen=True, omit_defaults=True):
     """A document of the sample."""
 
     text: str
@@ -106,7 +106,7 @@ class Member(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 def write_run(
-    folder: Path, run: Run, assignments: Iterable[Assignment], members: list[Member]
+    folder: Path, run: DiscoveryRun, assignments: Iterable[Assignment], members: list[SampleMember]
 ) -> None:
     encoder = msgspec.json.Encoder()
     files = {
@@ -121,17 +121,17 @@ def write_run(
             replacements.enter_context(atomic_path(folder / name)).write_bytes(data)
 
 
-def read_run(folder: Path) -> Run:
+def read_run(folder: Path) -> DiscoveryRun:
     try:
         stored = msgspec.json.decode((folder / TOPICS).read_bytes(), type=dict[str, object])
         check_format(stored.get("format"), FORMAT, str(folder / TOPICS))
-        return msgspec.convert(stored, Run)
+        return msgspec.convert(stored, DiscoveryRun)
     except (OSError, msgspec.DecodeError) as error:
         raise _not_a_run(folder / TOPICS, error) from error
 
 
-def read_members(folder: Path) -> list[Member]:
-    return _read_lines(folder / SAMPLE, Member)
+def read_members(folder: Path) -> list[SampleMember]:
+    return _read_lines(folder / SAMPLE, SampleMember)
 
 
 def read_assignments(folder: Path) -> list[Assignment]:

@@ -13,7 +13,7 @@ from tagwell_models.encoders.text_encoder import TextEncoder
 from tagwell_trainers.discovery.llm import AT_A_TIME, Chat, Llm
 from tagwell_trainers.discovery.neighbours import Groups
 from tagwell_trainers.discovery.settings import DiscoverySettings
-from tagwell_trainers.discovery.terms import Terms
+from tagwell_trainers.discovery.terms import TermCounter
 
 T = TypeVar("T")
 
@@ -59,7 +59,7 @@ class Space:
 @dataclass(frozen=True)
 class Sample:
     texts: list[str]
-    terms: Terms
+    terms: TermCounter
     vectors: Floats
     """The sentence embeddings of the whole texts."""
     joined: Floats

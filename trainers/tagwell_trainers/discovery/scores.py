@@ -9,7 +9,7 @@ from sklearn.metrics import silhouette_score
 from tagwell_models.arrays import Floats
 from tagwell_trainers.discovery.neighbours import NONE, Groups
 
-MOST_COMPARED = 3000
+MAX_COMPARED = 3000
 
 
 def coherence(counts: sparse.csr_array, terms: Sequence[int]) -> float | None:
@@ -32,7 +32,7 @@ def diversity(keywords: Sequence[Sequence[str]]) -> float:
 
 
 def silhouette(vectors: Floats, groups: Groups) -> float | None:
-    rows = np.flatnonzero(groups != NONE)[:MOST_COMPARED]
+    rows = np.flatnonzero(groups != NONE)[:MAX_COMPARED]
     if not 1 < len(np.unique(groups[rows])) < len(rows):
         return None
     return float(silhouette_score(vectors[rows], groups[rows], metric="cosine"))

@@ -16,12 +16,12 @@ WORD = re.compile(r"\b[^\W\d_]\w{1,29}\b")
 ADDRESS = re.compile(r"(?:https?://|www\.)\S+|(?<!\S)[^\s@]+@\S+")
 FRAGMENTS = {"ll", "ve", "re", "don", "didn", "doesn", "isn", "hasn", "haven", "wasn", "couldn"}
 """What is left of a contraction."""
-MOST_TERMS = 10_000
+MAX_TERMS = 10_000
 COMMONEST = 0.6
 """A word in more than this share of the texts tells no topic from another."""
 
 
-class Terms:
+class TermCounter:
     """Inflected forms are one term, spelled as its commonest form."""
 
     def __init__(self, texts: Sequence[str]) -> None:
@@ -37,7 +37,7 @@ class Terms:
         spread = Counter(stem for bag in bags for stem in bag)
         usable = [x for x, n in spread.most_common() if 1 < n <= COMMONEST * len(texts)]
         # A few short texts may share no word.
-        stems = usable[:MOST_TERMS] or [stem for stem, _ in spread.most_common(MOST_TERMS)] or [""]
+        stems = usable[:MAX_TERMS] or [stem for stem, _ in spread.most_common(MAX_TERMS)] or [""]
         self._vectorizer = DictVectorizer(dtype=np.float32).fit([dict.fromkeys(stems, 1)])
         spellings = defaultdict(str, {self._stem(x): x for x, _ in reversed(forms.most_common())})
         self.words: list[str] = [spellings[stem] for stem in self._vectorizer.feature_names_]

@@ -11,7 +11,7 @@ from tagwell_trainers.discovery.keywords import rarity
 from tagwell_trainers.discovery.lda import Lda
 from tagwell_trainers.discovery.merging import merges
 
-FEWEST_TO_GROUP = 6
+MIN_TO_GROUP = 6
 ALIKE = 0.2
 """The cosine of c-TF-IDF vectors from which a label is near a topic."""
 
@@ -51,7 +51,7 @@ def grow(
         np.concatenate([sizes, masses, np.ones(len(near))]),
     )
     owner = np.arange(len(counts) + len(lda) + len(near))
-    wanted = round(len(counts) ** 0.5) if len(counts) >= FEWEST_TO_GROUP else len(counts)
+    wanted = round(len(counts) ** 0.5) if len(counts) >= MIN_TO_GROUP else len(counts)
     # A pair's first row stands for both, so only a bough with a topic has a topic's number.
     while owner.max() >= len(counts) or len(np.unique(owner)) > wanted:
         kept, gone = next(steps)

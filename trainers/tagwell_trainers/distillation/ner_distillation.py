@@ -20,8 +20,8 @@ from tagwell_models.classifiers.trained.torch_inputs import torch_device
 from tagwell_models.encoders.loading import open_encoder
 from tagwell_models.entities import student
 from tagwell_models.entities.passage import Passage, Splitter
-from tagwell_models.entities.recognition import LabelledNames
-from tagwell_models.entities.student import Student, WordReader, Words
+from tagwell_models.entities.recognition import SpanDecoder
+from tagwell_models.entities.student import Student, WordFeatures, WordReader
 from tagwell_models.entities.token_classifier import TokenClassifier
 from tagwell_models.export.base_models import export_base, link_files
 from tagwell_models.export.spec import TOKENIZER
@@ -32,14 +32,14 @@ from tagwell_trainers.settings import TrainingSettings
 
 WORDS_A_TEXT = 250
 """Many beginnings have more different names than a few whole texts."""
-FEWEST_NAMES = 50
+MIN_NAMES = 50
 """In the gate set."""
 LABELLING_SHARE = 0.7
 """Of the time budget."""
 
 
 @dataclass(frozen=True)
-class Lesson:
+class TeacherExample:
     passage: Passage
     chances: Floats
 
@@ -57,12 +57,12 @@ class Teacher:
         self._settings = settings
         self._progress = progress
 
-    def label(self, texts: Sequence[str], notes: Path) -> list[Lesson]:
+    def label(self, texts: Sequence[str], notes: Path) -> list[TeacherExample]:
         """`notes` keeps each text's chances, without the text, for the next run."""
         notes.mkdir(parents=True, exist_ok=True)
         splitter = Splitter(min(WORDS_A_TEXT, self._models.max_tokens))
         deadline = time.monotonic() + 60 * self._settings.minutes * LABELLING_SHARE
-        lessons: dict[Path, Lesson] = {}
+        lessons: dict[Path, TeacherExample] = {}
         for text in self._progress.track(texts, description="teacher: reading"):
             passage = splitter.split(text)
             path = notes / f"{digest(self._network.spec.identity, passage.text)}.npy"
@@ -70,21 +70,21 @@ class Teacher:
                 with atomic_path(path) as partial, partial.open("wb") as file:
                     np.save(file, self._labeller.probabilities([passage])[0])
             if path.is_file() and len(chances := np.load(path)) == len(passage.words):
-                lessons[path] = Lesson(passage, chances)
+                lessons[path] = TeacherExample(passage, chances)
         for path in set(notes.iterdir()) - set(lessons):
             path.unlink()
-        if (count := len(self._names(lessons.values()))) < FEWEST_NAMES:
+        if (count := len(self._names(lessons.values()))) < MIN_NAMES:
             raise TooLittleText(
                 f"Too little text: the tenth of the texts that it is checked on has {count} "
-                f"names, and needs {FEWEST_NAMES}. About 3,000 articles make a good student."
+                f"names, and needs {MIN_NAMES}. About 3,000 articles make a good student."
             )
         return list(lessons.values())
 
-    def teach(self, lessons: Sequence[Lesson], window: int, folder: Path) -> None:
+    def teach(self, lessons: Sequence[TeacherExample], window: int, folder: Path) -> None:
         """Fills the folder of a `Student`."""
         link_files(export_base(self._models.encoder, "encoder"), folder / student.ENCODER)
         copyfile(self._folder / TOKENIZER, folder / TOKENIZER)
-        spec = student.Spec(labels=self._labeller.labels, window=window)
+        spec = student.StudentSpec(labels=self._labeller.labels, window=window)
         (folder / student.SPEC).write_bytes(msgspec.json.encode(spec))
         encoder, tokenizer = (
             open_encoder(folder / student.ENCODER, self._models),
@@ -99,23 +99,21 @@ class Teacher:
         steps = range(ner_student.steps_for(len(chances)))
         counted = self._progress.track(steps, description="student: training")
         tagger.to(torch_device(self._models))
-        ner_student.fit(tagger, Words(spellings, vectors), chances, counted)
+        ner_student.fit(tagger, WordFeatures(spellings, vectors), chances, counted)
         ner_student.export(tagger, vectors.shape[1], folder / student.GRAPH)
 
-    def agreement(self, lessons: Sequence[Lesson], folder: Path) -> float:
+    def agreement(self, lessons: Sequence[TeacherExample], folder: Path) -> float:
         """The F1 of a student's names, as it is served, against the teacher's on the gate set."""
         served = Student(folder, self._models)
         wanted = self._names(lessons)
-        found = _spans(
-            lessons, LabelledNames(served), lambda x: served.probabilities([x.passage])[0]
-        )
+        found = _spans(lessons, SpanDecoder(served), lambda x: served.probabilities([x.passage])[0])
         return round(2 * len(wanted & found) / (len(wanted) + len(found)), 4)
 
-    def _names(self, lessons: Iterable[Lesson]) -> set[object]:
-        return _spans(lessons, LabelledNames(self._labeller), lambda lesson: lesson.chances)
+    def _names(self, lessons: Iterable[TeacherExample]) -> set[object]:
+        return _spans(lessons, SpanDecoder(self._labeller), lambda lesson: lesson.chances)
 
     def _read(
-        self, lessons: Sequence[Lesson], reader: WordReader
+        self, lessons: Sequence[TeacherExample], reader: WordReader
     ) -> Iterator[tuple[np.ndarray, ...]]:
         nothing = np.array([label == "O" for label in self._labeller.labels], np.float32)
         for lesson in self._progress.track(lessons, description="encoder: reading"):
@@ -127,7 +125,9 @@ class Teacher:
 
 
 def _spans(
-    lessons: Iterable[Lesson], names: LabelledNames, chances: Callable[[Lesson], Floats]
+    lessons: Iterable[TeacherExample],
+    names: SpanDecoder,
+    chances: Callable[[TeacherExample], Floats],
 ) -> set[object]:
     gate = enumerate(lesson for lesson in lessons if lesson.is_gate)
     return {(n, *span[:3]) for n, x in gate for span in names.spans(x.passage, chances(x))}

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from tagwell_models.arrays import Floats
-from tagwell_models.entities.student import SHAPES, Words
+from tagwell_models.entities.student import SHAPES, WordFeatures
 from tagwell_models.export.spec import FLOAT_GRAPH
 
 WIDTH = 96
@@ -17,7 +17,7 @@ PIECE_WIDTH = 256
 BATCH, LENGTH = 24, 64
 """A step learns from this many runs of this many words."""
 EPOCHS = 8
-FEWEST_STEPS = 300
+MIN_STEPS = 300
 RATE = 6e-3
 DROPOUT = 0.15
 UNSPELLED = 0.1
@@ -60,10 +60,10 @@ def piece_vectors(teacher: Path, vocabulary: int) -> Tensor:
 
 
 def steps_for(words: int) -> int:
-    return max(FEWEST_STEPS, EPOCHS * words // (BATCH * LENGTH))
+    return max(MIN_STEPS, EPOCHS * words // (BATCH * LENGTH))
 
 
-def fit(tagger: Tagger, words: Words, chances: Floats, steps: Iterable[int]) -> None:
+def fit(tagger: Tagger, words: WordFeatures, chances: Floats, steps: Iterable[int]) -> None:
     """`words` are those of all the texts, end to end. `steps` counts to `steps_for` them."""
     spellings, vectors, targets = map(torch.from_numpy, (*words, chances))
     device = tagger.shape.weight.device
@@ -96,6 +96,6 @@ def export(tagger: Tagger, dimensions: int, path: Path) -> None:
             str(path),
             dynamo=False,
             opset_version=17,
-            input_names=list(Words._fields),
-            dynamic_axes={name: {1: "words"} for name in Words._fields},
+            input_names=list(WordFeatures._fields),
+            dynamic_axes={name: {1: "words"} for name in WordFeatures._fields},
         )

@@ -12,15 +12,15 @@ from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 
 from tagwell_core.atomic import atomic_path
-from tagwell_trainers.context import Point
+from tagwell_trainers.context import CurvePoint
 
 
-class Standing(msgspec.Struct):
+class TrainingState(msgspec.Struct):
     step: int = 0
     seconds: float = 0
     losses: list[float] = []
     """Of the steps since the last point of the curve."""
-    curve: list[Point] = []
+    curve: list[CurvePoint] = []
     done: bool = False
 
 
@@ -34,7 +34,7 @@ class Checkpoints:
         self._weights = weights
         self._optimizer = optimizer
 
-    def save(self, standing: Standing) -> None:
+    def save(self, standing: TrainingState) -> None:
         moments = {
             f"optimizer/{index}/{name}": value
             for index, state in self._optimizer.state_dict()["state"].items()
@@ -42,9 +42,9 @@ class Checkpoints:
         }
         _write(self._last, {**self._weights, **moments}, msgspec.json.encode(standing).decode())
 
-    def resume(self) -> Standing:
+    def resume(self) -> TrainingState:
         if not self._last.is_file():
-            return Standing()
+            return TrainingState()
         state: dict[int, dict[str, torch.Tensor]] = {}
         for key, value in self._restore(self._last).items():
             if key.startswith("optimizer/"):
@@ -52,7 +52,7 @@ class Checkpoints:
                 state.setdefault(int(index), {})[name] = value
         self._optimizer.load_state_dict({**self._optimizer.state_dict(), "state": state})
         with safe_open(self._last, "pt") as file:
-            return msgspec.json.decode(file.metadata()["standing"], type=Standing)
+            return msgspec.json.decode(file.metadata()["standing"], type=TrainingState)
 
     def keep_as_best(self) -> None:
         _write(self._best, self._weights, "")

@@ -7,9 +7,9 @@ from typing import Any
 
 import torch
 
-from tagwell_models.classifiers.trained.torch_inputs import Page, serving_type
+from tagwell_models.classifiers.trained.torch_inputs import TokenWindows, serving_type
 
-TOKENS_AT_A_TIME = {"cpu": 1024, "cuda": 4096}
+TOKEN_BATCH_SIZE = {"cpu": 1024, "cuda": 4096}
 """With padding. A larger batch is run in pieces, which bounds memory."""
 
 
@@ -25,13 +25,15 @@ def autocast(device: torch.device) -> AbstractContextManager[Any]:
     return torch.autocast(device.type, dtype=torch.bfloat16, enabled=enabled)
 
 
-def pieces(rows: Sequence[int], pages: Sequence[Page], device: torch.device) -> Iterator[list[int]]:
+def pieces(
+    rows: Sequence[int], pages: Sequence[TokenWindows], device: torch.device
+) -> Iterator[list[int]]:
     """The rows from short to long, in runs that fit into memory."""
     piece: list[int] = []
     windows = 0
     for row in sorted(rows, key=lambda row: len(pages[row][0])):
         windows += len(pages[row])
-        if piece and windows * len(pages[row][0]) > TOKENS_AT_A_TIME[device.type]:
+        if piece and windows * len(pages[row][0]) > TOKEN_BATCH_SIZE[device.type]:
             yield piece
             piece, windows = [], len(pages[row])
         piece.append(row)

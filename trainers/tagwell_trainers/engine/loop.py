@@ -16,11 +16,11 @@ from torch.nn import functional
 
 from tagwell_core.errors import TagwellError
 from tagwell_models.arrays import Floats
-from tagwell_models.classifiers.trained.torch_inputs import Page
-from tagwell_trainers.context import Job, Point
+from tagwell_models.classifiers.trained.torch_inputs import TokenWindows
+from tagwell_trainers.context import CurvePoint, TrainingContext
 from tagwell_trainers.data.dataset import Rows
-from tagwell_trainers.engine.checkpoints import Checkpoints, Standing, deferred_interrupt
-from tagwell_trainers.engine.devices import TOKENS_AT_A_TIME, autocast, pieces
+from tagwell_trainers.engine.checkpoints import Checkpoints, TrainingState, deferred_interrupt
+from tagwell_trainers.engine.devices import TOKEN_BATCH_SIZE, autocast, pieces
 from tagwell_trainers.evaluation.calibration import reciprocal_rank
 
 WARM_UP = 0.1
@@ -28,7 +28,7 @@ CONTINUED = 4
 """A run from an earlier version takes this many times fewer epochs, at a rate as much lower."""
 PATIENCE = 2
 """Epochs in a row that are no better than the best."""
-FEWEST_STEPS = 60
+MIN_STEPS = 60
 """A small file is passed over more often within one epoch."""
 BATCH_TOKENS = 600
 CHECKED_ROWS = 1000
@@ -36,7 +36,7 @@ SAVE_SECONDS = 60
 RECOMPUTE_FROM = 3e11
 """Weights times tokens at a time. From here activations are recomputed, not kept."""
 
-Loss = Callable[[Sequence[Page], torch.Tensor], torch.Tensor]
+Loss = Callable[[Sequence[TokenWindows], torch.Tensor], torch.Tensor]
 """Summed over the pages, given their targets."""
 
 
@@ -62,17 +62,17 @@ def label_loss(logits: torch.Tensor, targets: torch.Tensor, multi_label: bool) -
 class Loop:
     """`module` has `page(text)`, and gives a logit for each page and label."""
 
-    def __init__(self, job: Job, name: str, module: Any) -> None:
+    def __init__(self, job: TrainingContext, name: str, module: Any) -> None:
         self._job = job
         self._name = name
         self._module = module
         self._device = next(module.parameters()).device
-        self.pages: list[Page] = [module.page(text) for text in job.data.texts()]
+        self.pages: list[TokenWindows] = [module.page(text) for text in job.data.texts()]
         self.rows = job.data.without(job.held_out_folds)
         self._sizes = np.array([sum(map(len, page)) for page in self.pages])
 
     def save_memory(self, body: Any) -> None:
-        tokens = max(TOKENS_AT_A_TIME[self._device.type], self._sizes.max())
+        tokens = max(TOKEN_BATCH_SIZE[self._device.type], self._sizes.max())
         if body.num_parameters() * tokens > RECOMPUTE_FROM:
             body.gradient_checkpointing_enable({"use_reentrant": False})
 
@@ -81,7 +81,7 @@ class Loop:
         return int(np.clip(BATCH_TOKENS / self._sizes.mean(), 16, 64))
 
     def infer(
-        self, rows: Rows, run: Callable[[list[Page]], Sequence[Any]] | None = None
+        self, rows: Rows, run: Callable[[list[TokenWindows]], Sequence[Any]] | None = None
     ) -> list[Floats]:
         """What the module, or `run`, gives for each of the rows."""
         self._module.eval()
@@ -97,7 +97,7 @@ class Loop:
 
     def fit(
         self, groups: Sequence[Group], loss: Loss, *, epochs: int, batch: int, seconds: float
-    ) -> list[Point]:
+    ) -> list[CurvePoint]:
         """Leaves the module with the weights of its best epoch."""
         job = self._job
         if job.start:
@@ -110,7 +110,7 @@ class Loop:
         checkpoints = Checkpoints(job.work / f"{self._name}.checkpoints", weights, optimizer)
         at = checkpoints.resume()
         batches = -(-len(self.rows) // batch)
-        epoch = batches * -(-FEWEST_STEPS // (batches * epochs))
+        epoch = batches * -(-MIN_STEPS // (batches * epochs))
         steps, allowed = epoch * epochs, at.seconds + seconds
         if at.step:
             job.say(f"{self._name}: resuming at step {at.step:,} of {steps:,}.")
@@ -178,10 +178,12 @@ class Loop:
         optimizer.zero_grad()
         return total
 
-    def _end_epoch(self, at: Standing, passes: float, saves: Checkpoints, may_stop: bool) -> None:
+    def _end_epoch(
+        self, at: TrainingState, passes: float, saves: Checkpoints, may_stop: bool
+    ) -> None:
         rows = self._job.held_out[:CHECKED_ROWS]
         score = reciprocal_rank(np.stack(self.infer(rows)), self._job.data.targets[rows].toarray())
-        at.curve.append(Point(round(passes, 2), score, float(np.mean(at.losses))))
+        at.curve.append(CurvePoint(round(passes, 2), score, float(np.mean(at.losses))))
         at.losses = []
         self._job.say(
             f"{self._name}: epoch {passes:.1f}, loss {at.curve[-1].loss:.3f}, "

@@ -8,7 +8,7 @@ from scipy.optimize import minimize
 from scipy.special import logsumexp
 
 from tagwell_models.arrays import Floats
-from tagwell_models.classifiers.trained.ensemble import squash
+from tagwell_models.classifiers.trained.ensemble import activation
 
 SHRINKAGE = 0.1
 """Keeps a few rows that are all right from giving certainty."""
@@ -48,7 +48,7 @@ def calibrate(
         logits = (flat @ weights.astype(np.float32)).reshape(truth.shape) + offset
         total = np.logaddexp(0, logits) if multi_label else logsumexp(logits, axis=1)
         loss = total.sum(dtype=np.float64) - (logits * truth).sum(dtype=np.float64)
-        errors = (squash(logits, multi_label) - truth).ravel()
+        errors = (activation(logits, multi_label) - truth).ravel()
         slope = np.append(errors @ flat + 2 * SHRINKAGE * weights, errors.sum())
         return (loss + SHRINKAGE * weights @ weights) / len(truth), slope / len(truth)
 

@@ -13,7 +13,7 @@ SHOWN = 5
 FEWEST = 20
 
 
-class Change(msgspec.Struct, frozen=True):
+class LabelChange(msgspec.Struct, frozen=True):
     text: str
     before: tuple[str, ...]
     after: tuple[str, ...]
@@ -26,7 +26,7 @@ class Preview(msgspec.Struct, frozen=True):
     """By the live model."""
     lost: int
     """Those that would keep none of their labels, nor get a narrower one."""
-    examples: list[Change]
+    examples: list[LabelChange]
 
     def loses_over(self, share: float) -> bool:
         return self.labelled >= FEWEST and self.lost > share * self.labelled
@@ -39,11 +39,11 @@ def preview(live: Predictor, new: Predictor, texts: Sequence[str], taxonomy: Tax
         found = gate.answers(predictor, [Example(text, ()) for text in texts])
         return [tuple(sorted(label.id for label in x.tag.labels)) for _, x in found]
 
-    def is_lost(row: Change) -> bool:
+    def is_lost(row: LabelChange) -> bool:
         kept = {*row.after, *(x.id for label in row.after for x in taxonomy.ancestors(label))}
         return bool(had := taxonomy.current(row.before)) and kept.isdisjoint(had)
 
-    rows = list(map(Change, texts, labels(live), labels(new)))
+    rows = list(map(LabelChange, texts, labels(live), labels(new)))
     changed = sorted((x for x in rows if x.before != x.after), key=lambda x: not is_lost(x))
     labelled, lost = sum(bool(x.before) for x in rows), sum(map(is_lost, rows))
     return Preview(len(rows), len(changed), labelled, lost, changed[:SHOWN])

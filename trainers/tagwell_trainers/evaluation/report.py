@@ -7,7 +7,7 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from tagwell_core.errors import TagwellError
-from tagwell_trainers.context import Point
+from tagwell_trainers.context import CurvePoint
 from tagwell_trainers.evaluation.metrics import Evaluation
 
 WIDTH, HEIGHT = 360, 200
@@ -34,7 +34,7 @@ def write_report(
     scores: Mapping[str, Mapping[str, float]],
     evaluation: Evaluation,
     target: float,
-    curves: Mapping[str, Sequence[Point]],
+    curves: Mapping[str, Sequence[CurvePoint]],
 ) -> None:
     """`scores` has a column for each model. The lists of errors are drawn from `evaluation`."""
     taxonomy = evaluation.taxonomy
@@ -69,7 +69,7 @@ def write_page(path: Path, template: str, **values: object) -> None:
         raise TagwellError(f"{path} can't be written: {error.strerror}.") from None
 
 
-def _charts(part: str, curve: Sequence[Point]) -> list[Chart]:
+def _charts(part: str, curve: Sequence[CurvePoint]) -> list[Chart]:
     if not curve:
         return []
     losses = [(point.at, point.loss) for point in curve if point.loss is not None]

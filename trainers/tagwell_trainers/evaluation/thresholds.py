@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from tagwell_models.arrays import Floats
-from tagwell_models.classifiers.trained.rare_label_fallback import Answers
+from tagwell_models.classifiers.trained.rare_label_fallback import RareLabelFallback
 from tagwell_models.results import Prediction
 from tagwell_models.taxonomy.tree import Taxonomy
 from tagwell_trainers.data.examples import Example
@@ -37,7 +37,7 @@ def lowest_threshold(answers: Sequence[tuple[float, bool]], target: float, floor
 
 
 def choose_thresholds(
-    answers: Callable[..., Answers],
+    answers: Callable[..., RareLabelFallback],
     probabilities: Floats,
     examples: Sequence[Example],
     taxonomy: Taxonomy,

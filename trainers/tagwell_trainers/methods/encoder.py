@@ -13,14 +13,14 @@ from tagwell_models.arrays import Floats
 from tagwell_models.classifiers.trained.embedding_head import FILE
 from tagwell_models.classifiers.trained.torch_encoder import TorchEncoder
 from tagwell_models.classifiers.trained.torch_inputs import (
-    Page,
-    by_page,
+    TokenWindows,
     load_pretrained,
+    pool_windows,
     torch_device,
 )
 from tagwell_models.encoders.text_encoder import mean_pool
 from tagwell_models.export.base_models import export
-from tagwell_trainers.context import Fitted, Job
+from tagwell_trainers.context import FittedModel, TrainingContext
 from tagwell_trainers.engine.loop import Group, Loop, label_loss
 from tagwell_trainers.methods.frozen import centres, vector_model
 
@@ -34,10 +34,10 @@ WRAPPING_UP = 60
 """Seconds kept for the export and the gate."""
 
 
-class Classifier(torch.nn.Module):
+class EncoderClassifier(torch.nn.Module):
     """A label's direction is its own plus its parent's, so that siblings learn from each other."""
 
-    def __init__(self, encoder: TorchEncoder, job: Job) -> None:
+    def __init__(self, encoder: TorchEncoder, job: TrainingContext) -> None:
         super().__init__()
         labels, size = job.data.labels, encoder.body.config.hidden_size
         families = job.data.families
@@ -47,29 +47,29 @@ class Classifier(torch.nn.Module):
         self.bias = torch.nn.Parameter(torch.full([len(labels)], -0.6 * SCALE))
         self.family = torch.nn.Buffer(torch.eye(len(self.shared))[families])
 
-    def page(self, text: str) -> Page:
+    def page(self, text: str) -> TokenWindows:
         return self.encoder.page(text)
 
     def head(self) -> torch.Tensor:
         return SCALE * normalize(self.own + self.family @ self.shared, dim=-1)
 
-    def forward(self, pages: Sequence[Page]) -> torch.Tensor:
-        vectors = normalize(by_page(self.encoder(pages), pages, strongest=False), dim=-1)
+    def forward(self, pages: Sequence[TokenWindows]) -> torch.Tensor:
+        vectors = normalize(pool_windows(self.encoder(pages), pages, strongest=False), dim=-1)
         with torch.autocast(vectors.device.type, enabled=False):
             return vectors @ self.head().T + self.bias
 
-    def windows(self, pages: Sequence[Page]) -> Sequence[torch.Tensor]:
+    def windows(self, pages: Sequence[TokenWindows]) -> Sequence[torch.Tensor]:
         found: Sequence[torch.Tensor] = self.encoder(pages).split([len(page) for page in pages])
         return found
 
 
-def learn(job: Job, folder: Path) -> Fitted:
+def learn(job: TrainingContext, folder: Path) -> FittedModel:
     settings, data = job.settings.encoder, job.data
     earlier = job.earlier(folder)
     base = earlier or settings.base or job.models.encoder
     body, tokenizer = load_pretrained(transformers.AutoModel, base, dtype=torch.float32)
     encoder = TorchEncoder(body, tokenizer, job.models.max_tokens)
-    classifier = Classifier(encoder, job).to(torch_device(job.models))
+    classifier = EncoderClassifier(encoder, job).to(torch_device(job.models))
     loop, every = Loop(job, "encoder", classifier), data.without([])
     loop.save_memory(body)
 
@@ -103,7 +103,7 @@ def learn(job: Job, folder: Path) -> Fitted:
     if body.num_parameters() <= LARGEST_EXPORT:
         job.say("encoder: exporting to ONNX.")
         export(folder, "encoder", folder)
-    return Fitted("vectors", unseen.signals([pages[i] for i in job.held_out]), curve)
+    return FittedModel("vectors", unseen.signals([pages[i] for i in job.held_out]), curve)
 
 
 def _array(tensor: torch.Tensor) -> Floats:

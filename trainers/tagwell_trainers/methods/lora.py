@@ -13,7 +13,7 @@ from safetensors.torch import load_file, save_file
 
 from tagwell_models.classifiers.trained.decoder import HEAD, SPEC, DecoderClassifier, DecoderSpec
 from tagwell_models.classifiers.trained.torch_inputs import load_pretrained, torch_device
-from tagwell_trainers.context import Fitted, Job
+from tagwell_trainers.context import FittedModel, TrainingContext
 from tagwell_trainers.engine.devices import compute_type
 from tagwell_trainers.engine.loop import Group, Loop, label_loss
 
@@ -23,7 +23,7 @@ SHARE_OF_TIME = 0.8
 """The rest is for scoring the held-out rows and the gate."""
 
 
-def learn(job: Job, folder: Path, *, quantised: bool = False) -> Fitted:
+def learn(job: TrainingContext, folder: Path, *, quantised: bool = False) -> FittedModel:
     settings, data = job.settings.decoder, job.data
     classifier = adapted(job, quantised, earlier := job.earlier(folder))
     # Without this the first steps would be spent on learning how common each label is.
@@ -47,14 +47,16 @@ def learn(job: Job, folder: Path, *, quantised: bool = False) -> Fitted:
     )
     signals = np.stack(loop.infer(job.held_out))[..., None]
     save_merged(classifier, folder)
-    return Fitted("decoder", signals, curve)
+    return FittedModel("decoder", signals, curve)
 
 
-def learn_quantised(job: Job, folder: Path) -> Fitted:
+def learn_quantised(job: TrainingContext, folder: Path) -> FittedModel:
     return learn(job, folder, quantised=True)
 
 
-def adapted(job: Job, quantised: bool, earlier: Path | None = None) -> DecoderClassifier:
+def adapted(
+    job: TrainingContext, quantised: bool, earlier: Path | None = None
+) -> DecoderClassifier:
     settings, device = job.settings.decoder, torch_device(job.models)
     options = {"dtype": compute_type(device), "device_map": device, "attn_implementation": "sdpa"}
     if quantised:

@@ -20,12 +20,12 @@ from tagwell_models.classifiers.trained.seq2seq import (
     Seq2SeqSpec,
 )
 from tagwell_models.classifiers.trained.torch_inputs import (
-    Page,
+    TokenWindows,
     load_pretrained,
     plain_tokens,
     torch_device,
 )
-from tagwell_trainers.context import Fitted, Job
+from tagwell_trainers.context import FittedModel, TrainingContext
 from tagwell_trainers.engine.loop import Group, Loop
 
 PROMPT_RATE = 0.3
@@ -36,7 +36,7 @@ SHARE_OF_TIME = 0.75
 """The rest is for scoring the held-out rows and the gate."""
 
 
-def learn(job: Job, folder: Path) -> Fitted:
+def learn(job: TrainingContext, folder: Path) -> FittedModel:
     settings = job.settings.t5
     if not settings.prompt_tokens and settings.prompt_alone == 1:
         raise TagwellError(
@@ -56,7 +56,7 @@ def learn(job: Job, folder: Path) -> Fitted:
     model.to(torch_device(job.models)).requires_grad_(False)
     writer = LabelWriter(model, tokenizer, prompt, spec, job.models.max_tokens)
 
-    def loss(pages: Sequence[Page], targets: torch.Tensor) -> torch.Tensor:
+    def loss(pages: Sequence[TokenWindows], targets: torch.Tensor) -> torch.Tensor:
         # A text with several labels is taught one of them at a time, and one with none nothing.
         labels = torch.multinomial(targets + 1e-9, 1)[:, 0].tolist()
         return -(writer.likelihood(pages, labels) * targets.any(dim=1)).sum()
@@ -74,10 +74,10 @@ def learn(job: Job, folder: Path) -> Fitted:
     tokenizer.save_pretrained(folder)
     save_file({"prompt": writer.prompt.detach()}, folder / PROMPT)
     (folder / SPEC).write_bytes(msgspec.json.encode(spec))
-    return Fitted("seq2seq", np.stack(loop.infer(job.held_out))[..., None], curve)
+    return FittedModel("seq2seq", np.stack(loop.infer(job.held_out))[..., None], curve)
 
 
-def _names(job: Job, tokenizer: Any) -> tuple[Prefix, ...]:
+def _names(job: TrainingContext, tokenizer: Any) -> tuple[Prefix, ...]:
     """Labels whose names give the same tokens are told apart by their parent, else by a number."""
     names: dict[Prefix, None] = {}
     for label in job.data.labels:

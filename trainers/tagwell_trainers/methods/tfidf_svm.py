@@ -9,8 +9,13 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import LinearSVC
 
 from tagwell_models.arrays import Floats
-from tagwell_models.classifiers.trained.tfidf_svm import BUCKETS, Terms, WordModel, count_terms
-from tagwell_trainers.context import Fitted, Job
+from tagwell_models.classifiers.trained.tfidf_svm import (
+    BUCKETS,
+    TfidfSvm,
+    TfidfVocabulary,
+    count_terms,
+)
+from tagwell_trainers.context import FittedModel, TrainingContext
 from tagwell_trainers.data.dataset import Dataset, Rows
 
 NEGLIGIBLE = 0.01
@@ -20,18 +25,18 @@ MANY_ROWS = 10_000
 FIRST_ROWS = 2000
 
 
-def learn(job: Job, folder: Path) -> Fitted:
+def learn(job: TrainingContext, folder: Path) -> FittedModel:
     # In whole pages, pairs of words drown the rare single ones.
     phrase = 1 if job.data.multi_label else 2
     counts = count_terms(job.data.texts(), job.models, phrase)
     targets, machines = _with_families(job.data)
 
-    def fit(rows: Rows) -> WordModel:
-        return WordModel(*_fit(job, counts[rows], targets[rows].tocsc()), machines, phrase)
+    def fit(rows: Rows) -> TfidfSvm:
+        return TfidfSvm(*_fit(job, counts[rows], targets[rows].tocsc()), machines, phrase)
 
     signals = job.cross_validate(lambda rows, scored: fit(rows).signals(counts[scored]))
     fit(job.data.without([])).save(folder)
-    return Fitted("words", signals)
+    return FittedModel("words", signals)
 
 
 def _with_families(data: Dataset) -> tuple[sparse.csr_array, np.ndarray]:
@@ -45,12 +50,12 @@ def _with_families(data: Dataset) -> tuple[sparse.csr_array, np.ndarray]:
 
 
 def _fit(
-    job: Job, counts: sparse.csr_array, targets: sparse.csc_array
-) -> tuple[Terms, sparse.csr_array, Floats]:
+    job: TrainingContext, counts: sparse.csr_array, targets: sparse.csc_array
+) -> tuple[TfidfVocabulary, sparse.csr_array, Floats]:
     seen = np.bincount(counts.indices, minlength=2 * BUCKETS)
     buckets = np.flatnonzero(seen)
     rarity = 1 + np.log((1 + counts.shape[0]) / (1 + seen[buckets]))
-    terms = Terms(buckets.astype(np.int32), rarity.astype(np.float32))
+    terms = TfidfVocabulary(buckets.astype(np.int32), rarity.astype(np.float32))
     inputs = sparse.csr_matrix(terms.weigh(counts), dtype=np.float64)
     machines = [
         _machine(inputs, targets[:, [label]].toarray().ravel(), job)
@@ -61,7 +66,9 @@ def _fit(
     return terms, weights, np.array([bias for _, bias in machines], dtype=np.float32)
 
 
-def _machine(inputs: sparse.csr_matrix, given: Floats, job: Job) -> tuple[sparse.csr_array, float]:
+def _machine(
+    inputs: sparse.csr_matrix, given: Floats, job: TrainingContext
+) -> tuple[sparse.csr_array, float]:
     if given.all():
         return sparse.csr_array((1, inputs.shape[1]), dtype=np.float32), 1
     # Multiple labels share one threshold, so a rare label's margins must be like a common one's.

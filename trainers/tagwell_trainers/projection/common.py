@@ -11,11 +11,11 @@ from scipy import sparse
 from tagwell_core.errors import TagwellError
 from tagwell_trainers.projection.panel import Panel
 
-FEWEST_USERS = 5
+MIN_USERS = 5
 """Of the source, for a feature to say anything."""
-FEWEST_FEATURES = 3
-LEAST_COVERED = 0.2
-MOST_READ = 5000
+MIN_FEATURES = 3
+MIN_COVERED = 0.2
+MAX_READ = 5000
 FindEntities = Callable[[Sequence[str]], Sequence[frozenset[str]]]
 
 
@@ -39,11 +39,11 @@ def common_features(source: Panel, destination: Panel, find: FindEntities) -> Co
         theirs = _by_entity(destination, shared, sides[1], find) | theirs
     names = sorted(ours.keys() & theirs.keys())
     counts = _features(source, [ours[x] for x in names]).sum(axis=0)
-    rare, names = len(names), [x for x, n in zip(names, counts, strict=True) if n >= FEWEST_USERS]
-    if len(names) < FEWEST_FEATURES:
+    rare, names = len(names), [x for x, n in zip(names, counts, strict=True) if n >= MIN_USERS]
+    if len(names) < MIN_FEATURES:
         raise TagwellError(
             f"Too little overlap: the panels share {rare} items or entities, of which "
-            f"{len(names)} have {FEWEST_USERS} users in the source, and {FEWEST_FEATURES} such are "
+            f"{len(names)} have {MIN_USERS} users in the source, and {MIN_FEATURES} such are "
             "needed. Items match by the same id, or by an entity that both name. The source has "
             f"items such as {_some(source)}, and the destination {_some(destination)}."
         )
@@ -54,10 +54,10 @@ def common_features(source: Panel, destination: Panel, find: FindEntities) -> Co
         frozenset(item for x in names for item in theirs[x]),
     )
     for side, features in (("source", common.source), ("destination", common.destination)):
-        if (share := covered(features)) < LEAST_COVERED:
+        if (share := covered(features)) < MIN_COVERED:
             raise TagwellError(
                 f"Too little overlap: only {share:.0%} of the {side}'s users have any of the "
-                f"{len(names)} shared items or entities, and {LEAST_COVERED:.0%} must."
+                f"{len(names)} shared items or entities, and {MIN_COVERED:.0%} must."
             )
     return common
 
@@ -78,7 +78,7 @@ def _to_read(panel: Panel, shared: set[str]) -> dict[str, str]:
         is_code = " " not in text and any(x.isdigit() or x in ":=_" for x in text)
         if item not in shared and item not in panel.entities and (item != text or not is_code):
             texts[item] = text
-            if len(texts) == MOST_READ:
+            if len(texts) == MAX_READ:
                 break
     return texts
 

@@ -7,7 +7,7 @@ from scipy.stats import t
 from tagwell_trainers.projection.panel import Floats, Panel
 from tagwell_trainers.projection.results import Affinity, Estimate
 
-FEWEST_USERS = 10
+MIN_USERS = 10
 
 
 def insights(
@@ -37,7 +37,7 @@ def insights(
     affinities = [
         Affinity(item, destination.names.get(item), int(counts[n]), *table[n].round(3).tolist())
         for item, n in destination.items.items()
-        if item not in left_out and counts[n] >= FEWEST_USERS
+        if item not in left_out and counts[n] >= MIN_USERS
     ]
     size = Estimate(*(np.minimum(table[-1], 1) * total).round(1).tolist())
     return size, sorted(affinities, key=lambda x: (-x.affinity, x.item))

@@ -18,11 +18,11 @@ from tagwell_trainers.projection.bayes import Bayes
 from tagwell_trainers.projection.panel import Flags, Floats
 
 FOLDS = 10
-MOST_USERS = 100_000
+MAX_USERS = 100_000
 """Of the source that are learnt from, among members and among the others."""
 PENALTIES = (0.03, 1)
 USERS_FOR_TREES, FEATURES_FOR_TREES = 2000, 150
-USERS_AT_A_TIME = 50_000
+USER_BATCH_SIZE = 50_000
 Scorer = Callable[[sparse.csr_array], Floats]
 
 
@@ -51,8 +51,8 @@ class Projector:
     def by_fold(self, features: sparse.csr_array) -> NDArray[np.float32]:
         """A row for each user, with each fold's probability."""
         chances = np.empty((features.shape[0], FOLDS), np.float32)
-        for start in range(0, len(chances), USERS_AT_A_TIME):
-            some = slice(start, start + USERS_AT_A_TIME)
+        for start in range(0, len(chances), USER_BATCH_SIZE):
+            some = slice(start, start + USER_BATCH_SIZE)
             distinct, places = _distinct(features[some])
             for n, scorers in enumerate(self._folds):
                 chances[some, n] = expit(_signals(scorers, distinct) @ self._blend)[places]
@@ -65,7 +65,7 @@ class Projector:
 def _sample(members: Flags, weights: Floats) -> tuple[NDArray[np.intp], Floats]:
     rng, weights, kept = np.random.default_rng(0), weights.copy(), []
     for rows in (np.flatnonzero(members), np.flatnonzero(~members)):
-        kept.append(np.sort(rng.permutation(rows)[:MOST_USERS]))
+        kept.append(np.sort(rng.permutation(rows)[:MAX_USERS]))
         weights[kept[-1]] *= weights[rows].sum() / weights[kept[-1]].sum()
     chosen = np.concatenate(kept)
     return chosen, weights[chosen] / weights[chosen].mean()

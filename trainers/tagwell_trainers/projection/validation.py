@@ -15,7 +15,7 @@ from tagwell_trainers.projection.model import Projector
 from tagwell_trainers.projection.panel import Flags, Floats
 from tagwell_trainers.projection.results import Check, Scores
 
-MOST_USERS = 20_000
+MAX_USERS = 20_000
 COMMON_TARGETS = 5
 USERS_IN_A_FUSION = 1000
 BINS = 10
@@ -56,8 +56,8 @@ def validate(
 ) -> Iterator[Check]:
     """`ours` and `theirs` are the panels' weights. A check with too few users is left out."""
     rng = np.random.default_rng(0)
-    first, second = (x[:MOST_USERS] for x in np.array_split(rng.permutation(len(ours)), 2))
-    rows = rng.permutation(len(theirs))[:MOST_USERS]
+    first, second = (x[:MAX_USERS] for x in np.array_split(rng.permutation(len(ours)), 2))
+    rows = rng.permutation(len(theirs))[:MAX_USERS]
     source, destination, theirs = common.source, common.destination[rows], theirs[rows]
 
     def check(name: str, of: str, truth: Flags, weights: Floats, trial: Trial) -> Iterator[Check]:

@@ -7,9 +7,9 @@ import msgspec
 
 from tagwell_models.classifiers.exact_match import KnownValues, text_key
 from tagwell_models.classifiers.junk import is_junk
-from tagwell_models.classifiers.trained.embedding_head import VectorScorer
-from tagwell_models.classifiers.trained.ensemble import load_scorer, read_blend
-from tagwell_models.classifiers.trained.rare_label_fallback import Answers
+from tagwell_models.classifiers.trained.embedding_head import EmbeddingHeadScorer
+from tagwell_models.classifiers.trained.ensemble import load_scorer, read_ensemble
+from tagwell_models.classifiers.trained.rare_label_fallback import RareLabelFallback
 from tagwell_models.encoders.sketch import with_sketch
 from tagwell_models.languages import is_foreign
 from tagwell_models.model_config import (
@@ -30,11 +30,13 @@ class TrainedClassifier:
         self._taxonomy = taxonomy
         # A version's answers must not change with a setting.
         settings = msgspec.structs.replace(settings, max_tokens=config.max_tokens)
-        self._blend = read_blend(folder)
+        self._blend = read_ensemble(folder)
         self._scorers = [
             load_scorer(folder / p.folder, p.kind, settings) for p in self._blend.parts
         ]
-        self._answers = Answers(self._blend, taxonomy, manifest.card, **manifest.thresholds)
+        self._answers = RareLabelFallback(
+            self._blend, taxonomy, manifest.card, **manifest.thresholds
+        )
         self._languages = config.languages
         self._spellings = KnownValues.of(taxonomy)
         self._examples = msgspec.json.decode(
@@ -57,14 +59,14 @@ class TrainedClassifier:
 
     def _with_model(self, texts: Sequence[str]) -> list[Prediction]:
         read = [
-            x.read(texts) if isinstance(x, VectorScorer) else (x.signals(texts), None)
+            x.read(texts) if isinstance(x, EmbeddingHeadScorer) else (x.signals(texts), None)
             for x in self._scorers
         ]
         rows = self._blend.probabilities([signals for signals, _ in read])
         found = list(map(self._answers.decide, rows))
         # The first is a frozen encoder if there is one, which stays the same between versions.
         for scorer, (_, vectors) in zip(self._scorers, read, strict=True):
-            if isinstance(scorer, VectorScorer) and vectors is not None:
+            if isinstance(scorer, EmbeddingHeadScorer) and vectors is not None:
                 return [with_sketch(*x, scorer.encoder) for x in zip(found, vectors, strict=True)]
         return found
 

@@ -10,14 +10,14 @@ import transformers
 from safetensors.torch import load_file
 
 from tagwell_models.classifiers.trained.torch_inputs import (
-    Page,
-    PageScorer,
-    by_page,
+    TokenWindows,
+    TorchScorer,
     cut,
     load_pretrained,
-    mean_of_real,
+    masked_mean,
     pad,
     plain_tokens,
+    pool_windows,
     serving_type,
     torch_device,
 )
@@ -46,13 +46,13 @@ class DecoderClassifier(torch.nn.Module):
         # Llama has no separator of its own. Its end-of-text token parts documents in pretraining.
         self._separator = tokenizer.sep_token_id or tokenizer.eos_token_id
 
-    def page(self, text: str) -> Page:
+    def page(self, text: str) -> TokenWindows:
         tokens: list[int] = []
         for field in text.split("\n"):
             tokens += [*plain_tokens(self.tokenizer, field, self._max_tokens), self._separator]
         return cut(tokens[:-1][: self._max_tokens], WINDOW, self._start, [self._separator])
 
-    def features(self, pages: Sequence[Page]) -> torch.Tensor:
+    def features(self, pages: Sequence[TokenWindows]) -> torch.Tensor:
         """A row for each window."""
         ids, real = pad(pages, self._separator, self.head.weight.device)
         # transformers uses a mask of four dimensions as it is, and adds no causal one.
@@ -62,16 +62,16 @@ class DecoderClassifier(torch.nn.Module):
         # The first token is the same for every text, and its activations dwarf the others'.
         counted = real.clone()
         counted[:, : len(self._start)] = False
-        pooled = mean_of_real(hidden, counted)
+        pooled = masked_mean(hidden, counted)
         return torch.nn.functional.layer_norm(pooled, pooled.shape[-1:])
 
-    def forward(self, pages: Sequence[Page]) -> torch.Tensor:
+    def forward(self, pages: Sequence[TokenWindows]) -> torch.Tensor:
         features = self.features(pages)
         with torch.autocast(features.device.type, enabled=False):
-            return by_page(self.head(features), pages, strongest=self.spec.multi_label)
+            return pool_windows(self.head(features), pages, strongest=self.spec.multi_label)
 
 
-def load_decoder(folder: Path, settings: ModelSettings) -> PageScorer:
+def load_decoder(folder: Path, settings: ModelSettings) -> TorchScorer:
     device = torch_device(settings)
     body, tokenizer = load_pretrained(
         transformers.AutoModel, folder, dtype=serving_type(device), attn_implementation="sdpa"
@@ -79,4 +79,4 @@ def load_decoder(folder: Path, settings: ModelSettings) -> PageScorer:
     spec = msgspec.json.decode((folder / SPEC).read_bytes(), type=DecoderSpec)
     classifier = DecoderClassifier(body.to(device), tokenizer, spec, settings.max_tokens)
     classifier.head.load_state_dict(load_file(folder / HEAD))
-    return PageScorer(classifier)
+    return TorchScorer(classifier)

@@ -21,7 +21,7 @@ SHARPNESS = 20
 
 
 @dataclass(frozen=True)
-class VectorModel:
+class EmbeddingHead:
     directions: Floats
     """Signals by labels by dimensions. The first is the head."""
     bias: Floats
@@ -50,10 +50,10 @@ class VectorModel:
         save_file({**tensors, "memory": self.memory.astype(np.float16)}, folder / FILE)
 
 
-class VectorScorer:
+class EmbeddingHeadScorer:
     def __init__(self, folder: Path, settings: ModelSettings) -> None:
         stored = load_file(folder / FILE)
-        self._model = VectorModel(**{**stored, "memory": stored["memory"].astype(np.float32)})
+        self._model = EmbeddingHead(**{**stored, "memory": stored["memory"].astype(np.float32)})
         if (folder / SPEC).is_file():
             self.encoder = read_spec(folder).identity
             self._windows = open_encoder(folder, settings).embed_windows

@@ -6,17 +6,17 @@ import msgspec
 import numpy as np
 
 from tagwell_models.classifiers.decision import Decider, Scores
-from tagwell_models.classifiers.trained.ensemble import Blend
-from tagwell_models.interface import Card
+from tagwell_models.classifiers.trained.ensemble import Ensemble
+from tagwell_models.interface import ModelRef
 from tagwell_models.results import Prediction
 from tagwell_models.taxonomy.tree import Taxonomy
 
 
-class Answers:
+class RareLabelFallback:
     """A collapsed label is still a candidate, but its ancestor is given as the answer."""
 
     def __init__(
-        self, blend: Blend, taxonomy: Taxonomy, card: Card, *, accept: float, parent: float
+        self, blend: Ensemble, taxonomy: Taxonomy, card: ModelRef, *, accept: float, parent: float
     ) -> None:
         self._decider = Decider(
             taxonomy, card, accept=accept, parent=parent, multi_label=blend.multi_label

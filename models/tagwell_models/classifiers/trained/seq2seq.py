@@ -11,13 +11,13 @@ import transformers
 from safetensors.torch import load_file
 
 from tagwell_models.classifiers.trained.torch_inputs import (
-    Page,
-    PageScorer,
-    by_page,
+    TokenWindows,
+    TorchScorer,
     cut,
     load_pretrained,
     pad,
     plain_tokens,
+    pool_windows,
     serving_type,
     torch_device,
 )
@@ -69,11 +69,11 @@ class LabelWriter(torch.nn.Module):
         for prefix in filter(None, self._under):
             self._next[prefix[:-1]].append(prefix[-1])
 
-    def page(self, text: str) -> Page:
+    def page(self, text: str) -> TokenWindows:
         tokens = plain_tokens(self.tokenizer, sentence(text, self.spec.company), self._max_tokens)
         return cut(tokens, WINDOW, (), self._cue)
 
-    def likelihood(self, pages: Sequence[Page], labels: Sequence[int]) -> torch.Tensor:
+    def likelihood(self, pages: Sequence[TokenWindows], labels: Sequence[int]) -> torch.Tensor:
         """The log probability of a label for each page, among the names that may be written."""
         names = [self.spec.names[x] for x, page in zip(labels, pages, strict=True) for _ in page]
         logits = self._decode(*self._encode(pages), [name[:-1] for name in names])
@@ -87,9 +87,9 @@ class LabelWriter(torch.nn.Module):
         barred[torch.tensor(choices, device=logits.device).unbind(dim=1)] = 0
         wanted, real = pad([[list(name) for name in names]], 0, logits.device)
         steps = (logits + barred).log_softmax(dim=-1).gather(-1, wanted[..., None])[..., 0]
-        return by_page((steps * real).sum(dim=1), pages, strongest=self.spec.multi_label)
+        return pool_windows((steps * real).sum(dim=1), pages, strongest=self.spec.multi_label)
 
-    def forward(self, pages: Sequence[Page]) -> torch.Tensor:
+    def forward(self, pages: Sequence[TokenWindows]) -> torch.Tensor:
         """The log probability of every label, by a beam search through the tree of names."""
         hidden, real = self._encode(pages)
         chances = torch.ones(len(hidden), len(self.spec.names))
@@ -106,7 +106,7 @@ class LabelWriter(torch.nn.Module):
                     chances[row, under] = chance * share / len(under)
                     grown.append((row, (*prefix, token), chance * share))
             beams = grown
-        return by_page(chances, pages, strongest=self.spec.multi_label).clamp(min=1e-9).log()
+        return pool_windows(chances, pages, strongest=self.spec.multi_label).clamp(min=1e-9).log()
 
     def _worth_following(
         self, beams: list[tuple[int, Prefix, float]]
@@ -120,7 +120,7 @@ class LabelWriter(torch.nn.Module):
                 kept[row].append((row, prefix, chance))
         return [beam for row in kept.values() for beam in row]
 
-    def _encode(self, pages: Sequence[Page]) -> tuple[torch.Tensor, torch.Tensor]:
+    def _encode(self, pages: Sequence[TokenWindows]) -> tuple[torch.Tensor, torch.Tensor]:
         ids, real = pad(pages, 0, self.prompt.device)
         tokens = self.model.get_input_embeddings()(ids)
         prompt = self.prompt.to(tokens.dtype).expand(len(ids), -1, -1)
@@ -139,11 +139,11 @@ class LabelWriter(torch.nn.Module):
         return logits.float()
 
 
-def load_seq2seq(folder: Path, settings: ModelSettings) -> PageScorer:
+def load_seq2seq(folder: Path, settings: ModelSettings) -> TorchScorer:
     device = torch_device(settings)
     model, tokenizer = load_pretrained(
         transformers.AutoModelForSeq2SeqLM, folder, dtype=serving_type(device)
     )
     spec = msgspec.json.decode((folder / SPEC).read_bytes(), type=Seq2SeqSpec)
     prompt = load_file(folder / PROMPT)["prompt"]
-    return PageScorer(LabelWriter(model.to(device), tokenizer, prompt, spec, settings.max_tokens))
+    return TorchScorer(LabelWriter(model.to(device), tokenizer, prompt, spec, settings.max_tokens))

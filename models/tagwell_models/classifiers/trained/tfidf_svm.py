@@ -38,7 +38,7 @@ def count_terms(texts: Sequence[str], settings: ModelSettings, phrase: int) -> s
 
 
 @dataclass(frozen=True)
-class Terms:
+class TfidfVocabulary:
     buckets: np.ndarray
     """Those that the examples filled, in order."""
     rarity: Floats
@@ -52,8 +52,8 @@ class Terms:
 
 
 @dataclass(frozen=True)
-class WordModel:
-    terms: Terms
+class TfidfSvm:
+    terms: TfidfVocabulary
     weights: sparse.csr_array
     """Terms by machines."""
     bias: Floats
@@ -80,16 +80,16 @@ class WordModel:
         save_file(tensors, folder / FILE)
 
 
-class WordScorer:
+class TfidfSvmScorer:
     def __init__(self, folder: Path, settings: ModelSettings) -> None:
         stored = load_file(folder / FILE)
         weights = sparse.csr_array(
             (stored["values"], stored["labels"], stored["starts"]),
             shape=(len(stored["buckets"]), len(stored["bias"])),
         )
-        terms = Terms(stored["buckets"], stored["rarity"])
+        terms = TfidfVocabulary(stored["buckets"], stored["rarity"])
         phrase = int(stored["phrase"][0])
-        self._model = WordModel(terms, weights, stored["bias"], stored["machines"], phrase)
+        self._model = TfidfSvm(terms, weights, stored["bias"], stored["machines"], phrase)
         self._settings = settings
 
     def signals(self, texts: Sequence[str]) -> Floats:

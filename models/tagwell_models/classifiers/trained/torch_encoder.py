@@ -8,9 +8,9 @@ from torch.nn.functional import normalize
 
 from tagwell_models.arrays import Floats
 from tagwell_models.classifiers.trained.torch_inputs import (
-    Page,
+    TokenWindows,
     cut,
-    mean_of_real,
+    masked_mean,
     pad,
     plain_tokens,
 )
@@ -33,18 +33,18 @@ class TorchEncoder(torch.nn.Module):
         self._ends = special_tokens(tokenizer)
         self._max_content_tokens = tokenizer.model_max_length - sum(map(len, self._ends))
 
-    def page(self, text: str) -> Page:
+    def page(self, text: str) -> TokenWindows:
         return cut(
             plain_tokens(self.tokenizer, text, self._max_tokens),
             self._max_content_tokens,
             *self._ends,
         )
 
-    def forward(self, pages: Sequence[Page]) -> torch.Tensor:
+    def forward(self, pages: Sequence[TokenWindows]) -> torch.Tensor:
         """A unit vector for each window."""
         ids, real = pad(pages, self.tokenizer.pad_token_id, self.body.device)
         hidden = self.body(input_ids=ids, attention_mask=real).last_hidden_state
-        return normalize(mean_of_real(hidden, real), dim=-1)
+        return normalize(masked_mean(hidden, real), dim=-1)
 
     def windows(self, texts: Sequence[str]) -> list[Floats]:
         with torch.inference_mode():

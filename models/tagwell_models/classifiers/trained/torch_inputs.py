@@ -15,7 +15,7 @@ from tagwell_models.backends.sequences import TokenSequences
 from tagwell_models.encoders.text_encoder import MAX_CHARACTERS_PER_TOKEN
 from tagwell_models.settings import ModelSettings
 
-Page = list[list[int]]
+TokenWindows = list[list[int]]
 """The windows of one text, each with its special tokens. There is always one."""
 
 
@@ -57,13 +57,13 @@ def plain_tokens(tokenizer: Any, text: str, limit: int) -> list[int]:
     return tokens
 
 
-def cut(tokens: list[int], size: int, prefix: Sequence[int], suffix: Sequence[int]) -> Page:
+def cut(tokens: list[int], size: int, prefix: Sequence[int], suffix: Sequence[int]) -> TokenWindows:
     windows, _ = TokenSequences.of([tokens]).windows(size)
     return [[*prefix, *window, *suffix] for window in windows.to_lists()]
 
 
 def pad(
-    pages: Sequence[Page], filler: int | None, device: torch.device
+    pages: Sequence[TokenWindows], filler: int | None, device: torch.device
 ) -> tuple[torch.Tensor, torch.Tensor]:
     """The ids of all the windows, padded on the right, and which of them are real."""
     windows = [window for page in pages for window in page]
@@ -73,11 +73,13 @@ def pad(
     return torch.tensor(ids, device=device), real.to(device)
 
 
-def mean_of_real(hidden: torch.Tensor, real: torch.Tensor) -> torch.Tensor:
+def masked_mean(hidden: torch.Tensor, real: torch.Tensor) -> torch.Tensor:
     return (hidden.float() * real[..., None]).sum(dim=1) / real.sum(dim=1, keepdim=True)
 
 
-def by_page(rows: torch.Tensor, pages: Sequence[Page], *, strongest: bool) -> torch.Tensor:
+def pool_windows(
+    rows: torch.Tensor, pages: Sequence[TokenWindows], *, strongest: bool
+) -> torch.Tensor:
     """Join the rows of each page's windows: by their maximum, or else by their mean."""
     if len(rows) == len(pages):
         return rows
@@ -85,7 +87,7 @@ def by_page(rows: torch.Tensor, pages: Sequence[Page], *, strongest: bool) -> to
     return torch.stack([group.amax(dim=0) if strongest else group.mean(dim=0) for group in groups])
 
 
-class PageScorer:
+class TorchScorer:
     """Serves a module that has `page(text)` and gives a logit for each label.
 
     Each text runs alone: padding changes the last bits of a result, and so could change a label.

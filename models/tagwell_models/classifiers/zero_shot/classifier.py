@@ -43,10 +43,10 @@ def load_classifier(folder: Path, manifest: Manifest, settings: ModelSettings) -
         return CountryClassifier(config, taxonomy, decider)
     encoder = open_encoder(folder, msgspec.structs.replace(settings, max_tokens=config.max_tokens))
     scorer = SemanticScorer(folder, taxonomy, encoder)
-    return Classifier(config, taxonomy, decider, scorer, Typos(taxonomy, encoder.network))
+    return ZeroShotClassifier(config, taxonomy, decider, scorer, Typos(taxonomy, encoder.network))
 
 
-class Classifier:
+class ZeroShotClassifier:
     def __init__(
         self,
         config: ZeroShotConfig,

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 import msgspec
 
-from tagwell_models.interface import Models
+from tagwell_models.interface import ModelClient
 from tagwell_models.tasks import Task
 from tagwell_streams import dead_letters, messages
 from tagwell_streams.events import ENRICHED, DeadLetter
@@ -31,7 +31,7 @@ class Enricher:
         database: Database,
         tasks: Mapping[str, Task],
         settings: StreamSettings,
-        models: Models,
+        models: ModelClient,
     ) -> None:
         self._database = database
         self._intake = Intake(tasks, settings, models, unique_origins=True)

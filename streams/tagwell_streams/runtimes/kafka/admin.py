@@ -11,7 +11,14 @@ from aiokafka.errors import TopicAlreadyExistsError, for_code
 
 from tagwell_core.errors import TagwellError
 from tagwell_streams.runtimes.kafka.cluster import Cluster
-from tagwell_streams.topics import HANDLED, STAGE_INPUTS, TOMBSTONE_DAYS, TOPICS, Topic, changelog
+from tagwell_streams.topics import (
+    HANDLED,
+    STAGE_INPUTS,
+    TOMBSTONE_DAYS,
+    TOPICS,
+    KafkaTopic,
+    changelog,
+)
 
 logger = logging.getLogger(__name__)
 DAY_MS = 24 * 3600 * 1000
@@ -28,7 +35,7 @@ class Found:
     """The part of `config` that is set on the topic itself."""
 
 
-def topic_config(topic: Topic) -> dict[str, str]:
+def topic_config(topic: KafkaTopic) -> dict[str, str]:
     config = {
         "cleanup.policy": "compact" if topic.compacted else "delete",
         "max.message.bytes": topic.max_bytes,

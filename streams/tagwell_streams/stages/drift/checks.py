@@ -17,7 +17,7 @@ WINDOWS = (1, 2, 4, 8, 12)
 TESTS = 7 * len(WINDOWS)
 """The most that one block leads to, with the labels as one."""
 FEWEST = 15
-FEWEST_BEFORE = 100
+MIN_BEFORE = 100
 """For the embeddings, whose spread in every direction has to be known."""
 SHORT = 1 / 3
 """Of the median length before."""
@@ -133,7 +133,7 @@ def _embedding(before: Block, now: Block, bar: Bar) -> Evidence | None:
         {x.key: x.sketch[SKETCH_SPACE:] for x in side if x.sketch and x.sketch.startswith(space)}
         for side in (before, now)
     )
-    if len(old) < FEWEST_BEFORE or len(new) < FEWEST:
+    if len(old) < MIN_BEFORE or len(new) < FEWEST:
         return None
     if not (moved := move(list(old.values()), list(new.values()), bar)):
         return None

@@ -27,7 +27,7 @@ class Ends(msgspec.Struct, omit_defaults=True):
     """Of a pool: those in the block that is filling."""
 
 
-class History:
+class SeriesHistory:
     def __init__(self, state: State, series: Series) -> None:
         self._state = state
         self._key = f"series/{msgspec.json.encode(series).decode()}"

@@ -14,19 +14,19 @@ from tagwell_streams.messages import Internal, Observation, Observations, Series
 from tagwell_streams.settings import DriftSettings
 from tagwell_streams.stages.base import State
 from tagwell_streams.stages.drift import checks
-from tagwell_streams.stages.drift.history import History
+from tagwell_streams.stages.drift.history import SeriesHistory
 from tagwell_streams.stages.drift.statistics import Bar
 from tagwell_streams.topics import internal
 
 STREAM = "events.drift"
 DAY = timedelta(days=1)
-FEWEST_LOOKS = 500
+MIN_LOOKS = 500
 """A week. It stands in for the true number until that is known."""
 SMALL = timedelta(days=7)
 """A site that takes longer to fill a block also counts in the pool."""
 POOL_EVERY = timedelta(hours=1)
 """For one site, so that no burst speaks for the whole pool."""
-FEWEST_POOLED = 10
+MIN_POOLED = 10
 """Sites. With fewer, one that comes or goes would look like a change of subject."""
 SUMMARIES: dict[Cause, str] = {
     "broken_template": "Pages are suddenly short or all alike: a cookie wall or a broken template?",
@@ -67,7 +67,7 @@ class Drift:
     def _observe(
         self, series: Series, seen: list[Observation], state: State, now: datetime
     ) -> list[DriftEvent]:
-        history = History(state, series)
+        history = SeriesHistory(state, series)
         ends, pooled = history.ends, seen if series.corrections else []
         is_small = not ends.closed_at or now - ends.closed_at > SMALL
         is_due = not ends.pooled_at or now - ends.pooled_at >= POOL_EVERY
@@ -75,26 +75,31 @@ class Drift:
             pooled, ends.pooled_at = seen[:1], now
         events = self._add(series, history, seen, state, now)
         if pooled:
-            history = History(state, pool := msgspec.structs.replace(series, site=None))
+            history = SeriesHistory(state, pool := msgspec.structs.replace(series, site=None))
             history.ends.sites.add(series.site or "")
             events += self._add(pool, history, pooled, state, now)
         return events
 
     def _add(
-        self, series: Series, history: History, seen: list[Observation], state: State, now: datetime
+        self,
+        series: Series,
+        history: SeriesHistory,
+        seen: list[Observation],
+        state: State,
+        now: datetime,
     ) -> list[DriftEvent]:
         events = []
         while seen:
             some, seen = seen[: history.room], seen[history.room :]
             if history.add(some, now):
                 sites, history.ends.sites = history.ends.sites, set()
-                if series.site is not None or series.corrections or len(sites) >= FEWEST_POOLED:
+                if series.site is not None or series.corrections or len(sites) >= MIN_POOLED:
                     events += self._judge(series, history, some[-1].model, state, now)
         history.save()
         return events
 
     def _judge(
-        self, series: Series, history: History, model: str, state: State, now: datetime
+        self, series: Series, history: SeriesHistory, model: str, state: State, now: datetime
     ) -> list[DriftEvent]:
         bar, blocks, ends = self._bar(state, now), history.blocks(), history.ends
         since = blocks[ends.settled - ends.blocks :]
@@ -137,5 +142,5 @@ class Drift:
         looks, settings = state.get("looks", _Looks) or _Looks(0, now), self._settings
         count = 1 + looks.count * math.exp(min(0, (looks.at - now) / DAY))
         state.put("looks", _Looks(count, now))
-        chance = settings.false_alarms_a_week / max(FEWEST_LOOKS, 7 * count) / checks.TESTS
+        chance = settings.false_alarms_a_week / max(MIN_LOOKS, 7 * count) / checks.TESTS
         return Bar(chance, settings.least_share, settings.least_distance)

@@ -12,7 +12,7 @@ import msgspec
 from tagwell_streams.events import Interest, Profile, ReadPage
 from tagwell_streams.messages import Form, Read
 
-MOST_READS, MOST_FORMS, MOST_INTERESTS = 300, 20, 50
+MAX_READS, MAX_FORMS, MAX_INTERESTS = 300, 20, 50
 REMEMBERED = timedelta(weeks=26)
 """Counted back from the visitor's latest read."""
 BOT_PAGES_A_DAY = 200
@@ -35,7 +35,7 @@ class Visitor(msgspec.Struct):
                 first = min(read, other, key=lambda x: (not x.rev, x.rev))
                 read = msgspec.structs.replace(first, at=min(read.at, other.at))
             merged[key] = read
-        latest = sorted(merged.values(), key=lambda x: (x.at, x.url))[-MOST_READS:]
+        latest = sorted(merged.values(), key=lambda x: (x.at, x.url))[-MAX_READS:]
         self.reads = [x for x in latest if latest[-1].at.date() - x.at.date() <= REMEMBERED]
 
     def register(self, registration: str, form: Form) -> None:
@@ -45,7 +45,7 @@ class Visitor(msgspec.Struct):
             # An old form stays while it is the latest to give some task's label, or the account.
             giving = {task: key for key, x in ordered for task, ids in x.tags.items() if ids}
             accounts = [key for key, x in ordered if x.account]
-            kept = {*giving.values(), *accounts[-1:], *(key for key, _ in ordered[-MOST_FORMS:])}
+            kept = {*giving.values(), *accounts[-1:], *(key for key, _ in ordered[-MAX_FORMS:])}
             self.forms = {key: x for key, x in ordered if key in kept}
 
     def profile(self, key: str, half_life_days: float) -> Profile | None:
@@ -78,5 +78,5 @@ def _interests(reads: Sequence[Sequence[str]], weights: Sequence[float]) -> tupl
             scores[name] = scores.get(name, 0) + weight
     # Most scores are equal, and rounding is slow.
     rounded = {score: round(score, 4) for score in set(scores.values())}
-    best = sorted(sorted(scores), key=scores.__getitem__, reverse=True)[:MOST_INTERESTS]
+    best = sorted(sorted(scores), key=scores.__getitem__, reverse=True)[:MAX_INTERESTS]
     return tuple([Interest(name, kept) for name in best if (kept := rounded[scores[name]])])

@@ -5,7 +5,7 @@ from crawlerdetect import CrawlerDetect
 from tagwell_streams.events import TOPIC_TASK, ViewedPage
 from tagwell_streams.messages import Read, View, Visit
 
-MOST_ENTITIES = 10
+MAX_ENTITIES = 10
 """The first that a page mentions are what it is about."""
 LONGEST_AGENT = 500
 _crawlers = CrawlerDetect()
@@ -15,7 +15,7 @@ def visit_of(view: View, page: ViewedPage | None) -> Visit:
     read = Read(view.at, view.key)
     if page:
         labels = page.tags[TOPIC_TASK].labels if TOPIC_TASK in page.tags else ()
-        entities = tuple(entity.id for entity in page.entities[:MOST_ENTITIES])
+        entities = tuple(entity.id for entity in page.entities[:MAX_ENTITIES])
         read = Read(view.at, view.key, page.rev, tuple(x.id for x in labels), entities)
     agent = view.record.get("user_agent", "")[:LONGEST_AGENT]
     return Visit(view.record["visitor"], read, _crawlers.is_crawler(agent))

@@ -12,14 +12,14 @@ from tagwell_streams.events import Record
 from tagwell_streams.log import Output
 from tagwell_streams.messages import Observation, Observations, Series
 
-MOST_OF_SERIES = 50
+MAX_OF_SERIES = 50
 """In one batch. In a flood that is a sample, so the one drift stage keeps up with any number."""
 SHINGLE = 4
 WORDS = 200
 LONGEST_SITE = 253
 
 
-class Observer:
+class DriftSampler:
     def __init__(self, stream: str) -> None:
         self._stream = stream
         self._seen: dict[Series, list[Observation]] = defaultdict(list)
@@ -29,7 +29,7 @@ class Observer:
 
     def tagged(self, task: str, key: str, record: Record, text: str, found: Prediction) -> None:
         seen = self._seen[Series(task, self._site(key, record))]
-        if len(seen) < MOST_OF_SERIES:
+        if len(seen) < MAX_OF_SERIES:
             seen.append(observe(key, text, found, page=self._stream == "pages"))
 
     def corrected(

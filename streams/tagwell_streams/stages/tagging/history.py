@@ -18,7 +18,7 @@ BOOKKEEPING_FIELDS = ("id", "updated_at")
 """Every partial update has these, so they are no reason to keep one."""
 
 
-class History:
+class RecordHistory:
     """The updates of one record that still matter, oldest first.
 
     Usually that is one, which the head and the body hold. Any others are under `versions/KEY`.

@@ -18,7 +18,7 @@ from tagwell_streams.stages.base import State
 from tagwell_streams.stages.tagging.records import Body, Head, load_body
 
 OWN_WORDS = "message"
-MOST_BROWSERS = 100
+MAX_BROWSERS = 100
 
 
 class _Registrant(msgspec.Struct, omit_defaults=True):
@@ -87,7 +87,7 @@ class Registrants:
         known.contact = contact
         known.message_hash = known.message_hash or message_hash
         if visitor and visitor not in known.browsers:
-            known.browsers = [*known.browsers, visitor][-MOST_BROWSERS:]
+            known.browsers = [*known.browsers, visitor][-MAX_BROWSERS:]
         for hashed in _markers(visitor, contact):
             if hashed not in known.markers:
                 known.markers = [*known.markers, hashed]

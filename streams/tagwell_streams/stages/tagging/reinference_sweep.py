@@ -23,7 +23,7 @@ SCANNED = 200
 REPORT_EVERY = timedelta(seconds=3)
 
 
-class Standing(msgspec.Struct):
+class SweepState(msgspec.Struct):
     partition: str = msgspec.field(default_factory=lambda: uuid.uuid4().hex)
     """A name for it, since a stage is not told its number."""
     models: str = ""

@@ -8,7 +8,7 @@ from datetime import datetime
 import msgspec
 
 from tagwell_core.text import digest
-from tagwell_models.interface import Models
+from tagwell_models.interface import ModelClient
 from tagwell_models.tasks import Task
 from tagwell_models.taxonomy.tree import Taxonomy
 from tagwell_streams import metrics
@@ -31,9 +31,9 @@ from tagwell_streams.messages import (
 from tagwell_streams.stages import erasure
 from tagwell_streams.stages.base import State
 from tagwell_streams.stages.tagging import correction_sweep, corrections, records, reinference_sweep
-from tagwell_streams.stages.tagging.drift_samples import Observer
-from tagwell_streams.stages.tagging.history import History
-from tagwell_streams.stages.tagging.inference import Inferrer, Questions, abstention
+from tagwell_streams.stages.tagging.drift_samples import DriftSampler
+from tagwell_streams.stages.tagging.history import RecordHistory
+from tagwell_streams.stages.tagging.inference import Inferrer, RecordRequests, abstention
 from tagwell_streams.stages.tagging.records import (
     Body,
     Head,
@@ -45,7 +45,7 @@ from tagwell_streams.stages.tagging.records import (
 )
 from tagwell_streams.stages.tagging.registrants import Registrants
 from tagwell_streams.stages.tagging.revisions import Revision
-from tagwell_streams.stages.tagging.sweep_throttle import Pace
+from tagwell_streams.stages.tagging.sweep_throttle import SweepThrottle
 from tagwell_streams.topics import internal
 
 MAX_ERASED = 500
@@ -57,13 +57,13 @@ class Tagging:
 
     batch_bytes = 48 * 1024
 
-    def __init__(self, stream: str, tasks: Mapping[str, Task], models: Models) -> None:
+    def __init__(self, stream: str, tasks: Mapping[str, Task], models: ModelClient) -> None:
         """The worker may change a task's template in `tasks` while the stage runs."""
         self.stream = stream
         self.input = internal(stream)
         self._tasks = tasks
         self._models = models
-        self._pace = Pace()
+        self._pace = SweepThrottle()
 
     async def process(
         self, messages: Sequence[Internal], state: State, now: datetime
@@ -82,7 +82,7 @@ class Tagging:
             if allowance := self._pace.allowance(with_live=bool(live)):
                 began = time.monotonic()
                 keys = await batch.next_stale(allowance)
-                outputs += await batch.bring_up(keys)
+                outputs += await batch.reinfer(keys)
                 self._pace.took(len(keys), time.monotonic() - began)
             outputs.append(Wake("sweep").to(self.stream, Route.SAME_PARTITION))
         return outputs + batch.close()
@@ -94,7 +94,12 @@ class Tagging:
 
 class Batch:
     def __init__(
-        self, stream: str, tasks: Mapping[str, Task], models: Models, state: State, now: datetime
+        self,
+        stream: str,
+        tasks: Mapping[str, Task],
+        models: ModelClient,
+        state: State,
+        now: datetime,
     ) -> None:
         self._stream = stream
         self._tasks = tasks
@@ -102,11 +107,11 @@ class Batch:
         self._now = now
         self._inferrer = Inferrer(stream, tasks, models)
         self._taxonomies: dict[str, Taxonomy] = {}
-        self._observer = Observer(stream)
+        self._observer = DriftSampler(stream)
         self._registrants = Registrants(state) if stream == "registrations" else None
         self._opened = (
-            state.get(reinference_sweep.KEY, reinference_sweep.Standing)
-            or reinference_sweep.Standing()
+            state.get(reinference_sweep.KEY, reinference_sweep.SweepState)
+            or reinference_sweep.SweepState()
         )
         self.standing = msgspec.structs.replace(self._opened)
 
@@ -116,10 +121,10 @@ class Batch:
         if updates or self.standing.records:
             self.standing.follow(await self._inferrer.signature())
             self._taxonomies = await self._inferrer.taxonomies()
-        wanted: list[Questions] = []
+        wanted: list[RecordRequests] = []
         for update in updates:
             head = load_head(self._state, update.key)
-            history = History(self._state, update.key, head)
+            history = RecordHistory(self._state, update.key, head)
             if history.add(update) and (record := history.record) is not None:
                 body = load_body(self._state, update.key)
                 self._inferrer.remember(head, body.entities if body else ())
@@ -174,7 +179,7 @@ class Batch:
         live = [(await self._inferrer.card(name)).model for name in self._tasks]
         return self.standing.next_stale(self._state, live, limit)
 
-    async def bring_up(self, keys: Sequence[str]) -> list[Output]:
+    async def reinfer(self, keys: Sequence[str]) -> list[Output]:
         """Infer stored records with the live models. A model that has not changed is not asked."""
         stored, outputs = [], []
         for key in keys:
@@ -212,7 +217,7 @@ class Batch:
         if (instead := self._divert(update, head)) is not None:
             return instead
         stored = msgspec.structs.replace(head)
-        history = History(self._state, key, head)
+        history = RecordHistory(self._state, key, head)
         if not history.add(update):
             metrics.IGNORED.labels(self._stream, "outdated").inc()
             # No delete can bring an outdated registration into force, so none is kept.
@@ -230,7 +235,7 @@ class Batch:
             cause = history.size_fault() or self._inferrer.failure(questions)
             if cause is None:
                 inferred = self._inferrer.ran_for(questions, head)
-                for task, text, found in self._inferrer.news(questions, head):
+                for task, text, found in self._inferrer.changed_predictions(questions, head):
                     self._observer.tagged(task, key, record, text, found)
                 body = self._take(key, head, record, questions)
             elif update.record is not None:
@@ -282,7 +287,7 @@ class Batch:
             dead_letter(self._stream, message, cause, replay_of=update.replay_of, contact=contact)
         ]
 
-    def _take(self, key: str, head: Head, record: Record, questions: Questions) -> Body:
+    def _take(self, key: str, head: Head, record: Record, questions: RecordRequests) -> Body:
         """Put the models' answers into the head."""
         self.standing.count(head, present=True)
         head.inferences = self._inferrer.inferences(questions)

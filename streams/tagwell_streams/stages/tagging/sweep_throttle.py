@@ -10,7 +10,7 @@ PATIENCE_SECONDS = 1.0
 """A sweep gets a slice this often even if live records never let up."""
 
 
-class Pace:
+class SweepThrottle:
     """Shared by a worker's partitions of one stage, whose batches are saved together."""
 
     def __init__(self) -> None:

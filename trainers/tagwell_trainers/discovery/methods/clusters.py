@@ -11,7 +11,7 @@ from tagwell_trainers.discovery.scores import silhouette
 SIZES = (0.15, 0.22, 0.33, 0.5)
 """Of the smallest topic, as multiples of the square root of the sample's size."""
 SMALLEST = 4
-MOST_CORE = 10
+MAX_CORE = 10
 NEARLY = 0.9
 """Of the best silhouette. Fewer topics are easier to work with, so they win a near tie."""
 
@@ -35,7 +35,7 @@ def form(sample: Sample, tools: Tools) -> Groups:
 
 
 def _clusters(points: Floats, size: int) -> Groups:
-    neighbours = min(size, MOST_CORE, len(points) // 8 + 1)
+    neighbours = min(size, MAX_CORE, len(points) // 8 + 1)
     return _hdbscan(points, size, neighbours, selection="eom")
 
 

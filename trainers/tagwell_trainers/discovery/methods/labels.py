@@ -15,7 +15,7 @@ SHOWN = [
     ("The link to choose a new password never came", "Topic: password reset"),
 ]
 OPENING = "Topic:"
-MOST_TOKENS = 8
+MAX_TOKENS = 8
 LABELLED = 400
 """The other documents are placed by their neighbours."""
 READ = 300
@@ -26,7 +26,7 @@ def form(sample: Sample, tools: Tools) -> Groups:
     if tools.llm is None:
         raise TagwellError("The method labels needs an LLM. Set discovery.llm.model.")
     chats = [chat(INSTRUCTION, SHOWN, excerpt(text, READ)) for text in sample.texts[:LABELLED]]
-    replies = tools.ask(chats, OPENING, MOST_TOKENS)
+    replies = tools.ask(chats, OPENING, MAX_TOKENS)
     labels = [reply.strip().partition("\n")[0].removeprefix(OPENING).strip() for reply in replies]
     rows = np.flatnonzero([bool(label) for label in labels])
     groups = np.full(len(sample.texts), NONE)
