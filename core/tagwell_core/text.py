@@ -1,42 +1,52 @@
-"""Normal forms of text, and the digests that identify it."""
+"""Normal forms of text, and what counts as "the same text".
 
-import hashlib
+There are two notions of it. The digests of both are stored, so neither may ever change.
+
+    ignores                             normal form   digest
+    letter case and spacing             fold          text_digest
+    those, and punctuation              words         text_key
+
+The strict one applies where a person means one text: a correction, a label's name, an id.
+The loose one applies where near copies must count once: exact matches, training examples, folds
+and erasure.
+"""
+
+import re
 import unicodedata
-from functools import lru_cache
-from pathlib import Path
+
+from tagwell_core.hashing import digest
+
+# Not + or #, which tell C from C++ and C#.
+_SEPARATORS = re.compile(r"[\s!\"()*,./:;<=>?@\[\\\]^_`{|}~\-‐–—“”«»·•、。]+")
+_DOTTED_INITIALS = re.compile(r"\b(?:[^\W\d]\.){1,}[^\W\d]\b")
+_COMPARISON_SIGN = re.compile(r"(?<![-=])[<>](?==?\s?[$€£]?\d)")
 
 
 def tidy(text: str) -> str:
-    """The form that a model reads: NFC, single spaces, no empty lines."""
+    """Return the form that a model reads: NFC, with single spaces and no empty lines."""
     lines = (" ".join(line.split()) for line in unicodedata.normalize("NFC", text).splitlines())
     return "\n".join(line for line in lines if line)
 
 
 def fold(text: str) -> str:
-    """The form in which two values count as the same: letter case and spacing are ignored."""
+    """Return the strict normal form, which ignores only letter case and spacing."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
-def digest(*parts: str | bytes | int) -> str:
-    """32 hex digits that are stable across machines and releases, since ids are made of them."""
-    hasher = hashlib.blake2b(digest_size=16)
-    for part in parts:
-        data = part if isinstance(part, bytes) else str(part).encode()
-        hasher.update(len(data).to_bytes(8, "big") + data)
-    return hasher.hexdigest()
+def text_digest(text: str) -> str:
+    """Return the digest of the strict normal form. A text's correction is stored under it."""
+    return digest(fold(text))
 
 
-def file_hash(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").digest()
+def words(text: str) -> tuple[str, ...]:
+    """Return the loose normal form, in which "V.P., R&D" has the words of "vp r and d"."""
+    plain = _DOTTED_INITIALS.sub(lambda match: match[0].replace(".", ""), fold(text))
+    if "<" in plain or ">" in plain:
+        plain = _COMPARISON_SIGN.sub(lambda sign: " under " if sign[0] == "<" else " over ", plain)
+    plain = plain.replace("&", " and ").replace("'", "").replace("’", "")
+    return tuple(filter(None, _SEPARATORS.split(plain)))
 
 
-def remembered_file_hash(path: Path) -> bytes:
-    """Return `file_hash`, but read the file only if it changed since the last call."""
-    found = path.stat()
-    return _hash_once(path, (found.st_ino, found.st_size, found.st_mtime_ns))
-
-
-@lru_cache(256)
-def _hash_once(path: Path, stamp: tuple[int, ...]) -> bytes:
-    return file_hash(path)
+def text_key(text: str) -> str:
+    """Return the digest of the loose normal form. A training example is identified by it."""
+    return digest(" ".join(words(text)) or fold(text))

@@ -6,21 +6,18 @@ ROOT/NAME/live.json
 
 import shutil
 import tempfile
-import threading
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from functools import reduce
 from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
-from cachetools import LRUCache, cached
 from filelock import FileLock
 
 from tagwell_core.atomic import publish_folder, write_atomically
 from tagwell_core.errors import TagwellError, check_format
+from tagwell_core.hashing import remembered_file_crc
 from tagwell_models.interface import ModelRef
 from tagwell_models.model_config import CONFIG_TAGS, ModelConfig, TrainedConfig
 from tagwell_models.taxonomy.tree import Label, Taxonomy
@@ -99,7 +96,8 @@ class Registry:
 
     def verify(self, manifest: Manifest) -> None:
         for name, checksum in manifest.checksums.items():
-            if not (path := self.folder(manifest) / name).is_file() or _checksum(path) != checksum:
+            path = self.folder(manifest) / name
+            if not path.is_file() or remembered_file_crc(path) != checksum:
                 raise TagwellError(f"{path} is damaged or missing. Restore it from a backup.")
 
     def pointer(self, name: str) -> Pointer:
@@ -128,7 +126,7 @@ class Registry:
         if taxonomy is not None:
             (draft / TAXONOMY).write_bytes(msgspec.json.encode(taxonomy.labels))
         files = (x for x in draft.rglob("*") if x.is_file() and x != draft / "manifest.json")
-        checksums = {x.relative_to(draft).as_posix(): _checksum(x) for x in sorted(files)}
+        checksums = {x.relative_to(draft).as_posix(): remembered_file_crc(x) for x in sorted(files)}
         with self._lock(manifest.name):
             version = max(self.versions(manifest.name), default=0) + 1
             now = datetime.now(UTC).replace(microsecond=0)
@@ -172,18 +170,6 @@ class Registry:
     def _lock(self, name: str) -> FileLock:
         (self.root / name).mkdir(parents=True, exist_ok=True)
         return FileLock(self.root / name / ".lock")
-
-
-def _checksum(path: Path) -> int:
-    """Versions share their largest files as hard links, so each is read once."""
-    found = path.stat()
-    return _crc(path, (found.st_dev, found.st_ino, found.st_size, found.st_mtime_ns))
-
-
-@cached(LRUCache(1000), key=lambda _, identity: identity, lock=threading.Lock())
-def _crc(path: Path, identity: tuple[int, ...]) -> int:
-    with path.open("rb") as file:
-        return reduce(lambda crc, x: zlib.crc32(x, crc), iter(lambda: file.read(2**20), b""), 0)
 
 
 def read_manifest(path: Path) -> Manifest:

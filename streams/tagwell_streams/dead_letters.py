@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 
 import msgspec
 
-from tagwell_core.text import digest
+from tagwell_core.hashing import digest
 from tagwell_streams import metrics
 from tagwell_streams.events import Contact, DeadLetter
 from tagwell_streams.log import Log, Message, Output

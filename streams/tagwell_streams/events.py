@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
-from tagwell_core.text import digest
+from tagwell_core.hashing import digest
 from tagwell_models.results import EntityType, ScoredLabel, Tag
 from tagwell_streams.log import Origin, Output
 

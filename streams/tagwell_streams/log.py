@@ -7,7 +7,7 @@ from typing import Protocol
 
 import msgspec
 
-from tagwell_core.text import digest
+from tagwell_core.hashing import digest
 
 
 class Origin(msgspec.Struct, frozen=True, order=True):

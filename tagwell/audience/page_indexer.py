@@ -8,7 +8,8 @@ import msgspec
 
 from tagwell.audience.store import ReadStore
 from tagwell.audience.terms import ENTITY, site_of, term
-from tagwell_core.text import digest, fold
+from tagwell_core.hashing import digest
+from tagwell_core.text import fold
 from tagwell_streams.events import TOPIC_TASK, Enriched
 from tagwell_streams.stages.profiles.visits import MAX_ENTITIES
 

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 
 from tagwell.audience.store import ReadStore
-from tagwell_core.text import digest, fold
+from tagwell_core.hashing import digest
+from tagwell_core.text import fold
 from tagwell_models.tasks import Task
 from tagwell_streams.events import Enriched
 

@@ -12,7 +12,7 @@ from tagwell.audience.indexer import read_profile
 from tagwell.audience.reader import EARLIER_DAYS, RECENT_DAYS, Reader, Rows
 from tagwell.audience.segments import leading_accounts
 from tagwell.audience.terms import MAX_A_DAY, reading_of
-from tagwell_core.text import digest
+from tagwell_core.hashing import digest
 from tagwell_models.taxonomy.tree import Taxonomy
 from tagwell_streams.events import TOPIC_TASK, Account, Profile, Surge
 from tagwell_streams.log import Log

@@ -7,7 +7,7 @@ from pathlib import Path
 from tagwell.audience.indexer import STREAMS, Indexer
 from tagwell.audience.store import ReadStore, StoreRebuilt
 from tagwell.config.home import Home
-from tagwell_core.text import digest
+from tagwell_core.hashing import digest
 from tagwell_streams.log import Log, batches
 from tagwell_streams.topics import MIB
 

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from urllib.parse import urlsplit
 
-from tagwell_core.text import digest
+from tagwell_core.hashing import digest
 from tagwell_streams.events import TOPIC_TASK, Profile
 
 PERSON = "person"

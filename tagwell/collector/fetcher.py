@@ -20,7 +20,7 @@ from tagwell.collector.frontier import Frontier, FrontierEntry, Link
 from tagwell.collector.settings import origins
 from tagwell.collector.sitemaps import listed_pages
 from tagwell.config.home import Home
-from tagwell_core.text import digest
+from tagwell_core.hashing import digest
 from tagwell_streams.intake import inputs
 from tagwell_streams.intake.urls import canonical_url
 from tagwell_streams.log import Log, Message, Output, batches

@@ -16,7 +16,7 @@ from tagwell.services import run_log
 from tagwell.services.bootstrap_models import ensure_model
 from tagwell.services.discovery.corpus_sources import latest_events
 from tagwell_core.errors import TagwellError, TooLittleText
-from tagwell_core.text import digest
+from tagwell_core.hashing import digest
 from tagwell_models.encoders.text_encoder import PAGE_WINDOW
 from tagwell_models.entities import build
 from tagwell_models.entities.catalog import read_catalog

@@ -13,7 +13,7 @@ from tagwell.config.home import Home
 from tagwell.readers.records import read_records
 from tagwell.readers.rows import BadRow, Row
 from tagwell.services.bootstrap_models import OnDemandModels
-from tagwell_core.text import digest
+from tagwell_core.hashing import digest
 from tagwell_streams.events import DeadLetter
 from tagwell_streams.intake.stage import listed_fields
 from tagwell_streams.log import Message, Origin

@@ -15,8 +15,8 @@ from tagwell.config.connections import open_log, remote_models
 from tagwell.config.home import Home
 from tagwell.config.task_sync import training_lock
 from tagwell_core.errors import TagwellError, check_format
-from tagwell_core.text import digest
-from tagwell_models.classifiers.exact_match import text_key
+from tagwell_core.hashing import digest
+from tagwell_core.text import text_key
 from tagwell_streams import messages
 from tagwell_streams.events import TrainingExample
 from tagwell_streams.log import Log, Output

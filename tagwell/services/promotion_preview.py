@@ -8,7 +8,7 @@ from tagwell.cli.terminal import printable, say
 from tagwell.config.connections import embedded_file, find_cluster, open_log
 from tagwell.config.home import Home
 from tagwell_core.errors import TagwellError
-from tagwell_core.text import digest
+from tagwell_core.hashing import digest
 from tagwell_models.predictors import load_predictor
 from tagwell_models.registry import Manifest
 from tagwell_models.tasks import Task

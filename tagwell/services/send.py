@@ -10,7 +10,7 @@ from tagwell.cli.terminal import counting, printable, say
 from tagwell.config.settings import Settings
 from tagwell.readers.records import read_records
 from tagwell.readers.rows import BadRow, Row
-from tagwell_core.text import digest
+from tagwell_core.hashing import digest
 from tagwell_streams.dead_letters import dead_letter
 from tagwell_streams.intake import inputs
 from tagwell_streams.intake.stage import check_registration, listed_fields

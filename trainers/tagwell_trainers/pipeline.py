@@ -12,7 +12,7 @@ import numpy as np
 from rich.progress import Progress
 
 from tagwell_core.atomic import write_atomically
-from tagwell_core.text import digest, file_hash
+from tagwell_core.hashing import digest, file_hash
 from tagwell_models.classifiers.trained.classifier import KIND, KNOWN, TrainedClassifier
 from tagwell_models.classifiers.trained.ensemble import (
     ENSEMBLE_FILE,

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from tagwell_models.classifiers.exact_match import text_key
+from tagwell_core.text import text_key
 from tagwell_models.model_config import (
     TaskOptions,
 )

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from tagwell_core.text import digest
+from tagwell_core.hashing import digest
 from tagwell_models.classifiers.trained.classifier import KNOWN
 from tagwell_models.classifiers.trained.ensemble import ENSEMBLE_FILE, read_ensemble
 from tagwell_models.export.base_models import link_files

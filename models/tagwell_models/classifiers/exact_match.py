@@ -1,30 +1,12 @@
 """Values whose label is known, looked up before any model runs."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable
 
-from tagwell_core.text import digest, fold
+from tagwell_core.text import words
 from tagwell_models.taxonomy.tree import Taxonomy
 
-SEPARATORS = re.compile(r"[\s!\"()*,./:;<=>?@\[\\\]^_`{|}~\-‐–—“”«»·•、。]+")
-"""Not + or #, which tell C from C++ and C#."""
-INITIALS = re.compile(r"\b(?:[^\W\d]\.){1,}[^\W\d]\b")
-BOUND = re.compile(r"(?<![-=])[<>](?==?\s?[$€£]?\d)")
 LONGEST_VALUE = 1000
-
-
-def words(text: str) -> tuple[str, ...]:
-    """Ignores case and punctuation: "V.P., R&D" has the words of "vp r and d"."""
-    plain = INITIALS.sub(lambda match: match[0].replace(".", ""), fold(text))
-    plain = BOUND.sub(lambda match: " under " if match[0] == "<" else " over ", plain)
-    plain = plain.replace("&", " and ").replace("'", "").replace("’", "")
-    return tuple(filter(None, SEPARATORS.split(plain)))
-
-
-def text_key(text: str) -> str:
-    """The same for texts that differ only in letter case, spacing and punctuation."""
-    return digest(" ".join(words(text)) or fold(text))
 
 
 class KnownValues:

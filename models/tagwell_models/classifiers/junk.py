@@ -2,7 +2,7 @@
 
 import re
 
-from tagwell_models.classifiers.exact_match import words
+from tagwell_core.text import words
 
 FILLER = re.compile(
     r"""n\ ?a | none | null | nil | nan | undefined | unknown | blank | empty | untitled | loading

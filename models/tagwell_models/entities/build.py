@@ -7,7 +7,7 @@ import msgspec
 from filelock import FileLock
 
 from tagwell_core.errors import TagwellError
-from tagwell_core.text import digest
+from tagwell_core.hashing import digest
 from tagwell_models.entities.catalog import CatalogEntry, catalog_version
 from tagwell_models.entities.index import write_index
 from tagwell_models.entities.student import GRAPH

@@ -9,7 +9,7 @@ import msgspec
 
 from tagwell_core.atomic import write_atomically
 from tagwell_core.errors import TagwellError, check_format
-from tagwell_core.text import digest
+from tagwell_core.hashing import digest
 
 FORMAT = 1
 UNLINKED_PREFIX = "name:"

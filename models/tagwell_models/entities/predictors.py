@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 from tokenizers import Tokenizer
 
-from tagwell_core.text import digest
+from tagwell_core.hashing import digest
 from tagwell_models.backends.loading import open_network
 from tagwell_models.encoders.loading import open_encoder
 from tagwell_models.entities.build import ENCODER, NER, PIPELINE, STUDENT

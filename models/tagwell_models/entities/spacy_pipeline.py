@@ -7,7 +7,7 @@ from pathlib import Path
 import spacy
 
 from tagwell_core.errors import TagwellError
-from tagwell_core.text import digest
+from tagwell_core.hashing import digest
 from tagwell_models.entities.casing import Lexicon
 from tagwell_models.entities.entity_types import type_of
 from tagwell_models.entities.passage import Passage, Span

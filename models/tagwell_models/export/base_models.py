@@ -11,7 +11,7 @@ import msgspec
 
 from tagwell_core.cache import cached
 from tagwell_core.errors import TagwellError, check_format
-from tagwell_core.text import digest, remembered_file_hash
+from tagwell_core.hashing import digest, remembered_file_hash
 from tagwell_models.export.spec import (
     DENSE,
     FLOAT_GRAPH,

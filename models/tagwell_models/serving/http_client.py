@@ -17,7 +17,7 @@ from cachetools import LRUCache, TTLCache
 from more_itertools import constrained_batches
 
 from tagwell_core.errors import TagwellError
-from tagwell_core.text import digest
+from tagwell_core.hashing import digest
 from tagwell_models.interface import ModelRef, RecognisedText
 from tagwell_models.results import Failure, Result
 from tagwell_models.serving.outages import Disconnected, Outage, ServerBusy, isolate

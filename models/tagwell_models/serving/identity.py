@@ -2,7 +2,7 @@
 
 import msgspec
 
-from tagwell_core.text import digest
+from tagwell_core.hashing import digest
 from tagwell_models.backends.placement import Placement
 from tagwell_models.export.spec import TOKENIZER
 from tagwell_models.interface import ModelRef

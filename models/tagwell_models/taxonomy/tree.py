@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator
 import msgspec
 
 from tagwell_core.errors import TagwellError
-from tagwell_core.text import digest, fold
+from tagwell_core.hashing import digest
+from tagwell_core.text import fold
 
 
 class Label(msgspec.Struct, frozen=True, omit_defaults=True):

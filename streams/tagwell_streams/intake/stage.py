@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 from cachetools import TTLCache
 
-from tagwell_core.text import tidy
+from tagwell_core.text import text_digest, tidy
 from tagwell_models.interface import ModelClient
 from tagwell_models.results import ScoredLabel
 from tagwell_models.tasks import Task
@@ -38,7 +38,7 @@ from tagwell_streams.messages import (
 )
 from tagwell_streams.replays import Input, as_input
 from tagwell_streams.settings import StreamSettings
-from tagwell_streams.stages.tagging.corrections import text_digest, training_example
+from tagwell_streams.stages.tagging.corrections import training_example
 from tagwell_streams.topics import MIB, VIEW_HTML
 
 KEY_FIELDS = {"pages": "url", "companies": "id"}

@@ -4,7 +4,7 @@ from datetime import datetime
 
 import msgspec
 
-from tagwell_core.text import digest
+from tagwell_core.hashing import digest
 from tagwell_streams.intake.contacts import marker
 from tagwell_streams.log import Output, Route
 from tagwell_streams.messages import Forget

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-from tagwell_core.text import digest
+from tagwell_core.hashing import digest
 from tagwell_streams import metrics
 from tagwell_streams.events import ViewedPage, ViewEnriched, event_id
 from tagwell_streams.intake.contacts import marker

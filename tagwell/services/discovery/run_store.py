@@ -6,7 +6,7 @@ from pathlib import Path
 from tagwell.config.home import Home
 from tagwell_core.atomic import publish_folder
 from tagwell_core.errors import TagwellError
-from tagwell_core.text import digest
+from tagwell_core.hashing import digest
 from tagwell_trainers.discovery.run import ASSIGNMENTS, SAMPLE, TOPICS, DiscoveryRun, read_run
 
 

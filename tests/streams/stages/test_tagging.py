@@ -4,13 +4,13 @@ import random
 
 import pytest
 
+from tagwell_core.text import text_digest
 from tagwell_models.results import ScoredLabel
 from tagwell_models.tasks import Task
 from tagwell_models.taxonomy.tree import Label, Taxonomy
 from tagwell_streams.intake.inputs import FETCHED
 from tagwell_streams.messages import Correction, CorrectRecord, CorrectText, Refresh, Update
 from tagwell_streams.stages.tagging.correction_sweep import RECORDS_PER_STEP
-from tagwell_streams.stages.tagging.corrections import text_digest
 from tagwell_streams.stages.tagging.stage import Tagging
 from tests.streams.fakes import Partition, WordModels, next_order
 

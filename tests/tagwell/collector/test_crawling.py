@@ -17,7 +17,7 @@ from tagwell.collector.settings import CollectorSettings
 from tagwell.collector.sitemaps import listed_pages
 from tagwell.config.connections import open_log
 from tagwell.config.home import Home
-from tagwell_core.text import digest
+from tagwell_core.hashing import digest
 from tagwell_streams.log import Output
 from tests.browser import Site
 from tests.tagwell.collector.test_fetcher import moved

@@ -7,8 +7,8 @@ from typing import Literal
 import msgspec
 
 from tagwell_core.errors import TagwellError
-from tagwell_core.text import digest
-from tagwell_models.classifiers.exact_match import text_key
+from tagwell_core.hashing import digest
+from tagwell_core.text import text_key
 
 FOLDS = 10
 GATE = 0

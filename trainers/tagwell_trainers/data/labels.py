@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from tagwell_core.errors import TagwellError
-from tagwell_models.classifiers.exact_match import words
+from tagwell_core.text import words
 from tagwell_models.taxonomy.tree import Label, Taxonomy
 from tagwell_trainers.data.examples import MAX_NAMED, Example
 

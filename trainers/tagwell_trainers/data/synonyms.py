@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tagwell_models.classifiers.exact_match import words
+from tagwell_core.text import words
 from tagwell_models.encoders.text_encoder import TextEncoder
 from tagwell_models.taxonomy.tree import Taxonomy
 from tagwell_trainers.data.augment import Synonyms

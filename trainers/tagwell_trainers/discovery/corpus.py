@@ -7,7 +7,7 @@ from typing import IO
 import msgspec
 
 from tagwell_core.errors import TooLittleText
-from tagwell_models.classifiers.exact_match import text_key
+from tagwell_core.text import text_key
 from tagwell_models.classifiers.junk import is_junk
 
 MIN_TEXTS = 10

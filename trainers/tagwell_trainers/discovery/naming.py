@@ -5,8 +5,7 @@ from collections.abc import Collection, Sequence
 from textwrap import shorten
 from typing import NamedTuple
 
-from tagwell_core.text import fold
-from tagwell_models.classifiers.exact_match import words
+from tagwell_core.text import fold, words
 from tagwell_trainers.discovery.llm import Chat, chat
 
 INSTRUCTION = (

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from tagwell_models.classifiers.exact_match import text_key
+from tagwell_core.text import text_key
 from tagwell_models.taxonomy.tree import Label, Taxonomy
 from tagwell_trainers.discovery.run import read_assignments, read_members, read_run
 

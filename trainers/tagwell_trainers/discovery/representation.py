@@ -7,7 +7,8 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 
 from tagwell_core.errors import TagwellError
-from tagwell_core.text import digest, fold
+from tagwell_core.hashing import digest
+from tagwell_core.text import fold
 from tagwell_models.arrays import l2_normalize
 from tagwell_models.taxonomy.tree import Label
 from tagwell_trainers.discovery import naming

@@ -13,7 +13,7 @@ from rich.progress import Progress
 
 from tagwell_core.atomic import atomic_path
 from tagwell_core.errors import TooLittleText
-from tagwell_core.text import digest
+from tagwell_core.hashing import digest
 from tagwell_models.arrays import Floats
 from tagwell_models.backends.loading import open_network
 from tagwell_models.classifiers.trained.torch_inputs import torch_device

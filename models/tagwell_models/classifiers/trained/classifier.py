@@ -5,7 +5,8 @@ from pathlib import Path
 
 import msgspec
 
-from tagwell_models.classifiers.exact_match import KnownValues, text_key
+from tagwell_core.text import text_key
+from tagwell_models.classifiers.exact_match import KnownValues
 from tagwell_models.classifiers.junk import is_junk
 from tagwell_models.classifiers.trained.embedding_head import EmbeddingHeadScorer
 from tagwell_models.classifiers.trained.ensemble import load_scorer, read_ensemble

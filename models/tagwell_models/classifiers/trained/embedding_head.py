@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import load_file, save_file
 
-from tagwell_core.text import digest
+from tagwell_core.hashing import digest
 from tagwell_models.arrays import Floats, l2_normalize
 from tagwell_models.encoders.loading import open_encoder
 from tagwell_models.encoders.text_encoder import mean_pool

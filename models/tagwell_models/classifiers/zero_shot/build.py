@@ -6,7 +6,7 @@ import msgspec
 from filelock import FileLock
 
 from tagwell_core.cache import cached
-from tagwell_core.text import digest
+from tagwell_core.hashing import digest
 from tagwell_models.classifiers.zero_shot.label_vectors import write_vectors
 from tagwell_models.encoders.loading import open_encoder
 from tagwell_models.export.base_models import export_base, link_files, read_spec, source_key

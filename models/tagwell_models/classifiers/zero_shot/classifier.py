@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from tagwell_core.text import digest
+from tagwell_core.hashing import digest
 from tagwell_models.classifiers.decision import Decider
 from tagwell_models.classifiers.exact_match import KnownValues
 from tagwell_models.classifiers.junk import is_junk

@@ -8,8 +8,8 @@ from functools import lru_cache
 import numpy as np
 import snowballstemmer
 
+from tagwell_core.text import words
 from tagwell_models.classifiers.decision import Scores
-from tagwell_models.classifiers.exact_match import words
 from tagwell_models.taxonomy.tree import Taxonomy
 
 

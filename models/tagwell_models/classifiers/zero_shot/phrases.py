@@ -2,7 +2,8 @@
 
 import re
 
-from tagwell_models.classifiers.exact_match import KnownValues, words
+from tagwell_core.text import words
+from tagwell_models.classifiers.exact_match import KnownValues
 from tagwell_models.taxonomy.tree import Taxonomy
 
 LONGEST_PHRASED = 1000

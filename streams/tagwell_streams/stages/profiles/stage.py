@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 import msgspec
 
-from tagwell_core.text import digest
+from tagwell_core.hashing import digest
 from tagwell_streams.events import event_id
 from tagwell_streams.intake.contacts import marker
 from tagwell_streams.log import Output, Route

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import msgspec
 
-from tagwell_core.text import digest, fold
+from tagwell_core.hashing import digest
 from tagwell_models.results import ScoredLabel, Tag
 from tagwell_models.taxonomy.tree import Taxonomy
 from tagwell_streams.events import TrainingExample
@@ -14,10 +14,6 @@ from tagwell_streams.stages.base import State
 from tagwell_streams.stages.tagging.records import Head
 
 EXAMPLES = "training-examples"
-
-
-def text_digest(text: str) -> str:
-    return digest(fold(text))
 
 
 def supersedes(new: Correction, old: Correction | None) -> bool:

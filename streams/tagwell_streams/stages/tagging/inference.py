@@ -5,14 +5,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
-from tagwell_core.text import digest
+from tagwell_core.hashing import digest
+from tagwell_core.text import text_digest
 from tagwell_models.interface import ModelClient, ModelRef, RecognisedText
 from tagwell_models.results import EntityResult, Failure, FoundEntity, Prediction, Tag
 from tagwell_models.tasks import Task
 from tagwell_models.taxonomy.tree import Taxonomy
 from tagwell_streams import metrics
 from tagwell_streams.events import Record
-from tagwell_streams.stages.tagging.corrections import text_digest
 from tagwell_streams.stages.tagging.mentions import ENTITY_MODEL_OF, EntityInput
 from tagwell_streams.stages.tagging.records import Head, Inference
 

@@ -5,8 +5,8 @@ from datetime import datetime
 
 import msgspec
 
-from tagwell_core.text import digest
-from tagwell_models.classifiers.exact_match import text_key
+from tagwell_core.hashing import digest
+from tagwell_core.text import text_key
 from tagwell_models.tasks import Task
 from tagwell_streams import metrics
 from tagwell_streams.events import Account, Contact

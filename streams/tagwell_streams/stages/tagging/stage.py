@@ -7,7 +7,7 @@ from datetime import datetime
 
 import msgspec
 
-from tagwell_core.text import digest
+from tagwell_core.hashing import digest
 from tagwell_models.interface import ModelClient
 from tagwell_models.tasks import Task
 from tagwell_models.taxonomy.tree import Taxonomy
