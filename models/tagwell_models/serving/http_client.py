@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import random
 import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterator, Sequence
@@ -13,6 +12,7 @@ from urllib.parse import quote
 
 import aiohttp
 import msgspec
+import tenacity
 from cachetools import LRUCache, TTLCache
 from more_itertools import constrained_batches
 
@@ -42,9 +42,10 @@ REQUEST_CHARACTERS = 200_000
 LIVE_SECONDS = 1.0
 EPOCH_SECONDS = 60
 """A lower epoch is a server that lags. If it lasts this long, the registry has been restored."""
-FIRST_PAUSE, LONGEST_PAUSE = 0.05, 2.0
-QUICK = aiohttp.ClientTimeout(total=3)
-PATIENT = aiohttp.ClientTimeout(total=600, sock_connect=5)
+MAX_PAUSE_SECONDS = 2.0
+FIRST_PAUSE_SECONDS = 0.05
+QUICK_TIMEOUT = aiohttp.ClientTimeout(total=3)
+LONG_TIMEOUT = aiohttp.ClientTimeout(total=600, sock_connect=5)
 """Far longer than a full queue takes. It ends the wait for a host that vanished mid-request."""
 SLOW_SECONDS = 30
 """A request that takes longer counts as waiting for the server, which may hang."""
@@ -64,9 +65,11 @@ class RemoteModels:
         self._epochs: TTLCache[str, int] = TTLCache(1024, EPOCH_SECONDS)
         self._asking: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._taxonomies: LRUCache[ModelRef, Taxonomy] = LRUCache(64)
+        self.on_gpu = False
+        """Whether the server ran on a GPU when it last named a live version."""
         self._waiters = 0
         self._started: list[float] = []
-        """When each patient call that has no answer yet began, the oldest first."""
+        """When each call that has no answer yet began, the oldest first."""
         self._crashes: TTLCache[tuple[ModelRef, str], Failure] = TTLCache(
             1024, CRASH_MEMORY_SECONDS
         )
@@ -85,25 +88,27 @@ class RemoteModels:
         return self._waiters > 0 or slow
 
     async def describe(self) -> ServerMetadata | None:
-        """The server's device and live cards, or None if it is down. It never waits."""
+        """Return the server's device and live versions, or None at once if it is down."""
         try:
-            return await self._ask("/v2", ServerMetadata, None, QUICK)
+            return await self._ask("/v2", ServerMetadata, None, QUICK_TIMEOUT)
         except Outage:
             return None
 
     async def live(self, name: str) -> ModelRef:
-        """While the server is down this is the last known card, so that cached tags still flow."""
+        """Return the live version, or in an outage the last known, so that cached tags flow."""
         async with self._asking[name]:
             if card := self._fresh.get(name):
                 return card
             path = f"/v2/models/{quote(name, safe='')}"
             with suppress(Outage):
                 if name in self._cards:
-                    found = await self._ask(path, ModelMetadata, None, QUICK)
+                    found = await self._ask(path, ModelMetadata, None, QUICK_TIMEOUT)
                 else:
                     found = await self._get(path, ModelMetadata)
                 if found.epoch >= self._epochs.get(name, 0):
-                    self._cards[name], self._epochs[name] = found.card, found.epoch
+                    self._cards[name] = found.card
+                    self._epochs[name] = found.epoch
+                    self.on_gpu = found.device == "cuda"
             self._fresh[name] = self._cards[name]
             return self._cards[name]
 
@@ -146,11 +151,11 @@ class RemoteModels:
     async def _post(self, card: ModelRef, texts: Sequence[str]) -> list[Result]:
         request = InferRequest(_inputs(texts), parameters={"identity": card.identity})
         body = msgspec.json.encode(request)
-        response = await self._ask(f"{_path(card)}/infer", InferResponse, body, PATIENT)
+        response = await self._ask(f"{_path(card)}/infer", InferResponse, body, LONG_TIMEOUT)
         return list(map(RESULT.decode, response.outputs[0].strings))
 
     async def _get(self, path: str, kind: type[T]) -> T:
-        return await self._retry(partial(self._ask, path, kind, None, PATIENT))
+        return await self._retry(partial(self._ask, path, kind, None, LONG_TIMEOUT))
 
     async def _retry(
         self, attempt: Callable[[], Awaitable[T]], unless: type[Outage] | tuple[()] = ()
@@ -164,15 +169,15 @@ class RemoteModels:
             raise
         except Outage as outage:
             with self._waiting_out(outage):
-                pause = FIRST_PAUSE
-                while True:
-                    await asyncio.sleep(random.uniform(pause / 2, pause))
-                    try:
-                        return await attempt()
-                    except unless:
-                        raise
-                    except Outage:
-                        pause = min(2 * pause, LONGEST_PAUSE)
+                await asyncio.sleep(FIRST_PAUSE_SECONDS)
+                retrying = tenacity.AsyncRetrying(
+                    retry=tenacity.retry_if_exception_type(Outage)
+                    & tenacity.retry_if_not_exception_type(unless),
+                    wait=tenacity.wait_random_exponential(
+                        2 * FIRST_PAUSE_SECONDS, max=MAX_PAUSE_SECONDS, min=FIRST_PAUSE_SECONDS
+                    ),
+                )
+                return await retrying(attempt)
         finally:
             self._started.remove(started)
 
@@ -197,7 +202,8 @@ class RemoteModels:
             async with self._session.request(
                 method, self.url + path, data=body, timeout=limit, allow_redirects=False
             ) as response:
-                status, data = response.status, await response.read()
+                status = response.status
+                data = await response.read()
         except (aiohttp.InvalidURL, aiohttp.NonHttpUrlClientError) as error:
             raise TagwellError(
                 f"{self.url!r} is no address of a model server. Write it as http://HOST:PORT."

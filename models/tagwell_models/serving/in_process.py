@@ -23,8 +23,12 @@ class LocalModels:
     def __init__(self, registry: Registry, settings: ModelSettings) -> None:
         self._placement = choose_placement(settings)
         self._registry = registry
-        self._loaded = ModelCache(registry, settings)
+        self._models = ModelCache(registry, settings)
         self._running = asyncio.Lock()
+
+    @property
+    def on_gpu(self) -> bool:
+        return self._placement.device == "cuda"
 
     async def live(self, name: str) -> ModelRef:
         manifest = self._registry.live(name)
@@ -39,9 +43,9 @@ class LocalModels:
     async def infer(self, card: ModelRef, texts: Sequence[str]) -> list[Result]:
         results: list[Result] = []
         manifest = self._registry.manifest(card.name, card.version)
-        size = GPU_BATCH_SIZE if self._placement.device == "cuda" else BATCH_SIZE
+        size = GPU_BATCH_SIZE if self.on_gpu else BATCH_SIZE
         for start in range(0, len(texts), size):
-            predictor = await self._loaded.get(manifest)
+            predictor = await self._models.get(manifest)
             async with self._running:
                 batch = texts[start : start + size]
                 results += await asyncio.to_thread(predict_safely, predictor, batch)

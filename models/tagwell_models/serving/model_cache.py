@@ -1,6 +1,9 @@
 """The versions that are in memory: each model's live one, and a few that were asked for lately."""
 
 import asyncio
+import gc
+from collections import defaultdict
+from contextlib import suppress
 
 from cachetools import LRUCache, TTLCache
 
@@ -8,8 +11,12 @@ from tagwell_models.predictors import ModelFault, Predictor, load_predictor
 from tagwell_models.registry import Manifest, Registry
 from tagwell_models.settings import ModelSettings
 
-OLD_VERSIONS = 3
+MAX_OLD_VERSIONS = 3
 RETRY_SECONDS = 5
+LARGE_VERSION_BYTES = 4 * 2**30
+"""A model has only one version of this size in memory, since two may not fit on a GPU."""
+
+_Key = tuple[str, str]
 
 
 class ModelCache:
@@ -17,28 +24,26 @@ class ModelCache:
         self._registry = registry
         self._settings = settings
         self._live: dict[str, tuple[Manifest, Predictor]] = {}
-        self._old: LRUCache[tuple[str, str], Predictor] = LRUCache(OLD_VERSIONS)
-        self._loading: dict[tuple[str, str], asyncio.Task[Predictor]] = {}
-        self._faults: TTLCache[tuple[str, str], str] = TTLCache(1024, RETRY_SECONDS)
-        self._broken: set[tuple[str, str]] = set()
-
-    def peek(self, manifest: Manifest) -> Predictor | None:
-        live = self._live.get(manifest.name)
-        return (
-            live[1] if live and _key(live[0]) == _key(manifest) else self._old.get(_key(manifest))
-        )
+        self._old: LRUCache[_Key, Predictor] = LRUCache(MAX_OLD_VERSIONS)
+        self._large: dict[str, Manifest] = {}
+        self._loading: dict[_Key, asyncio.Task[Predictor]] = {}
+        self._load_locks: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._faults: TTLCache[_Key, str] = TTLCache(1024, RETRY_SECONDS)
+        self._broken: set[_Key] = set()
 
     def serves(self, manifest: Manifest) -> bool:
-        """Whether this live version is loaded, or an earlier one is and this has not failed."""
+        """Return whether this version is loaded, or an earlier one is and this has not failed."""
         return manifest.name in self._live and _key(manifest) not in self._broken
 
     async def get(self, manifest: Manifest) -> Predictor:
-        """Callers share one load, which goes on if they are cancelled."""
+        """Return a version's predictor. Callers share one load, which outlives their cancelling."""
         key = _key(manifest)
-        if (predictor := self.peek(manifest)) is not None:
-            return predictor
-        if fault := self._faults.get(key):
-            raise ModelFault(fault)
+        if self._is_live(manifest):
+            return self._live[manifest.name][1]
+        if key in self._old:
+            return self._old[key]
+        if key in self._faults:
+            raise ModelFault(self._faults[key])
         if key not in self._loading:
             self._loading[key] = asyncio.create_task(self._load(manifest))
         return await asyncio.shield(self._loading[key])
@@ -54,14 +59,25 @@ class ModelCache:
     def discard(self, manifest: Manifest, fault: ModelFault) -> None:
         """Forget a version that broke, so that it is loaded afresh after a pause."""
         self._faults[_key(manifest)] = str(fault)
+        self._unload(manifest)
+
+    def _is_live(self, manifest: Manifest) -> bool:
+        live = self._live.get(manifest.name)
+        return live is not None and _key(live[0]) == _key(manifest)
+
+    def _unload(self, manifest: Manifest) -> None:
         self._old.pop(_key(manifest), None)
-        if self.peek(manifest) is not None:
+        if self._is_live(manifest):
             del self._live[manifest.name]
 
     async def _load(self, manifest: Manifest) -> Predictor:
-        registry, key = self._registry, _key(manifest)
+        key = _key(manifest)
         try:
-            predictor = await asyncio.to_thread(load_predictor, registry, manifest, self._settings)
+            async with self._load_locks[manifest.name]:
+                self._make_room(manifest)
+                predictor = await asyncio.to_thread(
+                    load_predictor, self._registry, manifest, self._settings
+                )
         except ModelFault as fault:
             self._faults[key] = str(fault)
             self._broken.add(key)
@@ -69,12 +85,26 @@ class ModelCache:
         finally:
             del self._loading[key]
         self._broken.discard(key)
-        if registry.pointer(manifest.name).history[-1:] == (manifest.version,):
+        if self._registry.pointer(manifest.name).history[-1:] == (manifest.version,):
             self.keep(manifest, predictor)
         else:
             self._old[key] = predictor
         return predictor
 
+    def _make_room(self, manifest: Manifest) -> None:
+        """Unload the model's large version, if it has one, before another version loads."""
+        large = self._large.pop(manifest.name, None)
+        if large is not None:
+            self._unload(large)
+            # PyTorch modules hold reference cycles.
+            gc.collect()
+        folder = self._registry.folder(manifest)
+        # Loading names a missing file.
+        with suppress(FileNotFoundError):
+            size = sum((folder / name).stat().st_size for name in manifest.checksums)
+            if size > LARGE_VERSION_BYTES:
+                self._large[manifest.name] = manifest
 
-def _key(manifest: Manifest) -> tuple[str, str]:
+
+def _key(manifest: Manifest) -> _Key:
     return manifest.card.model, manifest.identity

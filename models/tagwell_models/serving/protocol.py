@@ -9,7 +9,7 @@ from tagwell_models.interface import ModelRef
 
 INPUT = "text"
 RECOGNITION = "recognition"
-"""An optional second input: for each text, that of an earlier result, or an empty string."""
+"""An optional second input: for each text, an earlier result's `recognition` or nothing."""
 OUTPUT = "result"
 MAX_TEXTS = 1024
 MAX_TEXT_CHARACTERS = 1_000_000
@@ -48,18 +48,28 @@ class InferRequest(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 def decode_request(body: bytes, header_length: str | None) -> InferRequest:
-    """With the binary extension, tensors follow the JSON: each string after its length."""
+    """Decode a request. With the binary extension, its tensors follow the JSON."""
     rest = BytesIO(body)
-    asked = msgspec.json.decode(rest.read(int(header_length or -1)), type=InferRequest)
-    for n, tensor in enumerate(asked.inputs):
-        if size := (tensor.parameters or {}).get("binary_data_size"):
-            own, strings = BytesIO(rest.read(msgspec.convert(size, int))), list[str]()
-            while len(strings) <= MAX_TEXTS and (prefix := own.read(4)):
-                if len(text := own.read(length := int.from_bytes(prefix, "little"))) < length:
-                    raise ValueError("a binary tensor is cut short")
-                strings.append(text.decode())
-            asked.inputs[n] = msgspec.structs.replace(tensor, data=strings)
-    return asked
+    request = msgspec.json.decode(rest.read(int(header_length or -1)), type=InferRequest)
+    for index, tensor in enumerate(request.inputs):
+        size = (tensor.parameters or {}).get("binary_data_size")
+        if size:
+            strings = _binary_strings(rest.read(msgspec.convert(size, int)))
+            request.inputs[index] = msgspec.structs.replace(tensor, data=strings)
+    return request
+
+
+def _binary_strings(data: bytes) -> list[str]:
+    """Read strings that each follow their length, stopping once there are too many."""
+    reader = BytesIO(data)
+    strings: list[str] = []
+    while len(strings) <= MAX_TEXTS and (prefix := reader.read(4)):
+        length = int.from_bytes(prefix, "little")
+        text = reader.read(length)
+        if len(text) < length:
+            raise ValueError("a binary tensor is cut short")
+        strings.append(text.decode())
+    return strings
 
 
 class InferResponse(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -81,6 +91,7 @@ class ModelMetadata(msgspec.Struct, frozen=True):
     card: ModelRef
     epoch: int
     """Rises with every promotion and rollback."""
+    device: str = "cpu"
     platform: str = "tagwell"
     inputs: tuple[TensorMetadata, ...] = (TensorMetadata(INPUT),)
     outputs: tuple[TensorMetadata, ...] = (TensorMetadata(OUTPUT),)
@@ -89,14 +100,14 @@ class ModelMetadata(msgspec.Struct, frozen=True):
 class ServerMetadata(msgspec.Struct, frozen=True):
     device: str
     cards: list[ModelRef]
-    """Of each model's live version."""
+    """One for each model's live version."""
     engine: str = "onnx"
     precision: str = "int8"
     unused_gpu: str | None = None
     """Why the server does not use a GPU that its machine has."""
     name: str = "tagwell"
     version: str = "1"
-    """Of the results' format and the extensions."""
+    """The version of the results' format and of the extensions."""
     extensions: tuple[str, ...] = ("taxonomy",)
 
 

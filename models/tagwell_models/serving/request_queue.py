@@ -16,7 +16,7 @@ BATCH_TOKENS = 2048
 GPU_BATCH_TOKENS = 16_384
 """These are small, because a waiting request gets its turn only when a batch ends."""
 QUEUE_TOKENS = 250_000
-"""For each model, so that a backlog of pages never has a form value refused."""
+"""Each model has this much, so that a backlog of pages never has a form value refused."""
 NICENESS = 15
 """On a shared machine, a page view must not wait for a core that a model has."""
 TOKENS_PER_RUN = 16
@@ -33,7 +33,7 @@ class QueuedRequest:
     waiting: deque[tuple[int, str]]
     """Each text with its position."""
     size: int
-    left: Callable[[], bool]
+    caller_left: Callable[[], bool]
     answer: asyncio.Future[list[Result]]
     results: dict[int, Result] = field(default_factory=dict)
 
@@ -60,9 +60,9 @@ class RequestQueue:
         self._clock = 0.0
 
     async def infer(
-        self, name: str, predictor: Predictor, texts: list[str], left: Callable[[], bool]
+        self, name: str, predictor: Predictor, texts: list[str], caller_left: Callable[[], bool]
     ) -> list[Result]:
-        """`left` tells whether the caller has gone. An empty queue takes a request of any size."""
+        """Queue the texts and wait for their results. An empty queue takes any request."""
         if not texts:
             return []
         lane = self._lanes[name]
@@ -70,11 +70,11 @@ class RequestQueue:
         if queued and queued + sum(map(self._price, texts)) > QUEUE_TOKENS:
             raise QueueFull
         answer = asyncio.get_running_loop().create_future()
-        job = QueuedRequest(predictor, deque(enumerate(texts)), len(texts), left, answer)
+        job = QueuedRequest(predictor, deque(enumerate(texts)), len(texts), caller_left, answer)
         # A model earns no credit while idle, or it could later shut the others out.
         lane.seconds = max(lane.seconds, self._clock)
         lane.jobs.append(job)
-        self._tidy(name)
+        self._drop_finished(name)
         self._arrived.set()
         return await job.answer
 
@@ -82,17 +82,17 @@ class RequestQueue:
         """Run batches until cancelled. Safe to start several times."""
         while True:
             for name in self._lanes:
-                self._tidy(name)
+                self._drop_finished(name)
             if busy := [name for name, lane in self._lanes.items() if lane.waiting]:
                 await self._run_batch(min(busy, key=lambda name: self._lanes[name].seconds))
             else:
                 self._arrived.clear()
                 await self._arrived.wait()
 
-    def _tidy(self, name: str) -> None:
+    def _drop_finished(self, name: str) -> None:
         lane = self._lanes[name]
         for job in lane.jobs:
-            if job.answer.cancelled() or (job.left() and job.answer.cancel()):
+            if job.answer.cancelled() or (job.caller_left() and job.answer.cancel()):
                 metrics.ABANDONED.labels(name).inc()
         lane.jobs = [job for job in lane.jobs if not job.answer.done()]
         metrics.QUEUED.labels(name).set(sum(len(job.waiting) for job in lane.jobs))
@@ -122,7 +122,7 @@ class RequestQueue:
                 job.answer.set_result([job.results[n] for n in range(job.size)])
 
     def _take(self, jobs: list[QueuedRequest]) -> tuple[list[tuple[QueuedRequest, int]], list[str]]:
-        """The oldest texts that fit the budget, at least one, each with its job and position."""
+        """Take the oldest texts that fit the budget, at least one, with their places."""
         owners: list[tuple[QueuedRequest, int]] = []
         texts: list[str] = []
         budget = self._batch_tokens
@@ -137,5 +137,5 @@ class RequestQueue:
         return owners, texts
 
     def _price(self, text: str) -> int:
-        # Padding is the backend's affair. A text has about 4 characters a token.
+        # This is an estimate, at 4 characters a token. The backend sees to the padding.
         return TOKENS_PER_RUN + min(len(text) // 4, self._max_tokens)

@@ -46,7 +46,7 @@ MODEL = "/v2/models/{name:[A-Za-z0-9][A-Za-z0-9_-]{0,63}}"
 def create_app(
     registry: Registry, settings: ModelSettings, names: Iterable[str], token: str | None = None
 ) -> web.Application:
-    """The server is ready once `names` are loaded. The registry's other models load on demand."""
+    """Build the server. It is ready once `names` are loaded, and loads other models on demand."""
     server = ModelServerApp(registry, settings, list(names))
     app = web.Application(
         middlewares=[refusals, access(token)], client_max_size=protocol.MAX_REQUEST_BYTES
@@ -71,7 +71,7 @@ class ModelServerApp:
             log.warning("This machine's GPU is not used: %s.", self._placement.unused_gpu)
         self._registry = registry
         self._names = names
-        self._loaded = ModelCache(registry, settings)
+        self._models = ModelCache(registry, settings)
         on_gpu = self._placement.device == "cuda"
         self._queue = RequestQueue(
             settings.max_tokens, GPU_BATCH_TOKENS if on_gpu else BATCH_TOKENS
@@ -94,7 +94,7 @@ class ModelServerApp:
             for name in self._names:
                 try:
                     if manifest := self._registry.live(name):
-                        self._loaded.keep(manifest, await self._loaded.get(manifest))
+                        self._models.keep(manifest, await self._models.get(manifest))
                     reported.pop(name, None)
                 except (TagwellError, OSError) as error:
                     if reported.get(name) != str(error):
@@ -120,7 +120,7 @@ class ModelServerApp:
             manifest = self._registry.live(name)
         except TagwellError:
             return False
-        return manifest is not None and self._loaded.serves(manifest)
+        return manifest is not None and self._models.serves(manifest)
 
     async def metrics(self, _: web.Request) -> web.Response:
         body = await asyncio.to_thread(metrics.exposition)
@@ -132,11 +132,13 @@ class ModelServerApp:
         manifest = self._manifest(request)
         versions = [str(number) for number in self._registry.versions(manifest.name)]
         card = served_card(manifest, self._placement)
-        return reply(protocol.ModelMetadata(manifest.name, versions, card, epoch))
+        return reply(
+            protocol.ModelMetadata(manifest.name, versions, card, epoch, self._placement.device)
+        )
 
     async def model_ready(self, request: web.Request) -> web.Response:
         manifest = self._manifest(request)
-        await self._loaded.get(manifest)
+        await self._models.get(manifest)
         return reply({"name": manifest.name, "ready": True})
 
     async def taxonomy(self, request: web.Request) -> web.Response:
@@ -148,19 +150,19 @@ class ModelServerApp:
     async def infer(self, request: web.Request) -> web.Response:
         manifest = self._manifest(request)
         name = manifest.name
-        asked, texts = await _read(request)
+        body, texts = await _read(request)
         card = served_card(manifest, self._placement)
-        if (asked.parameters or {}).get("identity", card.identity) != card.identity:
+        if (body.parameters or {}).get("identity", card.identity) != card.identity:
             raise RequestRefused(
                 409,
                 f"{card.model} is another model here, or runs in another precision. "
                 "Give all servers one registry, and the same kind of device.",
             )
         with metrics.LATENCY.labels(name).time():
-            predictor = await self._loaded.get(manifest)
+            predictor = await self._models.get(manifest)
             try:
                 results = await self._queue.infer(
-                    name, predictor, texts, left=lambda: request.transport is None
+                    name, predictor, texts, caller_left=lambda: request.transport is None
                 )
             except QueueFull:
                 raise RequestRefused(
@@ -168,13 +170,14 @@ class ModelServerApp:
                 ) from None
             except ModelFault as fault:
                 log.error("%s: %s", manifest.card.model, fault)
-                self._loaded.discard(manifest, fault)
+                self._models.discard(manifest, fault)
                 raise
         output = Tensor.of(OUTPUT, [msgspec.json.encode(result).decode() for result in results])
-        return reply(InferResponse(name, str(manifest.version), [output], asked.id))
+        return reply(InferResponse(name, str(manifest.version), [output], body.id))
 
     def _manifest(self, request: web.Request) -> Manifest:
-        name, number = request.match_info["name"], request.match_info.get("version")
+        name = request.match_info["name"]
+        number = request.match_info.get("version")
         if number is not None:
             if int(number) not in self._registry.versions(name):
                 raise RequestRefused(404, f"There is no model {name}@{number}.")
@@ -198,16 +201,17 @@ async def _read(request: web.Request) -> tuple[InferRequest, list[str]]:
         )
     try:
         header_length = request.headers.get("Inference-Header-Content-Length")
-        asked = protocol.decode_request(await request.read(), header_length)
+        body = protocol.decode_request(await request.read(), header_length)
     except (msgspec.DecodeError, ValueError, OverflowError, RecursionError) as error:
-        raise RequestRefused(400, f"This is no inference request: {error}.") from error
-    if [tensor.name for tensor in asked.inputs] not in ([INPUT], [INPUT, RECOGNITION]):
+        raise RequestRefused(400, f"The body is not a valid inference request: {error}.") from error
+    if [tensor.name for tensor in body.inputs] not in ([INPUT], [INPUT, RECOGNITION]):
         raise RequestRefused(
             400, f"A request has one input, named {INPUT!r}, and then {RECOGNITION!r} at most."
         )
-    if any(output.name != OUTPUT for output in asked.outputs or ()):
+    if any(output.name != OUTPUT for output in body.outputs or ()):
         raise RequestRefused(400, f"The only output is {OUTPUT!r}.")
-    texts, shape = asked.inputs[0].strings, asked.inputs[0].shape
+    texts = body.inputs[0].strings
+    shape = body.inputs[0].shape
     if len(shape) > 2 or math.prod(shape) != len(texts):
         raise RequestRefused(
             400, f"The input has {len(texts)} texts, so its shape is [{len(texts)}]."
@@ -216,8 +220,9 @@ async def _read(request: web.Request) -> tuple[InferRequest, list[str]]:
         raise RequestRefused(413, f"A request may have {protocol.MAX_TEXTS:,} texts. Split it.")
     if any(len(text) > protocol.MAX_TEXT_CHARACTERS for text in texts):
         raise RequestRefused(413, f"A text may have {protocol.MAX_TEXT_CHARACTERS:,} characters.")
-    if asked.inputs[1:]:
-        if len(earlier := asked.inputs[1].strings) != len(texts):
+    if body.inputs[1:]:
+        earlier = body.inputs[1].strings
+        if len(earlier) != len(texts):
             raise RequestRefused(400, f"{RECOGNITION!r} needs a string for each text.")
         texts = list(map(RecognisedText.of, texts, earlier))
-    return asked, texts
+    return body, texts

@@ -65,7 +65,7 @@ async def server(monkeypatch):
     monkeypatch.setattr(outages, "MIN_CONTROL_SECONDS", 0.1)
     monkeypatch.setattr(outages, "MAX_BACKOFF_SECONDS", 0.5)
     monkeypatch.setattr(outages, "PROBE_SECONDS", 0.01)
-    monkeypatch.setattr(http_client, "LONGEST_PAUSE", 0.05)
+    monkeypatch.setattr(http_client, "MAX_PAUSE_SECONDS", 0.05)
     server, started = Server(), asyncio.Event()
     running = asyncio.create_task(server.run(started))
     await started.wait()

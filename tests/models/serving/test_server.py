@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import threading
+import weakref
 
 import aiohttp
 import msgspec
@@ -15,10 +16,18 @@ from tritonclient.http import aio as triton
 
 from tagwell_core.errors import TagwellError
 from tagwell_models import predictors
+from tagwell_models.backends.placement import Placement
 from tagwell_models.interface import RecognisedText
 from tagwell_models.registry import Manifest, Registry
 from tagwell_models.results import EntityResult, Failure, FoundEntity
-from tagwell_models.serving import http_client, metrics, model_cache, protocol, request_queue
+from tagwell_models.serving import (
+    http_client,
+    metrics,
+    model_cache,
+    protocol,
+    request_queue,
+    server,
+)
 from tagwell_models.serving.http_client import RemoteModels
 from tagwell_models.serving.in_process import LocalModels
 from tagwell_models.serving.server import create_app
@@ -139,7 +148,7 @@ async def test_speaks_the_open_inference_protocol(stack, model):
 @pytest.mark.parametrize(
     ("options", "status", "cause"),
     [
-        ({"data": b"{"}, 400, "no inference request"),
+        ({"data": b"{"}, 400, "not a valid inference request"),
         ({"json": request([1])}, 400, "Expected `str"),
         ({"json": request(["a"], name="other")}, 400, "named 'text'"),
         ({"json": request(["a"], shape=[2])}, 400, "shape"),
@@ -250,6 +259,50 @@ async def test_promotions_fail_no_request_and_old_versions_still_answer(stack, c
     assert stack.loads.count("forms@1") == 2, "it left memory, and came back on demand"
     assert stack.loads.count("pages@1") == 1
     assert (await client.taxonomy(stack.forms))["a"].name == "A"
+
+
+async def test_a_large_version_leaves_memory_before_the_next_one_loads(stack, client, monkeypatch):
+    def load(folder, manifest, settings):
+        in_memory.append(len(predictors_alive))
+        predictor = stack.load(folder, manifest, settings)
+        predictors_alive.add(predictor)
+        return predictor
+
+    in_memory = []
+    predictors_alive = weakref.WeakSet()
+    await until(lambda: len(stack.loads) == 2)
+    monkeypatch.setattr(model_cache, "LARGE_VERSION_BYTES", 0)
+    monkeypatch.setattr(predictors, "load_echo", load)
+    for _ in range(3):
+        card = stack.promote("forms")
+        assert await client.infer(card, ["a"]) == [echo("a", card.model)]
+    assert in_memory == [0, 0, 0]
+
+
+async def test_the_server_says_where_it_runs_and_refuses_a_cpus_identity(stack, monkeypatch):
+    with stack.registry.draft() as draft:
+        (draft / "tokenizer.json").write_text("{}")
+        manifest = Manifest(name="forms", kind="echo", identity="int8", taxonomy="t")
+        on_cpu = stack.registry.publish(draft, manifest, None).card
+    stack.registry.promote("forms", on_cpu.version)
+    await stack.stop()
+    monkeypatch.setattr(server, "choose_placement", lambda _: Placement("cuda", "torch", "float16"))
+    await stack.start()
+    async with RemoteModels(stack.url) as models:
+        on_gpu = await models.live("forms")
+        assert models.on_gpu
+        assert (await models.describe()).precision == "float16"
+        assert await models.infer(on_gpu, ["a"]) == [echo("a", "forms@2")]
+        with pytest.raises(TagwellError, match="another precision"):
+            await models.infer(on_cpu, ["a"])
+
+
+async def test_an_unused_gpu_is_logged_and_reported(stack, monkeypatch, caplog):
+    await stack.stop()
+    monkeypatch.setattr(server, "choose_placement", lambda _: Placement(unused_gpu="no driver"))
+    await stack.start()
+    assert "GPU is not used: no driver" in caplog.text
+    assert (await stack.call("/v2"))[1]["unused_gpu"] == "no driver"
 
 
 async def test_a_version_that_does_not_load_is_unavailable_until_repaired(stack, client):
