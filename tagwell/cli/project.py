@@ -40,8 +40,8 @@ def project(
     from tagwell.audience import projecting
     from tagwell.audience.asking import print_rows, reading
     from tagwell.config.home import Home
-    from tagwell.readers.exports import CsvWriter
     from tagwell.readers.panels import read_names, read_panel
+    from tagwell.writers.csv_rows import CsvWriter
 
     if out:
         out.mkdir(parents=True, exist_ok=True)

@@ -151,9 +151,13 @@ def export(
 ) -> None:
     """Write the taxonomy to a file, or as JSON to stdout."""
     from tagwell.config.home import Home
-    from tagwell.readers.exports import export_taxonomy
+    from tagwell.writers.taxonomies import export_taxonomy, taxonomy_json
 
-    export_taxonomy(file, Home.open().taxonomy(task))
+    labels = Home.open().taxonomy(task)
+    if file == Path("-"):
+        emit(taxonomy_json(labels))
+    else:
+        export_taxonomy(file, labels)
 
 
 @app.command()

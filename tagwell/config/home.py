@@ -9,7 +9,8 @@ import msgspec
 from filelock import FileLock
 
 from tagwell.config.settings import Settings, read_settings
-from tagwell.readers.taxonomies import read_taxonomy, write_taxonomy
+from tagwell.readers.taxonomies import read_taxonomy
+from tagwell.writers.taxonomies import write_taxonomy
 from tagwell_core.errors import TagwellError
 from tagwell_models.registry import Registry
 from tagwell_models.tasks import Task

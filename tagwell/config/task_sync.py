@@ -10,7 +10,7 @@ from ruamel.yaml.scalarstring import DoubleQuotedScalarString
 
 from tagwell.cli.terminal import say
 from tagwell.config.home import Home
-from tagwell.readers.taxonomies import write_taxonomy
+from tagwell.writers.taxonomies import write_taxonomy
 from tagwell_core.atomic import atomic_path
 from tagwell_core.errors import TagwellError
 from tagwell_models.model_config import (

@@ -7,6 +7,8 @@ from typing import Any
 import msgspec
 
 TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+FORMULA = re.compile(r"'*\s*[=+@-]")
+"""A spreadsheet would run a cell that starts so, unless an apostrophe is put before it."""
 
 
 class Row(msgspec.Struct, frozen=True):

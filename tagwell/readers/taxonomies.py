@@ -1,14 +1,13 @@
-"""Taxonomy files: read from YAML, JSON or a table, and written as YAML."""
+"""Reads a taxonomy from YAML, JSON or a table."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
-import msgspec
 import yaml
 
+from tagwell.readers.cells import FORMULA
 from tagwell.readers.fields import (
     Problem,
     build_each,
@@ -20,14 +19,11 @@ from tagwell.readers.fields import (
 )
 from tagwell.readers.rows import BadRow, Row, read_rows
 from tagwell.readers.sources import decode, name_of, open_bytes, read_whole, suffix_of
-from tagwell_core.atomic import atomic_path
 from tagwell_core.errors import TagwellError
 from tagwell_models.taxonomy.tree import Label, Taxonomy
 
 _FIELDS = Label.__struct_fields__
 _NULLS = ("", "~", "null", "Null", "NULL")
-FORMULA = re.compile(r"'*\s*[=+@-]")
-"""A spreadsheet would run a cell that starts so, unless an apostrophe is put before it."""
 
 
 def read_taxonomy(path: str | Path) -> Taxonomy:
@@ -40,27 +36,6 @@ def read_taxonomy(path: str | Path) -> Taxonomy:
     if not labels:
         raise TagwellError(f"{name_of(path)} has no labels. Each needs an id and a name.")
     return Taxonomy(label for _, label in labels)
-
-
-def write_taxonomy(path: Path, taxonomy: Taxonomy) -> None:
-    """A reader finds the old file or the new one, never a part."""
-    labels = msgspec.json.decode(msgspec.json.encode(taxonomy.labels))
-    try:
-        with atomic_path(path) as partial, partial.open("w", encoding="utf-8") as out:
-            yaml.dump(labels, out, _Dumper, allow_unicode=True, sort_keys=False, width=100)
-    except OSError as error:
-        raise TagwellError(f"{path} can't be written: {error.strerror}.") from None
-
-
-class _Dumper(yaml.SafeDumper):
-    """Puts each field of a label on a line, and all its aliases on one."""
-
-    def represent_list(self, data: list[object]) -> yaml.SequenceNode:  # type: ignore[override]
-        inline = all(isinstance(item, str) for item in data)
-        return self.represent_sequence("tag:yaml.org,2002:seq", data, flow_style=inline)
-
-
-_Dumper.add_representer(list, _Dumper.represent_list)
 
 
 def _read_yaml(path: str | Path) -> Iterator[Row | BadRow]:

@@ -6,8 +6,8 @@ from itertools import count
 
 import pytest
 
-from tagwell.readers.taxonomies import write_taxonomy
 from tagwell.services import run_log
+from tagwell.writers.taxonomies import write_taxonomy
 from tagwell_models.taxonomy.tree import Label, Taxonomy
 from tests.prometheus import RULES, prometheus
 from tests.stack import ROOT, Stack, distinct, json_lines, wait_for

@@ -5,7 +5,8 @@ import json
 import pytest
 
 from tagwell.config.home import Home
-from tagwell.readers.taxonomies import read_taxonomy, write_taxonomy
+from tagwell.readers.taxonomies import read_taxonomy
+from tagwell.writers.taxonomies import write_taxonomy
 from tagwell_core.errors import TagwellError
 from tagwell_models.taxonomy.tree import Label, Taxonomy
 from tests.stack import json_lines

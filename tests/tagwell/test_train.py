@@ -14,7 +14,7 @@ import pytest
 from filelock import FileLock
 
 from tagwell.config.home import Home
-from tagwell.readers.taxonomies import write_taxonomy
+from tagwell.writers.taxonomies import write_taxonomy
 from tagwell_core.errors import TagwellError
 from tagwell_trainers import plan
 from tagwell_trainers.methods import encoder, registry

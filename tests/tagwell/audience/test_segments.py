@@ -6,8 +6,8 @@ import pytest
 
 from tagwell.audience import segments
 from tagwell.audience.reader import Reader
-from tagwell.readers.exports import CsvWriter
-from tagwell.readers.taxonomies import write_taxonomy
+from tagwell.writers.csv_rows import CsvWriter
+from tagwell.writers.taxonomies import write_taxonomy
 from tagwell_core.errors import TagwellError
 from tagwell_models.taxonomy import edits
 from tagwell_streams.events import Account

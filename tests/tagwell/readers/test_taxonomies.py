@@ -1,6 +1,7 @@
 import pytest
 
-from tagwell.readers.taxonomies import read_taxonomy, write_taxonomy
+from tagwell.readers.taxonomies import read_taxonomy
+from tagwell.writers.taxonomies import write_taxonomy
 from tagwell_core.errors import TagwellError
 from tagwell_models.taxonomy.tree import Label, Taxonomy
 

@@ -1,0 +1,1 @@
+"""Writes files for other tools: CSV rows and taxonomies."""
