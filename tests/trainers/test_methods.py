@@ -44,6 +44,11 @@ def trained(method, settings, folder, examples=None, multi_label=False, start=No
     return outcome, load_predictor(registry, outcome.manifest, ModelSettings())
 
 
+def adapted(job, quantised):
+    lora.link_base(job, job.work, quantised=quantised)
+    return lora.adapted(job, job.work, quantised=quantised)
+
+
 def answered(prediction):
     return {label.id for label in prediction.tag.labels}
 
@@ -97,7 +102,7 @@ def test_the_stored_part_gives_the_signals_that_were_calibrated(part, job, monke
 
 
 def test_lora_adapts_every_linear_module_and_qlora_holds_them_in_4_bits(job):
-    body = lora.adapted(job(), quantised=True).body
+    body = adapted(job(), quantised=True).body
 
     tuned = {name.split(".lora_")[0] for name, x in body.named_parameters() if x.requires_grad}
     kinds = {name.rpartition(".")[2].removesuffix("_proj") for name in tuned}
@@ -107,7 +112,7 @@ def test_lora_adapts_every_linear_module_and_qlora_holds_them_in_4_bits(job):
 
 @pytest.mark.parametrize("unmasked", [True, False])
 def test_only_an_unmasked_decoder_looks_ahead(unmasked, job):
-    classifier = lora.adapted(job(decoder={"unmasked": unmasked}), quantised=False)
+    classifier = adapted(job(decoder={"unmasked": unmasked}), quantised=False)
     firsts = []
     classifier.body.register_forward_hook(lambda _, __, out: firsts.append(out[0][0, 1]))
 
@@ -119,7 +124,7 @@ def test_only_an_unmasked_decoder_looks_ahead(unmasked, job):
 
 @pytest.mark.parametrize("unmasked", [True, False])
 def test_padding_is_neither_attended_to_nor_pooled(unmasked, job):
-    classifier = lora.adapted(job(decoder={"unmasked": unmasked}), quantised=False).float()
+    classifier = adapted(job(decoder={"unmasked": unmasked}), quantised=False).float()
     short, long = classifier.page("my refund"), classifier.page("lunch today " * 20)
 
     alone, padded = classifier.features([short])[0], classifier.features([short, long])[0]
@@ -128,7 +133,7 @@ def test_padding_is_neither_attended_to_nor_pooled(unmasked, job):
 
 
 def test_fields_are_joined_by_the_separator_token(job):
-    classifier = lora.adapted(job(), quantised=False)
+    classifier = adapted(job(), quantised=False)
 
     [window] = classifier.page("my refund\n</s>\nlunch")
 

@@ -10,9 +10,11 @@ import torch
 from safetensors import safe_open
 from safetensors.numpy import save_file
 
+from tagwell_core.atomic import atomic_path
 from tagwell_core.errors import TagwellError
 from tagwell_trainers.context import CurvePoint, FittedModel, TrainingContext
-from tagwell_trainers.methods.registry import learner
+from tagwell_trainers.engine.memory import free_memory
+from tagwell_trainers.methods.registry import TUNED, learner
 
 WORTH_STARTING = 120
 """Seconds."""
@@ -30,6 +32,8 @@ def fit_base_models(
             job.say(f"{part}: left out, since the time budget is spent.")
         else:
             fitted[part] = _train(job, part)
+            if part in TUNED:
+                free_memory()
     return fitted
 
 
@@ -46,9 +50,8 @@ def _train(job: TrainingContext, part: str) -> FittedModel:
             "Choose a smaller base model, lower models.max_tokens, or use --method qlora."
         ) from error
     notes = {"kind": fitted.kind, "curve": msgspec.json.encode(fitted.curve).decode()}
-    partial = job.work / f"{part}.partial"
-    save_file({"signals": np.ascontiguousarray(fitted.signals)}, partial, notes)
-    partial.replace(job.work / f"{part}.safetensors")
+    with atomic_path(job.work / f"{part}.safetensors") as partial:
+        save_file({"signals": np.ascontiguousarray(fitted.signals)}, partial, notes)
     job.say(f"{part}: trained in {time.monotonic() - began:.0f} s.")
     return fitted
 

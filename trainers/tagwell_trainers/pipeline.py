@@ -14,6 +14,7 @@ from rich.progress import Progress
 from tagwell_core.atomic import write_atomically
 from tagwell_core.hashing import digest, file_hash
 from tagwell_models.classifiers.trained.classifier import KIND, KNOWN, TrainedClassifier
+from tagwell_models.classifiers.trained.decoder import MERGED_FORMAT, read_decoder_spec
 from tagwell_models.classifiers.trained.ensemble import (
     ENSEMBLE_FILE,
     BaseModelRef,
@@ -41,10 +42,11 @@ from tagwell_trainers.data.dataset import Dataset
 from tagwell_trainers.data.examples import GATE, Example, data_hash
 from tagwell_trainers.data.labels import collapse, model_labels
 from tagwell_trainers.data.synonyms import Thesaurus
+from tagwell_trainers.engine.memory import free_memory
 from tagwell_trainers.evaluation import gate
 from tagwell_trainers.evaluation.calibration import choose_parts
 from tagwell_trainers.evaluation.metrics import Evaluation
-from tagwell_trainers.evaluation.preview import Preview, preview
+from tagwell_trainers.evaluation.preview import LabelIds, Preview, compare_labels, predict_labels
 from tagwell_trainers.evaluation.thresholds import LOWEST, choose_thresholds
 from tagwell_trainers.fit_components import fit_base_models
 from tagwell_trainers.methods.registry import TUNED
@@ -133,15 +135,25 @@ def train(
     job.say("Scoring the gate set.")
     with registry.draft() as draft:
         manifest = _fill(draft, request, job, blend, thresholds)
-        model, changes = TrainedClassifier(draft, manifest, models), None
-        if live := registry.live(request.name):
-            rival = load_predictor(registry, live, models)
-            changes = preview(rival, model, request.sample, taxonomy) if request.sample else None
-            new, old = _evaluate(model, gate_set, job), _evaluate(rival, gate_set, job)
+        live = registry.live(request.name)
+        sample = request.sample if live else ()
+        # Each model is freed before the next is loaded, since two large ones don't fit on a GPU.
+        new, new_labels = _evaluate(
+            TrainedClassifier(draft, manifest, models), gate_set, sample, job
+        )
+        free_memory()
+        old = None
+        changes = None
+        if live:
+            old, old_labels = _evaluate(
+                load_predictor(registry, live, models), gate_set, sample, job
+            )
+            free_memory()
+            if sample:
+                changes = compare_labels(sample, old_labels, new_labels, taxonomy)
             same_target = TaskOptions.of(live.config).precision == task.precision
             verdict = gate.verdict(new, old, held_out, live.data_hash is not None, same_target)
         else:
-            new, old = _evaluate(model, gate_set, job), None
             verdict = Verdict(True, "the task has no live model to compare with")
         if verdict.passed and changes and changes.loses_over(request.most_lost):
             lost = f"{changes.lost} of {changes.labelled} live records would lose their label"
@@ -161,13 +173,20 @@ def train(
 
 
 def _start(request: TrainingRequest, registry: Registry, data: Dataset) -> Path | None:
-    """The folder to continue from, unless its heads were made for other labels."""
+    """Return the folder of the version to continue from, or None if the run must start afresh."""
     if request.start is None:
         return None
     if not len(data.scorable(request.start.config_as(TrainedConfig).held_out_folds)):
         return None
     folder = registry.folder(request.start)
-    return folder if read_ensemble(folder).labels == tuple(x.id for x in data.labels) else None
+    ensemble = read_ensemble(folder)
+    if ensemble.labels != tuple(label.id for label in data.labels):
+        return None
+    # Merged weights have no adapter to go on from, and quantising them would lose what was learnt.
+    decoders = [folder / part.folder for part in ensemble.parts if part.kind == "decoder"]
+    if any(read_decoder_spec(decoder).format == MERGED_FORMAT for decoder in decoders):
+        return None
+    return folder
 
 
 def _dataset(request: TrainingRequest) -> Dataset:
@@ -295,10 +314,12 @@ def _fill(
 
 
 def _evaluate(
-    predictor: Predictor, examples: Sequence[Example], job: TrainingContext
-) -> Evaluation:
+    predictor: Predictor, gate_set: Sequence[Example], sample: Sequence[str], job: TrainingContext
+) -> tuple[Evaluation, list[LabelIds]]:
+    """Return a model's evaluation on the gate set, and its labels for the preview's sample."""
+    sample_labels = predict_labels(predictor, sample)
     if isinstance(predictor, TrainedClassifier):
         predictor.forget_examples()
-    chunks = job.in_chunks(examples, "gate: scoring", 32)
-    pairs = [pair for some in chunks for pair in gate.answers(predictor, some)]
-    return Evaluation(pairs, job.taxonomy, job.task.multi_label)
+    chunks = job.in_chunks(gate_set, "gate: scoring", size=32)
+    pairs = [pair for chunk in chunks for pair in gate.answers(predictor, chunk)]
+    return Evaluation(pairs, job.taxonomy, job.task.multi_label), sample_labels

@@ -4,13 +4,17 @@ from collections.abc import Sequence
 
 import msgspec
 
-from tagwell_models.predictors import Predictor
+from tagwell_models.predictors import Predictor, load_predictor
+from tagwell_models.registry import Manifest, Registry
+from tagwell_models.settings import ModelSettings
 from tagwell_models.taxonomy.tree import Taxonomy
 from tagwell_trainers.data.examples import Example
+from tagwell_trainers.engine.memory import free_memory
 from tagwell_trainers.evaluation import gate
 
 SHOWN = 5
 FEWEST = 20
+LabelIds = tuple[str, ...]
 
 
 class LabelChange(msgspec.Struct, frozen=True):
@@ -32,18 +36,44 @@ class Preview(msgspec.Struct, frozen=True):
         return self.labelled >= FEWEST and self.lost > share * self.labelled
 
 
-def preview(live: Predictor, new: Predictor, texts: Sequence[str], taxonomy: Taxonomy) -> Preview:
-    """`taxonomy` is the new version's."""
+def preview_versions(
+    registry: Registry, live: Manifest, new: Manifest, settings: ModelSettings, texts: Sequence[str]
+) -> Preview:
+    """Compare two published versions on the texts. Only one of them is in memory at a time."""
+    before = predict_labels(load_predictor(registry, live, settings), texts)
+    free_memory()
+    after = predict_labels(load_predictor(registry, new, settings), texts)
+    free_memory()
+    return compare_labels(texts, before, after, registry.taxonomy(new))
 
-    def labels(predictor: Predictor) -> list[tuple[str, ...]]:
-        found = gate.answers(predictor, [Example(text, ()) for text in texts])
-        return [tuple(sorted(label.id for label in x.tag.labels)) for _, x in found]
+
+def preview(live: Predictor, new: Predictor, texts: Sequence[str], taxonomy: Taxonomy) -> Preview:
+    return compare_labels(texts, predict_labels(live, texts), predict_labels(new, texts), taxonomy)
+
+
+def predict_labels(predictor: Predictor, texts: Sequence[str]) -> list[LabelIds]:
+    """Return the sorted ids of the labels that a model gives each text."""
+    pairs = gate.answers(predictor, [Example(text, ()) for text in texts])
+    return [tuple(sorted(label.id for label in prediction.tag.labels)) for _, prediction in pairs]
+
+
+def compare_labels(
+    texts: Sequence[str], before: Sequence[LabelIds], after: Sequence[LabelIds], taxonomy: Taxonomy
+) -> Preview:
+    """Count the texts whose labels change or are lost. `taxonomy` is the new version's."""
 
     def is_lost(row: LabelChange) -> bool:
-        kept = {*row.after, *(x.id for label in row.after for x in taxonomy.ancestors(label))}
-        return bool(had := taxonomy.current(row.before)) and kept.isdisjoint(had)
+        old_labels = taxonomy.current(row.before)
+        ancestors = {ancestor.id for label in row.after for ancestor in taxonomy.ancestors(label)}
+        return bool(old_labels) and ancestors.union(row.after).isdisjoint(old_labels)
 
-    rows = list(map(LabelChange, texts, labels(live), labels(new)))
-    changed = sorted((x for x in rows if x.before != x.after), key=lambda x: not is_lost(x))
-    labelled, lost = sum(bool(x.before) for x in rows), sum(map(is_lost, rows))
-    return Preview(len(rows), len(changed), labelled, lost, changed[:SHOWN])
+    rows = list(map(LabelChange, texts, before, after))
+    changed = [row for row in rows if row.before != row.after]
+    changed.sort(key=lambda row: not is_lost(row))
+    return Preview(
+        records=len(rows),
+        changed=len(changed),
+        labelled=sum(bool(row.before) for row in rows),
+        lost=sum(map(is_lost, rows)),
+        examples=changed[:SHOWN],
+    )

@@ -1,5 +1,9 @@
-"""LoRA and 4-bit QLoRA of a decoder, with a classification head."""
+"""Trains LoRA or 4-bit QLoRA adapters on a decoder, with a classification head.
 
+The base weights are never changed or quantised twice, so all versions share one copy of them.
+"""
+
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -8,15 +12,29 @@ import numpy as np
 import peft
 import torch
 import transformers
-from peft.utils.integrations import dequantize_module_weight
+from peft.utils.integrations import dequantize_bnb_weight
 from safetensors.torch import load_file, save_file
 
-from tagwell_models.classifiers.trained.decoder import HEAD, SPEC, DecoderClassifier, DecoderSpec
+from tagwell_core.cache import cached
+from tagwell_core.text import digest
+from tagwell_models.classifiers.trained.decoder import (
+    ADAPTER,
+    ADAPTER_SCALE,
+    BASE,
+    FORMAT,
+    HEAD,
+    SPEC,
+    DecoderClassifier,
+    DecoderSpec,
+)
 from tagwell_models.classifiers.trained.torch_inputs import load_pretrained, torch_device
+from tagwell_models.export.base_models import link_files, source_key
 from tagwell_trainers.context import FittedModel, TrainingContext
 from tagwell_trainers.engine.devices import compute_type
 from tagwell_trainers.engine.loop import Group, Loop, label_loss
+from tagwell_trainers.engine.memory import free_memory
 
+QUANTISED_BASE = "base-4bit"
 HEAD_RATE = 1.0
 """Divided by the number of features, since a step moves a logit by their sum."""
 SHARE_OF_TIME = 0.8
@@ -24,20 +42,21 @@ SHARE_OF_TIME = 0.8
 
 
 def learn(job: TrainingContext, folder: Path, *, quantised: bool = False) -> FittedModel:
-    settings, data = job.settings.decoder, job.data
-    classifier = adapted(job, quantised, earlier := job.earlier(folder))
-    # Without this the first steps would be spent on learning how common each label is.
-    shares = (data.counts(data.without(job.held_out_folds)) + 1) / (data.given + 2)
-    classifier.head.weight.data.zero_()
-    classifier.head.bias.data.copy_(torch.tensor(np.log(shares)))
+    """Fit adapters and a head, and store them in `folder` beside links to the base weights."""
+    settings = job.settings.decoder
+    data = job.data
+    earlier = job.earlier(folder)
     if earlier:
-        classifier.head.load_state_dict(load_file(earlier / HEAD))
+        for name in (BASE, QUANTISED_BASE) if quantised else (BASE,):
+            link_files(earlier / name, folder / name)
+    else:
+        link_base(job, folder, quantised=quantised)
+    classifier = adapted(job, folder, quantised=quantised, earlier=earlier)
     loop = Loop(job, "qlora" if quantised else "lora", classifier)
     loop.save_memory(classifier.body)
-    adapters = [weight for weight in classifier.body.parameters() if weight.requires_grad]
     curve = loop.fit(
         [
-            Group(adapters, settings.learning_rate),
+            Group(list(_adapter_weights(classifier).values()), settings.learning_rate),
             Group(list(classifier.head.parameters()), HEAD_RATE / classifier.head.in_features),
         ],
         lambda pages, targets: label_loss(classifier(pages), targets, data.multi_label),
@@ -46,7 +65,10 @@ def learn(job: TrainingContext, folder: Path, *, quantised: bool = False) -> Fit
         seconds=SHARE_OF_TIME * job.seconds_left,
     )
     signals = np.stack(loop.infer(job.held_out))[..., None]
-    save_merged(classifier, folder)
+    adapter = {name: weight.detach() for name, weight in _adapter_weights(classifier).items()}
+    save_file(adapter, folder / ADAPTER)
+    save_file(classifier.head.state_dict(), folder / HEAD)
+    (folder / SPEC).write_bytes(msgspec.json.encode(classifier.spec))
     return FittedModel("decoder", signals, curve)
 
 
@@ -55,51 +77,102 @@ def learn_quantised(job: TrainingContext, folder: Path) -> FittedModel:
 
 
 def adapted(
-    job: TrainingContext, quantised: bool, earlier: Path | None = None
+    job: TrainingContext, folder: Path, *, quantised: bool, earlier: Path | None = None
 ) -> DecoderClassifier:
-    settings, device = job.settings.decoder, torch_device(job.models)
-    options = {"dtype": compute_type(device), "device_map": device, "attn_implementation": "sdpa"}
-    if quantised:
-        options["quantization_config"] = transformers.BitsAndBytesConfig(  # type: ignore[no-untyped-call]
-            load_in_4bit=True,
-            bnb_4bit_quant_type="nf4",
-            bnb_4bit_use_double_quant=True,
-            bnb_4bit_compute_dtype=compute_type(device),
-        )
-    body, tokenizer = load_pretrained(transformers.AutoModel, earlier or settings.base, **options)
+    """Load the base weights in `folder`, and add new adapters and a head, or those of `earlier`."""
+    settings = job.settings.decoder
+    device = torch_device(job.models)
+    body, tokenizer = _load(folder / (QUANTISED_BASE if quantised else BASE), device)
     for module in body.modules():
         # On such a CPU bitsandbytes would repack the weights at the first evaluation, into a form
         # that passes no gradient.
         if getattr(module, "support_avx512bf16_for_cpu", False):
             module.support_avx512bf16_for_cpu = False
-    config = peft.LoraConfig(
-        r=settings.rank, lora_alpha=2 * settings.rank, target_modules="all-linear"
-    )
+        # The weights may have been quantised on a machine that computes in another type.
+        if hasattr(module, "compute_dtype"):
+            module.compute_dtype = compute_type(device)
+    stored = load_file(earlier / ADAPTER) if earlier else {}
+    # A stored adapter keeps its rank, whatever the setting now is.
+    ranks = (len(weight) for name, weight in stored.items() if name.endswith(".lora_A"))
+    rank = next(ranks, settings.rank)
+    config = peft.LoraConfig(r=rank, lora_alpha=ADAPTER_SCALE * rank, target_modules="all-linear")
     body = peft.get_peft_model(body, config).get_base_model()
-    spec = DecoderSpec(len(job.data.labels), job.data.multi_label, settings.unmasked)
-    return DecoderClassifier(body, tokenizer, spec, job.models.max_tokens)
+    data = job.data
+    spec = DecoderSpec(len(data.labels), data.multi_label, settings.unmasked, format=FORMAT)
+    classifier = DecoderClassifier(body, tokenizer, spec, job.models.max_tokens)
+    if earlier:
+        for name, weight in _adapter_weights(classifier).items():
+            weight.data.copy_(stored[name])
+        classifier.head.load_state_dict(load_file(earlier / HEAD))
+    else:
+        # Without this the first steps would be spent on learning how common each label is.
+        priors = (data.counts(data.without(job.held_out_folds)) + 1) / (data.given + 2)
+        classifier.head.weight.data.zero_()
+        classifier.head.bias.data.copy_(torch.tensor(np.log(priors)))
+    return classifier
 
 
-def save_merged(classifier: DecoderClassifier, folder: Path) -> None:
-    """Plain weights, so serving needs neither peft nor bitsandbytes.
+def link_base(job: TrainingContext, folder: Path, *, quantised: bool) -> None:
+    """Hard-link the cached copy of the base weights into `folder`, and build it on first use.
 
-    peft's own merge would round the sum to 4 bits again, and lose most of what was learnt.
+    QLoRA gets the 4-bit weights, to train on, and the same weights dequantised, to serve.
+    The adapters are fitted to the rounded weights, so the original ones would not match them.
     """
-    body: Any = classifier.body
-    layers: dict[str, Any] = {
-        n: x for n, x in body.named_modules() if isinstance(x, peft.tuners.lora.LoraLayer)
-    }
-    within = tuple(f"{name}." for name in layers)
-    weights = {n: x.cpu() for n, x in body.state_dict().items() if not n.startswith(within)}
-    for name, layer in layers.items():
-        base = dequantize_module_weight(layer.base_layer)
-        weights[f"{name}.weight"] = (base + layer.get_delta_weight("default")).to(base.dtype).cpu()
-        if layer.base_layer.bias is not None:
-            weights[f"{name}.bias"] = layer.base_layer.bias.cpu()
-    plain = {name: weight.detach().contiguous() for name, weight in weights.items()}
-    save_file(plain, folder / "model.safetensors", {"format": "pt"})
-    config = {k: v for k, v in body.config.to_dict().items() if k != "quantization_config"}
+    source = job.settings.decoder.base
+    device = torch_device(job.models)
+
+    def build(into: Path) -> None:
+        options = {}
+        if quantised:
+            options["quantization_config"] = transformers.BitsAndBytesConfig(  # type: ignore[no-untyped-call]
+                load_in_4bit=True,
+                bnb_4bit_quant_type="nf4",
+                bnb_4bit_use_double_quant=True,
+                bnb_4bit_compute_dtype=compute_type(device),
+            )
+        body, tokenizer = _load(source, device, **options)
+        body.save_pretrained(into)
+        tokenizer.save_pretrained(into)
+
+    key = digest(FORMAT, source_key(source), quantised, str(compute_type(device)))
+    base = cached("decoders", key, build)
+    free_memory()
+    if quantised:
+        link_files(base, folder / QUANTISED_BASE)
+        base = cached("decoders", f"{key}-dequantised", partial(_dequantise, base, device))
+        free_memory()
+    link_files(base, folder / BASE)
+
+
+def _load(source: str | Path, device: torch.device, **options: Any) -> tuple[Any, Any]:
+    return load_pretrained(
+        transformers.AutoModel,
+        source,
+        dtype=compute_type(device),
+        device_map=device,
+        attn_implementation="sdpa",
+        **options,
+    )
+
+
+def _dequantise(source: Path, device: torch.device, folder: Path) -> None:
+    """Save a 4-bit model as plain weights. Only one layer at a time is expanded on the GPU."""
+    body, tokenizer = _load(source, device)
+    tokenizer.save_pretrained(folder)
+    weights = {}
+    for name, weight in body.named_parameters():
+        plain = dequantize_bnb_weight(weight) if hasattr(weight, "quant_state") else weight
+        weights[name] = plain.detach().cpu().contiguous()
+    config = body.config.to_dict()
+    del config["quantization_config"]
     type(body.config).from_dict(config).save_pretrained(folder)
-    classifier.tokenizer.save_pretrained(folder)
-    save_file(classifier.head.state_dict(), folder / HEAD)
-    (folder / SPEC).write_bytes(msgspec.json.encode(classifier.spec))
+    save_file(weights, folder / "model.safetensors", {"format": "pt"})
+
+
+def _adapter_weights(classifier: DecoderClassifier) -> dict[str, torch.nn.Parameter]:
+    """Return the adapters' matrices by their stored names, `MODULE.lora_A` and `MODULE.lora_B`."""
+    return {
+        name.removesuffix(".default.weight"): weight
+        for name, weight in classifier.body.named_parameters()
+        if ".lora_" in name
+    }
