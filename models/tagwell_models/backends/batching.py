@@ -54,16 +54,25 @@ class Batcher:
             self._waiting = []
         try:
             self._run_together(jobs)
-        except BaseException as error:
-            for other in jobs:
-                other.result.set_exception(error)
-        with self._changed:
-            self._busy = False
-            self._changed.notify_all()
+        finally:
+            with self._changed:
+                # After an interruption, another caller takes over the jobs that are left.
+                self._waiting += [x for x in jobs if x is not job and not x.result.done()]
+                self._busy = False
+                self._changed.notify_all()
         return job.result.result()
 
     def _run_together(self, jobs: list[_Job]) -> None:
-        outputs = self._forward(TokenSequences.concatenate([job.sequences for job in jobs]))
+        try:
+            outputs = self._forward(TokenSequences.concatenate([job.sequences for job in jobs]))
+        except Exception as error:
+            if len(jobs) == 1:
+                jobs[0].result.set_exception(error)
+                return
+            # One caller's sequences must not make another's fail.
+            for job in jobs:
+                self._run_together([job])
+            return
         start = 0
         for job in jobs:
             end = start + len(job.sequences.ids)

@@ -40,12 +40,11 @@ def _scheduler(
         from tagwell_models.backends.torch_backend import TorchBackend
 
         return Batcher(TorchBackend(folder, spec, place.device), spec.max_length)
-    if place.engine == "onnx" and place.precision == "float32":
-        backend = OnnxBackend(folder / FLOAT_GRAPH, place.device)
-        if backend.takes_mask:
-            return Batcher(backend, spec.max_length)
-    else:
-        if place.device == "cuda":
-            log.warning("%s has no PyTorch weights, so it runs on the CPU.", folder)
-        backend = OnnxBackend(folder / (INT8_GRAPH if spec.int8 else FLOAT_GRAPH), "cpu")
+    onnx = placement.without_torch(place)
+    if onnx.device != place.device:
+        log.warning("%s has no PyTorch weights, so it runs on the CPU.", folder)
+    quantised = onnx.precision == "int8" and spec.int8
+    backend = OnnxBackend(folder / (INT8_GRAPH if quantised else FLOAT_GRAPH), onnx.device)
+    if onnx.precision == "float32" and backend.takes_mask:
+        return Batcher(backend, spec.max_length)
     return UnbatchedRunner(backend, threads, cache_outputs=spec.head == "encoder")

@@ -45,6 +45,26 @@ def choose_placement(settings: ModelSettings) -> Placement:
     return Placement(unused_gpu=cause)
 
 
+def without_torch(placement: Placement) -> Placement:
+    """Return where a model runs that has ONNX graphs but no weights for PyTorch."""
+    if placement.engine == "onnx":
+        return placement
+    return Placement("cuda", "onnx", "float32") if onnx_session.can_use_cuda() else Placement()
+
+
+def is_gpu_lost(placement: Placement) -> bool:
+    """Return whether CUDA has had an error that lasts until the process ends."""
+    if placement.engine != "torch":
+        return False
+    import torch
+
+    try:
+        torch.cuda.current_stream().synchronize()
+    except RuntimeError:
+        return True
+    return False
+
+
 @cache
 def has_gpu() -> bool:
     """Ask the driver, so that a machine with no GPU never has to import PyTorch."""

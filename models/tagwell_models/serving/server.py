@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import math
+import os
 from collections.abc import AsyncIterator, Iterable
 from dataclasses import asdict
 
@@ -11,7 +12,7 @@ from aiohttp import web
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from tagwell_core.errors import TagwellError
-from tagwell_models.backends.placement import choose_placement, thread_count
+from tagwell_models.backends.placement import choose_placement, is_gpu_lost, thread_count
 from tagwell_models.interface import RecognisedText
 from tagwell_models.predictors import ModelFault
 from tagwell_models.registry import TAXONOMY, Manifest, Registry
@@ -170,6 +171,9 @@ class ModelServerApp:
                 ) from None
             except ModelFault as fault:
                 log.error("%s: %s", manifest.card.model, fault)
+                if await asyncio.to_thread(is_gpu_lost, self._placement):
+                    log.critical("The GPU has failed, and only a new process can use it again.")
+                    os._exit(1)
                 self._models.discard(manifest, fault)
                 raise
         output = Tensor.of(OUTPUT, [msgspec.json.encode(result).decode() for result in results])

@@ -62,7 +62,7 @@ def test_batches_fit_the_budget_in_few_shapes_with_little_padding():
 
 
 @pytest.mark.parametrize("last", [4, 666])
-def test_waiting_callers_share_one_forward_pass_and_its_failure(last):
+def test_waiting_callers_share_one_forward_pass_but_no_failure(last):
     backend = SumBackend()
     batcher = Batcher(backend, 16)
     backend.gate.clear()
@@ -72,9 +72,7 @@ def test_waiting_callers_share_one_forward_pass_and_its_failure(last):
         calls += [pool.submit(batcher.run, TokenSequences.of([[n, n]])) for n in (2, 3, last)]
         wait_for(lambda: len(batcher._waiting) == 3)
         backend.gate.set()
-    assert backend.batches == [{1}, {2, 3, last}]
-    if last == 666:
-        assert [bool(call.exception()) for call in calls] == [False, True, True, True]
-    else:
-        assert [call.result()[0].tolist() for call in calls] == [[1, 1], [2, 4], [3, 6], [4, 8]]
+    assert backend.batches[:2] == [{1}, {2, 3, last}]
+    assert [call.result()[0].tolist() for call in calls[:3]] == [[1, 1], [2, 4], [3, 6]]
+    assert bool(calls[3].exception()) == (last == 666)
     assert batcher.run(TokenSequences.of([[5]])).tolist() == [[5, 5]]

@@ -20,6 +20,7 @@ from tagwell_models.export.base_models import export_base, link_files, read_spec
 from tagwell_models.export.spec import INT8_GRAPH, SPEC, WEIGHTS
 from tagwell_models.predictors import load_predictor
 from tagwell_models.registry import Registry
+from tagwell_models.serving.identity import served_card
 from tagwell_models.serving.in_process import LocalModels
 from tagwell_models.settings import ModelSettings
 from tagwell_models.tasks import Task
@@ -127,3 +128,7 @@ async def test_a_version_has_another_identity_in_another_precision(registry, gpu
     assert on_cpu == registry.live("single").card
     assert on_gpu.model == on_cpu.model
     assert on_gpu.identity != on_cpu.identity
+
+    checksums = {name: 0 for name in registry.live("single").checksums if name != WEIGHTS}
+    stays_on_cpu = msgspec.structs.replace(registry.live("single"), checksums=checksums)
+    assert served_card(stays_on_cpu, ON_GPU) == on_cpu

@@ -281,7 +281,8 @@ async def test_a_large_version_leaves_memory_before_the_next_one_loads(stack, cl
 
 async def test_the_server_says_where_it_runs_and_refuses_a_cpus_identity(stack, monkeypatch):
     with stack.registry.draft() as draft:
-        (draft / "tokenizer.json").write_text("{}")
+        (draft / "tokenizer.json").touch()
+        (draft / "model.safetensors").touch()
         manifest = Manifest(name="forms", kind="echo", identity="int8", taxonomy="t")
         on_cpu = stack.registry.publish(draft, manifest, None).card
     stack.registry.promote("forms", on_cpu.version)
