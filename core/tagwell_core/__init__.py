@@ -1,1 +1,1 @@
-"""Plumbing that every other package shares: errors, hashing, files and SQLite."""
+"""Plumbing that every other package shares: errors, hashing, text, files and SQLite."""

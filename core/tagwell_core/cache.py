@@ -1,4 +1,4 @@
-"""Folders that are slow to build, kept for all homes of the user. Any may be deleted."""
+"""A cache of folders that are slow to build. All homes share it, and any folder may be deleted."""
 
 import os
 import shutil
@@ -14,7 +14,7 @@ from tagwell_core.errors import TagwellError
 
 
 def cached(kind: str, key: str, build: Callable[[Path], None]) -> Path:
-    """The folder for a key. One process builds it, and it appears whole or not at all."""
+    """Return the folder for a key. One process builds it, and it appears whole or not at all."""
     root = Path(os.environ.get("TAGWELL_CACHE") or user_cache_path("tagwell")) / kind
     folder = root / key
     try:

@@ -1,4 +1,4 @@
-"""The one error that is shown to a user without a traceback."""
+"""The errors that are shown to a user without a traceback."""
 
 
 class TagwellError(Exception):

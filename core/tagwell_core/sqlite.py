@@ -9,14 +9,20 @@ from tagwell_core.errors import check_format
 
 
 def open_versioned(path: Path, version: int, tables: str) -> sqlite3.Connection:
-    """With no implicit transactions, for one thread at a time. A new file gets the tables."""
+    """Open a database and check its format version. A new file gets the tables.
+
+    The connection has no implicit transactions, and serves one thread at a time.
+    """
     with FileLock(path.with_suffix(".open.lock")):
-        sql = sqlite3.connect(path, timeout=120, isolation_level=None, check_same_thread=False)
-        if found := sql.execute("PRAGMA user_version").fetchone()[0]:
+        connection = sqlite3.connect(
+            path, timeout=120, isolation_level=None, check_same_thread=False
+        )
+        found = connection.execute("PRAGMA user_version").fetchone()[0]
+        if found:
             check_format(found, version, str(path))
         else:
-            sql.execute("PRAGMA journal_mode = WAL")
-            sql.executescript(f"BEGIN; {tables} PRAGMA user_version = {version}; COMMIT;")
+            connection.execute("PRAGMA journal_mode = WAL")
+            connection.executescript(f"BEGIN; {tables} PRAGMA user_version = {version}; COMMIT;")
     # What is forgotten or has expired must not linger in the file's free pages.
-    sql.execute("PRAGMA secure_delete = ON")
-    return sql
+    connection.execute("PRAGMA secure_delete = ON")
+    return connection

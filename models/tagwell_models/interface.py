@@ -1,4 +1,4 @@
-"""What the stages and commands ask of the models, wherever those run."""
+"""The interface through which stages and commands use the models, wherever those run."""
 
 from collections.abc import Sequence
 from typing import Protocol
@@ -45,11 +45,15 @@ class RecognisedText(str):
 
 
 class ModelClient(Protocol):
+    @property
+    def on_gpu(self) -> bool:
+        """Whether the models run on a GPU, which needs larger batches to be kept busy."""
+
     async def live(self, name: str) -> ModelRef:
-        """The live version of a task's model, or of an entity model."""
+        """Return the live version of a task's model, or of an entity model."""
 
     async def taxonomy(self, card: ModelRef) -> Taxonomy:
-        """The taxonomy that this version of a task's model answers in."""
+        """Return the taxonomy that this version of a task's model answers in."""
 
     async def infer(self, card: ModelRef, texts: Sequence[str]) -> list[Result]:
-        """One result for each text, from exactly this version."""
+        """Return one result for each text, from exactly this version."""

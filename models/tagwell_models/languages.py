@@ -1,4 +1,4 @@
-"""Tells which language a text is in, so that a model abstains on one that it can't read."""
+"""Language detection, which lets a model abstain on a text that it can't read."""
 
 import logging
 import re
@@ -15,46 +15,54 @@ ENGLISH = ("en",)
 ENGLISH_MODELS = re.compile(r"dslim/.*-NER|sentence-transformers/(all|multi-qa)-.*")
 MIN_BYTES = 60
 """In a few words, names and loan words mislead."""
-PIECE = 300
-MIN_CHANCE = 0.3
-SAMPLE = 500
+PIECE_LENGTH = 300
+MIN_PROBABILITY = 0.3
+MAX_SAMPLE_SIZE = 500
 MIN_SHARE = 0.03
-MISTAKEN = {"pcm": "en", "la": None, "zxx": None}
+MISDETECTED = {"pcm": "en", "la": None, "zxx": None}
 """English that is full of names, jargon or figures passes for Pidgin, Latin or no language."""
 
 
 def languages_of(model: str | None) -> list[str] | None:
-    """None unless the base model is known to read only some. A list, as a manifest stores it."""
+    """Return the languages that a base model is known to be limited to, or None."""
     return list(ENGLISH) if model and ENGLISH_MODELS.fullmatch(model) else None
 
 
 def languages_in(texts: Sequence[str]) -> set[str]:
-    """Short texts are also read several together."""
-    sample = texts[:: len(texts) // SAMPLE + 1]
-    found = Counter(filter(None, map(_language, [*sample, *map(" ".join, chunked(sample, 5))])))
-    return {language for language, count in found.items() if count >= MIN_SHARE * found.total()}
+    """Return the languages of a sample of the texts. Short ones are also read five together."""
+    sample = texts[:: len(texts) // MAX_SAMPLE_SIZE + 1]
+    joined = map(" ".join, chunked(sample, 5))
+    counts = Counter(filter(None, map(_detect_language, [*sample, *joined])))
+    return {language for language, count in counts.items() if count >= MIN_SHARE * counts.total()}
 
 
 def is_foreign(text: str, languages: Collection[str] | None) -> bool:
-    if languages is None or (language := _language(text)) in (None, *languages):
+    """Say whether a text is clearly in none of these languages. None allows any language."""
+    if languages is None:
         return False
-    _mention(language)
+    language = _detect_language(text)
+    if language is None or language in languages:
+        return False
+    _warn_once(language)
     return True
 
 
 @cache
-def _mention(language: str) -> None:
+def _warn_once(language: str) -> None:
     log.warning("A model skips text in the language %r. See Languages in docs/models.md.", language)
 
 
-def _language(text: str) -> str | None:
-    """From the start and the middle, since a page may open with a notice in another language."""
-    middle = max(PIECE, len(text) // 2)
-    pieces = f"{text[:PIECE]} {text[middle : middle + PIECE]}"
+def _detect_language(text: str) -> str | None:
+    """Detect a text's language, or return None if it is unclear.
+
+    The start and the middle are read, since a page may open with a notice in another language.
+    """
+    middle = max(PIECE_LENGTH, len(text) // 2)
+    pieces = f"{text[:PIECE_LENGTH]} {text[middle : middle + PIECE_LENGTH]}"
     if len(pieces.encode(errors="replace")) < MIN_BYTES:
         return None
-    language, chance = _identifier().classify(pieces)
-    return None if chance < MIN_CHANCE else MISTAKEN.get(language, str(language))
+    language, probability = _identifier().classify(pieces)
+    return None if probability < MIN_PROBABILITY else MISDETECTED.get(language, str(language))
 
 
 @cache

@@ -39,7 +39,7 @@ class ZeroShotConfig(msgspec.Struct, frozen=True, tag="day-one"):
 
 
 class Verdict(msgspec.Struct, frozen=True):
-    """What the gate made of a version."""
+    """Whether a version passed the gate, and why."""
 
     passed: bool
     reason: str

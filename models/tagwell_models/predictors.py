@@ -24,7 +24,7 @@ LOADERS = {
 
 class Predictor(Protocol):
     def predict(self, texts: Sequence[str]) -> list[Result]:
-        """One result for each text, whatever the other texts are."""
+        """Return one result for each text, whatever the other texts are."""
 
 
 class ModelFault(TagwellError):
@@ -32,7 +32,9 @@ class ModelFault(TagwellError):
 
 
 def load_predictor(registry: Registry, manifest: Manifest, settings: ModelSettings) -> Predictor:
-    model, folder = manifest.card.model, registry.folder(manifest)
+    """Verify a version's files and open it. Any failure is raised as a `ModelFault`."""
+    model = manifest.card.model
+    folder = registry.folder(manifest)
     if manifest.kind not in LOADERS:
         raise ModelFault(f"{model} is of the unknown kind {manifest.kind!r}. Upgrade Tagwell.")
     try:
@@ -48,7 +50,10 @@ def load_predictor(registry: Registry, manifest: Manifest, settings: ModelSettin
 
 
 def predict_safely(predictor: Predictor, texts: Sequence[str]) -> list[Result]:
-    """A text that fails twice by itself, while the model still answers another, is a Failure."""
+    """Predict a batch, so that one bad text does not fail the others.
+
+    A text that fails twice by itself, while the model still answers another, gets a `Failure`.
+    """
     try:
         return _predict(predictor, texts) if texts else []
     except Exception:
@@ -70,6 +75,7 @@ def _predict_alone(predictor: Predictor, text: str) -> Result:
 
 
 def _probe(predictor: Predictor) -> None:
+    """Raise a `ModelFault` if the model fails on a harmless text too."""
     # The number keeps a cache from answering in place of the model.
     text = f"Maria Lopez of Acme signed order {secrets.randbelow(10**6)} for the plant in Berlin."
     try:

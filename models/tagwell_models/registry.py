@@ -39,7 +39,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     taxonomy: str
     calibrated: bool = False
     data_hash: str | None = None
-    """Of the training examples. None for a version that was built without any."""
+    """A digest of the training examples. None for a version that was built without any."""
     scores: dict[str, float] = {}
     thresholds: dict[str, float] = {}
     config: ModelConfig | None = None
@@ -64,6 +64,8 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Pointer(msgspec.Struct, frozen=True, kw_only=True):
+    """The content of `live.json`, which says which version of a model is live."""
+
     format: int = FORMAT
     epoch: int
     """Rises with every promotion and rollback."""
@@ -95,6 +97,7 @@ class Registry:
         return read_version_taxonomy(self.folder(manifest))
 
     def verify(self, manifest: Manifest) -> None:
+        """Raise an error if a file of the version is missing or fails its checksum."""
         for name, checksum in manifest.checksums.items():
             path = self.folder(manifest) / name
             if not path.is_file() or remembered_file_crc(path) != checksum:
@@ -113,7 +116,7 @@ class Registry:
 
     @contextmanager
     def draft(self) -> Iterator[Path]:
-        """An empty folder to fill and publish. If it is not published, it is removed."""
+        """Yield an empty folder to fill and publish. If it is not published, it is removed."""
         self.root.mkdir(parents=True, exist_ok=True)
         folder = Path(tempfile.mkdtemp(prefix=".draft-", dir=self.root))
         try:
@@ -125,8 +128,11 @@ class Registry:
         """Make the draft the model's next version, in one rename. It is not live yet."""
         if taxonomy is not None:
             (draft / TAXONOMY).write_bytes(msgspec.json.encode(taxonomy.labels))
-        files = (x for x in draft.rglob("*") if x.is_file() and x != draft / "manifest.json")
-        checksums = {x.relative_to(draft).as_posix(): remembered_file_crc(x) for x in sorted(files)}
+        checksums = {
+            path.relative_to(draft).as_posix(): remembered_file_crc(path)
+            for path in sorted(draft.rglob("*"))
+            if path.is_file() and path != draft / "manifest.json"
+        }
         with self._lock(manifest.name):
             version = max(self.versions(manifest.name), default=0) + 1
             now = datetime.now(UTC).replace(microsecond=0)
@@ -138,6 +144,7 @@ class Registry:
         return manifest
 
     def promote(self, name: str, version: int) -> None:
+        """Make a version live, and keep the one before it as the rollback target."""
         self.manifest(name, version)
         with self._lock(name):
             old = self.pointer(name)
@@ -156,15 +163,16 @@ class Registry:
         return self.manifest(name, new.history[-1])
 
     def remove(self, manifest: Manifest) -> bool:
-        """Unless it is live, or is what a rollback would make live."""
-        name, version = manifest.name, manifest.version
-        with self._lock(name), self.draft() as bin_:
+        """Delete a version. Returns False if it is live or is the rollback target."""
+        name = manifest.name
+        version = manifest.version
+        with self._lock(name), self.draft() as trash:
             old = self.pointer(name)
             if version in old.history[-2:]:
                 return False
             history = tuple(x for x in old.history if x != version)
             _write(self.root / name / "live.json", Pointer(epoch=old.epoch, history=history))
-            self.folder(manifest).rename(bin_ / "removed")
+            self.folder(manifest).rename(trash / "removed")
         return True
 
     def _lock(self, name: str) -> FileLock:
@@ -188,6 +196,7 @@ def read_version_taxonomy(folder: Path) -> Taxonomy:
 
 @contextmanager
 def _reading(path: Path) -> Iterator[dict[str, Any]]:
+    """Yield a JSON file's content, and report a decoding error in the block as damage."""
     try:
         stored = msgspec.json.decode(path.read_bytes(), type=dict[str, Any])
         check_format(stored.get("format"), FORMAT, str(path))

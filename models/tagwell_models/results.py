@@ -35,7 +35,7 @@ class Prediction(msgspec.Struct, frozen=True, tag="prediction", omit_defaults=Tr
     tag: Tag
     candidates: tuple[Candidate, ...]
     sketch: bytes | None = None
-    """Of the text's embedding, if the model made one."""
+    """A compact sketch of the text's embedding, if the model made one."""
 
 
 class FoundEntity(msgspec.Struct, frozen=True):

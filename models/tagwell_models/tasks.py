@@ -29,10 +29,10 @@ class Task(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_default
         return PLACEHOLDER.findall(self.template)
 
     def render(self, record: Mapping[str, object]) -> str | None:
-        """The model's input, or None if the record has none of the fields to tag.
+        """Return the model's input, or None if the record has none of the fields to tag.
 
-        Each field is put on one line, so the only line breaks are the template's own. They
-        separate the fields for models that have a separator token.
+        Each field is put on one line, so the only line breaks are the template's own. They separate
+        the fields for models that have a separator token.
         """
         if all(record.get(field) is None for field in self.fields if field not in CONTEXT_FIELDS):
             return None

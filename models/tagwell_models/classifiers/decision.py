@@ -1,4 +1,4 @@
-"""From a probability for each label to a task's answer: accept, fall back to a parent, abstain."""
+"""Turns label probabilities into a task's answer: accept, fall back to a parent, or abstain."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -10,21 +10,21 @@ from tagwell_models.interface import ModelRef
 from tagwell_models.results import Candidate, Decision, Prediction, ScoredLabel, Tag
 from tagwell_models.taxonomy.tree import Taxonomy
 
-CANDIDATES = 10
+MAX_CANDIDATES = 10
 Scores = NDArray[np.floating[Any]]
 
 
 class Decider:
-    """Probabilities come in the order of `ids`, the taxonomy's labels in use.
+    """Applies a task's thresholds to probabilities, which come in the order of `ids`.
 
-    With single labels each is the chance of that very label, not of one below it, and they add up
-    to at most 1. With multiple labels each stands by itself.
+    With single labels each is the probability of that very label, not of one below it, and they add
+    up to at most 1. With multiple labels they are independent.
     """
 
     def __init__(
         self,
         taxonomy: Taxonomy,
-        card: ModelRef,
+        model_ref: ModelRef,
         *,
         accept: float,
         parent: float,
@@ -33,18 +33,18 @@ class Decider:
         self.ids = [label.id for label in taxonomy]
         self._labels = list(taxonomy)
         self._index = {label_id: i for i, label_id in enumerate(self.ids)}
-        self._above = [[self._index[a.id] for a in taxonomy.ancestors(i)] for i in self.ids]
+        self._ancestors = [[self._index[a.id] for a in taxonomy.ancestors(i)] for i in self.ids]
         self._subtrees = [[i] for i in range(len(self.ids))]
-        for i, ancestors in enumerate(self._above):
+        for i, ancestors in enumerate(self._ancestors):
             for ancestor in ancestors:
                 self._subtrees[ancestor].append(i)
-        self._card = card
-        self._accept = accept
-        self._parent = parent
+        self._model_ref = model_ref
+        self._accept_threshold = accept
+        self._parent_threshold = parent
         self._multi_label = multi_label
 
     def spread(self, probabilities: Mapping[str, float]) -> Scores:
-        """The array for a few labels' probabilities."""
+        """Return the array of all labels' probabilities, with zero for those not given."""
         scores = np.zeros(len(self.ids))
         for label_id, probability in probabilities.items():
             scores[self._index[label_id]] = probability
@@ -52,45 +52,53 @@ class Decider:
 
     def decide(self, probabilities: Scores) -> Prediction:
         order = np.argsort(-probabilities, kind="stable").tolist()
-        choose = self._several if self._multi_label else self._one
+        choose = self._choose_multi_label if self._multi_label else self._choose_single_label
         decision, chosen = choose(probabilities, order)
         return self._prediction(decision, chosen, probabilities, order)
 
     def known(self, label_ids: Iterable[str]) -> Prediction:
-        """The answer for a value whose labels are not in doubt."""
+        """Return the answer for a value whose labels are not in doubt."""
         return self.decide(self.spread(dict.fromkeys(label_ids, 1.0)))
 
     def abstain(self) -> Prediction:
-        """The answer for junk, of which no label is likely."""
+        """Return an answer with no labels and no candidates, as junk gets."""
         return self._prediction("abstained", {}, np.zeros(0), [])
 
-    def _one(self, scores: Scores, order: list[int]) -> tuple[Decision, dict[int, float]]:
+    def _choose_single_label(
+        self, scores: Scores, order: list[int]
+    ) -> tuple[Decision, dict[int, float]]:
+        """Choose the likeliest label, or else the nearest subtree that is likely enough."""
         best = order[0]
-        if scores[best] > 0 and scores[best] >= self._accept:
+        if scores[best] > 0 and scores[best] >= self._accept_threshold:
             return "accepted", {best: scores[best]}
-        for node in (best, *self._above[best]):
+        for node in (best, *self._ancestors[best]):
             subtree = self._subtrees[node]
-            if len(subtree) > 1 and (mass := scores[subtree].sum()) > 0 and mass >= self._parent:
+            mass = scores[subtree].sum() if len(subtree) > 1 else 0
+            if mass > 0 and mass >= self._parent_threshold:
                 return "parent", {node: mass}
         return "abstained", {}
 
-    def _several(self, scores: Scores, order: list[int]) -> tuple[Decision, dict[int, float]]:
-        sure = {i: scores[i] for i in order if scores[i] > 0 and scores[i] >= self._accept}
-        return ("accepted" if sure else "abstained"), sure
+    def _choose_multi_label(
+        self, scores: Scores, order: list[int]
+    ) -> tuple[Decision, dict[int, float]]:
+        accepted = {
+            i: scores[i] for i in order if scores[i] > 0 and scores[i] >= self._accept_threshold
+        }
+        return ("accepted" if accepted else "abstained"), accepted
 
     def _prediction(
         self, decision: Decision, chosen: dict[int, float], scores: Scores, order: list[int]
     ) -> Prediction:
-        card = self._card
+        ref = self._model_ref
         labels = (
-            ScoredLabel(self.ids[i], self._labels[i].name, _short(p)) for i, p in chosen.items()
+            ScoredLabel(self.ids[i], self._labels[i].name, _rounded(p)) for i, p in chosen.items()
         )
-        likeliest = (i for i in order[:CANDIDATES] if scores[i] > 0)
+        likeliest = (i for i in order[:MAX_CANDIDATES] if scores[i] > 0)
         return Prediction(
-            Tag(decision, card.calibrated, card.model, card.taxonomy, tuple(labels)),
-            tuple(Candidate(self.ids[i], _short(scores[i])) for i in likeliest),
+            Tag(decision, ref.calibrated, ref.model, ref.taxonomy, tuple(labels)),
+            tuple(Candidate(self.ids[i], _rounded(scores[i])) for i in likeliest),
         )
 
 
-def _short(probability: float) -> float:
+def _rounded(probability: float) -> float:
     return min(1.0, round(float(probability), 4))

@@ -1,4 +1,4 @@
-"""Values whose label is known, looked up before any model runs."""
+"""Exact matching: values whose label is known are looked up before any model runs."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -6,10 +6,12 @@ from collections.abc import Iterable
 from tagwell_core.text import words
 from tagwell_models.taxonomy.tree import Taxonomy
 
-LONGEST_VALUE = 1000
+MAX_VALUE_LENGTH = 1000
 
 
 class KnownValues:
+    """Looks up labels by the loose normal form of their spellings."""
+
     def __init__(self, *ranks: Iterable[tuple[str, str]]) -> None:
         """Each rank has pairs of a text and a label id. An earlier rank overrules a later one."""
         self.spellings: dict[tuple[str, ...], set[str]] = {}
@@ -22,14 +24,20 @@ class KnownValues:
 
     @classmethod
     def of(cls, taxonomy: Taxonomy) -> "KnownValues":
-        """Names, then aliases. Those of a merged label lead to its successor."""
+        """Index names, then aliases. Those of a merged label lead to its successor."""
         labels = [(label, taxonomy[label.id].id) for label in taxonomy.resolving]
         return cls(
             [(label.name, label.id) for label in taxonomy],
             [(alias, label.id) for label in taxonomy for alias in label.aliases],
-            [(text, now) for label, now in labels for text in (label.name, *label.aliases)],
+            [
+                (text, current_id)
+                for label, current_id in labels
+                for text in (label.name, *label.aliases)
+            ],
         )
 
     def find(self, text: str) -> list[str]:
-        """The labels that are spelled like this. More than one means that it is ambiguous."""
-        return sorted(self.spellings.get(words(text), ())) if len(text) <= LONGEST_VALUE else []
+        """Return the labels that are spelled like this. More than one means it is ambiguous."""
+        if len(text) > MAX_VALUE_LENGTH:
+            return []
+        return sorted(self.spellings.get(words(text), ()))

@@ -1,4 +1,4 @@
-"""Text that says nothing: form filler, keyboard mash, and walls shown in place of a page."""
+"""Detects junk: form filler, keyboard mashing, and cookie walls or error pages."""
 
 import re
 
@@ -39,12 +39,12 @@ WALL = re.compile(
 )
 """A wall speaks to its reader in set phrases. An article about cookies or privacy does not."""
 SENTENCE = re.compile(r"[^.!?\n]+")
-LONGEST_WALL = 4000
+MAX_WALL_LENGTH = 4000
 
 
 def is_junk(text: str) -> bool:
-    """Each line is a field, and one field that says something is enough."""
-    if len(text) > LONGEST_WALL:
+    """Say whether a text says nothing. Each line is a field, and one real field is enough."""
+    if len(text) > MAX_WALL_LENGTH:
         return not any(map(str.isalpha, text))
     return all(map(_is_filler, text.splitlines())) or _is_wall(text)
 
@@ -61,17 +61,27 @@ def _is_filler(line: str) -> bool:
 
 
 def _is_mash(word: str) -> bool:
+    """Say whether a word looks like keys hit at random."""
     runs = [i for i in range(len(word) - 3) if word[i : i + 4] in KEY_RUNS]
     covered = {i + step for i in runs for step in range(4)}
     return len(covered) > 0.6 * len(word) or MASH.fullmatch(word) is not None
 
 
 def _is_wall(text: str) -> bool:
+    """Say whether most of a text is a cookie notice, a paywall or an error message."""
     sentences = SENTENCE.findall(text)
-    walled = sum(len(sentence) for sentence in sentences if WALL.search(sentence))
-    if walled <= 0.5 * len(text):
+    # Counting down stops the search half-way through an ordinary page.
+    wall_length = sum(map(len, sentences))
+    for sentence in sentences:
+        if wall_length <= 0.5 * len(text):
+            break
+        if not WALL.search(sentence):
+            wall_length -= len(sentence)
+    if wall_length <= 0.5 * len(text):
         return False
     # One set phrase in a sentence of someone's own ("I get access denied") is no wall.
     phrases = WALL.findall(text)
-    telling = re.search(r"(?:use|store)s? .*cookies|enable|javascript", phrases[0], re.IGNORECASE)
-    return len(phrases) > 1 or bool(telling) or len(phrases[0]) > 0.5 * len(text)
+    clear_sign = re.search(
+        r"(?:use|store)s? .*cookies|enable|javascript", phrases[0], re.IGNORECASE
+    )
+    return len(phrases) > 1 or bool(clear_sign) or len(phrases[0]) > 0.5 * len(text)

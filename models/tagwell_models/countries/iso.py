@@ -14,6 +14,7 @@ from tagwell_models.taxonomy.tree import Label, Taxonomy
 
 @cache
 def places() -> dict[str, Any]:
+    """Return the sections of places.yaml."""
     text = Path(__file__).with_name("places.yaml").read_text(encoding="utf-8")
     # The base loader makes text of everything, so NO stays Norway.
     sections: dict[str, Any] = yaml.load(text, yaml.BaseLoader)
@@ -21,12 +22,12 @@ def places() -> dict[str, Any]:
 
 
 def listed(names: str) -> list[str]:
-    """The items of a value in places.yaml."""
+    """Split a value of places.yaml into its items."""
     return [name.strip() for name in names.split("|") if name]
 
 
 def country_taxonomy() -> Taxonomy:
-    """The countries of ISO 3166-1 under their everyday names, with alpha-2 codes as ids."""
+    """Return the countries of ISO 3166-1 under their everyday names, with alpha-2 ids."""
     labels = (
         Label(
             id=country.alpha_2,
@@ -40,15 +41,16 @@ def country_taxonomy() -> Taxonomy:
 
 
 def country_names() -> Iterator[tuple[str, str]]:
-    """Each short, common and official English name in ISO 3166-1, with its country."""
+    """Yield each short, common and official English name in ISO 3166-1, with its country."""
     for country in pycountry.countries:
         for field in ("name", "common_name", "official_name"):
-            if name := getattr(country, field, None):
+            name = getattr(country, field, None)
+            if name:
                 yield name, country.alpha_2
 
 
 def former_names() -> Iterator[tuple[str, str]]:
-    """The countries of ISO 3166-3 that went on as one country, with that country."""
+    """Yield the countries of ISO 3166-3 that went on as one country, with that country."""
     for former in pycountry.historic_countries:
         successor = former.alpha_4[2:]
         if pycountry.countries.get(alpha_2=successor):
@@ -56,7 +58,7 @@ def former_names() -> Iterator[tuple[str, str]]:
 
 
 def subdivisions() -> Iterator[tuple[str, str, str]]:
-    """The name, the country and the code within it of each subdivision in ISO 3166-2."""
+    """Yield the name, the country and the local code of each subdivision in ISO 3166-2."""
     for subdivision in pycountry.subdivisions:
         country, _, code = subdivision.code.partition("-")
         yield subdivision.name, country, code
@@ -65,7 +67,7 @@ def subdivisions() -> Iterator[tuple[str, str, str]]:
 def translators(
     domain: str, languages: Iterable[str] | None = None
 ) -> Iterator[Callable[[str], str]]:
-    """From ISO's names into each of these languages, or into all that pycountry has."""
+    """Yield a translator of ISO's names for each language, or for all that pycountry has."""
     for language in languages or sorted(p.name for p in Path(pycountry.LOCALES_DIR).iterdir()):
         file = Path(pycountry.LOCALES_DIR, language, "LC_MESSAGES", f"{domain}.mo")
         # gettext.translation would keep every catalogue in memory for good.

@@ -9,14 +9,12 @@ from filelock import FileLock
 from tagwell_core.errors import TagwellError
 from tagwell_core.hashing import digest
 from tagwell_models.entities.catalog import CatalogEntry, catalog_version
-from tagwell_models.entities.index import write_index
+from tagwell_models.entities.catalog_index import write_index
 from tagwell_models.entities.student import GRAPH
 from tagwell_models.export.base_models import export_base, link_files, read_spec, source_key
 from tagwell_models.interface import COMPANY_NAMES, ENTITIES
 from tagwell_models.languages import languages_of
-from tagwell_models.model_config import (
-    EntityConfig,
-)
+from tagwell_models.model_config import EntityConfig
 from tagwell_models.registry import Manifest, Registry
 from tagwell_models.settings import ModelSettings
 
@@ -41,7 +39,7 @@ class DistilledStudent(NamedTuple):
 def ensure_entity_model(
     registry: Registry, name: str, catalog: list[CatalogEntry], settings: ModelSettings
 ) -> Manifest:
-    """The live version, after publishing one if the catalogue or the settings have changed."""
+    """Return the live version, publishing a new one if the catalogue or the settings changed."""
     if name not in (ENTITIES, COMPANY_NAMES):
         raise TagwellError(f"{name!r} is no entity model. Choose {ENTITIES} or {COMPANY_NAMES}.")
     before = registry.live(name)
@@ -54,7 +52,7 @@ def ensure_entity_model(
 
 
 def live_student(registry: Registry, settings: ModelSettings) -> DistilledStudent | None:
-    """None also if it had another teacher than the settings now name."""
+    """Return the live student, or None if there is none whose teacher is `models.ner`."""
     live = registry.live(ENTITIES)
     if live and isinstance(live.config, EntityConfig) and live.config.teacher == settings.ner:
         return DistilledStudent(registry.folder(live) / STUDENT, live.config, live.scores)
@@ -68,9 +66,9 @@ def publish_entity_model(
     settings: ModelSettings,
     student: DistilledStudent | None,
 ) -> Manifest:
-    """Unless the registry has that very version. It is not made live."""
+    """Publish a version without making it live, or return the same one from the registry."""
     version = catalog_version(catalog)
-    compares = name == ENTITIES and sum(bool(entry.description) for entry in catalog) > 1
+    needs_encoder = name == ENTITIES and sum(bool(entry.description) for entry in catalog) > 1
     # Spans from two versions with the same recogniser differ only in their links.
     recognizer = digest(REVISION, _ner_key(settings.ner), settings.max_tokens)
     config = msgspec.structs.replace(
@@ -80,18 +78,20 @@ def publish_entity_model(
         languages=languages_of(settings.ner),
     )
     if student:
-        graph = config.student or digest((student.folder / GRAPH).read_bytes())
-        config = msgspec.structs.replace(config, student=graph, teacher=settings.ner)
-    encoder = source_key(settings.encoder) if compares else ""
+        graph_digest = config.student or digest((student.folder / GRAPH).read_bytes())
+        config = msgspec.structs.replace(config, student=graph_digest, teacher=settings.ner)
+    encoder = source_key(settings.encoder) if needs_encoder else ""
     identity = digest(name, version, recognizer, encoder, config.student or "")
-    if (live := registry.live(name)) and live.identity == identity:
+    live = registry.live(name)
+    if live and live.identity == identity:
         return live
 
     registry.root.mkdir(parents=True, exist_ok=True)
     with FileLock(registry.root / f".{name}.build.lock"):
-        stored = (registry.manifest(name, n) for n in reversed(registry.versions(name)))
-        if manifest := next((m for m in stored if m.identity == identity), None):
-            return manifest
+        for number in reversed(registry.versions(name)):
+            manifest = registry.manifest(name, number)
+            if manifest.identity == identity:
+                return manifest
         with registry.draft() as draft:
             write_index(draft, catalog)
             if student:
@@ -100,7 +100,7 @@ def publish_entity_model(
                 link_files(student.folder, draft / STUDENT)
             else:
                 _add_recognizer(draft, name, settings.ner)
-            if compares:
+            if needs_encoder:
                 link_files(export_base(settings.encoder, "encoder"), draft / ENCODER)
             new = Manifest(
                 name=name,
@@ -110,7 +110,7 @@ def publish_entity_model(
                 scores=student.scores if student else {},
                 config=config,
             )
-            return registry.publish(draft, new, None)
+            return registry.publish(draft, new, taxonomy=None)
 
 
 def _ner_key(ner: str) -> str:
@@ -123,6 +123,7 @@ def _ner_key(ner: str) -> str:
 
 
 def _add_recognizer(draft: Path, name: str, ner: str) -> None:
+    """Copy the files of the NER model into a draft."""
     if not ner.startswith(SPACY_PREFIX):
         from tagwell_models.entities.recognition import label_types
 

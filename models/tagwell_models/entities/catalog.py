@@ -35,17 +35,17 @@ class CatalogEntry(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
             )
 
 
-class _Stored(msgspec.Struct):
+class _StoredCatalog(msgspec.Struct):
     format: int
     entries: msgspec.Raw = msgspec.Raw(b"null")
 
 
 def read_catalog(path: Path) -> list[CatalogEntry]:
-    """The entries that `write_catalog` stored, or none if there is no such file."""
+    """Return the entries that `write_catalog` stored, or none if there is no such file."""
     if not path.exists():
         return []
     try:
-        stored = msgspec.json.decode(path.read_bytes(), type=_Stored)
+        stored = msgspec.json.decode(path.read_bytes(), type=_StoredCatalog)
         check_format(stored.format, FORMAT, str(path))
         return msgspec.json.decode(stored.entries, type=list[CatalogEntry])
     except msgspec.DecodeError as error:
@@ -58,7 +58,9 @@ def read_catalog(path: Path) -> list[CatalogEntry]:
 def write_catalog(path: Path, entries: Iterable[CatalogEntry]) -> None:
     """Replace the file in one rename, so that a reader sees the old catalogue or the new one."""
     entries = list(entries)
-    if repeated := [i for i, n in Counter(entry.id for entry in entries).items() if n > 1]:
+    counts = Counter(entry.id for entry in entries)
+    repeated = [entry_id for entry_id, count in counts.items() if count > 1]
+    if repeated:
         raise TagwellError(
             f"The catalogue has {len(repeated)} ids more than once: {', '.join(repeated[:10])}. "
             "Give each entity one row, with its other names as aliases."
@@ -68,5 +70,5 @@ def write_catalog(path: Path, entries: Iterable[CatalogEntry]) -> None:
 
 
 def catalog_version(entries: Sequence[CatalogEntry]) -> str:
-    """The order of the entries makes no difference to it, nor to any link."""
+    """Return a digest of the entries. Their order changes neither it nor any link."""
     return digest(msgspec.json.encode(sorted(entries, key=lambda entry: entry.id)))[:12]

@@ -1,16 +1,21 @@
 """Links the name of a company, as it was typed into a form."""
 
 from tagwell_models.classifiers.junk import is_junk
-from tagwell_models.entities import names
-from tagwell_models.entities.candidates import candidates, prior
-from tagwell_models.entities.casing import Lexicon
-from tagwell_models.entities.index import CatalogIndex, Source, Spelling
-from tagwell_models.entities.linking import LEAD, unlinked_id_of
-from tagwell_models.entities.mentions import NameMention
+from tagwell_models.entities.candidates import find_candidates, prior
+from tagwell_models.entities.catalog_index import CatalogIndex, Spelling, SpellingSource
+from tagwell_models.entities.coreference import NameMention
+from tagwell_models.entities.linking import MIN_MARGIN, unlinked_id_of
+from tagwell_models.entities.name_normalization import (
+    MAX_NAME_LENGTH,
+    has_legal_form,
+    name_words,
+    word_set,
+)
 from tagwell_models.entities.passage import Span
+from tagwell_models.entities.truecasing import Lexicon
 from tagwell_models.results import FoundEntity
 
-NO_COMPANY = names.word_set("""
+NO_COMPANY = word_set("""
     na none no nil null nocompany noemployer notapplicable unknown test testcompany company
     mycompany companyname self myself me selfemployed selfemployment freelance freelancer
     freelancing independent independentconsultant independentcontractor consultant contractor
@@ -21,49 +26,51 @@ NO_COMPANY = names.word_set("""
     selbststandig selbstandig freiberufler privat autonomo autonoma estudiante particular
     etudiant etudiante independant particulier zzp
 """)
-INSTITUTIONS = names.word_set("university college school institute hospital museum airport bank")
+INSTITUTIONS = word_set("university college school institute hospital museum airport bank")
 """A catalogue may rightly type these as a place too. It types cities as organisations too."""
 MAX_WORDS = 20
 
 
 def link_company(text: str, index: CatalogIndex, lexicon: Lexicon) -> FoundEntity | None:
-    """None if the text names no company."""
+    """Return the company that a form's field names, or None if it names none."""
     written = text.strip()
-    if len(written) > names.LONGEST_NAME:
+    if len(written) > MAX_NAME_LENGTH:
         return None
     start = text.index(written)
-    mention = NameMention.of(text, Span(start, start + len(written), "ORG", 1.0))
+    mention = NameMention.of(text, Span(start, start + len(written), "ORG", confidence=1.0))
     if not mention.key or len(mention.words) > MAX_WORDS or _is_no_company(mention):
         return None
     spans = ((mention.span.start, mention.span.end),)
-    options = [s for s in candidates(mention, index, lexicon) if _is_company(s)]
+    options = list(filter(_is_company, find_candidates(mention, index, lexicon)))
     options.sort(key=lambda spelling: -prior(spelling, mention))
     scores = [prior(spelling, mention) for spelling in options[:2]]
-    if len(scores) == 1 or (scores and scores[0] - scores[1] >= LEAD):
-        return FoundEntity(options[0].entry.id, options[0].entry.name, "ORG", True, spans)
+    if len(scores) == 1 or (scores and scores[0] - scores[1] >= MIN_MARGIN):
+        entry = options[0].entry
+        return FoundEntity(entry.id, entry.name, "ORG", linked=True, spans=spans)
     if is_junk(written) or not any(map(str.isalpha, written)):
         return None
-    return FoundEntity(unlinked_id_of(mention), " ".join(written.split()), "ORG", False, spans)
+    name = " ".join(written.split())
+    return FoundEntity(unlinked_id_of(mention), name, "ORG", linked=False, spans=spans)
 
 
 def company_id(name: str) -> str:
-    """The id that a company of this name has when the catalogue lacks it."""
-    name = name[: names.LONGEST_NAME]
-    return unlinked_id_of(NameMention.of(name, Span(0, len(name), "ORG", 1.0)))
+    """Return the id that a company of this name has when the catalogue lacks it."""
+    name = name[:MAX_NAME_LENGTH]
+    return unlinked_id_of(NameMention.of(name, Span(0, len(name), "ORG", confidence=1.0)))
 
 
 def _is_no_company(mention: NameMention) -> bool:
-    """Each part of "Freelance / student" says so too. "Self Inc." is a company."""
-    parts = ["".join(names.words_of(part)) for part in mention.written.split("/")]
+    """Say whether the text is an answer such as "Freelance / student". "Self Inc." is a company."""
+    parts = ["".join(name_words(part)) for part in mention.written.split("/")]
     return "".join(mention.words) in NO_COMPANY or all(part in NO_COMPANY for part in parts)
 
 
 def _is_company(spelling: Spelling) -> bool:
     # A form has no context to confirm what these only suggest.
-    if spelling.source >= Source.UNQUALIFIED:
+    if spelling.source >= SpellingSource.UNQUALIFIED:
         return False
     if not spelling.types or spelling.types[0] == "ORG":
         return True
-    words = names.words_of(spelling.entry.name)
-    is_institution = names.has_legal_form(words) or not INSTITUTIONS.isdisjoint(words)
+    words = name_words(spelling.entry.name)
+    is_institution = has_legal_form(words) or not INSTITUTIONS.isdisjoint(words)
     return "ORG" in spelling.types and is_institution

@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from tagwell_models.entities.names import word_set, words_of
+from tagwell_models.entities.name_normalization import name_words, word_set
 from tagwell_models.results import EntityType
 
 # In order of precedence: a city with a council is typed as both, and is a place first.
@@ -31,8 +31,8 @@ _TYPE_OF = {word: kind for kind, words in TYPE_WORDS.items() for word in words}
 
 
 def type_of(label: str) -> EntityType | None:
-    """By the last word that is known, so that a "software company" is a company."""
-    return next((_TYPE_OF[word] for word in reversed(words_of(label)) if word in _TYPE_OF), None)
+    """Return the type of the label's last known word, so that a "software company" is a company."""
+    return next((_TYPE_OF[word] for word in reversed(name_words(label)) if word in _TYPE_OF), None)
 
 
 def is_language(labels: tuple[str, ...]) -> bool:
@@ -41,6 +41,6 @@ def is_language(labels: tuple[str, ...]) -> bool:
 
 @lru_cache(maxsize=4096)
 def types_of(labels: tuple[str, ...]) -> tuple[EntityType, ...]:
-    """Empty if no label is known. Such an entry may be of any type."""
+    """Return the types of these labels. An entry with no known label may be of any type."""
     found = {type_of(label) for label in labels}
     return tuple(kind for kind in TYPE_WORDS if kind in found)

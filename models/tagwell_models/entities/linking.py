@@ -2,24 +2,30 @@
 
 from collections.abc import Sequence
 
-from tagwell_models.entities import names, places
-from tagwell_models.entities.candidates import candidates, is_other_type, prior
-from tagwell_models.entities.casing import Lexicon
-from tagwell_models.entities.context import MentionContext, Similarity
+from tagwell_models.entities import place_names
+from tagwell_models.entities.candidates import find_candidates, is_other_type, prior
+from tagwell_models.entities.catalog_index import CatalogIndex, Spelling, SpellingSource
+from tagwell_models.entities.catalog_matcher import CatalogMatcher
+from tagwell_models.entities.coreference import FullNames, NameMention
+from tagwell_models.entities.disambiguation import MentionContext, Similarity
 from tagwell_models.entities.entity_types import is_language
-from tagwell_models.entities.index import CatalogIndex, Source, Spelling
-from tagwell_models.entities.matching import CatalogMatcher
-from tagwell_models.entities.mentions import FullNames, NameMention
+from tagwell_models.entities.name_normalization import (
+    has_legal_form,
+    is_acronym,
+    name_key,
+    unlinked_id,
+)
 from tagwell_models.entities.passage import Passage, Span
+from tagwell_models.entities.truecasing import Lexicon
 from tagwell_models.results import EntityType, FoundEntity
 
 # What each piece of evidence adds to an entry's `prior`.
-NAMED_ELSEWHERE = 2.5
-QUALIFIED = 5.0
-A_SHARED_WORD = 0.6
+NAMED_ELSEWHERE_WEIGHT = 2.5
+QUALIFIER_WEIGHT = 5.0
+SHARED_WORD_WEIGHT = 0.6
 MAX_SHARED_WORDS = 4
-MEANING = 8.0
-LEAD = 0.24
+SIMILARITY_WEIGHT = 8.0
+MIN_MARGIN = 0.24
 """How far the best entry must be ahead. A name's lead over an alias is just enough."""
 
 
@@ -33,7 +39,7 @@ class Linker:
         self._matcher = CatalogMatcher(index, lexicon)
 
     def link(self, passage: Passage, recognised: Sequence[Span]) -> tuple[FoundEntity, ...]:
-        """One entity for each id, in the order of first mention.
+        """Return one entity for each id, in the order of first mention.
 
         1. Add the catalogue's names that recognition missed.
         2. Find each mention's candidates, and the fuller name in the text that it stands for.
@@ -41,51 +47,70 @@ class Linker:
         4. Give each short mention the entity of its full name.
         """
         spans = self._matcher.complete(passage, recognised)
-        mentions = [m for span in spans if (m := NameMention.of(passage.text, span)).key]
-        context = MentionContext(passage, mentions, self._similarity)
-
-        options = {m: self._options(m, passage, context) for m in mentions}
+        mentions = [NameMention.of(passage.text, span) for span in spans]
+        mentions = [mention for mention in mentions if mention.key]
         full_names = FullNames(mentions, self._lexicon)
-        fuller = {m: full for m in mentions if (full := _fuller(m, options[m], full_names))}
+        if not self._index:
+            return _group_mentions(mentions, _coreferences(mentions, {}, full_names), links={})
 
-        whole = [m for m in mentions if m not in fuller]
-        links = {m: options[m][0] for m in whole if len(options[m]) == 1}
-        named: dict[str, set[str]] = {}
+        context = MentionContext(passage, mentions, self._similarity)
+        options = {
+            mention: self._plausible_candidates(mention, passage, context) for mention in mentions
+        }
+        full_name_of = _coreferences(mentions, options, full_names)
+
+        full_mentions = [mention for mention in mentions if mention not in full_name_of]
+        links = {
+            mention: options[mention][0] for mention in full_mentions if len(options[mention]) == 1
+        }
+        keys_by_entry: dict[str, set[str]] = {}
         for mention, link in links.items():
-            named.setdefault(link.entry.id, set()).add(mention.key)
-        for mention in whole:
-            if len(options[mention]) > 1 and (
-                b := _best(mention, options[mention], named, context)
-            ):
-                links[mention] = b
-        _spread(whole, links, context)
+            keys_by_entry.setdefault(link.entry.id, set()).add(mention.key)
+        for mention in full_mentions:
+            if len(options[mention]) > 1:
+                best = _disambiguate(mention, options[mention], keys_by_entry, context)
+                if best:
+                    links[mention] = best
+        _propagate_links(full_mentions, links, context)
 
-        for short, full in fuller.items():
+        for short, full in full_name_of.items():
             if full not in links and _is_only_initials(short, options[short]):
                 links[full] = options[short][0]
-        return _entities(mentions, fuller, links)
+        return _group_mentions(mentions, full_name_of, links)
 
     def _candidates(self, mention: NameMention, context: MentionContext) -> list[Spelling]:
-        found = candidates(mention, self._index, self._lexicon, context.names)
-        if not places.is_adjective(mention.key) or mention.span.type in ("PER", "ORG"):
+        """Return the mention's candidates, with a country in place of its adjective."""
+        found = find_candidates(mention, self._index, self._lexicon, context.names)
+        if not place_names.is_adjective(mention.key) or mention.span.type in ("PER", "ORG"):
             return found
         # A "French bank" is of France, even if the catalogue has the language called French.
         if context.suggests_language(mention):
             return [spelling for spelling in found if "LOC" not in spelling.types]
-        named = (s for key in places.other_keys(mention.key) for s in self._index.find(key))
-        countries = {s.entry.id: s for s in named if s.source == Source.NAME}
-        return list(countries.values()) or [s for s in found if not is_language(s.entry.types)]
+        countries = {
+            spelling.entry.id: spelling
+            for key in place_names.other_keys(mention.key)
+            for spelling in self._index.find(key)
+            if spelling.source == SpellingSource.NAME
+        }
+        if countries:
+            return list(countries.values())
+        return [spelling for spelling in found if not is_language(spelling.entry.types)]
 
-    def _options(
+    def _plausible_candidates(
         self, mention: NameMention, passage: Passage, context: MentionContext
     ) -> list[Spelling]:
+        """Return the candidates that the context does not rule out."""
+        candidates = self._candidates(mention, context)
+        if not candidates:
+            return []
         first = passage.covering(mention.span.start, mention.span.end).start
-        is_word = first not in passage.telling and all(map(self._lexicon.is_common, mention.core))
+        is_word = first not in passage.case_informative and all(
+            map(self._lexicon.is_common, mention.base)
+        )
         # The model has little to go on for a word that it never saw, and often says PER or LOC.
-        is_guess = self._lexicon.is_rare(mention.key)
-        is_guess = is_guess and not context.suggests_person(mention)
+        is_guess = self._lexicon.is_rare(mention.key) and not context.suggests_person(mention)
         options = []
-        for spelling in self._candidates(mention, context):
+        for spelling in candidates:
             # The catalogue's "police" is no name, even with the capital that opens a sentence.
             if is_word and spelling.written.islower():
                 continue
@@ -98,85 +123,105 @@ class Linker:
 
 
 def _support_needed(spelling: Spelling, mention: NameMention, type_is_guess: bool) -> float:
-    """How many of its words the text must share, for an entry that would be a guess without."""
-    if is_other_type(spelling, mention) and not (type_is_guess and spelling.source == Source.NAME):
+    """Return how many of an entry's words the text must share before it is a candidate."""
+    if is_other_type(spelling, mention) and not (
+        type_is_guess and spelling.source == SpellingSource.NAME
+    ):
         return 2.0
-    if spelling.source == Source.INITIALS:
+    if spelling.source == SpellingSource.INITIALS:
         return 1.0 if len(mention.key) == 3 else 0.5
-    return 0.5 if spelling.source == Source.UNQUALIFIED else 0.0
+    return 0.5 if spelling.source == SpellingSource.UNQUALIFIED else 0.0
 
 
-def _fuller(
+def _coreferences(
+    mentions: list[NameMention],
+    options: dict[NameMention, list[Spelling]],
+    full_names: FullNames,
+) -> dict[NameMention, NameMention]:
+    """Map each short mention to the fuller name in the text that it stands for."""
+    found = {}
+    for mention in mentions:
+        full = _full_name_of(mention, options.get(mention, []), full_names)
+        if full:
+            found[mention] = full
+    return found
+
+
+def _full_name_of(
     short: NameMention, options: list[Spelling], full_names: FullNames
 ) -> NameMention | None:
     kind = short.span.type
-    if names.has_legal_form(short.words) and kind != "PER":
+    if has_legal_form(short.words) and kind != "PER":
         return None
-    if spelled_out := full_names.spelled_out(short):
+    spelled_out = full_names.spelled_out(short)
+    if spelled_out:
         # Two letters fit by chance too often: "US" and "Union Station".
         is_defined = 0 < short.span.start - spelled_out.span.end <= 3
-        if is_defined or not (places.is_place(short.key) or (options and len(short.key) == 2)):
+        if is_defined or not (place_names.is_place(short.key) or (options and len(short.key) == 2)):
             return spelled_out
     stands_alone = kind != "PER" and any(kind in spelling.types for spelling in options)
     person = full_names.person(short)
     if person and not stands_alone and not (kind == "LOC" and short.span.confidence > 0.95):
         return person
-    is_listed = any(spelling.source < Source.INITIALS for spelling in options)
-    if is_listed or kind == "LOC" or places.is_place(short.key):
+    is_listed = any(spelling.source < SpellingSource.INITIALS for spelling in options)
+    if is_listed or kind == "LOC" or place_names.is_place(short.key):
         return None
     return full_names.organisation(short)
 
 
-def _best(
+def _disambiguate(
     mention: NameMention,
     options: list[Spelling],
-    named: dict[str, set[str]],
+    keys_by_entry: dict[str, set[str]],
     context: MentionContext,
 ) -> Spelling | None:
-    meanings = context.meanings(mention, [spelling.entry for spelling in options])
+    """Return the candidate with the highest score, or None if it has no clear lead."""
+    gaps = context.similarity_gaps(mention, [spelling.entry for spelling in options])
     scores = [
         prior(spelling, mention)
-        + NAMED_ELSEWHERE * bool(named.get(spelling.entry.id, set()) - {mention.key})
-        + QUALIFIED * context.qualifies(mention, spelling.entry)
-        + A_SHARED_WORD * min(context.shared_words(mention, spelling.entry), MAX_SHARED_WORDS)
-        + MEANING * meaning
-        for spelling, meaning in zip(options, meanings, strict=True)
+        + NAMED_ELSEWHERE_WEIGHT * bool(keys_by_entry.get(spelling.entry.id, set()) - {mention.key})
+        + QUALIFIER_WEIGHT * context.qualifies(mention, spelling.entry)
+        + SHARED_WORD_WEIGHT * min(context.shared_words(mention, spelling.entry), MAX_SHARED_WORDS)
+        + SIMILARITY_WEIGHT * gap
+        for spelling, gap in zip(options, gaps, strict=True)
     ]
     second, best = sorted(scores)[-2:]
-    return options[scores.index(best)] if best - second >= LEAD else None
+    return options[scores.index(best)] if best - second >= MIN_MARGIN else None
 
 
-def _spread(
+def _propagate_links(
     mentions: list[NameMention], links: dict[NameMention, Spelling], context: MentionContext
 ) -> None:
-    """A name mostly means one thing in one text, whatever type each mention was taken for."""
+    """Link a name as its other mentions are linked, since it mostly means one thing in a text."""
     senses: dict[str, dict[str, Spelling]] = {}
     for mention, link in links.items():
         senses.setdefault(mention.key, {})[link.entry.id] = link
     for mention in mentions:
-        if mention not in links and len(sense := senses.get(mention.key, {})) == 1:
+        sense = senses.get(mention.key, {})
+        if mention not in links and len(sense) == 1:
             [link] = sense.values()
             if not context.contradicts(mention, link.entry):
                 links[mention] = link
 
 
 def _is_only_initials(short: NameMention, options: list[Spelling]) -> bool:
-    """Whether the catalogue knows these initials, and gives them no other meaning than the text."""
-    if len(options) != 1 or not names.is_acronym(short.written):
+    """Say whether the catalogue has these initials as an entry's whole name."""
+    if len(options) != 1 or not is_acronym(short.written):
         return False
-    return names.key_of(options[0].entry.name) == short.key
+    return name_key(options[0].entry.name) == short.key
 
 
-def _entities(
+def _group_mentions(
     mentions: list[NameMention],
-    fuller: dict[NameMention, NameMention],
+    full_name_of: dict[NameMention, NameMention],
     links: dict[NameMention, Spelling],
 ) -> tuple[FoundEntity, ...]:
+    """Group the mentions into entities. One with no link is grouped by its name."""
     groups: dict[str, list[tuple[NameMention, NameMention]]] = {}
     for mention in mentions:
         full = mention
-        while full in fuller and full not in links:
-            full = fuller[full]
+        while full in full_name_of and full not in links:
+            full = full_name_of[full]
         if full in links:
             groups.setdefault(links[full].entry.id, []).append((mention, full))
         elif full.span.type is not None:
@@ -185,19 +230,20 @@ def _entities(
     for entity_id, group in groups.items():
         first = group[0][1]
         link = links.get(first)
-        kind = _type([full.span for _, full in group], link.types if link else ())
+        kind = _entity_type([full.span for _, full in group], link.types if link else ())
         spans = tuple((mention.span.start, mention.span.end) for mention, _ in group)
         name = link.entry.name if link else " ".join(first.written.split())
-        entities.append(FoundEntity(entity_id, name, kind, link is not None, spans))
+        entities.append(FoundEntity(entity_id, name, kind, linked=link is not None, spans=spans))
     return tuple(entities)
 
 
 def unlinked_id_of(mention: NameMention) -> str:
-    return names.unlinked_id(places.usual_key(mention.key))
+    """Return the id of a name that the catalogue lacks."""
+    return unlinked_id(place_names.usual_key(mention.key))
 
 
-def _type(spans: list[Span], listed: tuple[EntityType, ...]) -> EntityType:
-    """The catalogue's, so that an id has one type in every text. Else what most mentions say."""
+def _entity_type(spans: list[Span], listed: tuple[EntityType, ...]) -> EntityType:
+    """Return the catalogue's type, so that an id has one in every text, or else a vote."""
     if listed:
         return listed[0]
     votes: dict[EntityType, float] = {"MISC": 0.0}

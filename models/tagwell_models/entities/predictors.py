@@ -1,4 +1,4 @@
-"""Opens the versions of the two entity models."""
+"""The predictors of the two entity models: one for running text and one for company names."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,31 +10,32 @@ from tagwell_core.hashing import digest
 from tagwell_models.backends.loading import open_network
 from tagwell_models.encoders.loading import open_encoder
 from tagwell_models.entities.build import ENCODER, NER, PIPELINE, STUDENT
-from tagwell_models.entities.casing import Lexicon
+from tagwell_models.entities.catalog_index import CatalogIndex
 from tagwell_models.entities.companies import link_company
-from tagwell_models.entities.descriptions import Descriptions
-from tagwell_models.entities.imports import import_spacy_without_torch
-from tagwell_models.entities.index import CatalogIndex
+from tagwell_models.entities.disambiguation import DescriptionMatcher
 from tagwell_models.entities.linking import Linker
-from tagwell_models.entities.passage import Span, Splitter
+from tagwell_models.entities.passage import Span, Splitter, import_spacy_without_torch
 from tagwell_models.entities.recognition import Recognizer, SpanDecoder
 from tagwell_models.entities.student import Student
 from tagwell_models.entities.token_classifier import TokenClassifier
+from tagwell_models.entities.truecasing import Lexicon
 from tagwell_models.export.spec import TOKENIZER
 from tagwell_models.interface import RecognisedText
-from tagwell_models.model_config import (
-    EntityConfig,
-)
+from tagwell_models.model_config import EntityConfig
 from tagwell_models.registry import Manifest
 from tagwell_models.results import EntityResult, Result
 from tagwell_models.settings import ModelSettings
 
 
 class EntityPredictor:
+    """Recognises and links the names in a text, and skips NER if the text brings its spans.
+
+    `keys` identify this recogniser, and then any other whose earlier spans are as good.
+    """
+
     def __init__(
         self, splitter: Splitter, recognizer: Recognizer, linker: Linker, *keys: str
     ) -> None:
-        """`keys` name this recogniser, then any other whose earlier spans are as good."""
         self.splitter = splitter
         self.recognizer = recognizer
         self.linker = linker
@@ -43,7 +44,7 @@ class EntityPredictor:
     def predict(self, texts: Sequence[str]) -> list[Result]:
         passages = list(map(self.splitter.split, texts))
         earlier = list(map(self._earlier_recognition, texts))
-        unread = [x for x, known in zip(passages, earlier, strict=True) if known is None]
+        unread = [passage for passage, known in zip(passages, earlier, strict=True) if not known]
         recognized = iter(self.recognizer.recognize(unread) if unread else ())
         results: list[Result] = []
         for text, passage, known in zip(texts, passages, earlier, strict=True):
@@ -73,6 +74,7 @@ class CompanyNamePredictor:
 
 
 def load_entities(folder: Path, manifest: Manifest, settings: ModelSettings) -> EntityPredictor:
+    """Open a version of the `entities` model with the recogniser that its folder holds."""
     config = manifest.config_as(EntityConfig)
     max_tokens = config.max_tokens
     keys = [config.recognizer]
@@ -94,7 +96,7 @@ def load_entities(folder: Path, manifest: Manifest, settings: ModelSettings) -> 
     index = CatalogIndex(folder)
     similarity = None
     if (folder / ENCODER).is_dir():
-        similarity = Descriptions(open_encoder(folder / ENCODER, settings)).similarity
+        similarity = DescriptionMatcher(open_encoder(folder / ENCODER, settings)).similarity
     linker = Linker(index, recognizer.lexicon, similarity)
     return EntityPredictor(Splitter(max_tokens), recognizer, linker, *keys)
 

@@ -1,4 +1,4 @@
-"""From each word's probability of each NER label to names. It knows nothing of the catalogue."""
+"""Decodes each word's NER label probabilities into spans. It knows nothing of the catalogue."""
 
 from collections.abc import Iterator, Sequence
 from typing import Protocol
@@ -7,15 +7,16 @@ import numpy as np
 
 from tagwell_core.errors import TagwellError
 from tagwell_models.arrays import Floats
-from tagwell_models.entities.casing import Lexicon
 from tagwell_models.entities.entity_types import type_of
-from tagwell_models.entities.names import words_of
+from tagwell_models.entities.name_normalization import name_words
 from tagwell_models.entities.passage import Passage, Span
-from tagwell_models.entities.spans import tidy_spans
+from tagwell_models.entities.span_boundaries import fix_boundaries
+from tagwell_models.entities.truecasing import Lexicon
 from tagwell_models.languages import is_foreign
 from tagwell_models.results import EntityType
 
-MIN_FOR_COMMON_WORDS = 0.6
+MIN_COMMON_WORD_CONFIDENCE = 0.6
+MIN_NAME_PROBABILITY = 0.5
 
 
 class Recognizer(Protocol):
@@ -39,30 +40,36 @@ class SpanDecoder:
         self.lexicon = labeller.lexicon
         self._labeller = labeller
         types = label_types(labeller.labels)
-        self._kinds: list[EntityType] = sorted(set(filter(None, types)))
-        self._of_kind = np.array([[t == k for k in self._kinds] for t in types], np.float32)
-        self._opens = np.array([x[:2] in ("B-", "S-", "U-") for x in labeller.labels])
+        self._types: list[EntityType] = sorted(set(filter(None, types)))
+        self._label_to_type = np.array([[t == k for k in self._types] for t in types], np.float32)
+        self._is_begin_label = np.array(
+            [label[:2] in ("B-", "S-", "U-") for label in labeller.labels]
+        )
 
     def recognize(self, passages: Sequence[Passage]) -> list[list[Span]]:
+        """Return each passage's names. One in a language that the model can't read has none."""
         foreign = [is_foreign(passage.text, self._languages) for passage in passages]
-        readable = [x for x, skipped in zip(passages, foreign, strict=True) if not skipped]
+        readable = [passage for passage, skip in zip(passages, foreign, strict=True) if not skip]
         found = map(self.spans, readable, self._labeller.probabilities(readable))
-        return [[] if skipped else next(found) for skipped in foreign]
+        return [[] if skip else next(found) for skip in foreign]
 
     def spans(self, passage: Passage, probabilities: Floats) -> list[Span]:
-        spans = tidy_spans(passage, self._decode(passage, probabilities))
+        """Return a passage's names, given probabilities of shape `(n_words, n_labels)`."""
+        spans = fix_boundaries(passage, self._decode(passage, probabilities))
         spans = [span for span in spans if self._is_likely(passage, span)]
-        return tidy_spans(passage, [*spans, *self._repeats(passage, spans)])
+        return fix_boundaries(passage, [*spans, *self._repeats(passage, spans)])
 
     def _is_likely(self, passage: Passage, span: Span) -> bool:
-        """Ordinary words are a name only with a capital, and if the model is fairly sure."""
+        """Accept ordinary words as a name only with a capital, and if the model is fairly sure."""
         written = passage.text[span.start : span.end]
-        if not self.lexicon.is_cased or not all(map(self.lexicon.is_common, words_of(written))):
+        if span.confidence >= MIN_COMMON_WORD_CONFIDENCE and not written.islower():
             return True
-        return span.confidence >= MIN_FOR_COMMON_WORDS and not written.islower()
+        return not self.lexicon.is_cased or not all(
+            map(self.lexicon.is_common, name_words(written))
+        )
 
     def _repeats(self, passage: Passage, spans: Sequence[Span]) -> Iterator[Span]:
-        """A word may be found in one sentence and missed in the next."""
+        """Yield the rare words that were found in one sentence and missed in another."""
         taken = {i for span in spans for i in passage.covering(span.start, span.end)}
         found = {passage.text[span.start : span.end]: span for span in spans}
         for i, word in enumerate(passage.words):
@@ -71,34 +78,38 @@ class SpanDecoder:
                 yield span._replace(start=word.start, end=word.end)
 
     def _decode(self, passage: Passage, probabilities: Floats) -> Iterator[Span]:
-        by_kind = probabilities @ self._of_kind
-        named = by_kind.sum(axis=1)
-        kinds, opens = by_kind.argmax(axis=1).tolist(), probabilities @ self._opens > named / 2
+        """Group the words that are likely in a name, and give each group its likeliest type."""
+        by_type = probabilities @ self._label_to_type
+        in_name = by_type.sum(axis=1)
+        kinds = by_type.argmax(axis=1).tolist()
+        begins_name = probabilities @ self._is_begin_label > in_name / 2
         groups: list[list[int]] = []
-        for word in np.flatnonzero(named >= 0.5).tolist():
-            if groups and (last := groups[-1][-1]) in passage.sentence_of(word):
-                goes_on = last == word - 1 and not opens[word]
-                kind = self._kinds[kinds[word]] if kinds[last] == kinds[word] else None
-                if goes_on or (kind and _is_one_name(passage, last, word, kind)):
+        for word in np.flatnonzero(in_name >= MIN_NAME_PROBABILITY).tolist():
+            if groups and groups[-1][-1] in passage.sentence_of(word):
+                last = groups[-1][-1]
+                continues = last == word - 1 and not begins_name[word]
+                kind = self._types[kinds[word]] if kinds[last] == kinds[word] else None
+                if continues or (kind and _is_one_name(passage, last, word, kind)):
                     groups[-1].append(word)
                     continue
             groups.append([word])
         for group in groups:
-            votes = by_kind[group].sum(axis=0)
-            start, end = passage.words[group[0]].start, passage.words[group[-1]].end
+            votes = by_type[group].sum(axis=0) if len(group) > 1 else by_type[group[0]]
             best = int(votes.argmax())
-            yield Span(start, end, self._kinds[best], float(votes[best]) / len(group))
+            start = passage.words[group[0]].start
+            end = passage.words[group[-1]].end
+            yield Span(start, end, self._types[best], float(votes[best]) / len(group))
 
 
 def softmax(logits: Floats) -> Floats:
-    """Not SciPy's, which a model server would import for nothing else."""
-    odds: Floats = np.exp(logits - logits.max(axis=1, keepdims=True))
-    odds /= odds.sum(axis=1, keepdims=True)
-    return odds
+    """Return the softmax of each row. A model server would import SciPy for nothing else."""
+    probabilities: Floats = np.exp(logits - logits.max(axis=1, keepdims=True))
+    probabilities /= probabilities.sum(axis=1, keepdims=True)
+    return probabilities
 
 
 def label_types(labels: Sequence[str]) -> list[EntityType | None]:
-    """None for "O", and for what is no name, such as a date."""
+    """Return each label's entity type. It is None for "O" and for non-names such as dates."""
     types = [type_of(label) for label in labels]
     if not any(types):
         raise TagwellError(
@@ -109,7 +120,7 @@ def label_types(labels: Sequence[str]) -> list[EntityType | None]:
 
 
 def _is_one_name(passage: Passage, before: int, word: int, kind: EntityType) -> bool:
-    """Whether two words of one type belong together, although the model opens a new name.
+    """Say whether two words of one type belong together, although the model opens a new name.
 
     It learned on text where "Rolls-Royce" and "J." are single words, whose pieces all carry the
     label of the first.
@@ -120,7 +131,7 @@ def _is_one_name(passage: Passage, before: int, word: int, kind: EntityType) -> 
     if word - before == 1 and kind in ("ORG", "PER") and passage.words[before].text.isalnum():
         return True
     written = passage.written(range(before, word + 1))
-    earlier = [w.text for w in passage.words[max(0, word - 2) : word]]
+    earlier = passage.word_texts[max(0, word - 2) : word]
     if kind == "PER" and len(earlier[0]) == 1 and earlier[0].isupper() and earlier[-1] == ".":
         return True
     # With "O" on the hyphen, "London-Paris" is two places.

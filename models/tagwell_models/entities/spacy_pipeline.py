@@ -8,10 +8,10 @@ import spacy
 
 from tagwell_core.errors import TagwellError
 from tagwell_core.hashing import digest
-from tagwell_models.entities.casing import Lexicon
 from tagwell_models.entities.entity_types import type_of
 from tagwell_models.entities.passage import Passage, Span
-from tagwell_models.entities.spans import tidy_spans
+from tagwell_models.entities.span_boundaries import fix_boundaries
+from tagwell_models.entities.truecasing import Lexicon
 
 NOT_NAMES = frozenset({"DATE", "TIME", "PERCENT", "MONEY", "QUANTITY", "ORDINAL", "CARDINAL"})
 
@@ -34,11 +34,11 @@ class SpacyPipeline:
                 for entity in self._nlp(passage.text).ents
                 if entity.label_ not in NOT_NAMES
             ]
-        return tidy_spans(passage, spans)
+        return fix_boundaries(passage, spans)
 
 
 def pipeline_key(pipeline: str) -> str:
-    """Changes when the package is upgraded or the folder's files change."""
+    """Return a key that changes when the package is upgraded or the folder's files change."""
     if spacy.util.is_package(pipeline):
         return digest(pipeline, str(spacy.util.get_package_version(pipeline)))
     folder = Path(pipeline).expanduser()

@@ -23,10 +23,10 @@ from tagwell_models.backends.onnx_session import open_session
 from tagwell_models.backends.sequences import TokenSequences
 from tagwell_models.encoders.loading import open_encoder
 from tagwell_models.encoders.text_encoder import TextEncoder
-from tagwell_models.entities.casing import Lexicon, restore_case
 from tagwell_models.entities.passage import Passage
 from tagwell_models.entities.recognition import softmax
 from tagwell_models.entities.token_classifier import PLAIN_QUOTES
+from tagwell_models.entities.truecasing import Lexicon, restore_case
 from tagwell_models.export.spec import TOKENIZER
 from tagwell_models.settings import ModelSettings
 
@@ -37,7 +37,7 @@ ENCODER = "encoder"
 CASES = (str.islower, str.istitle, str.isupper, str.isdigit, str.isalnum, bool)
 MAX_PIECES = 4
 SHAPES = len(CASES) * MAX_PIECES * 4
-LONGEST_WORD = 40
+MAX_WORD_LENGTH = 40
 
 
 class StudentSpec(msgspec.Struct, frozen=True, kw_only=True):
@@ -47,18 +47,20 @@ class StudentSpec(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class WordFeatures(NamedTuple):
-    """A row for each word that the encoder reached."""
+    """The student's inputs, with a row for each word that the encoder reached."""
 
     spellings: NDArray[np.int64]
-    """Its first and last piece in the teacher's vocabulary, and its shape."""
+    """The word's first and last piece in the teacher's vocabulary, and its shape."""
     vectors: Floats
-    """The encoder's, of its first token."""
+    """The encoder's vector of the word's first token."""
 
 
 class WordReader:
+    """Turns a passage into the student's inputs, in training and in serving alike."""
+
     def __init__(self, tokenizer: Tokenizer, encoder: TextEncoder, window: int) -> None:
         self.lexicon = Lexicon(tokenizer.get_vocab())
-        self._spell = lru_cache(30_000)(partial(_spell, tokenizer))
+        self._spelling_features = lru_cache(30_000)(partial(_spelling_features, tokenizer))
         self._encoder = encoder
         self._window = window
 
@@ -67,18 +69,22 @@ class WordReader:
         tokens = TokenSequences.of([encoding.ids])
         encoded = self._encoder.encode_tokens(tokens, window=self._window, token_vectors=True)
         starts = [word.start for word in passage.words]
-        firsts = np.searchsorted([end for _, end in encoding.offsets], starts, "right")
+        first_tokens = np.searchsorted([end for _, end in encoding.offsets], starts, "right")
         vectors = self._encoder.ops.to_host(encoded.token_vectors)
-        spelled = [self._spell(x[:LONGEST_WORD]) for x in restore_case(passage, self.lexicon)]
+        words = restore_case(passage, self.lexicon)
+        spelled = [self._spelling_features(word[:MAX_WORD_LENGTH]) for word in words]
         spellings = np.array(spelled, np.int64).reshape(-1, 3)
         spellings[[sentence.start for sentence in passage.sentences], 2] += 1
         spellings[:, 2] += 2 * passage.follows_gap
-        reached = firsts < len(vectors)
-        return WordFeatures(spellings[reached], vectors[firsts[reached]])
+        reached = first_tokens < len(vectors)
+        return WordFeatures(spellings[reached], vectors[first_tokens[reached]])
 
 
-def _spell(tokenizer: Tokenizer, word: str) -> tuple[int, int, int]:
-    """The shape's last two bits are left for a sentence's start, and for a space before."""
+def _spelling_features(tokenizer: Tokenizer, word: str) -> tuple[int, int, int]:
+    """Return the ids of a word's first and last piece, and the id of its shape.
+
+    The shape's last two bits are left for a sentence's start, and for a space before.
+    """
     ids = tokenizer.encode(PLAIN_QUOTES.get(word, word), add_special_tokens=False).ids or [0]
     case = next(n for n, has in enumerate(CASES) if has(word))
     return ids[0], ids[-1], 4 * (case * MAX_PIECES + min(len(ids), MAX_PIECES) - 1)

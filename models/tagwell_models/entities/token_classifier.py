@@ -9,10 +9,10 @@ import numpy as np
 from tagwell_models.arrays import Floats, Ints, ranges, split, starts_of
 from tagwell_models.backends.network import Network
 from tagwell_models.backends.sequences import TokenSequences
-from tagwell_models.entities import names
-from tagwell_models.entities.casing import Lexicon, restore_case
+from tagwell_models.entities.name_normalization import word_set
 from tagwell_models.entities.passage import Passage
 from tagwell_models.entities.recognition import softmax
+from tagwell_models.entities.truecasing import Lexicon, restore_case
 
 WINDOW = 128
 """The most tokens of one sequence. These models learned on single sentences."""
@@ -20,7 +20,7 @@ MARGIN = 16
 """How many tokens on each side of a cut are read as context only."""
 MAX_TOKENS_PER_WORD = 12
 """Only a word's first token is labelled, so the rest of a very long one is not read."""
-PLAIN_CAPITALS = names.word_set("""
+PLAIN_CAPITALS = word_set("""
     a after all although an and as at but by for he her his however i if in it its my now on our
     she so some that the their there these they this we what when while with you your
 """)
@@ -47,18 +47,19 @@ class TokenClassifier:
 
     def probabilities(self, passages: Sequence[Passage]) -> list[Floats]:
         """Run the sentences of all the passages together."""
-        results = [np.zeros((len(x.words), len(self.labels)), np.float32) for x in passages]
+        results = [np.zeros((len(each.words), len(self.labels)), np.float32) for each in passages]
         tokenized = list(map(self._tokenize, passages))
         token_counts = np.array([len(each.sentences.ids) for each in tokenized])
         if token_counts.any():
             logits = self._logits(TokenSequences.concatenate([x.sentences for x in tokenized]))
-            for result, each, own in zip(
+            for result, each, own_logits in zip(
                 results, tokenized, split(logits, token_counts), strict=True
             ):
-                result[each.words] = softmax(own[each.first_tokens])
+                result[each.words] = softmax(own_logits[each.first_tokens])
         return results
 
     def _tokenize(self, passage: Passage) -> _Tokenized:
+        """Tokenise the sentences that may hold a name, up to the token limit."""
         sentences, word_of_token = self._tokenize_sentences(passage)
         sentence_of_token = np.repeat(np.arange(len(sentences)), sentences.lengths)
         is_first = np.diff(word_of_token, prepend=-1) != 0
@@ -68,11 +69,11 @@ class TokenClassifier:
         kept = positions - word_start < MAX_TOKENS_PER_WORD
         kept_before: Ints = np.cumsum(kept) - kept
         kept &= kept_before[word_start] < self._max_tokens
-        may_name = [
-            any(self._may_name(passage.words[i].text) for i in sentence)
+        may_hold_name = [
+            any(map(self._may_be_name, passage.word_texts[sentence.start : sentence.stop]))
             for sentence in passage.sentences
         ]
-        kept &= np.array(may_name, bool)[sentence_of_token]
+        kept &= np.array(may_hold_name, bool)[sentence_of_token]
 
         lengths = np.bincount(sentence_of_token[kept])
         return _Tokenized(
@@ -86,7 +87,9 @@ class TokenClassifier:
         words = [PLAIN_QUOTES.get(word, word) for word in restore_case(passage, self.lexicon)]
         spaced = passage.follows_gap.copy()
         spaced[[sentence.start for sentence in passage.sentences]] = False
-        pieces = [" " + x if gap else x for x, gap in zip(words, spaced.tolist(), strict=True)]
+        pieces = [
+            " " + word if gap else word for word, gap in zip(words, spaced.tolist(), strict=True)
+        ]
         lines = ["".join(pieces[sentence.start : sentence.stop]) for sentence in passage.sentences]
         encodings = self._network.tokenizer.encode_batch(lines, add_special_tokens=False)
         sentences = TokenSequences.of([encoding.ids for encoding in encodings])
@@ -99,8 +102,8 @@ class TokenClassifier:
         token_ends += np.repeat(line_starts, sentences.lengths)
         return sentences, np.searchsorted(word_starts, token_ends) - 1
 
-    def _may_name(self, word: str) -> bool:
-        """Ordinary words in lower case are never kept as a name, so they need no run."""
+    def _may_be_name(self, word: str) -> bool:
+        """Say whether a word may be in a name. Ordinary words in lower case never are."""
         if not self.lexicon.is_cased or not word.isalpha():
             return any(map(str.isalpha, word))
         if word.islower():

@@ -51,21 +51,21 @@ class Taxonomy:
         return [label for label in self.labels if not self[label.id].retired]
 
     def current(self, label_ids: Iterable[str]) -> tuple[str, ...]:
-        """The ids in use that these lead to, sorted. An unknown or retired one leads to none."""
+        """Return the sorted ids in use that these lead to, less unknown and retired ones."""
         labels = (self[label_id] for label_id in label_ids if label_id in self)
         return tuple(sorted({label.id for label in labels if not label.retired}))
 
     def children(self, label_id: str | None) -> list[Label]:
-        """The labels right under a label, or the roots for None."""
+        """Return the labels right under a label, or the roots for None."""
         return self._children.get(label_id, [])
 
     def ancestors(self, label_id: str) -> list[Label]:
-        """From the parent up to the root."""
+        """Return the labels above this one, from its parent up to the root."""
         parent = self[label_id].parent
         return [self[parent], *self.ancestors(parent)] if parent else []
 
     def find(self, spelling: str) -> Label | None:
-        """The one label that has this id, else this name, else this alias, in any letter case."""
+        """Return the one label with this id, else this name, else this alias, in any case."""
         if spelling in self._by_id:
             return None if self[spelling].retired else self[spelling]
         ids = self._spellings.get(fold(spelling), set())
@@ -84,9 +84,12 @@ class Taxonomy:
         return {**aliases, **names, **ids}
 
     def _check(self) -> None:
+        """Refuse repeated or unknown ids, cycles, and labels under a retired parent."""
         if not any(self):
             raise TagwellError("The taxonomy has no labels in use.")
-        if repeated := [i for i, n in Counter(x.id for x in self.labels).items() if n > 1]:
+        counts = Counter(label.id for label in self.labels)
+        repeated = [label_id for label_id, count in counts.items() if count > 1]
+        if repeated:
             raise TagwellError(f"The taxonomy has these ids more than once: {', '.join(repeated)}.")
         for label in self.labels:
             for role, other in (("parent", label.parent), ("successor", label.successor)):

@@ -10,9 +10,7 @@ from tagwell_core.hashing import digest
 from tagwell_models.classifiers.zero_shot.label_vectors import write_vectors
 from tagwell_models.encoders.loading import open_encoder
 from tagwell_models.export.base_models import export_base, link_files, read_spec, source_key
-from tagwell_models.model_config import (
-    ZeroShotConfig,
-)
+from tagwell_models.model_config import ZeroShotConfig
 from tagwell_models.registry import Manifest, Registry
 from tagwell_models.settings import ModelSettings
 from tagwell_models.tasks import Task
@@ -20,23 +18,30 @@ from tagwell_models.taxonomy.tree import Taxonomy
 
 KIND = "day-one"
 METHOD = 4
-"""Raise it when day-one answers change, so that stored tags are inferred again."""
+"""Raise it when zero-shot answers change, so that stored tags are inferred again."""
 
 
 def ensure_task_model(
     registry: Registry, name: str, task: Task, taxonomy: Taxonomy, settings: ModelSettings
 ) -> Manifest:
-    """The task's live version. A day-one version is made if none is live or its config changed."""
+    """Return the task's live version.
+
+    A zero-shot version is built and promoted if none is live, or if the live one is a zero-shot
+    version whose config has changed.
+    """
     config = _config(task, taxonomy, settings)
-    if live := _still_good(registry, name, config):
+    live = _usable_live_version(registry, name, config)
+    if live:
         return live
     (registry.root / name).mkdir(parents=True, exist_ok=True)
     with FileLock(registry.root / name / ".day-one.lock"):
-        if live := _still_good(registry, name, config):
+        live = _usable_live_version(registry, name, config)
+        if live:
             return live
         manifest = _publish(registry, name, config, taxonomy, settings)
         # A trained version may have gone live during the build.
-        if live := _still_good(registry, name, config):
+        live = _usable_live_version(registry, name, config)
+        if live:
             return live
         registry.promote(name, manifest.version)
     return manifest
@@ -59,10 +64,11 @@ def _config(task: Task, taxonomy: Taxonomy, settings: ModelSettings) -> ZeroShot
     )
 
 
-def _still_good(registry: Registry, name: str, config: ZeroShotConfig) -> Manifest | None:
+def _usable_live_version(registry: Registry, name: str, config: ZeroShotConfig) -> Manifest | None:
+    """Return the live version, unless it is a zero-shot one with another config."""
     live = registry.live(name)
-    good = live and (live.kind != KIND or live.config == config)
-    return live if good else None
+    is_usable = live and (live.kind != KIND or live.config == config)
+    return live if is_usable else None
 
 
 def _publish(
@@ -74,15 +80,15 @@ def _publish(
 ) -> Manifest:
     exported = export_base(config.encoder, "encoder") if config.encoder else None
     with registry.draft() as draft:
-        network = ""
+        network_identity = ""
         if exported:
             link_files(exported, draft)
-            network = read_spec(exported).identity
+            network_identity = read_spec(exported).identity
             link_files(_label_vectors(exported, taxonomy, settings), draft)
         manifest = Manifest(
             name=name,
             kind=KIND,
-            identity=digest(msgspec.json.encode(config), network),
+            identity=digest(msgspec.json.encode(config), network_identity),
             taxonomy=taxonomy.version,
             config=config,
         )
@@ -90,6 +96,7 @@ def _publish(
 
 
 def _label_vectors(exported: Path, taxonomy: Taxonomy, settings: ModelSettings) -> Path:
+    """Return the cache folder with the labels' vectors, which are computed if missing."""
     # Labels are embedded whole, whatever the cap on a record's text. A CPU does it, so that a
     # version has the same files whichever machine builds it.
     settings = ModelSettings(device="cpu", threads=settings.threads)

@@ -1,4 +1,4 @@
-"""The day-one predictor: known values first, then junk, then the task's matcher."""
+"""The zero-shot predictors. They try exact matches, then junk, then the task's matcher."""
 
 import re
 from collections.abc import Sequence
@@ -10,15 +10,13 @@ from tagwell_core.hashing import digest
 from tagwell_models.classifiers.decision import Decider
 from tagwell_models.classifiers.exact_match import KnownValues
 from tagwell_models.classifiers.junk import is_junk
-from tagwell_models.classifiers.zero_shot.phrases import LONGEST_PHRASED, Phrases
+from tagwell_models.classifiers.zero_shot.phrases import MAX_PHRASE_TEXT_LENGTH, PhraseLookup
 from tagwell_models.classifiers.zero_shot.scoring import SemanticScorer
-from tagwell_models.classifiers.zero_shot.typos import Typos
+from tagwell_models.classifiers.zero_shot.typos import TypoCorrector
 from tagwell_models.encoders.loading import open_encoder
 from tagwell_models.encoders.sketch import with_sketch
 from tagwell_models.languages import is_foreign, languages_of
-from tagwell_models.model_config import (
-    ZeroShotConfig,
-)
+from tagwell_models.model_config import ZeroShotConfig
 from tagwell_models.predictors import Predictor
 from tagwell_models.registry import Manifest, read_version_taxonomy
 from tagwell_models.results import Prediction, Result
@@ -30,6 +28,7 @@ PHRASE_CONFIDENCE = 0.95
 
 
 def load_classifier(folder: Path, manifest: Manifest, settings: ModelSettings) -> Predictor:
+    """Open a zero-shot version with the classifier that its matcher calls for."""
     config = manifest.config_as(ZeroShotConfig)
     taxonomy = read_version_taxonomy(folder)
     decider = Decider(
@@ -43,7 +42,9 @@ def load_classifier(folder: Path, manifest: Manifest, settings: ModelSettings) -
         return CountryClassifier(config, taxonomy, decider)
     encoder = open_encoder(folder, msgspec.structs.replace(settings, max_tokens=config.max_tokens))
     scorer = SemanticScorer(folder, taxonomy, encoder)
-    return ZeroShotClassifier(config, taxonomy, decider, scorer, Typos(taxonomy, encoder.network))
+    return ZeroShotClassifier(
+        config, taxonomy, decider, scorer, TypoCorrector(taxonomy, encoder.network)
+    )
 
 
 class ZeroShotClassifier:
@@ -53,41 +54,46 @@ class ZeroShotClassifier:
         taxonomy: Taxonomy,
         decider: Decider,
         scorer: SemanticScorer,
-        typos: Typos,
+        typos: TypoCorrector,
     ) -> None:
         self._config = config
         self._decider = decider
         self._typos = typos
         self._languages = languages_of(config.encoder)
-        self._encoder = digest(config.encoder_key or "", config.multi_label)
+        self._encoder_digest = digest(config.encoder_key or "", config.multi_label)
         self._known = KnownValues.of(taxonomy)
-        self._phrases = Phrases(taxonomy) if config.matcher == "phrases" else None
+        self._phrases = PhraseLookup(taxonomy) if config.matcher == "phrases" else None
         self._score = scorer.multi_label if config.multi_label else scorer.single_label
 
     def predict(self, texts: Sequence[str]) -> list[Result]:
         values = [value_of(text, self._config.template) for text in texts]
         answers: dict[str, Prediction] = {}
-        rest: dict[str, str] = {}
+        to_score: dict[str, str] = {}
         for value in dict.fromkeys(values):
             repaired = self._typos.repair(value)
-            if answer := self._known_or_junk(value) or self._phrased(repaired):
+            answer = self._known_or_junk(value) or self._match_phrase(repaired)
+            if answer:
                 answers[value] = answer
             elif is_foreign(value, self._languages):
                 answers[value] = self._decider.abstain()
             else:
-                rest[value] = repaired
-        for value, (scores, vector) in zip(rest, self._score(list(rest.values())), strict=True):
-            answers[value] = with_sketch(self._decider.decide(scores), vector, self._encoder)
+                to_score[value] = repaired
+        for value, (scores, vector) in zip(
+            to_score, self._score(list(to_score.values())), strict=True
+        ):
+            answers[value] = with_sketch(self._decider.decide(scores), vector, self._encoder_digest)
         return [answers[value] for value in values]
 
     def _known_or_junk(self, value: str) -> Prediction | None:
-        if ids := self._known.find(value):
+        ids = self._known.find(value)
+        if ids:
             share = 1 if self._config.multi_label else 1 / len(ids)
             return self._decider.decide(self._decider.spread(dict.fromkeys(ids, share)))
         return self._decider.abstain() if is_junk(value) else None
 
-    def _phrased(self, value: str) -> Prediction | None:
-        if self._phrases and (label := self._phrases.find(value[:LONGEST_PHRASED])):
+    def _match_phrase(self, value: str) -> Prediction | None:
+        label = self._phrases.find(value[:MAX_PHRASE_TEXT_LENGTH]) if self._phrases else None
+        if label:
             return self._decider.decide(self._decider.spread({label: PHRASE_CONFIDENCE}))
         return None
 
@@ -107,7 +113,7 @@ class CountryClassifier:
 
 
 def value_of(text: str, template: str) -> str:
-    """The value alone, if the template has only one field besides the form's name.
+    """Take the value out of a rendered template that has only one field besides the form's name.
 
     With no examples nothing says what a form's name means, and its words would only mislead.
     """
@@ -118,11 +124,15 @@ def value_of(text: str, template: str) -> str:
     # The line of a form with no name is left out, so count from the end that has no such line.
     lines = text.split("\n")
     line = lines[min(before.count("\n"), max(0, len(lines) - 1 - after.count("\n")))]
-    opening, closing = before.rpartition("\n")[2], after.partition("\n")[0]
-    match = re.fullmatch(f"{_pattern(opening)}(.*){_pattern(closing)}", line[:LONGEST_PHRASED])
-    return match[1].strip() if match and len(line) <= LONGEST_PHRASED else line
+    opening = before.rpartition("\n")[2]
+    closing = after.partition("\n")[0]
+    match = re.fullmatch(
+        f"{_pattern(opening)}(.*){_pattern(closing)}", line[:MAX_PHRASE_TEXT_LENGTH]
+    )
+    return match[1].strip() if match and len(line) <= MAX_PHRASE_TEXT_LENGTH else line
 
 
 def _pattern(piece: str) -> str:
+    """Return a regular expression for a piece of a template, whatever its fields hold."""
     literals = (re.escape(literal) for literal in PLACEHOLDER.split(piece)[::2])
     return ".*?".join(literals).replace(r"\ ", r"(?: |^|$)")

@@ -55,6 +55,7 @@ class FeatureExtractor:
         self._common = to_device(vectors.common)
 
     def extract(self, encoded: Encoded, shortlist_size: int) -> Features:
+        """Compare each window with every label, and token by token with its best few."""
         ops = self._ops
         spelled = ops.similarities(self._spellings, encoded.vectors)
         cosines = [
@@ -71,36 +72,40 @@ class FeatureExtractor:
         return Features(centre, spelling, family, lexical, tokens)
 
     def _token_scores(self, encoded: Encoded, shortlists: Ints) -> Scores:
-        """This is too slow for every label, so those off a shortlist get the lowest score on it."""
-        ours = l2_normalize(l2_normalize(encoded.token_vectors) - self._common)
+        """Score the shortlisted labels token by token. Any other gets the lowest of those scores.
+
+        Comparing every label in this way would be too slow.
+        """
+        text_tokens = l2_normalize(l2_normalize(encoded.token_vectors) - self._common)
         scores = np.zeros((len(shortlists), len(self._token_counts)))
         with_tokens = np.flatnonzero(encoded.windows.lengths)
         # On a CPU each window goes alone, since a product's last bits depend on its shape.
         step = MAX_BATCHED_PAIRS // shortlists.shape[1] if self._encoder.network.batches else 1
         for first in range(0, len(with_tokens), step):
             windows = with_tokens[first : first + step]
-            matched = self._match_tokens(encoded, ours, windows, shortlists[windows])
+            matched = self._match_tokens(encoded, text_tokens, windows, shortlists[windows])
             scores[windows] = matched.min(axis=1, keepdims=True)
             scores[windows[:, None], shortlists[windows]] = matched
         return scores
 
     def _match_tokens(
-        self, encoded: Encoded, ours: DeviceArray, windows: Ints, shortlists: Ints
+        self, encoded: Encoded, text_tokens: DeviceArray, windows: Ints, shortlists: Ints
     ) -> Floats:
+        """Return the late-interaction (MaxSim) score of each window and shortlisted label."""
         ops = self._ops
         lengths = encoded.windows.lengths[windows]
-        our_rows = padded_ranges(encoded.windows.starts[windows], lengths)
+        text_rows = padded_ranges(encoded.windows.starts[windows], lengths)
         labels = shortlists.ravel()
-        their_rows = padded_ranges(self._token_starts[labels], self._token_counts[labels])
-        theirs = self._label_tokens[ops.to_device(their_rows.reshape(len(windows), -1))]
+        label_rows = padded_ranges(self._token_starts[labels], self._token_counts[labels])
+        label_tokens = self._label_tokens[ops.to_device(label_rows.reshape(len(windows), -1))]
 
         # The shape is (windows, shortlisted labels × their tokens, the window's tokens).
-        cosines = ops.float32(theirs) @ ours[ops.to_device(our_rows)].mT
-        by_label = cosines.reshape(*shortlists.shape, their_rows.shape[1], our_rows.shape[1])
+        cosines = ops.float32(label_tokens) @ text_tokens[ops.to_device(text_rows)].mT
+        by_label = cosines.reshape(*shortlists.shape, label_rows.shape[1], text_rows.shape[1])
         closest = ops.to_host(ops.xp.amax(by_label, axis=2))
 
-        is_token = np.arange(our_rows.shape[1]) < lengths[:, None]
-        weights = self._idf[encoded.windows.ids[our_rows]] * is_token
+        is_token = np.arange(text_rows.shape[1]) < lengths[:, None]
+        weights = self._idf[encoded.windows.ids[text_rows]] * is_token
         weights /= weights.sum(axis=1, keepdims=True)
         matched: Floats = np.einsum("wlt,wt->wl", closest, weights) / INT8_SCALE
         return matched

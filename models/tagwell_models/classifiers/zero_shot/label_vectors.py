@@ -1,4 +1,4 @@
-"""What the encoder makes of a taxonomy's labels, computed once and kept with the version."""
+"""The embeddings of a taxonomy's labels, computed once and kept with the version."""
 
 import re
 from collections.abc import Iterator, Sequence, Sized
@@ -34,7 +34,7 @@ class LabelVectors(NamedTuple):
     common: Floats
     """What all token vectors of the taxonomy share, which tells no label from another."""
     rarity: Floats
-    """The IDF of each token of the vocabulary, with each label as one document."""
+    """Each token's IDF, with each label as one document. Its name is stored."""
 
 
 def read_vectors(folder: Path) -> LabelVectors:
@@ -48,12 +48,15 @@ class _Window(NamedTuple):
 
 
 def write_vectors(folder: Path, taxonomy: Taxonomy, encoder: TextEncoder) -> None:
+    """Embed each label's description and spellings, and save the `LabelVectors`."""
     texts = [[_describe(label), *_spellings(label)] for label in taxonomy]
-    encoded = _first_windows(encoder, [text for own in texts for text in own])
+    encoded = _first_windows(encoder, [text for label_texts in texts for text in label_texts])
     frequencies = np.zeros(encoder.network.tokenizer.get_vocab_size())
-    centres, spellings, tokens = [], [], []
-    for label, own in zip(taxonomy, texts, strict=True):
-        windows = list(islice(encoded, len(own)))
+    centres = []
+    spellings = []
+    tokens = []
+    for label, label_texts in zip(taxonomy, texts, strict=True):
+        windows = list(islice(encoded, len(label_texts)))
         described, *spelled = windows
         spellings.append(np.stack([window.vector for window in spelled]))
         # The more aliases a label has, the less its description is all that is known of it.
@@ -92,7 +95,10 @@ def _describe(label: Label) -> str:
 
 
 def _spellings(label: Label) -> list[str]:
-    """A label's name is often a list in the plural, and a value one item in the singular."""
+    """Return a label's name and aliases or, if it has no aliases, its name's items too.
+
+    A label's name is often a list in the plural, and a value one item in the singular.
+    """
     name = PLURAL.sub(lambda m: "y" if m[0] == "ies" else "", EXCLUSION.sub("", label.name))
     items = [] if label.aliases else [name, *LIST_SEPARATOR.split(name)]
     return list(dict.fromkeys([label.name, *label.aliases, *filter(None, items)]))

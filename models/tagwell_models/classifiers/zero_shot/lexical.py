@@ -1,4 +1,4 @@
-"""How far a text shares its words with each label: the rare words that an encoder blurs."""
+"""Lexical matching with TF-IDF, which catches the rare words that an encoder blurs."""
 
 import math
 from collections import Counter, defaultdict
@@ -14,7 +14,7 @@ from tagwell_models.taxonomy.tree import Taxonomy
 
 
 class TfidfMatcher:
-    """The cosine of TF-IDF vectors of stems, with each label as one document."""
+    """Compares the TF-IDF vectors of stems, with each label as one document."""
 
     def __init__(self, taxonomy: Taxonomy) -> None:
         documents = [
@@ -26,7 +26,7 @@ class TfidfMatcher:
         self._idf = {stem: math.log((self._size + 1) / n) for stem, n in frequencies.items()}
         postings = defaultdict(list)
         for i, document in enumerate(documents):
-            for stem, weight in self._weigh(document).items():
+            for stem, weight in self._tfidf(document).items():
                 postings[stem].append((i, weight))
         self._postings = {
             stem: (np.array([i for i, _ in found]), np.array([weight for _, weight in found]))
@@ -35,7 +35,7 @@ class TfidfMatcher:
 
     def scores(self, text: str) -> Scores:
         """Return the text's cosine to each label."""
-        weights = self._weigh(Counter(stems(text)))
+        weights = self._tfidf(Counter(stems(text)))
         shared = [stem for stem in weights if stem in self._postings]
         if not shared:
             return np.zeros(self._size)
@@ -44,9 +44,10 @@ class TfidfMatcher:
         products = text_weights * np.concatenate(label_weights)
         return np.bincount(np.concatenate(labels), products, self._size).astype(float)
 
-    def _weigh(self, counts: Counter[str]) -> dict[str, float]:
-        unseen = math.log(self._size + 1)
-        weights = {s: (1 + math.log(n)) * self._idf.get(s, unseen) for s, n in counts.items()}
+    def _tfidf(self, counts: Counter[str]) -> dict[str, float]:
+        """Return the L2-normalised TF-IDF vector of these counts."""
+        unseen_idf = math.log(self._size + 1)
+        weights = {s: (1 + math.log(n)) * self._idf.get(s, unseen_idf) for s, n in counts.items()}
         length = math.hypot(*weights.values())
         return {stem: weight / length for stem, weight in weights.items()}
 

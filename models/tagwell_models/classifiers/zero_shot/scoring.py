@@ -1,4 +1,4 @@
-"""From the features of each label to its probability, with no examples to calibrate on.
+"""Turns each label's features into a probability, with no examples to calibrate on.
 
 The constants are the same for every taxonomy. They were chosen on several public data sets and
 the starter taxonomies together. They are too confident where many labels are near-synonyms.
@@ -16,7 +16,7 @@ from tagwell_models.arrays import Floats, Ints, split, starts_of
 from tagwell_models.classifiers.decision import Scores
 from tagwell_models.classifiers.zero_shot.features import FeatureExtractor
 from tagwell_models.classifiers.zero_shot.label_vectors import read_vectors
-from tagwell_models.classifiers.zero_shot.phrases import LONGEST_PHRASED, Phrases
+from tagwell_models.classifiers.zero_shot.phrases import MAX_PHRASE_TEXT_LENGTH, PhraseLookup
 from tagwell_models.encoders.text_encoder import PAGE_WINDOW, Encoded, TextEncoder
 from tagwell_models.taxonomy.tree import Taxonomy
 
@@ -26,14 +26,14 @@ PAGE_WEIGHTS = np.array([8, 4, 2, 4, 6]) / 24
 VALUE_SHORTLIST = 32
 PAGE_SHORTLIST = 8
 """The labels that are compared token by token, which costs most in a page's full windows."""
-INNER_PENALTY = 0.02
+PARENT_PENALTY = 0.02
 """A broad label resembles a little of everything under it."""
 PHRASE_BONUS = 0.12
-RUNNER_UP = 0.09
+RUNNER_UP_MARGIN = 0.09
 """A label this far behind its window's best is as likely a mere neighbour as a second subject."""
 CATCH_ALL = re.compile(r"\b(others?|miscellaneous)\W*$", re.IGNORECASE)
 CATCH_ALL_SHARE = 0.15
-CEILING = 0.98
+MAX_PROBABILITY = 0.98
 """Only a known value is certain."""
 Scored = tuple[Scores, Floats]
 """Each label's probability, and the text's embedding."""
@@ -52,14 +52,14 @@ class SemanticScorer:
         labels = list(taxonomy)
         self._encoder = encoder
         self._extractor = FeatureExtractor(vectors, taxonomy, encoder)
-        self._phrases = Phrases(taxonomy)
+        self._phrases = PhraseLookup(taxonomy)
         self._index = {label.id: i for i, label in enumerate(labels)}
-        self._penalty = np.array([INNER_PENALTY * bool(taxonomy.children(x.id)) for x in labels])
-        aliased = sum(bool(label.aliases) for label in labels) / len(labels)
-        described = sum(bool(label.description) for label in labels) / len(labels)
+        self._penalty = np.array([PARENT_PENALTY * bool(taxonomy.children(x.id)) for x in labels])
+        aliased_share = sum(bool(label.aliases) for label in labels) / len(labels)
+        described_share = sum(bool(label.description) for label in labels) / len(labels)
         # Bare names resemble their texts less, and a lead among them or among very many says less.
-        self._level = 0.7 + 0.15 * (aliased + described)
-        self._sharpness = 24 + 16 * aliased * min(1, 250 / len(labels))
+        self._baseline_scale = 0.7 + 0.15 * (aliased_share + described_share)
+        self._inverse_temperature = 24 + 16 * aliased_share * min(1, 250 / len(labels))
         heads = self._extractor.heads
         others = [i for i, x in enumerate(labels) if x.parent and CATCH_ALL.search(x.name)]
         others.sort(key=lambda i: float(vectors.centres[i] @ vectors.centres[heads[i]]))
@@ -67,42 +67,53 @@ class SemanticScorer:
         self._catch_alls = {i: np.flatnonzero(heads == head) for head, i in broadest.items()}
 
     def single_label(self, texts: Sequence[str]) -> Iterator[Scored]:
-        """The labels compete with each other, and with none of them being right."""
+        """Yield probabilities for labels that compete with each other and with "none of them"."""
         chunks = self._encoder.encode(texts, "query", token_vectors=True)
         scored = self._score(chunks, VALUE_WEIGHTS, VALUE_SHORTLIST)
         for text, (window_scores, token_ids, embedding) in zip(texts, scored, strict=True):
             scores = window_scores.mean(axis=0)
-            for label_id, share in self._phrases.shares(text[:LONGEST_PHRASED]).items():
+            for label_id, share in self._phrases.shares(text[:MAX_PHRASE_TEXT_LENGTH]).items():
                 scores[self._index[label_id]] += PHRASE_BONUS * share
             # A word or two resemble some label by chance more often than a sentence does.
-            tokens = max(1, len(token_ids))
-            chance = self._level * (0.23 + 0.2 / math.sqrt(tokens))
-            odds = np.exp(self._sharpness * (scores - chance))
-            found = np.minimum(self._with_catch_alls(odds / (1 + odds.sum())), CEILING)
+            token_count = max(1, len(token_ids))
+            baseline = self._baseline_scale * (0.23 + 0.2 / math.sqrt(token_count))
+            odds = np.exp(self._inverse_temperature * (scores - baseline))
+            found = np.minimum(self._with_catch_alls(odds / (1 + odds.sum())), MAX_PROBABILITY)
             yield found, embedding
 
     def multi_label(self, texts: Sequence[str]) -> Iterator[Scored]:
-        """A label counts if it stands out in the text as a whole, or clearly in one window."""
+        """Yield independent probabilities.
+
+        A label counts if it stands out in the text as a whole, or clearly in one window.
+        """
         chunks = self._encoder.encode(texts, "document", window=PAGE_WINDOW, token_vectors=True)
         for scores, token_ids, embedding in self._score(chunks, PAGE_WEIGHTS, PAGE_SHORTLIST):
             windows = len(scores)
             # Each further window is one more chance of an accidental resemblance, while in the
             # mean of several windows such accidents cancel out.
-            luck = 0.02 * math.log(windows)
-            scores = np.vstack([scores.mean(axis=0) + 0.06 * (1 - 1 / windows), scores - luck])
+            window_penalty = 0.02 * math.log(windows)
+            scores = np.vstack(
+                [scores.mean(axis=0) + 0.06 * (1 - 1 / windows), scores - window_penalty]
+            )
             # "Home" resembles housing more than an article about housing does.
             distinct = max(1, len(set(token_ids.tolist())))
-            chance = self._level * max(0.255, 0.23 + 0.7 / distinct)
-            bar = np.maximum(chance, scores.max(axis=1, keepdims=True) - RUNNER_UP)
-            lead = (scores - bar).max(axis=0)
-            yield CEILING / (1 + np.exp(-1.4 * self._sharpness * lead)), embedding
+            baseline = self._baseline_scale * max(0.255, 0.23 + 0.7 / distinct)
+            threshold = np.maximum(baseline, scores.max(axis=1, keepdims=True) - RUNNER_UP_MARGIN)
+            margin = (scores - threshold).max(axis=0)
+            yield (
+                MAX_PROBABILITY / (1 + np.exp(-1.4 * self._inverse_temperature * margin)),
+                embedding,
+            )
 
     def _score(
         self, chunks: Iterator[Encoded], weights: Scores, shortlist_size: int
     ) -> Iterator[_ScoredText]:
+        """Yield each text's weighted sum of features, for each window and label."""
         for chunk in chunks:
             features = self._extractor.extract(chunk, shortlist_size)
-            scores = sum(weight * x for weight, x in zip(weights, features, strict=True))
+            scores = sum(
+                weight * feature for weight, feature in zip(weights, features, strict=True)
+            )
             token_counts = np.add.reduceat(chunk.windows.lengths, starts_of(chunk.window_counts))
             yield from map(
                 _ScoredText,
@@ -112,10 +123,13 @@ class SemanticScorer:
             )
 
     def _with_catch_alls(self, probabilities: Scores) -> Scores:
-        """No text resembles "Other". It is right when the family fits but no member stands out."""
+        """Move some probability from each family's runners-up to its "Other" label.
+
+        No text resembles "Other". It is right when the family fits but no member stands out.
+        """
         for catch_all, family in self._catch_alls.items():
-            doubt = CATCH_ALL_SHARE * probabilities[family]
-            doubt[doubt.argmax()] = 0
-            probabilities[family] -= doubt
-            probabilities[catch_all] += doubt.sum()
+            moved = CATCH_ALL_SHARE * probabilities[family]
+            moved[moved.argmax()] = 0
+            probabilities[family] -= moved
+            probabilities[catch_all] += moved.sum()
         return probabilities

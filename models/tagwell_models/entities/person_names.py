@@ -1,6 +1,6 @@
 """The forms that a person's name takes."""
 
-from tagwell_models.entities.names import Words, without_last, word_set
+from tagwell_models.entities.name_normalization import Words, without_last, word_set
 
 TITLES = word_set("mr mrs ms miss dr prof professor sir dame lord lady president senator")
 GENERATIONS = word_set("jr sr ii iii")
@@ -28,7 +28,7 @@ _PAIRS = [tuple(pair.split()) for pair in _SHORT_FIRST_NAMES.split(",")]
 
 
 def surname_of(words: Words) -> Words:
-    """With its particles: "von der Leyen"."""
+    """Return the surname with its particles, such as "von der Leyen"."""
     words = without_last(words, GENERATIONS)
     start = len(words) - 1
     while start > 1 and words[start - 1] in PARTICLES:
@@ -42,6 +42,6 @@ def without_middle_names(words: Words) -> Words:
 
 
 def with_other_first_names(words: Words) -> list[Words]:
-    """Timothy Cook for Tim Cook, and the other way round."""
+    """Return Timothy Cook for Tim Cook, and the other way round."""
     others = [name for pair in _PAIRS if words[0] in pair for name in pair if name != words[0]]
     return [(name, *words[1:]) for name in others]

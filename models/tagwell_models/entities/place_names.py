@@ -4,7 +4,7 @@ from functools import cache
 
 import pycountry
 
-from tagwell_models.entities.names import key_of
+from tagwell_models.entities.name_normalization import name_key
 
 _SAME_PLACE = """
     United States, United States of America, US, USA, America
@@ -44,19 +44,20 @@ _ADJECTIVES = """
     Welsh Wales, NewYork NYC
 """
 
-_GROUPS = [tuple(map(key_of, line.split(","))) for line in _SAME_PLACE.strip().splitlines()]
+_GROUPS = [tuple(map(name_key, line.split(","))) for line in _SAME_PLACE.strip().splitlines()]
 _GROUP_OF = {key: group for group in _GROUPS for key in group}
 _PLACE_OF = dict(pair.lower().split() for pair in _ADJECTIVES.split(","))
 
 
 def usual_key(key: str) -> str:
-    """The key of a place's usual name: that of "United States" for "U.S."."""
+    """Return the key of a place's usual name, such as that of "United States" for "U.S."."""
     return _GROUP_OF.get(key, (key,))[0]
 
 
 def other_keys(key: str) -> tuple[str, ...]:
-    """The keys of the place that this name, or an adjective such as "French", stands for."""
-    if place := _PLACE_OF.get(key):
+    """Return the keys of the place that a name, or an adjective such as "French", stands for."""
+    place = _PLACE_OF.get(key)
+    if place:
         return _GROUP_OF.get(place, (place,))
     return _GROUP_OF.get(key, ())
 
@@ -66,12 +67,12 @@ def is_adjective(key: str) -> bool:
 
 
 def is_place(key: str) -> bool:
-    """Whether this names a country or a US state, or is the adjective of a country."""
+    """Say whether this names a country or a US state, or is the adjective of a country."""
     return bool(other_keys(key)) or key in _countries() or key in _us_states()
 
 
 def is_abroad(key: str) -> bool:
-    """Whether this is the name or adjective of a country other than the United States."""
+    """Say whether this is the name or adjective of a country other than the United States."""
     return is_place(key) and key not in _us_states() and "usa" not in other_keys(key)
 
 
@@ -83,9 +84,9 @@ def is_us_state(key: str) -> bool:
 @cache
 def _countries() -> frozenset[str]:
     listed = (getattr(country, "common_name", country.name) for country in pycountry.countries)
-    return frozenset([*map(key_of, listed), *_PLACE_OF.values()])
+    return frozenset([*map(name_key, listed), *_PLACE_OF.values()])
 
 
 @cache
 def _us_states() -> frozenset[str]:
-    return frozenset(key_of(s.name) for s in pycountry.subdivisions if s.country_code == "US")
+    return frozenset(name_key(s.name) for s in pycountry.subdivisions if s.country_code == "US")

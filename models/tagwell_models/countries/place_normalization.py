@@ -1,4 +1,4 @@
-"""The words of a place's name, with the differences that don't matter taken out."""
+"""The normal form of a place's name."""
 
 import re
 import unicodedata
@@ -17,8 +17,8 @@ _SAME = {
 }  # fmt: skip
 
 
-def words(text: str) -> list[str]:
-    """Gives the same for "St. Kitts & Nevis" and "Saint Kitts and Nevis", or "U.K." and "UK"."""
+def place_words(text: str) -> list[str]:
+    """Return the normal words, which "St. Kitts & Nevis" shares with "Saint Kitts and Nevis"."""
     if text.isascii():
         text = text.lower().replace("_", " ")
     else:
@@ -29,6 +29,6 @@ def words(text: str) -> list[str]:
     return [_SAME.get(word, word) for word in _WORD.findall(text) if word not in _DROPPED]
 
 
-def key(text: str) -> str:
-    """What names are looked up by. With no spaces, "Hongkong" is Hong Kong."""
-    return "".join(words(text))
+def place_key(text: str) -> str:
+    """Return the key that a name is looked up by. With no spaces, "Hongkong" is Hong Kong."""
+    return "".join(place_words(text))

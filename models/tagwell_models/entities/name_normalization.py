@@ -3,14 +3,16 @@
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 import regex
 
 from tagwell_models.entities.catalog import UNLINKED_PREFIX
 
 Words = tuple[str, ...]
-LONGEST_NAME = 200
-"""In characters."""
+MAX_NAME_LENGTH = 200
+"""The limit is in characters."""
+MAX_CACHED_NAMES = 10_000
 
 
 def word_set(words: str) -> frozenset[str]:
@@ -26,7 +28,7 @@ LEGAL_FORMS = word_set("""
 """)
 # These are ordinary words unless they are written in pieces: S.p.A., A/S.
 SPELLED_LEGAL_FORMS = word_set("spa as")
-LONGEST_LEGAL_FORM = 6
+MAX_LEGAL_FORM_WORDS = 6
 
 GROUP_WORDS = word_set("group holding holdings fc afc cf footballclub")
 """Last words that are added to and dropped from an organisation's name at will."""
@@ -43,7 +45,7 @@ SMALL_WORDS = word_set("a an and at da de del der des di du for in la le of on t
 _ASCII_WORD = re.compile(r"[a-z0-9]+|&|(?<=[a-z0-9+])[+#](?![a-z0-9])")
 _WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*|&|(?<=[\p{L}\p{N}+])[+#](?![\p{L}\p{N}])")
 # Only Latin, Greek and Cyrillic accents: in other scripts a mark makes another word.
-_SILENT = regex.compile(r"[\u0300-\u036f\ufe00-\ufe0f\p{Cf}]")
+_IGNORED_MARKS = regex.compile(r"[\u0300-\u036f\ufe00-\ufe0f\p{Cf}]")
 _NO_SIGNS = str.maketrans("", "", "™®©℠")
 _PLAIN_LETTERS = str.maketrans(
     {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ı": "i", "æ": "ae", "œ": "oe", "þ": "th"}
@@ -51,14 +53,21 @@ _PLAIN_LETTERS = str.maketrans(
 _POSSESSIVE = re.compile(r"['’][sS]$")
 
 
-def words_of(name: str) -> Words:
-    """Without letter case, accents or punctuation. "Disney+" and "C#" keep their signs."""
+def name_words(name: str) -> Words:
+    """Return the words without case, accents or punctuation. "Disney+" and "C#" keep their sign."""
+    return _cached_words(name) if len(name) <= MAX_NAME_LENGTH else _normalize(name)
+
+
+def _normalize(name: str) -> Words:
     if name.isascii():
         found = _ASCII_WORD.findall(name.lower())
     else:
         folded = unicodedata.normalize("NFKD", name.translate(_NO_SIGNS)).casefold()
-        found = _WORD.findall(_SILENT.sub("", folded).translate(_PLAIN_LETTERS))
+        found = _WORD.findall(_IGNORED_MARKS.sub("", folded).translate(_PLAIN_LETTERS))
     return tuple("and" if word == "&" else word for word in found)
+
+
+_cached_words = lru_cache(MAX_CACHED_NAMES)(_normalize)
 
 
 def is_legal_form(words: Sequence[str]) -> bool:
@@ -67,22 +76,23 @@ def is_legal_form(words: Sequence[str]) -> bool:
 
 
 def without_legal_form(words: Words) -> Words:
-    for size in range(min(LONGEST_LEGAL_FORM, len(words) - 1), 0, -1):
+    """Drop the legal forms that end a name, such as "& Co. KG"."""
+    for size in range(min(MAX_LEGAL_FORM_WORDS, len(words) - 1), 0, -1):
         if is_legal_form(words[-size:]) and words[:-size] != ("the",):
             rest = words[:-size]
             return without_legal_form(rest[:-1] if rest[-1] == "and" and rest[:-1] else rest)
     return words
 
 
-def core_of(words: Words) -> Words:
-    """The name without "the" and without its legal form."""
+def base_name(words: Words) -> Words:
+    """Return the name without "the" and without its legal form."""
     words = without_legal_form(words)
     return words[1:] if len(words) > 1 and words[0] == "the" else words
 
 
-def key_of(name: str) -> str:
-    """Equal for two spellings of one name. With no spaces, "Wal-Mart" is "Walmart"."""
-    return "".join(core_of(words_of(name)))
+def name_key(name: str) -> str:
+    """Return a key that two spellings of one name share. "Wal-Mart" has that of "Walmart"."""
+    return "".join(base_name(name_words(name)))
 
 
 def has_legal_form(words: Words) -> bool:
@@ -94,25 +104,25 @@ def without_possessive(name: str) -> str:
 
 
 def without_last(words: Words, droppable: frozenset[str]) -> Words:
-    """The name without its last words, as far as they may be dropped. "F.C." is one word."""
+    """Drop the name's last words as long as they are droppable. "F.C." is one word."""
     for size in (1, 2, 3):
         if len(words) > size and "".join(words[-size:]) in droppable:
             return without_last(words[:-size], droppable)
     return words
 
 
-def parts_of(core: Words) -> Iterator[tuple[Words, Words]]:
-    """The ways to cut a name into what is named and whose it is: Windows, and Microsoft."""
-    for cut in range(1, min(len(core), 4)):
-        if core[cut] not in SMALL_WORDS and core[cut - 1] not in SMALL_WORDS:
-            yield core[cut:], core[:cut]
-    if "of" in core[1:-1]:
-        cut = max(i for i, word in enumerate(core[:-1]) if word == "of")
-        yield core[:cut], core_of(core[cut + 1 :])
+def parts_of(base: Words) -> Iterator[tuple[Words, Words]]:
+    """Yield each way to cut a name into a thing and its owner, such as Windows and Microsoft."""
+    for cut in range(1, min(len(base), 4)):
+        if base[cut] not in SMALL_WORDS and base[cut - 1] not in SMALL_WORDS:
+            yield base[cut:], base[:cut]
+    if "of" in base[1:-1]:
+        cut = max(i for i, word in enumerate(base[:-1]) if word == "of")
+        yield base[:cut], base_name(base[cut + 1 :])
 
 
 def acronyms_of(words: Words) -> set[str]:
-    """With and without the small words: "doj" and "dj", "fboi" and "fbi"."""
+    """Return the initials with and without the small words, such as "doj" and "dj"."""
     main = [word for word in words if word not in SMALL_WORDS and word != "s"]
     if len(main) < 2:
         return set()
