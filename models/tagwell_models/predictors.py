@@ -20,6 +20,8 @@ LOADERS = {
     "company-names": "tagwell_models.entities.predictors:load_company_names",
 }
 """Each is `load(folder, manifest, settings) -> Predictor`, imported only if its kind is used."""
+OUT_OF_MEMORY_MESSAGES = ("Failed to allocate memory", "CUDA error: out of memory")
+"""ONNX Runtime and CUDA report a full device with no error class of its own."""
 
 
 class Predictor(Protocol):
@@ -65,13 +67,20 @@ def _predict_alone(predictor: Predictor, text: str) -> Result:
     for _ in range(2):
         try:
             return _predict(predictor, [text])[0]
-        except MemoryError as error:
-            raise ModelFault("The model ran out of memory.") from error
         except Exception as error:
+            if _is_out_of_memory(error):
+                raise ModelFault("The model ran out of memory.") from error
             cause = f"{type(error).__name__}: {error}"[:300]
             _probe(predictor)
     log.warning("A text of %d characters makes a model fail.", len(text))
     return Failure(cause.encode(errors="replace").decode())
+
+
+def _is_out_of_memory(error: Exception) -> bool:
+    """Recognise a full host or GPU, without importing PyTorch or ONNX Runtime."""
+    if isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError":
+        return True
+    return any(message in str(error) for message in OUT_OF_MEMORY_MESSAGES)
 
 
 def _probe(predictor: Predictor) -> None:
