@@ -16,7 +16,7 @@ from peft.utils.integrations import dequantize_bnb_weight
 from safetensors.torch import load_file, save_file
 
 from tagwell_core.cache import cached
-from tagwell_core.text import digest
+from tagwell_core.hashing import digest
 from tagwell_models.classifiers.trained.decoder import (
     ADAPTER,
     ADAPTER_SCALE,
