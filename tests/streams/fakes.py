@@ -37,6 +37,7 @@ class WordModels:
     """A text's label is its last word, its entities are its capitalised words, and "boom" fails."""
 
     def __init__(self):
+        self.on_gpu = False
         self.version = 1
         self.asked = []
         self.failing_word = "boom"

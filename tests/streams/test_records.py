@@ -19,6 +19,7 @@ from tagwell_streams.messages import Forget, Order, Registered, Update
 from tagwell_streams.runtimes.embedded.database import Database
 from tagwell_streams.settings import StreamSettings
 from tagwell_streams.stages import erasure
+from tagwell_streams.stages.tagging import history
 from tagwell_streams.stages.tagging import stage as tagging
 from tagwell_streams.stages.view_join import ViewJoin
 from tests.streams.fakes import NOW, Partition, WordModels
@@ -118,6 +119,7 @@ UNDATED_DELETE = company(deleted=True)
         ([company("a", 7200), None, company("b")], "b"),
         ([company("a", -7200), None, company("b", -7100)], "b"),
         ([company("a", 60), None, company("a", 60)], "a"),
+        ([company("a", 100), None, company("b", 50), company("stale", 10)], "b"),
         ([company("a", 60), None, company("b"), UNDATED_DELETE], None),
         ([company("a", 60), company(updated=30, deleted=True)], "a"),
         ([company("a", 10), company(updated=30, deleted=True), company("b", 20)], None),
@@ -135,6 +137,15 @@ async def test_a_delete_has_one_outcome_in_any_order_of_arrival_and_with_repeats
         assert (flow.record or {}).get("name") == name, arrivals
         assert flow.events == events
         assert name or b'"name"' not in flow.state
+
+
+async def test_a_backfill_from_newest_to_oldest_keeps_only_a_few_outdated_updates():
+    flow = Flow("companies")
+    for second in range(20):
+        await flow.send(second, company(f"v{second}", -second))
+    assert len(json.loads(flow.partition.store[b"versions/k"])) == 1 + history.MAX_OUTDATED
+    await flow.send(18, None, offset=100)
+    assert flow.record["name"] == "v19"
 
 
 async def test_a_page_in_local_time_is_removed_by_a_tombstone():
@@ -252,6 +263,9 @@ async def test_of_two_updates_with_one_time_the_later_wins_though_its_offset_is_
     [
         {},
         {"job_title": None, "phone": "555"},
+        {"id": 1, "at": "2026-03-01"},
+        {"specversion": "1.0", "id": "ce-1", "type": "form", "data": {"job_title": "CFO"}},
+        {"message": "", "email": " ", "after": {"job_title": "CFO"}},
         {"before": None, "after": {"id": 1, "job_title": "CFO"}, "op": "c", "ts_ms": 1},
         {"schema": "iglu:com.example/form/jsonschema/1-0-0", "data": {"job_title": "CFO"}},
     ],
@@ -262,6 +276,12 @@ async def test_a_registration_with_no_known_field_is_a_dead_letter(row):
     [letter] = flow.letters
     assert "a registration needs one of" in letter.cause
     assert not flow.events
+
+
+async def test_a_form_that_was_left_blank_is_still_a_registration():
+    flow = Flow("registrations")
+    await flow.send(0, {"id": 1, "message": "", "phone": "555"})
+    assert flow.record == {"id": "1", "message": ""}
 
 
 async def test_a_replayed_registration_keeps_its_account_and_can_be_forgotten(log):
@@ -281,6 +301,32 @@ async def test_a_replay_does_not_bring_back_a_forgotten_person(log, who):
     await flow.route(erasure.forget(who))
     assert Forget("v") in flow.to_profiles
     await flow.replay(log)
+    assert not flow.events
+
+
+@pytest.mark.parametrize("first", ["hello", "boom"])
+@pytest.mark.parametrize("second", ["more", "boom"])
+@pytest.mark.parametrize("arrivals", [(0, 1), (1, 0)])
+async def test_an_update_with_no_address_is_forgotten_with_its_id(log, first, second, arrivals):
+    flow = Flow("registrations")
+    rows = [{"id": "r1", "email": ADA["email"], "message": first}, {"id": "r1", "message": second}]
+    for number in arrivals:
+        await flow.send(number, rows[number])
+    await flow.route(erasure.forget(ADA["email"]))
+    events = flow.events
+    for letter in flow.letters:
+        await flow.replay(log, letter)
+    for number in arrivals:
+        await flow.send(number, rows[number])
+    assert (flow.record, flow.events) == (None, events)
+    assert b"r1" not in flow.state
+
+
+async def test_an_update_with_no_address_is_dropped_when_forget_overtook_its_registration():
+    flow = Flow("registrations")
+    await flow.route(erasure.forget(ADA["email"]))
+    await flow.send(0, {"id": "r1", "email": ADA["email"], "message": "hello"})
+    await flow.send(1, {"id": "r1", "message": "more"})
     assert not flow.events
 
 
@@ -326,7 +372,7 @@ async def test_a_key_that_is_used_again_after_forget_goes_on_counting():
     await flow.send(1, {"id": key, "visitor": "new", "message": "a"})
     await flow.route(erasure.forget("old"))
     assert key.encode() not in flow.state
-    await flow.send(2, {"id": key, "visitor": "new", "message": "a"})
+    await flow.send(2000, {"id": key, "visitor": "new", "message": "a"})
 
     assert [event and event["rev"] for event in flow.events] == [1, 2, None, 4]
     ids = [json.loads(x.value)["id"] for x in flow.outputs if x.stream == "events.topics"]

@@ -227,9 +227,17 @@ def listed_fields(stream: str, tasks: Mapping[str, Task], settings: StreamSettin
 
 
 def check_registration(fields: Fields, listed: Iterable[str]) -> None:
-    """Raise Invalid if no known field has a value, as when a form is wrapped in an envelope."""
-    known = [*inputs.Registration.__struct_fields__, *listed]
-    if all(fields.get(name) is None for name in [*known, *filter(is_contact_field, fields)]):
+    """Raise Invalid if no known field has a value, as when a form is wrapped in an envelope.
+
+    An envelope may have an `id` and a time of its own, so those don't count. A blank value counts
+    as a form that was left empty, unless a nested object stands beside it.
+    """
+    built_in = [name for name in inputs.Registration.__struct_fields__ if name not in ("id", "at")]
+    known = [*built_in, *listed]
+    values = [fields.get(name) for name in [*known, *filter(is_contact_field, fields)]]
+    if any(isinstance(value, dict) for value in fields.values()):
+        values = [value for value in values if str(value).strip()]
+    if all(value is None for value in values):
         raise Invalid(
             f"missing field: a registration needs one of {', '.join(known)}, email or user_id. "
             "If it is inside an envelope, such as Debezium's or Snowplow's, unwrap it first"

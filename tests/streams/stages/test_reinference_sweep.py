@@ -1,6 +1,8 @@
 import asyncio
 import json
 import random
+from itertools import count
+from types import SimpleNamespace
 
 import msgspec
 import pytest
@@ -9,7 +11,8 @@ from tagwell_models.interface import RecognisedText
 from tagwell_models.results import EntityResult, ScoredLabel
 from tagwell_models.tasks import Task
 from tagwell_streams.messages import Correction, CorrectRecord, Update
-from tagwell_streams.stages.tagging import sweep_throttle
+from tagwell_streams.stages.base import MAX_BATCH_BYTES
+from tagwell_streams.stages.tagging import stage, sweep_throttle
 from tagwell_streams.stages.tagging.stage import Tagging
 from tests.streams.fakes import Partition, WordModels, next_order
 
@@ -129,14 +132,14 @@ async def test_a_sweep_yields_to_any_partitions_live_records_but_is_not_starved(
     await partition.run(*(update(f"{n:03}", "ships") for n in range(200)))
     other = Partition(partition.stage)
     models.versions["sector"] = 2
-    monkeypatch.setattr(sweep_throttle, "PATIENCE_SECONDS", float("inf"))
+    monkeypatch.setattr(sweep_throttle, "MAX_PAUSE_SECONDS", float("inf"))
     while not await partition.run():
         assert partition.queued
 
     idle, _ = await asyncio.gather(partition.run_queued(), other.run(update("x", "trains")))
     assert idle == []
     assert [event["key"] for event in await partition.run(update("y", "trains"))] == ["y"]
-    monkeypatch.setattr(sweep_throttle, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(sweep_throttle, "MAX_PAUSE_SECONDS", 0)
     assert 1 < len(await partition.run(update("z", "trains"))) < 100
 
 
@@ -160,3 +163,62 @@ async def test_no_record_stays_stale_through_updates_deletes_rollbacks_and_resta
     assert {latest[key]["tags"]["sector"]["model"] for key in present if present[key]} == {live}
     standing = json.loads(partition.store[b"standing"])
     assert (standing["records"], standing["stale"]) == (sum(map(bool, present.values())), 0)
+
+
+def test_a_batch_grows_once_the_server_is_known_to_have_a_gpu(partition, models):
+    assert partition.stage.batch_bytes == 48 * 1024
+    models.on_gpu = True
+    assert partition.stage.batch_bytes == 512 * 1024
+
+
+@pytest.fixture
+def instant_slices(monkeypatch):
+    """Make every slice take 0.1 ms by the stage's clock, so that only its limits bound it."""
+    clock = count(step=0.0001)
+    monkeypatch.setattr(stage, "time", SimpleNamespace(monotonic=lambda: next(clock)))
+
+
+async def slice_sizes(partition):
+    sizes = [len(await partition.run())]
+    while partition.queued:
+        sizes.append(len(await partition.run_queued()))
+    return sizes
+
+
+@pytest.mark.usefixtures("instant_slices")
+@pytest.mark.parametrize(("on_gpu", "largest"), [(False, 64), (True, 1000)])
+async def test_a_sweep_takes_larger_slices_on_a_gpu(partition, models, on_gpu, largest):
+    await partition.run(*(update(f"{n:04}", "0.5 ships") for n in range(2100)))
+    models.on_gpu = on_gpu
+    models.versions["sector"] = 2
+    sizes = await slice_sizes(partition)
+    assert (max(sizes), sum(sizes)) == (largest, 2100)
+
+
+@pytest.mark.usefixtures("instant_slices")
+async def test_a_slice_on_a_gpu_is_bounded_in_bytes_too(partition, models):
+    await partition.run(*(update(f"{n:02}", "x" * 200_000 + " ships") for n in range(30)))
+    models.on_gpu = True
+    models.versions["sector"] = 2
+    sizes = await slice_sizes(partition)
+    assert sum(sizes) == 30
+    assert 1 < max(sizes) < MAX_BATCH_BYTES / 200_000
+
+
+@pytest.mark.usefixtures("instant_slices")
+async def test_a_slice_beside_live_records_stays_small_on_a_gpu(partition, models, monkeypatch):
+    await partition.run(*(update(f"{n:04}", "0.5 ships") for n in range(1000)))
+    models.on_gpu = True
+    models.versions["sector"] = 2
+    monkeypatch.setattr(sweep_throttle, "MAX_PAUSE_SECONDS", 0)
+    sizes = [len(await partition.run(update(f"live{n}", "trains"))) for n in range(12)]
+    assert max(sizes) == 1 + 64
+
+
+@pytest.mark.parametrize(("on_gpu", "records"), [(False, 20), (True, 250)])
+def test_a_slice_settles_at_what_fits_into_its_time(on_gpu, records):
+    throttle = sweep_throttle.SweepThrottle()
+    for _ in range(60):
+        plan = throttle.next_slice(batch_had_live=False, on_gpu=on_gpu)
+        throttle.record(plan, plan.records, seconds=plan.records / 1000)
+    assert plan.records == records

@@ -16,6 +16,10 @@ from tagwell_streams.stages.tagging.records import Head, load_body
 
 BOOKKEEPING_FIELDS = ("id", "updated_at")
 """Every partial update has these, so they are no reason to keep one."""
+MAX_OUTDATED = 8
+"""How many outdated updates a record keeps, in case a late delete brings one into force."""
+MAX_OUTDATED_BYTES = 512 * 1024
+"""Their total size, besides the last one sent. All versions must fit into one changelog message."""
 
 
 class RecordHistory:
@@ -138,10 +142,33 @@ def _pruned(versions: Sequence[Update]) -> list[Update]:
         elif own.keys() - BOOKKEEPING_FIELDS:
             kept.append(msgspec.structs.replace(version, record=own))
         replaced |= fields.keys() - BOOKKEEPING_FIELDS
-    # An outdated update that was sent later is a re-creation, if an undated delete that was sent
-    # between the two has yet to arrive from another partition.
     outdated = versions[: len(versions) - len(in_force)]
-    last_sent = max(outdated, key=lambda version: version.order.sending, default=None)
-    if last_sent and last_sent.order.sending > in_force[0].order.sending:
-        kept.append(last_sent)
-    return kept[::-1]
+    if outdated:
+        kept += _possible_recreations(outdated, in_force[0])
+    return sorted(kept, key=lambda version: version.order)
+
+
+def _possible_recreations(outdated: Sequence[Update], current: Update) -> list[Update]:
+    """Return the outdated updates that a delete could still bring into force.
+
+    An undated delete from another partition may have been sent before one of them and after
+    `current`. That can't help an update that a whole one beats in both its time and its sending.
+    """
+    candidates = []
+    latest_sending = current.order.sending
+    for version in reversed(outdated):
+        if version.order.sending > latest_sending:
+            candidates.append(version)
+            if not version.partial:
+                latest_sending = version.order.sending
+    if not candidates:
+        return []
+    # The last one sent is always kept, so that a re-created record never ends as deleted.
+    candidates.sort(key=lambda version: version.order.sending)
+    kept = [candidates.pop()]
+    size = 0
+    for version in candidates[: MAX_OUTDATED - 1]:
+        size += len(msgspec.json.encode(version))
+        if size <= MAX_OUTDATED_BYTES:
+            kept.append(version)
+    return kept

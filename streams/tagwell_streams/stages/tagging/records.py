@@ -66,6 +66,10 @@ def load_body(state: State, key: str) -> Body | None:
     return state.get(f"body/{key}", Body)
 
 
+def body_bytes(state: State, key: str) -> int:
+    return len(state.get(f"body/{key}", msgspec.Raw) or b"")
+
+
 def save_body(state: State, key: str, body: Body | None) -> None:
     if body is None:
         state.delete(f"body/{key}")

@@ -36,8 +36,10 @@ class _Registrant(msgspec.Struct, omit_defaults=True):
 class _Forgotten(msgspec.Struct, frozen=True):
     """Where the counters of a forgotten registration stood, in case its key is used again."""
 
-    rev: int
-    next_form: int
+    rev: int = 0
+    next_form: int = 0
+    at: datetime | None = None
+    """When it was forgotten. An update that was sent earlier is the forgotten person's."""
 
 
 class Registrants:
@@ -46,7 +48,7 @@ class Registrants:
 
     def refuse(self, visitor: str | None, contact: Contact | None) -> list[Output] | None:
         """Return None, unless the sender is forgotten: then, what to publish instead."""
-        if not any(erasure.marked_at(self._state, x) for x in _markers(visitor, contact)):
+        if self._forgotten_at(visitor, contact) is None:
             return None
         metrics.IGNORED.labels("registrations", "forgotten").inc()
         if not visitor or not contact:
@@ -54,6 +56,25 @@ class Registrants:
         # The request overtook this one. For a later one, anyone could pair the address with an id.
         times = filter(None, (erasure.marked_at(self._state, x) for x in contact.markers))
         return erasure.forget_browser(visitor) if any(contact.sent < x for x in times) else []
+
+    def refuse_update(self, update: Update) -> list[Output] | None:
+        """Return None if an update may be stored, or else what to publish instead.
+
+        An update need not repeat its sender's address. So once a key is known to be a forgotten
+        person's, each of its updates that was sent before they were forgotten is dropped.
+        """
+        sent, _ = update.order.sending
+        forgotten = self._forgotten(update.key)
+        instead = self.refuse(visitor_of(update), update.contact)
+        if instead is None:
+            if forgotten and forgotten.at and sent < forgotten.at:
+                metrics.IGNORED.labels("registrations", "forgotten").inc()
+                return []
+        elif forgotten is None and update.message_hash is None:
+            forgotten_at = self._forgotten_at(visitor_of(update), update.contact)
+            if forgotten_at and sent < forgotten_at:
+                self._state.put(_forgotten_key(update.key), _Forgotten(at=forgotten_at))
+        return instead
 
     def is_key_taken(self, update: Update, head: Head) -> bool:
         """Whether another message has the origin that is this registration's key.
@@ -86,6 +107,18 @@ class Registrants:
         known = self._load(key)
         known.contact = contact
         known.message_hash = known.message_hash or message_hash
+        self._index(key, known, visitor, contact)
+
+    def note_unapplied(self, update: Update) -> None:
+        """Index an outdated or failed update, which still shows whose its key is."""
+        visitor = visitor_of(update)
+        # With no id of its own, its key could later be given to another person's message.
+        if update.message_hash is None and (visitor or update.contact):
+            self._index(update.key, self._load(update.key), visitor, update.contact)
+
+    def _index(
+        self, key: str, known: _Registrant, visitor: str | None, contact: Contact | None
+    ) -> None:
         if visitor and visitor not in known.browsers:
             known.browsers = [*known.browsers, visitor][-MAX_BROWSERS:]
         for hashed in _markers(visitor, contact):
@@ -146,12 +179,14 @@ class Registrants:
         erased = erasure.Erased(digest(key), {n: text_key(x) for n, x in own.items() if x})
         return Output(erasure.ERASED, erased.record.encode(), msgspec.json.encode(erased))
 
-    def erase(self, key: str, hashed: str) -> list[Output]:
+    def erase(self, key: str, hashed: str, now: datetime) -> list[Output]:
         """Drop a key from the index, and pass the request on to the visitors that it named."""
         known = self._load(key)
         for other in known.markers:
             self._state.delete(f"made/{other}/{key}")
         self._state.delete(f"registrant/{key}")
+        forgotten = self._forgotten(key) or _Forgotten()
+        self._state.put(_forgotten_key(key), msgspec.structs.replace(forgotten, at=now))
         outputs = []
         if not any(hashed in _markers(x, None) for x in known.browsers):
             outputs += [x for visitor in known.browsers for x in erasure.forget_browser(visitor)]
@@ -166,11 +201,20 @@ class Registrants:
         forgotten = self._forgotten(key)
         return forgotten.next_form if forgotten else 0
 
+    def _forgotten_at(self, visitor: str | None, contact: Contact | None) -> datetime | None:
+        """Return when this sender was last forgotten, or None if they never were."""
+        times = (erasure.marked_at(self._state, hashed) for hashed in _markers(visitor, contact))
+        return max(filter(None, times), default=None)
+
     def _forgotten(self, key: str) -> _Forgotten | None:
         return self._state.get(_forgotten_key(key), _Forgotten)
 
     def _load(self, key: str) -> _Registrant:
         return self._state.get(f"registrant/{key}", _Registrant) or _Registrant()
+
+
+def visitor_of(update: Update) -> str | None:
+    return (update.record or {}).get("visitor")
 
 
 def _forgotten_key(key: str) -> str:

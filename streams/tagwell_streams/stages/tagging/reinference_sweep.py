@@ -12,14 +12,13 @@ import msgspec
 from tagwell_streams.events import SweepProgress
 from tagwell_streams.log import Output
 from tagwell_streams.stages.base import State
-from tagwell_streams.stages.tagging.records import HEADS, Head, load_head
+from tagwell_streams.stages.tagging.records import HEADS, Head, body_bytes, load_head
+from tagwell_streams.stages.tagging.sweep_throttle import SlicePlan
 
 KEY = "standing"
 PROGRESS = "internal.sweeps"
 BANDS = (0, 0.8, 0.95, 1)
 """Each pass over the records takes those whose confidence is at most this."""
-SCANNED = 200
-"""The most records that one slice looks at."""
 REPORT_EVERY = timedelta(seconds=3)
 
 
@@ -53,17 +52,30 @@ class SweepState(msgspec.Struct):
         self.records += present - (head.content is not None)
         head.epoch = self.epoch
 
-    def next_stale(self, state: State, live: Collection[str], limit: int) -> list[str]:
-        """Moves the cursor past them. `live` are the names of the live versions."""
-        found, scanned = [], state.keys(HEADS, after=self.cursor, limit=SCANNED)
-        for self.cursor in scanned:
-            head = load_head(state, key := self.cursor.removeprefix(HEADS))
+    def next_stale(self, state: State, live: Collection[str], plan: SlicePlan) -> list[str]:
+        """Return the keys of the next slice of stale records, and move the cursor past them.
+
+        `live` holds the names of the live model versions.
+        """
+        limits = plan.limits
+        scanned = state.keys(HEADS, after=self.cursor, limit=limits.max_scanned)
+        found = []
+        size = 0
+        for head_key in scanned:
+            self.cursor = head_key
+            key = head_key.removeprefix(HEADS)
+            head = load_head(state, key)
             if self.is_stale(head) and _confidence(head, live) <= BANDS[self.band]:
                 found.append(key)
-                if len(found) == limit:
+                if len(found) == plan.records:
                     return found
-        if len(scanned) < SCANNED:
-            self.band, self.cursor = min(self.band + 1, len(BANDS) - 1), None
+                if limits.max_bytes:
+                    size += body_bytes(state, key)
+                    if size >= limits.max_bytes:
+                        return found
+        if len(scanned) < limits.max_scanned:
+            self.band = min(self.band + 1, len(BANDS) - 1)
+            self.cursor = None
         return found
 
     def progress(self, stream: str, now: datetime) -> list[Output]:

@@ -43,19 +43,20 @@ from tagwell_streams.stages.tagging.records import (
     save_body,
     save_head,
 )
-from tagwell_streams.stages.tagging.registrants import Registrants
+from tagwell_streams.stages.tagging.registrants import Registrants, visitor_of
 from tagwell_streams.stages.tagging.revisions import Revision
-from tagwell_streams.stages.tagging.sweep_throttle import SweepThrottle
+from tagwell_streams.stages.tagging.sweep_throttle import SlicePlan, SweepThrottle
 from tagwell_streams.topics import internal
 
+CPU_BATCH_BYTES = 48 * 1024
+GPU_BATCH_BYTES = 512 * 1024
+"""A GPU needs a larger batch to be kept busy."""
 MAX_ERASED = 500
 """Of one person's registrations in one batch. The stage sends itself the request for the rest."""
 
 
 class Tagging:
     """One for each stream of records, so that a backlog of pages never delays a registration."""
-
-    batch_bytes = 48 * 1024
 
     def __init__(self, stream: str, tasks: Mapping[str, Task], models: ModelClient) -> None:
         """The worker may change a task's template in `tasks` while the stage runs."""
@@ -64,6 +65,10 @@ class Tagging:
         self._tasks = tasks
         self._models = models
         self._pace = SweepThrottle()
+
+    @property
+    def batch_bytes(self) -> int:
+        return GPU_BATCH_BYTES if self._models.on_gpu else CPU_BATCH_BYTES
 
     async def process(
         self, messages: Sequence[Internal], state: State, now: datetime
@@ -79,11 +84,12 @@ class Tagging:
         if batch.standing.stale:
             # Lets the worker's other partitions say that they have live records.
             await asyncio.sleep(0)
-            if allowance := self._pace.allowance(with_live=bool(live)):
+            plan = self._pace.next_slice(batch_had_live=bool(live), on_gpu=self._models.on_gpu)
+            if plan:
                 began = time.monotonic()
-                keys = await batch.next_stale(allowance)
+                keys = await batch.next_stale(plan)
                 outputs += await batch.reinfer(keys)
-                self._pace.took(len(keys), time.monotonic() - began)
+                self._pace.record(plan, len(keys), time.monotonic() - began)
             outputs.append(Wake("sweep").to(self.stream, Route.SAME_PARTITION))
         return outputs + batch.close()
 
@@ -160,11 +166,12 @@ class Batch:
         for key in keys:
             head, body = load_head(self._state, key), load_body(self._state, key)
             if body is None:
-                # It only said whose visitor this is.
-                outputs += self._registrants.erase(key, hashed)
+                # It only said whose visitor this is, or a model failed on it.
+                self._state.delete(records.HEADS + key)
+                outputs += self._registrants.erase(key, hashed, self._now)
                 continue
             outputs.append(self._registrants.keep_hashes(key, head.rev + 1, body, self._tasks))
-            outputs += self._registrants.erase(key, hashed)
+            outputs += self._registrants.erase(key, hashed, self._now)
             self.standing.count(head, present=False)
             records.save_recognition(self._state, key, None)
             bare = Head(head.rev, head.at, head.order, head.content, tags=head.tags)
@@ -175,9 +182,9 @@ class Batch:
             outputs.append(Forget(hashed).to(self._stream, Route.SAME_PARTITION))
         return outputs
 
-    async def next_stale(self, limit: int) -> list[str]:
+    async def next_stale(self, plan: SlicePlan) -> list[str]:
         live = [(await self._inferrer.card(name)).model for name in self._tasks]
-        return self.standing.next_stale(self._state, live, limit)
+        return self.standing.next_stale(self._state, live, plan)
 
     async def reinfer(self, keys: Sequence[str]) -> list[Output]:
         """Infer stored records with the live models. A model that has not changed is not asked."""
@@ -221,7 +228,9 @@ class Batch:
         if not history.add(update):
             metrics.IGNORED.labels(self._stream, "outdated").inc()
             # No delete can bring an outdated registration into force, so none is kept.
-            if not self._registrants:
+            if self._registrants:
+                self._registrants.note_unapplied(update)
+            else:
                 history.save()
             if head != stored:
                 save_head(self._state, key, head)
@@ -250,7 +259,7 @@ class Batch:
             records.save_recognition(self._state, key, None)
 
         if self._registrants:
-            self._registrants.note(key, _visitor(update), update.contact, update.message_hash)
+            self._registrants.note(key, visitor_of(update), update.contact, update.message_hash)
             head.rev = head.rev or self._registrants.forgotten_rev(key)
         else:
             history.save()
@@ -267,7 +276,7 @@ class Batch:
         if self._registrants.is_key_taken(update, head):
             key = f"{update.key}/{update.message_hash}"
             return [msgspec.structs.replace(update, key=key, message_hash=None).to(self._stream)]
-        return self._registrants.refuse(_visitor(update), update.contact)
+        return self._registrants.refuse_update(update)
 
     def _reject(self, update: Update, cause: str) -> list[Output]:
         """Make a dead letter that intake would turn into this update again."""
@@ -275,7 +284,9 @@ class Batch:
             # Its view counts anyway, and a replay to `pages` could replace the real page.
             metrics.IGNORED.labels(self._stream, "unreadable").inc()
             return []
-        visitor, contact = _visitor(update), update.contact
+        visitor, contact = visitor_of(update), update.contact
+        if self._registrants:
+            self._registrants.note_unapplied(update)
         if self._registrants and visitor and contact:
             # Forgetting the address must still take the visitor's profile.
             self._registrants.note(identify_key(visitor, contact), visitor, contact)
@@ -339,7 +350,3 @@ class Batch:
                 if correction.labels is not None and (stored := head.inferences.get(task)):
                     self._observer.corrected(task, key, body.record, stored.tag, correction.labels)
         return examples
-
-
-def _visitor(update: Update) -> str | None:
-    return (update.record or {}).get("visitor")

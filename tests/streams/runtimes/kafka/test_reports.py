@@ -84,7 +84,7 @@ def test_604_606_no_commit_passes_an_unfinished_event(stack, served):
         stack.send("registrations", {"id": "slow", "job_title": "Keeper of Bees"})
         wait_for(lambda: not waiting(stack, "registrations"))
         # These need no model, and queue behind it.
-        stack.send("registrations", *({"id": f"quick-{n}"} for n in range(30)))
+        stack.send("registrations", *({"id": f"quick-{n}", "form": "f"} for n in range(30)))
         time.sleep(3)
         stack.worker.kill()
         assert "slow" not in enriched(stack)
