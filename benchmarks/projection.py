@@ -18,7 +18,7 @@ from sklearn.naive_bayes import BernoulliNB
 from benchmarks.datasets import Row, as_lines, load
 from benchmarks.measuring import main
 from benchmarks.processes import tagwell
-from tagwell_trainers.projection.common import common_features
+from tagwell_trainers.projection.features import common_features
 from tagwell_trainers.projection.panel import Panel
 from tagwell_trainers.projection.validation import fuse, project, scores
 

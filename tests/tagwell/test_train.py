@@ -215,8 +215,8 @@ def test_training_countries_keeps_what_the_matcher_knew(run):
 def test_the_default_tries_fine_tuning_once_there_are_enough_examples(
     run, home, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(plan, "WORTH_TUNING", 100)
-    monkeypatch.setattr(encoder, "LARGEST_EXPORT", 0)
+    monkeypatch.setattr(plan, "MIN_EXAMPLES_TO_FINE_TUNE", 100)
+    monkeypatch.setattr(encoder, "MAX_EXPORT_PARAMETERS", 0)
     base = tiny.build("bert", tmp_path / "bert")
     with Home.open(home).settings_file.open("a") as file:
         file.write(f"models: {{device: cpu}}\ntraining: {{encoder: {{base: {base}}}}}\n")
@@ -230,7 +230,7 @@ def test_the_default_tries_fine_tuning_once_there_are_enough_examples(
 def test_the_default_tries_a_larger_encoder_unless_it_cannot_be_had(
     run, home, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(plan, "WORTH_LARGER", 100)
+    monkeypatch.setattr(plan, "MIN_EXAMPLES_FOR_LARGER", 100)
     settings = Home.open(home).settings_file
     (tmp_path / "empty").mkdir()
     starter = settings.read_text()

@@ -10,7 +10,7 @@ from tagwell_models.classifiers.trained.ensemble import Ensemble
 from tagwell_models.classifiers.trained.rare_label_fallback import RareLabelFallback
 from tagwell_models.interface import ModelRef
 from tagwell_trainers.data.examples import Example
-from tagwell_trainers.evaluation.calibration import calibrate, choose_parts
+from tagwell_trainers.evaluation.calibration import calibrate, select_base_models
 from tagwell_trainers.evaluation.metrics import Evaluation
 from tagwell_trainers.evaluation.thresholds import NEVER, choose_thresholds, lowest_threshold
 from tests.trainers.tiny import SUBJECTS, TAXONOMY
@@ -30,8 +30,10 @@ def examples(truth):
 
 
 def answers(multi_label=False, **collapsed):
-    blend = Ensemble(labels=LABELS, multi_label=multi_label, collapsed=collapsed, parts=(), bias=())
-    return partial(RareLabelFallback, blend, TAXONOMY, ModelRef("ask", 1, "", "", True))
+    ensemble = Ensemble(
+        labels=LABELS, multi_label=multi_label, collapsed=collapsed, parts=(), bias=()
+    )
+    return partial(RareLabelFallback, ensemble, TAXONOMY, ModelRef("ask", 1, "", "", True))
 
 
 def test_an_overconfident_signal_is_brought_back_to_the_truth():
@@ -44,9 +46,11 @@ def test_an_overconfident_signal_is_brought_back_to_the_truth():
 
 def test_parts_that_add_something_are_blended_and_noise_is_dropped():
     (logits, truth), (noise, _) = world(0), world(1)
-    signals = {"one": logits / 2 + noise, "other": logits / 2 - noise, "noise": world(2)[0]}
+    features = {"one": logits / 2 + noise, "other": logits / 2 - noise, "noise": world(2)[0]}
 
-    found = choose_parts({k: x[..., None] for k, x in signals.items()}, truth, np.ones(4), False)
+    found = select_base_models(
+        {k: x[..., None] for k, x in features.items()}, truth, np.ones(4), False
+    )
 
     assert list(found.weights) == ["one", "other"]
 

@@ -59,9 +59,9 @@ def test_neither_a_gate_row_nor_the_copy_of_a_held_out_row_is_fitted_to():
     )
 
     assert not {x.text for x in examples if x.fold == GATE} & set(data.texts())
-    assert not {held.text, "a copy"} & set(data.texts(data.without([1])))
-    assert "a copy" in data.texts(data.without([2]))
-    assert "a copy" not in data.texts(data.scorable([1]))
+    assert not {held.text, "a copy"} & set(data.texts(data.rows_outside([1])))
+    assert "a copy" in data.texts(data.rows_outside([2]))
+    assert "a copy" not in data.texts(data.scorable_rows([1]))
 
 
 def test_a_scarce_label_collapses_to_the_nearest_ancestor_with_enough_and_comes_back():

@@ -51,7 +51,7 @@ def train_version(registry, tiny_settings, tmp_path, monkeypatch):
 
 
 def logits(folder):
-    return load_scorer(folder, "decoder", MODELS).signals(TEXTS)
+    return load_scorer(folder, "decoder", MODELS).features(TEXTS)
 
 
 @pytest.mark.parametrize("method", ["lora", "qlora"])
@@ -61,7 +61,7 @@ def test_versions_share_one_base_and_a_continued_run_goes_on_from_the_adapter(
     first = train_version(method)
     retrained = train_version(method)
     shutil.rmtree(tmp_path / "cache")
-    monkeypatch.setattr(lora, "HEAD_RATE", 1e-9)
+    monkeypatch.setattr(lora, "HEAD_LEARNING_RATE", 1e-9)
     continued = train_version(method, first, base="gone", rank=8, learning_rate=1e-9)
 
     folders = [registry.folder(version) / method for version in (first, retrained, continued)]
@@ -74,13 +74,13 @@ def test_versions_share_one_base_and_a_continued_run_goes_on_from_the_adapter(
 
 @pytest.mark.parametrize("quantised", [False, True])
 def test_serving_computes_what_training_did(quantised, job, monkeypatch):
-    monkeypatch.setattr(lora, "compute_type", lambda device: torch.float32)
+    monkeypatch.setattr(lora, "compute_dtype", lambda device: torch.float32)
     job = job(decoder={"epochs": 1})
-    lora.learn(job, job.work, quantised=quantised)
+    lora.fit(job, job.work, quantised=quantised)
 
-    module = lora.adapted(job, job.work, quantised=quantised, earlier=job.work).eval()
+    module = lora.load_with_adapters(job, job.work, quantised=quantised, previous=job.work).eval()
     with torch.no_grad():
-        trained = module([module.page(text) for text in TEXTS]).cpu()
+        trained = module([module.tokenize(text) for text in TEXTS]).cpu()
 
     tolerance = 0.1 if torch.cuda.is_available() else 1e-3
     np.testing.assert_allclose(logits(job.work)[..., 0], trained, atol=tolerance)
@@ -118,15 +118,15 @@ def test_a_version_with_merged_weights_is_served_and_is_retrained_from_the_base(
     train_version, registry, tmp_path
 ):
     version = train_version("qlora")
-    adapted = registry.folder(version) / "qlora"
+    load_with_adapters = registry.folder(version) / "qlora"
     with registry.draft() as draft:
         shutil.copytree(registry.folder(version), draft, dirs_exist_ok=True)
         folder = draft / "qlora"
         shutil.rmtree(folder)
-        shutil.copytree(adapted / decoder.BASE, folder)
-        shutil.copy(adapted / decoder.HEAD, folder)
-        weights = load_file(adapted / decoder.BASE / "model.safetensors")
-        adapter = load_file(adapted / decoder.ADAPTER)
+        shutil.copytree(load_with_adapters / decoder.BASE, folder)
+        shutil.copy(load_with_adapters / decoder.HEAD, folder)
+        weights = load_file(load_with_adapters / decoder.BASE / "model.safetensors")
+        adapter = load_file(load_with_adapters / decoder.ADAPTER)
         for name in {key.rpartition(".")[0] for key in adapter}:
             delta = 2 * adapter[f"{name}.lora_B"] @ adapter[f"{name}.lora_A"]
             weights[f"{name}.weight"] = weights[f"{name}.weight"] + delta
@@ -138,6 +138,8 @@ def test_a_version_with_merged_weights_is_served_and_is_retrained_from_the_base(
 
     later = train_version("qlora", merged)
 
-    np.testing.assert_allclose(logits(registry.folder(merged) / "qlora"), logits(adapted), atol=0.1)
+    np.testing.assert_allclose(
+        logits(registry.folder(merged) / "qlora"), logits(load_with_adapters), atol=0.1
+    )
     assert later.config.continues is None
     assert (registry.folder(later) / "qlora" / decoder.ADAPTER).is_file()

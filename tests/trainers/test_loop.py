@@ -12,7 +12,7 @@ from tagwell_trainers.methods import encoder
 
 @pytest.fixture(autouse=True)
 def no_export(monkeypatch):
-    monkeypatch.setattr(encoder, "LARGEST_EXPORT", 0)
+    monkeypatch.setattr(encoder, "MAX_EXPORT_PARAMETERS", 0)
 
 
 @pytest.fixture
@@ -22,14 +22,14 @@ def steps(monkeypatch):
     class Steps(list):
         before = {}  # noqa: RUF012
 
-    taken, step = Steps(), loop.Loop._step
+    taken, step = Steps(), loop.TrainingLoop._step
 
     def watched(self, rows, number, *rest):
         taken.append(number)
         taken.before.pop(number, int)()
         return step(self, rows, number, *rest)
 
-    monkeypatch.setattr(loop.Loop, "_step", watched)
+    monkeypatch.setattr(loop.TrainingLoop, "_step", watched)
     return taken
 
 
@@ -48,7 +48,7 @@ def test_ctrl_c_loses_no_step_and_gives_the_same_model(part, job, steps):
     resumed = fit(stopped, part)
 
     assert steps[count:] == steps[:count]
-    np.testing.assert_allclose(resumed.signals, expected.signals, atol=1e-4)
+    np.testing.assert_allclose(resumed.features, expected.features, atol=1e-4)
 
 
 def test_a_finished_part_is_not_trained_again(job, steps):
@@ -59,23 +59,23 @@ def test_a_finished_part_is_not_trained_again(job, steps):
 
     assert len(steps) == count
     assert again.curve == first.curve
-    np.testing.assert_array_equal(again.signals, first.signals)
+    np.testing.assert_array_equal(again.features, first.features)
 
 
 def test_another_seed_gives_another_model(job):
-    assert not np.allclose(fit(job(seed=1)).signals, fit(job(seed=2)).signals, atol=1e-3)
+    assert not np.allclose(fit(job(seed=1)).features, fit(job(seed=2)).features, atol=1e-3)
 
 
 def test_training_stops_early_and_keeps_the_best_epoch(job, monkeypatch):
     scores, weights = iter([0.5, 0.9, 0.8, 0.7, 1.0]), []
-    infer = loop.Loop.infer
+    infer = loop.TrainingLoop.infer
 
     def watched(self, *arguments):
         weights.append(self._module.own.sum().item())
         return infer(self, *arguments)
 
-    monkeypatch.setattr(loop, "reciprocal_rank", lambda *_: next(scores))
-    monkeypatch.setattr(loop.Loop, "infer", watched)
+    monkeypatch.setattr(loop, "mean_reciprocal_rank", lambda *_: next(scores))
+    monkeypatch.setattr(loop.TrainingLoop, "infer", watched)
 
     fitted = fit(job(encoder={"epochs": 10}))
 
@@ -85,7 +85,7 @@ def test_training_stops_early_and_keeps_the_best_epoch(job, monkeypatch):
 
 
 def test_a_slow_machine_ends_within_the_budget(job, steps, monkeypatch):
-    job, start = job(seconds=encoder.WRAPPING_UP + 200), time.monotonic()
+    job, start = job(seconds=encoder.RESERVED_SECONDS + 200), time.monotonic()
     monkeypatch.setattr(time, "monotonic", lambda: start + 10 * len(steps))
 
     fit(job)

@@ -44,9 +44,9 @@ def trained(method, settings, folder, examples=None, multi_label=False, start=No
     return outcome, load_predictor(registry, outcome.manifest, ModelSettings())
 
 
-def adapted(job, quantised):
+def with_adapters(job, quantised):
     lora.link_base(job, job.work, quantised=quantised)
-    return lora.adapted(job, job.work, quantised=quantised)
+    return lora.load_with_adapters(job, job.work, quantised=quantised)
 
 
 def answered(prediction):
@@ -74,7 +74,7 @@ def test_a_method_learns_is_served_in_any_batch_and_continues(method, tiny_setti
 
 @pytest.mark.parametrize("method", ["encoder", "lora", "t5"])
 def test_a_method_learns_several_labels(method, tiny_settings, tmp_path, monkeypatch):
-    monkeypatch.setattr(encoder, "LARGEST_EXPORT", 0)
+    monkeypatch.setattr(encoder, "MAX_EXPORT_PARAMETERS", 0)
     pairs = zip(tiny.requests("refund"), reversed(tiny.requests("food")), strict=True)
     both = [Example(f"{a} {b}", ("food", "refund")) for a, b in pairs]
     settings = tiny_settings(decoder={"epochs": 10})
@@ -88,21 +88,21 @@ def test_a_method_learns_several_labels(method, tiny_settings, tmp_path, monkeyp
 
 
 @pytest.mark.parametrize("part", ["encoder", "lora", "qlora", "t5"])
-def test_the_stored_part_gives_the_signals_that_were_calibrated(part, job, monkeypatch):
-    monkeypatch.setattr(encoder, "LARGEST_EXPORT", 0)
+def test_the_stored_model_gives_the_features_that_were_calibrated(part, job, monkeypatch):
+    monkeypatch.setattr(encoder, "MAX_EXPORT_PARAMETERS", 0)
     job = job()
 
     fitted = fit_base_models(job, [part], optional=())[part]
 
     scorer = load_scorer(job.work / part, fitted.kind, job.models)
-    served = scorer.signals(job.data.texts(job.held_out))
-    ours, theirs = (torch.tensor(x[..., 0]).softmax(dim=1) for x in (served, fitted.signals))
+    served = scorer.features(job.data.texts(job.held_out))
+    ours, theirs = (torch.tensor(x[..., 0]).softmax(dim=1) for x in (served, fitted.features))
     assert ours.max(dim=1).values.mean() > 0.6
     np.testing.assert_allclose(ours, theirs, atol=0.05)
 
 
 def test_lora_adapts_every_linear_module_and_qlora_holds_them_in_4_bits(job):
-    body = adapted(job(), quantised=True).body
+    body = with_adapters(job(), quantised=True).body
 
     tuned = {name.split(".lora_")[0] for name, x in body.named_parameters() if x.requires_grad}
     kinds = {name.rpartition(".")[2].removesuffix("_proj") for name in tuned}
@@ -112,30 +112,30 @@ def test_lora_adapts_every_linear_module_and_qlora_holds_them_in_4_bits(job):
 
 @pytest.mark.parametrize("unmasked", [True, False])
 def test_only_an_unmasked_decoder_looks_ahead(unmasked, job):
-    classifier = adapted(job(decoder={"unmasked": unmasked}), quantised=False)
+    classifier = with_adapters(job(decoder={"unmasked": unmasked}), quantised=False)
     firsts = []
     classifier.body.register_forward_hook(lambda _, __, out: firsts.append(out[0][0, 1]))
 
     for text in ("my refund", "my lunch"):
-        classifier.features([classifier.page(text)])
+        classifier.pooled_states([classifier.tokenize(text)])
 
     assert torch.equal(*firsts) != unmasked
 
 
 @pytest.mark.parametrize("unmasked", [True, False])
 def test_padding_is_neither_attended_to_nor_pooled(unmasked, job):
-    classifier = adapted(job(decoder={"unmasked": unmasked}), quantised=False).float()
-    short, long = classifier.page("my refund"), classifier.page("lunch today " * 20)
+    classifier = with_adapters(job(decoder={"unmasked": unmasked}), quantised=False).float()
+    short, long = classifier.tokenize("my refund"), classifier.tokenize("lunch today " * 20)
 
-    alone, padded = classifier.features([short])[0], classifier.features([short, long])[0]
+    alone, padded = classifier.pooled_states([short])[0], classifier.pooled_states([short, long])[0]
 
     torch.testing.assert_close(alone, padded, atol=1e-4, rtol=0)
 
 
 def test_fields_are_joined_by_the_separator_token(job):
-    classifier = adapted(job(), quantised=False)
+    classifier = with_adapters(job(), quantised=False)
 
-    [window] = classifier.page("my refund\n</s>\nlunch")
+    [window] = classifier.tokenize("my refund\n</s>\nlunch")
 
     tokens = classifier.tokenizer.convert_ids_to_tokens(window)
     assert tokens[:4] == ["<s>", "my", "refund", "</s>"]
@@ -143,7 +143,7 @@ def test_fields_are_joined_by_the_separator_token(job):
 
 
 def test_t5_tunes_the_prompt_alone_and_then_the_model_with_it(job, monkeypatch):
-    step, changed = loop.Loop._step, []
+    step, changed = loop.TrainingLoop._step, []
 
     def watched(self, *arguments):
         weights = self._module.prompt, self._module.model.shared.weight
@@ -152,9 +152,9 @@ def test_t5_tunes_the_prompt_alone_and_then_the_model_with_it(job, monkeypatch):
         changed.append(tuple(not torch.equal(*x) for x in zip(weights, before, strict=True)))
         return loss
 
-    monkeypatch.setattr(loop.Loop, "_step", watched)
+    monkeypatch.setattr(loop.TrainingLoop, "_step", watched)
     job = job(t5={"prompt_alone": 0.5, "epochs": 1})
-    t5.learn(job, job.work)
+    t5.fit(job, job.work)
 
     half = len(changed) // 2
     assert set(changed[:half]) == {(True, False)}
@@ -167,7 +167,7 @@ def test_t5_tunes_the_prompt_alone_and_then_the_model_with_it(job, monkeypatch):
 def test_each_half_of_t5_tuning_runs_alone(half, prompt, frozen, job):
     job = job(t5={**half, "epochs": 1})
 
-    t5.learn(job, job.work)
+    t5.fit(job, job.work)
 
     base, tuned = (load_file(f"{x}/model.safetensors") for x in (job.settings.t5.base, job.work))
     assert all(torch.equal(base[name], tuned[name]) for name in base) == frozen
@@ -177,22 +177,20 @@ def test_each_half_of_t5_tuning_runs_alone(half, prompt, frozen, job):
 def test_t5_shares_all_its_confidence_among_the_labels_even_if_their_names_clash(job):
     clashing = [Label("food-2", "Food", "money"), Label("x", "食物"), Label("y", "停车")]
     job = job(taxonomy=Taxonomy([*tiny.TAXONOMY, *clashing]), t5={"epochs": 1})
-    t5.learn(job, job.work)
+    t5.fit(job, job.work)
     settings = msgspec.structs.replace(job.models, device=torch_device(job.models).type)
 
-    chances = np.exp(load_scorer(job.work, "seq2seq", settings).signals(["berlin", "lunch"]))
+    probabilities = np.exp(load_scorer(job.work, "seq2seq", settings).features(["berlin", "lunch"]))
 
-    assert chances.shape == (2, 7, 1)
-    np.testing.assert_allclose(chances.sum(axis=1), 1, atol=1e-4)
+    assert probabilities.shape == (2, 7, 1)
+    np.testing.assert_allclose(probabilities.sum(axis=1), 1, atol=1e-4)
 
 
 @pytest.mark.parametrize("multi_label", [False, True])
-def test_word_machines_that_start_from_a_few_rows_end_the_same(
-    job, tmp_path, monkeypatch, multi_label
-):
+def test_svms_that_start_from_a_few_rows_end_the_same(job, tmp_path, monkeypatch, multi_label):
     monkeypatch.setattr(tfidf_svm, "TOLERANCE", 0.001)
-    from_all = tfidf_svm.learn(job(multi_label=multi_label), tmp_path).signals
-    monkeypatch.setattr(tfidf_svm, "MANY_ROWS", 0)
-    monkeypatch.setattr(tfidf_svm, "FIRST_ROWS", 2)
-    from_few = tfidf_svm.learn(job(multi_label=multi_label), tmp_path).signals
+    from_all = tfidf_svm.fit(job(multi_label=multi_label), tmp_path).features
+    monkeypatch.setattr(tfidf_svm, "ACTIVE_SET_FROM", 0)
+    monkeypatch.setattr(tfidf_svm, "INITIAL_NEGATIVES", 2)
+    from_few = tfidf_svm.fit(job(multi_label=multi_label), tmp_path).features
     np.testing.assert_allclose(from_few, from_all, atol=0.03)

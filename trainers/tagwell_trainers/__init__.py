@@ -1,1 +1,1 @@
-"""Offline work: training classifiers, calibrating them and gating them."""
+"""Offline work: training and gating classifiers, topic discovery and audience projection."""

@@ -1,10 +1,9 @@
-"""What every part of a model is trained with, and what it hands back."""
+"""The input of every base model's trainer, and its result."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 import msgspec
 import numpy as np
@@ -15,16 +14,15 @@ from tagwell_models.settings import ModelSettings
 from tagwell_models.tasks import Task
 from tagwell_models.taxonomy.tree import Taxonomy
 from tagwell_trainers.data.dataset import Dataset, Rows
+from tagwell_trainers.progress import ProgressReporter
 from tagwell_trainers.settings import TrainingSettings
-
-T = TypeVar("T")
 
 
 class CurvePoint(msgspec.Struct, frozen=True):
     """One measurement of a learning curve."""
 
     at: float
-    """Passes over the data, or for a part that is solved at once, the examples that it had."""
+    """The number of epochs, or of examples for a model that is solved in one step."""
     score: float
     """The mean reciprocal rank of the held-out rows' labels."""
     loss: float | None = None
@@ -32,15 +30,19 @@ class CurvePoint(msgspec.Struct, frozen=True):
 
 @dataclass(frozen=True)
 class FittedModel:
+    """What a base model's trainer returns."""
+
     kind: str
-    """The scorer that opens the part's folder."""
-    signals: Floats
-    """For the held-out rows, from a fit that had not seen them."""
+    """The key in `SCORERS` of the loader that opens the base model's folder."""
+    features: Floats
+    """The features of the held-out rows, from a fit that had not seen them."""
     curve: Sequence[CurvePoint] = ()
 
 
 @dataclass(frozen=True)
-class TrainingContext:
+class TrainingContext(ProgressReporter):
+    """The data, settings and time budget of one training run."""
+
     task: Task
     taxonomy: Taxonomy
     data: Dataset
@@ -48,40 +50,37 @@ class TrainingContext:
     settings: TrainingSettings
     models: ModelSettings
     work: Path
-    """Outlives an interrupted run. The same data and settings find it again."""
+    """A folder that outlives an interrupted run. The same data and settings find it again."""
     deadline: float
-    """By `time.monotonic`."""
+    """The end of the time budget, on the clock of `time.monotonic`."""
     progress: Progress
     start: Path | None = None
     """The folder of the version whose tuned weights this run continues from."""
 
-    def earlier(self, folder: Path) -> Path | None:
-        """That version's files for the part that is being written to `folder`."""
+    def previous_folder(self, folder: Path) -> Path | None:
+        """Return the continued version's files for the base model in `folder`, if any."""
         return self.start and self.start / folder.name
 
     @property
     def held_out(self) -> Rows:
-        return self.data.scorable(self.held_out_folds)
+        return self.data.scorable_rows(self.held_out_folds)
 
     @property
     def seconds_left(self) -> float:
         return self.deadline - time.monotonic()
 
-    def say(self, message: str) -> None:
-        self.progress.console.print(message, markup=False, highlight=False, soft_wrap=True)
+    def cross_validate(self, fit_and_score: Callable[[Rows, Rows], Floats]) -> Floats:
+        """Call `fit_and_score(train_rows, test_rows)` for each held-out fold, and join the results.
 
-    def in_chunks(self, items: Sequence[T], doing: str, size: int = 256) -> Iterator[Sequence[T]]:
-        bar = self.progress.add_task(doing, total=len(items))
-        for start in range(0, len(items), size):
-            yield items[start : start + size]
-            self.progress.advance(bar, size)
-        self.progress.remove_task(bar)
-
-    def cross_validate(self, signals: Callable[[Rows, Rows], Floats]) -> Floats:
-        """For a part that is cheap to fit again: `signals(fitted to, scored)` for each fold."""
-        folds = [[fold] for fold in self.held_out_folds if len(self.data.scorable([fold]))]
-        return np.concatenate([signals(self.data.without(x), self.data.scorable(x)) for x in folds])
+        This suits a base model that is cheap to fit again.
+        """
+        results = []
+        for fold in self.held_out_folds:
+            test_rows = self.data.scorable_rows([fold])
+            if len(test_rows):
+                results.append(fit_and_score(self.data.rows_outside([fold]), test_rows))
+        return np.concatenate(results)
 
 
-Learner = Callable[[TrainingContext, Path], FittedModel]
-"""Fills the folder with the part's files."""
+Trainer = Callable[[TrainingContext, Path], FittedModel]
+"""Trains one base model, and writes its files to the folder."""

@@ -1,4 +1,4 @@
-"""Trains a run's parts one after the other. One that was finished before is not trained again."""
+"""Trains a run's base models in turn, and skips those that an interrupted run finished."""
 
 import shutil
 import time
@@ -14,52 +14,61 @@ from tagwell_core.atomic import atomic_path
 from tagwell_core.errors import TagwellError
 from tagwell_trainers.context import CurvePoint, FittedModel, TrainingContext
 from tagwell_trainers.engine.memory import free_memory
-from tagwell_trainers.methods.registry import TUNED, learner
+from tagwell_trainers.methods.registry import FINE_TUNED, load_trainer
 
-WORTH_STARTING = 120
-"""Seconds."""
+MIN_SECONDS_TO_START = 120
+"""An optional base model is left out if less time than this remains."""
 
 
 def fit_base_models(
-    job: TrainingContext, parts: Sequence[str], *, optional: Sequence[str]
+    context: TrainingContext, base_models: Sequence[str], *, optional: Sequence[str]
 ) -> dict[str, FittedModel]:
+    """Train each base model into its own folder under `context.work`.
+
+    Those in `optional` are left out once the time budget is spent.
+    """
     fitted = {}
-    for part in parts:
-        if found := _read(job, part):
-            job.say(f"{part}: kept from the interrupted run.")
-            fitted[part] = found
-        elif part in optional and job.seconds_left < WORTH_STARTING:
-            job.say(f"{part}: left out, since the time budget is spent.")
+    for base_model in base_models:
+        finished = _load_finished(context, base_model)
+        if finished:
+            context.log(f"{base_model}: kept from the interrupted run.")
+            fitted[base_model] = finished
+        elif base_model in optional and context.seconds_left < MIN_SECONDS_TO_START:
+            context.log(f"{base_model}: left out, since the time budget is spent.")
         else:
-            fitted[part] = _train(job, part)
-            if part in TUNED:
+            fitted[base_model] = _train(context, base_model)
+            if base_model in FINE_TUNED:
                 free_memory()
     return fitted
 
 
-def _train(job: TrainingContext, part: str) -> FittedModel:
-    folder, began = job.work / part, time.monotonic()
+def _train(context: TrainingContext, base_model: str) -> FittedModel:
+    """Train one base model, and record its result so that a resumed run can skip it."""
+    folder = context.work / base_model
+    started = time.monotonic()
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
-    torch.manual_seed(job.settings.seed)
+    torch.manual_seed(context.settings.seed)
     try:
-        fitted = learner(part)(job, folder)
+        fitted = load_trainer(base_model)(context, folder)
     except torch.OutOfMemoryError as error:
         raise TagwellError(
-            f"{part} does not fit into the GPU's memory. "
+            f"{base_model} does not fit into the GPU's memory. "
             "Choose a smaller base model, lower models.max_tokens, or use --method qlora."
         ) from error
-    notes = {"kind": fitted.kind, "curve": msgspec.json.encode(fitted.curve).decode()}
-    with atomic_path(job.work / f"{part}.safetensors") as partial:
-        save_file({"signals": np.ascontiguousarray(fitted.signals)}, partial, notes)
-    job.say(f"{part}: trained in {time.monotonic() - began:.0f} s.")
+    metadata = {"kind": fitted.kind, "curve": msgspec.json.encode(fitted.curve).decode()}
+    with atomic_path(context.work / f"{base_model}.safetensors") as partial:
+        save_file({"signals": np.ascontiguousarray(fitted.features)}, partial, metadata)
+    context.log(f"{base_model}: trained in {time.monotonic() - started:.0f} s.")
     return fitted
 
 
-def _read(job: TrainingContext, part: str) -> FittedModel | None:
-    if not (path := job.work / f"{part}.safetensors").is_file():
+def _load_finished(context: TrainingContext, base_model: str) -> FittedModel | None:
+    """Return the recorded result of a base model, or None if it was not finished."""
+    path = context.work / f"{base_model}.safetensors"
+    if not path.is_file():
         return None
     with safe_open(path, "np") as file:
-        notes = file.metadata()
-        curve = msgspec.json.decode(notes["curve"], type=list[CurvePoint])
-        return FittedModel(notes["kind"], file.get_tensor("signals"), curve)
+        metadata = file.metadata()
+        curve = msgspec.json.decode(metadata["curve"], type=list[CurvePoint])
+        return FittedModel(metadata["kind"], file.get_tensor("signals"), curve)

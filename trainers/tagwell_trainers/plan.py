@@ -1,5 +1,6 @@
-"""Which parts a run trains, and which folds it holds out to weigh them."""
+"""Chooses which base models a run trains, and which folds it holds out to weigh them."""
 
+import math
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -12,29 +13,33 @@ from tagwell_models.settings import ModelSettings
 from tagwell_models.tasks import Task
 from tagwell_trainers.data.dataset import Dataset
 from tagwell_trainers.data.examples import FOLDS, GATE
-from tagwell_trainers.engine.devices import operations_a_second
-from tagwell_trainers.methods.registry import METHODS, TUNED, missing_extras
+from tagwell_trainers.engine.devices import measure_flops
+from tagwell_trainers.methods.registry import FINE_TUNED, METHODS, missing_extras
 from tagwell_trainers.settings import TrainingSettings
 
-WORTH_TUNING = 5000
-"""Examples. A tuned part rules out cross-validation, and with fewer one fold is too small to weigh
-the parts on: that costs more than the tuning gains."""
-OPERATIONS_A_CHARACTER = 1e8
-"""What it takes to read a text twice with a small encoder and train on it for two epochs."""
-WORTH_LARGER = 200
-LARGER_SHARE = 0.4
-"""Of the time budget."""
+MIN_EXAMPLES_TO_FINE_TUNE = 5000
+"""Fine-tuning rules out cross-validation.
+
+With fewer examples, one fold is too small to weigh the base models on, which costs more than
+fine-tuning gains.
+"""
+FLOPS_PER_CHARACTER = 1e8
+"""The cost of encoding a text twice with a small encoder, and training on it for two epochs."""
+MIN_EXAMPLES_FOR_LARGER = 200
+MAX_LARGER_TIME_SHARE = 0.4
+"""The share of the time budget that the larger encoder may take."""
 TIMED_TEXTS = 64
-HELD_OUT_FAST = 6000
-HELD_OUT_TUNED = 200
-MAX_FOLDS_TUNED = 3
-MAX_CELLS = 3e6
-"""Held-out rows times labels. Each further fold is another fit for every label."""
+HELD_OUT_ROWS = 6000
+HELD_OUT_ROWS_FINE_TUNED = 200
+MAX_FOLDS_FINE_TUNED = 3
+MAX_HELD_OUT_CELLS = 3e6
+"""The limit on held-out rows times labels. Each fold is another fit for every label."""
 
 
 @dataclass(frozen=True)
 class Plan:
     parts: tuple[str, ...]
+    """The names of the base models to train."""
     held_out_folds: tuple[int, ...]
 
 
@@ -44,62 +49,92 @@ def make_plan(
     data: Dataset,
     settings: TrainingSettings,
     models: ModelSettings,
-    say: Callable[[str], None],
+    log: Callable[[str], None],
 ) -> Plan:
-    parts = [x for x in METHODS[method] if x != "matcher" or task.matcher != "meaning"]
+    """Plan a run. For `auto`, log the reason for each base model that is left out."""
+    base_models = [
+        name for name in METHODS[method] if name != "matcher" or task.matcher != "meaning"
+    ]
     if method == "auto":
-        if cause := _against_tuning(data, settings, models):
-            say(f"No fine-tuning: {cause}.")
-            parts = [part for part in parts if part not in TUNED]
+        reason = _reason_not_to_fine_tune(data, settings, models)
+        if reason:
+            log(f"No fine-tuning: {reason}.")
+            base_models = [base_model for base_model in base_models if base_model not in FINE_TUNED]
         elif torch_device(models).type == "cpu" or missing_extras("lora"):
-            parts.remove("lora")
-        if cause := _against_larger(data, settings, models):
-            say(f"No larger encoder: {cause}.")
-            parts.remove("larger")
-    return Plan(tuple(parts), _held_out(data, tuned=any(part in TUNED for part in parts)))
+            base_models.remove("lora")
+        reason = _reason_to_skip_larger(data, settings, models)
+        if reason:
+            log(f"No larger encoder: {reason}.")
+            base_models.remove("larger")
+    return Plan(
+        tuple(base_models),
+        _choose_held_out_folds(
+            data, fine_tuned=any(base_model in FINE_TUNED for base_model in base_models)
+        ),
+    )
 
 
-def _against_tuning(data: Dataset, settings: TrainingSettings, models: ModelSettings) -> str | None:
-    if data.given < WORTH_TUNING:
-        return f"it pays from about {WORTH_TUNING:,} examples"
-    work = OPERATIONS_A_CHARACTER * _size(data.texts(), models)
-    if work / operations_a_second(torch_device(models)) > 60 * settings.minutes:
+def _reason_not_to_fine_tune(
+    data: Dataset, settings: TrainingSettings, models: ModelSettings
+) -> str | None:
+    if data.n_user_examples < MIN_EXAMPLES_TO_FINE_TUNE:
+        return f"it pays from about {MIN_EXAMPLES_TO_FINE_TUNE:,} examples"
+    flops = FLOPS_PER_CHARACTER * _count_characters(data.texts(), models)
+    if flops / measure_flops(torch_device(models)) > 60 * settings.minutes:
         return f"on this machine it would not get far in {settings.minutes:g} minutes"
     return None
 
 
-def _against_larger(data: Dataset, settings: TrainingSettings, models: ModelSettings) -> str | None:
+def _reason_to_skip_larger(
+    data: Dataset, settings: TrainingSettings, models: ModelSettings
+) -> str | None:
+    """Return why the larger encoder is not worth trying, or None. It is timed on a sample."""
     if settings.larger in (None, models.encoder):
         return "training.larger names none"
-    if data.given < WORTH_LARGER:
-        return f"it takes about {WORTH_LARGER} examples to tell whether it pays"
+    if data.n_user_examples < MIN_EXAMPLES_FOR_LARGER:
+        return f"it takes about {MIN_EXAMPLES_FOR_LARGER} examples to tell whether it pays"
     try:
         encoder = open_encoder(export_base(str(settings.larger), "encoder"), models)
     except TagwellError as error:
         return str(error).partition("\n")[0].rstrip(".")
     texts = data.texts()
-    sample, began = texts[:: -(-len(texts) // TIMED_TEXTS)], time.monotonic()
+    sample = texts[:: math.ceil(len(texts) / TIMED_TEXTS)]
+    started = time.monotonic()
     encoder.embed_windows(sample)
-    minutes = (time.monotonic() - began) / 60 * _size(texts, models) / _size(sample, models)
-    if minutes > LARGER_SHARE * settings.minutes:
+    minutes = (
+        (time.monotonic() - started)
+        / 60
+        * _count_characters(texts, models)
+        / _count_characters(sample, models)
+    )
+    if minutes > MAX_LARGER_TIME_SHARE * settings.minutes:
         return f"it would take {minutes:.0f} of the {settings.minutes:g} minutes"
     return None
 
 
-def _size(texts: Sequence[str], models: ModelSettings) -> int:
+def _count_characters(texts: Sequence[str], models: ModelSettings) -> int:
+    """Estimate how many characters of the texts a model reads."""
     return sum(min(len(text), 5 * models.max_tokens) for text in texts)
 
 
-def _held_out(data: Dataset, tuned: bool) -> tuple[int, ...]:
-    """A tuned part never learns from a held-out fold, so it is given few. The others refit."""
-    wanted = HELD_OUT_TUNED if tuned else min(HELD_OUT_FAST, MAX_CELLS / len(data.labels))
+def _choose_held_out_folds(data: Dataset, fine_tuned: bool) -> tuple[int, ...]:
+    """Choose the folds to calibrate on.
+
+    A fine-tuned model never learns from them, so it is given few. The other models are fitted again
+    on all rows.
+    """
+    wanted = (
+        HELD_OUT_ROWS_FINE_TUNED
+        if fine_tuned
+        else min(HELD_OUT_ROWS, MAX_HELD_OUT_CELLS / len(data.labels))
+    )
     folds: list[int] = []
     for fold in range(GATE + 1, FOLDS):
-        rows = len(data.scorable(folds)) if folds else 0
-        if rows >= wanted or (tuned and rows and len(folds) >= MAX_FOLDS_TUNED):
+        rows = len(data.scorable_rows(folds)) if folds else 0
+        if rows >= wanted or (fine_tuned and rows and len(folds) >= MAX_FOLDS_FINE_TUNED):
             break
         folds.append(fold)
-    if not len(data.scorable(folds)):
+    if not len(data.scorable_rows(folds)):
         raise TagwellError(
             "Too little data: no row with one clear label is left to calibrate on. "
             "If a text may have several labels at once, the task needs --multi-label."

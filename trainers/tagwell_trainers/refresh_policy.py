@@ -33,37 +33,54 @@ def with_corrections(
     taxonomy: Taxonomy,
     multi_label: bool,
 ) -> list[Example]:
-    """What the live model learnt from, with the latest word on each text or record laid over it.
+    """Apply the latest correction of each text or record to the live model's examples.
 
     A correction of a text wins. Those of records that share a text vote, and so does a file.
     """
-    ordered = sorted(corrections, key=lambda x: x.at)
+    ordered = sorted(corrections, key=lambda correction: correction.at)
     examples = {example.key: example for example in earlier}
-    for key in {text_key(x.text) for x in ordered}:
+    for key in {text_key(correction.text) for correction in ordered}:
         # The live model may have learnt a correction that has since been changed or withdrawn.
-        if (learnt := examples.get(key)) and learnt.corrects:
+        learnt = examples.get(key)
+        if learnt and learnt.corrects:
             del examples[key]
-            if labels := taxonomy.current(learnt.overrules or ()):
+            labels = taxonomy.current(learnt.overrules or ())
+            if labels:
                 examples[key] = Example(learnt.text, labels)
 
-    standing = defaultdict(list)
-    for x in {(x.key is None, x.key or text_key(x.text)): x for x in ordered}.values():
-        if _labels(x, taxonomy) or (multi_label and x.labels == ()):
-            standing[text_key(x.text)].append(x)
-    for key, group in standing.items():
-        filed = examples[key].labels if key in examples and not examples[key].by_model else None
-        if of_text := [x for x in group if x.key is None]:
-            [said] = of_text
-            examples[key] = Example(said.text, _labels(said, taxonomy), (), False, "text", filed)
-            continue
-        group.sort(key=lambda x: x.at, reverse=True)
-        # Of equals the first wins: the file's, or else the latest.
-        votes = Counter(
-            [*([] if filed is None else [filed]), *(_labels(x, taxonomy) for x in group)]
-        )
-        if (labels := votes.most_common(1)[0][0]) != filed:
-            examples[key] = Example(group[0].text, labels, (), False, "record", filed)
+    latest = {}
+    for correction in ordered:
+        corrects_text = correction.key is None
+        latest[corrects_text, correction.key or text_key(correction.text)] = correction
+    by_text = defaultdict(list)
+    for correction in latest.values():
+        if _current_labels(correction, taxonomy) or (multi_label and correction.labels == ()):
+            by_text[text_key(correction.text)].append(correction)
+
+    for key, group in by_text.items():
+        from_file = examples[key].labels if key in examples and not examples[key].by_model else None
+        corrected = _resolve(group, from_file, taxonomy)
+        if corrected:
+            examples[key] = corrected
     return [example for _, example in sorted(examples.items())]
+
+
+def _resolve(
+    corrections: Sequence[TrainingExample], from_file: tuple[str, ...] | None, taxonomy: Taxonomy
+) -> Example | None:
+    """Return the example that one text's corrections make, or None if the file's labels stand."""
+    for correction in corrections:
+        if correction.key is None:
+            labels = _current_labels(correction, taxonomy)
+            return Example(correction.text, labels, corrects="text", overrules=from_file)
+    newest_first = sorted(corrections, key=lambda correction: correction.at, reverse=True)
+    # In a tie the first vote wins: the file's, or else the latest.
+    votes = Counter([] if from_file is None else [from_file])
+    votes.update(_current_labels(correction, taxonomy) for correction in newest_first)
+    labels = votes.most_common(1)[0][0]
+    if labels == from_file:
+        return None
+    return Example(newest_first[0].text, labels, corrects="record", overrules=from_file)
 
 
 def decide(
@@ -75,53 +92,63 @@ def decide(
     versions: Iterable[Manifest],
     settings: RefreshSettings,
 ) -> RefreshDecision:
-    """`earlier` is what `live` learnt from."""
-    edited = _edit(task, taxonomy, live)
-    changes = _changes(examples, earlier)
+    """Decide how to refresh a task, given its examples now and the `earlier` ones of `live`."""
+    definition_change = _definition_change(task, taxonomy, live)
+    changes = _changed_labels(examples, earlier)
     if not live.data_hash and len(examples) < settings.fewest_labels:
-        if edited:
-            return RefreshDecision("rebuild", edited)
+        if definition_change:
+            return RefreshDecision("rebuild", definition_change)
         texts = f"{len(examples):,} labelled texts"
         return RefreshDecision(
             "nothing", f"{texts}, and a first model needs {settings.fewest_labels:,}"
         )
-    if not edited and not changes:
+    if not definition_change and not changes:
         return RefreshDecision("nothing", "no label has changed")
-    wanted = data_hash(examples)
-    for tried in (x for x in versions if x.version != live.version and x.data_hash == wanted):
+    examples_hash = data_hash(examples)
+    for tried in (
+        version
+        for version in versions
+        if version.version != live.version and version.data_hash == examples_hash
+    ):
         # Or each night would undo a rollback, or fail the same gate again.
-        if not _edit(task, taxonomy, tried):
+        if not _definition_change(task, taxonomy, tried):
             reason = f"no label has changed since {tried.card.model}, which is not live"
             return RefreshDecision("nothing", reason, tried)
-    if edited or not live.data_hash:
-        return RefreshDecision("retrain", edited or f"the first {len(examples):,} labelled texts")
+    if definition_change or not live.data_hash:
+        return RefreshDecision(
+            "retrain", definition_change or f"the first {len(examples):,} labelled texts"
+        )
 
-    had = Counter(label for example in earlier for label in example.labels)
+    counts_before = Counter(label for example in earlier for label in example.labels)
     changed = Counter(label for _, label in changes if label)
     for label, count in changed.most_common():
-        if count >= max(settings.large_count, settings.large_share * had[label]):
+        if count >= max(settings.large_count, settings.large_share * counts_before[label]):
             return RefreshDecision(
-                "retrain", f"{label} had {had[label]:,} examples, and {count:,} changed"
+                "retrain", f"{label} had {counts_before[label]:,} examples, and {count:,} changed"
             )
     return RefreshDecision(
         "continue", f"the labels of {len({key for key, _ in changes}):,} texts changed"
     )
 
 
-def _edit(task: Task, taxonomy: Taxonomy, version: Manifest) -> str | None:
+def _definition_change(task: Task, taxonomy: Taxonomy, version: Manifest) -> str | None:
+    """Say how the task or its taxonomy differs from what the version was built for, if at all."""
     # `tagwell taxonomy` makes a version that answers in a taxonomy which it was not trained on.
     if taxonomy.version != version.taxonomy or (version.trained and version.trained.relabels):
         return "the taxonomy changed"
     built_with = TaskOptions.of(version.config)._asdict()
-    changed = (name for name, was in built_with.items() if getattr(task, name) != was)
+    changed = (name for name, value in built_with.items() if getattr(task, name) != value)
     return next((f"the task's {name} changed" for name in changed), None)
 
 
-def _changes(now: Sequence[Example], before: Sequence[Example]) -> set[tuple[str, str]]:
-    """Each text and label that only one side has. A text with no label has an empty one."""
-    new, old = ({(x.key, y) for x in side for y in x.labels or [""]} for side in (now, before))
-    return new ^ old
+def _changed_labels(now: Sequence[Example], before: Sequence[Example]) -> set[tuple[str, str]]:
+    """Return the pairs of text key and label that only one side has. No label counts as ""."""
+
+    def pairs(examples: Sequence[Example]) -> set[tuple[str, str]]:
+        return {(example.key, label) for example in examples for label in example.labels or [""]}
+
+    return pairs(now) ^ pairs(before)
 
 
-def _labels(correction: TrainingExample, taxonomy: Taxonomy) -> tuple[str, ...]:
+def _current_labels(correction: TrainingExample, taxonomy: Taxonomy) -> tuple[str, ...]:
     return tuple(sorted(taxonomy.current(correction.labels or ())))

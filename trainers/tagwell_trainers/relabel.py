@@ -1,4 +1,4 @@
-"""A trained version under a changed taxonomy, with no training."""
+"""Copies a trained version under a changed taxonomy, with no training."""
 
 import msgspec
 
@@ -14,11 +14,14 @@ from tagwell_models.taxonomy.tree import Taxonomy
 
 
 def relabel(registry: Registry, version: Manifest, taxonomy: Taxonomy) -> Manifest:
-    """`taxonomy` must keep every id. A merged label's chance then goes to its successor."""
+    """Publish a copy of `version` that answers in `taxonomy`, which must keep every id.
+
+    A merged label's probability then goes to its successor.
+    """
     folder = registry.folder(version)
     with registry.draft() as draft:
-        for part in read_ensemble(folder).parts:
-            link_files(folder / part.folder, draft / part.folder)
+        for base_model in read_ensemble(folder).parts:
+            link_files(folder / base_model.folder, draft / base_model.folder)
         for name in (ENSEMBLE_FILE, KNOWN):
             (draft / name).write_bytes((folder / name).read_bytes())
         manifest = msgspec.structs.replace(

@@ -10,23 +10,23 @@ from tagwell_trainers.methods.registry import METHODS
 
 Count = Annotated[int, msgspec.Meta(ge=0)]
 Positive = Annotated[int, msgspec.Meta(ge=1)]
-Rate = Annotated[float, msgspec.Meta(gt=0, le=1)]
+Fraction = Annotated[float, msgspec.Meta(gt=0, le=1)]
 
 
 class EncoderSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     base: str | None = None
-    """A model of the BERT family: its name on Hugging Face, or a folder. Else `models.encoder`."""
+    """A BERT-family model's name on Hugging Face, or a folder. Defaults to `models.encoder`."""
     epochs: Positive = 4
     batch: Positive | None = None
-    """Else 16 to 64, by the length of the texts."""
-    learning_rate: Rate = 1.5e-4
+    """Defaults to between 16 and 64, by the length of the texts."""
+    learning_rate: Fraction = 1.5e-4
 
 
 class DecoderSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     base: str = "HuggingFaceTB/SmolLM2-135M-Instruct"
     epochs: Positive = 3
     batch: Positive = 16
-    learning_rate: Rate = 4e-4
+    learning_rate: Fraction = 4e-4
     rank: Positive = 16
     unmasked: bool = True
     """Whether a token also sees those after it."""
@@ -36,7 +36,7 @@ class T5Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     base: str = "google-t5/t5-small"
     epochs: Positive = 8
     batch: Positive = 16
-    learning_rate: Rate = 5e-4
+    learning_rate: Fraction = 5e-4
     prompt_tokens: Annotated[int, msgspec.Meta(ge=0, le=256)] = 16
     """With 0, only the model is tuned."""
     prompt_alone: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.2
@@ -50,10 +50,10 @@ class TrainingSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     fewest_examples: Count = 3
     """A label with fewer collapses into its parent."""
     fill_to: Count = 10
-    """A label with fewer examples is filled up with changed copies."""
+    """A label with fewer examples is filled up with augmented copies."""
     larger: str | None = "sentence-transformers/all-mpnet-base-v2"
     """A sentence encoder that `auto` tries beside `models.encoder`, if there is time for it."""
-    least_agreement: Rate = 0.8
+    least_agreement: Fraction = 0.8
     """The F1 with which an entity student must find its teacher's names to go live."""
     encoder: EncoderSettings = EncoderSettings()
     decoder: DecoderSettings = DecoderSettings()
@@ -62,22 +62,22 @@ class TrainingSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 class RefreshSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     schedule: str | None = "0 3 * * *"
-    """Cron, in UTC."""
+    """A cron schedule, in UTC."""
     method: str = "auto"
-    """Of a task's first model. Later ones keep the live model's."""
+    """The method of a task's first model. Later ones keep the live model's."""
     fewest_labels: Annotated[int, msgspec.Meta(ge=10)] = 200
-    """Before the first model."""
+    """How many labelled texts a task needs before its first model is trained."""
     large_share: Annotated[float, msgspec.Meta(ge=0)] = 0.3
     large_count: Positive = 10
     """A label has changed a lot if this many of its examples did, and `large_share` of them."""
     most_lost: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.5
     """A version is held back if a greater share of labelled records would lose their label."""
     kept_versions: Positive = 10
-    """Of those that refreshes make of one task."""
+    """How many of the versions that refreshes make are kept for each task."""
     discovery_schedule: str | None = "0 4 * * 0"
     discovery_tasks: tuple[str, ...] = ("topics",)
     entities_schedule: str | None = "0 2 * * 0"
-    """When the entity student is considered."""
+    """When to check whether the entity student should be distilled again."""
     on_drift: bool = True
     cooldown_hours: Annotated[float, msgspec.Meta(ge=0)] = 24
 

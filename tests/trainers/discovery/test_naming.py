@@ -23,7 +23,7 @@ BY_KEYWORDS = ("Solar, panels, grid", "Documents about solar, panels, grid, powe
         ("Name: Solar energy", ("Solar energy (panels)", BY_KEYWORDS[1], True)),
         ("", BY_KEYWORDS),
         ("I can't help with that.", BY_KEYWORDS),
-        (naming.SHOWN[0][1], BY_KEYWORDS),
+        (naming.FEW_SHOT_EXAMPLES[0][1], BY_KEYWORDS),
         ("Name: solar solar solar solar solar solar solar", BY_KEYWORDS),
         ("Name: <b>Solar</b>", BY_KEYWORDS),
     ],

@@ -8,9 +8,9 @@ from tagwell_models.arrays import l2_normalize
 from tagwell_models.taxonomy import edits
 from tagwell_models.taxonomy.tree import Label, Taxonomy
 from tagwell_trainers.discovery import proposals
-from tagwell_trainers.discovery.neighbours import NONE, place_outliers
+from tagwell_trainers.discovery.neighbours import OUTLIER, place_outliers
 from tagwell_trainers.discovery.run import DiscoveredTopic, DiscoveryRun, Merge, Split
-from tagwell_trainers.discovery.stability import Earlier, match
+from tagwell_trainers.discovery.stability import PreviousSample, match
 
 EACH = 20
 
@@ -20,23 +20,23 @@ def around(*directions):
     return l2_normalize(np.eye(32)[np.repeat(directions, EACH)] + noise).astype(np.float32)
 
 
-def matched(before, now, wanted=None):
+def matched(before, now, n_topics=None):
     """Each block of documents had a topic `before`, or was not there, and is `now` in a group."""
-    vectors, pinned = around(*range(len(now))), np.repeat(before, EACH)
-    rows = np.flatnonzero(pinned != NONE)
-    earlier = Earlier(vectors[rows], pinned[rows], rows, pinned)
-    return match(vectors, np.repeat(now, EACH), earlier, wanted)
+    vectors, previous_topics = around(*range(len(now))), np.repeat(before, EACH)
+    rows = np.flatnonzero(previous_topics != OUTLIER)
+    earlier = PreviousSample(vectors[rows], previous_topics[rows], rows, previous_topics)
+    return match(vectors, np.repeat(now, EACH), earlier, n_topics)
 
 
 def test_an_outlier_is_placed_only_if_it_clearly_belongs():
-    vectors, groups = around(0, 1, 2), np.repeat([0, 1, NONE], EACH)
-    groups[0] = NONE
+    vectors, groups = around(0, 1, 2), np.repeat([0, 1, OUTLIER], EACH)
+    groups[0] = OUTLIER
 
-    assert place_outliers(vectors, groups).tolist() == np.repeat([0, 1, NONE], EACH).tolist()
+    assert place_outliers(vectors, groups).tolist() == np.repeat([0, 1, OUTLIER], EACH).tolist()
 
 
 def test_splits_and_merges_are_proposed_while_documents_stay():
-    found = matched(before=[0, 0, 1, 2, NONE], now=[3, 1, 0, 0, 2])
+    found = matched(before=[0, 0, 1, 2, OUTLIER], now=[3, 1, 0, 0, 2])
 
     assert found.topics[::EACH].tolist() == [0, 0, 1, 2, 3]
     assert [part[0] for part in found.splits.pop(0)] == [EACH, 0]
@@ -44,7 +44,7 @@ def test_splits_and_merges_are_proposed_while_documents_stay():
 
 
 def test_another_number_of_topics_gives_a_merged_group_an_id_of_its_own():
-    found = matched(before=[0, 1, 2], now=[0, 0, 1], wanted=2)
+    found = matched(before=[0, 1, 2], now=[0, 0, 1], n_topics=2)
 
     assert found.topics[::EACH].tolist() == [3, 3, 2]
     assert found.merges == {0: 3, 1: 3}

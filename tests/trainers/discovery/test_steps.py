@@ -5,12 +5,11 @@ from scipy import sparse
 from tagwell_models.taxonomy.tree import Label, Taxonomy
 from tagwell_trainers.data.examples import Example
 from tagwell_trainers.discovery.distilling import examples_for
+from tagwell_trainers.discovery.hierarchy import build_tree, merges
+from tagwell_trainers.discovery.keywords import TermCounter
 from tagwell_trainers.discovery.lda import fit_verticals
-from tagwell_trainers.discovery.merging import merges
+from tagwell_trainers.discovery.metrics import coherence
 from tagwell_trainers.discovery.run import SampleMember
-from tagwell_trainers.discovery.scores import coherence
-from tagwell_trainers.discovery.terms import TermCounter
-from tagwell_trainers.discovery.tree import grow
 from tests.subjects import articles
 
 
@@ -52,13 +51,17 @@ def test_the_tree_holds_topics_lda_topics_and_the_labels_that_are_near():
     labels = [Label("pv", "Solar panels on the grid"), Label("chess", "Chess")]
     models = fit_verticals(terms.counts, [None] * 180, 0)
 
-    tree = grow(
+    tree = build_tree(
         halves, np.full(9, 20), models, labels, terms.count([x.name for x in labels]).toarray()
     )
 
-    assert [bough.topics for bough in tree.boughs] == [[0, 1, 2], [3, 4, 5], [6, 7, 8]]
-    assert [bough.labels for bough in tree.boughs] == [labels[:1], [], []]
-    assert sum(len(bough.lda) for bough in tree.boughs) == len(models[0].counts)
+    assert [tree_branch.topics for tree_branch in tree.branches] == [
+        [0, 1, 2],
+        [3, 4, 5],
+        [6, 7, 8],
+    ]
+    assert [tree_branch.labels for tree_branch in tree.branches] == [labels[:1], [], []]
+    assert sum(len(tree_branch.lda) for tree_branch in tree.branches) == len(models[0].counts)
     assert tree.nearest == dict.fromkeys([0, 1, 2], labels[0])
 
 

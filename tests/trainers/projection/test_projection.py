@@ -20,11 +20,11 @@ def people(seed, count, own):
     """Fans read the first four items more, and are the ones who have the first of `own`."""
     rng = np.random.default_rng(seed)
     fans = rng.random(count) < 0.3
-    chances = np.where(
+    probabilities = np.where(
         fans[:, None], [0.8] * 4 + [0.3] * 2 + [1, 0.5], [0.1] * 4 + [0.3] * 2 + [0, 0.5]
     )
     items = np.array([*"abcdef", *own])
-    return [items[row].tolist() for row in rng.random(chances.shape) < chances], fans
+    return [items[row].tolist() for row in rng.random(probabilities.shape) < probabilities], fans
 
 
 def no_entities(texts):
@@ -97,8 +97,8 @@ def test_entities_that_always_go_together_do_not_count_twice():
     one = rng.random((3000, 1)) < 0.5
     members = rng.random(3000) < expit(2 * one[:, 0] - 1)
     features = sparse.csr_array(np.repeat(one, 10, axis=1).astype(np.float32))
-    chances = Projector(features, members, np.ones(3000))(features)
-    assert (chances.min(), chances.max()) == pytest.approx(expit([-1, 1]), abs=0.04)
+    probabilities = Projector(features, members, np.ones(3000))(features)
+    assert (probabilities.min(), probabilities.max()) == pytest.approx(expit([-1, 1]), abs=0.04)
 
 
 def test_too_little_overlap_or_too_small_a_target_is_refused():

@@ -1,4 +1,4 @@
-"""What a model is fitted to: the examples outside the gate, the taxonomy's texts, and copies."""
+"""The rows that a model is fitted to: examples, the taxonomy's own texts, and augmented copies."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -17,15 +17,19 @@ NO_FOLD = -1
 
 @dataclass(frozen=True)
 class Dataset:
-    """The user's examples come first, then each label's name, then each label's description."""
+    """Training rows and their targets.
+
+    The user's examples come first, then each label's name, then each label's description, then
+    aliases and augmented copies.
+    """
 
     labels: list[Label]
     examples: list[Example]
     targets: sparse.csr_array
-    """Examples by labels, 1 where the label is given."""
+    """Shape `(n_rows, n_labels)`, with 1 where a row has a label."""
     folds: NDArray[np.intp]
-    """A copy has its original's fold, so it is left out whenever the original is."""
-    given: int
+    """Each row's fold. A copy has its original's, so the two are held out together."""
+    n_user_examples: int
     """How many of the examples are the user's own."""
     multi_label: bool
 
@@ -38,12 +42,17 @@ class Dataset:
         labels: list[Label],
         multi_label: bool,
     ) -> "Dataset":
-        own = [(x, x.fold) for x in examples if x.fold != GATE]
+        """Build the rows from the examples outside the gate's fold."""
+        user_rows = [(example, example.fold) for example in examples if example.fold != GATE]
         rows = [
-            *own,
-            *((Example(x.name, (x.id,)), NO_FOLD) for x in labels),
-            *((Example(describe(taxonomy, x), (x.id,)), NO_FOLD) for x in labels),
-            *((Example(alias, (x.id,)), NO_FOLD) for x in labels for alias in x.aliases),
+            *user_rows,
+            *((Example(label.name, (label.id,)), NO_FOLD) for label in labels),
+            *((Example(describe(taxonomy, label), (label.id,)), NO_FOLD) for label in labels),
+            *(
+                (Example(alias, (label.id,)), NO_FOLD)
+                for label in labels
+                for alias in label.aliases
+            ),
             *((copy, original.fold) for original, copy in copies),
         ]
         index = {label.id: i for i, label in enumerate(labels)}
@@ -53,33 +62,41 @@ class Dataset:
             (np.ones(len(columns), dtype=np.float32), columns, starts), (len(rows), len(labels))
         )
         folds = np.array([fold for _, fold in rows])
-        return cls(labels, [example for example, _ in rows], targets, folds, len(own), multi_label)
+        return cls(
+            labels, [example for example, _ in rows], targets, folds, len(user_rows), multi_label
+        )
 
     @property
-    def names(self) -> Rows:
-        return self.given + np.arange(len(self.labels))
+    def name_rows(self) -> Rows:
+        return self.n_user_examples + np.arange(len(self.labels))
 
     @property
-    def descriptions(self) -> Rows:
-        return self.names + len(self.labels)
+    def description_rows(self) -> Rows:
+        return self.name_rows + len(self.labels)
 
     @property
     def families(self) -> Rows:
-        """A number for each label, which it shares with its siblings and its parent."""
-        return np.unique([x.parent or x.id for x in self.labels], return_inverse=True)[1]
+        """Return a number for each label, which it shares with its siblings and its parent."""
+        return np.unique([label.parent or label.id for label in self.labels], return_inverse=True)[
+            1
+        ]
 
     def texts(self, rows: Iterable[int] | None = None) -> list[str]:
         return [self.examples[i].text for i in (range(len(self.folds)) if rows is None else rows)]
 
-    def without(self, folds: Sequence[int]) -> Rows:
+    def rows_outside(self, folds: Sequence[int]) -> Rows:
         return np.flatnonzero(~np.isin(self.folds, folds))
 
-    def scorable(self, folds: Sequence[int]) -> Rows:
-        """The user's examples in these folds, fold by fold, that have one right answer."""
-        clear = self.multi_label | (self.targets[: self.given].sum(axis=1) == 1)
-        own = self.folds[: self.given]
-        return np.concatenate([np.flatnonzero(clear & (own == fold)) for fold in folds])
+    def scorable_rows(self, folds: Sequence[int]) -> Rows:
+        """Return the user's rows in these folds that have one right answer, fold by fold."""
+        unambiguous = self.multi_label | (self.targets[: self.n_user_examples].sum(axis=1) == 1)
+        user_folds = self.folds[: self.n_user_examples]
+        return np.concatenate(
+            [np.flatnonzero(unambiguous & (user_folds == fold)) for fold in folds]
+        )
 
-    def counts(self, rows: Rows) -> NDArray[np.float32]:
-        """How many of the user's examples among these rows each label has."""
-        return np.asarray(self.targets[rows[rows < self.given]].sum(axis=0), dtype=np.float32)
+    def label_counts(self, rows: Rows) -> NDArray[np.float32]:
+        """Count each label's user examples among these rows."""
+        return np.asarray(
+            self.targets[rows[rows < self.n_user_examples]].sum(axis=0), dtype=np.float32
+        )

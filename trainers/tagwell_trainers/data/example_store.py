@@ -1,4 +1,4 @@
-"""The examples that each version learnt from, so that a later one can be taught them again."""
+"""Stores the examples that each version was trained on, so that later runs can reuse them."""
 
 import gzip
 from collections import Counter
@@ -15,33 +15,41 @@ from tagwell_trainers.data.examples import Example, data_hash
 from tagwell_trainers.evaluation import gate
 
 FORMAT = 1
-MAX_A_LABEL = 200
+MAX_PER_LABEL = 200
 
 
-class _Stored(msgspec.Struct, frozen=True):
+class _StoredExamples(msgspec.Struct, frozen=True):
     examples: Sequence[Example]
     format: int = FORMAT
 
 
 def keep(workspace: Path, examples: Sequence[Example]) -> None:
+    """Store the examples under their data hash, which a version's manifest records."""
     # Line numbers would point into a file that a later run does not have.
-    bare = [msgspec.structs.replace(example, lines=()) for example in examples]
-    _write(_file(workspace, data_hash(examples)), bare)
+    without_lines = [msgspec.structs.replace(example, lines=()) for example in examples]
+    _write(_file(workspace, data_hash(examples)), without_lines)
 
 
 def recall(workspace: Path, version: Manifest | None, taxonomy: Taxonomy) -> list[Example]:
-    """With the labels as `taxonomy` has them. An example that is left with none is dropped."""
-    if not version or not (path := _file(workspace, version.data_hash)).is_file():
+    """Return a version's examples, with their labels as `taxonomy` now has them.
+
+    An example whose labels are all retired is dropped.
+    """
+    if not version:
         return []
-    return [
-        msgspec.structs.replace(example, labels=labels)
-        for example in _read(path)
-        if (labels := taxonomy.current(example.labels)) or not example.labels
-    ]
+    path = _file(workspace, version.data_hash)
+    if not path.is_file():
+        return []
+    examples = []
+    for example in _read(path):
+        labels = taxonomy.current(example.labels)
+        if labels or not example.labels:
+            examples.append(msgspec.structs.replace(example, labels=labels))
+    return examples
 
 
 def recall_all(workspace: Path, version: Manifest, taxonomy: Taxonomy) -> list[Example]:
-    """For a run that would unlearn whatever is missing."""
+    """Return a version's examples, or fail if they are gone, since a run would unlearn them."""
     if version.data_hash and not _file(workspace, version.data_hash).is_file():
         raise TagwellError(
             f"The examples that {version.card.model} learnt from are gone from {workspace}. "
@@ -51,6 +59,7 @@ def recall_all(workspace: Path, version: Manifest, taxonomy: Taxonomy) -> list[E
 
 
 def forget(workspace: Path, version: Manifest) -> None:
+    """Delete a version's examples."""
     _file(workspace, version.data_hash).unlink(missing_ok=True)
 
 
@@ -62,12 +71,13 @@ def remove(workspace: Path, texts: Collection[str], corrected: Collection[str]) 
     removed = set()
     for path in workspace.glob(_file(workspace, "*").name):
         kept = []
-        for x in (stored := _read(path)):
-            undone = x.corrects == "record" and x.key in corrected
-            if x.key in texts or (undone and not x.overrules):
-                removed.add(x.key)
+        stored = _read(path)
+        for example in stored:
+            undone = example.corrects == "record" and example.key in corrected
+            if example.key in texts or (undone and not example.overrules):
+                removed.add(example.key)
             else:
-                kept.append(Example(x.text, x.overrules or ()) if undone else x)
+                kept.append(Example(example.text, example.overrules or ()) if undone else example)
         if kept != stored:
             _write(path, kept)
     gate.remove(workspace / gate.FILE, {*texts, *removed})
@@ -75,16 +85,19 @@ def remove(workspace: Path, texts: Collection[str], corrected: Collection[str]) 
 
 
 def top_up(examples: Sequence[Example], earlier: Sequence[Example], enough: int) -> list[Example]:
-    """Earlier examples of the labels that have fewer than `enough`, so that none is forgotten."""
+    """Return the earlier examples to add for labels with fewer than `enough`, so none is lost."""
     counts = Counter(label for example in examples for label in example.labels)
-    ample = {label for label, count in counts.items() if count >= enough}
-    taken, more = {example.key for example in examples}, []
+    well_covered = {label for label, count in counts.items() if count >= enough}
+    taken = {example.key for example in examples}
+    added = []
     for example in earlier:
-        wanted = any(x not in ample and counts[x] < MAX_A_LABEL for x in example.labels)
+        wanted = any(
+            label not in well_covered and counts[label] < MAX_PER_LABEL for label in example.labels
+        )
         if wanted and example.key not in taken:
             counts.update(example.labels)
-            more.append(example)
-    return more
+            added.append(example)
+    return added
 
 
 def _file(workspace: Path, digest: str | None) -> Path:
@@ -92,10 +105,10 @@ def _file(workspace: Path, digest: str | None) -> Path:
 
 
 def _read(path: Path) -> list[Example]:
-    stored = msgspec.json.decode(gzip.decompress(path.read_bytes()), type=_Stored)
+    stored = msgspec.json.decode(gzip.decompress(path.read_bytes()), type=_StoredExamples)
     check_format(stored.format, FORMAT, str(path))
     return list(stored.examples)
 
 
 def _write(path: Path, examples: Sequence[Example]) -> None:
-    write_atomically(path, gzip.compress(msgspec.json.encode(_Stored(examples)), 1))
+    write_atomically(path, gzip.compress(msgspec.json.encode(_StoredExamples(examples)), 1))

@@ -1,4 +1,4 @@
-"""Labelled texts: duplicates merged, and each given its place by a hash of the text."""
+"""Training examples, their folds, and the merging of duplicates."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -15,6 +15,7 @@ GATE = 0
 """The fold that no model is ever fitted to."""
 MIN_TEXTS = 10
 MAX_NAMED = 10
+"""The most lines or labels that one message lists."""
 
 
 class Example(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -22,11 +23,11 @@ class Example(msgspec.Struct, frozen=True, omit_defaults=True):
     labels: tuple[str, ...]
     """In a task with single labels, more than one means that any of them may be right."""
     lines: tuple[int, ...] = ()
-    """Where the user's file has it."""
+    """The line numbers of the text in the user's file."""
     by_model: bool = False
-    """Labelled by topic discovery or by an earlier model, so it is no known value."""
+    """Whether discovery or an earlier model labelled it. If so, it is not a known value."""
     corrects: Literal["text", "record"] | None = None
-    """If it came from the labels stream. What is said of one record is no known value either."""
+    """What it corrects, if it is from the labels stream. A record's is not a known value."""
     overrules: tuple[str, ...] | None = None
     """The labels that a training file gave it, which come back if the correction is withdrawn."""
 
@@ -36,42 +37,50 @@ class Example(msgspec.Struct, frozen=True, omit_defaults=True):
 
     @property
     def fold(self) -> int:
+        """Return the fold by a hash of the text, so that it is the same in every run."""
         return int(self.key, 16) % FOLDS
 
 
 def merge_duplicates(
     examples: Iterable[Example], multi_label: bool
 ) -> tuple[list[Example], list[Example]]:
-    """One example for each text, in an order that is not the file's, and the conflicts.
+    """Return one example for each text, in the order of their keys, and the conflicting ones.
 
     Where rows disagree, single labels go by the most votes, and multiple labels by half of them.
     """
     groups = defaultdict(list)
     for example in examples:
         groups[example.key].append(example)
-    merged, conflicts = [], []
+    merged = []
+    conflicts = []
     for _, group in sorted(groups.items()):
         votes = Counter(label for example in group for label in set(example.labels))
         needed = len(group) / 2 if multi_label else max(votes.values())
         text = min(example.text for example in group)
         lines = tuple(sorted(line for example in group for line in example.lines))
-        merged.append(Example(text, tuple(sorted(x for x in votes if votes[x] >= needed)), lines))
+        merged.append(
+            Example(text, tuple(sorted(label for label in votes if votes[label] >= needed)), lines)
+        )
         if len({frozenset(example.labels) for example in group}) > 1:
             conflicts.append(Example(text, tuple(sorted(votes)), lines))
     return merged, sorted(conflicts, key=lambda example: example.lines)
 
 
 def check_enough(examples: Sequence[Example], multi_label: bool) -> None:
+    """Raise an error that lists what was found, if there is too little data to train on."""
     lines = lines_by_label(examples)
     if len(examples) >= MIN_TEXTS and len(lines) >= (1 if multi_label else 2):
         return
-    found = [f"  {label}: {name_lines(at)}" for label, at in list(lines.items())[:MAX_NAMED]]
+    details = [
+        f"  {label}: {name_lines(line_numbers)}"
+        for label, line_numbers in list(lines.items())[:MAX_NAMED]
+    ]
     problem = (
         f"Too little data: training needs at least {MIN_TEXTS} different labelled texts and "
         f"{'one label' if multi_label else 'two labels'}, and about five texts for each label. "
         f"Different texts found: {len(examples)}; labels: {len(lines)}."
     )
-    raise TagwellError("\n".join([problem, *found]))
+    raise TagwellError("\n".join([problem, *details]))
 
 
 def lines_by_label(examples: Iterable[Example]) -> dict[str, list[int]]:
@@ -83,10 +92,18 @@ def lines_by_label(examples: Iterable[Example]) -> dict[str, list[int]]:
 
 
 def name_lines(lines: Sequence[int]) -> str:
+    """Format line numbers for a message, such as "lines 3, 8 and 12 more"."""
     shown = ", ".join(map(str, sorted(lines)[:MAX_NAMED]))
     more = f" and {len(lines) - MAX_NAMED} more" if len(lines) > MAX_NAMED else ""
     return f"line{'s' if len(lines) > 1 else ''} {shown}{more}"
 
 
 def data_hash(examples: Iterable[Example]) -> str:
-    return digest(*(part for x in examples for part in (x.text, msgspec.json.encode(x.labels))))
+    """Return a digest of the examples' texts and labels, in their order."""
+    return digest(
+        *(
+            part
+            for example in examples
+            for part in (example.text, msgspec.json.encode(example.labels))
+        )
+    )

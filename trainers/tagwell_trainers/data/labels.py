@@ -1,4 +1,4 @@
-"""Which labels a model tells apart, which of them collapse, and what an id may not become."""
+"""Chooses a model's labels, collapses the rare ones, and checks that ids keep their meaning."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -8,33 +8,35 @@ from tagwell_core.text import words
 from tagwell_models.taxonomy.tree import Label, Taxonomy
 from tagwell_trainers.data.examples import MAX_NAMED, Example
 
-STEM = 4
+STEM_LENGTH = 4
 
 
 def model_labels(taxonomy: Taxonomy, examples: Iterable[Example]) -> list[Label]:
-    """The leaves, which a name alone can stand for, and the inner labels that have examples."""
+    """Return the leaves, which can be learnt from a name alone, and inner labels with examples."""
     used = {label for example in examples for label in example.labels}
-    return [x for x in taxonomy if x.id in used or not taxonomy.children(x.id)]
+    return [node for node in taxonomy if node.id in used or not taxonomy.children(node.id)]
 
 
-def collapse(taxonomy: Taxonomy, examples: Sequence[Example], fewest: int) -> dict[str, str]:
-    """Each label with too few examples, and the nearest ancestor that has enough, or its root."""
+def collapse(taxonomy: Taxonomy, examples: Sequence[Example], min_examples: int) -> dict[str, str]:
+    """Map each label with too few examples to its nearest ancestor with enough, or to its root."""
     counts = Counter(
         label
         for example in examples
-        for label in {x.id for own in example.labels for x in _lineage(taxonomy, own)}
+        for label in {
+            node.id for label_id in example.labels for node in _lineage(taxonomy, label_id)
+        }
     )
-    stand_ins = {}
+    fallbacks = {}
     for label in model_labels(taxonomy, examples):
         lineage = _lineage(taxonomy, label.id)
-        stand_in = next((x for x in lineage if counts[x.id] >= fewest), lineage[-1])
-        if stand_in.id != label.id:
-            stand_ins[label.id] = stand_in.id
-    return stand_ins
+        fallback = next((node for node in lineage if counts[node.id] >= min_examples), lineage[-1])
+        if fallback.id != label.id:
+            fallbacks[label.id] = fallback.id
+    return fallbacks
 
 
 def describe(taxonomy: Taxonomy, label: Label) -> str:
-    """A label's name, with its description or else with its parent's name."""
+    """Return a label's name, with its description or else with its parent's name."""
     if label.description:
         return f"{label.name}. {label.description}"
     return f"{taxonomy[label.parent].name}: {label.name}" if label.parent else label.name
@@ -45,12 +47,16 @@ def check_meanings(new: Taxonomy, earlier: Iterable[Taxonomy]) -> None:
 
     Each id is compared with the last of the `earlier` taxonomies that has it.
     """
-    last = {was.id: (was, old) for old in earlier for was in old.labels}
+    last = {
+        old_label.id: (old_label, old_taxonomy)
+        for old_taxonomy in earlier
+        for old_label in old_taxonomy.labels
+    }
     changes = {
-        label.id: f"  {label.id!r} was {was.name!r}, and would be {label.name!r}"
-        for was, old in last.values()
-        for label in ([new[was.id]] if was.id in new else [])
-        if label.id == was.id and not _same_meaning(was, label, old)
+        label.id: f"  {label.id!r} was {old_label.name!r}, and would be {label.name!r}"
+        for old_label, old_taxonomy in last.values()
+        for label in ([new[old_label.id]] if old_label.id in new else [])
+        if label.id == old_label.id and not _same_meaning(old_label, label, old_taxonomy)
     }
     if changes:
         advice = (
@@ -61,24 +67,30 @@ def check_meanings(new: Taxonomy, earlier: Iterable[Taxonomy]) -> None:
         raise TagwellError("\n".join([problem, *list(changes.values())[:MAX_NAMED], advice]))
 
 
-def _same_meaning(was: Label, label: Label, old: Taxonomy) -> bool:
+def _same_meaning(old_label: Label, label: Label, old_taxonomy: Taxonomy) -> bool:
+    """Return whether `label` can be taken as a rewording of `old_label`."""
     # A bare code, as a training file may have, is still waiting for its name.
-    is_code = words(was.name) == words(was.id) and not was.description and not _is_word(was.id)
-    if is_code or words(was.name) in map(words, (label.name, *label.aliases)):
+    is_code = (
+        words(old_label.name) == words(old_label.id)
+        and not old_label.description
+        and not _is_word(old_label.id)
+    )
+    if is_code or words(old_label.name) in map(words, (label.name, *label.aliases)):
         return True
-    other = old.find(label.name)
+    other = old_taxonomy.find(label.name)
     if other is not None and words(other.name) == words(label.name):
-        return other.id == was.id
-    return bool(_stems(was.id, was.name, *was.aliases) & _stems(label.name))
+        return other.id == old_label.id
+    return bool(_stems(old_label.id, old_label.name, *old_label.aliases) & _stems(label.name))
 
 
 def _is_word(text: str) -> bool:
-    return len(text) >= STEM and not any(map(str.isdigit, text))
+    return len(text) >= STEM_LENGTH and not any(map(str.isdigit, text))
 
 
 def _stems(*texts: str) -> set[str]:
-    return {word[:STEM] for text in texts for word in words(text)} - {"and", "of", "the"}
+    return {word[:STEM_LENGTH] for text in texts for word in words(text)} - {"and", "of", "the"}
 
 
 def _lineage(taxonomy: Taxonomy, label_id: str) -> list[Label]:
+    """Return a label and its ancestors, nearest first."""
     return [taxonomy[label_id], *taxonomy.ancestors(label_id)]

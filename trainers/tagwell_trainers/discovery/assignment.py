@@ -1,4 +1,4 @@
-"""Gives every text of the corpus its topics, by the documents of the sample."""
+"""Assigns topics to every text of the corpus, by a k-NN vote of the sample's documents."""
 
 from collections.abc import Sequence
 
@@ -6,51 +6,71 @@ import numpy as np
 
 from tagwell_models.arrays import Floats
 from tagwell_models.encoders.text_encoder import mean_pool
-from tagwell_trainers.discovery.clustering import Formed
+from tagwell_trainers.discovery.clustering import Clustering
 from tagwell_trainers.discovery.corpus import Corpus
-from tagwell_trainers.discovery.neighbours import NONE, SECOND, Groups, Placer
+from tagwell_trainers.discovery.neighbours import (
+    MIN_SECONDARY_VOTE_SHARE,
+    OUTLIER,
+    Groups,
+    KnnClassifier,
+)
 from tagwell_trainers.discovery.previous import Previous
-from tagwell_trainers.discovery.sample import Space, Tools
+from tagwell_trainers.discovery.sample import MeanCentering, Tools
 
-CLEAR = 0.8
-"""The share of a window's votes that gives its document a further topic."""
-CLOSE = 1.0
-CLOSE_WINDOW = 0.85
+MIN_WINDOW_VOTE_SHARE = 0.8
+"""The share of a window's votes that gives its document a secondary topic."""
+MIN_CLOSENESS = 1.0
+MIN_WINDOW_CLOSENESS = 0.85
 MAX_TOPICS = 3
 Topics = tuple[int, ...]
-"""The main one first."""
+"""A text's topics by number, the main one first."""
 
 
-def assign(corpus: Corpus, formed: Formed, previous: Previous, tools: Tools) -> list[Topics]:
-    """By the texts' numbers. Those outside the sample are read a chunk at a time."""
-    space, matched = formed.space, formed.matched
-    placer = Placer(formed.sample.vectors, matched.topics)
-    further = _with_further(matched.topics, formed.pages, placer, space)
-    found = dict(zip(formed.numbers, further, strict=True))
-    earlier = {topic: number for number, topic in enumerate(previous.ids) if matched.pins}
-    rest = [number for number in range(len(corpus.keys)) if number not in found]
-    for numbers in tools.in_chunks(rest, "assigning the rest", 512):
-        pages = tools.encoder.embed_windows(corpus.texts(numbers))
-        placed = placer.place(space(mean_pool(pages)))
-        had = (previous.topics.get(corpus.keys[number], "") for number in numbers)
-        before = np.array([earlier.get(topic, NONE) for topic in had])
-        main = np.where((before == NONE) | (placed >= len(earlier)), placed, before)
-        found.update(zip(numbers, _with_further(main, pages, placer, space), strict=True))
-    return [found[number] for number in range(len(corpus.keys))]
-
-
-def _with_further(
-    main: Groups, pages: Sequence[Floats], placer: Placer, space: Space
+def assign(
+    corpus: Corpus, clustering: Clustering, previous: Previous, context: Tools
 ) -> list[Topics]:
-    """A text has a further topic if it lies between two, or a part of it is clearly another's."""
-    votes = placer.votes(space(mean_pool(pages)), CLOSE)
-    votes[(votes < SECOND) | (main == NONE)[:, None]] = 0
-    if long := [row for row, page in enumerate(pages) if len(page) > 1]:
-        windows = placer.votes(space(np.vstack([pages[row] for row in long])), CLOSE_WINDOW)
-        rows = np.repeat(long, [len(pages[row]) for row in long])
-        np.maximum.at(votes, rows, np.where(windows >= CLEAR, windows, 0))
-    found: list[Topics] = []
+    """Return the topics of each text of the corpus.
+
+    Texts outside the sample are embedded a chunk at a time.
+    """
+    center = clustering.center
+    matched = clustering.matched
+    knn = KnnClassifier(clustering.sample.vectors, matched.topics)
+    sample_topics = _add_secondary_topics(matched.topics, clustering.window_vectors, knn, center)
+    by_text = dict(zip(clustering.numbers, sample_topics, strict=True))
+    previous_numbers = {
+        topic: number for number, topic in enumerate(previous.ids) if matched.keeps_assignments
+    }
+    rest = [number for number in range(len(corpus.keys)) if number not in by_text]
+    for numbers in context.track_chunks(rest, "assigning the rest", size=512):
+        window_vectors = context.encoder.embed_windows(corpus.texts(numbers))
+        predicted = knn.predict(center(mean_pool(window_vectors)))
+        previous_ids = (previous.topics.get(corpus.keys[number], "") for number in numbers)
+        previous_topics = np.array([previous_numbers.get(topic, OUTLIER) for topic in previous_ids])
+        # A text stays in its previous topic, unless its neighbours are in a new one.
+        moves = (previous_topics == OUTLIER) | (predicted >= len(previous_numbers))
+        main = np.where(moves, predicted, previous_topics)
+        topics = _add_secondary_topics(main, window_vectors, knn, center)
+        by_text.update(zip(numbers, topics, strict=True))
+    return [by_text[number] for number in range(len(corpus.keys))]
+
+
+def _add_secondary_topics(
+    main: Groups, window_vectors: Sequence[Floats], knn: KnnClassifier, center: MeanCentering
+) -> list[Topics]:
+    """Add a topic to a text that lies between two, or has a window that is clearly another's."""
+    votes = knn.votes(center(mean_pool(window_vectors)), MIN_CLOSENESS)
+    votes[(votes < MIN_SECONDARY_VOTE_SHARE) | (main == OUTLIER)[:, None]] = 0
+    long_rows = [row for row, windows in enumerate(window_vectors) if len(windows) > 1]
+    if long_rows:
+        window_votes = knn.votes(
+            center(np.vstack([window_vectors[row] for row in long_rows])), MIN_WINDOW_CLOSENESS
+        )
+        rows = np.repeat(long_rows, [len(window_vectors[row]) for row in long_rows])
+        np.maximum.at(votes, rows, np.where(window_votes >= MIN_WINDOW_VOTE_SHARE, window_votes, 0))
+    topics: list[Topics] = []
     for topic, row in zip(main.tolist(), votes, strict=True):
-        further = sorted(set(np.flatnonzero(row).tolist()) - {topic}, key=lambda x: -row[x])
-        found.append(tuple(x for x in (topic, *further) if x != NONE)[:MAX_TOPICS])
-    return found
+        secondary = set(np.flatnonzero(row).tolist()) - {topic}
+        ranked = [topic, *sorted(secondary, key=lambda other: -row[other])]
+        topics.append(tuple(other for other in ranked if other != OUTLIER)[:MAX_TOPICS])
+    return topics

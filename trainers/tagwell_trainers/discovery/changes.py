@@ -1,4 +1,4 @@
-"""What a run says of the earlier topics that have split or faded."""
+"""Finds the previous run's topics that have split or faded."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -6,35 +6,40 @@ from collections.abc import Iterable, Mapping, Sequence
 from msgspec.structs import replace
 
 from tagwell_models.taxonomy.tree import Label
-from tagwell_trainers.discovery.clustering import Formed
+from tagwell_trainers.discovery.clustering import Clustering
 from tagwell_trainers.discovery.previous import Previous
-from tagwell_trainers.discovery.representation import Describer
+from tagwell_trainers.discovery.representation import TopicDescriber
 from tagwell_trainers.discovery.run import DiscoveredTopic, SampleMember, Split
 
-FADED = 0.25
-"""Of a topic's earlier documents, both in number and as a share of the corpus."""
-RECOVERED = 2
-CARRIED = 30
+FADING_SHARE = 0.25
+"""A topic fades below this share of its previous size, both in number and within the corpus."""
+RECOVERY_FACTOR = 2
+"""A fading topic recovers once it has grown this many times."""
+MAX_CARRIED_DOCUMENTS = 30
 
 
-def splits(
-    formed: Formed, topics: Mapping[int, DiscoveredTopic], describer: Describer
+def propose_splits(
+    clustering: Clustering, topics: Mapping[int, DiscoveredTopic], describer: TopicDescriber
 ) -> tuple[list[Split], dict[int, str]]:
-    """Also the part that each row of the sample would go to."""
-    proposed = [(x, rows) for x, parts in formed.matched.splits.items() for rows in parts]
-    found: dict[str, list[DiscoveredTopic]] = {}
+    """Return the proposed splits, and the id of the part that each sample row would go to."""
+    proposed = [
+        (number, rows) for number, parts in clustering.matched.splits.items() for rows in parts
+    ]
+    parts_by_topic: dict[str, list[DiscoveredTopic]] = {}
     parts: dict[int, str] = {}
-    for (number, rows), part in zip(
-        proposed, describer.describe([rows for _, rows in proposed], {}), strict=True
-    ):
-        whole = topics[number]
-        documents = round(whole.documents * len(rows) / len(formed.groups[number]))
-        found.setdefault(whole.id, []).append(replace(part, parent=whole.id, documents=documents))
+    described = describer.describe([rows for _, rows in proposed], labels={})
+    for (number, rows), part in zip(proposed, described, strict=True):
+        topic = topics[number]
+        documents = round(topic.documents * len(rows) / len(clustering.groups[number]))
+        parts_by_topic.setdefault(topic.id, []).append(
+            replace(part, parent=topic.id, documents=documents)
+        )
         parts |= dict.fromkeys(rows.tolist(), part.id)
-    return [Split(*pair) for pair in found.items()], parts
+    return [Split(*pair) for pair in parts_by_topic.items()], parts
 
 
-def vanished(label: Label, documents: int) -> DiscoveredTopic:
+def vanished_topic(label: Label, documents: int) -> DiscoveredTopic:
+    """Return a fading topic for a label that has no document in the sample."""
     return DiscoveredTopic(
         id=label.id,
         name=label.name,
@@ -46,21 +51,23 @@ def vanished(label: Label, documents: int) -> DiscoveredTopic:
     )
 
 
-def with_fading(topics: Sequence[DiscoveredTopic], previous: Previous) -> list[DiscoveredTopic]:
+def mark_fading(topics: Sequence[DiscoveredTopic], previous: Previous) -> list[DiscoveredTopic]:
+    """Mark the topics that have shrunk since the previous run as fading."""
     scale = min(1, sum(topic.documents for topic in topics) / max(1, previous.sizes.total()))
 
     def fades(topic: DiscoveredTopic) -> bool:
-        share = RECOVERED if topic.id in previous.fading else FADED
+        share = RECOVERY_FACTOR if topic.id in previous.fading else FADING_SHARE
         return topic.documents < share * scale * previous.sizes[topic.id]
 
     return [replace(topic, status="fading") if fades(topic) else topic for topic in topics]
 
 
-def carried(previous: Previous, topics: Iterable[str]) -> list[SampleMember]:
-    """Some documents of the topics that have none left, so that a later run still knows them."""
-    room, members = Counter(dict.fromkeys(topics, CARRIED)), []
+def carried_members(previous: Previous, topics: Iterable[str]) -> list[SampleMember]:
+    """Return some previous documents of topics that have none left, so later runs know them."""
+    remaining = Counter(dict.fromkeys(topics, MAX_CARRIED_DOCUMENTS))
+    members = []
     for text, topic in previous.members:
-        if room[topic]:
-            room[topic] -= 1
+        if remaining[topic]:
+            remaining[topic] -= 1
             members.append(SampleMember(text, (topic,)))
     return members

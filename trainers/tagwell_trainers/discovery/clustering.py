@@ -1,4 +1,4 @@
-"""The first half of a run: from a corpus to a sample whose documents have topics, by number."""
+"""The first half of a run: embeds a sample of the corpus, and clusters it into numbered topics."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,84 +10,106 @@ from tagwell_core.errors import TagwellError, TooLittleText
 from tagwell_models.arrays import Floats
 from tagwell_models.encoders.text_encoder import mean_pool
 from tagwell_trainers.discovery.corpus import Corpus
-from tagwell_trainers.discovery.keywords import group_counts
-from tagwell_trainers.discovery.lda import Lda, fit_verticals, join
-from tagwell_trainers.discovery.merging import merge_down
-from tagwell_trainers.discovery.methods.registry import method
-from tagwell_trainers.discovery.neighbours import NONE, Groups, place_outliers, renumber
+from tagwell_trainers.discovery.hierarchy import merge_down
+from tagwell_trainers.discovery.keywords import TermCounter, group_counts
+from tagwell_trainers.discovery.lda import LdaModel, combine_with_embeddings, fit_verticals
+from tagwell_trainers.discovery.methods.registry import load_method
+from tagwell_trainers.discovery.neighbours import OUTLIER, Groups, place_outliers, renumber
 from tagwell_trainers.discovery.previous import Previous
-from tagwell_trainers.discovery.sample import Sample, Space, Tools
-from tagwell_trainers.discovery.stability import Earlier, Matched, match
-from tagwell_trainers.discovery.terms import TermCounter
+from tagwell_trainers.discovery.sample import MeanCentering, Sample, Tools
+from tagwell_trainers.discovery.stability import PreviousSample, TopicMatch, match
 
-FOREIGN = 0.05
+FOREIGN_WARNING_SHARE = 0.05
 """The share of texts in other languages from which the user is told."""
 
 
 @dataclass(frozen=True)
-class Formed:
+class Clustering:
+    """A sample of the corpus, with the topic of each of its documents."""
+
     numbers: list[int]
-    """Of the corpus's texts that are in the sample."""
+    """The corpus's number for each text of the sample."""
     sample: Sample
-    pages: list[Floats]
-    space: Space
-    lda: list[Lda]
-    matched: Matched
+    window_vectors: list[Floats]
+    center: MeanCentering
+    lda: list[LdaModel]
+    matched: TopicMatch
 
     @cached_property
     def groups(self) -> dict[int, Groups]:
-        """The rows of each topic that has some."""
+        """Return the rows of the sample for each topic that has any."""
         topics = self.matched.topics
-        return {x: np.flatnonzero(topics == x) for x in np.unique(topics).tolist() if x != NONE}
+        return {
+            topic: np.flatnonzero(topics == topic)
+            for topic in np.unique(topics).tolist()
+            if topic != OUTLIER
+        }
 
 
-def form(
-    corpus: Corpus, name: str, wanted: int | None, strays: bool, previous: Previous, tools: Tools
-) -> Formed:
-    """With `strays`, many texts are expected to belong to no topic, so outliers stay outliers."""
-    settings, numbers = tools.settings, corpus.sample(tools.settings.sample)
-    if wanted and wanted > len(numbers) // 2:
-        raise TagwellError(f"{len(numbers):,} different texts are too few for {wanted:,} topics.")
+def cluster_corpus(
+    corpus: Corpus,
+    method_name: str,
+    n_topics: int | None,
+    expect_outliers: bool,
+    previous: Previous,
+    context: Tools,
+) -> Clustering:
+    """Cluster a sample, and match the clusters to the previous run's topics.
+
+    With `expect_outliers`, many texts may belong to no topic, so outliers are not reassigned.
+    """
+    settings = context.settings
+    numbers = corpus.sample(settings.sample)
+    if n_topics and n_topics > len(numbers) // 2:
+        raise TagwellError(f"{len(numbers):,} different texts are too few for {n_topics:,} topics.")
     texts = corpus.texts(numbers)
-    tools.say(f"Reading {len(texts):,} of {len(corpus.keys):,} different texts.")
-    pages, terms = tools.read(texts), TermCounter(texts)
-    if (foreign := len(texts) - terms.languages["en"]) > FOREIGN * len(texts):
-        tools.say(
+    context.log(f"Reading {len(texts):,} of {len(corpus.keys):,} different texts.")
+    window_vectors = context.embed_windows(texts)
+    terms = TermCounter(texts)
+    foreign = len(texts) - terms.languages["en"]
+    if foreign > FOREIGN_WARNING_SHARE * len(texts):
+        context.log(
             f"About {foreign:,} texts are not in English. Unless models.encoder is multilingual, "
             "they are grouped by language more than by subject: see docs/discovery.md."
         )
-    space = Space(mean_pool(pages).mean(axis=0))
-    vectors = space(mean_pool(pages))
+    center = MeanCentering(mean_pool(window_vectors).mean(axis=0))
+    vectors = center(mean_pool(window_vectors))
 
-    tools.say("Forming topics.")
-    models = fit_verticals(terms.counts, [corpus.verticals[x] for x in numbers], settings.seed)
-    joined = join(vectors, terms.counts, models, settings.lda_weight)
-    sample = Sample(texts, terms, vectors, joined, wanted, strays)
-    groups = renumber(method(name)(sample, tools))
-    if groups.max() == NONE:
+    context.log("Forming topics.")
+    verticals = [corpus.verticals[number] for number in numbers]
+    models = fit_verticals(terms.counts, verticals, settings.seed)
+    combined = combine_with_embeddings(vectors, terms.counts, models, settings.lda_weight)
+    sample = Sample(texts, terms, vectors, combined, n_topics, expect_outliers)
+    groups = renumber(load_method(method_name)(sample, context))
+    if groups.max() == OUTLIER:
         raise TooLittleText("No topic stands out in these texts. Add more, or set --topics.")
-    if not strays:
-        groups = renumber(place_outliers(joined, groups))
-    if wanted and groups.max() >= wanted:
-        groups = merge_down(groups, group_counts(terms.counts, groups, groups.max() + 1), wanted)
+    if not expect_outliers:
+        groups = renumber(place_outliers(combined, groups))
+    if n_topics and groups.max() >= n_topics:
+        groups = merge_down(groups, group_counts(terms.counts, groups, groups.max() + 1), n_topics)
 
-    matched = Matched(groups)
+    matched = TopicMatch(groups)
     if previous.members:
         keys = [corpus.keys[number] for number in numbers]
-        matched = match(vectors, groups, _earlier(previous, keys, sample, space, tools), wanted)
-    return Formed(numbers, sample, pages, space, models, matched)
+        previous_sample = _previous_sample(previous, keys, sample, center, context)
+        matched = match(vectors, groups, previous_sample, n_topics)
+    return Clustering(numbers, sample, window_vectors, center, models, matched)
 
 
-def _earlier(
-    previous: Previous, keys: Sequence[str], sample: Sample, space: Space, tools: Tools
-) -> Earlier:
-    """Its texts are embedded again where they are gone, so the encoder may change between runs."""
+def _previous_sample(
+    previous: Previous, keys: Sequence[str], sample: Sample, center: MeanCentering, context: Tools
+) -> PreviousSample:
+    """Return the previous run's sample in this run's embedding space.
+
+    Texts that are not in the new sample are embedded again, so the encoder may change between runs.
+    """
     numbers = {topic: number for number, topic in enumerate(previous.ids)}
-    at = {text: row for row, text in enumerate(sample.texts)}
-    rows = np.array([at.get(text, NONE) for text, _ in previous.members])
+    row_by_text = {text: row for row, text in enumerate(sample.texts)}
+    rows = np.array([row_by_text.get(text, OUTLIER) for text, _ in previous.members])
     vectors = sample.vectors[rows]
-    if gone := [text for text, _ in previous.members if text not in at]:
-        vectors[rows == NONE] = space(mean_pool(tools.read(gone)))
+    missing = [text for text, _ in previous.members if text not in row_by_text]
+    if missing:
+        vectors[rows == OUTLIER] = center(mean_pool(context.embed_windows(missing)))
     topics: Groups = np.array([numbers[topic] for _, topic in previous.members])
-    pinned = np.array([numbers.get(previous.topics.get(key, ""), NONE) for key in keys])
-    return Earlier(vectors, topics, rows, pinned)
+    previous_topics = np.array([numbers.get(previous.topics.get(key, ""), OUTLIER) for key in keys])
+    return PreviousSample(vectors, topics, rows, previous_topics)

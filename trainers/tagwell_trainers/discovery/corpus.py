@@ -25,23 +25,31 @@ class Document(msgspec.Struct, frozen=True):
 
 
 class Corpus:
-    """A text is held once, however many rows have it, so duplicates don't make a topic."""
+    """The distinct texts of some documents.
+
+    A text is held once, however many rows have it, so duplicates don't make a topic.
+    """
 
     def __init__(
-        self, documents: Iterable[Document], spool: IO[bytes], longest: int, unsure: bool = False
+        self,
+        documents: Iterable[Document],
+        spool: IO[bytes],
+        max_characters: int,
+        unsure: bool = False,
     ) -> None:
         self.ids: list[DocumentId] = []
         self.times: list[datetime | None] = []
         self.rows: list[int] = []
-        """For each row, the number of its text."""
+        """For each row, the number of its text, or NO_TEXT."""
         self.numbers: dict[str, int] = {}
-        """By the key of the text."""
+        """The number of each text, by its key."""
         self.verticals: list[str | None] = []
-        self._spool, self._ends = spool, [0]
+        self._spool = spool
+        self._offsets = [0]
         for document in documents:
             self.ids.append(document.id)
             self.times.append(document.at)
-            self.rows.append(self._add(document.text[:longest], document.vertical))
+            self.rows.append(self._add(document.text[:max_characters], document.vertical))
         self.keys = list(self.numbers)
         if len(self.keys) < MIN_TEXTS:
             others = "with no text, only filler or a sure label" if unsure else "empty or filler"
@@ -52,21 +60,30 @@ class Corpus:
             )
 
     def texts(self, numbers: Iterable[int]) -> list[str]:
-        found = []
+        """Read the texts with these numbers from disk."""
+        texts = []
         for number in numbers:
-            self._spool.seek(self._ends[number])
-            found.append(self._spool.read(self._ends[number + 1] - self._ends[number]).decode())
-        return found
+            self._spool.seek(self._offsets[number])
+            texts.append(
+                self._spool.read(self._offsets[number + 1] - self._offsets[number]).decode()
+            )
+        return texts
 
     def sample(self, size: int) -> list[int]:
-        """By hash, so the rows' order does not matter, and a rerun draws mostly the same ones."""
+        """Return the numbers of a sample of texts.
+
+        It is drawn by hash, so the rows' order does not matter, and a rerun draws mostly the same
+        ones.
+        """
         return sorted(range(len(self.keys)), key=self.keys.__getitem__)[:size]
 
     def _add(self, text: str, vertical: str | None) -> int:
+        """Store a text unless it is known, and return its number. Junk gets NO_TEXT."""
         if is_junk(text):
             return NO_TEXT
-        if (key := text_key(text)) not in self.numbers:
+        key = text_key(text)
+        if key not in self.numbers:
             self.numbers[key] = len(self.numbers)
             self.verticals.append(vertical)
-            self._ends.append(self._ends[-1] + self._spool.write(text.encode()))
+            self._offsets.append(self._offsets[-1] + self._spool.write(text.encode()))
         return self.numbers[key]

@@ -1,4 +1,4 @@
-"""An LDA model for each vertical, whose topic mix is joined to the sentence embedding."""
+"""Fits an LDA model for each vertical, and combines its topic mixtures with the embeddings."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -13,50 +13,59 @@ from tagwell_models.arrays import Floats, l2_normalize
 MIN_DOCUMENTS = 100
 MAX_VERTICALS = 20
 """The smaller verticals share one model."""
-MAX_FITTED = 2000
+MAX_FITTED_DOCUMENTS = 2000
 MAX_TOPICS = 20
-HELD_OUT = 10
-"""One document in this many."""
-FULL_LENGTH = 50
-"""Content words. The mix of a shorter text is mostly chance, so it counts for less."""
+HELD_OUT_ONE_IN = 10
+"""One document in this many is held out to measure perplexity."""
+FULL_WEIGHT_WORDS = 50
+"""With fewer content words, a text's mixture is mostly chance, so it counts for less."""
 
 
 @dataclass(frozen=True)
-class Lda:
+class LdaModel:
+    """A fitted LDA model of one vertical's rows of the sample."""
+
     vertical: str | None
     rows: np.ndarray
-    mixes: Floats
-    """Of `rows`."""
+    mixtures: Floats
+    """The topic mixture of each of `rows`."""
     counts: Floats
-    """Topics by terms: how often each topic is expected to have used each."""
+    """Shape `(n_topics, n_terms)`: how often each topic is expected to have used each term."""
     perplexity: float | None
 
 
 def fit_verticals(
     counts: sparse.csr_array, verticals: Sequence[str | None], seed: int
-) -> list[Lda]:
+) -> list[LdaModel]:
+    """Fit a model for each large vertical, and one for all the other documents."""
     largest = Counter(verticals).most_common(MAX_VERTICALS)
-    own = {vertical for vertical, size in largest if size >= MIN_DOCUMENTS}
-    pooled = np.array([vertical if vertical in own else None for vertical in verticals])
+    large = {vertical for vertical, size in largest if size >= MIN_DOCUMENTS}
+    pooled = np.array([vertical if vertical in large else None for vertical in verticals])
     rows = {vertical: np.flatnonzero(pooled == vertical) for vertical in dict.fromkeys(pooled)}
-    return [_fit(vertical and str(vertical), at, counts[at], seed) for vertical, at in rows.items()]
+    return [
+        _fit(vertical and str(vertical), own_rows, counts[own_rows], seed)
+        for vertical, own_rows in rows.items()
+    ]
 
 
-def join(vectors: Floats, counts: sparse.csr_array, models: Sequence[Lda], weight: float) -> Floats:
-    """Each LDA topic stands for the mean embedding of its documents.
+def combine_with_embeddings(
+    vectors: Floats, counts: sparse.csr_array, models: Sequence[LdaModel], weight: float
+) -> Floats:
+    """Concatenate each embedding with its LDA mixture, mapped into the embedding space.
 
-    So the mixes of different verticals can be compared, and one subject stays one topic.
+    Each LDA topic stands for the mean embedding of its documents. So the mixtures of different
+    verticals can be compared, and one subject stays one topic.
     """
     mixed = np.zeros_like(vectors)
     for model in models:
         mixed[model.rows] = l2_normalize(
-            model.mixes @ l2_normalize(model.mixes.T @ vectors[model.rows])
+            model.mixtures @ l2_normalize(model.mixtures.T @ vectors[model.rows])
         )
-    weight *= min(1, float(np.median(counts.sum(axis=1))) / FULL_LENGTH)
+    weight *= min(1, float(np.median(counts.sum(axis=1))) / FULL_WEIGHT_WORDS)
     return l2_normalize(np.hstack([vectors, weight * mixed]))
 
 
-def _fit(vertical: str | None, rows: np.ndarray, counts: sparse.csr_array, seed: int) -> Lda:
+def _fit(vertical: str | None, rows: np.ndarray, counts: sparse.csr_array, seed: int) -> LdaModel:
     model = LatentDirichletAllocation(
         int(np.clip(len(rows) ** 0.5 / 3, 2, MAX_TOPICS)),
         max_iter=8,
@@ -65,22 +74,33 @@ def _fit(vertical: str | None, rows: np.ndarray, counts: sparse.csr_array, seed:
         random_state=seed,
     )
     # The sample is in the order of its hashes, which is a random one.
-    held = len(rows) // HELD_OUT
-    fitted = counts[held : held + MAX_FITTED]
-    mixes = model.fit(fitted).transform(counts).astype(np.float32)
-    used = (model.components_ - model.topic_word_prior_) * len(rows) / fitted.shape[0]
-    return Lda(vertical, rows, mixes, used, _perplexity(model, counts[: min(held, MAX_FITTED)]))
+    n_held_out = len(rows) // HELD_OUT_ONE_IN
+    fitted = counts[n_held_out : n_held_out + MAX_FITTED_DOCUMENTS]
+    mixtures = model.fit(fitted).transform(counts).astype(np.float32)
+    expected_counts = (model.components_ - model.topic_word_prior_) * len(rows) / fitted.shape[0]
+    return LdaModel(
+        vertical,
+        rows,
+        mixtures,
+        expected_counts,
+        _perplexity(model, counts[: min(n_held_out, MAX_FITTED_DOCUMENTS)]),
+    )
 
 
 def _perplexity(model: LatentDirichletAllocation, counts: sparse.csr_array) -> float | None:
-    """Of every other term of each held-out document, under the mix that the rest gives it.
+    """Return the held-out perplexity by document completion.
 
-    scikit-learn's own adds the model's prior, which swamps a small held-out set.
+    Every other term of a document is scored under the mixture that the rest gives it.
+    scikit-learn's own measure adds the model's prior, which swamps a small held-out set.
     """
-    seen, hidden = counts.copy(), counts.tocoo(copy=True)
-    seen.data[1::2], hidden.data[::2] = 0, 0
+    seen = counts.copy()
+    hidden = counts.tocoo(copy=True)
+    seen.data[1::2] = 0
+    hidden.data[::2] = 0
     if not hidden.sum():
         return None
-    words = model.components_ / model.components_.sum(axis=1, keepdims=True)
-    chances = (model.transform(seen)[hidden.row] * words.T[hidden.col]).sum(axis=1)
-    return round(float(np.exp(-(hidden.data @ np.log(chances)) / hidden.sum())), 1)
+    word_probabilities = model.components_ / model.components_.sum(axis=1, keepdims=True)
+    probabilities = (model.transform(seen)[hidden.row] * word_probabilities.T[hidden.col]).sum(
+        axis=1
+    )
+    return round(float(np.exp(-(hidden.data @ np.log(probabilities)) / hidden.sum())), 1)

@@ -10,18 +10,22 @@ from tagwell_trainers.discovery.settings import LlmSettings
 
 Chat = list[dict[str, str]]
 Llm = Callable[[Sequence[Chat], str, int], list[str]]
-"""The replies to the chats, given how a reply should begin and its most tokens."""
-AT_A_TIME = 8
+"""Returns a reply to each chat, given how a reply must begin and its limit in tokens."""
+CHAT_BATCH_SIZE = 8
 
 
-def chat(instruction: str, shown: Sequence[tuple[str, str]], question: str) -> Chat:
-    """`shown` are worked examples, which a small model needs."""
-    turns = [turn for pair in shown for turn in zip(("user", "assistant"), pair, strict=True)]
+def chat(instruction: str, examples: Sequence[tuple[str, str]], question: str) -> Chat:
+    """Build a chat of an instruction, few-shot examples and a question.
+
+    A small model needs the examples.
+    """
+    turns = [turn for pair in examples for turn in zip(("user", "assistant"), pair, strict=True)]
     turns = [("system", instruction), *turns, ("user", question)]
     return [{"role": role, "content": content} for role, content in turns]
 
 
 def open_llm(settings: LlmSettings, models: ModelSettings, key: str | None) -> Llm | None:
+    """Return the chat model that the settings name, or None if they name none."""
     if settings.model is None:
         return None
     if settings.url:
@@ -30,14 +34,20 @@ def open_llm(settings: LlmSettings, models: ModelSettings, key: str | None) -> L
 
 
 class LocalLlm:
-    """Loaded when it is first asked. It decodes greedily, so a rerun gives the same replies."""
+    """A chat model in this process, loaded on first use.
+
+    It decodes greedily, so a rerun gives the same replies.
+    """
 
     def __init__(self, name: str, models: ModelSettings) -> None:
-        self._name, self._models = name, models
+        self._name = name
+        self._models = models
         self._loaded: tuple[Any, Any] | None = None
 
-    def __call__(self, chats: Sequence[Chat], opening: str, most_tokens: int) -> list[str]:
-        model, tokenizer = self._loaded = self._loaded or self._load()
+    def __call__(self, chats: Sequence[Chat], opening: str, max_tokens: int) -> list[str]:
+        if self._loaded is None:
+            self._loaded = self._load()
+        model, tokenizer = self._loaded
         prompts = [self._prompt(tokenizer, turns) + opening for turns in chats]
         inputs = tokenizer(
             prompts,
@@ -46,24 +56,26 @@ class LocalLlm:
             add_special_tokens=False,
             return_tensors="pt",
         ).to(model.device)
-        written = model.generate(
+        generated = model.generate(
             **inputs,
-            max_new_tokens=most_tokens,
+            max_new_tokens=max_tokens,
             do_sample=False,
             pad_token_id=tokenizer.pad_token_id,
         )
-        replies = written[:, inputs["input_ids"].shape[1] :]
-        return [opening + x for x in tokenizer.batch_decode(replies, skip_special_tokens=True)]
+        replies = generated[:, inputs["input_ids"].shape[1] :]
+        return [
+            opening + reply for reply in tokenizer.batch_decode(replies, skip_special_tokens=True)
+        ]
 
     def _load(self) -> tuple[Any, Any]:
         import transformers
 
         from tagwell_models.classifiers.trained.torch_inputs import load_pretrained, torch_device
-        from tagwell_trainers.engine.devices import compute_type
+        from tagwell_trainers.engine.devices import compute_dtype
 
         device = torch_device(self._models)
         model, tokenizer = load_pretrained(
-            transformers.AutoModelForCausalLM, self._name, dtype=compute_type(device)
+            transformers.AutoModelForCausalLM, self._name, dtype=compute_dtype(device)
         )
         if not tokenizer.chat_template:
             raise TagwellError(f"{self._name} has no chat template. Choose an instruct model.")
@@ -72,11 +84,11 @@ class LocalLlm:
 
     @staticmethod
     def _prompt(tokenizer: Any, turns: Chat) -> str:
-        def plain(text: str) -> str:
-            """A document must not be able to end its turn."""
+        def strip_special_tokens(text: str) -> str:
+            """Remove special tokens, so that a document can't end its turn."""
             for token in tokenizer.added_tokens_encoder:
                 text = text.replace(token, " ")
             return text
 
-        turns = [{**turn, "content": plain(turn["content"])} for turn in turns]
+        turns = [{**turn, "content": strip_special_tokens(turn["content"])} for turn in turns]
         return str(tokenizer.apply_chat_template(turns, tokenize=False, add_generation_prompt=True))

@@ -1,10 +1,10 @@
-"""From a corpus to a run: its topics, each row's assignment, and what it proposes.
+"""The discovery pipeline: from a corpus to its topics, each row's assignment, and proposals.
 
-1. `forming`: embed a sample, join the LDA mix, group it, and match the groups to earlier topics.
+1. `clustering`: embed a sample, add LDA mixtures, cluster it, and match it to the previous topics.
 2. `assignment`: give every text its topics.
-3. `adoption`, `describing`: keep the ids that there are, and name the other topics.
-4. `tree`, `branches`: merge topics, LDA topics and the task's labels, and choose parents.
-5. `changes`: what has split, merged or faded since the previous run.
+3. `stability`, `representation`: keep the ids that there are, and name the other topics.
+4. `hierarchy`, `parents`: merge topics, LDA topics and the task's labels, and choose parents.
+5. `changes`: find what has split, merged or faded since the previous run.
 """
 
 from collections import Counter
@@ -16,15 +16,14 @@ from msgspec.structs import replace
 
 from tagwell_models.arrays import Floats
 from tagwell_models.taxonomy.tree import Label, Taxonomy
-from tagwell_trainers.discovery import changes, scores
-from tagwell_trainers.discovery.adoption import Opinions, same_labels
+from tagwell_trainers.discovery import changes, metrics
 from tagwell_trainers.discovery.assignment import assign
-from tagwell_trainers.discovery.branches import branch
-from tagwell_trainers.discovery.clustering import Formed, form
+from tagwell_trainers.discovery.clustering import Clustering, cluster_corpus
 from tagwell_trainers.discovery.corpus import NO_TEXT, Corpus
+from tagwell_trainers.discovery.neighbours import reduce_dimensions
+from tagwell_trainers.discovery.parents import assign_parents
 from tagwell_trainers.discovery.previous import Previous
-from tagwell_trainers.discovery.reduction import reduce
-from tagwell_trainers.discovery.representation import Describer
+from tagwell_trainers.discovery.representation import TopicDescriber
 from tagwell_trainers.discovery.run import (
     Assignment,
     DiscoveredTopic,
@@ -33,17 +32,20 @@ from tagwell_trainers.discovery.run import (
     SampleMember,
 )
 from tagwell_trainers.discovery.sample import Tools
+from tagwell_trainers.discovery.stability import PredictLabels, adopt_label_ids
 
-MAPPED = 2000
+MAX_MAP_POINTS = 2000
 
 
 @dataclass(frozen=True)
 class DiscoveryRequest:
     task: str
     taxonomy: Taxonomy
-    opinions: Opinions
+    opinions: PredictLabels
+    """Predicts the live model's labels."""
     method: str = "clusters"
     topics: int | None = None
+    """The number of topics to find. By default the method chooses."""
     vertical: str | None = None
     abstained: bool = False
     """Whether the corpus is only what the task was unsure of."""
@@ -51,39 +53,53 @@ class DiscoveryRequest:
 
 @dataclass(frozen=True)
 class Discovery:
+    """The result of a run."""
+
     run: DiscoveryRun
     assignments: list[Assignment]
     members: list[SampleMember]
     points: Floats
-    """On the map, for the first of the members."""
+    """The positions on the map of the first members."""
 
 
 def discover(
-    corpus: Corpus, request: DiscoveryRequest, previous: Previous, tools: Tools
+    corpus: Corpus, request: DiscoveryRequest, previous: Previous, context: Tools
 ) -> Discovery:
-    formed = form(corpus, request.method, request.topics, request.abstained, previous, tools)
-    by_text = assign(corpus, formed, previous, tools)
+    """Run all the steps of discovery on a corpus."""
+    clustering = cluster_corpus(
+        corpus, request.method, request.topics, request.abstained, previous, context
+    )
+    by_text = assign(corpus, clustering, previous, context)
     rows = [by_text[text] for text in corpus.rows if text != NO_TEXT]
     sizes = Counter(numbers[0] for numbers in rows if numbers)
 
-    tools.say(f"Describing {len(formed.groups):,} topics.")
+    context.log(f"Describing {len(clustering.groups):,} topics.")
     known = previous.labels | {label.id: label for label in request.taxonomy.labels}
-    describer = Describer(formed, known.values(), tools)
-    topics = _topics(formed, request, previous, known, describer)
-    topics = {number: replace(x, documents=sizes[number]) for number, x in topics.items()}
+    describer = TopicDescriber(clustering, known.values(), context)
+    topics = _describe_topics(clustering, request, previous, known, describer)
+    topics = {number: replace(topic, documents=sizes[number]) for number, topic in topics.items()}
     ids = dict(enumerate(previous.ids)) | {number: topic.id for number, topic in topics.items()}
-    placed, parents, tree = branch(formed, topics, request.taxonomy, describer)
-    splits, parts = changes.splits(formed, topics, describer)
-    merges = [Merge(ids[x], ids[into], sizes[x]) for x, into in formed.matched.merges.items()]
-    left = {ids[x]: sizes[x] for x in ids if x not in topics and formed.matched.pins}
-    placed += [changes.vanished(known[topic], size) for topic, size in left.items()]
-
-    named = [tuple(ids[number] for number in numbers) for numbers in by_text]
-    members = [
-        SampleMember(text, named[number], parts.get(row))
-        for row, (number, text) in enumerate(zip(formed.numbers, formed.sample.texts, strict=True))
+    all_topics, parents, tree = assign_parents(clustering, topics, request.taxonomy, describer)
+    splits, parts = changes.propose_splits(clustering, topics, describer)
+    merges = [
+        Merge(ids[number], ids[into], sizes[number])
+        for number, into in clustering.matched.merges.items()
     ]
-    above = {topic.parent for topic in placed}
+    vanished = {
+        ids[number]: sizes[number]
+        for number in ids
+        if number not in topics and clustering.matched.keeps_assignments
+    }
+    all_topics += [changes.vanished_topic(known[topic], size) for topic, size in vanished.items()]
+
+    topic_ids = [tuple(ids[number] for number in numbers) for numbers in by_text]
+    members = [
+        SampleMember(text, topic_ids[number], parts.get(row))
+        for row, (number, text) in enumerate(
+            zip(clustering.numbers, clustering.sample.texts, strict=True)
+        )
+    ]
+    parent_ids = {topic.parent for topic in all_topics}
     run = DiscoveryRun(
         task=request.task,
         method=request.method,
@@ -91,53 +107,77 @@ def discover(
         abstained=request.abstained,
         documents=len(rows),
         outliers=len(rows) - sizes.total(),
-        scores=_scores(formed, list(topics.values())),
-        topics=sorted(changes.with_fading(placed, previous), key=lambda topic: -topic.documents),
-        parents=[*parents, *(known[x] for x in previous.labels if x in above)],
+        scores=_scores(clustering, list(topics.values())),
+        topics=sorted(
+            changes.mark_fading(all_topics, previous), key=lambda topic: -topic.documents
+        ),
+        parents=[
+            *parents,
+            *(known[label_id] for label_id in previous.labels if label_id in parent_ids),
+        ],
         splits=splits,
         merges=merges,
         tree=tree,
-        retired=[x.id for x in request.taxonomy.labels if x.retired and x.id in ids.values()],
+        retired=[
+            label.id
+            for label in request.taxonomy.labels
+            if label.retired and label.id in ids.values()
+        ],
     )
-    points = reduce(formed.sample.joined[:MAPPED], 2, tools.settings.seed, spread=0.3)
-    members += changes.carried(previous, left)
-    return Discovery(run, _assignments(corpus, named), members, points)
+    points = reduce_dimensions(
+        clustering.sample.combined[:MAX_MAP_POINTS],
+        dimensions=2,
+        seed=context.settings.seed,
+        min_dist=0.3,
+    )
+    members += changes.carried_members(previous, vanished)
+    return Discovery(run, _assignments(corpus, topic_ids), members, points)
 
 
-def _topics(
-    formed: Formed,
+def _describe_topics(
+    clustering: Clustering,
     request: DiscoveryRequest,
     previous: Previous,
     known: Mapping[str, Label],
-    describer: Describer,
+    describer: TopicDescriber,
 ) -> dict[int, DiscoveredTopic]:
-    groups, ids = formed.groups, dict(enumerate(previous.ids))
+    """Describe each group. One that is a previous topic or a task's label keeps that id."""
+    groups = clustering.groups
+    ids = dict(enumerate(previous.ids))
     if not request.abstained and set(groups) - set(ids):
-        texts = {x: [formed.sample.texts[row] for row in rows] for x, rows in groups.items()}
-        ids = same_labels(texts, request.opinions, previous.ids) | ids
+        texts = {
+            number: [clustering.sample.texts[row] for row in rows]
+            for number, rows in groups.items()
+        }
+        ids = adopt_label_ids(texts, request.opinions, previous.ids) | ids
     labels = {i: known[ids[number]] for i, number in enumerate(groups) if number in ids}
     return dict(zip(groups, describer.describe(list(groups.values()), labels), strict=True))
 
 
-def _assignments(corpus: Corpus, named: Sequence[tuple[str, ...]]) -> list[Assignment]:
-    return [
-        Assignment(row, None)
-        if text == NO_TEXT
-        else Assignment(row, next(iter(named[text]), None), named[text], corpus.keys[text])
-        for row, text in zip(corpus.ids, corpus.rows, strict=True)
-    ]
+def _assignments(corpus: Corpus, topic_ids: Sequence[tuple[str, ...]]) -> list[Assignment]:
+    """Return the topics of each row, given those of each text."""
+    assignments = []
+    for row_id, number in zip(corpus.ids, corpus.rows, strict=True):
+        if number == NO_TEXT:
+            assignments.append(Assignment(row_id, topic=None))
+            continue
+        topics = topic_ids[number]
+        main = topics[0] if topics else None
+        assignments.append(Assignment(row_id, main, topics, corpus.keys[number]))
+    return assignments
 
 
-def _scores(formed: Formed, topics: Sequence[DiscoveredTopic]) -> dict[str, float]:
+def _scores(clustering: Clustering, topics: Sequence[DiscoveredTopic]) -> dict[str, float]:
+    """Return the run's quality metrics, leaving out those that can't be computed."""
     coherences = [topic.coherence for topic in topics if topic.coherence is not None]
     perplexities = {
         " ".join(filter(None, ["perplexity", model.vertical])): model.perplexity
-        for model in formed.lda
+        for model in clustering.lda
     }
-    found = {
+    scores = {
         "coherence": fmean(coherences) if coherences else None,
-        "diversity": scores.diversity([topic.keywords for topic in topics]),
-        "silhouette": scores.silhouette(formed.sample.vectors, formed.matched.topics),
+        "diversity": metrics.diversity([topic.keywords for topic in topics]),
+        "silhouette": metrics.silhouette(clustering.sample.vectors, clustering.matched.topics),
         **perplexities,
     }
-    return {name: round(score, 3) for name, score in found.items() if score is not None}
+    return {name: round(score, 3) for name, score in scores.items() if score is not None}

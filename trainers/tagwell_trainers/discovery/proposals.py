@@ -1,4 +1,4 @@
-"""What a run would change in a taxonomy, and the taxonomy once some of that is accepted."""
+"""Lists the changes that a run proposes to a taxonomy, and applies those that are accepted."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -30,41 +30,52 @@ class Proposal(msgspec.Struct, frozen=True):
 
 
 def pending(run: DiscoveryRun, live: Taxonomy) -> list[Proposal]:
-    """Worked out when it is asked for, since the taxonomy may have changed since the run."""
-    found = [
-        Proposal("back" if x.id in live else "new", x.id, x.name, x.documents, (), x.examples)
-        for x in run.topics
-        if x.status != "fading"
-        and (
-            x.id not in live
-            or (x.id in run.retired and x.id == live[x.id].id and live[x.id].retired)
-        )
-    ]
+    """Return the run's proposals that the taxonomy has not taken up.
+
+    They are worked out on request, since the taxonomy may have changed since the run.
+    """
+    proposals = []
+    for topic in run.topics:
+        if topic.status == "fading":
+            continue
+        proposal = Proposal("new", topic.id, topic.name, topic.documents, examples=topic.examples)
+        if topic.id not in live:
+            proposals.append(proposal)
+        elif topic.id in run.retired and live[topic.id].id == topic.id and live[topic.id].retired:
+            proposals.append(replace(proposal, kind="back"))
     if run.abstained:
         # What a task is unsure of says nothing about the labels that it has.
-        return found
-    names = {x.topic: x.name for x in found if x.kind == "new"} | {x.id: x.name for x in live}
+        return proposals
+
+    names = {proposal.topic: proposal.name for proposal in proposals if proposal.kind == "new"}
+    names |= {label.id: label.name for label in live}
     for split in run.splits:
-        if split.topic in names and (parts := [x for x in split.parts if x.id not in live]):
-            records, ids = sum(x.documents for x in parts), tuple(x.id for x in parts)
-            found.append(Proposal("split", split.topic, names[split.topic], records, ids))
-    found += [
-        Proposal("merge", x.topic, names[x.topic], x.documents, (x.into,))
-        for x in run.merges
-        if x.topic in names and x.into in names
+        parts = [part for part in split.parts if part.id not in live]
+        if split.topic in names and parts:
+            records = sum(part.documents for part in parts)
+            part_ids = tuple(part.id for part in parts)
+            proposals.append(Proposal("split", split.topic, names[split.topic], records, part_ids))
+    proposals += [
+        Proposal("merge", merge.topic, names[merge.topic], merge.documents, (merge.into,))
+        for merge in run.merges
+        if merge.topic in names and merge.into in names
     ]
-    return found + [
-        Proposal("fading", x.id, names[x.id], x.documents)
-        for x in run.topics
-        if x.status == "fading" and x.id in names
+    proposals += [
+        Proposal("fading", topic.id, names[topic.id], topic.documents)
+        for topic in run.topics
+        if topic.status == "fading" and topic.id in names
     ]
+    return proposals
 
 
 def choose(proposals: Sequence[Proposal], names: Sequence[str]) -> list[Proposal]:
-    """Each name is a proposal's id, or the id of a topic that has only one proposal."""
+    """Return the named proposals.
+
+    Each name is a proposal's id, or the id of a topic that has only one proposal.
+    """
     chosen = set()
     for name in names:
-        ids = [x.id for x in proposals if name in (x.id, x.topic)]
+        ids = [proposal.id for proposal in proposals if name in (proposal.id, proposal.topic)]
         if len(ids) != 1:
             advice = f"Write {' or '.join(ids)}." if ids else "`tagwell taxonomy` lists them."
             raise TagwellError(f"{name!r} does not name one open proposal. {advice}")
@@ -73,9 +84,13 @@ def choose(proposals: Sequence[Proposal], names: Sequence[str]) -> list[Proposal
 
 
 def apply(run: DiscoveryRun, taxonomy: Taxonomy, accepted: Sequence[Proposal]) -> Taxonomy:
+    """Return the taxonomy with the accepted proposals applied in order."""
     for proposal in accepted:
         needed = {"split": [proposal.topic], "merge": [proposal.topic, *proposal.others]}
-        if missing := [x for x in needed.get(proposal.kind, []) if x not in taxonomy]:
+        missing = [
+            topic_id for topic_id in needed.get(proposal.kind, []) if topic_id not in taxonomy
+        ]
+        if missing:
             raise TagwellError(f"Accept new:{missing[0]} with {proposal.id}, or before it.")
         match proposal.kind:
             case "new":
@@ -92,9 +107,10 @@ def apply(run: DiscoveryRun, taxonomy: Taxonomy, accepted: Sequence[Proposal]) -
 
 
 def _add(run: DiscoveryRun, taxonomy: Taxonomy, ids: Sequence[str]) -> Taxonomy:
+    """Add these topics of the run to the taxonomy, with any new parents that they have."""
     labels = run.labels
     added: dict[str, Label] = {}
-    for label in (labels[x] for x in ids):
+    for label in (labels[label_id] for label_id in ids):
         if label.parent in labels and label.parent not in taxonomy:
             added[str(label.parent)] = replace(labels[str(label.parent)], parent=None)
         elif label.parent:

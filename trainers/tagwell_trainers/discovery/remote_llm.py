@@ -91,7 +91,7 @@ class RemoteLlm:
     async def _ask_all(self, chats: Sequence[object], max_tokens: int) -> list[str]:
         headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
         async with aiohttp.ClientSession(headers=headers, timeout=TIMEOUT) as session:
-            return await asyncio.gather(*(self._ask(session, x, max_tokens) for x in chats))
+            return await asyncio.gather(*(self._ask(session, turns, max_tokens) for turns in chats))
 
     async def _ask(self, session: aiohttp.ClientSession, turns: object, max_tokens: int) -> str:
         """Ask for one reply. A parameter that the endpoint refuses is not sent again."""
@@ -107,10 +107,12 @@ class RemoteLlm:
                 self._refused_parameters |= refused
 
     def _parameters(self, max_tokens: int) -> dict[str, int]:
-        wanted = {"temperature": 0, "max_tokens": max_tokens}
+        n_topics = {"temperature": 0, "max_tokens": max_tokens}
         if "max_tokens" in self._refused_parameters:
-            wanted["max_completion_tokens"] = max_tokens + REASONING_TOKENS
-        return {name: x for name, x in wanted.items() if name not in self._refused_parameters}
+            n_topics["max_completion_tokens"] = max_tokens + REASONING_TOKENS
+        return {
+            name: value for name, value in n_topics.items() if name not in self._refused_parameters
+        }
 
     @retry(
         retry=retry_if_exception(_is_rate_limit),

@@ -1,4 +1,4 @@
-"""From groups of documents to topics: keywords, typical documents, a name and an id."""
+"""Represents groups of documents as topics, with keywords, typical documents, a name and an id."""
 
 import re
 import unicodedata
@@ -12,56 +12,75 @@ from tagwell_core.text import fold
 from tagwell_models.arrays import l2_normalize
 from tagwell_models.taxonomy.tree import Label
 from tagwell_trainers.discovery import naming
-from tagwell_trainers.discovery.clustering import Formed
-from tagwell_trainers.discovery.keywords import best_terms, central_words, group_counts, rarity
+from tagwell_trainers.discovery.clustering import Clustering
+from tagwell_trainers.discovery.keywords import central_words, class_idf, group_counts, top_indexes
+from tagwell_trainers.discovery.metrics import coherence
 from tagwell_trainers.discovery.neighbours import Groups
 from tagwell_trainers.discovery.run import DiscoveredTopic
 from tagwell_trainers.discovery.sample import Tools
-from tagwell_trainers.discovery.scores import coherence
 
-TYPICAL = 5
+N_TYPICAL_DOCUMENTS = 5
 EXAMPLE_LENGTH = 240
 
 
-class Describer:
-    """No two labels get the same id or name, here or among the `known` ones."""
+class TopicDescriber:
+    """Describes topics, and gives no two the same id or name, nor one of the `known` labels'."""
 
-    def __init__(self, formed: Formed, known: Iterable[Label], tools: Tools) -> None:
-        sample, topics = formed.sample, formed.matched.topics
-        self._sample, self._space, self._tools = sample, formed.space, tools
-        self._damped = sample.terms.counts.log1p()
+    def __init__(self, clustering: Clustering, known: Iterable[Label], context: Tools) -> None:
+        sample = clustering.sample
+        topics = clustering.matched.topics
+        self._sample = sample
+        self._center = clustering.center
+        self._context = context
+        self._log_counts = sample.terms.counts.log1p()
         counts = group_counts(sample.terms.counts, topics, topics.max() + 1)
-        self._rarity = rarity(counts[list(formed.groups)])
-        self._ids = {label.id: fold(label.name) for label in known}
+        self._idf = class_idf(counts[list(clustering.groups)])
+        self._names_by_id = {label.id: fold(label.name) for label in known}
         self._llm_works = True
 
     def describe(
         self, groups: Sequence[Groups], labels: Mapping[int, Label]
     ) -> list[DiscoveredTopic]:
-        """Each group is rows of the sample. One that has a label keeps that label's texts."""
+        """Return a topic for each group of sample rows.
+
+        A group with an entry in `labels`, by its position, keeps that label's id and texts.
+        """
         if not groups:
             return []
-        sample, words = self._sample, self._sample.terms.words
-        weights = np.stack([self._damped[rows].sum(axis=0) for rows in groups]) * self._rarity
-        centres = l2_normalize(np.stack([sample.vectors[rows].mean(axis=0) for rows in groups]))
+        sample = self._sample
+        words = self._sample.terms.words
+        weights = np.stack([self._log_counts[rows].sum(axis=0) for rows in groups]) * self._idf
+        centroids = l2_normalize(np.stack([sample.vectors[rows].mean(axis=0) for rows in groups]))
         central = central_words(
-            weights, words, centres, lambda x: self._space(self._tools.encoder.embed(x))
+            weights,
+            words,
+            centroids,
+            lambda texts: self._center(self._context.encoder.embed(texts)),
         )
-        terms = list(map(best_terms, weights))
+        terms = list(map(top_indexes, weights))
         keywords = [[words[term] for term in row] for row in terms]
+        # Adding 2 makes every cosine positive, so that `top_indexes` leaves no document out.
         typical = [
-            [sample.texts[row] for row in rows[best_terms(2 + sample.vectors[rows] @ x, TYPICAL)]]
-            for rows, x in zip(groups, centres, strict=True)
+            [
+                sample.texts[row]
+                for row in rows[
+                    top_indexes(2 + sample.vectors[rows] @ centroid, N_TYPICAL_DOCUMENTS)
+                ]
+            ]
+            for rows, centroid in zip(groups, centroids, strict=True)
         ]
         replies = iter(
-            self._ask([(keywords[i], typical[i]) for i in range(len(groups)) if i not in labels])
+            self._ask_for_names(
+                [(keywords[i], typical[i]) for i in range(len(groups)) if i not in labels]
+            )
         )
         topics = []
         for i, rows in enumerate(groups):
-            if label := labels.get(i):
+            label = labels.get(i)
+            if label:
                 by_llm = False
             else:
-                label, by_llm = self._label(next(replies), keywords[i], typical[i])
+                label, by_llm = self._new_label(next(replies), keywords[i], typical[i])
             topics.append(
                 DiscoveredTopic(
                     id=label.id,
@@ -79,23 +98,28 @@ class Describer:
             )
         return topics
 
-    def _ask(self, topics: Sequence[tuple[list[str], list[str]]]) -> list[str]:
+    def _ask_for_names(self, topics: Sequence[tuple[list[str], list[str]]]) -> list[str]:
+        """Return the LLM's reply for each topic. Once it has failed, the replies are empty."""
         replies: list[str] = []
         chats = [naming.question(*topic) for topic in topics if self._llm_works]
         try:
-            for reply in self._tools.ask(chats, naming.OPENING, naming.MAX_TOKENS):
+            for reply in self._context.ask(chats, naming.OPENING, naming.MAX_TOKENS):
                 replies.append(reply)
         except TagwellError as error:
             self._llm_works = False
-            self._tools.say(f"Naming by keywords. {error}")
+            self._context.log(f"Naming by keywords. {error}")
         return replies + [""] * (len(topics) - len(replies))
 
-    def _label(self, reply: str, keywords: list[str], typical: list[str]) -> tuple[Label, bool]:
-        found = naming.choose_name(reply, keywords, typical, set(self._ids.values()))
+    def _new_label(self, reply: str, keywords: list[str], typical: list[str]) -> tuple[Label, bool]:
+        """Return a label with an unused id and name, and whether the LLM named it."""
+        chosen = naming.choose_name(reply, keywords, typical, set(self._names_by_id.values()))
         # Not from the name, so that the id is the same whichever LLM names the topic.
-        plain = unicodedata.normalize("NFKD", " ".join(keywords[:2])).encode("ascii", "ignore")
-        stem, tail = "-".join(re.findall(r"[a-z0-9]+", plain.decode())) or "topic", digest(*typical)
-        while (label_id := f"{stem}-{tail[:4]}") in self._ids:
-            tail = digest(tail)
-        self._ids[label_id] = fold(found.name)
-        return Label(label_id, found.name, description=found.description), found.by_llm
+        ascii_keywords = unicodedata.normalize("NFKD", " ".join(keywords[:2])).encode(
+            "ascii", "ignore"
+        )
+        stem = "-".join(re.findall(r"[a-z0-9]+", ascii_keywords.decode())) or "topic"
+        suffix = digest(*typical)
+        while (label_id := f"{stem}-{suffix[:4]}") in self._names_by_id:
+            suffix = digest(suffix)
+        self._names_by_id[label_id] = fold(chosen.name)
+        return Label(label_id, chosen.name, description=chosen.description), chosen.by_llm

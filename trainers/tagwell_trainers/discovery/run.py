@@ -1,4 +1,4 @@
-"""What a run leaves in its folder. It is all JSON, so it opens whatever library is installed."""
+"""The files of a run's folder. They are all JSON, so they open whatever library is installed."""
 
 import gzip
 from collections.abc import Iterable
@@ -43,7 +43,7 @@ class DiscoveredTopic(msgspec.Struct, frozen=True, kw_only=True):
 class Split(msgspec.Struct, frozen=True):
     topic: str
     parts: list[DiscoveredTopic]
-    """They become its children, so its id keeps its meaning."""
+    """The new topics. They become the topic's children, so its id keeps its meaning."""
 
 
 class Merge(msgspec.Struct, frozen=True):
@@ -53,7 +53,7 @@ class Merge(msgspec.Struct, frozen=True):
 
 
 class Branch(msgspec.Struct, frozen=True):
-    """What Ward's merging put together."""
+    """A branch of the topic tree: what Ward's merging put together."""
 
     name: str
     topics: list[str]
@@ -70,7 +70,7 @@ class DiscoveryRun(msgspec.Struct, frozen=True, kw_only=True):
     vertical: str | None
     abstained: bool
     documents: int
-    """The rows with a text to place."""
+    """How many rows had a usable text."""
     outliers: int
     scores: dict[str, float]
     topics: list[DiscoveredTopic]
@@ -83,17 +83,20 @@ class DiscoveryRun(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def labels(self) -> dict[str, Label]:
+        """Return every label that the run defines, by its id."""
         topics = (*self.topics, *(part for split in self.splits for part in split.parts))
-        return {x.id: x for x in (*self.parents, *(topic.label for topic in topics))}
+        return {label.id: label for label in (*self.parents, *(topic.label for topic in topics))}
 
 
 class Assignment(msgspec.Struct, frozen=True):
+    """The topics of one row of the input."""
+
     id: DocumentId
     topic: str | None
     topics: tuple[str, ...] = ()
     """All of the row's topics, the main one first."""
     digest: str | None = None
-    """Of the text. A later run knows the document by it."""
+    """A digest of the text, by which a later run knows the document."""
 
 
 class SampleMember(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -102,12 +105,13 @@ class SampleMember(msgspec.Struct, frozen=True, omit_defaults=True):
     text: str
     topics: tuple[str, ...]
     part: str | None = None
-    """Where it goes if its main topic is split."""
+    """The id of the part that it goes to if its main topic is split."""
 
 
 def write_run(
     folder: Path, run: DiscoveryRun, assignments: Iterable[Assignment], members: list[SampleMember]
 ) -> None:
+    """Write a run's files, replacing those of any earlier run in the folder."""
     encoder = msgspec.json.Encoder()
     files = {
         ASSIGNMENTS: encoder.encode_lines(list(assignments)),

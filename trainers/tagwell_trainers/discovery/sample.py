@@ -1,54 +1,43 @@
-"""What every method forms its topics from."""
+"""The input of every clustering method: the sample, and the models and settings of the run."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
-from more_itertools import chunked
 from rich.progress import Progress
 
 from tagwell_models.arrays import Floats, l2_normalize
 from tagwell_models.encoders.text_encoder import TextEncoder
-from tagwell_trainers.discovery.llm import AT_A_TIME, Chat, Llm
+from tagwell_trainers.discovery.keywords import TermCounter
+from tagwell_trainers.discovery.llm import CHAT_BATCH_SIZE, Chat, Llm
 from tagwell_trainers.discovery.neighbours import Groups
 from tagwell_trainers.discovery.settings import DiscoverySettings
-from tagwell_trainers.discovery.terms import TermCounter
-
-T = TypeVar("T")
+from tagwell_trainers.progress import ProgressReporter
 
 
 @dataclass(frozen=True)
-class Tools:
+class Tools(ProgressReporter):
+    """The settings, models and progress bars of one discovery run."""
+
     settings: DiscoverySettings
     encoder: TextEncoder
     llm: Llm | None
     progress: Progress
 
-    def say(self, message: str) -> None:
-        self.progress.console.print(message, markup=False, highlight=False, soft_wrap=True)
+    def embed_windows(self, texts: Sequence[str]) -> list[Floats]:
+        """Return the vectors of each text's windows."""
+        chunks = self.track_chunks(texts, "reading")
+        return [windows for chunk in chunks for windows in self.encoder.embed_windows(chunk)]
 
-    def in_chunks(self, items: Sequence[T], doing: str, size: int = 256) -> Iterator[list[T]]:
-        bar = self.progress.add_task(doing, total=len(items))
-        for some in chunked(items, size):
-            yield some
-            self.progress.advance(bar, len(some))
-        self.progress.remove_task(bar)
-
-    def read(self, texts: Sequence[str]) -> list[Floats]:
-        """The vectors of each text's windows."""
-        return [
-            x for some in self.in_chunks(texts, "reading") for x in self.encoder.embed_windows(some)
-        ]
-
-    def ask(self, chats: Sequence[Chat], opening: str, most_tokens: int) -> Iterator[str]:
-        for some in self.in_chunks(chats, "asking the LLM", AT_A_TIME):
-            yield from self.llm(some, opening, most_tokens) if self.llm else [""] * len(some)
+    def ask(self, chats: Sequence[Chat], opening: str, max_tokens: int) -> Iterator[str]:
+        """Yield the LLM's reply to each chat. With no LLM, the replies are empty."""
+        for batch in self.track_chunks(chats, "asking the LLM", size=CHAT_BATCH_SIZE):
+            yield from self.llm(batch, opening, max_tokens) if self.llm else [""] * len(batch)
 
 
 @dataclass(frozen=True)
-class Space:
-    """Embeddings less their mean, since what a whole corpus shares tells no topic from another."""
+class MeanCentering:
+    """Subtracts the corpus's mean embedding, since what all texts share tells no topics apart."""
 
     mean: Floats
 
@@ -58,21 +47,23 @@ class Space:
 
 @dataclass(frozen=True)
 class Sample:
+    """The documents that topics are formed from."""
+
     texts: list[str]
     terms: TermCounter
     vectors: Floats
-    """The sentence embeddings of the whole texts."""
-    joined: Floats
-    """With the LDA mix."""
-    wanted: int | None
+    """The centred embeddings of the whole texts."""
+    combined: Floats
+    """The embeddings, concatenated with the LDA mixtures."""
+    n_topics: int | None
     """A method gives at least this many groups if it can. More are merged afterwards."""
-    strays: bool = False
+    expect_outliers: bool = False
     """Whether many of the texts are expected to belong to no topic."""
 
     @property
-    def components(self) -> int:
-        """For a method that must be told how many topics there are."""
-        return self.wanted or int(np.clip(len(self.texts) ** 0.5 / 2, 2, 100))
+    def n_components(self) -> int:
+        """Return a number of topics, for a method that must be told one."""
+        return self.n_topics or int(np.clip(len(self.texts) ** 0.5 / 2, 2, 100))
 
 
-Method = Callable[[Sample, Tools], Groups]
+ClusteringMethod = Callable[[Sample, Tools], Groups]

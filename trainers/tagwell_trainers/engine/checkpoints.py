@@ -1,4 +1,4 @@
-"""Where a run's weights and optimiser wait, so that it goes on after Ctrl-C or a crash."""
+"""Checkpoints of the weights and the optimiser, so that a run goes on after Ctrl-C or a crash."""
 
 import signal
 import threading
@@ -16,15 +16,19 @@ from tagwell_trainers.context import CurvePoint
 
 
 class TrainingState(msgspec.Struct):
+    """How far a run has come."""
+
     step: int = 0
     seconds: float = 0
     losses: list[float] = []
-    """Of the steps since the last point of the curve."""
+    """The loss of each step since the last point of the curve."""
     curve: list[CurvePoint] = []
     done: bool = False
 
 
 class Checkpoints:
+    """Keeps the latest state of a run, and the weights of its best epoch."""
+
     def __init__(
         self, folder: Path, weights: Mapping[str, torch.Tensor], optimizer: torch.optim.Optimizer
     ) -> None:
@@ -34,15 +38,18 @@ class Checkpoints:
         self._weights = weights
         self._optimizer = optimizer
 
-    def save(self, standing: TrainingState) -> None:
+    def save(self, training_state: TrainingState) -> None:
         moments = {
             f"optimizer/{index}/{name}": value
             for index, state in self._optimizer.state_dict()["state"].items()
             for name, value in state.items()
         }
-        _write(self._last, {**self._weights, **moments}, msgspec.json.encode(standing).decode())
+        _write(
+            self._last, {**self._weights, **moments}, msgspec.json.encode(training_state).decode()
+        )
 
     def resume(self) -> TrainingState:
+        """Restore the latest checkpoint, if there is one, and return how far the run had come."""
         if not self._last.is_file():
             return TrainingState()
         state: dict[int, dict[str, torch.Tensor]] = {}
@@ -54,13 +61,14 @@ class Checkpoints:
         with safe_open(self._last, "pt") as file:
             return msgspec.json.decode(file.metadata()["standing"], type=TrainingState)
 
-    def keep_as_best(self) -> None:
+    def save_best(self) -> None:
         _write(self._best, self._weights, "")
 
-    def return_to_best(self) -> None:
+    def restore_best(self) -> None:
         self._restore(self._best)
 
     def _restore(self, path: Path) -> dict[str, torch.Tensor]:
+        """Copy a file's weights into the model, and return all of its tensors."""
         stored = load_file(path)
         for name, weight in self._weights.items():
             weight.detach().copy_(stored[name])
@@ -69,25 +77,28 @@ class Checkpoints:
 
 @contextmanager
 def deferred_interrupt() -> Iterator[Callable[[], bool]]:
-    """Ctrl-C in the middle of a step would leave half an update. A second one is not held back."""
-    asked = threading.Event()
+    """Hold back Ctrl-C, and yield a function that says whether it was pressed.
+
+    In the middle of a step it would leave half an update. A second Ctrl-C is not held back.
+    """
+    interrupted = threading.Event()
     if threading.current_thread() is not threading.main_thread():
-        yield asked.is_set
+        yield interrupted.is_set
         return
 
-    def ask(*_: object) -> None:
-        if asked.is_set():
+    def on_interrupt(*_: object) -> None:
+        if interrupted.is_set():
             raise KeyboardInterrupt
-        asked.set()
+        interrupted.set()
 
-    before = signal.signal(signal.SIGINT, ask)
+    previous_handler = signal.signal(signal.SIGINT, on_interrupt)
     try:
-        yield asked.is_set
+        yield interrupted.is_set
     finally:
-        signal.signal(signal.SIGINT, before)
+        signal.signal(signal.SIGINT, previous_handler)
 
 
-def _write(path: Path, tensors: Mapping[str, torch.Tensor], standing: str) -> None:
+def _write(path: Path, tensors: Mapping[str, torch.Tensor], training_state: str) -> None:
     plain = {name: tensor.detach().contiguous() for name, tensor in tensors.items()}
     with atomic_path(path) as partial:
-        save_file(plain, partial, {"standing": standing})
+        save_file(plain, partial, {"standing": training_state})

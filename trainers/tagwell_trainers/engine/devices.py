@@ -1,4 +1,4 @@
-"""What this machine computes in, and how much it gets through."""
+"""The device's compute type, micro-batch size and speed."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -7,46 +7,49 @@ from typing import Any
 
 import torch
 
-from tagwell_models.classifiers.trained.torch_inputs import TokenWindows, serving_type
+from tagwell_models.classifiers.trained.torch_inputs import TokenWindows, serving_dtype
 
 TOKEN_BATCH_SIZE = {"cpu": 1024, "cuda": 4096}
-"""With padding. A larger batch is run in pieces, which bounds memory."""
+"""The most tokens in a forward pass, with padding. A larger batch is split, to bound memory."""
 
 
-def compute_type(device: torch.device) -> torch.dtype:
-    """bfloat16 where the hardware has it. Emulated, it is far slower than float32."""
+def compute_dtype(device: torch.device) -> torch.dtype:
+    """Return bfloat16 where the hardware has it. Emulated, it is far slower than float32."""
     if device.type == "cpu" and torch.cpu._is_avx512_bf16_supported():
         return torch.bfloat16
-    return serving_type(device)
+    return serving_dtype(device)
 
 
 def autocast(device: torch.device) -> AbstractContextManager[Any]:
-    enabled = compute_type(device) == torch.bfloat16
+    enabled = compute_dtype(device) == torch.bfloat16
     return torch.autocast(device.type, dtype=torch.bfloat16, enabled=enabled)
 
 
-def pieces(
-    rows: Sequence[int], pages: Sequence[TokenWindows], device: torch.device
+def micro_batches(
+    rows: Sequence[int], inputs: Sequence[TokenWindows], device: torch.device
 ) -> Iterator[list[int]]:
-    """The rows from short to long, in runs that fit into memory."""
-    piece: list[int] = []
+    """Yield the rows from short to long, in micro-batches that fit into memory."""
+    micro_batch: list[int] = []
     windows = 0
-    for row in sorted(rows, key=lambda row: len(pages[row][0])):
-        windows += len(pages[row])
-        if piece and windows * len(pages[row][0]) > TOKEN_BATCH_SIZE[device.type]:
-            yield piece
-            piece, windows = [], len(pages[row])
-        piece.append(row)
-    if piece:
-        yield piece
+    for row in sorted(rows, key=lambda row: len(inputs[row][0])):
+        windows += len(inputs[row])
+        if micro_batch and windows * len(inputs[row][0]) > TOKEN_BATCH_SIZE[device.type]:
+            yield micro_batch
+            micro_batch = []
+            windows = len(inputs[row])
+        micro_batch.append(row)
+    if micro_batch:
+        yield micro_batch
 
 
-def operations_a_second(device: torch.device) -> float:
-    """Measured on matrix products like a small transformer's."""
-    left, right = (torch.ones(size, device=device) for size in ((1024, 512), (512, 1024)))
+def measure_flops(device: torch.device) -> float:
+    """Measure operations per second, on matrix products like a small transformer's."""
+    left = torch.ones(1024, 512, device=device)
+    right = torch.ones(512, 1024, device=device)
     with autocast(device):
         float((left @ right)[0, 0])
-        start, products = time.monotonic(), 0
+        start = time.monotonic()
+        products = 0
         while time.monotonic() - start < 0.3:
             products += bool((left @ right)[0, 0])
     return products * 2 * 1024 * 512 * 1024 / (time.monotonic() - start)

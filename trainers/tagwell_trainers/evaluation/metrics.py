@@ -1,4 +1,4 @@
-"""How good a model's answers are, measured the same way for the gate, `eval` and benchmarks."""
+"""Classification metrics, computed the same way for the gate, `tagwell eval` and benchmarks."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -12,12 +12,14 @@ from tagwell_models.results import Prediction
 from tagwell_models.taxonomy.tree import Taxonomy
 from tagwell_trainers.data.examples import Example
 
-SHOWN = 25
-SUSPICIOUS = 0.8
+MAX_LISTED = 25
+SUSPECT_CONFIDENCE = 0.8
 Pairs = Sequence[tuple[Example, Prediction]]
 
 
 class Confusion(msgspec.Struct, frozen=True):
+    """How many rows with one label were given another."""
+
     label: str | None
     predicted: str | None
     """With multiple labels, None on either side is a label that was only missed or only added."""
@@ -25,6 +27,8 @@ class Confusion(msgspec.Struct, frozen=True):
 
 
 class Suspect(msgspec.Struct, frozen=True):
+    """A row whose label may be wrong, because the model is sure of another."""
+
     lines: tuple[int, ...]
     text: str
     labels: tuple[str, ...]
@@ -33,15 +37,19 @@ class Suspect(msgspec.Struct, frozen=True):
 
 
 def judge(prediction: Prediction, example: Example, taxonomy: Taxonomy) -> list[tuple[float, bool]]:
-    """Each answered label's confidence and whether it is right, as a true parent is."""
-    right = set(example.labels)
+    """Return each answered label's confidence and whether it is right. A true parent is right."""
+    correct_ids = set(example.labels)
     if prediction.tag.decision == "parent":
-        right |= {above.id for label in example.labels for above in taxonomy.ancestors(label)}
-    return [(label.confidence, label.id in right) for label in prediction.tag.labels]
+        correct_ids |= {
+            ancestor.id for label in example.labels for ancestor in taxonomy.ancestors(label)
+        }
+    return [(label.confidence, label.id in correct_ids) for label in prediction.tag.labels]
 
 
 @dataclass(frozen=True)
 class Evaluation:
+    """Examples with a model's predictions, and the metrics of them."""
+
     pairs: Pairs
     taxonomy: Taxonomy
     multi_label: bool
@@ -50,82 +58,118 @@ class Evaluation:
 
     @property
     def headline(self) -> str:
-        """The score that the gate compares."""
+        """Return the name of the score that the gate compares."""
         return "micro_f1" if self.multi_label else "accuracy"
 
     def scores(self) -> dict[str, float]:
-        rights = [right for x, found in self.pairs for _, right in judge(found, x, self.taxonomy)]
-        decisions = [found.tag.decision for _, found in self.pairs]
+        correct = [
+            right
+            for example, prediction in self.pairs
+            for _, right in judge(prediction, example, self.taxonomy)
+        ]
+        decisions = [prediction.tag.decision for _, prediction in self.pairs]
         scores = {
-            **(self._several() if self.multi_label else self._one()),
-            "precision": _mean(rights),
+            **(self._f1_scores() if self.multi_label else self._single_label_scores()),
+            "precision": _mean(correct),
             "coverage": _mean(decision != "abstained" for decision in decisions),
             "accepted": _mean(decision == "accepted" for decision in decisions),
             "parent": _mean(decision == "parent" for decision in decisions),
         }
-        return {"rows": len(self.pairs), **{name: round(x, 4) for name, x in scores.items()}}
+        return {
+            "rows": len(self.pairs),
+            **{name: round(score, 4) for name, score in scores.items()},
+        }
 
     def confusions(self) -> list[Confusion]:
+        """Return the commonest pairs of a true label and a wrongly predicted one."""
         counts: Counter[tuple[str | None, str | None]] = Counter()
         for example, prediction in self.pairs:
-            given, found = set(example.labels), self._predicted(prediction)
-            if given != found:
-                counts.update(product(_or_none(given - found), _or_none(found - given)))
-        return [Confusion(*pair, rows) for pair, rows in counts.most_common(SHOWN)]
+            actual = set(example.labels)
+            predicted = self._predicted(prediction)
+            if actual != predicted:
+                counts.update(product(_or_none(actual - predicted), _or_none(predicted - actual)))
+        return [Confusion(*pair, rows) for pair, rows in counts.most_common(MAX_LISTED)]
 
     def suspects(self) -> list[Suspect]:
-        """Rows that lack a label which the model is sure of. Their own label may be the error."""
-        found = [
+        """Return the rows that lack a label which the model is sure of, surest first."""
+        suspects = [
             Suspect(example.lines, example.text[:300], example.labels, best.id, best.confidence)
             for example, prediction in self.pairs
-            for best in [x for x in prediction.candidates if x.id not in example.labels][:1]
-            if best.confidence >= SUSPICIOUS and example.lines
+            for best in [
+                candidate
+                for candidate in prediction.candidates
+                if candidate.id not in example.labels
+            ][:1]
+            if best.confidence >= SUSPECT_CONFIDENCE and example.lines
         ]
-        return sorted(found, key=lambda suspect: -suspect.confidence)[:SHOWN]
+        return sorted(suspects, key=lambda suspect: -suspect.confidence)[:MAX_LISTED]
 
     def precision_by_coverage(self) -> list[tuple[float, float]]:
-        """As the threshold falls. With multiple labels, coverage is the share of them found."""
-        most = None if self.multi_label else 1
+        """Return points of coverage and precision, as the threshold falls.
+
+        With multiple labels, coverage is the share of the true labels that are found.
+        """
+        limit = None if self.multi_label else 1
         ranked = sorted(
-            ((c.confidence, c.id in x.labels) for x, p in self.pairs for c in p.candidates[:most]),
+            (
+                (candidate.confidence, candidate.id in example.labels)
+                for example, prediction in self.pairs
+                for candidate in prediction.candidates[:limit]
+            ),
             key=lambda answer: -answer[0],
         )
-        right = np.cumsum([is_right for _, is_right in ranked])
+        n_correct = np.cumsum([is_correct for _, is_correct in ranked])
         counts = np.arange(1, len(ranked) + 1)
-        wanted = max(1, sum(len(example.labels) for example, _ in self.pairs))
-        coverage = (right if self.multi_label else counts) / wanted
-        kept = np.unique(np.linspace(0, len(ranked) - 1, min(200, len(ranked))).astype(int))
-        return list(zip(coverage[kept].tolist(), (right / counts)[kept].tolist(), strict=True))
+        n_labels = max(1, sum(len(example.labels) for example, _ in self.pairs))
+        coverage = (n_correct if self.multi_label else counts) / n_labels
+        points = np.unique(np.linspace(0, len(ranked) - 1, min(200, len(ranked))).astype(int))
+        return list(
+            zip(coverage[points].tolist(), (n_correct / counts)[points].tolist(), strict=True)
+        )
 
     def _predicted(self, prediction: Prediction) -> set[str]:
         if self.at_even_odds:
-            return {self._now(x.id) for x in prediction.candidates if x.confidence > 1 / 2}
-        found = prediction.tag.labels if self.multi_label else prediction.candidates[:1]
-        return {self._now(label.id) for label in found}
+            return {
+                self._current_id(candidate.id)
+                for candidate in prediction.candidates
+                if candidate.confidence > 1 / 2
+            }
+        predicted = prediction.tag.labels if self.multi_label else prediction.candidates[:1]
+        return {self._current_id(label.id) for label in predicted}
 
-    def _now(self, label_id: str) -> str:
-        """The live model may answer in an older taxonomy."""
+    def _current_id(self, label_id: str) -> str:
+        """Return a label's id in this taxonomy. The live model may answer in an older one."""
         return self.taxonomy[label_id].id if label_id in self.taxonomy else label_id
 
-    def _one(self) -> dict[str, float]:
-        ranks, same_group = [], []
+    def _single_label_scores(self) -> dict[str, float]:
+        ranks = []
+        same_group = []
         for example, prediction in self.pairs:
-            ids, truth = [self._now(x.id) for x in prediction.candidates], example.labels[0]
+            ids = [self._current_id(candidate.id) for candidate in prediction.candidates]
+            truth = example.labels[0]
             ranks.append(1 / (ids.index(truth) + 1) if truth in ids else 0)
             same_group.append(bool(ids) and self._root(ids[0]) == self._root(truth))
         scores = {"accuracy": _mean(rank == 1 for rank in ranks), "mrr": _mean(ranks)}
         if any(label.parent for label in self.taxonomy):
             scores["group_accuracy"] = _mean(same_group)
-        return {**scores, "macro_f1": self._several()["macro_f1"]}
+        return {**scores, "macro_f1": self._f1_scores()["macro_f1"]}
 
-    def _several(self) -> dict[str, float]:
-        given = Counter(label for example, _ in self.pairs for label in example.labels)
-        found = Counter(label for _, p in self.pairs for label in self._predicted(p))
-        hits = Counter(label for x, p in self.pairs for label in self._predicted(p) & {*x.labels})
+    def _f1_scores(self) -> dict[str, float]:
+        actual = Counter(label for example, _ in self.pairs for label in example.labels)
+        predicted = Counter(
+            label for _, prediction in self.pairs for label in self._predicted(prediction)
+        )
+        true_positives = Counter(
+            label
+            for example, prediction in self.pairs
+            for label in self._predicted(prediction) & {*example.labels}
+        )
         return {
-            "micro_f1": 2 * hits.total() / max(1, given.total() + found.total()),
-            "macro_f1": _mean(2 * hits[label] / (given[label] + found[label]) for label in given),
-            "recall": hits.total() / max(1, given.total()),
+            "micro_f1": 2 * true_positives.total() / max(1, actual.total() + predicted.total()),
+            "macro_f1": _mean(
+                2 * true_positives[label] / (actual[label] + predicted[label]) for label in actual
+            ),
+            "recall": true_positives.total() / max(1, actual.total()),
         }
 
     def _root(self, label_id: str) -> str:
@@ -139,5 +183,5 @@ def _or_none(labels: set[str]) -> list[str | None]:
 
 
 def _mean(values: Iterable[float]) -> float:
-    found = list(values)
-    return sum(found) / len(found) if found else 0.0
+    items = list(values)
+    return sum(items) / len(items) if items else 0.0

@@ -1,4 +1,4 @@
-"""What a version would change on a sample of live records, were it to go live."""
+"""Previews what a version would change on a sample of live records, were it to go live."""
 
 from collections.abc import Sequence
 
@@ -12,8 +12,8 @@ from tagwell_trainers.data.examples import Example
 from tagwell_trainers.engine.memory import free_memory
 from tagwell_trainers.evaluation import gate
 
-SHOWN = 5
-FEWEST = 20
+MAX_EXAMPLES = 5
+MIN_LABELLED = 20
 LabelIds = tuple[str, ...]
 
 
@@ -27,13 +27,14 @@ class Preview(msgspec.Struct, frozen=True):
     records: int
     changed: int
     labelled: int
-    """By the live model."""
+    """How many records the live model labels."""
     lost: int
-    """Those that would keep none of their labels, nor get a narrower one."""
+    """How many would keep none of their labels, nor get a narrower one."""
     examples: list[LabelChange]
 
     def loses_over(self, share: float) -> bool:
-        return self.labelled >= FEWEST and self.lost > share * self.labelled
+        """Return whether more than this share would lose their label, given enough records."""
+        return self.labelled >= MIN_LABELLED and self.lost > share * self.labelled
 
 
 def preview_versions(
@@ -75,5 +76,5 @@ def compare_labels(
         changed=len(changed),
         labelled=sum(bool(row.before) for row in rows),
         lost=sum(map(is_lost, rows)),
-        examples=changed[:SHOWN],
+        examples=changed[:MAX_EXAMPLES],
     )

@@ -1,1 +1,1 @@
-"""One file for each part that a model can have. `table` says which parts a method trains."""
+"""One trainer for each kind of base model. `registry` says which of them a method runs."""

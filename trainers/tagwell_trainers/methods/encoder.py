@@ -1,4 +1,4 @@
-"""Full fine-tuning of an encoder, under a head that starts from what the labels already mean."""
+"""Fine-tunes a whole encoder, under a head that starts from the centroids of the labels."""
 
 import time
 from collections.abc import Sequence
@@ -7,9 +7,8 @@ from pathlib import Path
 import torch
 import transformers
 from safetensors.torch import load_file
-from torch.nn.functional import normalize
 
-from tagwell_models.arrays import Floats
+from tagwell_models.arrays import Floats, l2_normalize
 from tagwell_models.classifiers.trained.embedding_head import FILE
 from tagwell_models.classifiers.trained.torch_encoder import TorchEncoder
 from tagwell_models.classifiers.trained.torch_inputs import (
@@ -21,90 +20,105 @@ from tagwell_models.classifiers.trained.torch_inputs import (
 from tagwell_models.encoders.text_encoder import mean_pool
 from tagwell_models.export.base_models import export
 from tagwell_trainers.context import FittedModel, TrainingContext
-from tagwell_trainers.engine.loop import Group, Loop, label_loss
-from tagwell_trainers.methods.frozen import centres, vector_model
+from tagwell_trainers.engine.loop import ParameterGroup, TrainingLoop, label_loss
+from tagwell_trainers.methods.frozen import build_embedding_head, centroids
 
-SCALE = 20
+LOGIT_SCALE = 20
 """Turns a cosine into a logit."""
-HEAD_RATE = 1e-3
-BIAS_RATE = 1e-2
-LARGEST_EXPORT = 450e6
-"""Weights. An ONNX file holds at most 2 GB."""
-WRAPPING_UP = 60
-"""Seconds kept for the export and the gate."""
+HEAD_LEARNING_RATE = 1e-3
+BIAS_LEARNING_RATE = 1e-2
+MAX_EXPORT_PARAMETERS = 450e6
+"""A larger model is served by PyTorch, since an ONNX file holds at most 2 GB."""
+RESERVED_SECONDS = 60
+"""The time that is kept for the export and the gate."""
 
 
 class EncoderClassifier(torch.nn.Module):
-    """A label's direction is its own plus its parent's, so that siblings learn from each other."""
+    """An encoder with a cosine head.
 
-    def __init__(self, encoder: TorchEncoder, job: TrainingContext) -> None:
+    A label's weights are its own plus its family's, so that siblings learn from each other.
+    """
+
+    def __init__(self, encoder: TorchEncoder, context: TrainingContext) -> None:
         super().__init__()
-        labels, size = job.data.labels, encoder.body.config.hidden_size
-        families = job.data.families
+        labels = context.data.labels
+        size = encoder.body.config.hidden_size
+        families = context.data.families
         self.encoder = encoder
+        # These two names are keys of the checkpoints: each label's weights, and each family's.
         self.own = torch.nn.Parameter(torch.zeros(len(labels), size))
         self.shared = torch.nn.Parameter(torch.zeros(families.max() + 1, size))
-        self.bias = torch.nn.Parameter(torch.full([len(labels)], -0.6 * SCALE))
-        self.family = torch.nn.Buffer(torch.eye(len(self.shared))[families])
+        self.bias = torch.nn.Parameter(torch.full([len(labels)], -0.6 * LOGIT_SCALE))
+        self.membership = torch.nn.Buffer(torch.eye(len(self.shared))[families])
 
-    def page(self, text: str) -> TokenWindows:
-        return self.encoder.page(text)
+    def tokenize(self, text: str) -> TokenWindows:
+        return self.encoder.tokenize(text)
 
     def head(self) -> torch.Tensor:
-        return SCALE * normalize(self.own + self.family @ self.shared, dim=-1)
+        return LOGIT_SCALE * l2_normalize(self.own + self.membership @ self.shared)
 
-    def forward(self, pages: Sequence[TokenWindows]) -> torch.Tensor:
-        vectors = normalize(pool_windows(self.encoder(pages), pages, strongest=False), dim=-1)
+    def forward(self, inputs: Sequence[TokenWindows]) -> torch.Tensor:
+        vectors = l2_normalize(pool_windows(self.encoder(inputs), inputs, use_max=False))
         with torch.autocast(vectors.device.type, enabled=False):
             return vectors @ self.head().T + self.bias
 
-    def windows(self, pages: Sequence[TokenWindows]) -> Sequence[torch.Tensor]:
-        found: Sequence[torch.Tensor] = self.encoder(pages).split([len(page) for page in pages])
-        return found
+    def window_vectors(self, inputs: Sequence[TokenWindows]) -> Sequence[torch.Tensor]:
+        """Return, for each text, a unit vector for each of its windows."""
+        vectors: Sequence[torch.Tensor] = self.encoder(inputs).split(
+            [len(text_windows) for text_windows in inputs]
+        )
+        return vectors
 
 
-def learn(job: TrainingContext, folder: Path) -> FittedModel:
-    settings, data = job.settings.encoder, job.data
-    earlier = job.earlier(folder)
-    base = earlier or settings.base or job.models.encoder
+def fit(context: TrainingContext, folder: Path) -> FittedModel:
+    """Fine-tune the encoder, and store it with an `EmbeddingHead` and its ONNX export."""
+    settings = context.settings.encoder
+    data = context.data
+    previous = context.previous_folder(folder)
+    base = previous or settings.base or context.models.encoder
     body, tokenizer = load_pretrained(transformers.AutoModel, base, dtype=torch.float32)
-    encoder = TorchEncoder(body, tokenizer, job.models.max_tokens)
-    classifier = EncoderClassifier(encoder, job).to(torch_device(job.models))
-    loop, every = Loop(job, "encoder", classifier), data.without([])
-    loop.save_memory(body)
+    encoder = TorchEncoder(body, tokenizer, context.models.max_tokens)
+    classifier = EncoderClassifier(encoder, context).to(torch_device(context.models))
+    loop = TrainingLoop(context, "encoder", classifier)
+    all_rows = data.rows_outside([])
+    loop.enable_gradient_checkpointing(body)
 
-    began = time.monotonic()
-    start = centres(data, mean_pool(loop.infer(every, classifier.windows)), loop.rows)
-    classifier.own.data.copy_(torch.tensor(start))
-    if earlier:
-        stored = load_file(earlier / FILE)
-        classifier.own.data.copy_(stored["directions"][0] / SCALE)
+    started = time.monotonic()
+    initial_vectors = mean_pool(loop.infer(all_rows, classifier.window_vectors))
+    initial_weights = centroids(data, initial_vectors, loop.rows)
+    classifier.own.data.copy_(torch.tensor(initial_weights))
+    if previous:
+        stored = load_file(previous / FILE)
+        classifier.own.data.copy_(stored["directions"][0] / LOGIT_SCALE)
         classifier.bias.data.copy_(stored["bias"])
-    reading = time.monotonic() - began
+    encoding_seconds = time.monotonic() - started
     curve = loop.fit(
         [
-            Group(list(body.parameters()), settings.learning_rate),
-            Group([classifier.own, classifier.shared], HEAD_RATE),
-            Group([classifier.bias], BIAS_RATE),
+            ParameterGroup(list(body.parameters()), settings.learning_rate),
+            ParameterGroup([classifier.own, classifier.shared], HEAD_LEARNING_RATE),
+            ParameterGroup([classifier.bias], BIAS_LEARNING_RATE),
         ],
-        lambda pages, targets: label_loss(classifier(pages), targets, data.multi_label),
+        lambda inputs, targets: label_loss(classifier(inputs), targets, data.multi_label),
         epochs=settings.epochs,
-        batch=settings.batch or loop.suitable_batch(),
-        seconds=job.seconds_left - 1.5 * reading - WRAPPING_UP,
+        batch_size=settings.batch or loop.default_batch_size(),
+        seconds=context.seconds_left - 1.5 * encoding_seconds - RESERVED_SECONDS,
     )
 
-    pages = loop.infer(every, classifier.windows)
-    vectors, head, bias = mean_pool(pages), _array(classifier.head()), _array(classifier.bias)
-    unseen = vector_model(data, vectors, loop.rows, head, bias)
-    vector_model(data, vectors, every, head, bias).save(folder)
-    # The plain weights stay beside the export, for a later run to continue from.
+    windows = loop.infer(all_rows, classifier.window_vectors)
+    vectors = mean_pool(windows)
+    head = _to_numpy(classifier.head())
+    bias = _to_numpy(classifier.bias)
+    held_out_head = build_embedding_head(data, vectors, loop.rows, head, bias)
+    build_embedding_head(data, vectors, all_rows, head, bias).save(folder)
+    # The PyTorch weights stay beside the export, for a later run to continue from.
     body.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
-    if body.num_parameters() <= LARGEST_EXPORT:
-        job.say("encoder: exporting to ONNX.")
+    if body.num_parameters() <= MAX_EXPORT_PARAMETERS:
+        context.log("encoder: exporting to ONNX.")
         export(folder, "encoder", folder)
-    return FittedModel("vectors", unseen.signals([pages[i] for i in job.held_out]), curve)
+    features = held_out_head.features([windows[row] for row in context.held_out])
+    return FittedModel("vectors", features, curve)
 
 
-def _array(tensor: torch.Tensor) -> Floats:
+def _to_numpy(tensor: torch.Tensor) -> Floats:
     return tensor.detach().cpu().numpy()

@@ -1,4 +1,4 @@
-"""A sentence encoder as it is, under a head that is solved in one step."""
+"""Trains a ridge regression head on a frozen sentence encoder."""
 
 from pathlib import Path
 
@@ -12,69 +12,83 @@ from tagwell_models.encoders.text_encoder import mean_pool
 from tagwell_models.export.base_models import export_base, link_files
 from tagwell_trainers.context import CurvePoint, FittedModel, TrainingContext
 from tagwell_trainers.data.dataset import Dataset, Rows
-from tagwell_trainers.evaluation.calibration import reciprocal_rank
+from tagwell_trainers.evaluation.calibration import mean_reciprocal_rank
 
-REMEMBERED = 200
-"""The most examples of one label that a text is compared with."""
-
-
-def learn(job: TrainingContext, folder: Path) -> FittedModel:
-    return _learn(job, folder, job.models.encoder)
+MAX_NEIGHBOURS_PER_LABEL = 200
+"""The most examples of one label that the k-NN score compares a text with."""
 
 
-def learn_larger(job: TrainingContext, folder: Path) -> FittedModel:
-    return _learn(job, folder, job.settings.larger or job.models.encoder)
+def fit(context: TrainingContext, folder: Path) -> FittedModel:
+    """Train a head on `models.encoder`."""
+    return _fit(context, folder, context.models.encoder)
 
 
-def _learn(job: TrainingContext, folder: Path, base: str) -> FittedModel:
+def fit_larger(context: TrainingContext, folder: Path) -> FittedModel:
+    """Train a head on the encoder in `training.larger`."""
+    return _fit(context, folder, context.settings.larger or context.models.encoder)
+
+
+def _fit(context: TrainingContext, folder: Path, base: str) -> FittedModel:
     link_files(export_base(base, "encoder"), folder)
-    encoder, data = open_encoder(folder, job.models), job.data
-    chunks = job.in_chunks(data.texts(), f"{folder.name}: reading")
-    pages = [page for texts in chunks for page in encoder.embed_windows(texts)]
-    vectors = mean_pool(pages)
+    encoder = open_encoder(folder, context.models)
+    data = context.data
+    chunks = context.track_chunks(data.texts(), f"{folder.name}: reading")
+    window_vectors = [windows for texts in chunks for windows in encoder.embed_windows(texts)]
+    vectors = mean_pool(window_vectors)
 
-    def fit(rows: Rows) -> EmbeddingHead:
+    def fit_head(rows: Rows) -> EmbeddingHead:
         head = Ridge(alpha=1).fit(vectors[rows], data.targets[rows].toarray())
-        return vector_model(data, vectors, rows, np.atleast_2d(head.coef_), head.intercept_)
+        return build_embedding_head(data, vectors, rows, np.atleast_2d(head.coef_), head.intercept_)
 
-    signals = job.cross_validate(lambda rows, scored: fit(rows).signals([pages[i] for i in scored]))
-    fit(data.without([])).save(folder)
-    return FittedModel("vectors", signals, _curve(job, vectors))
+    features = context.cross_validate(
+        lambda rows, test_rows: fit_head(rows).features([window_vectors[i] for i in test_rows])
+    )
+    fit_head(data.rows_outside([])).save(folder)
+    return FittedModel("vectors", features, _learning_curve(context, vectors))
 
 
-def centres(data: Dataset, vectors: Floats, rows: Rows) -> Floats:
+def centroids(data: Dataset, vectors: Floats, rows: Rows) -> Floats:
+    """Return the unit mean vector of each label's examples among these rows."""
     targets = data.targets[rows]
-    shares = targets.multiply(1 / np.maximum(targets.sum(axis=1), 1)[:, None])
-    return l2_normalize(np.asarray(shares.T @ vectors[rows], dtype=np.float32))
+    weights = targets.multiply(1 / np.maximum(targets.sum(axis=1), 1)[:, None])
+    return l2_normalize(np.asarray(weights.T @ vectors[rows], dtype=np.float32))
 
 
-def vector_model(
+def build_embedding_head(
     data: Dataset, vectors: Floats, rows: Rows, head: Floats, bias: Floats
 ) -> EmbeddingHead:
+    """Combine a linear head with the label vectors, and the centroids and neighbours of `rows`."""
     directions = [
         head,
-        vectors[data.names],
-        vectors[data.descriptions],
-        centres(data, vectors, rows),
+        vectors[data.name_rows],
+        vectors[data.description_rows],
+        centroids(data, vectors, rows),
     ]
     by_label = data.targets[rows].T.tocsr()
-    members = [rows[own[:REMEMBERED]] for own in np.split(by_label.indices, by_label.indptr[1:-1])]
+    neighbour_rows = [
+        rows[label_rows[:MAX_NEIGHBOURS_PER_LABEL]]
+        for label_rows in np.split(by_label.indices, by_label.indptr[1:-1])
+    ]
     return EmbeddingHead(
         directions=np.stack(directions, dtype=np.float32),
         bias=np.atleast_1d(bias).astype(np.float32),
-        memory=vectors[np.concatenate(members)],
-        starts=np.cumsum([0, *map(len, members[:-1])]),
+        memory=vectors[np.concatenate(neighbour_rows)],
+        starts=np.cumsum([0, *map(len, neighbour_rows[:-1])]),
     )
 
 
-def _curve(job: TrainingContext, vectors: Floats) -> list[CurvePoint]:
-    """Whether more labelling would pay, as the labels' centres show it."""
-    data, curve = job.data, []
-    fold = next(fold for fold in job.held_out_folds if len(data.scorable([fold])))
-    rest, scored = data.without([fold]), data.scorable([fold])
-    own, truth = rest[rest < data.given], data.targets[scored].toarray()
+def _learning_curve(context: TrainingContext, vectors: Floats) -> list[CurvePoint]:
+    """Score a nearest-centroid model on growing subsets, to show whether more labels would pay."""
+    data = context.data
+    curve = []
+    fold = next(fold for fold in context.held_out_folds if len(data.scorable_rows([fold])))
+    train_rows = data.rows_outside([fold])
+    test_rows = data.scorable_rows([fold])
+    user_rows = train_rows[train_rows < data.n_user_examples]
+    test_targets = data.targets[test_rows].toarray()
     for share in (0, 1 / 8, 1 / 4, 1 / 2, 1):
-        some = own[: round(share * len(own))]
-        found = centres(data, vectors, np.concatenate([some, data.names, data.descriptions]))
-        curve.append(CurvePoint(len(some), reciprocal_rank(vectors[scored] @ found.T, truth)))
+        subset = user_rows[: round(share * len(user_rows))]
+        rows = np.concatenate([subset, data.name_rows, data.description_rows])
+        similarities = vectors[test_rows] @ centroids(data, vectors, rows).T
+        curve.append(CurvePoint(len(subset), mean_reciprocal_rank(similarities, test_targets)))
     return curve

@@ -30,58 +30,60 @@ from tagwell_models.classifiers.trained.decoder import (
 from tagwell_models.classifiers.trained.torch_inputs import load_pretrained, torch_device
 from tagwell_models.export.base_models import link_files, source_key
 from tagwell_trainers.context import FittedModel, TrainingContext
-from tagwell_trainers.engine.devices import compute_type
-from tagwell_trainers.engine.loop import Group, Loop, label_loss
+from tagwell_trainers.engine.devices import compute_dtype
+from tagwell_trainers.engine.loop import ParameterGroup, TrainingLoop, label_loss
 from tagwell_trainers.engine.memory import free_memory
 
 QUANTISED_BASE = "base-4bit"
-HEAD_RATE = 1.0
-"""Divided by the number of features, since a step moves a logit by their sum."""
-SHARE_OF_TIME = 0.8
-"""The rest is for scoring the held-out rows and the gate."""
+HEAD_LEARNING_RATE = 1.0
+"""It is divided by the number of features, since a step moves a logit by their sum."""
+TRAINING_TIME_SHARE = 0.8
+"""The rest of the time is for scoring the held-out rows and the gate."""
 
 
-def learn(job: TrainingContext, folder: Path, *, quantised: bool = False) -> FittedModel:
+def fit(context: TrainingContext, folder: Path, *, quantised: bool = False) -> FittedModel:
     """Fit adapters and a head, and store them in `folder` beside links to the base weights."""
-    settings = job.settings.decoder
-    data = job.data
-    earlier = job.earlier(folder)
-    if earlier:
+    settings = context.settings.decoder
+    data = context.data
+    previous = context.previous_folder(folder)
+    if previous:
         for name in (BASE, QUANTISED_BASE) if quantised else (BASE,):
-            link_files(earlier / name, folder / name)
+            link_files(previous / name, folder / name)
     else:
-        link_base(job, folder, quantised=quantised)
-    classifier = adapted(job, folder, quantised=quantised, earlier=earlier)
-    loop = Loop(job, "qlora" if quantised else "lora", classifier)
-    loop.save_memory(classifier.body)
+        link_base(context, folder, quantised=quantised)
+    classifier = load_with_adapters(context, folder, quantised=quantised, previous=previous)
+    loop = TrainingLoop(context, "qlora" if quantised else "lora", classifier)
+    loop.enable_gradient_checkpointing(classifier.body)
     curve = loop.fit(
         [
-            Group(list(_adapter_weights(classifier).values()), settings.learning_rate),
-            Group(list(classifier.head.parameters()), HEAD_RATE / classifier.head.in_features),
+            ParameterGroup(list(_adapter_weights(classifier).values()), settings.learning_rate),
+            ParameterGroup(
+                list(classifier.head.parameters()), HEAD_LEARNING_RATE / classifier.head.in_features
+            ),
         ],
-        lambda pages, targets: label_loss(classifier(pages), targets, data.multi_label),
+        lambda inputs, targets: label_loss(classifier(inputs), targets, data.multi_label),
         epochs=settings.epochs,
-        batch=settings.batch,
-        seconds=SHARE_OF_TIME * job.seconds_left,
+        batch_size=settings.batch,
+        seconds=TRAINING_TIME_SHARE * context.seconds_left,
     )
-    signals = np.stack(loop.infer(job.held_out))[..., None]
+    features = np.stack(loop.infer(context.held_out))[..., None]
     adapter = {name: weight.detach() for name, weight in _adapter_weights(classifier).items()}
     save_file(adapter, folder / ADAPTER)
     save_file(classifier.head.state_dict(), folder / HEAD)
     (folder / SPEC).write_bytes(msgspec.json.encode(classifier.spec))
-    return FittedModel("decoder", signals, curve)
+    return FittedModel("decoder", features, curve)
 
 
-def learn_quantised(job: TrainingContext, folder: Path) -> FittedModel:
-    return learn(job, folder, quantised=True)
+def fit_quantised(context: TrainingContext, folder: Path) -> FittedModel:
+    return fit(context, folder, quantised=True)
 
 
-def adapted(
-    job: TrainingContext, folder: Path, *, quantised: bool, earlier: Path | None = None
+def load_with_adapters(
+    context: TrainingContext, folder: Path, *, quantised: bool, previous: Path | None = None
 ) -> DecoderClassifier:
-    """Load the base weights in `folder`, and add new adapters and a head, or those of `earlier`."""
-    settings = job.settings.decoder
-    device = torch_device(job.models)
+    """Load the base weights in `folder`, and add adapters and a head: new, or from `previous`."""
+    settings = context.settings.decoder
+    device = torch_device(context.models)
     body, tokenizer = _load(folder / (QUANTISED_BASE if quantised else BASE), device)
     for module in body.modules():
         # On such a CPU bitsandbytes would repack the weights at the first evaluation, into a form
@@ -90,36 +92,38 @@ def adapted(
             module.support_avx512bf16_for_cpu = False
         # The weights may have been quantised on a machine that computes in another type.
         if hasattr(module, "compute_dtype"):
-            module.compute_dtype = compute_type(device)
-    stored = load_file(earlier / ADAPTER) if earlier else {}
+            module.compute_dtype = compute_dtype(device)
+    stored = load_file(previous / ADAPTER) if previous else {}
     # A stored adapter keeps its rank, whatever the setting now is.
     ranks = (len(weight) for name, weight in stored.items() if name.endswith(".lora_A"))
     rank = next(ranks, settings.rank)
     config = peft.LoraConfig(r=rank, lora_alpha=ADAPTER_SCALE * rank, target_modules="all-linear")
     body = peft.get_peft_model(body, config).get_base_model()
-    data = job.data
+    data = context.data
     spec = DecoderSpec(len(data.labels), data.multi_label, settings.unmasked, format=FORMAT)
-    classifier = DecoderClassifier(body, tokenizer, spec, job.models.max_tokens)
-    if earlier:
+    classifier = DecoderClassifier(body, tokenizer, spec, context.models.max_tokens)
+    if previous:
         for name, weight in _adapter_weights(classifier).items():
             weight.data.copy_(stored[name])
-        classifier.head.load_state_dict(load_file(earlier / HEAD))
+        classifier.head.load_state_dict(load_file(previous / HEAD))
     else:
         # Without this the first steps would be spent on learning how common each label is.
-        priors = (data.counts(data.without(job.held_out_folds)) + 1) / (data.given + 2)
+        priors = (data.label_counts(data.rows_outside(context.held_out_folds)) + 1) / (
+            data.n_user_examples + 2
+        )
         classifier.head.weight.data.zero_()
         classifier.head.bias.data.copy_(torch.tensor(np.log(priors)))
     return classifier
 
 
-def link_base(job: TrainingContext, folder: Path, *, quantised: bool) -> None:
+def link_base(context: TrainingContext, folder: Path, *, quantised: bool) -> None:
     """Hard-link the cached copy of the base weights into `folder`, and build it on first use.
 
     QLoRA gets the 4-bit weights, to train on, and the same weights dequantised, to serve.
     The adapters are fitted to the rounded weights, so the original ones would not match them.
     """
-    source = job.settings.decoder.base
-    device = torch_device(job.models)
+    source = context.settings.decoder.base
+    device = torch_device(context.models)
 
     def build(into: Path) -> None:
         options = {}
@@ -128,13 +132,13 @@ def link_base(job: TrainingContext, folder: Path, *, quantised: bool) -> None:
                 load_in_4bit=True,
                 bnb_4bit_quant_type="nf4",
                 bnb_4bit_use_double_quant=True,
-                bnb_4bit_compute_dtype=compute_type(device),
+                bnb_4bit_compute_dtype=compute_dtype(device),
             )
         body, tokenizer = _load(source, device, **options)
         body.save_pretrained(into)
         tokenizer.save_pretrained(into)
 
-    key = digest(FORMAT, source_key(source), quantised, str(compute_type(device)))
+    key = digest(FORMAT, source_key(source), quantised, str(compute_dtype(device)))
     base = cached("decoders", key, build)
     free_memory()
     if quantised:
@@ -148,7 +152,7 @@ def _load(source: str | Path, device: torch.device, **options: Any) -> tuple[Any
     return load_pretrained(
         transformers.AutoModel,
         source,
-        dtype=compute_type(device),
+        dtype=compute_dtype(device),
         device_map=device,
         attn_implementation="sdpa",
         **options,

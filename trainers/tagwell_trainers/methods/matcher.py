@@ -1,4 +1,4 @@
-"""The task's day-one matcher, for tasks where it knows more than a taxonomy's texts say."""
+"""Adds the task's zero-shot matcher, for tasks where it knows more than a taxonomy's texts say."""
 
 from pathlib import Path
 
@@ -11,11 +11,15 @@ from tagwell_models.registry import Registry
 from tagwell_trainers.context import FittedModel, TrainingContext
 
 
-def learn(job: TrainingContext, folder: Path) -> FittedModel:
-    registry = Registry(job.work / "day-one")
-    manifest = ensure_task_model(registry, "matcher", job.task, job.taxonomy, job.models)
+def fit(context: TrainingContext, folder: Path) -> FittedModel:
+    """Build the matcher and copy it into `folder`. It learns nothing from the examples."""
+    registry = Registry(context.work / "zero-shot")
+    manifest = ensure_task_model(
+        registry, "matcher", context.task, context.taxonomy, context.models
+    )
     link_files(registry.folder(manifest), folder)
-    (folder / LABELS).write_bytes(msgspec.json.encode([label.id for label in job.data.labels]))
+    (folder / LABELS).write_bytes(msgspec.json.encode([label.id for label in context.data.labels]))
     return FittedModel(
-        "matcher", MatcherScorer(folder, job.models).signals(job.data.texts(job.held_out))
+        "matcher",
+        MatcherScorer(folder, context.models).features(context.data.texts(context.held_out)),
     )

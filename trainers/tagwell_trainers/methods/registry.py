@@ -1,4 +1,4 @@
-"""The methods, and the parts that each one trains. A new method is one file and a row here."""
+"""The training methods, and the base models of each. A new method is one file and a row here."""
 
 from importlib.util import find_spec
 from pkgutil import resolve_name
@@ -7,21 +7,22 @@ from typing import TYPE_CHECKING
 from tagwell_core.errors import TagwellError
 
 if TYPE_CHECKING:
-    from tagwell_trainers.context import Learner
+    from tagwell_trainers.context import Trainer
 
-LEARNERS = {
-    "words": "tagwell_trainers.methods.tfidf_svm:learn",
-    "vectors": "tagwell_trainers.methods.frozen:learn",
-    "larger": "tagwell_trainers.methods.frozen:learn_larger",
-    "matcher": "tagwell_trainers.methods.matcher:learn",
-    "encoder": "tagwell_trainers.methods.encoder:learn",
-    "lora": "tagwell_trainers.methods.lora:learn",
-    "qlora": "tagwell_trainers.methods.lora:learn_quantised",
-    "t5": "tagwell_trainers.methods.t5:learn",
+TRAINERS = {
+    "words": "tagwell_trainers.methods.tfidf_svm:fit",
+    "vectors": "tagwell_trainers.methods.frozen:fit",
+    "larger": "tagwell_trainers.methods.frozen:fit_larger",
+    "matcher": "tagwell_trainers.methods.matcher:fit",
+    "encoder": "tagwell_trainers.methods.encoder:fit",
+    "lora": "tagwell_trainers.methods.lora:fit",
+    "qlora": "tagwell_trainers.methods.lora:fit_quantised",
+    "t5": "tagwell_trainers.methods.t5:fit",
 }
+"""The trainer of each base model. The keys name folders in a version, so they never change."""
 FAST = ("words", "vectors", "matcher")
-TUNED = ("encoder", "lora", "qlora", "t5")
-"""Too slow to be fitted again for every held-out fold, as the others are."""
+FINE_TUNED = ("encoder", "lora", "qlora", "t5")
+"""These are too slow to be fitted again for every held-out fold, as the others are."""
 METHODS = {
     "auto": (*FAST, "larger", "encoder", "lora"),
     "fast": FAST,
@@ -30,24 +31,27 @@ METHODS = {
     "qlora": ("qlora",),
     "t5": ("t5",),
 }
-"""`auto` leaves out the parts that don't suit the data, the machine or the time budget."""
+"""`auto` leaves out the base models that don't suit the data, the machine or the time budget."""
 EXTRAS = {"lora": ("peft", "accelerate"), "qlora": ("peft", "accelerate", "bitsandbytes")}
 
 
-def missing_extras(part: str) -> list[str]:
-    return [package for package in EXTRAS.get(part, ()) if find_spec(package) is None]
+def missing_extras(base_model: str) -> list[str]:
+    """Return the optional packages that a base model needs and that are not installed."""
+    return [package for package in EXTRAS.get(base_model, ()) if find_spec(package) is None]
 
 
 def check_method(method: str) -> None:
+    """Raise an error if the method does not exist or can't run in this install."""
     if method not in METHODS:
         raise TagwellError(f"There is no method {method!r}. The methods are {', '.join(METHODS)}.")
-    if missing := missing_extras(method):
+    missing = missing_extras(method)
+    if missing:
         raise TagwellError(
             f"The method {method} needs {' and '.join(missing)}. "
             'In a clone of Tagwell, run: pip install ".[train]"'
         )
 
 
-def learner(part: str) -> "Learner":
-    found: Learner = resolve_name(LEARNERS[part])
-    return found
+def load_trainer(base_model: str) -> "Trainer":
+    trainer: Trainer = resolve_name(TRAINERS[base_model])
+    return trainer

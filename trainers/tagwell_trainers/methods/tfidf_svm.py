@@ -1,4 +1,4 @@
-"""Linear support vector machines on words: seconds to fit, and hard to beat on rare terms."""
+"""Trains linear SVMs on TF-IDF, which take seconds to fit and are hard to beat on rare terms."""
 
 import warnings
 from pathlib import Path
@@ -18,84 +18,101 @@ from tagwell_models.classifiers.trained.tfidf_svm import (
 from tagwell_trainers.context import FittedModel, TrainingContext
 from tagwell_trainers.data.dataset import Dataset, Rows
 
-NEGLIGIBLE = 0.01
+MIN_WEIGHT = 0.01
 """Smaller weights are dropped, or a thousand labels would take a gigabyte."""
 TOLERANCE = 0.1
-MANY_ROWS = 10_000
-FIRST_ROWS = 2000
+ACTIVE_SET_FROM = 10_000
+"""With more rows than this, each SVM starts from a subset and adds the rows that it needs."""
+INITIAL_NEGATIVES = 2000
 
 
-def learn(job: TrainingContext, folder: Path) -> FittedModel:
+def fit(context: TrainingContext, folder: Path) -> FittedModel:
+    """Fit the SVMs, and store them in `folder`."""
     # In whole pages, pairs of words drown the rare single ones.
-    phrase = 1 if job.data.multi_label else 2
-    counts = count_terms(job.data.texts(), job.models, phrase)
-    targets, machines = _with_families(job.data)
+    max_ngram = 1 if context.data.multi_label else 2
+    counts = count_terms(context.data.texts(), context.models, max_ngram)
+    targets, svm_indexes = _with_families(context.data)
 
-    def fit(rows: Rows) -> TfidfSvm:
-        return TfidfSvm(*_fit(job, counts[rows], targets[rows].tocsc()), machines, phrase)
+    def fit_rows(rows: Rows) -> TfidfSvm:
+        vocabulary, weights, bias = _fit_svms(context, counts[rows], targets[rows].tocsc())
+        return TfidfSvm(vocabulary, weights, bias, svm_indexes, max_ngram)
 
-    signals = job.cross_validate(lambda rows, scored: fit(rows).signals(counts[scored]))
-    fit(job.data.without([])).save(folder)
-    return FittedModel("words", signals)
+    features = context.cross_validate(
+        lambda rows, test_rows: fit_rows(rows).features(counts[test_rows])
+    )
+    fit_rows(context.data.rows_outside([])).save(folder)
+    return FittedModel("words", features)
 
 
 def _with_families(data: Dataset) -> tuple[sparse.csr_array, np.ndarray]:
-    """A word that is too rare to mark one label may still mark the label's family."""
-    own, families = np.arange(len(data.labels)), data.families
-    if families.max() + 1 in (1, len(own)):
-        return data.targets, own[:, None]
-    members = sparse.csr_array((np.ones(len(own), dtype=np.float32), (own, families)))
-    targets = sparse.hstack([data.targets, (data.targets @ members).sign()], format="csr")
-    return targets, np.column_stack([own, len(own) + families])
+    """Add a target for each family of labels, and return the targets and each label's columns.
+
+    A word that is too rare to mark one label may still mark its family.
+    """
+    label_indexes = np.arange(len(data.labels))
+    families = data.families
+    if families.max() + 1 in (1, len(label_indexes)):
+        return data.targets, label_indexes[:, None]
+    membership = sparse.csr_array(
+        (np.ones(len(label_indexes), dtype=np.float32), (label_indexes, families))
+    )
+    targets = sparse.hstack([data.targets, (data.targets @ membership).sign()], format="csr")
+    return targets, np.column_stack([label_indexes, len(label_indexes) + families])
 
 
-def _fit(
-    job: TrainingContext, counts: sparse.csr_array, targets: sparse.csc_array
+def _fit_svms(
+    context: TrainingContext, counts: sparse.csr_array, targets: sparse.csc_array
 ) -> tuple[TfidfVocabulary, sparse.csr_array, Floats]:
-    seen = np.bincount(counts.indices, minlength=2 * BUCKETS)
-    buckets = np.flatnonzero(seen)
-    rarity = 1 + np.log((1 + counts.shape[0]) / (1 + seen[buckets]))
-    terms = TfidfVocabulary(buckets.astype(np.int32), rarity.astype(np.float32))
-    inputs = sparse.csr_matrix(terms.weigh(counts), dtype=np.float64)
-    machines = [
-        _machine(inputs, targets[:, [label]].toarray().ravel(), job)
-        for labels in job.in_chunks(range(targets.shape[1]), "words: training", 8)
+    """Return the vocabulary, and the weights and bias of an SVM for each column of `targets`."""
+    document_counts = np.bincount(counts.indices, minlength=2 * BUCKETS)
+    buckets = np.flatnonzero(document_counts)
+    idf = 1 + np.log((1 + counts.shape[0]) / (1 + document_counts[buckets]))
+    vocabulary = TfidfVocabulary(buckets.astype(np.int32), idf.astype(np.float32))
+    inputs = sparse.csr_matrix(vocabulary.transform(counts), dtype=np.float64)
+    svms = [
+        _fit_svm(inputs, targets[:, [label]].toarray().ravel(), context)
+        for labels in context.track_chunks(range(targets.shape[1]), "words: training", size=8)
         for label in labels
     ]
-    weights = sparse.vstack([weights for weights, _ in machines]).T.tocsr()
-    return terms, weights, np.array([bias for _, bias in machines], dtype=np.float32)
+    weights = sparse.vstack([weights for weights, _ in svms]).T.tocsr()
+    return vocabulary, weights, np.array([bias for _, bias in svms], dtype=np.float32)
 
 
-def _machine(
-    inputs: sparse.csr_matrix, given: Floats, job: TrainingContext
+def _fit_svm(
+    inputs: sparse.csr_matrix, target: Floats, context: TrainingContext
 ) -> tuple[sparse.csr_array, float]:
-    if given.all():
+    """Fit one label's SVM, and return its sparse weights and its bias."""
+    if target.all():
         return sparse.csr_array((1, inputs.shape[1]), dtype=np.float32), 1
     # Multiple labels share one threshold, so a rare label's margins must be like a common one's.
-    balanced = dict(enumerate(len(given) / 2 / np.bincount(given > 0)))
-    weight = balanced if job.data.multi_label else None
+    balanced = dict(enumerate(len(target) / 2 / np.bincount(target > 0)))
+    class_weight = balanced if context.data.multi_label else None
     svm = LinearSVC(
-        dual=True, tol=TOLERANCE, max_iter=50, class_weight=weight, random_state=job.settings.seed
+        dual=True,
+        tol=TOLERANCE,
+        max_iter=50,
+        class_weight=class_weight,
+        random_state=context.settings.seed,
     )
-    # Only the rows within its margin shape a machine, so others join once they turn out to be.
-    used = _first_rows(inputs, given)
+    # Only the rows within its margin shape an SVM, so others join once they turn out to be.
+    active = _initial_active_set(inputs, target)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         while True:
-            svm.fit(inputs[used], given[used])
-            within = inputs @ svm.coef_[0] + svm.intercept_[0] > TOLERANCE - 1
-            if used[within].all():
+            svm.fit(inputs[active], target[active])
+            in_margin = inputs @ svm.coef_[0] + svm.intercept_[0] > TOLERANCE - 1
+            if active[in_margin].all():
                 break
-            used |= within
-    kept = np.where(abs(svm.coef_) >= NEGLIGIBLE, svm.coef_, 0).astype(np.float32)
-    return sparse.csr_array(kept), svm.intercept_[0]
+            active |= in_margin
+    pruned = np.where(abs(svm.coef_) >= MIN_WEIGHT, svm.coef_, 0).astype(np.float32)
+    return sparse.csr_array(pruned), svm.intercept_[0]
 
 
-def _first_rows(inputs: sparse.csr_matrix, given: Floats) -> np.ndarray:
-    """The label's own, the others that are most like them, and a spread of the rest."""
-    if len(given) <= MANY_ROWS:
-        return np.ones(len(given), dtype=bool)
-    used = given > 0
-    likeness = np.where(used, -1, inputs @ np.ravel(inputs[used].sum(axis=0)))
-    used[np.argpartition(-likeness, FIRST_ROWS)[:FIRST_ROWS]] = True
-    used[:: len(given) // FIRST_ROWS] = True
-    return used
+def _initial_active_set(inputs: sparse.csr_matrix, target: Floats) -> np.ndarray:
+    """Select the positive rows, the negatives that are most like them, and a spread of the rest."""
+    if len(target) <= ACTIVE_SET_FROM:
+        return np.ones(len(target), dtype=bool)
+    active = target > 0
+    similarities = np.where(active, -1, inputs @ np.ravel(inputs[active].sum(axis=0)))
+    active[np.argpartition(-similarities, INITIAL_NEGATIVES)[:INITIAL_NEGATIVES]] = True
+    active[:: len(target) // INITIAL_NEGATIVES] = True
+    return active

@@ -1,4 +1,4 @@
-"""What a projection says of the destination: its size, and the affinity of each item."""
+"""Estimates the size of a projected audience, and its affinity for each item."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,31 +13,38 @@ MIN_USERS = 10
 def insights(
     destination: Panel, by_fold: NDArray[np.float32], left_out: frozenset[str]
 ) -> tuple[Estimate, list[Affinity]]:
-    """The weighted size, and the affinities from the highest down.
+    """Return the audience's weighted size, and the affinities from the highest down.
 
     The intervals are a jackknife. Each replicate lacks one fold of the source and one of the
     destination, so both samples' errors count.
     """
-    users, folds = by_fold.shape
-    group = np.random.default_rng(0).permutation(users) % folds
+    n_users, n_folds = by_fold.shape
+    user_folds = np.random.default_rng(0).permutation(n_users) % n_folds
 
-    def figures(weights: Floats, chances: NDArray[np.floating]) -> Floats:
-        share = weights @ chances / weights.sum()
-        among = ((weights * chances) @ destination.has + 1e-12) / (
+    def log_estimates(weights: Floats, probabilities: NDArray[np.floating]) -> Floats:
+        """Return the log of each item's affinity, followed by the log of the audience's share."""
+        share = weights @ probabilities / weights.sum()
+        item_shares = ((weights * probabilities) @ destination.has + 1e-12) / (
             weights @ destination.has + 1e-12
         )
-        return np.asarray(np.log(np.maximum(np.append(among / share, share), 1e-12)))
+        return np.asarray(np.log(np.maximum(np.append(item_shares / share, share), 1e-12)))
 
-    whole = figures(destination.weights, by_fold.mean(axis=1))
-    weights = (destination.weights * ((group != n) | (users < folds)) for n in range(folds))
-    replicates = [figures(x, by_fold[:, n]) for n, x in enumerate(weights)]
-    margin = t.ppf(0.975, folds - 1) * np.sqrt((folds - 1) * np.var(replicates, axis=0))
-    table, total = np.exp([whole, whole - margin, whole + margin]).T, destination.weights.sum()
+    estimates = log_estimates(destination.weights, by_fold.mean(axis=1))
+    weights = (
+        destination.weights * ((user_folds != fold) | (n_users < n_folds))
+        for fold in range(n_folds)
+    )
+    replicates = [log_estimates(kept, by_fold[:, fold]) for fold, kept in enumerate(weights)]
+    margin = t.ppf(0.975, n_folds - 1) * np.sqrt((n_folds - 1) * np.var(replicates, axis=0))
+    table = np.exp([estimates, estimates - margin, estimates + margin]).T
+    total = destination.weights.sum()
     counts = destination.counts()
     affinities = [
-        Affinity(item, destination.names.get(item), int(counts[n]), *table[n].round(3).tolist())
-        for item, n in destination.items.items()
-        if item not in left_out and counts[n] >= MIN_USERS
+        Affinity(
+            item, destination.names.get(item), int(counts[column]), *table[column].round(3).tolist()
+        )
+        for item, column in destination.items.items()
+        if item not in left_out and counts[column] >= MIN_USERS
     ]
     size = Estimate(*(np.minimum(table[-1], 1) * total).round(1).tolist())
-    return size, sorted(affinities, key=lambda x: (-x.affinity, x.item))
+    return size, sorted(affinities, key=lambda entry: (-entry.affinity, entry.item))

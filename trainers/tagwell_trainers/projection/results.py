@@ -1,4 +1,4 @@
-"""What a projection gives. The API describes these without loading scikit-learn."""
+"""The results of a projection. They are apart so that the API needn't load scikit-learn."""
 
 from dataclasses import dataclass
 
@@ -8,7 +8,7 @@ from tagwell_trainers.projection.panel import Floats
 
 
 class Estimate(msgspec.Struct, frozen=True):
-    """With a 95% interval."""
+    """A value with its 95% interval."""
 
     value: float
     low: float
@@ -33,6 +33,8 @@ class Scores(msgspec.Struct, frozen=True):
 
 
 class Check(msgspec.Struct, frozen=True):
+    """One validation, with the scores of the projection and of look-alike fusion."""
+
     check: str
     target: str
     projection: Scores
@@ -46,7 +48,7 @@ class Summary(msgspec.Struct, frozen=True):
     destination_users: int
     common_features: int
     covered: float
-    """The share of the destination's users who have any."""
+    """The share of the destination's users who have any common feature."""
     auc: float
     size: Estimate
     top_affinities: list[Affinity]

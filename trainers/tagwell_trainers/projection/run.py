@@ -1,8 +1,8 @@
-"""One projection, from two panels and a target to its results."""
+"""Runs one projection, from two panels and a target to its results."""
 
 import numpy as np
 
-from tagwell_trainers.projection.common import FindEntities, common_features, covered
+from tagwell_trainers.projection.features import FindEntities, common_features, coverage
 from tagwell_trainers.projection.insights import insights
 from tagwell_trainers.projection.model import Projector
 from tagwell_trainers.projection.panel import Panel
@@ -14,10 +14,11 @@ TOP_AFFINITIES = 20
 
 
 def run(
-    source: Panel, destination: Panel, target: str, find: FindEntities, with_checks: bool
+    source: Panel, destination: Panel, target: str, find_entities: FindEntities, with_checks: bool
 ) -> Projection:
+    """Project the target from the source panel onto the destination."""
     members = Target(source, target).members
-    common = common_features(source, destination, find)
+    common = common_features(source, destination, find_entities)
     projector = Projector(common.source, members, source.weights)
     by_fold = projector.by_fold(common.destination)
     size, affinities = insights(destination, by_fold, frozenset({*common.used, *source.items}))
@@ -28,7 +29,7 @@ def run(
         source_share=round(float(np.average(members, weights=source.weights)), 4),
         destination_users=len(destination.users),
         common_features=len(common.names),
-        covered=round(covered(common.destination), 3),
+        covered=round(coverage(common.destination), 3),
         auc=round(projector.auc, 3),
         size=size,
         top_affinities=affinities[:TOP_AFFINITIES],

@@ -1,4 +1,7 @@
-"""The predictor of every trained model: known values first, then junk, then the blend."""
+"""The predictor of every trained model.
+
+It answers from known values first, abstains on junk, and only then runs the ensemble.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -25,56 +28,75 @@ KNOWN = "known.json"
 
 
 class TrainedClassifier:
+    """Loads a trained version's base models, and predicts with their ensemble."""
+
     def __init__(self, folder: Path, manifest: Manifest, settings: ModelSettings) -> None:
         config = manifest.config_as(TrainedConfig)
         taxonomy = read_version_taxonomy(folder)
         self._taxonomy = taxonomy
         # A version's answers must not change with a setting.
         settings = msgspec.structs.replace(settings, max_tokens=config.max_tokens)
-        self._blend = read_ensemble(folder)
+        self._ensemble = read_ensemble(folder)
         self._scorers = [
-            load_scorer(folder / p.folder, p.kind, settings) for p in self._blend.parts
+            load_scorer(folder / base_model.folder, base_model.kind, settings)
+            for base_model in self._ensemble.parts
         ]
-        self._answers = RareLabelFallback(
-            self._blend, taxonomy, manifest.card, **manifest.thresholds
+        self._fallback = RareLabelFallback(
+            self._ensemble, taxonomy, manifest.card, **manifest.thresholds
         )
         self._languages = config.languages
-        self._spellings = KnownValues.of(taxonomy)
-        self._examples = msgspec.json.decode(
+        self._label_names = KnownValues.of(taxonomy)
+        self._known_labels = msgspec.json.decode(
             (folder / KNOWN).read_bytes(), type=dict[str, tuple[str, ...]]
         )
 
     def knows(self, text: str) -> bool:
-        return text_key(text) in self._examples
+        """Return whether the text is a training example, and so is answered by lookup."""
+        return text_key(text) in self._known_labels
 
     def forget_examples(self) -> None:
-        """For the gate, whose rows are known values too and would all be right."""
-        self._examples = {}
+        """Stop answering training examples by lookup.
+
+        The gate needs this, since its rows are known values too and would all be right.
+        """
+        self._known_labels = {}
 
     def predict(self, texts: Sequence[str]) -> list[Result]:
-        found = {text: self._without_model(text) for text in texts}
-        answers = {text: answer for text, answer in found.items() if answer is not None}
-        if rest := [text for text in found if text not in answers]:
-            answers.update(zip(rest, self._with_model(rest), strict=True))
-        return [answers[text] for text in texts]
+        by_rule = {text: self._predict_by_rule(text) for text in texts}
+        predictions = {text: answer for text, answer in by_rule.items() if answer is not None}
+        remaining = [text for text in by_rule if text not in predictions]
+        if remaining:
+            predictions.update(zip(remaining, self._predict_with_ensemble(remaining), strict=True))
+        return [predictions[text] for text in texts]
 
-    def _with_model(self, texts: Sequence[str]) -> list[Prediction]:
-        read = [
-            x.read(texts) if isinstance(x, EmbeddingHeadScorer) else (x.signals(texts), None)
-            for x in self._scorers
-        ]
-        rows = self._blend.probabilities([signals for signals, _ in read])
-        found = list(map(self._answers.decide, rows))
+    def _predict_with_ensemble(self, texts: Sequence[str]) -> list[Prediction]:
+        """Run the ensemble, and attach a sketch of each text's embedding if there is one."""
+        features = []
+        embedded = []
+        for scorer in self._scorers:
+            if isinstance(scorer, EmbeddingHeadScorer):
+                own_features, embeddings = scorer.features_and_embeddings(texts)
+                embedded.append((scorer.encoder, embeddings))
+            else:
+                own_features = scorer.features(texts)
+            features.append(own_features)
+        predictions = [self._fallback.decide(row) for row in self._ensemble.probabilities(features)]
+        if not embedded:
+            return predictions
         # The first is a frozen encoder if there is one, which stays the same between versions.
-        for scorer, (_, vectors) in zip(self._scorers, read, strict=True):
-            if isinstance(scorer, EmbeddingHeadScorer) and vectors is not None:
-                return [with_sketch(*x, scorer.encoder) for x in zip(found, vectors, strict=True)]
-        return found
+        encoder, embeddings = embedded[0]
+        return [
+            with_sketch(prediction, embedding, encoder)
+            for prediction, embedding in zip(predictions, embeddings, strict=True)
+        ]
 
-    def _without_model(self, text: str) -> Prediction | None:
-        if (labels := self._examples.get(text_key(text))) is not None:
-            return self._answers.known(self._taxonomy.current(labels))
-        if len(spelled := self._spellings.find(text)) == 1:
-            return self._answers.known(spelled)
+    def _predict_by_rule(self, text: str) -> Prediction | None:
+        """Answer a known value, or abstain on an unreadable text. Otherwise return None."""
+        labels = self._known_labels.get(text_key(text))
+        if labels is not None:
+            return self._fallback.known(self._taxonomy.current(labels))
+        matches = self._label_names.find(text)
+        if len(matches) == 1:
+            return self._fallback.known(matches)
         unreadable = is_junk(text) or is_foreign(text, self._languages)
-        return self._answers.abstain() if unreadable else None
+        return self._fallback.abstain() if unreadable else None

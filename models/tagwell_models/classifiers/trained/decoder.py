@@ -22,13 +22,13 @@ from tagwell_core.errors import check_format
 from tagwell_models.classifiers.trained.torch_inputs import (
     TokenWindows,
     TorchScorer,
-    cut,
+    content_tokens,
     load_pretrained,
     masked_mean,
     pad,
-    plain_tokens,
     pool_windows,
-    serving_type,
+    serving_dtype,
+    split_windows,
     torch_device,
 )
 from tagwell_models.settings import ModelSettings
@@ -53,6 +53,8 @@ class DecoderSpec(msgspec.Struct, frozen=True):
 
 
 class DecoderClassifier(torch.nn.Module):
+    """Mean-pools a decoder's hidden states, and gives a logit for each text and label."""
+
     def __init__(self, body: Any, tokenizer: Any, spec: DecoderSpec, max_tokens: int) -> None:
         super().__init__()
         self.body = body
@@ -61,32 +63,39 @@ class DecoderClassifier(torch.nn.Module):
         self.spec = spec
         self._max_tokens = max_tokens
         self._start = [] if tokenizer.bos_token_id is None else [tokenizer.bos_token_id]
-        # Llama has no separator of its own. Its end-of-text token parts documents in pretraining.
+        # Llama has no separator of its own. Its end-of-text token ends documents in pretraining.
         self._separator = tokenizer.sep_token_id or tokenizer.eos_token_id
 
-    def page(self, text: str) -> TokenWindows:
+    def tokenize(self, text: str) -> TokenWindows:
+        """Join the text's fields by the separator token, and cut the result into windows."""
         tokens: list[int] = []
         for field in text.split("\n"):
-            tokens += [*plain_tokens(self.tokenizer, field, self._max_tokens), self._separator]
-        return cut(tokens[:-1][: self._max_tokens], WINDOW, self._start, [self._separator])
+            tokens += [*content_tokens(self.tokenizer, field, self._max_tokens), self._separator]
+        return split_windows(
+            tokens[:-1][: self._max_tokens], WINDOW, self._start, [self._separator]
+        )
 
-    def features(self, pages: Sequence[TokenWindows]) -> torch.Tensor:
-        """A row for each window."""
-        ids, real = pad(pages, self._separator, self.head.weight.device)
+    def pooled_states(self, inputs: Sequence[TokenWindows]) -> torch.Tensor:
+        """Return the layer-normalised mean of the hidden states of each window."""
+        ids, attention_mask = pad(inputs, self._separator, self.head.weight.device)
         # transformers uses a mask of four dimensions as it is, and adds no causal one.
         length = ids.shape[1]
-        mask = real[:, None, None, :].expand(-1, 1, length, -1) if self.spec.unmasked else real
+        mask = (
+            attention_mask[:, None, None, :].expand(-1, 1, length, -1)
+            if self.spec.unmasked
+            else attention_mask
+        )
         hidden = self.body(input_ids=ids, attention_mask=mask, use_cache=False).last_hidden_state
         # The first token is the same for every text, and its activations dwarf the others'.
-        counted = real.clone()
-        counted[:, : len(self._start)] = False
-        pooled = masked_mean(hidden, counted)
+        pooling_mask = attention_mask.clone()
+        pooling_mask[:, : len(self._start)] = False
+        pooled = masked_mean(hidden, pooling_mask)
         return torch.nn.functional.layer_norm(pooled, pooled.shape[-1:])
 
-    def forward(self, pages: Sequence[TokenWindows]) -> torch.Tensor:
-        features = self.features(pages)
-        with torch.autocast(features.device.type, enabled=False):
-            return pool_windows(self.head(features), pages, strongest=self.spec.multi_label)
+    def forward(self, inputs: Sequence[TokenWindows]) -> torch.Tensor:
+        pooled_states = self.pooled_states(inputs)
+        with torch.autocast(pooled_states.device.type, enabled=False):
+            return pool_windows(self.head(pooled_states), inputs, use_max=self.spec.multi_label)
 
 
 def read_decoder_spec(folder: Path) -> DecoderSpec:
@@ -104,7 +113,7 @@ def load_decoder(folder: Path, settings: ModelSettings) -> TorchScorer:
     body, tokenizer = load_pretrained(
         transformers.AutoModel,
         folder if merged else folder / BASE,
-        dtype=serving_type(device),
+        dtype=serving_dtype(device),
         attn_implementation="sdpa",
     )
     body.to(device)

@@ -1,8 +1,8 @@
-"""A trained model: parts that each give signals for every label, and the weights that join them.
+"""A trained model: a weighted sum of the features that its base models give for every label.
 
-VERSION/blend.json   the labels, the parts and their weights
+VERSION/blend.json   the labels, the base models ("parts") and their weights
 VERSION/known.json   digests of the examples' texts, with their labels
-VERSION/PART/        the files of one part
+VERSION/NAME/        the files of one base model
 """
 
 from collections.abc import Sequence
@@ -27,19 +27,23 @@ SCORERS = {
     "decoder": "tagwell_models.classifiers.trained.decoder:load_decoder",
     "seq2seq": "tagwell_models.classifiers.trained.seq2seq:load_seq2seq",
 }
-"""Each is `load(folder, settings) -> Scorer`, imported only for a part that needs it."""
+"""The loader of each kind of base model: `load(folder, settings) -> Scorer`, imported on use."""
 
 
 class Scorer(Protocol):
-    def signals(self, texts: Sequence[str]) -> Floats:
-        """Texts by labels by signals. No text's signals depend on the other texts."""
+    """A base model, as it is served."""
+
+    def features(self, texts: Sequence[str]) -> Floats:
+        """Return shape `(n_texts, n_labels, n_features)`. No text affects another's features."""
 
 
 class BaseModelRef(msgspec.Struct, frozen=True):
+    """A base model's place in an ensemble."""
+
     folder: str
     kind: str
     weights: tuple[float, ...]
-    """One for each signal."""
+    """The weight of each of its features."""
 
 
 class Ensemble(msgspec.Struct, frozen=True, kw_only=True):
@@ -47,20 +51,22 @@ class Ensemble(msgspec.Struct, frozen=True, kw_only=True):
     labels: tuple[str, ...]
     multi_label: bool
     collapsed: dict[str, str]
-    """Each label with too few examples, and the ancestor that answers for it."""
+    """Maps each label with too few examples to the ancestor that is answered for it."""
     parts: tuple[BaseModelRef, ...]
+    """The base models."""
     bias: tuple[float, ...]
 
-    def probabilities(self, signals: Sequence[Floats], bias: Floats | None = None) -> Floats:
-        """Texts by labels, from the signals of each part."""
-        pairs = zip(self.parts, signals, strict=True)
-        logits = sum((found * part.weights).sum(axis=-1) for part, found in pairs)
+    def probabilities(self, features: Sequence[Floats], bias: Floats | None = None) -> Floats:
+        """Return shape `(n_texts, n_labels)`, given the features of each base model."""
+        pairs = zip(self.parts, features, strict=True)
+        logits = sum((values * base_model.weights).sum(axis=-1) for base_model, values in pairs)
         return activation(
             logits + (np.array(self.bias) if bias is None else bias), self.multi_label
         )
 
 
 def activation(logits: Floats, multi_label: bool) -> Floats:
+    """Turn logits into probabilities: by a sigmoid for multiple labels, else by a softmax."""
     probabilities: Floats = expit(logits) if multi_label else softmax(logits, axis=-1)
     return probabilities.astype(np.float32)
 

@@ -1,4 +1,7 @@
-"""A task's day-one matcher as a part, so training keeps what it knows of countries or ranks."""
+"""Serves a zero-shot matcher as a base model.
+
+A trained model thus keeps what the matcher knows of countries or ranks.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,22 +16,24 @@ from tagwell_models.results import Prediction
 from tagwell_models.settings import ModelSettings
 
 LABELS = "labels.json"
-FLOOR = 0.002
-"""The chance of a label that the matcher did not name."""
+MIN_PROBABILITY = 0.002
+"""The probability of a label that is not among the matcher's candidates."""
 
 
 class MatcherScorer:
+    """Gives one feature: the log of the matcher's confidence in each label."""
+
     def __init__(self, folder: Path, settings: ModelSettings) -> None:
         manifest = read_manifest(folder / "manifest.json")
         labels = msgspec.json.decode((folder / LABELS).read_bytes(), type=list[str])
         self._matcher = load_classifier(folder, manifest, settings)
         self._index = {label: i for i, label in enumerate(labels)}
 
-    def signals(self, texts: Sequence[str]) -> Floats:
-        chances = np.zeros((len(texts), len(self._index), 1), dtype=np.float32)
-        for row, result in zip(chances, self._matcher.predict(texts), strict=True):
+    def features(self, texts: Sequence[str]) -> Floats:
+        probabilities = np.zeros((len(texts), len(self._index), 1), dtype=np.float32)
+        for row, result in zip(probabilities, self._matcher.predict(texts), strict=True):
             for candidate in result.candidates if isinstance(result, Prediction) else ():
                 if candidate.id in self._index:
                     row[self._index[candidate.id]] = candidate.confidence
-        logs: Floats = np.log(chances + FLOOR)
-        return logs
+        log_probabilities: Floats = np.log(probabilities + MIN_PROBABILITY)
+        return log_probabilities

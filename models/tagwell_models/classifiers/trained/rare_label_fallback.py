@@ -1,4 +1,7 @@
-"""From a trained model's probabilities to its answer, in which scarce labels give way."""
+"""Turns a trained model's probabilities into a prediction.
+
+A label with too few examples is "collapsed": an ancestor is answered in its place.
+"""
 
 from collections.abc import Iterable
 
@@ -13,41 +16,59 @@ from tagwell_models.taxonomy.tree import Taxonomy
 
 
 class RareLabelFallback:
-    """A collapsed label is still a candidate, but its ancestor is given as the answer."""
+    """Decides as `Decider` does, but answers a collapsed label with its ancestor.
+
+    The collapsed label is still listed among the candidates.
+    """
 
     def __init__(
-        self, blend: Ensemble, taxonomy: Taxonomy, card: ModelRef, *, accept: float, parent: float
+        self,
+        ensemble: Ensemble,
+        taxonomy: Taxonomy,
+        model: ModelRef,
+        *,
+        accept: float,
+        parent: float,
     ) -> None:
         self._decider = Decider(
-            taxonomy, card, accept=accept, parent=parent, multi_label=blend.multi_label
+            taxonomy, model, accept=accept, parent=parent, multi_label=ensemble.multi_label
         )
         index = {label_id: i for i, label_id in enumerate(self._decider.ids)}
         # The taxonomy may have merged or retired a label since the model was trained.
-        self._used = np.array([bool(taxonomy.current([x])) for x in blend.labels])
-        used = [label for label in blend.labels if taxonomy.current([label])]
+        self._is_current = np.array([bool(taxonomy.current([label])) for label in ensemble.labels])
+        current_labels = [label for label in ensemble.labels if taxonomy.current([label])]
         self._collapsed = {
-            label: now
-            for label, ancestor in blend.collapsed.items()
-            for now in taxonomy.current([ancestor])
+            label: current
+            for label, ancestor in ensemble.collapsed.items()
+            for current in taxonomy.current([ancestor])
         }
-        self._own = np.array([index[taxonomy[x].id] for x in used], dtype=int)
-        self._given = np.array(
-            [index[self._collapsed.get(x, taxonomy[x].id)] for x in used], dtype=int
+        self._own_indexes = np.array(
+            [index[taxonomy[label].id] for label in current_labels], dtype=int
         )
-        self._merge = np.maximum if blend.multi_label else np.add
+        self._answer_indexes = np.array(
+            [index[self._collapsed.get(label, taxonomy[label].id)] for label in current_labels],
+            dtype=int,
+        )
+        self._merge = np.maximum if ensemble.multi_label else np.add
 
     def decide(self, probabilities: Scores) -> Prediction:
-        own, given = np.zeros((2, len(self._decider.ids)))
-        probabilities = probabilities[self._used].astype(own.dtype)
-        self._merge.at(own, self._own, probabilities)
-        ranked = self._decider.decide(own)
+        """Rank the model's own labels as candidates, and choose the answer after collapsing."""
+        own_scores = np.zeros(len(self._decider.ids))
+        collapsed_scores = np.zeros(len(self._decider.ids))
+        probabilities = probabilities[self._is_current].astype(own_scores.dtype)
+        self._merge.at(own_scores, self._own_indexes, probabilities)
+        ranked = self._decider.decide(own_scores)
         if not self._collapsed:
             return ranked
-        self._merge.at(given, self._given, probabilities)
-        tag = self._decider.decide(given).tag
-        stand_ins = {self._collapsed.get(x.id) for x in ranked.candidates}
-        vouched = {x.id for x in ranked.tag.labels} if ranked.tag.decision == "accepted" else set()
-        if tag.labels and all(x.id in stand_ins - vouched for x in tag.labels):
+        self._merge.at(collapsed_scores, self._answer_indexes, probabilities)
+        tag = self._decider.decide(collapsed_scores).tag
+        fallbacks = {self._collapsed.get(label.id) for label in ranked.candidates}
+        accepted = (
+            {label.id for label in ranked.tag.labels}
+            if ranked.tag.decision == "accepted"
+            else set()
+        )
+        if tag.labels and all(label.id in fallbacks - accepted for label in tag.labels):
             tag = msgspec.structs.replace(tag, decision="parent")
         return Prediction(tag, ranked.candidates)
 

@@ -1,4 +1,4 @@
-"""A linear model over the TF-IDF of a text's words, word pairs and pieces of words."""
+"""Linear SVMs over the TF-IDF of a text's word n-grams and character n-grams."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,24 +15,33 @@ from tagwell_models.settings import ModelSettings
 
 FILE = "words.safetensors"
 BUCKETS = 2**20
-CHARACTERS_READ_A_TOKEN = 6
-"""Turns the cap on tokens into one on characters, generously."""
-PIECES_OF = 300
-"""Pieces of words catch typos in short values. In the rest of a page they would only cost time."""
+CHARACTERS_PER_TOKEN = 6
+"""A generous figure that turns the limit on tokens into one on characters."""
+MAX_CHAR_NGRAM_CHARACTERS = 300
+"""Character n-grams catch typos in short values. Further into a page they only cost time."""
 
-_COUNTS = {"n_features": BUCKETS, "norm": None, "alternate_sign": False, "dtype": np.float32}
-_WORDS = {
-    n: HashingVectorizer(ngram_range=(1, n), strip_accents="unicode", **_COUNTS) for n in (1, 2)
+_HASHING_OPTIONS = {
+    "n_features": BUCKETS,
+    "norm": None,
+    "alternate_sign": False,
+    "dtype": np.float32,
 }
-_PIECES = HashingVectorizer(analyzer="char_wb", ngram_range=(3, 5), **_COUNTS)
+_WORD_VECTORIZERS = {
+    n: HashingVectorizer(ngram_range=(1, n), strip_accents="unicode", **_HASHING_OPTIONS)
+    for n in (1, 2)
+}
+_CHAR_VECTORIZER = HashingVectorizer(analyzer="char_wb", ngram_range=(3, 5), **_HASHING_OPTIONS)
 
 
-def count_terms(texts: Sequence[str], settings: ModelSettings, phrase: int) -> sparse.csr_array:
-    """Hashed, so a version holds none of the words of its examples."""
-    heads = [text[: settings.max_tokens * CHARACTERS_READ_A_TOKEN] for text in texts]
-    words = _WORDS[phrase].transform(heads)
-    pieces = _PIECES.transform(x[:PIECES_OF] for x in heads)
-    counts = sparse.csr_array(sparse.hstack([words, pieces], format="csr"))
+def count_terms(texts: Sequence[str], settings: ModelSettings, max_ngram: int) -> sparse.csr_array:
+    """Return sublinear counts of word n-grams, then of character n-grams.
+
+    The terms are hashed, so a version holds none of the words of its examples.
+    """
+    truncated = [text[: settings.max_tokens * CHARACTERS_PER_TOKEN] for text in texts]
+    words = _WORD_VECTORIZERS[max_ngram].transform(truncated)
+    characters = _CHAR_VECTORIZER.transform(text[:MAX_CHAR_NGRAM_CHARACTERS] for text in truncated)
+    counts = sparse.csr_array(sparse.hstack([words, characters], format="csr"))
     counts.data = 1 + np.log(counts.data)
     return counts
 
@@ -40,42 +49,50 @@ def count_terms(texts: Sequence[str], settings: ModelSettings, phrase: int) -> s
 @dataclass(frozen=True)
 class TfidfVocabulary:
     buckets: np.ndarray
-    """Those that the examples filled, in order."""
-    rarity: Floats
+    """The hash buckets that the training examples filled, in order."""
+    idf: Floats
 
-    def weigh(self, counts: sparse.csr_array) -> sparse.csr_array:
+    def transform(self, counts: sparse.csr_array) -> sparse.csr_array:
+        """Return TF-IDF rows of length 1, in which words and characters weigh the same."""
         weighted = counts[:, self.buckets]
-        weighted.data *= self.rarity[weighted.indices]
-        split = int(np.searchsorted(self.buckets, BUCKETS))
-        halves = (half for half in (weighted[:, :split], weighted[:, split:]) if half.shape[1])
+        weighted.data *= self.idf[weighted.indices]
+        first_char_column = int(np.searchsorted(self.buckets, BUCKETS))
+        halves = (
+            half
+            for half in (weighted[:, :first_char_column], weighted[:, first_char_column:])
+            if half.shape[1]
+        )
         return sparse.hstack([normalize(half) for half in halves], format="csr") * 0.5**0.5
 
 
 @dataclass(frozen=True)
 class TfidfSvm:
-    terms: TfidfVocabulary
-    weights: sparse.csr_array
-    """Terms by machines."""
-    bias: Floats
-    machines: np.ndarray
-    """Labels by signals: each label's own machine, and in a tree also that of its family."""
-    phrase: int
-    """The most words of a term."""
+    """One-versus-rest SVMs: one for each label, and in a tree one for each family."""
 
-    def signals(self, counts: sparse.csr_array) -> Floats:
-        margins = (self.terms.weigh(counts) @ self.weights).toarray() + self.bias
-        return np.asarray(margins[:, self.machines], dtype=np.float32)
+    vocabulary: TfidfVocabulary
+    weights: sparse.csr_array
+    """Shape `(n_terms, n_svms)`."""
+    bias: Floats
+    svm_indexes: np.ndarray
+    """Shape `(n_labels, n_features)`: each label's own SVM, and in a tree its family's."""
+    max_ngram: int
+    """The most words in one term."""
+
+    def features(self, counts: sparse.csr_array) -> Floats:
+        """Return the SVMs' margins, with shape `(n_texts, n_labels, n_features)`."""
+        margins = (self.vocabulary.transform(counts) @ self.weights).toarray() + self.bias
+        return np.asarray(margins[:, self.svm_indexes], dtype=np.float32)
 
     def save(self, folder: Path) -> None:
         tensors = {
-            "buckets": self.terms.buckets,
-            "rarity": self.terms.rarity,
+            "buckets": self.vocabulary.buckets,
+            "rarity": self.vocabulary.idf,
             "values": self.weights.data,
             "labels": self.weights.indices,
             "starts": self.weights.indptr,
             "bias": self.bias,
-            "machines": self.machines,
-            "phrase": np.array([self.phrase]),
+            "machines": self.svm_indexes,
+            "phrase": np.array([self.max_ngram]),
         }
         save_file(tensors, folder / FILE)
 
@@ -87,10 +104,10 @@ class TfidfSvmScorer:
             (stored["values"], stored["labels"], stored["starts"]),
             shape=(len(stored["buckets"]), len(stored["bias"])),
         )
-        terms = TfidfVocabulary(stored["buckets"], stored["rarity"])
-        phrase = int(stored["phrase"][0])
-        self._model = TfidfSvm(terms, weights, stored["bias"], stored["machines"], phrase)
+        vocabulary = TfidfVocabulary(stored["buckets"], stored["rarity"])
+        max_ngram = int(stored["phrase"][0])
+        self._model = TfidfSvm(vocabulary, weights, stored["bias"], stored["machines"], max_ngram)
         self._settings = settings
 
-    def signals(self, texts: Sequence[str]) -> Floats:
-        return self._model.signals(count_terms(texts, self._settings, self._model.phrase))
+    def features(self, texts: Sequence[str]) -> Floats:
+        return self._model.features(count_terms(texts, self._settings, self._model.max_ngram))

@@ -1,18 +1,17 @@
-"""An encoder in PyTorch: while it is fine-tuned, and for serving if it is too large to export."""
+"""A sentence encoder in PyTorch, for fine-tuning and for models too large to export."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import torch
-from torch.nn.functional import normalize
 
-from tagwell_models.arrays import Floats
+from tagwell_models.arrays import Floats, l2_normalize
 from tagwell_models.classifiers.trained.torch_inputs import (
     TokenWindows,
-    cut,
+    content_tokens,
     masked_mean,
     pad,
-    plain_tokens,
+    split_windows,
 )
 from tagwell_models.export.source_model import special_tokens
 
@@ -30,22 +29,23 @@ class TorchEncoder(torch.nn.Module):
         # The export reads the length of its windows from here.
         positions = getattr(body.config, "max_position_embeddings", None) or WINDOW
         tokenizer.model_max_length = min(WINDOW, tokenizer.model_max_length, positions)
-        self._ends = special_tokens(tokenizer)
-        self._max_content_tokens = tokenizer.model_max_length - sum(map(len, self._ends))
+        self._special_tokens = special_tokens(tokenizer)
+        self._max_content_tokens = tokenizer.model_max_length - sum(map(len, self._special_tokens))
 
-    def page(self, text: str) -> TokenWindows:
-        return cut(
-            plain_tokens(self.tokenizer, text, self._max_tokens),
+    def tokenize(self, text: str) -> TokenWindows:
+        return split_windows(
+            content_tokens(self.tokenizer, text, self._max_tokens),
             self._max_content_tokens,
-            *self._ends,
+            *self._special_tokens,
         )
 
-    def forward(self, pages: Sequence[TokenWindows]) -> torch.Tensor:
-        """A unit vector for each window."""
-        ids, real = pad(pages, self.tokenizer.pad_token_id, self.body.device)
-        hidden = self.body(input_ids=ids, attention_mask=real).last_hidden_state
-        return normalize(masked_mean(hidden, real), dim=-1)
+    def forward(self, inputs: Sequence[TokenWindows]) -> torch.Tensor:
+        """Return a unit vector for each window."""
+        ids, attention_mask = pad(inputs, self.tokenizer.pad_token_id, self.body.device)
+        hidden = self.body(input_ids=ids, attention_mask=attention_mask).last_hidden_state
+        return l2_normalize(masked_mean(hidden, attention_mask))
 
-    def windows(self, texts: Sequence[str]) -> list[Floats]:
+    def embed_windows(self, texts: Sequence[str]) -> list[Floats]:
+        """Return, for each text, a unit vector for each of its windows."""
         with torch.inference_mode():
-            return [self([self.page(text)]).cpu().numpy() for text in texts]
+            return [self([self.tokenize(text)]).cpu().numpy() for text in texts]

@@ -1,47 +1,58 @@
-"""UMAP, then HDBSCAN."""
+"""Clusters by UMAP and then HDBSCAN."""
 
 from sklearn.cluster import HDBSCAN, KMeans
 
 from tagwell_models.arrays import Floats
-from tagwell_trainers.discovery.neighbours import Groups, place_outliers
-from tagwell_trainers.discovery.reduction import reduce
+from tagwell_trainers.discovery.metrics import silhouette
+from tagwell_trainers.discovery.neighbours import Groups, place_outliers, reduce_dimensions
 from tagwell_trainers.discovery.sample import Sample, Tools
-from tagwell_trainers.discovery.scores import silhouette
 
-SIZES = (0.15, 0.22, 0.33, 0.5)
-"""Of the smallest topic, as multiples of the square root of the sample's size."""
-SMALLEST = 4
-MAX_CORE = 10
-NEARLY = 0.9
-"""Of the best silhouette. Fewer topics are easier to work with, so they win a near tie."""
+MIN_CLUSTER_SIZE_FACTORS = (0.15, 0.22, 0.33, 0.5)
+"""The minimum cluster sizes to try, as multiples of the square root of the sample's size."""
+MIN_CLUSTER_SIZE = 4
+MAX_CORE_NEIGHBOURS = 10
+SILHOUETTE_TOLERANCE = 0.9
+"""Fewer topics are easier to work with, so they win with this share of the best silhouette."""
 
 
-def form(sample: Sample, tools: Tools) -> Groups:
-    settings = tools.settings
-    points = reduce(sample.joined, settings.dimensions, settings.seed)
-    if sample.strays and not sample.wanted:
-        return _pockets(points, settings.smallest_topic)
-    tried = {max(SMALLEST, round(share * len(points) ** 0.5)) for share in SIZES}
+def cluster(sample: Sample, context: Tools) -> Groups:
+    """Try several minimum cluster sizes, and return the coarsest result that scores well."""
+    settings = context.settings
+    points = reduce_dimensions(sample.combined, settings.dimensions, settings.seed)
+    if sample.expect_outliers and not sample.n_topics:
+        return _leaf_clusters(points, settings.smallest_topic)
+    tried = {
+        max(MIN_CLUSTER_SIZE, round(factor * len(points) ** 0.5))
+        for factor in MIN_CLUSTER_SIZE_FACTORS
+    }
     sizes = [settings.smallest_topic] if settings.smallest_topic else sorted(tried, reverse=True)
-    found = [_clusters(points, size) for size in sizes]
-    if enough := [groups for groups in found if groups.max() + 1 >= (sample.wanted or 1)]:
-        scores = [silhouette(sample.vectors, place_outliers(sample.joined, x)) or 0 for x in enough]
-        bar = max(scores) - (1 - NEARLY) * abs(max(scores))
-        return next(groups for groups, score in zip(enough, scores, strict=True) if score >= bar)
-    if sample.wanted:
-        divided: Groups = KMeans(sample.wanted, random_state=settings.seed).fit_predict(points)
+    candidates = [_clusters(points, size) for size in sizes]
+    eligible = [groups for groups in candidates if groups.max() + 1 >= (sample.n_topics or 1)]
+    if eligible:
+        scores = [
+            silhouette(sample.vectors, place_outliers(sample.combined, groups)) or 0
+            for groups in eligible
+        ]
+        min_score = max(scores) - (1 - SILHOUETTE_TOLERANCE) * abs(max(scores))
+        return next(
+            groups for groups, score in zip(eligible, scores, strict=True) if score >= min_score
+        )
+    if sample.n_topics:
+        divided: Groups = KMeans(sample.n_topics, random_state=settings.seed).fit_predict(points)
         return divided
-    return found[-1]
+    return candidates[-1]
 
 
 def _clusters(points: Floats, size: int) -> Groups:
-    neighbours = min(size, MAX_CORE, len(points) // 8 + 1)
+    neighbours = min(size, MAX_CORE_NEIGHBOURS, len(points) // 8 + 1)
     return _hdbscan(points, size, neighbours, selection="eom")
 
 
-def _pockets(points: Floats, size: int | None) -> Groups:
-    """The finest clusters. A new subject is a small one, and a broad one would swallow it."""
-    size = size or max(SMALLEST + 1, round(SIZES[1] * len(points) ** 0.5))
+def _leaf_clusters(points: Floats, size: int | None) -> Groups:
+    """Return the finest clusters. A new subject is small, and a broad one would swallow it."""
+    size = size or max(
+        MIN_CLUSTER_SIZE + 1, round(MIN_CLUSTER_SIZE_FACTORS[1] * len(points) ** 0.5)
+    )
     return _hdbscan(points, size, neighbours=max(2, size // 4), selection="leaf")
 
 

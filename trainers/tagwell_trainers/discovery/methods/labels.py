@@ -6,32 +6,37 @@ from sklearn.cluster import AgglomerativeClustering
 from tagwell_core.errors import TagwellError
 from tagwell_trainers.discovery.llm import chat
 from tagwell_trainers.discovery.naming import excerpt
-from tagwell_trainers.discovery.neighbours import NONE, Groups
+from tagwell_trainers.discovery.neighbours import OUTLIER, Groups
 from tagwell_trainers.discovery.sample import Sample, Tools
 
 INSTRUCTION = "Reply with the topic of the text, in two or three words."
-SHOWN = [
+FEW_SHOT_EXAMPLES = [
     ("Late frost cuts the Loire's grape harvest by a third", "Topic: crop farming"),
     ("The link to choose a new password never came", "Topic: password reset"),
 ]
 OPENING = "Topic:"
 MAX_TOKENS = 8
-LABELLED = 400
-"""The other documents are placed by their neighbours."""
-READ = 300
-FEWEST = 2
+MAX_LABELLED = 400
+"""The LLM labels this many documents. The others are assigned by their neighbours."""
+EXCERPT_LENGTH = 300
+MIN_CLUSTER_SIZE = 2
 
 
-def form(sample: Sample, tools: Tools) -> Groups:
-    if tools.llm is None:
+def cluster(sample: Sample, context: Tools) -> Groups:
+    if context.llm is None:
         raise TagwellError("The method labels needs an LLM. Set discovery.llm.model.")
-    chats = [chat(INSTRUCTION, SHOWN, excerpt(text, READ)) for text in sample.texts[:LABELLED]]
-    replies = tools.ask(chats, OPENING, MAX_TOKENS)
+    chats = [
+        chat(INSTRUCTION, FEW_SHOT_EXAMPLES, excerpt(text, EXCERPT_LENGTH))
+        for text in sample.texts[:MAX_LABELLED]
+    ]
+    replies = context.ask(chats, OPENING, MAX_TOKENS)
     labels = [reply.strip().partition("\n")[0].removeprefix(OPENING).strip() for reply in replies]
     rows = np.flatnonzero([bool(label) for label in labels])
-    groups = np.full(len(sample.texts), NONE)
-    if len(rows) >= FEWEST:
-        vectors = tools.encoder.embed([labels[row] for row in rows])
-        found = AgglomerativeClustering(min(sample.components, len(rows))).fit_predict(vectors)
-        groups[rows] = np.where(np.bincount(found)[found] >= FEWEST, found, NONE)
+    groups = np.full(len(sample.texts), OUTLIER)
+    if len(rows) >= MIN_CLUSTER_SIZE:
+        vectors = context.encoder.embed([labels[row] for row in rows])
+        clusters = AgglomerativeClustering(min(sample.n_components, len(rows))).fit_predict(vectors)
+        groups[rows] = np.where(
+            np.bincount(clusters)[clusters] >= MIN_CLUSTER_SIZE, clusters, OUTLIER
+        )
     return groups

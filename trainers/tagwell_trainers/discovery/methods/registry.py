@@ -1,4 +1,4 @@
-"""A new way to form topics is one file and a row here."""
+"""The clustering methods. A new one is one file and a row here."""
 
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 from tagwell_core.errors import TagwellError
 
 if TYPE_CHECKING:
-    from tagwell_trainers.discovery.sample import Method
+    from tagwell_trainers.discovery.sample import ClusteringMethod
 
 METHODS = {
-    "clusters": "tagwell_trainers.discovery.methods.clusters:form",
-    "nmf": "tagwell_trainers.discovery.methods.nmf:form",
-    "ctm": "tagwell_trainers.discovery.methods.ctm:form",
-    "labels": "tagwell_trainers.discovery.methods.labels:form",
+    "clusters": "tagwell_trainers.discovery.methods.clusters:cluster",
+    "nmf": "tagwell_trainers.discovery.methods.nmf:cluster",
+    "ctm": "tagwell_trainers.discovery.methods.ctm:cluster",
+    "labels": "tagwell_trainers.discovery.methods.labels:cluster",
 }
 
 
@@ -21,6 +21,6 @@ def check_method(name: str) -> None:
         raise TagwellError(f"There is no method {name!r}. The methods are {', '.join(METHODS)}.")
 
 
-def method(name: str) -> "Method":
-    found: Method = resolve_name(METHODS[name])
-    return found
+def load_method(name: str) -> "ClusteringMethod":
+    method: ClusteringMethod = resolve_name(METHODS[name])
+    return method
