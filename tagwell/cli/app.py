@@ -25,7 +25,8 @@ from tagwell.cli import (
     taxonomy,
     train,
 )
-from tagwell.cli.terminal import log_to_stderr, printable, say
+from tagwell.cli.terminal import log_to_stderr, say
+from tagwell.reporting import printable
 from tagwell_core.errors import TagwellError
 
 app = typer.Typer(
@@ -67,6 +68,7 @@ app.add_typer(dead_letters.app, name="dead-letters", rich_help_panel="Operate")
 
 
 def main() -> None:
+    """Run the command line. An expected error is shown with no traceback."""
     log_to_stderr()
     try:
         app(prog_name="tagwell")

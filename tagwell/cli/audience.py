@@ -5,7 +5,8 @@ from typing import Annotated
 import typer
 
 from tagwell.cli.options import Csv, Kafka, Limit, Visitor
-from tagwell.cli.terminal import printable, say
+from tagwell.cli.terminal import emit_json, say
+from tagwell.reporting import printable
 
 app = typer.Typer(help="Filters over visitors: count, export and save them.", no_args_is_help=True)
 Name = Annotated[str, typer.Argument(metavar="NAME")]
@@ -20,29 +21,29 @@ Where = Annotated[
 
 def profile(visitor: Visitor, kafka: Kafka = None) -> None:
     """Print one visitor's profile."""
-    from tagwell.audience.asking import print_one, reading
+    from tagwell.cli.audience_output import open_reader
 
-    with reading(kafka) as reader:
-        print_one(reader.profile(visitor))
+    with open_reader(kafka) as reader:
+        emit_json(reader.profile(visitor))
 
 
 @app.command()
 def count(where: Where = None, kafka: Kafka = None) -> None:
     """Print how many visitors meet all the conditions."""
     from tagwell.audience import segments
-    from tagwell.audience.asking import print_one, reading
+    from tagwell.cli.audience_output import open_reader
 
-    with reading(kafka) as reader:
-        print_one(segments.visitors(reader, where or ()).total)
+    with open_reader(kafka) as reader:
+        emit_json(segments.visitors(reader, where or ()).total)
 
 
 @app.command()
 def export(where: Where = None, csv: Csv = False, limit: Limit = None, kafka: Kafka = None) -> None:
     """Print the visitors who meet all the conditions."""
     from tagwell.audience import segments
-    from tagwell.audience.asking import print_rows, reading
+    from tagwell.cli.audience_output import open_reader, print_rows
 
-    with reading(kafka) as reader:
+    with open_reader(kafka) as reader:
         print_rows(segments.visitors(reader, where or ()), csv, limit)
 
 
@@ -50,13 +51,16 @@ def export(where: Where = None, csv: Csv = False, limit: Limit = None, kafka: Ka
 def save(name: Name, where: Where = None, kafka: Kafka = None) -> None:
     """Save conditions under a name, in place of any segment of that name."""
     from tagwell.audience import segments
-    from tagwell.audience.asking import print_one, reading
+    from tagwell.cli.audience_output import open_reader
 
-    with reading(kafka) as reader:
+    with open_reader(kafka) as reader:
         old = segments.saved_segments(reader.home).get(name)
-        print_one(segments.save_segment(reader, name, where or ()))
+        emit_json(segments.save_segment(reader, name, where or ()))
         if old is not None:
-            written = (f"{x.field}{'!' * x.negated}={','.join(x.values)}" for x in old)
+            written = (
+                f"{condition.field}{'!' if condition.negated else ''}={','.join(condition.values)}"
+                for condition in old
+            )
             say(printable(f"It replaces: {' '.join(written)}"))
 
 
@@ -64,9 +68,9 @@ def save(name: Name, where: Where = None, kafka: Kafka = None) -> None:
 def list_(csv: Csv = False, kafka: Kafka = None) -> None:
     """Print the saved segments, each with its number of visitors."""
     from tagwell.audience import segments
-    from tagwell.audience.asking import print_rows, reading
+    from tagwell.cli.audience_output import open_reader, print_rows
 
-    with reading(kafka) as reader:
+    with open_reader(kafka) as reader:
         print_rows(segments.segments(reader), csv)
 
 
@@ -74,10 +78,10 @@ def list_(csv: Csv = False, kafka: Kafka = None) -> None:
 def delete(name: Name, kafka: Kafka = None) -> None:
     """Delete a saved segment, and print what it was."""
     from tagwell.audience import segments
-    from tagwell.audience.asking import print_one, reading
+    from tagwell.cli.audience_output import open_reader
 
-    with reading(kafka) as reader:
-        print_one(segments.delete_segment(reader, name))
+    with open_reader(kafka) as reader:
+        emit_json(segments.delete_segment(reader, name))
 
 
 def accounts(
@@ -85,18 +89,18 @@ def accounts(
 ) -> None:
     """Print the accounts of the visitors who meet the conditions, with their interests."""
     from tagwell.audience import segments
-    from tagwell.audience.asking import print_rows, reading
+    from tagwell.cli.audience_output import open_reader, print_rows
 
-    with reading(kafka) as reader:
+    with open_reader(kafka) as reader:
         print_rows(segments.accounts(reader, where or ()), csv, limit)
 
 
 def surges(csv: Csv = False, kafka: Kafka = None) -> None:
     """Print the accounts that read much more about a topic in the last 3 weeks than before."""
     from tagwell.audience import surges
-    from tagwell.audience.asking import print_rows, reading
+    from tagwell.cli.audience_output import open_reader, print_rows
 
-    with reading(kafka) as reader:
+    with open_reader(kafka) as reader:
         print_rows(surges.surges(reader), csv)
 
 
@@ -113,4 +117,11 @@ def forget(
     from tagwell.config.home import Home
     from tagwell.services.erase import forget_people
 
-    asyncio.run(forget_people(Home.open(), kafka, people, wait))
+    removed = asyncio.run(forget_people(Home.open(), kafka, people, wait))
+    if any(removed):
+        say(
+            f"Removed profiles: {removed.profiles}, registrations: {removed.registrations}, "
+            f"training examples: {removed.examples}."
+        )
+    else:
+        say("Nothing matched: check the spelling. Later events of theirs will still be dropped.")

@@ -7,6 +7,11 @@ from typing import Annotated
 
 import typer
 
+from tagwell.cli.roles import run_with_logging
+from tagwell.cli.terminal import TERMINAL
+
+UNATTENDED_SECONDS = 20
+
 
 def demo(
     seconds: Annotated[
@@ -14,11 +19,14 @@ def demo(
     ] = None,
 ) -> None:
     """Run the whole stack on sample traffic, in a temporary home, and open the console."""
+    from tagwell.cli.demo_output import print_event, print_summary
     from tagwell.demo.demo import run_demo
-    from tagwell.roles.lifecycle import run_role
+
+    if seconds is None and not sys.stdout.isatty():
+        seconds = UNATTENDED_SECONDS
 
     async def role() -> None:
         with tempfile.TemporaryDirectory(prefix="tagwell-demo-") as folder:
-            await run_demo(Path(folder), seconds or (None if sys.stdout.isatty() else 20))
+            print_summary(await run_demo(Path(folder), seconds, print_event, TERMINAL))
 
-    run_role("demo", role)
+    run_with_logging("demo", role)

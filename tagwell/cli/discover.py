@@ -1,12 +1,20 @@
 """tagwell discover"""
 
+from collections import Counter
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from tagwell.cli.options import Kafka, TaskOption, Template
+from tagwell.cli.terminal import TERMINAL, emit_json, say
 from tagwell_trainers.discovery.methods.registry import METHODS, check_method
+
+if TYPE_CHECKING:
+    from tagwell.services.discovery.discover import DiscoverResult
+
+FEW_TOPICS = 2
+FEW_DOCUMENTS = 500
 
 
 def discover(
@@ -43,7 +51,7 @@ def discover(
     home.task(task)
     from tagwell.services.discovery.discover import DiscoverOptions, discover_topics
 
-    choices = DiscoverOptions(
+    options = DiscoverOptions(
         task=task,
         method=method,
         topics=topics,
@@ -55,5 +63,30 @@ def discover(
         llm=llm,
         kafka=kafka,
     )
-    if not discover_topics(home, file, out, choices):
+    result = discover_topics(home, file, out, options, TERMINAL)
+    _print_result(result)
+    if result.bad_rows:
         raise typer.Exit(1)
+
+
+def _print_result(result: "DiscoverResult") -> None:
+    run = result.run
+    say(
+        f"{len(run.topics):,} topics in {run.documents:,} documents, of which {run.outliers:,} "
+        f"have none. Report: {result.report}"
+    )
+    if len(run.topics) <= FEW_TOPICS and run.documents < FEW_DOCUMENTS and not run.abstained:
+        say("With so few documents, subjects run together. Add more, or set --topics N.")
+    if result.proposals:
+        count = len(result.proposals)
+        option = "" if run.task == "topics" else f" --task {run.task}"
+        say(f"Proposals: {count:,}. To see them: tagwell taxonomy proposals{option}")
+    summary = {
+        "topics": len(run.topics),
+        "documents": run.documents,
+        "outliers": run.outliers,
+        "scores": run.scores,
+        "proposals": Counter(proposal.kind for proposal in result.proposals),
+        "report": str(result.report),
+    }
+    emit_json(summary)

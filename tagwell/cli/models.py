@@ -6,7 +6,7 @@ import msgspec
 import typer
 
 from tagwell.cli.options import Json, Kafka
-from tagwell.cli.terminal import emit, say
+from tagwell.cli.terminal import TERMINAL, emit, emit_json, say
 from tagwell_core.errors import TagwellError
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ def list_(
     from rich.console import Console
     from rich.table import Table
 
-    registry = _home(name).registry
+    registry = _open_home(name).registry
     manifests = [
         registry.manifest(each, version)
         for each in ([name] if name else registry.names())
@@ -38,14 +38,13 @@ def list_(
         live = registry.pointer(manifest.name).history[-1:] == (manifest.version,)
         if as_json:
             emit(_as_json(manifest, live))
-        scores = [x for x in manifest.scores.items() if x[0] in GATE_SCORES]
         table.add_row(
             manifest.card.model,
             "live" if live else "",
             manifest.trained.method if manifest.trained else manifest.kind,
             f"{manifest.created_at:%Y-%m-%d %H:%M}",
             str(getattr(manifest.config, "examples", None) or ""),
-            "".join(f"{x} {score:.3f}" for x, score in scores if manifest.scores.get("rows", 1)),
+            _gate_score(manifest),
         )
     if not manifests:
         say("There are no models yet. A task gets one when it is first used or trained.")
@@ -56,10 +55,11 @@ def list_(
 @app.command()
 def show(name: Name, version: Version = None) -> None:
     """A version's data hash, scores, thresholds and settings, as JSON. By default the live one."""
-    name, version = _parse(name, version)
-    registry = _home(name).registry
+    name, version = _split_version(name, version)
+    registry = _open_home(name).registry
     live = registry.live(name)
-    if (manifest := live if version is None else registry.manifest(name, version)) is None:
+    manifest = live if version is None else registry.manifest(name, version)
+    if manifest is None:
         raise TagwellError(f"No version of {name} is live. `tagwell models list` shows them all.")
     emit(msgspec.json.format(_as_json(manifest, manifest == live)))
 
@@ -74,62 +74,46 @@ def promote(
     kafka: Kafka = None,
 ) -> None:
     """Make a version live, whatever the gate said. By default the newest."""
-    from tagwell.services.promotion_preview import preview_version, say_preview
-    from tagwell_models.predictors import load_predictor
+    from tagwell.services.promote import preview_promotion, promote_version
 
-    name, version = _parse(name, version)
-    home = _home(name)
-    registry = home.registry
-    newest = max(registry.versions(name), default=1)
-    manifest = registry.manifest(name, newest if version is None else version)
-    # A version that does not load would stop the streams.
-    load_predictor(registry, manifest, home.settings.models)
-    if found := preview_version(home, manifest, kafka):
-        say_preview(found)
+    name, version = _split_version(name, version)
     if dry_run:
-        if not found:
-            raise TagwellError(f"{name} has no live records to preview the change on.")
-        emit(msgspec.json.encode(found))
-        return
-    before = registry.live(name)
-    registry.promote(name, manifest.version)
-    _went_live(home, manifest, before, "promote")
+        emit_json(preview_promotion(_open_home(name), name, version, kafka, TERMINAL))
+    else:
+        promote_version(_open_home(name), name, version, kafka, TERMINAL)
 
 
 @app.command()
 def rollback(name: Annotated[str, typer.Argument(metavar="TASK")]) -> None:
     """Make the version that was live before this one live again."""
-    home = _home(name)
-    before = home.registry.live(name)
-    manifest = home.registry.rollback(name)
-    _went_live(home, manifest, before, "rollback")
+    from tagwell.services.promote import rollback
+
+    rollback(_open_home(name), name, TERMINAL)
 
 
-def _went_live(home: "Home", live: "Manifest", before: "Manifest | None", cause: str) -> None:
-    from tagwell.config.task_sync import adopt
-    from tagwell.services.taxonomy import lineage
-
-    adopt(home, live, before)
-    if before and live.name in home.settings.tasks and before.taxonomy != live.taxonomy:
-        old, new = map(home.registry.taxonomy, (before, live))
-        lineage.record(home, live.name, old, new, cause)
-    say(f"{live.card.model} is live.")
-
-
-def _home(name: str | None) -> "Home":
+def _open_home(name: str | None) -> "Home":
+    """Open the home, and check that it has a model of this name."""
     from tagwell.config.home import Home
 
     home = Home.open()
-    if name is not None and name not in home.registry.names():
-        home.task(name)
+    if name is not None:
+        home.check_model(name)
     return home
 
 
-def _parse(name: str, version: int | None) -> tuple[str, int | None]:
+def _split_version(name: str, version: int | None) -> tuple[str, int | None]:
+    """Split TASK@VERSION, unless the version was given apart."""
     task, _, number = name.partition("@")
     return (task, int(number)) if number.isdecimal() and version is None else (name, version)
 
 
+def _gate_score(manifest: "Manifest") -> str:
+    if manifest.scores.get("rows") == 0:
+        return ""
+    scores = manifest.scores.items()
+    return "".join(f"{metric} {score:.3f}" for metric, score in scores if metric in GATE_SCORES)
+
+
 def _as_json(manifest: "Manifest", live: bool) -> bytes:
-    found = {"model": manifest.card.model, "live": live, **msgspec.to_builtins(manifest)}
-    return msgspec.json.encode(found)
+    fields = {"model": manifest.card.model, "live": live, **msgspec.to_builtins(manifest)}
+    return msgspec.json.encode(fields)

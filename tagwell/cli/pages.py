@@ -22,9 +22,9 @@ def related(
 ) -> None:
     """Print the pages nearest in meaning to a page."""
     from tagwell.audience import pages
-    from tagwell.audience.asking import print_rows, reading
+    from tagwell.cli.audience_output import open_reader, print_rows
 
-    with reading(kafka) as reader:
+    with open_reader(kafka) as reader:
         print_rows(pages.related(reader, url, site, topic), csv, limit)
 
 
@@ -39,9 +39,9 @@ def search(
 ) -> None:
     """Print the pages nearest in meaning to a phrase, or with only --topic, its newest."""
     from tagwell.audience import pages
-    from tagwell.audience.asking import print_rows, reading
+    from tagwell.cli.audience_output import open_reader, print_rows
 
-    with reading(kafka) as reader:
+    with open_reader(kafka) as reader:
         print_rows(pages.search(reader, phrase, site, topic), csv, limit)
 
 
@@ -56,9 +56,9 @@ def next_(
 ) -> None:
     """Print the unread pages nearest to what a visitor has read of late."""
     from tagwell.audience import pages
-    from tagwell.audience.asking import print_rows, reading
+    from tagwell.cli.audience_output import open_reader, print_rows
 
-    with reading(kafka) as reader:
+    with open_reader(kafka) as reader:
         print_rows(pages.next_pages(reader, visitor, site, topic), csv, limit)
 
 
@@ -72,7 +72,7 @@ def demand(
 ) -> None:
     """Print the topics with the most reads for each page published: what to cover next."""
     from tagwell.audience import pages
-    from tagwell.audience.asking import print_rows, reading
+    from tagwell.cli.audience_output import open_reader, print_rows
 
-    with reading(kafka) as reader:
+    with open_reader(kafka) as reader:
         print_rows(pages.demand(reader, "growth" if rising else "reads_a_page", site), csv, limit)

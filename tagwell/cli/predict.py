@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from tagwell.cli.options import File
+from tagwell.cli.terminal import TERMINAL, emit_json
 
 
 def predict(task: Annotated[str, typer.Argument(metavar="TASK")], file: File) -> None:
@@ -16,5 +17,12 @@ def predict(task: Annotated[str, typer.Argument(metavar="TASK")], file: File) ->
     home.task(task)
     from tagwell.services.predict import predict_file
 
-    if not asyncio.run(predict_file(home, task, file)):
+    async def print_tags() -> int:
+        bad_rows = 0
+        async for tag in predict_file(home, task, file, TERMINAL):
+            emit_json(tag)
+            bad_rows += "error" in tag
+        return bad_rows
+
+    if asyncio.run(print_tags()):
         raise typer.Exit(1)

@@ -6,12 +6,15 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from tagwell.cli.options import Csv, Kafka
+from tagwell.cli.terminal import say
+from tagwell.reporting import printable
 
 if TYPE_CHECKING:
     from tagwell_trainers.projection.results import Projection
 
 PANEL = "A file of rows with `user` and `items`, or @profiles for Tagwell's own visitors."
 SHOWN_AFFINITIES = 5
+KINDS_OF_CHECK = 3
 
 
 def project(
@@ -38,48 +41,50 @@ def project(
     import msgspec
 
     from tagwell.audience import projecting
-    from tagwell.audience.asking import print_rows, reading
+    from tagwell.cli.audience_output import open_reader, print_rows
     from tagwell.config.home import Home
     from tagwell.readers.panels import read_names, read_panel
     from tagwell.writers.csv_rows import CsvWriter
 
     if out:
         out.mkdir(parents=True, exist_ok=True)
-    panels, named = [], read_names(names) if names else {}
+    item_names = read_names(names) if names else {}
+    panels = []
     for file in (source, destination):
         if file == projecting.PROFILES:
-            with reading(kafka) as reader:
+            with open_reader(kafka) as reader:
                 panels.append(projecting.profiles_panel(reader))
         else:
-            panels.append(replace(read_panel(file), names=named))
-    found = projecting.project(Home.open(), panels[0], panels[1], target, validate)
+            panels.append(replace(read_panel(file), names=item_names))
+    projection = projecting.project(Home.open(), panels[0], panels[1], target, validate)
     if out:
-        summary = msgspec.json.format(msgspec.json.encode(found.summary))
+        summary = msgspec.json.format(msgspec.json.encode(projection.summary))
         (out / "summary.json").write_bytes(summary + b"\n")
-        (out / "affinities.csv").write_bytes(CsvWriter().encode(found.affinities))
-    print_rows(projecting.chances(panels[1], found), csv)
-    _describe(found, validate)
+        (out / "affinities.csv").write_bytes(CsvWriter().encode(projection.affinities))
+    print_rows(projecting.chances(panels[1], projection), csv)
+    _describe(projection, validate)
 
 
-def _describe(found: "Projection", validated: bool) -> None:
-    from tagwell.cli.terminal import printable, say
-
-    summary, size = found.summary, found.summary.size
+def _describe(projection: "Projection", validated: bool) -> None:
+    """Say how large the projected audience is, what marks it, and how the checks went."""
+    summary = projection.summary
+    size = summary.size
     say(
         f"The target is {summary.source_share:.1%} of the source. {summary.common_features:,} "
         f"common features cover {summary.covered:.0%} of the destination, and tell the target "
         f"from the others with a ROC-AUC of {summary.auc:.2f}.\n"
         f"Projected size: {size.value:,.0f} ({size.low:,.0f} to {size.high:,.0f})."
     )
-    for x in found.affinities[:SHOWN_AFFINITIES]:
-        say(printable(f"  {x.affinity:.2f}× ({x.low:.2f} to {x.high:.2f})  {x.name or x.item}"))
+    for row in projection.affinities[:SHOWN_AFFINITIES]:
+        interval = f"{row.low:.2f} to {row.high:.2f}"
+        say(printable(f"  {row.affinity:.2f}× ({interval})  {row.name or row.item}"))
     if validated:
         say("Checks: ROC-AUC, calibration error and size error, then those of look-alike fusion.")
         for check in summary.checks:
             figures = (
-                f"{x.auc:.3f} {x.calibration_error:.3f} {x.size_error:4.0%}"
-                for x in (check.projection, check.fusion)
+                f"{scores.auc:.3f} {scores.calibration_error:.3f} {scores.size_error:4.0%}"
+                for scores in (check.projection, check.fusion)
             )
             say(printable(f"  {'  |  '.join(figures)}  {check.check}: {check.target}"))
-        if len({check.check for check in summary.checks}) < 3:
+        if len({check.check for check in summary.checks}) < KINDS_OF_CHECK:
             say("  The other checks have too few users.")

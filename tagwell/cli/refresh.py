@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 import typer
 
 from tagwell.cli.options import Kafka
+from tagwell.cli.terminal import TERMINAL, emit_json
 from tagwell_models.interface import ENTITIES
 
 
@@ -35,6 +36,14 @@ def refresh(
             home.task(name)
     if dry_run:
         for name in names:
-            retrain.dry_run(home, name, kafka, again)
-    elif [name for name in names if not retrain.refresh(home, name, kafka, trigger, again)]:
+            decision = retrain.plan_refresh(home, name, kafka, TERMINAL, again=again)
+            emit_json({"task": name, "decision": decision.action, "reason": decision.reason})
+        return
+    failed = False
+    for name in names:
+        run = retrain.refresh(home, name, kafka, trigger, TERMINAL, again=again)
+        if run:
+            emit_json(run)
+            failed |= run.outcome in ("failed", "rejected")
+    if failed:
         raise typer.Exit(1)

@@ -5,11 +5,11 @@ import asyncio
 import typer
 
 from tagwell.cli.options import File, InputStream, Kafka
+from tagwell.cli.terminal import TERMINAL, say
 
 
 def send(stream: InputStream, file: File, kafka: Kafka = None) -> None:
     """Publish a file's rows. A bad row is named here, and kept as a dead letter."""
-    from tagwell.cli.terminal import say
     from tagwell.config.connections import open_log
     from tagwell.config.home import Home
     from tagwell.services.send import SendSummary, send_file
@@ -18,13 +18,13 @@ def send(stream: InputStream, file: File, kafka: Kafka = None) -> None:
     async def run() -> SendSummary:
         home = Home.open()
         async with open_log(home, kafka) as log:
-            return await send_file(log, stream, file, home.settings)
+            return await send_file(log, stream, file, home.settings, TERMINAL)
 
     check_stream(stream, INPUTS)
     sent = asyncio.run(run())
-    say(f"Sent {sent.rows:,} row{'s' * (sent.rows != 1)} to {stream}.")
+    say(f"Sent {sent.rows:,} row{'' if sent.rows == 1 else 's'} to {stream}.")
     if sent.bad:
         say(f"{sent.bad:,} of them can't be used. See them with `tagwell dead-letters list`.")
-    if sent.cut:
-        say(f"{sent.cut:,} were too large to keep whole, so keep the file.")
+    if sent.truncated:
+        say(f"{sent.truncated:,} were too large to keep whole, so keep the file.")
         raise typer.Exit(1)

@@ -1,20 +1,85 @@
 """tagwell status"""
 
 import asyncio
+from typing import TYPE_CHECKING
+
+import msgspec
+from rich.console import Console
+from rich.table import Table
 
 from tagwell.cli.options import Json, Kafka
+from tagwell.cli.terminal import emit
+from tagwell.reporting import printable
+
+if TYPE_CHECKING:
+    from tagwell.services.run_log import RunRecord
+    from tagwell.services.status import Status
+
+SHOWN_RUNS = 10
+SHOWN_LOSSES = 10
 
 
 def status(json: Json = False, kafka: Kafka = None) -> None:
     """Show the model server, the live models, and what each stream holds and has waiting."""
-    import msgspec
-
-    from tagwell.cli.terminal import emit
     from tagwell.config.home import Home
-    from tagwell.services.status import gather_status, print_status
+    from tagwell.services.status import gather_status
 
-    found = asyncio.run(gather_status(Home.open(), kafka))
+    result = asyncio.run(gather_status(Home.open(), kafka))
     if json:
-        emit(msgspec.json.encode(found))
+        emit(msgspec.json.encode(result))
     else:
-        print_status(found)
+        _print_status(result)
+
+
+def _print_status(status: "Status") -> None:
+    from tagwell_streams.topics import INPUTS
+
+    console = Console(markup=False, highlight=False, soft_wrap=True)
+    server = status.model_server
+    console.print(f"Home          {status.home}")
+    console.print(f"Runtime       {status.runtime}")
+    state = f"up on {server.device}" if server.up else "not running"
+    console.print(f"Model server  {state} ({server.url})")
+    console.print(f"Dead letters  {status.dead_letters:,}")
+    earlier = status.losses[:-SHOWN_LOSSES]
+    if earlier:
+        console.print(f"Lost input    {len(earlier):,} earlier losses, which --json lists")
+    for loss in status.losses[-SHOWN_LOSSES:]:
+        console.print(f"Lost input    {loss.at:%m-%d %H:%M}  {loss}")
+    console.print()
+
+    models = Table("model", "taxonomy", "calibrated", box=None, pad_edge=False)
+    for model in status.models:
+        models.add_row(model.model, model.taxonomy[:12], "yes" if model.calibrated else "no")
+    console.print(models if status.models else "No models yet. Each is built on first use.")
+    console.print()
+
+    streams = Table("stream", box=None, pad_edge=False)
+    for heading in ("written", "waiting"):
+        streams.add_column(heading, justify="right")
+    for name, backlog in status.streams.items():
+        waiting = f"{backlog.waiting:,}" if name in INPUTS else ""
+        streams.add_row(name, f"{backlog.written:,}", waiting)
+    console.print(streams)
+    if status.runtime != "embedded":
+        console.print("These are offsets, so they count Kafka's transaction markers too.")
+    for name, sweep in status.sweeps.items():
+        done = f"{sweep.records - sweep.stale:,} of {sweep.records:,}"
+        console.print(f"\nSweep of {name}: {done} records are on the live models.")
+    if status.runs:
+        console.print()
+        console.print(_runs_table(status.runs), soft_wrap=False)
+
+
+def _runs_table(runs: list["RunRecord"]) -> Table:
+    """Tabulate each task's latest run, and the last few that did something. --json has them all."""
+    eventful = [run for run in runs if run.outcome != "unchanged"][-SHOWN_RUNS:]
+    latest = list({(run.work, run.task): run for run in runs}.values())
+    table = Table("run", "task", "decision", "outcome", "why", box=None, pad_edge=False)
+    for run in runs:
+        if run not in eventful and run not in latest:
+            continue
+        at = f"{run.at:%m-%d %H:%M}"
+        task = run.model or run.task
+        table.add_row(at, task, run.decision or run.work, run.outcome, printable(run.reason))
+    return table

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from tagwell.cli.options import Kafka
+from tagwell.cli.terminal import emit_event
 
 
 def tail(
@@ -19,7 +20,6 @@ def tail(
     kafka: Kafka = None,
 ) -> None:
     """Print a stream's events as JSON Lines, and end."""
-    from tagwell.cli.terminal import emit_event
     from tagwell.config.connections import open_log
     from tagwell.config.home import Home
     from tagwell_streams.topics import PUBLIC, check_stream

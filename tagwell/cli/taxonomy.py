@@ -1,6 +1,7 @@
 """tagwell taxonomy"""
 
-from collections.abc import Callable, Iterable, Sequence
+import os
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -8,9 +9,8 @@ import msgspec
 import typer
 
 from tagwell.cli.options import File, Json, TaskOption
-from tagwell.cli.terminal import emit, printable, say
-from tagwell_models.taxonomy import edits
-from tagwell_models.taxonomy.tree import Taxonomy
+from tagwell.cli.terminal import TERMINAL, emit, emit_json, say
+from tagwell.reporting import printable
 
 app = typer.Typer(help="A task's labels: what discovery proposes, and changes that keep every id.")
 RunFolder = Annotated[
@@ -36,15 +36,19 @@ def proposals(task: TaskOption = "topics", folder: RunFolder = None, as_json: Js
     home = Home.open()
     if folder is None:
         catch_up(home, task)
-    found = pending(open_run(home, task, folder)[1], current_taxonomy(home, task))
-    if not found:
+    _, run = open_run(home, task, folder)
+    open_proposals = pending(run, current_taxonomy(home, task))
+    if not open_proposals:
         say("No proposal is open.")
     elif as_json:
-        for proposal in found:
-            emit(msgspec.json.encode({"id": proposal.id, **msgspec.to_builtins(proposal)}))
+        for proposal in open_proposals:
+            emit_json({"id": proposal.id, **msgspec.to_builtins(proposal)})
     else:
-        rows = [(x.id, f"{x.records:,}", x.name, ", ".join(x.others)) for x in found]
-        _table([("proposal", "records", "name", "into"), *rows])
+        rows = [
+            (proposal.id, f"{proposal.records:,}", proposal.name, ", ".join(proposal.others))
+            for proposal in open_proposals
+        ]
+        _print_table([("proposal", "records", "name", "into"), *rows])
 
 
 @app.command()
@@ -66,19 +70,27 @@ def accept(
 ) -> None:
     """Put proposals into the taxonomy, and train the task's model on the new topics."""
     from tagwell.config.home import Home
-    from tagwell.services.taxonomy.accept_proposals import accept as run
+    from tagwell.services.taxonomy.accept_proposals import ProposalsNotLearnt, accept_proposals
     from tagwell_trainers.methods.registry import check_method
 
     check_method(method or "fast")
-    run(
-        Home.open(),
-        task,
-        folder,
-        chosen or (),
-        everything=everything,
-        replace=replace,
-        method=method,
-    )
+    try:
+        summary = accept_proposals(
+            Home.open(),
+            task,
+            chosen or (),
+            TERMINAL,
+            kafka=os.environ.get("TAGWELL_KAFKA"),
+            folder=folder,
+            everything=everything,
+            replace=replace,
+            method=method,
+        )
+    except ProposalsNotLearnt as error:
+        emit_json(error.summary)
+        raise
+    if summary:
+        emit_json(summary)
 
 
 @app.command()
@@ -93,12 +105,13 @@ def show(task: TaskOption = "topics") -> None:
             yield "  " * depth + label.id, label.name
             yield from below(label.id, depth + 1)
 
-    gone = [
-        (x.id, f"{x.name} ({f'merged into {x.successor}' if x.successor else 'retired'})")
-        for x in labels.labels
-        if x.successor or x.retired
-    ]
-    _table([*below(None, 0), *gone])
+    rows = list(below(parent=None, depth=0))
+    for label in labels.labels:
+        if label.successor:
+            rows.append((label.id, f"{label.name} (merged into {label.successor})"))
+        elif label.retired:
+            rows.append((label.id, f"{label.name} (retired)"))
+    _print_table(rows)
 
 
 @app.command()
@@ -109,7 +122,10 @@ def rename(
     task: TaskOption = "topics",
 ) -> None:
     """Give a label another name. Its id stays, and the old name becomes an alias."""
-    _edit(task, "rename", lambda old: edits.rename(old, label, name, description))
+    from tagwell.config.home import Home
+    from tagwell.services.taxonomy.edit import rename_label
+
+    rename_label(Home.open(), task, label, name, TERMINAL, description)
 
 
 @app.command()
@@ -119,27 +135,28 @@ def merge(
     task: TaskOption = "topics",
 ) -> None:
     """Merge labels into another. Their ids stay, and lead to it."""
-    _edit(task, "merge", lambda old: edits.merge(old, labels, into))
+    from tagwell.config.home import Home
+    from tagwell.services.taxonomy.edit import merge_labels
+
+    merge_labels(Home.open(), task, labels, into, TERMINAL)
 
 
 @app.command()
 def retire(labels: Labels, task: TaskOption = "topics") -> None:
     """Stop giving labels. Their ids stay, and are never used for anything else."""
-    _edit(task, "retire", lambda old: edits.retire(old, labels))
+    from tagwell.config.home import Home
+    from tagwell.services.taxonomy.edit import retire_labels
+
+    retire_labels(Home.open(), task, labels, TERMINAL)
 
 
 @app.command("import")
 def import_(file: File, task: TaskOption = "topics") -> None:
     """Replace the taxonomy by a file, which may also be YAML. Labels that it lacks are retired."""
     from tagwell.config.home import Home
-    from tagwell.readers.taxonomies import read_taxonomy
-    from tagwell.services.taxonomy.edit import check_ids
+    from tagwell.services.taxonomy.edit import import_taxonomy
 
-    def change(old: Taxonomy) -> Taxonomy:
-        check_ids(Home.open(), task, new := read_taxonomy(file))
-        return edits.keep_ids(new, old)
-
-    _edit(task, "import", change)
+    import_taxonomy(Home.open(), task, file, TERMINAL)
 
 
 @app.command()
@@ -166,23 +183,23 @@ def history(task: TaskOption = "topics", as_json: Json = False) -> None:
     from tagwell.config.home import Home
     from tagwell.services.taxonomy import lineage
 
-    (home := Home.open()).task(task)
-    if not (entries := lineage.read(home, task)):
+    home = Home.open()
+    home.task(task)
+    entries = lineage.read(home, task)
+    if not entries:
         say(f"`tagwell taxonomy` has not changed {task} yet.")
     elif as_json:
         emit(msgspec.json.Encoder().encode_lines(entries).rstrip())
     else:
-        _table([(f"{x.at:%Y-%m-%d %H:%M}", x.cause, x.label, x.change) for x in entries])
+        _print_table(
+            [
+                (f"{entry.at:%Y-%m-%d %H:%M}", entry.cause, entry.label, entry.change)
+                for entry in entries
+            ]
+        )
 
 
-def _edit(task: str, cause: str, change: Callable[[Taxonomy], Taxonomy]) -> None:
-    from tagwell.config.home import Home
-    from tagwell.services.taxonomy.edit import edit
-
-    edit(Home.open(), task, change, cause)
-
-
-def _table(rows: Sequence[Sequence[str]]) -> None:
+def _print_table(rows: Sequence[Sequence[str]]) -> None:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         emit(printable("  ".join(map(str.ljust, row, widths)).rstrip()).encode())

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from tagwell.cli.options import FORMATS, Kafka, Template
+from tagwell.cli.terminal import TERMINAL, emit_json, say
 from tagwell_core.errors import TagwellError
 from tagwell_models.interface import ENTITIES
 from tagwell_trainers.methods.registry import METHODS, check_method
@@ -39,7 +40,6 @@ def train(
 
     `entities` needs no labels: it distils the NER model on your pages, to run several times faster.
     """
-    from tagwell.cli.terminal import say
     from tagwell.config.home import Home
 
     check_method(method)
@@ -50,16 +50,22 @@ def train(
                 raise TagwellError(f"`train {ENTITIES}` takes only --minutes and --kafka.")
             from tagwell.services.distil_entities import train_entities
 
-            train_entities(home, file, kafka, minutes)
+            emit_json(train_entities(home, file, kafka, minutes, TERMINAL))
         elif file is None:
             raise TagwellError(f"Give a file of labels: tagwell train {task} FILE")
         else:
             from tagwell.services.train import TrainOptions, train_file
 
-            choices = TrainOptions(
-                method, taxonomy, multi_label, template, precision, minutes, kafka
+            options = TrainOptions(
+                method=method,
+                taxonomy=taxonomy,
+                multi_label=multi_label,
+                template=template,
+                precision=precision,
+                minutes=minutes,
+                kafka=kafka,
             )
-            train_file(home, task, file, choices)
+            emit_json(train_file(home, task, file, options, TERMINAL))
     except KeyboardInterrupt:
         say("Stopped. Run the same command to go on from here.")
         raise typer.Exit(130) from None

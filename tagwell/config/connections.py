@@ -1,4 +1,4 @@
-"""From the settings, the options and the environment to a log and a model server."""
+"""Opens the log and the model server that the settings, options and environment name."""
 
 import os
 from collections.abc import AsyncIterator
@@ -13,12 +13,14 @@ from tagwell_streams.runtimes.kafka.cluster import Cluster
 
 
 def token() -> str | None:
+    """Return the bearer token that the roles ask of their clients and give to each other."""
     return os.environ.get("TAGWELL_TOKEN") or None
 
 
 def find_cluster(home: Home, kafka: str | None) -> Cluster | None:
-    """None means the embedded runtime."""
-    if servers := kafka or home.settings.kafka.servers:
+    """Return the Kafka cluster to use, or None for the embedded runtime."""
+    servers = kafka or home.settings.kafka.servers
+    if servers:
         return Cluster(servers, home.settings.kafka, os.environ.get("TAGWELL_KAFKA_PASSWORD"))
     return None
 
@@ -29,7 +31,9 @@ def embedded_file(home: Home) -> Path:
 
 @asynccontextmanager
 async def open_log(home: Home, kafka: str | None) -> AsyncIterator[Log]:
-    if cluster := find_cluster(home, kafka):
+    """Open the streams: on Kafka if a cluster is named, and else in the embedded database."""
+    cluster = find_cluster(home, kafka)
+    if cluster:
         from tagwell_streams.runtimes.kafka.log import KafkaLog
 
         async with KafkaLog.open(cluster) as log:
@@ -40,12 +44,13 @@ async def open_log(home: Home, kafka: str | None) -> AsyncIterator[Log]:
 
 
 def remote_models(home: Home) -> RemoteModels:
+    """Return a client for the model server."""
     settings = home.settings
     url = os.environ.get("TAGWELL_MODEL_SERVER_URL") or settings.model_server_url
     return RemoteModels(url or local_url(settings.host, settings.ports.model_server), token())
 
 
 def local_url(host: str, port: int) -> str:
-    """Where this machine reaches a role that listens on `host`."""
+    """Return the URL at which this machine reaches a role that listens on `host`."""
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"

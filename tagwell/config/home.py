@@ -17,7 +17,7 @@ from tagwell_models.tasks import Task
 from tagwell_models.taxonomy.tree import Taxonomy
 
 STARTER = Path(__file__).parents[1] / "starter"
-IGNORED = """# Records, with their personal data.
+GITIGNORE = """# Records, with their personal data.
 streams.db*
 enrich.db*
 state/
@@ -36,6 +36,8 @@ models/
 
 @dataclass(frozen=True)
 class Home:
+    """The folder that holds a deployment's files, with the settings as they were when opened."""
+
     path: Path
     settings: Settings
 
@@ -85,6 +87,11 @@ class Home:
             )
         return self.settings.tasks[name]
 
+    def check_model(self, name: str) -> None:
+        """Raise an error unless the name is a task's, or that of a model in the registry."""
+        if name not in self.registry.names():
+            self.task(name)
+
     def taxonomy(self, name: str) -> Taxonomy:
         return read_taxonomy(self.path / self.task(name).taxonomy)
 
@@ -93,22 +100,25 @@ def _add_starter_files(home: Path) -> None:
     """Add what is missing, and never replace a file that is there."""
     (home / "taxonomies").mkdir(exist_ok=True)
     for source in STARTER.rglob("*.yaml"):
-        if not (target := home / source.relative_to(STARTER)).exists():
+        target = home / source.relative_to(STARTER)
+        if not target.exists():
             shutil.copyfile(source, target)
     _update_gitignore(home / ".gitignore")
-    if not (target := home / "taxonomies" / "country.yaml").exists():
+    countries = home / "taxonomies" / "country.yaml"
+    if not countries.exists():
         from tagwell_models.countries import country_taxonomy
 
-        write_taxonomy(target, country_taxonomy())
+        write_taxonomy(countries, country_taxonomy())
 
 
 def _update_gitignore(path: Path) -> None:
     """Append the patterns that the file lacks, except one that the user has negated with `!`."""
     if not path.exists():
-        path.write_text(IGNORED)
+        path.write_text(GITIGNORE)
         return
     written = path.read_bytes()
     present = {line.strip().removeprefix(b"!") for line in written.splitlines()}
-    patterns = [line for line in IGNORED.encode().splitlines() if not line.startswith(b"#")]
-    if missing := [pattern for pattern in patterns if pattern not in present]:
+    patterns = [line for line in GITIGNORE.encode().splitlines() if not line.startswith(b"#")]
+    missing = [pattern for pattern in patterns if pattern not in present]
+    if missing:
         path.write_bytes(b"\n".join([written.removesuffix(b"\n"), *missing, b""]))

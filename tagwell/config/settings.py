@@ -48,6 +48,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 def read_settings(path: Path) -> Settings:
+    """Read and validate a settings file. It is YAML 1.1, so a bare `no` or `on` is a boolean."""
     try:
         with path.open("rb") as file:
             written = yaml.safe_load(file) or {}

@@ -4,18 +4,17 @@ import shutil
 from contextlib import AbstractContextManager
 
 import msgspec
+import yaml
 from filelock import FileLock, Timeout
-from ruamel.yaml import YAML
-from ruamel.yaml.scalarstring import DoubleQuotedScalarString
 
-from tagwell.cli.terminal import say
 from tagwell.config.home import Home
+from tagwell.config.yaml_edit import update_yaml
+from tagwell.readers.sources import decode
+from tagwell.reporting import Reporter
 from tagwell.writers.taxonomies import write_taxonomy
-from tagwell_core.atomic import atomic_path
+from tagwell_core.atomic import write_atomically
 from tagwell_core.errors import TagwellError
-from tagwell_models.model_config import (
-    TaskOptions,
-)
+from tagwell_models.model_config import TaskOptions
 from tagwell_models.registry import Manifest
 from tagwell_models.tasks import Task
 from tagwell_models.taxonomy.tree import Taxonomy
@@ -26,37 +25,40 @@ class TaskLocked(TagwellError):
 
 
 def training_lock(home: Home, name: str) -> AbstractContextManager[object]:
-    """Held while a task is trained or its taxonomy is changed."""
-    (folder := home.training_folder(name)).mkdir(parents=True, exist_ok=True)
+    """Take the lock that is held while a task is trained or its taxonomy is changed."""
+    folder = home.training_folder(name)
+    folder.mkdir(parents=True, exist_ok=True)
     try:
         return FileLock(folder / ".lock").acquire(blocking=False)
     except Timeout:
         raise TaskLocked(f"{name} is being trained already. Wait for that run to end.") from None
 
 
-def adopt(
+def sync_task(
     home: Home,
     live: Manifest,
-    before: Manifest | None,
+    previous: Manifest | None,
+    reporter: Reporter,
     *,
     replace_taxonomy: bool = False,
-    started_with: Task | None = None,
+    task_at_start: Task | None = None,
 ) -> None:
     """Write the settings and the taxonomy of `live` to the home, except what the user has edited.
 
-    Call it once `live` is live. It is in the registry whole, so a crash before this is safe.
-    `before` is the version that was live until now. After training, `started_with` is the task as
+    `previous` is the version that was live until now. After training, `task_at_start` is the task as
     the settings had it when the command began.
     """
     with FileLock(home.path / ".settings.lock"):
         home = Home.open(home.path)
         if live.name in home.settings.tasks:
-            task = _merge_settings(home.task(live.name), live, before, started_with)
-            task = _merge_taxonomy(home, task, live, before, replace_taxonomy)
+            task = _merge_settings(home.task(live.name), live, previous, task_at_start, reporter)
+            task = _merge_taxonomy(home, task, live, previous, replace_taxonomy, reporter)
         elif live.trained:
             task = live.trained.task
-            task = _with_taxonomy(home, live.name, task, home.registry.taxonomy(live))
-            say(f"Added the task {live.name} to {home.settings_file}.")
+            task = _replace_taxonomy_file(
+                home, live.name, task, home.registry.taxonomy(live), reporter
+            )
+            reporter.notice(f"Added the task {live.name} to {home.settings_file}.")
         else:
             return
         if task != home.settings.tasks.get(live.name):
@@ -64,14 +66,18 @@ def adopt(
 
 
 def _merge_settings(
-    task: Task, live: Manifest, before: Manifest | None, started_with: Task | None
+    task: Task,
+    live: Manifest,
+    previous: Manifest | None,
+    task_at_start: Task | None,
+    reporter: Reporter,
 ) -> Task:
     """Return the task with each setting of `live` that the user has not changed meanwhile."""
     wanted = TaskOptions.of(live.config)._asdict()
-    base = TaskOptions.of(started_with or (before or live).config)._asdict()
-    changes = {field: x for field, x in wanted.items() if getattr(task, field) == base[field]}
-    if before and not started_with:
-        changes["precision"] = _precision(task.precision, live, before)
+    base = TaskOptions.of(task_at_start or (previous or live).config)._asdict()
+    changes = {field: wanted[field] for field in wanted if getattr(task, field) == base[field]}
+    if previous and not task_at_start:
+        changes["precision"] = _merge_precision(task.precision, live, previous)
     if task.stream and live.trained and not live.trained.task.stream:
         # It was trained on a file alone, so its template names that file's columns.
         changes.pop("template", None)
@@ -79,52 +85,63 @@ def _merge_settings(
     for field, built in wanted.items():
         value = getattr(merged, field)
         if value != getattr(task, field):
-            say(f"The {field} of {live.name} is now {value!r}.")
+            reporter.notice(f"The {field} of {live.name} is now {value!r}.")
         elif value != built:
-            say(
+            reporter.notice(
                 f"The {field} of {live.name} stays {value!r}, though {live.card.model} was built "
                 f"with {built!r}. The next version will use yours."
             )
     return merged
 
 
-def _precision(written: float, live: Manifest, before: Manifest) -> float:
+def _merge_precision(written: float, live: Manifest, previous: Manifest) -> float:
     """Return the precision target after a promotion or a rollback.
 
     Only the effect of `tagwell train --precision` is undone or done again. Any other difference
     between two versions comes from the user's own edit, which stays.
     """
-    older, newer = sorted((before, live), key=lambda manifest: manifest.version)
+    older, newer = sorted((previous, live), key=lambda manifest: manifest.version)
     replaced = newer.trained.replaced_precision if newer.trained else None
     option = TaskOptions.of(newer.config).precision
     if replaced is None or option == TaskOptions.of(older.config).precision:
         return written
-    expected, wanted = (replaced, option) if newer is live else (option, replaced)
-    return wanted if written == expected else written
+    if newer is live:
+        return option if written == replaced else written
+    return replaced if written == option else written
 
 
 def _merge_taxonomy(
-    home: Home, task: Task, live: Manifest, before: Manifest | None, replace: bool
+    home: Home,
+    task: Task,
+    live: Manifest,
+    previous: Manifest | None,
+    replace: bool,
+    reporter: Reporter,
 ) -> Task:
-    """Write the taxonomy of `live`. A file that was edited since `before` needs `replace`."""
+    """Write the taxonomy of `live`. A file that was edited since `previous` needs `replace`."""
     written = home.taxonomy(live.name).version
     if written == live.taxonomy:
         return task
-    if replace or (before and written == before.taxonomy):
-        return _with_taxonomy(home, live.name, task, home.registry.taxonomy(live))
-    say(f"{task.taxonomy} has edits that {live.card.model} lacks. Train again to use them.")
+    if replace or (previous and written == previous.taxonomy):
+        return _replace_taxonomy_file(home, live.name, task, home.registry.taxonomy(live), reporter)
+    reporter.notice(
+        f"{task.taxonomy} has edits that {live.card.model} lacks. Train again to use them."
+    )
     return task
 
 
-def _with_taxonomy(home: Home, name: str, task: Task, taxonomy: Taxonomy) -> Task:
+def _replace_taxonomy_file(
+    home: Home, name: str, task: Task, taxonomy: Taxonomy, reporter: Reporter
+) -> Task:
     """Replace the task's file, keeping a copy. A file that is not this task's own YAML stays."""
     path = home.path / task.taxonomy
-    users = [other for other, x in home.settings.tasks.items() if home.path / x.taxonomy == path]
+    tasks = home.settings.tasks
+    sharing = [other for other in tasks if home.path / tasks[other].taxonomy == path]
     inside = path.resolve().is_relative_to(home.path)
-    if users == [name] and inside and path.suffix in (".yaml", ".yml"):
+    if sharing == [name] and inside and path.suffix in (".yaml", ".yml"):
         copy = path.with_name(f"{path.name}.{home.taxonomy(name).version}.bak")
         shutil.copyfile(path, copy)
-        say(f"Replaced {path}. The old one is {copy.name}.")
+        reporter.notice(f"Replaced {path}. The old one is {copy.name}.")
     elif path.exists():
         path = home.path / "taxonomies" / f"{name}-{taxonomy.version}.yaml"
     write_taxonomy(path, taxonomy)
@@ -132,22 +149,15 @@ def _with_taxonomy(home: Home, name: str, task: Task, taxonomy: Taxonomy) -> Tas
 
 
 def _write_task(home: Home, name: str, task: Task) -> None:
-    """ruamel.yaml keeps the user's comments, order and quotes."""
-    yaml = YAML()
-    yaml.preserve_quotes, yaml.width = True, 1000
+    """Write a task to the settings file, and keep the user's comments, order and quotes."""
     path = home.settings_file.resolve()
-    if (document := yaml.load(path)) is None:
-        # Comments with no setting among them belong to no node, and would be lost.
-        document = yaml.load(path.read_bytes() + b"\ntasks:\n")
+    text = decode(path.read_bytes(), str(path)).replace("\r\n", "\n")
+    settings = yaml.safe_load(text) or {}
+    written = dict(settings.get("tasks") or {})
     # With no tasks written the starter's are in force, and must stay so.
-    tasks = {name: task} if document.get("tasks") else {**home.settings.tasks, name: task}
-    document["tasks"] = document.get("tasks") or {}
-    for each, wanted in tasks.items():
-        # The settings are read as YAML 1.1, where a bare `no` or `on` is not text.
-        key = DoubleQuotedScalarString(each) if len(each) <= len("off") else each
-        written = document["tasks"].setdefault(key, {})
-        for field in {**msgspec.to_builtins(wanted), **written}:
-            if written.get(field) != (value := getattr(wanted, field)):
-                written[field] = DoubleQuotedScalarString(value) if field == "template" else value
-    with atomic_path(path) as partial:
-        yaml.dump(document, partial)
+    to_write = {name: task} if written else {**home.settings.tasks, name: task}
+    for task_name, wanted in to_write.items():
+        # A field that has its default value is written only if the user had written it.
+        fields = {**msgspec.to_builtins(wanted), **written.get(task_name, {})}
+        written[task_name] = {field: getattr(wanted, field) for field in fields}
+    write_atomically(path, update_yaml(text, {**settings, "tasks": written}).encode())

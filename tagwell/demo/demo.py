@@ -1,4 +1,4 @@
-"""Sends the sample traffic through a running stack, and shows what comes out."""
+"""Sends the sample traffic through a running stack, and hands on what comes out."""
 
 import asyncio
 import os
@@ -7,54 +7,76 @@ import sys
 import threading
 import webbrowser
 from collections import Counter
+from collections.abc import Callable
 from contextlib import ExitStack
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
 import aiohttp
 import msgspec
 from prometheus_client.parser import text_string_to_metric_families
-from rich.console import Console
 
-from tagwell.cli.terminal import say
 from tagwell.config.connections import local_url, open_log, remote_models
 from tagwell.config.home import Home
-from tagwell.demo.lines import SHOWN, line_for
 from tagwell.demo.traffic import CATALOG, traffic
 from tagwell.readers.catalogs import read_entries
+from tagwell.reporting import Reporter
 from tagwell.roles.supervisor import run_everything
 from tagwell_models.entities.catalog import write_catalog
-from tagwell_streams.log import Log, Output
+from tagwell_streams.log import Log, Message, Output
 from tagwell_streams.topics import HANDLED
 
 ROWS_PER_SECOND = 8
+OUTPUT_STREAMS = (
+    "pages.enriched",
+    "page-views.enriched",
+    "registrations.enriched",
+    "companies.enriched",
+    "dead-letters",
+)
 
 
-async def run_demo(folder: Path, seconds: int | None) -> None:
-    """With no `seconds` it opens the console, and runs until it is cancelled."""
+@dataclass(frozen=True)
+class DemoSummary:
+    sent: int
+    written: dict[str, int]
+    """The number of events on each output stream."""
+    inferences: Counter[str]
+    """The number of inferences by outcome: `run` or `skipped`."""
+
+
+async def run_demo(
+    folder: Path, seconds: int | None, show: Callable[[str, Message], None], reporter: Reporter
+) -> DemoSummary:
+    """Run the stack in `folder`, and call `show` with the stream and message of each output.
+
+    With no `seconds` it opens the console, and runs until it is cancelled.
+    """
     home = _new_home(folder)
-    say("Starting every role. The first run downloads and exports two models.")
-    async with open_log(home, None) as log, asyncio.TaskGroup() as group:
-        background = [group.create_task(run_everything(home, None, None))]
+    reporter.notice("Starting every role. The first run downloads and exports two models.")
+    async with open_log(home, kafka=None) as log, asyncio.TaskGroup() as group:
+        background = [group.create_task(run_everything(home, kafka=None, host=None))]
         async with remote_models(home) as models:
             while not await models.describe():  # noqa: ASYNC110
                 await asyncio.sleep(0.25)
         url = local_url(home.settings.host, home.settings.ports.console)
-        say(f"The console is at {url}.")
+        reporter.notice(f"The console is at {url}.")
         # With no display, a text browser would take over the terminal.
         has_display = sys.platform == "darwin" or {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys()
         if seconds is None and has_display:
             threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
-        background += [group.create_task(_show(log, stream)) for stream in SHOWN]
+        background += [group.create_task(_follow(log, stream, show)) for stream in OUTPUT_STREAMS]
         for stream, row in islice(traffic(seed=0), seconds and seconds * ROWS_PER_SECOND):
             await log.append([Output(stream, None, msgspec.json.encode(row))])
             await asyncio.sleep(1 / ROWS_PER_SECOND)
         while any([(await log.backlog(stream)).waiting for stream in HANDLED]):  # noqa: ASYNC110
             await asyncio.sleep(0.25)
         await asyncio.sleep(0.5)
-        await _summarise(home, log, (seconds or 0) * ROWS_PER_SECOND)
+        summary = await _summarise(home, log, (seconds or 0) * ROWS_PER_SECOND)
         for task in background:
             task.cancel()
+    return summary
 
 
 def _new_home(folder: Path) -> Home:
@@ -72,13 +94,12 @@ def _new_home(folder: Path) -> Home:
     return home
 
 
-async def _show(log: Log, stream: str) -> None:
-    console = Console(highlight=False)
+async def _follow(log: Log, stream: str, show: Callable[[str, Message], None]) -> None:
     async for message in log.read(stream, follow=True):
-        console.print(line_for(stream, message), soft_wrap=True)
+        show(stream, message)
 
 
-async def _summarise(home: Home, log: Log, sent: int) -> None:
+async def _summarise(home: Home, log: Log, sent: int) -> DemoSummary:
     url = local_url(home.settings.host, home.settings.ports.console)
     async with aiohttp.request("GET", f"{url}/metrics") as response:
         families = list(text_string_to_metric_families(await response.text()))
@@ -86,9 +107,5 @@ async def _summarise(home: Home, log: Log, sent: int) -> None:
     for sample in (sample for family in families for sample in family.samples):
         if sample.name == "tagwell_inferences_total":
             inferences[sample.labels["outcome"]] += int(sample.value)
-    written = [f"{(await log.backlog(stream)).written} {stream}" for stream in SHOWN]
-    print(f"\n{sent} events in. Out: {', '.join(written)}.")
-    print(
-        f"Inferences: {inferences['run']} run, {inferences['skipped']} skipped "
-        "because their input had not changed."
-    )
+    written = {stream: (await log.backlog(stream)).written for stream in OUTPUT_STREAMS}
+    return DemoSummary(sent, written, inferences)

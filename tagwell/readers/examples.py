@@ -4,11 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
-from tagwell.cli.terminal import printable, say
 from tagwell.readers.fields import Problem, refuse
 from tagwell.readers.records import task_text
 from tagwell.readers.rows import BadRow, Row, read_rows, split_list
 from tagwell.readers.sources import name_of
+from tagwell.reporting import Reporter, printable
 from tagwell_core.errors import TagwellError
 from tagwell_core.text import fold
 from tagwell_models.tasks import Task
@@ -68,7 +68,9 @@ def taxonomy_from(rows: Iterable[Row], multi_label: bool) -> Taxonomy:
     return Taxonomy(Label(label_id, label_id.replace("_", " ")) for label_id in ids)
 
 
-def as_examples(file: str, rows: Sequence[Row], task: Task, taxonomy: Taxonomy) -> list[Example]:
+def as_examples(
+    file: str, rows: Sequence[Row], task: Task, taxonomy: Taxonomy, reporter: Reporter
+) -> list[Example]:
     """Rows with no label or no text are left out and named. An unknown label is an error."""
     examples, unlabelled, empty = [], [], []
     unknown = defaultdict(list)
@@ -93,10 +95,10 @@ def as_examples(file: str, rows: Sequence[Row], task: Task, taxonomy: Taxonomy) 
         raise TagwellError(f"No labelled row of {name_of(file)} has any of {wanted}.")
     columns = {column for row in rows for column in row.values}
     if not columns & {"text", "html"} and (absent := [x for x in task.fields if x not in columns]):
-        say(f"No row has {', '.join(map(repr, absent))}, which the template names.")
+        reporter.notice(f"No row has {', '.join(map(repr, absent))}, which the template names.")
     for lines, lack in ((unlabelled, "label"), (empty, "text")):
         if lines:
-            say(f"Left out for having no {lack}: {name_lines(lines)}.")
+            reporter.notice(f"Left out for having no {lack}: {name_lines(lines)}.")
     return examples
 
 

@@ -13,7 +13,6 @@ from typing import NoReturn
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
-from tagwell.cli.terminal import log_to_stderr
 from tagwell.config.connections import local_url, token
 from tagwell_core.errors import TagwellError
 from tagwell_models.serving.guards import access, refusals
@@ -28,9 +27,8 @@ REFUSED = 2
 """The exit status of a role that can't run as it is set up."""
 
 
-def run_role(name: str, role: Callable[[], Awaitable[None]]) -> NoReturn:
+def run_role(role: Callable[[], Awaitable[None]]) -> NoReturn:
     """Run until SIGTERM, Ctrl-C or a failure, then end the process: threads must not keep it."""
-    log_to_stderr(name)
     status = asyncio.new_event_loop().run_until_complete(_until_stopped(role))
     sys.stdout.flush()
     os._exit(status)
@@ -85,6 +83,13 @@ def check_host(host: str, secret: str = "TAGWELL_TOKEN") -> None:
         )
 
 
+def port_error(port: int, cause: str | None) -> TagwellError:
+    return TagwellError(
+        f"Can't listen on port {port}: {cause}. Is Tagwell already running? "
+        "The ports are settings in tagwell.yaml."
+    )
+
+
 @asynccontextmanager
 async def listening(
     app: web.Application, host: str, ports: Iterable[int], secret: str = "TAGWELL_TOKEN"
@@ -101,10 +106,7 @@ async def listening(
             except OSError as error:
                 cause = error.strerror
         else:
-            raise TagwellError(
-                f"Can't listen on port {port}: {cause}. Is Tagwell already running? "
-                "The ports are settings in tagwell.yaml."
-            )
+            raise port_error(port, cause)
         yield local_url(host, port)
     finally:
         await runner.cleanup()

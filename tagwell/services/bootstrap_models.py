@@ -11,6 +11,7 @@ ENTITY_MODELS = (ENTITIES, COMPANY_NAMES)
 
 
 def ensure_model(home: Home, name: str) -> None:
+    """Build a zero-shot or entity model if none is live, or if what it is built from changed."""
     settings = home.settings.models
     if name in ENTITY_MODELS:
         ensure_entity_model(home.registry, name, read_catalog(home.catalog_file), settings)
@@ -24,10 +25,10 @@ class OnDemandModels(LocalModels):
     def __init__(self, home: Home) -> None:
         super().__init__(home.registry, home.settings.models)
         self._home = home
-        self._cards: dict[str, ModelRef] = {}
+        self._built: dict[str, ModelRef] = {}
 
     async def live(self, name: str) -> ModelRef:
-        if name not in self._cards:
+        if name not in self._built:
             ensure_model(self._home, name)
-            self._cards[name] = await super().live(name)
-        return self._cards[name]
+            self._built[name] = await super().live(name)
+        return self._built[name]

@@ -1,4 +1,4 @@
-"""`tagwell train entities`: distils the NER model on the user's own texts, behind a gate."""
+"""Distils the NER model on the user's own texts, and promotes the student if it agrees enough."""
 
 import heapq
 from collections.abc import Iterable, Iterator
@@ -7,14 +7,15 @@ from functools import partial
 import msgspec
 from more_itertools import unique_everseen
 
-from tagwell.cli.terminal import emit, printable, progress_bars, say
 from tagwell.config.home import Home
 from tagwell.config.task_sync import training_lock
 from tagwell.readers.records import with_main_text
 from tagwell.readers.rows import BadRow, read_rows
+from tagwell.reporting import Reporter, printable
 from tagwell.services import run_log
 from tagwell.services.bootstrap_models import ensure_model
 from tagwell.services.discovery.corpus_sources import latest_events
+from tagwell.services.promote import PromotionCause, promote
 from tagwell_core.errors import TagwellError, TooLittleText
 from tagwell_core.hashing import digest
 from tagwell_models.encoders.text_encoder import PAGE_WINDOW
@@ -23,100 +24,129 @@ from tagwell_models.entities.catalog import read_catalog
 from tagwell_models.export.base_models import export_base, read_spec
 from tagwell_models.interface import ENTITIES
 from tagwell_models.languages import is_foreign, languages_of
-from tagwell_models.model_config import (
-    EntityConfig,
-)
+from tagwell_models.model_config import EntityConfig
 from tagwell_streams.events import TOPIC_TASK
 from tagwell_streams.stages.tagging.mentions import EntityInput
 
-MIN_TEXTS, MAX_TEXTS = 100, 3000
-LONGEST = 4000
-"""Characters: more than the teacher reads of a text."""
+MIN_TEXTS = 100
+MAX_TEXTS = 3000
+MAX_CHARACTERS = 4000
+"""Texts are cut to this length, which is more than the teacher reads."""
 FIELDS = ("title", "text", "html", "description")
 
 
-def train_entities(home: Home, file: str | None, kafka: str | None, minutes: float | None) -> None:
+def train_entities(
+    home: Home, file: str | None, kafka: str | None, minutes: float | None, reporter: Reporter
+) -> run_log.RunRecord:
+    """Distil on a file's texts, or else on the tagged pages and companies, and record the run."""
     if minutes:
         training = msgspec.structs.replace(home.settings.training, minutes=minutes)
         home = Home(home.path, msgspec.structs.replace(home.settings, training=training))
     if home.settings.models.ner.startswith(build.SPACY_PREFIX):
         raise TagwellError("models.ner is a spaCy pipeline. Only a token classifier can teach.")
     with training_lock(home, ENTITIES):
-        if not (texts := _file_texts(home, file) if file else _stream_texts(home, kafka)):
+        texts = _file_texts(home, file, reporter) if file else _stream_texts(home, kafka)
+        if not texts:
             raise TagwellError("No page or company has been tagged yet. Give a file, or --kafka.")
-        run = partial(run_log.RunRecord, work="refresh", task=ENTITIES, trigger="command")
-        run_log.record(home, ended := _distil(home, texts, run))
-    emit(msgspec.json.encode(ended))
+        make_record = partial(run_log.RunRecord, work="refresh", task=ENTITIES, trigger="command")
+        run = _distil(home, texts, make_record, reporter)
+        run_log.record(home, run)
+    return run
 
 
 def refresh(
-    home: Home, kafka: str | None, again: bool, run: "partial[run_log.RunRecord]"
+    home: Home,
+    kafka: str | None,
+    make_record: run_log.RecordFactory,
+    reporter: Reporter,
+    *,
+    again: bool,
 ) -> run_log.RunRecord:
-    reason = _against(home, again)
-    if not reason and len(texts := _stream_texts(home, kafka)) < MAX_TEXTS and not again:
-        reason = f"it waits for {MAX_TEXTS:,} pages and companies"
+    """Distil if that is called for, and return the record of the run."""
+    reason = _reason_to_skip(home, again=again)
     if not reason:
-        try:
-            return _distil(home, texts, run)
-        except TooLittleText as error:
-            reason = str(error).rstrip(".")
-    say(f"{ENTITIES}: no training: {reason}.")
-    return run(decision="nothing", outcome="unchanged", reason=reason)
+        texts = _stream_texts(home, kafka)
+        if len(texts) < MAX_TEXTS and not again:
+            reason = f"it waits for {MAX_TEXTS:,} pages and companies"
+        else:
+            try:
+                return _distil(home, texts, make_record, reporter)
+            except TooLittleText as error:
+                reason = str(error).rstrip(".")
+    reporter.notice(f"{ENTITIES}: no training: {reason}.")
+    return make_record(decision="nothing", outcome="unchanged", reason=reason)
 
 
-def _against(home: Home, again: bool) -> str | None:
-    """Unasked, it is tried once for each encoder and window, and never undoes a rollback."""
-    models, registry = home.settings.models, home.registry
+def _reason_to_skip(home: Home, *, again: bool) -> str | None:
+    """Return why a refresh should not distil, or None.
+
+    Without `again`, it is tried once for each encoder and window, and never undoes a rollback.
+    """
+    models = home.settings.models
+    registry = home.registry
     if models.ner.startswith(build.SPACY_PREFIX):
         return "a spaCy pipeline is not distilled"
-    versions = (registry.manifest(ENTITIES, x) for x in registry.versions(ENTITIES))
-    students = [
-        x for x in versions if x.config_as(EntityConfig).teacher == models.ner and not again
-    ]
-    promoted = {x.model for x in run_log.read(home) if x.outcome == "promoted"}
-    if not build.live_student(registry, models) and promoted & {x.card.model for x in students}:
+    students = {}
+    for version in registry.versions(ENTITIES):
+        manifest = registry.manifest(ENTITIES, version)
+        config = manifest.config_as(EntityConfig)
+        if config.teacher == models.ner and not again:
+            students[manifest.card.model] = config
+    promoted = {run.model for run in run_log.read(home) if run.outcome == "promoted"}
+    if not build.live_student(registry, models) and promoted & students.keys():
         return "its student was rolled back"
-    configs = (version.config_as(EntityConfig) for version in students)
-    tried = [EntityConfig(examples=x.examples, encoder=x.encoder, window=x.window) for x in configs]
+    tried = [
+        EntityConfig(examples=config.examples, encoder=config.encoder, window=config.window)
+        for config in students.values()
+    ]
     return "it has been distilled" if _student_config(home, MAX_TEXTS) in tried else None
 
 
-def _distil(home: Home, texts: list[str], run: "partial[run_log.RunRecord]") -> run_log.RunRecord:
+def _distil(
+    home: Home, texts: list[str], make_record: run_log.RecordFactory, reporter: Reporter
+) -> run_log.RunRecord:
+    """Train a student, which must agree with the teacher as well as the live student does."""
     if len(texts) < MIN_TEXTS:
         raise TooLittleText(f"Too little text: distilling needs {MIN_TEXTS} different texts.")
     from tagwell_trainers.distillation.ner_distillation import Teacher
 
-    models, settings, registry = home.settings.models, home.settings.training, home.registry
+    models = home.settings.models
+    settings = home.settings.training
+    registry = home.registry
     ensure_model(home, ENTITIES)
-    say(f"Distilling {models.ner} on {len(texts):,} texts.")
+    reporter.notice(f"Distilling {models.ner} on {len(texts):,} texts.")
     config = _student_config(home, len(texts))
-    with progress_bars() as progress, registry.draft() as draft:
+    with reporter.progress_bars() as progress, registry.draft() as draft:
         teacher = Teacher(models, settings, progress)
-        lessons = teacher.label(texts, home.training_folder(ENTITIES) / "labels")
-        teacher.teach(lessons, config.window or PAGE_WINDOW, draft)
-        agreement, bar = teacher.agreement(lessons, draft), settings.least_agreement
-        if rival := build.live_student(registry, models):
-            bar = max(bar, teacher.agreement(lessons, rival.folder))
+        examples = teacher.label(texts, home.training_folder(ENTITIES) / "labels")
+        teacher.teach(examples, config.window or PAGE_WINDOW, draft)
+        agreement = teacher.agreement(examples, draft)
+        required = settings.least_agreement
+        live_student = build.live_student(registry, models)
+        if live_student:
+            required = max(required, teacher.agreement(examples, live_student.folder))
         student = build.DistilledStudent(draft, config, {"agreement": agreement})
         catalog = read_catalog(home.catalog_file)
         manifest = build.publish_entity_model(registry, ENTITIES, catalog, models, student)
-    if passed := agreement >= bar:
-        registry.promote(ENTITIES, manifest.version)
+    passed = agreement >= required
+    if passed:
+        promote(home, manifest, PromotionCause("distil"), reporter)
     model = manifest.card.model
-    reason = f"it agrees with its teacher at an F1 of {agreement:.3f}, and needs {bar:.3f}"
-    say(f"{model} {'is live' if passed else 'is not live'}: {reason}.")
+    reason = f"it agrees with its teacher at an F1 of {agreement:.3f}, and needs {required:.3f}"
+    reporter.notice(f"{model} {'is live' if passed else 'is not live'}: {reason}.")
     # A miss raises no alert: the live model goes on serving, and is no worse for it.
     outcome = "promoted" if passed else "unchanged"
-    return run(
+    return make_record(
         decision="distil", reason=reason, outcome=outcome, model=model, scores=manifest.scores
     )
 
 
 def _student_config(home: Home, texts: int) -> EntityConfig:
-    """The window is that in which the live `topics` model reads, so that the two share a run."""
-    encoder, live = home.settings.models.encoder, home.registry.live(TOPIC_TASK)
-    whole = live and live.data_hash and read_spec(export_base(encoder, "encoder")).max_length
-    return EntityConfig(examples=texts, encoder=encoder, window=whole or PAGE_WINDOW)
+    """Describe a student. It has the live `topics` model's window, so the two share a pass."""
+    encoder = home.settings.models.encoder
+    live = home.registry.live(TOPIC_TASK)
+    window = live and live.data_hash and read_spec(export_base(encoder, "encoder")).max_length
+    return EntityConfig(examples=texts, encoder=encoder, window=window or PAGE_WINDOW)
 
 
 def _stream_texts(home: Home, kafka: str | None) -> list[str]:
@@ -130,25 +160,27 @@ def _stream_texts(home: Home, kafka: str | None) -> list[str]:
     )
 
 
-def _file_texts(home: Home, file: str) -> list[str]:
+def _file_texts(home: Home, file: str, reporter: Reporter) -> list[str]:
     def texts() -> Iterator[str]:
         for row in read_rows(file, FIELDS):
             if isinstance(row, BadRow):
-                say(f"line {row.line}: {printable(row.cause)}")
+                reporter.notice(f"line {row.line}: {printable(row.cause)}")
                 continue
-            record = {x: y for x, y in with_main_text(row.values).items() if isinstance(y, str)}
+            values = with_main_text(row.values)
+            record = {field: value for field, value in values.items() if isinstance(value, str)}
             yield EntityInput("pages" if "text" in record else "companies", record).text
 
-    if not (found := _sample(home, texts())):
+    sample = _sample(home, texts())
+    if not sample:
         raise TagwellError(
             f"No row of {file} has `text`, `html` or `description` in the NER model's language."
         )
-    return found
+    return sample
 
 
 def _sample(home: Home, texts: Iterable[str]) -> list[str]:
-    """By a hash, so that a later run has mostly the same."""
+    """Choose texts in the model's language by their hash, so a later run has mostly the same."""
     languages = languages_of(home.settings.models.ner)
     readable = (text for text in texts if text and not is_foreign(text, languages))
-    heads = unique_everseen((text[:LONGEST] for text in readable), key=hash)
-    return heapq.nsmallest(MAX_TEXTS, heads, key=digest)
+    truncated = unique_everseen((text[:MAX_CHARACTERS] for text in readable), key=hash)
+    return heapq.nsmallest(MAX_TEXTS, truncated, key=digest)

@@ -1,6 +1,7 @@
 """Enriches the rows of a file in this process, with state of its own in the home folder."""
 
 from collections import Counter
+from collections.abc import AsyncIterator
 from contextlib import closing
 from datetime import UTC, datetime
 
@@ -8,44 +9,49 @@ import msgspec
 from filelock import FileLock
 from more_itertools import chunked
 
-from tagwell.cli.terminal import counting, emit_event, printable, say
 from tagwell.config.home import Home
 from tagwell.readers.records import read_records
 from tagwell.readers.rows import BadRow, Row
+from tagwell.reporting import Reporter
 from tagwell.services.bootstrap_models import OnDemandModels
 from tagwell_core.hashing import digest
 from tagwell_streams.events import DeadLetter
 from tagwell_streams.intake.stage import listed_fields
-from tagwell_streams.log import Message, Origin
+from tagwell_streams.log import Message, Origin, Output
 from tagwell_streams.runtimes.embedded.database import Database
 from tagwell_streams.runtimes.embedded.enricher import Enricher
 
 BATCH_ROWS = 32
 
 
-async def enrich_file(home: Home, stream: str, file: str) -> bool:
-    """Print the events and name the bad rows. Returns whether every row was good."""
-    path, settings, all_good = home.path / "enrich.db", home.settings, True
-    stamp = _Stamper(stream)
+async def enrich_file(
+    home: Home, stream: str, file: str, reporter: Reporter
+) -> AsyncIterator[Output | BadRow]:
+    """Yield the enriched events in the file's order, and a `BadRow` for each unusable row."""
+    path = home.path / "enrich.db"
+    settings = home.settings
+    to_message = _MessageFactory(stream)
     listed = listed_fields(stream, settings.tasks, settings.streams)
     with FileLock(path.with_suffix(".lock")), closing(Database(path)) as database:
         enricher = Enricher(database, settings.tasks, settings.streams, OnDemandModels(home))
-        for rows in chunked(counting(read_records(stream, file, listed), "rows"), BATCH_ROWS):
-            messages = [stamp(row) for row in rows if isinstance(row, Row)]
-            answers = iter(await enricher.enrich(stream, messages))
+        records = reporter.counting(read_records(stream, file, listed), "rows")
+        for rows in chunked(records, BATCH_ROWS):
+            messages = [to_message(row) for row in rows if isinstance(row, Row)]
+            results = iter(await enricher.enrich(stream, messages))
             for row in rows:
-                answer = row if isinstance(row, BadRow) else next(answers)
-                if isinstance(answer, BadRow | DeadLetter):
-                    say(f"line {row.line}: {printable(answer.cause)}")
-                    all_good = False
+                if isinstance(row, BadRow):
+                    yield row
+                    continue
+                result = next(results)
+                if isinstance(result, DeadLetter):
+                    yield BadRow(row.line, result.cause, result.value or b"")
                 else:
-                    for output in answer:
-                        emit_event(output.key, output.value)
-    return all_good
+                    for output in result:
+                        yield output
 
 
-class _Stamper:
-    """Gives each row the time and origin that a log would."""
+class _MessageFactory:
+    """Turns each row into a message, with the time and origin that a log would give it."""
 
     def __init__(self, stream: str) -> None:
         self._stream = stream

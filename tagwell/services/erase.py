@@ -4,13 +4,13 @@ import asyncio
 from collections.abc import Sequence
 from contextlib import closing
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 import msgspec
 from filelock import FileLock
 
 from tagwell.audience.store import ReadStore
 from tagwell.audience.sync import catch_up, store_folder
-from tagwell.cli.terminal import say
 from tagwell.config.connections import open_log, remote_models
 from tagwell.config.home import Home
 from tagwell.config.task_sync import training_lock
@@ -28,15 +28,32 @@ from tagwell_streams.stages.tagging.stage import Tagging
 from tagwell_streams.topics import internal
 from tagwell_trainers.data import example_store
 
-LONGEST_NAME = 512
-PATH = ("registrations", *map(internal, ["registrations"] * 2 + ["page-views", "profiles"]))
-"""What a request waits for. Tagging may send it to itself again, for a visitor's id."""
+MAX_NAME_LENGTH = 512
+REQUEST_PATH = (
+    "registrations",
+    internal("registrations"),
+    # Tagging may send the request to itself again, for a visitor's id.
+    internal("registrations"),
+    internal("page-views"),
+    internal("profiles"),
+)
+"""The streams that an erasure request passes through, in order."""
 
 
-async def forget_people(home: Home, kafka: str | None, people: Sequence[str], wait: float) -> None:
-    if not all(0 < len(who.strip()) <= LONGEST_NAME for who in people):
-        raise TagwellError(f"A visitor's id or an address has 1 to {LONGEST_NAME} characters.")
-    requests = [x for who in people for name in {who, who.strip()} for x in erasure.forget(name)]
+class ErasureCounts(NamedTuple):
+    profiles: int
+    registrations: int
+    examples: int
+
+
+async def forget_people(
+    home: Home, kafka: str | None, people: Sequence[str], wait: float
+) -> ErasureCounts:
+    """Erase people, given by visitor id or e-mail address. Waits `wait` seconds for the workers."""
+    if not all(0 < len(who.strip()) <= MAX_NAME_LENGTH for who in people):
+        raise TagwellError(f"A visitor's id or an address has 1 to {MAX_NAME_LENGTH} characters.")
+    spellings = [name for who in people for name in {who, who.strip()}]
+    requests = [request for name in spellings for request in erasure.forget(name)]
     async with open_log(home, kafka) as log:
         before = {message.origin async for message in log.read(erasure.ERASED)}
         with closing(ReadStore(await store_folder(home, log))) as store:
@@ -44,66 +61,72 @@ async def forget_people(home: Home, kafka: str | None, people: Sequence[str], wa
             change = store.version[1]
             await log.append(requests)
             await _forget_enriched_files(home, requests)
-            await _handled(log, wait)
+            await _wait_for_workers(log, wait)
             await catch_up(home, store, log)
             removed = "SELECT count(*) FROM profiles WHERE change > ? AND event IS NULL"
             profiles = store.one(removed, change)
             store.all("PRAGMA wal_checkpoint(TRUNCATE)")
         examples = 0
-        for name in (
-            n for n, task in home.settings.tasks.items() if task.stream == "registrations"
-        ):
-            with training_lock(home, name):
-                examples += await remove_examples(home, log, name)
-        forms = len({x.key async for x in log.read(erasure.ERASED) if x.origin not in before})
-    if not profiles + forms + examples:
-        say("Nothing matched: check the spelling. Later events of theirs will still be dropped.")
-    else:
-        say(f"Removed profiles: {profiles}, registrations: {forms}, training examples: {examples}.")
+        for name, task in home.settings.tasks.items():
+            if task.stream == "registrations":
+                with training_lock(home, name):
+                    examples += await remove_examples(home, log, name)
+        markers = log.read(erasure.ERASED)
+        registrations = {marker.key async for marker in markers if marker.origin not in before}
+    return ErasureCounts(profiles, len(registrations), examples)
 
 
-async def standing_examples(log: Log, task: str) -> list[TrainingExample]:
+async def current_examples(log: Log, task: str) -> list[TrainingExample]:
+    """Return the task's corrections that have not been replaced or deleted."""
     latest: dict[bytes | None, TrainingExample] = {}
     async for message in log.read(EXAMPLES):
         if message.value is None:
             latest.pop(message.key, None)
-        elif (example := msgspec.json.decode(message.value, type=TrainingExample)).task == task:
+            continue
+        example = msgspec.json.decode(message.value, type=TrainingExample)
+        if example.task == task:
             latest[message.key] = example
     return list(latest.values())
 
 
 async def remove_examples(home: Home, log: Log, task: str) -> int:
-    """Those of forgotten registrations. The caller holds the task's `training_lock`."""
-    records, own_words = set(), set()
+    """Remove the training examples of forgotten registrations, and return how many there were.
+
+    The caller holds the task's `training_lock`.
+    """
+    records = set()
+    erased_texts = set()
     async for message in log.read(erasure.ERASED):
         erased = msgspec.json.decode(message.value or b"", type=erasure.Erased)
         check_format(erased.format, 1, "A forgotten registration's marker")
         records.add(erased.record)
-        own_words |= {key for name, key in erased.texts.items() if name == task}
+        erased_texts |= {key for name, key in erased.texts.items() if name == task}
     if not records or home.task(task).stream != "registrations":
         return 0
-    gone = [
-        x
-        for x in await standing_examples(log, task)
-        if (text_key(x.text) in own_words if x.key is None else digest(x.key) in records)
-    ]
+
+    def is_erased(example: TrainingExample) -> bool:
+        if example.key is None:
+            return text_key(example.text) in erased_texts
+        return digest(example.key) in records
+
+    gone = list(filter(is_erased, await current_examples(log, task)))
     # A job title that a file or another person's correction also gives is not theirs alone.
-    corrected = {text_key(x.text) for x in gone}
-    removed = example_store.remove(home.training_folder(task), own_words, corrected)
+    corrected = {text_key(example.text) for example in gone}
+    removed = example_store.remove(home.training_folder(task), erased_texts, corrected)
     if removed:
         for report in (home.path / "reports").glob(f"{task}-*.html"):
             report.unlink()
-    await log.append([Output(EXAMPLES, x.id.encode(), None) for x in gone])
+    await log.append([Output(EXAMPLES, example.id.encode(), None) for example in gone])
     return len(removed | corrected)
 
 
-async def _handled(log: Log, wait: float) -> None:
+async def _wait_for_workers(log: Log, wait: float) -> None:
     """Wait for the workers. They erase a slice at a time, so wait until no more is erased."""
     try:
         async with asyncio.timeout(wait):
             while True:
                 erased = await log.backlog(erasure.ERASED)
-                for stream in PATH:
+                for stream in REQUEST_PATH:
                     await log.handled(stream)
                 if await log.backlog(erasure.ERASED) == erased:
                     return
@@ -115,11 +138,13 @@ async def _handled(log: Log, wait: float) -> None:
 
 
 async def _forget_enriched_files(home: Home, requests: Sequence[Output]) -> None:
-    """`tagwell enrich` keeps registrations too, in state of its own."""
+    """Apply the requests to the state in which `tagwell enrich` keeps registrations."""
     path = home.path / "enrich.db"
-    stage, pending = Tagging("registrations", home.settings.tasks, remote_models(home)), [*requests]
+    stage = Tagging("registrations", home.settings.tasks, remote_models(home))
+    pending = list(requests)
     with FileLock(path.with_suffix(".lock")), closing(Database(path)) as database:
-        batch = stage.open(state := State(database.store(stage.input)), datetime.now(UTC))
+        state = State(database.store(stage.input))
+        batch = stage.open(state, datetime.now(UTC))
         for output in pending:
             if output.stream == stage.input:
                 pending += await batch.apply(messages.decode(output.value or b""))

@@ -4,9 +4,9 @@ import asyncio
 
 import msgspec
 
-from tagwell.cli.terminal import printable, say
 from tagwell.config.connections import embedded_file, find_cluster, open_log
 from tagwell.config.home import Home
+from tagwell.reporting import Reporter, printable
 from tagwell_core.errors import TagwellError
 from tagwell_core.hashing import digest
 from tagwell_models.predictors import load_predictor
@@ -16,34 +16,41 @@ from tagwell_streams.events import ENRICHED
 from tagwell_streams.log import Log
 from tagwell_trainers.evaluation.preview import Preview, preview
 
-SAMPLE = 200
+SAMPLE_SIZE = 200
 
 
 async def live_texts(log: Log, name: str, task: Task) -> list[str]:
-    """By the hash of the key. A corrected record is left out, since no model would change it.
+    """Return the texts of the records whose keys have the lowest hashes.
 
-    The stream's end would not do: after a sweep it holds only the most confident records.
+    A corrected record is left out, since no model would change it. The stream's end would not do
+    as a sample: after a sweep it holds only the most confident records.
     """
     if task.stream is None:
         return []
-    decoder, cutoff = msgspec.json.Decoder(ENRICHED[task.stream]), None
+    decoder = msgspec.json.Decoder(ENRICHED[task.stream])
+    highest_hash = None
     texts: dict[str, str] = {}
     async for message in log.read(f"{task.stream}.enriched"):
-        key = digest(message.key or b"")
-        if cutoff and key > cutoff:
+        key_hash = digest(message.key or b"")
+        if highest_hash and key_hash > highest_hash:
             continue
-        texts.pop(key, None)
+        texts.pop(key_hash, None)
         event = decoder.decode(message.value) if message.value else None
-        usable = event and name in event.tags and event.tags[name].decision != "corrected"
-        if event and usable and (text := task.render(event.record)):
-            texts[key] = text
-        if len(texts) > 2 * SAMPLE:
-            del texts[cutoff := max(texts)]
-    return [texts[key] for key in sorted(texts)[:SAMPLE]]
+        if event and name in event.tags and event.tags[name].decision != "corrected":
+            text = task.render(event.record)
+            if text:
+                texts[key_hash] = text
+        # Twice as many are kept, since a later message may delete or correct one.
+        if len(texts) > 2 * SAMPLE_SIZE:
+            highest_hash = max(texts)
+            del texts[highest_hash]
+    return [texts[key_hash] for key_hash in sorted(texts)[:SAMPLE_SIZE]]
 
 
-def sample_if_any(home: Home, name: str, task: Task, kafka: str | None) -> list[str]:
-    """For a command that must work with the streams down, or never started."""
+def sample_live_texts(
+    home: Home, name: str, task: Task, kafka: str | None, reporter: Reporter
+) -> list[str]:
+    """Return a sample of the task's texts. It is empty if the streams are down or never ran."""
 
     async def read() -> list[str]:
         async with open_log(home, kafka) as log:
@@ -54,27 +61,37 @@ def sample_if_any(home: Home, name: str, task: Task, kafka: str | None) -> list[
     try:
         return asyncio.run(read())
     except (TagwellError, ConnectionError) as error:
-        say(f"No live records to preview the change on: {error}")
+        reporter.notice(f"No live records to preview the change on: {error}")
         return []
 
 
-def preview_version(home: Home, version: Manifest, kafka: str | None) -> Preview | None:
-    """None if there are no live records, or nothing to compare with."""
-    registry, task = home.registry, home.settings.tasks.get(version.name)
+def preview_version(
+    home: Home, version: Manifest, kafka: str | None, reporter: Reporter
+) -> Preview | None:
+    """Compare a version with the live one. Returns None with no live version or no records."""
+    registry = home.registry
+    task = home.settings.tasks.get(version.name)
     live = registry.live(version.name)
-    if not task or not live or not (texts := sample_if_any(home, version.name, task, kafka)):
+    if not task or not live:
         return None
-    old, new = (load_predictor(registry, x, home.settings.models) for x in (live, version))
+    texts = sample_live_texts(home, version.name, task, kafka, reporter)
+    if not texts:
+        return None
+    old = load_predictor(registry, live, home.settings.models)
+    new = load_predictor(registry, version, home.settings.models)
     return preview(old, new, texts, registry.taxonomy(version))
 
 
-def say_preview(found: Preview, with_texts: bool = True) -> None:
-    say(
-        f"Of {found.records:,} live records, {found.changed / found.records:.0%} would change "
-        f"label. Of the {found.labelled:,} that have one, {found.lost:,} would lose it, "
+def describe_preview(result: Preview, *, with_texts: bool = True) -> str:
+    """Return a preview as a sentence, followed by a line for each example."""
+    lines = [
+        f"Of {result.records:,} live records, {result.changed / result.records:.0%} would change "
+        f"label. Of the {result.labelled:,} that have one, {result.lost:,} would lose it, "
         "for another or for none."
-    )
-    for change in found.examples:
-        before, after = (", ".join(labels) or "none" for labels in (change.before, change.after))
+    ]
+    for change in result.examples:
+        before = ", ".join(change.before) or "none"
+        after = ", ".join(change.after) or "none"
         text = f": {change.text[:70]}" if with_texts else ""
-        say(printable(f"  {before} → {after}{text}"))
+        lines.append(printable(f"  {before} → {after}{text}"))
+    return "\n".join(lines)

@@ -1,5 +1,6 @@
 """The record of every refresh and scheduled discovery, in the home folder."""
 
+from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
@@ -32,20 +33,27 @@ class RunRecord(msgspec.Struct, frozen=True, kw_only=True):
     """The share of a sample of live records whose labels the model changes."""
 
 
+RecordFactory = Callable[..., RunRecord]
+"""`RunRecord`, with the fields that are known so far filled in."""
+
+
 def record(home: Home, run: RunRecord) -> None:
     with FileLock(_file(home).with_suffix(".lock")), _file(home).open("ab") as file:
         file.write(b"\n" + msgspec.json.encode(run))
 
 
 def read(home: Home) -> list[RunRecord]:
-    """The oldest first. A line that a crash cut short is left out."""
+    """Return the runs, the oldest first. A line that a crash cut short is left out."""
+    path = _file(home)
+    if not path.is_file():
+        return []
     runs = []
-    for line in _file(home).read_bytes().splitlines() if _file(home).is_file() else []:
+    for line in path.read_bytes().splitlines():
         try:
             stored = msgspec.json.decode(line, type=dict[str, object])
         except msgspec.DecodeError:
             continue
-        check_format(stored.get("format"), FORMAT, str(_file(home)))
+        check_format(stored.get("format"), FORMAT, str(path))
         runs.append(msgspec.convert(stored, RunRecord))
     return runs
 

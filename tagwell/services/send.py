@@ -6,10 +6,10 @@ from typing import Any
 
 import msgspec
 
-from tagwell.cli.terminal import counting, printable, say
 from tagwell.config.settings import Settings
 from tagwell.readers.records import read_records
 from tagwell.readers.rows import BadRow, Row
+from tagwell.reporting import Reporter, printable
 from tagwell_core.hashing import digest
 from tagwell_streams.dead_letters import dead_letter
 from tagwell_streams.intake import inputs
@@ -19,41 +19,54 @@ from tagwell_streams.log import Log, Message, Origin, Output
 from tagwell_streams.settings import StreamSettings
 from tagwell_streams.topics import MIB, TOPICS
 
-BATCH_ROWS, BATCH_BYTES = 1000, 4 * MIB
-MAX_NAMED = 20
+BATCH_ROWS = 1000
+BATCH_BYTES = 4 * MIB
+MAX_REPORTED_ROWS = 20
 
 
 @dataclass
 class SendSummary:
     rows: int = 0
     bad: int = 0
-    cut: int = 0
+    truncated: int = 0
+    """The bad rows that were too large to keep whole in their dead letter."""
 
 
-async def send_file(log: Log, stream: str, file: str, settings: Settings) -> SendSummary:
+async def send_file(
+    log: Log, stream: str, file: str, settings: Settings, reporter: Reporter
+) -> SendSummary:
+    """Publish the file's rows. The first bad rows are reported, and all become dead letters."""
     listed = listed_fields(stream, settings.tasks, settings.streams)
-    sent, size = SendSummary(), 0
+    sent = SendSummary()
+    batch_bytes = 0
     batch: list[Output] = []
     # Standard input may be live, and its rows must not wait for the ones after them.
     batch_rows = 1 if file == "-" else BATCH_ROWS
     try:
-        for row in counting(read_records(stream, file, listed), "rows"):
+        for row in reporter.counting(read_records(stream, file, listed), "rows"):
             value = row.raw if isinstance(row, BadRow) else msgspec.json.encode(row.values)
-            if cause := _fault(stream, row, value, listed):
+            cause = _validation_error(stream, row, value, listed)
+            if cause:
                 sent.bad += 1
-                sent.cut += len(value) > TOPICS[stream].max_bytes
-                if sent.bad <= MAX_NAMED:
-                    say(f"line {row.line}: {printable(cause)}")
+                sent.truncated += len(value) > TOPICS[stream].max_bytes
+                if sent.bad <= MAX_REPORTED_ROWS:
+                    reporter.notice(f"line {row.line}: {printable(cause)}")
             if isinstance(row, BadRow) or len(value) > inputs.MAX_BYTES:
                 # Intake would never see it, or could not name the cause as the reader can.
                 origin = Origin(f"file:{digest(file, value)[:12]}", 0, row.line)
                 message = Message(origin, datetime.now(UTC), None, value)
                 batch.append(dead_letter(stream, message, cause or ""))
             else:
-                batch.append(Output(stream, _key(stream, row.values, settings.streams), value))
+                batch.append(
+                    Output(stream, _partition_key(stream, row.values, settings.streams), value)
+                )
             sent.rows += 1
-            if (size := size + len(value)) >= BATCH_BYTES or len(batch) >= batch_rows:
-                full, batch, size = batch, [], 0
+            batch_bytes += len(value)
+            if batch_bytes >= BATCH_BYTES or len(batch) >= batch_rows:
+                # The batch is emptied first, so that a failed append is not tried again below.
+                full = batch
+                batch = []
+                batch_bytes = 0
                 await log.append(full)
     finally:
         # If the file breaks off, every row before the break is sent, not just most.
@@ -61,8 +74,10 @@ async def send_file(log: Log, stream: str, file: str, settings: Settings) -> Sen
     return sent
 
 
-def _fault(stream: str, row: Row | BadRow, value: bytes, listed: list[str]) -> str | None:
-    """What intake will say of the row's shape."""
+def _validation_error(
+    stream: str, row: Row | BadRow, value: bytes, listed: list[str]
+) -> str | None:
+    """Return why intake will refuse the row's shape, or None if it won't."""
     if isinstance(row, BadRow):
         return row.cause
     try:
@@ -75,8 +90,8 @@ def _fault(stream: str, row: Row | BadRow, value: bytes, listed: list[str]) -> s
     return None
 
 
-def _key(stream: str, record: dict[str, Any], settings: StreamSettings) -> bytes | None:
-    """Rows of one record share a partition, so the later row wins when their times are equal."""
+def _partition_key(stream: str, record: dict[str, Any], settings: StreamSettings) -> bytes | None:
+    """Return the key that keeps a record's rows in order, so that the later wins at equal times."""
     if stream == "pages":
         try:
             return canonical_url(str(record.get("url")), settings.ignored_url_parameters).encode()

@@ -1,12 +1,9 @@
-"""What `tagwell status` reports."""
+"""Gathers the state of the model server, the streams and the runs, for `tagwell status`."""
 
 from collections import defaultdict
 
 import msgspec
-from rich.console import Console
-from rich.table import Table
 
-from tagwell.cli.terminal import printable
 from tagwell.config.connections import find_cluster, open_log, remote_models
 from tagwell.config.home import Home
 from tagwell.services import run_log
@@ -18,9 +15,6 @@ from tagwell_streams.log import Backlog, Log
 from tagwell_streams.losses import Loss
 from tagwell_streams.stages.tagging.reinference_sweep import PROGRESS
 from tagwell_streams.topics import HANDLED, INPUTS, PUBLIC, VIEW_HTML, internal
-
-SHOWN_RUNS = 10
-SHOWN_LOSSES = 10
 
 
 class ModelServer(msgspec.Struct):
@@ -45,7 +39,7 @@ class Status(msgspec.Struct):
     losses: list[Loss]
     """The messages that Kafka removed unread, as workers noticed in the last 30 days."""
     sweeps: dict[str, Sweep]
-    """Those that are running, by stream."""
+    """The re-inference sweeps that are running, by stream."""
     runs: list[run_log.RunRecord]
 
 
@@ -60,7 +54,8 @@ async def gather_status(home: Home, kafka: str | None) -> Status:
         sweeps = await _sweeps(log)
     streams = {stream: backlogs[stream] for stream in PUBLIC}
     for stream in INPUTS:
-        if staged := backlogs.get(internal(stream)):
+        staged = backlogs.get(internal(stream))
+        if staged:
             own = streams[stream]
             streams[stream] = Backlog(own.written, own.waiting + staged.waiting)
     registry = home.registry
@@ -82,55 +77,9 @@ async def gather_status(home: Home, kafka: str | None) -> Status:
 
 async def _sweeps(log: Log) -> dict[str, Sweep]:
     sweeps: dict[str, Sweep] = defaultdict(Sweep)
-    for value in {x.key: x.value async for x in log.read(PROGRESS)}.values():
+    latest = {message.key: message.value async for message in log.read(PROGRESS)}
+    for value in latest.values():
         partition = msgspec.json.decode(value or b"", type=SweepProgress)
         sweeps[partition.stream].records += partition.records
         sweeps[partition.stream].stale += partition.stale
     return {stream: sweep for stream, sweep in sweeps.items() if sweep.stale}
-
-
-def print_status(status: Status) -> None:
-    console, server = Console(markup=False, highlight=False, soft_wrap=True), status.model_server
-    console.print(f"Home          {status.home}")
-    console.print(f"Runtime       {status.runtime}")
-    state = f"up on {server.device}" if server.up else "not running"
-    console.print(f"Model server  {state} ({server.url})")
-    console.print(f"Dead letters  {status.dead_letters:,}")
-    if earlier := status.losses[:-SHOWN_LOSSES]:
-        console.print(f"Lost input    {len(earlier):,} earlier losses, which --json lists")
-    for loss in status.losses[-SHOWN_LOSSES:]:
-        console.print(f"Lost input    {loss.at:%m-%d %H:%M}  {loss}")
-    console.print()
-
-    models = Table("model", "taxonomy", "calibrated", box=None, pad_edge=False)
-    for card in status.models:
-        models.add_row(card.model, card.taxonomy[:12], "yes" if card.calibrated else "no")
-    console.print(models if status.models else "No models yet. Each is built on first use.")
-    console.print()
-
-    streams = Table("stream", box=None, pad_edge=False)
-    for heading in ("written", "waiting"):
-        streams.add_column(heading, justify="right")
-    for name, backlog in status.streams.items():
-        waiting = f"{backlog.waiting:,}" if name in INPUTS else ""
-        streams.add_row(name, f"{backlog.written:,}", waiting)
-    console.print(streams)
-    if status.runtime != "embedded":
-        console.print("These are offsets, so they count Kafka's transaction markers too.")
-    for name, sweep in status.sweeps.items():
-        done = f"{sweep.records - sweep.stale:,} of {sweep.records:,}"
-        console.print(f"\nSweep of {name}: {done} records are on the live models.")
-    if status.runs:
-        console.print()
-        console.print(_runs(status.runs), soft_wrap=False)
-
-
-def _runs(runs: list[run_log.RunRecord]) -> Table:
-    """Each task's latest, and the last few that did something. --json has them all."""
-    eventful = [run for run in runs if run.outcome != "unchanged"][-SHOWN_RUNS:]
-    latest = list({(run.work, run.task): run for run in runs}.values())
-    table = Table("run", "task", "decision", "outcome", "why", box=None, pad_edge=False)
-    for run in (x for x in runs if x in eventful or x in latest):
-        at, task = f"{run.at:%m-%d %H:%M}", run.model or run.task
-        table.add_row(at, task, run.decision or run.work, run.outcome, printable(run.reason))
-    return table

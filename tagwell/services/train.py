@@ -6,22 +6,20 @@ from pathlib import Path
 
 import msgspec
 
-from tagwell.cli.terminal import emit, printable, progress_bars, say
 from tagwell.config.home import Home
 from tagwell.config.settings import check_task_name
-from tagwell.config.task_sync import adopt, training_lock
+from tagwell.config.task_sync import training_lock
 from tagwell.readers import examples as labelled
 from tagwell.readers.rows import Row
 from tagwell.readers.taxonomies import read_taxonomy
+from tagwell.reporting import Reporter, printable
 from tagwell.services.bootstrap_models import ensure_model
-from tagwell.services.promotion_preview import sample_if_any, say_preview
+from tagwell.services.promote import Promotion, PromotionCause, promote
+from tagwell.services.promotion_preview import describe_preview, sample_live_texts
 from tagwell.services.taxonomy.edit import check_ids, current_taxonomy
+from tagwell.services.training_summary import TrainingSummary
 from tagwell_core.errors import TagwellError
-from tagwell_models.model_config import (
-    TrainedConfig,
-    Verdict,
-)
-from tagwell_models.registry import Manifest
+from tagwell_models.model_config import TrainedConfig, Verdict
 from tagwell_models.tasks import Task
 from tagwell_models.taxonomy.tree import Taxonomy
 from tagwell_trainers.data import example_store
@@ -40,13 +38,13 @@ from tagwell_trainers.evaluation.report import write_report
 from tagwell_trainers.evaluation.thresholds import NEVER
 from tagwell_trainers.pipeline import TrainingOutcome, TrainingRequest, train
 
-AMPLE = 50
-"""A person's examples of a discovered label, from which its model-labelled ones are dropped."""
+ENOUGH_USER_EXAMPLES = 50
+"""Once the user has given this many examples of a label, its model-labelled ones are dropped."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class TrainOptions:
-    """What the command line says. None leaves a thing as the settings have it."""
+    """The options of `tagwell train`. None leaves a value as the settings have it."""
 
     method: str
     taxonomy: str | None
@@ -57,126 +55,148 @@ class TrainOptions:
     kafka: str | None
 
 
-def train_file(home: Home, name: str, file: str, choices: TrainOptions) -> None:
-    request = _request(home, name, file, choices)
+@dataclass(frozen=True)
+class TrainingResult:
+    outcome: TrainingOutcome
+    promotion: Promotion | None
+    """None if the version did not pass the gate."""
+    summary: TrainingSummary
+
+
+def train_file(
+    home: Home, name: str, file: str, options: TrainOptions, reporter: Reporter
+) -> TrainingSummary:
+    """Train a task on a file of labelled rows. A task that the settings lack is added."""
+    request = _build_request(home, name, file, options, reporter)
+    cause = PromotionCause("train", replaces_taxonomy=bool(options.taxonomy))
     with training_lock(home, name):
         if name in home.settings.tasks:
             ensure_model(home, name)
-        outcome = train_and_promote(home, request, replaces_taxonomy=bool(choices.taxonomy))
-    emit_summary(home, outcome)
-
-
-def emit_summary(home: Home, outcome: TrainingOutcome) -> None:
-    manifest = outcome.manifest
-    summary = {
-        "model": manifest.card.model,
-        "promoted": outcome.verdict.passed,
-        "parts": manifest.config_as(TrainedConfig).parts,
-        "scores": manifest.scores,
-        "thresholds": manifest.thresholds,
-        "report": str(_report_file(home, manifest)),
-    }
-    emit(msgspec.json.encode(summary))
+        return train_and_promote(home, request, cause, reporter).summary
 
 
 def train_and_promote(
-    home: Home, request: TrainingRequest, *, replaces_taxonomy: bool, attended: bool = True
-) -> TrainingOutcome:
-    """The version goes live if it passes the gate. The caller holds the task's `training_lock`."""
-    name, workspace = request.name, home.training_folder(request.name)
-    first_taxonomy = home.taxonomy(name).version if name in home.settings.tasks else None
-    kept = workspace / gate.FILE
-    gate_set = gate.gate_set(request.examples, kept, request.taxonomy, request.task.multi_label)
-    epoch = home.registry.pointer(name).epoch
+    home: Home,
+    request: TrainingRequest,
+    cause: PromotionCause,
+    reporter: Reporter,
+    *,
+    attended: bool = True,
+) -> TrainingResult:
+    """Train a version, write its report, and promote it if it passes the gate.
+
+    The caller holds the task's `training_lock`. Unless the run is `attended` its notices go to a
+    log, so they leave out what people wrote in forms.
+    """
+    name = request.name
+    workspace = home.training_folder(name)
+    task_at_start = home.settings.tasks.get(name)
+    taxonomy_at_start = home.taxonomy(name).version if task_at_start else None
+    gate_file = workspace / gate.FILE
+    gate_set = gate.gate_set(
+        request.examples, gate_file, request.taxonomy, request.task.multi_label
+    )
+    epoch_at_start = home.registry.pointer(name).epoch
     example_store.keep(workspace, request.examples)
-    with progress_bars() as progress:
+    with reporter.progress_bars() as progress:
         outcome = train(request, home.registry, gate_set, workspace, progress)
-    if home.registry.pointer(name).epoch != epoch:
+    if home.registry.pointer(name).epoch != epoch_at_start:
         overtaken = Verdict(False, "another version was made live during the run")
         outcome = replace(outcome, verdict=overtaken)
-    manifest, verdict = outcome.manifest, outcome.verdict
+    manifest = outcome.manifest
     if min(manifest.thresholds.values()) == NEVER:
-        say(
+        reporter.notice(
             f"No confidence reaches a precision of {request.task.precision:g}, so this model gives "
             "only known values. Add examples, or lower --precision."
         )
     report = _write_report(home, request, outcome)
     if outcome.preview:
-        # A log is no place for what people wrote in a form.
-        say_preview(outcome.preview, with_texts=attended)
-    if verdict.passed:
-        before = home.registry.live(name)
-        home.registry.promote(name, manifest.version)
+        reporter.notice(describe_preview(outcome.preview, with_texts=attended))
+
+    promotion = None
+    if outcome.verdict.passed:
         # An edit of the taxonomy during the run is the user's latest word.
-        unedited = first_taxonomy is None or home.taxonomy(name).version == first_taxonomy
-        adopt(
-            home,
-            manifest,
-            before,
-            replace_taxonomy=replaces_taxonomy or unedited,
-            started_with=home.settings.tasks.get(name),
-        )
-        gate.keep_gate_set(kept, gate_set)
-    say(
-        f"{manifest.card.model} {'is live' if verdict.passed else 'is not live'}: {verdict.reason}."
+        unedited = taxonomy_at_start is None or home.taxonomy(name).version == taxonomy_at_start
+        replaces = cause.replaces_taxonomy or unedited
+        cause = replace(cause, replaces_taxonomy=replaces, task_at_start=task_at_start)
+        promotion = promote(home, manifest, cause, reporter)
+        gate.keep_gate_set(gate_file, gate_set)
+        reporter.notice(f"{manifest.card.model} is live: {outcome.verdict.reason}.")
+    else:
+        reporter.notice(f"{manifest.card.model} is not live: {outcome.verdict.reason}.")
+        reporter.notice(f"To use it all the same: tagwell models promote {name} {manifest.version}")
+    reporter.notice(f"Report: {report}")
+    summary = TrainingSummary(
+        model=manifest.card.model,
+        promoted=outcome.verdict.passed,
+        parts=manifest.config_as(TrainedConfig).parts,
+        scores=manifest.scores,
+        thresholds=manifest.thresholds,
+        report=str(report),
     )
-    if not verdict.passed:
-        say(f"To use it all the same: tagwell models promote {name} {manifest.version}")
-    say(f"Report: {report}")
-    return outcome
+    return TrainingResult(outcome, promotion, summary)
 
 
-def _request(home: Home, name: str, file: str, choices: TrainOptions) -> TrainingRequest:
+def _build_request(
+    home: Home, name: str, file: str, options: TrainOptions, reporter: Reporter
+) -> TrainingRequest:
+    """Read and check the file, and gather all that the training pipeline needs."""
     check_task_name(name)
-    known = home.settings.tasks.get(name, Task(""))
-    rows = labelled.read_labelled(
-        file, Task("", template=choices.template or known.template).fields
-    )
-    task = _task(home, name, rows, choices)
-    taxonomy = _taxonomy(home, name, rows, task, choices)
-    found = labelled.as_examples(file, rows, task, taxonomy)
-    examples, conflicts = merge_duplicates(found, task.multi_label)
+    configured = home.settings.tasks.get(name, Task(""))
+    fields = Task("", template=options.template or configured.template).fields
+    rows = labelled.read_labelled(file, fields)
+    task = _resolve_task(home, name, rows, options, reporter)
+    taxonomy = _resolve_taxonomy(home, name, rows, task, options, reporter)
+    from_file = labelled.as_examples(file, rows, task, taxonomy, reporter)
+    examples, conflicts = merge_duplicates(from_file, task.multi_label)
     check_enough(examples, task.multi_label)
     earlier = example_store.recall(home.training_folder(name), home.registry.live(name), taxonomy)
-    if more := example_store.top_up(examples, [x for x in earlier if x.by_model], enough=AMPLE):
-        say(f"Kept {len(more):,} model-labelled examples, of labels that the file has few of.")
-        examples += more
+    model_labelled = [example for example in earlier if example.by_model]
+    kept = example_store.top_up(examples, model_labelled, enough=ENOUGH_USER_EXAMPLES)
+    if kept:
+        reporter.notice(
+            f"Kept {len(kept):,} model-labelled examples, of labels that the file has few of."
+        )
+        examples += kept
     settings = home.settings.training
-    settings = msgspec.structs.replace(settings, minutes=choices.minutes or settings.minutes)
-    _say_conflicts(conflicts)
-    _say_scarce(examples, taxonomy, settings.fewest_examples)
-    say(
+    settings = msgspec.structs.replace(settings, minutes=options.minutes or settings.minutes)
+    _report_conflicts(conflicts, reporter)
+    _report_rare_labels(examples, taxonomy, settings.fewest_examples, reporter)
+    reporter.notice(
         f"Training {name} on {len(examples):,} texts with {len(lines_by_label(examples)):,} labels."
     )
-    sample, models = sample_if_any(home, name, task, choices.kafka), home.settings.models
     return TrainingRequest(
         name,
         task,
         taxonomy,
         examples,
-        choices.method,
+        options.method,
         settings,
-        models,
-        sample=sample,
-        replaced_precision=known.precision if known.precision != task.precision else None,
+        home.settings.models,
+        sample=sample_live_texts(home, name, task, options.kafka, reporter),
+        replaced_precision=configured.precision if configured.precision != task.precision else None,
     )
 
 
-def _task(home: Home, name: str, rows: Sequence[Row], choices: TrainOptions) -> Task:
-    template = choices.template and choices.template.replace("\\n", "\n")
-    if (task := home.settings.tasks.get(name)) is None:
+def _resolve_task(
+    home: Home, name: str, rows: Sequence[Row], options: TrainOptions, reporter: Reporter
+) -> Task:
+    """Return the configured task, or a new one that suits the rows, with the options applied."""
+    template = options.template and options.template.replace("\\n", "\n")
+    task = home.settings.tasks.get(name)
+    if task is None:
         task = Task(
             taxonomy=f"taxonomies/{name}.yaml",
             template=template or labelled.template_for(rows),
-            multi_label=choices.multi_label or labelled.looks_multi_label(rows),
+            multi_label=options.multi_label or labelled.looks_multi_label(rows),
         )
         kind = "several labels" if task.multi_label else "one label"
-        say(f"{name} is a new task: it reads {task.template!r} and gives {kind}.")
+        reporter.notice(f"{name} is a new task: it reads {task.template!r} and gives {kind}.")
     task = msgspec.structs.replace(
         task,
         template=template or task.template,
-        multi_label=choices.multi_label or task.multi_label,
-        precision=choices.precision or task.precision,
+        multi_label=options.multi_label or task.multi_label,
+        precision=options.precision or task.precision,
     )
     if not task.fields or set(task.fields) & set(labelled.LABEL_COLUMNS):
         raise TagwellError(
@@ -185,44 +205,66 @@ def _task(home: Home, name: str, rows: Sequence[Row], choices: TrainOptions) -> 
     return task
 
 
-def _taxonomy(
-    home: Home, name: str, rows: Sequence[Row], task: Task, choices: TrainOptions
+def _resolve_taxonomy(
+    home: Home,
+    name: str,
+    rows: Sequence[Row],
+    task: Task,
+    options: TrainOptions,
+    reporter: Reporter,
 ) -> Taxonomy:
-    current = [home.taxonomy(name)] if name in home.settings.tasks else []
-    if choices.taxonomy:
-        taxonomy = read_taxonomy(choices.taxonomy)
-    elif current:
+    """Return the taxonomy that was given, else the task's own, else one of the rows' labels."""
+    written = home.taxonomy(name) if name in home.settings.tasks else None
+    if options.taxonomy:
+        taxonomy = read_taxonomy(options.taxonomy)
+    elif written is not None:
         taxonomy = current_taxonomy(home, name)
     else:
         taxonomy = labelled.taxonomy_from(rows, task.multi_label)
     check_ids(home, name, taxonomy)
-    if gone := [label.id for old in current for label in old if label.id not in taxonomy]:
-        say(f"{len(gone):,} labels of {name}, such as {gone[0]!r}, are not in the new taxonomy.")
+    dropped = [label.id for label in written or () if label.id not in taxonomy]
+    if dropped:
+        reporter.notice(
+            f"{len(dropped):,} labels of {name}, such as {dropped[0]!r}, "
+            "are not in the new taxonomy."
+        )
     return taxonomy
 
 
-def _say_conflicts(conflicts: Sequence[Example]) -> None:
+def _report_conflicts(conflicts: Sequence[Example], reporter: Reporter) -> None:
     if conflicts:
-        say(f"Texts with conflicting labels: {len(conflicts):,}. The commoner label is used.")
+        reporter.notice(
+            f"Texts with conflicting labels: {len(conflicts):,}. The commoner label is used."
+        )
     for example in conflicts[:MAX_NAMED]:
         labels = ", ".join(example.labels)
-        say(printable(f"  {name_lines(example.lines)}: {example.text[:60]!r} is {labels}"))
+        where = name_lines(example.lines)
+        reporter.notice(printable(f"  {where}: {example.text[:60]!r} is {labels}"))
 
 
-def _say_scarce(examples: Sequence[Example], taxonomy: Taxonomy, fewest: int) -> None:
-    lines, collapsed = lines_by_label(examples), collapse(taxonomy, examples, fewest)
+def _report_rare_labels(
+    examples: Sequence[Example], taxonomy: Taxonomy, min_examples: int, reporter: Reporter
+) -> None:
+    lines = lines_by_label(examples)
+    collapsed = collapse(taxonomy, examples, min_examples)
+    rare = f"Labels with under {min_examples} examples"
     if collapsed:
-        say(f"Labels with under {fewest} examples, answered as their parent: {len(collapsed):,}.")
+        reporter.notice(f"{rare}, answered as their parent: {len(collapsed):,}.")
     for label in [label for label in lines if label in collapsed][:MAX_NAMED]:
-        say(printable(f"  {name_lines(lines[label])}: {label} goes to {collapsed[label]}"))
-    if alone := [x for x, at in lines.items() if 0 < len(at) < fewest and not taxonomy[x].parent]:
-        say(f"Labels with under {fewest} examples and no parent to go to: {len(alone):,}.")
-    for label in alone[:MAX_NAMED]:
-        say(printable(f"  {name_lines(lines[label])}: {label}"))
+        where = name_lines(lines[label])
+        reporter.notice(printable(f"  {where}: {label} goes to {collapsed[label]}"))
+    scarce = [label for label in lines if 0 < len(lines[label]) < min_examples]
+    parentless = [label for label in scarce if not taxonomy[label].parent]
+    if parentless:
+        reporter.notice(f"{rare} and no parent to go to: {len(parentless):,}.")
+    for label in parentless[:MAX_NAMED]:
+        reporter.notice(printable(f"  {name_lines(lines[label])}: {label}"))
 
 
 def _write_report(home: Home, request: TrainingRequest, outcome: TrainingOutcome) -> Path:
-    manifest, verdict = outcome.manifest, outcome.verdict
+    """Write the run's HTML report, and return its path."""
+    manifest = outcome.manifest
+    verdict = outcome.verdict
     columns = {
         "gate set, as served": outcome.gate,
         "gate set, the live model": outcome.live,
@@ -238,18 +280,14 @@ def _write_report(home: Home, request: TrainingRequest, outcome: TrainingOutcome
         "The lists below are drawn from the rows that were held out or in the gate set.",
     ]
     unseen = [*outcome.gate.pairs, *outcome.held_out.pairs]
-    path = _report_file(home, manifest)
+    path = home.path / "reports" / f"{manifest.name}-{manifest.version}.html"
     write_report(
         path,
         f"Training of {manifest.card.model}",
         facts,
-        {title: found.scores() for title, found in columns.items() if found and found.pairs},
+        {title: result.scores() for title, result in columns.items() if result and result.pairs},
         Evaluation(unseen, request.taxonomy, request.task.multi_label),
         request.task.precision,
         outcome.curves,
     )
     return path
-
-
-def _report_file(home: Home, manifest: Manifest) -> Path:
-    return home.path / "reports" / f"{manifest.name}-{manifest.version}.html"

@@ -12,7 +12,8 @@ from contextlib import ExitStack, closing, suppress
 
 from confluent_kafka import Producer
 
-from tagwell.config.task_sync import adopt
+from tagwell.reporting import Reporter
+from tagwell.services import promote as promotion
 from tagwell_streams.log import Output
 from tagwell_streams.runtimes.embedded.database import Database
 from tests.chaos import checker
@@ -45,9 +46,8 @@ def build_models(path):
 
 def promote(home, task, version):
     """What `tagwell models promote` does, less its preview."""
-    before = home.registry.live(task)
-    home.registry.promote(task, version)
-    adopt(home, home.registry.live(task), before)
+    manifest = home.registry.manifest(task, version)
+    promotion.promote(home, manifest, promotion.PromotionCause("promote"), Reporter())
 
 
 class Role:

@@ -1,4 +1,4 @@
-"""The documents of a discovery run, from a file or from a task's enriched stream."""
+"""Reads the documents of a discovery run, from a file or from a task's enriched stream."""
 
 import asyncio
 import os
@@ -10,12 +10,12 @@ from datetime import datetime
 import msgspec
 from more_itertools import chunked
 
-from tagwell.cli.terminal import printable, say
 from tagwell.config.connections import open_log
 from tagwell.config.home import Home
 from tagwell.readers.records import task_text
 from tagwell.readers.rows import BadRow, Row, read_rows
 from tagwell.readers.sources import name_of
+from tagwell.reporting import Reporter, printable
 from tagwell.services.discovery.pseudo_labels import LiveModel
 from tagwell_core.errors import TagwellError, TooLittleText
 from tagwell_core.text import fold
@@ -27,36 +27,41 @@ from tagwell_trainers.data.examples import MAX_NAMED
 from tagwell_trainers.discovery.corpus import Document
 
 TIME_FIELDS = ("published_at", "date", "at", "updated_at")
+MAX_REPORTED_TIMES = 3
+BATCH_SIZE = 128
 
 
 class FileDocuments:
-    """A document for every row, a bad one too, so that the assignments line up with the file."""
+    """Yields a document for every row, a bad one too, so the assignments line up with the file."""
 
-    def __init__(self, file: str, task: Task, vertical: str | None) -> None:
-        self._file, self._task, self._vertical = file, task, vertical
+    def __init__(self, file: str, task: Task, vertical: str | None, reporter: Reporter) -> None:
+        self._file = file
+        self._task = task
+        self._vertical = vertical
+        self._reporter = reporter
         self.bad_rows = 0
         self._bad_times = 0
 
     def __iter__(self) -> Iterator[Document]:
         wanted = list(dict.fromkeys(["text", *self._task.fields]))
         columns = [*wanted, "html", "id", "url", "vertical", *TIME_FIELDS]
-        seen: dict[str, None] = {}
+        seen_columns: dict[str, None] = {}
         has_text = False
         for row in read_rows(self._file, columns):
             if isinstance(row, BadRow):
                 self.bad_rows += 1
-                say(f"line {row.line}: {printable(row.cause)}")
+                self._reporter.notice(f"line {row.line}: {printable(row.cause)}")
                 yield Document(row.line, "")
                 continue
-            seen |= dict.fromkeys(list(row.values)[: 3 * MAX_NAMED - len(seen)])
+            seen_columns |= dict.fromkeys(list(row.values)[: 3 * MAX_NAMED - len(seen_columns)])
             vertical = _vertical(row.values.get("vertical"))
             text = task_text(self._task, row) if self._vertical in (None, vertical) else ""
             has_text |= text is not None
             yield Document(_id(row), text or "", vertical, self._time(row))
-        if seen and not has_text:
+        if seen_columns and not has_text:
             raise TagwellError(
                 f"No row of {name_of(self._file)} has any of {', '.join(wanted)}. Its columns are "
-                f"{printable(', '.join(seen))}. Name the text's: --template '{{column}}'."
+                f"{printable(', '.join(seen_columns))}. Name the text's: --template '{{column}}'."
             )
 
     def _time(self, row: Row) -> datetime | None:
@@ -64,25 +69,32 @@ class FileDocuments:
             return _time(row.values)
         except ValueError as error:
             self._bad_times += 1
-            if self._bad_times <= 3:
-                say(f"line {row.line} is left out of the topics over time: {printable(str(error))}")
+            if self._bad_times <= MAX_REPORTED_TIMES:
+                self._reporter.notice(
+                    f"line {row.line} is left out of the topics over time: {printable(str(error))}"
+                )
             return None
 
 
 def stream_documents(
     home: Home, name: str, task: Task, vertical: str | None, kafka: str | None, abstained: bool
 ) -> Iterator[Document]:
+    """Yield the task's records, of one vertical or all. `abstained` keeps only the unsure ones."""
     if task.stream is None:
         raise TagwellError(f"The task {name} has no stream. Give `tagwell discover` a file.")
     empty = True
     for event in latest_events(home, task.stream, kafka):
-        own, tag, empty = _vertical(event.record.get("vertical")), event.tags.get(name), False
-        if vertical in (None, own) and (not abstained or (tag and is_unsure(tag, task))):
+        empty = False
+        record_vertical = _vertical(event.record.get("vertical"))
+        tag = event.tags.get(name)
+        if vertical in (None, record_vertical) and (
+            not abstained or (tag and is_unsure(tag, task))
+        ):
             at = event.at
             # A company may have a `date` of any kind.
             with suppress(ValueError):
                 at = _time(event.record) or at
-            yield Document(event.key, task.render(event.record) or "", own, at)
+            yield Document(event.key, task.render(event.record) or "", record_vertical, at)
     if empty:
         raise TooLittleText(
             f"{task.stream}.enriched has no records. Give a file, or --kafka HOST:PORT."
@@ -90,38 +102,47 @@ def stream_documents(
 
 
 def latest_events(home: Home, stream: str, kafka: str | None) -> Iterator[Enriched]:
-    """The latest revision of each record that is not deleted. The events wait on disk."""
+    """Yield the latest revision of each record that is not deleted. The events wait on disk."""
     decoder = msgspec.json.Decoder(ENRICHED[stream])
-    places: dict[bytes | None, tuple[int, int]] = {}
+    spans: dict[bytes | None, tuple[int, int]] = {}
 
     async def collect() -> None:
         async with open_log(home, kafka) as log:
             async for message in log.read(f"{stream}.enriched"):
                 if message.value is None:
-                    places.pop(message.key, None)
+                    spans.pop(message.key, None)
                 else:
-                    places[message.key] = spool.tell(), spool.write(message.value)
+                    start = spool.tell()
+                    spans[message.key] = (start, spool.write(message.value))
 
     with tempfile.TemporaryFile(dir=home.path) as spool:
         asyncio.run(collect())
         spool.flush()
-        for start, size in places.values():
+        for start, size in spans.values():
             yield decoder.decode(os.pread(spool.fileno(), size, start))
 
 
 def only_unsure(documents: Iterable[Document], model: LiveModel, task: Task) -> Iterator[Document]:
-    for some in chunked(documents, 128):
-        for document, tag in zip(some, model.tags([x.text for x in some]), strict=True):
+    """Yield the documents, with the text taken out of those that the model is sure of."""
+    for batch in chunked(documents, BATCH_SIZE):
+        tags = model.tags([document.text for document in batch])
+        for document, tag in zip(batch, tags, strict=True):
             yield document if is_unsure(tag, task) else Document(document.id, "")
 
 
 def is_unsure(tag: Tag, task: Task) -> bool:
-    """A model often gives a new subject a near label, but seldom with much confidence."""
-    return tag.decision == "parent" or all(x.confidence < task.precision for x in tag.labels)
+    """Return whether the tag is a parent, or has no label at the task's precision target.
+
+    A model often gives a new subject a near label, but seldom with much confidence.
+    """
+    if tag.decision == "parent":
+        return True
+    return all(label.confidence < task.precision for label in tag.labels)
 
 
 def _id(row: Row) -> str | int:
-    given = next((row.values[x] for x in ("id", "url") if row.values.get(x) is not None), row.line)
+    candidates = (row.values.get("id"), row.values.get("url"), row.line)
+    given = next(value for value in candidates if value is not None)
     return given if isinstance(given, str | int) else str(given)
 
 
@@ -130,4 +151,4 @@ def _vertical(value: object) -> str | None:
 
 
 def _time(record: dict[str, object]) -> datetime | None:
-    return next((parse_time(record[x]) for x in TIME_FIELDS if record.get(x)), None)
+    return next((parse_time(record[field]) for field in TIME_FIELDS if record.get(field)), None)

@@ -2,15 +2,14 @@
 
 import os
 import tempfile
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
 
-from tagwell.cli.terminal import counting, emit, progress_bars, say
 from tagwell.config.home import Home
+from tagwell.reporting import Reporter
 from tagwell.services.discovery import run_store
 from tagwell.services.discovery.corpus_sources import FileDocuments, only_unsure, stream_documents
 from tagwell.services.discovery.pseudo_labels import LiveModel
@@ -18,17 +17,14 @@ from tagwell.services.taxonomy.edit import current_taxonomy
 from tagwell_core.text import fold
 from tagwell_models.encoders.loading import base_encoder
 from tagwell_models.encoders.text_encoder import MAX_CHARACTERS_PER_TOKEN
-from tagwell_models.taxonomy.tree import Taxonomy
 from tagwell_trainers.discovery.corpus import Corpus, Document
 from tagwell_trainers.discovery.llm import open_llm
-from tagwell_trainers.discovery.pipeline import Discovery, DiscoveryRequest, discover
+from tagwell_trainers.discovery.pipeline import DiscoveryRequest, discover
 from tagwell_trainers.discovery.previous import Previous, read_previous
-from tagwell_trainers.discovery.proposals import pending
+from tagwell_trainers.discovery.proposals import Proposal, pending
 from tagwell_trainers.discovery.report import write_report
-from tagwell_trainers.discovery.run import REPORT, write_run
+from tagwell_trainers.discovery.run import REPORT, DiscoveryRun, write_run
 from tagwell_trainers.discovery.sample import Tools
-
-FEW_TOPICS, FEW_DOCUMENTS = 2, 500
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,66 +41,61 @@ class DiscoverOptions:
     kafka: str | None
 
 
-def discover_topics(home: Home, file: str | None, out: Path, choices: DiscoverOptions) -> bool:
-    """Returns whether every row was good."""
-    name, task = choices.task, home.task(choices.task)
-    if choices.template:
-        task = msgspec.structs.replace(task, template=choices.template.replace("\\n", "\n"))
-    taxonomy, model = current_taxonomy(home, name), LiveModel(home, name)
-    vertical = choices.vertical and fold(choices.vertical)
+@dataclass(frozen=True)
+class DiscoverResult:
+    run: DiscoveryRun
+    proposals: list[Proposal]
+    report: Path
+    bad_rows: int
+
+
+def discover_topics(
+    home: Home, file: str | None, out: Path, options: DiscoverOptions, reporter: Reporter
+) -> DiscoverResult:
+    """Find the topics of a file, or else of the task's stream, and write the run to `out`."""
+    name = options.task
+    task = home.task(name)
+    if options.template:
+        task = msgspec.structs.replace(task, template=options.template.replace("\\n", "\n"))
+    taxonomy = current_taxonomy(home, name)
+    model = LiveModel(home, name)
+    vertical = options.vertical and fold(options.vertical)
     request = DiscoveryRequest(
-        name, taxonomy, model.labels, choices.method, choices.topics, vertical, choices.abstained
+        name, taxonomy, model.labels, options.method, options.topics, vertical, options.abstained
     )
-    previous = _previous(home, request, choices)
+    previous = _previous_run(home, request, options)
     out.mkdir(parents=True, exist_ok=True)
     documents: Iterable[Document]
-    if rows := None if file is None else FileDocuments(file, task, vertical):
-        documents = only_unsure(rows, model, task) if choices.abstained else rows
+    rows = None if file is None else FileDocuments(file, task, vertical, reporter)
+    if rows:
+        documents = only_unsure(rows, model, task) if options.abstained else rows
     else:
-        documents = stream_documents(home, name, task, vertical, choices.kafka, choices.abstained)
+        documents = stream_documents(home, name, task, vertical, options.kafka, options.abstained)
 
-    settings, models = home.settings.discovery, home.settings.models
+    settings = home.settings.discovery
+    models = home.settings.models
     # Not in the system's temporary folder, which may be held in memory.
     with tempfile.TemporaryFile(dir=out) as spool:
-        longest = models.max_tokens * MAX_CHARACTERS_PER_TOKEN
-        corpus = Corpus(counting(documents, "documents"), spool, longest, choices.abstained)
+        max_characters = models.max_tokens * MAX_CHARACTERS_PER_TOKEN
+        corpus = Corpus(
+            reporter.counting(documents, "documents"), spool, max_characters, options.abstained
+        )
         encoder = base_encoder(models)
         key = os.environ.get("TAGWELL_LLM_KEY")
-        llm = open_llm(settings.llm, models, key) if choices.llm else None
-        with progress_bars() as progress:
-            found = discover(corpus, request, previous, Tools(settings, encoder, llm, progress))
-    write_run(out, found.run, found.assignments, found.members)
+        llm = open_llm(settings.llm, models, key) if options.llm else None
+        with reporter.progress_bars() as progress:
+            discovery = discover(corpus, request, previous, Tools(settings, encoder, llm, progress))
+    write_run(out, discovery.run, discovery.assignments, discovery.members)
     if out != run_store.scheduled(home, name):
-        run_store.remember(out, run_store.latest(home, name))
-    _report(out, found, corpus, taxonomy)
-    return not (rows and rows.bad_rows)
+        run_store.copy_run(out, run_store.latest(home, name))
+    proposals = pending(discovery.run, taxonomy)
+    write_report(out / REPORT, discovery, corpus.times, proposals)
+    return DiscoverResult(discovery.run, proposals, out / REPORT, rows.bad_rows if rows else 0)
 
 
-def _previous(home: Home, request: DiscoveryRequest, choices: DiscoverOptions) -> Previous:
-    folder = choices.previous or run_store.accepted(home, request.task, request.vertical)
-    if choices.previous or (folder.is_dir() and not choices.afresh and not request.abstained):
+def _previous_run(home: Home, request: DiscoveryRequest, options: DiscoverOptions) -> Previous:
+    """Read the earlier run whose topic ids this one keeps, if there is one."""
+    folder = options.previous or run_store.accepted(home, request.task, request.vertical)
+    if options.previous or (folder.is_dir() and not options.afresh and not request.abstained):
         return read_previous(folder, request.taxonomy)
     return Previous()
-
-
-def _report(out: Path, found: Discovery, corpus: Corpus, taxonomy: Taxonomy) -> None:
-    run, proposals = found.run, pending(found.run, taxonomy)
-    write_report(out / REPORT, found, corpus.times, proposals)
-    say(
-        f"{len(run.topics):,} topics in {run.documents:,} documents, of which {run.outliers:,} "
-        f"have none. Report: {out / REPORT}"
-    )
-    if len(run.topics) <= FEW_TOPICS and run.documents < FEW_DOCUMENTS and not run.abstained:
-        say("With so few documents, subjects run together. Add more, or set --topics N.")
-    if proposals:
-        option = "" if run.task == "topics" else f" --task {run.task}"
-        say(f"Proposals: {len(proposals):,}. To see them: tagwell taxonomy proposals{option}")
-    summary = {
-        "topics": len(run.topics),
-        "documents": run.documents,
-        "outliers": run.outliers,
-        "scores": run.scores,
-        "proposals": Counter(proposal.kind for proposal in proposals),
-        "report": str(out / REPORT),
-    }
-    emit(msgspec.json.encode(summary))

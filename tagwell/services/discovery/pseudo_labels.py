@@ -1,4 +1,4 @@
-"""What a task's live model says of texts, for discovery and distilling."""
+"""Labels texts with a task's live model, for discovery and distillation."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -11,15 +11,19 @@ from tagwell_models.results import Prediction, Tag
 
 
 class LiveModel:
-    """Loaded when it is first asked."""
+    """A task's live model, which is loaded on first use."""
 
     def __init__(self, home: Home, name: str) -> None:
-        self._home, self._name, self._taxonomy = home, name, home.taxonomy(name)
+        self._home = home
+        self._name = name
+        self._taxonomy = home.taxonomy(name)
 
     def tags(self, texts: Sequence[str]) -> list[Tag]:
-        return [found.tag for found in cast(list[Prediction], self._predictor.predict(texts))]
+        predictions = cast(list[Prediction], self._predictor.predict(texts))
+        return [prediction.tag for prediction in predictions]
 
     def labels(self, texts: Sequence[str]) -> list[tuple[str, ...]]:
+        """Return the ids of each text's labels, or none where the model is not sure."""
         sure = (tag.labels if tag.decision == "accepted" else () for tag in self.tags(texts))
         return [self._taxonomy.current(label.id for label in labels) for labels in sure]
 

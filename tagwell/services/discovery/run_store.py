@@ -15,23 +15,32 @@ def latest(home: Home, task: str) -> Path:
 
 
 def scheduled(home: Home, task: str) -> Path:
-    """It becomes the latest only once it is listed, so `accept` never takes a run nobody saw."""
+    """Return the folder of the scheduler's last run.
+
+    It becomes the latest only once it is listed, so `accept` never takes a run that nobody saw.
+    """
     return home.discovery_folder(task) / "scheduled"
 
 
 def catch_up(home: Home, task: str) -> None:
-    old, new = (x(home, task) / TOPICS for x in (latest, scheduled))
+    """Make the scheduled run the latest one, if it is newer."""
+    old = latest(home, task) / TOPICS
+    new = scheduled(home, task) / TOPICS
     if new.is_file() and (not old.is_file() or new.stat().st_mtime > old.stat().st_mtime):
-        remember(new.parent, old.parent)
+        copy_run(new.parent, old.parent)
 
 
 def accepted(home: Home, task: str, vertical: str | None) -> Path:
-    """A run on one vertical must not find the other verticals' topics fading."""
+    """Return the folder of the run that was last accepted.
+
+    Each vertical has its own, or a run on one would find the others' topics fading.
+    """
     name = "accepted" if vertical is None else f"accepted-{digest(vertical)[:12]}"
     return home.discovery_folder(task) / name
 
 
-def remember(run: Path, folder: Path) -> None:
+def copy_run(run: Path, folder: Path) -> None:
+    """Replace `folder` by a copy of the run, without its report."""
     draft = folder.with_suffix(".partial")
     draft.mkdir(parents=True, exist_ok=True)
     for name in (ASSIGNMENTS, SAMPLE, TOPICS):
@@ -41,10 +50,12 @@ def remember(run: Path, folder: Path) -> None:
 
 
 def open_run(home: Home, task: str, folder: Path | None) -> tuple[Path, DiscoveryRun]:
+    """Read the run in `folder`, or else the task's latest. Returns its folder too."""
     home.task(task)
     if folder is None and not latest(home, task).is_dir():
         raise TagwellError(f"There is no discovery run for {task}. Run `tagwell discover` first.")
     folder = folder or latest(home, task)
-    if (run := read_run(folder)).task != task:
+    run = read_run(folder)
+    if run.task != task:
         raise TagwellError(f"{folder} is a run for the task {run.task}. Add --task {run.task}.")
     return folder, run

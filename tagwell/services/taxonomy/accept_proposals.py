@@ -1,109 +1,173 @@
 """Accepts a run's proposals: the taxonomy changes, and the task's model learns the new topics."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
 from more_itertools import chunked
 
-from tagwell.cli.terminal import counting, say
 from tagwell.config.home import Home
 from tagwell.config.task_sync import training_lock
+from tagwell.reporting import Reporter
 from tagwell.services.bootstrap_models import ensure_model
 from tagwell.services.discovery import run_store
 from tagwell.services.discovery.pseudo_labels import LiveModel
-from tagwell.services.promotion_preview import sample_if_any
-from tagwell.services.taxonomy.edit import current_taxonomy, go_live, record_and_say
+from tagwell.services.promote import PromotionCause
+from tagwell.services.promotion_preview import sample_live_texts
+from tagwell.services.taxonomy.edit import (
+    apply_taxonomy,
+    current_taxonomy,
+    leaves_not_in,
+    report_label_changes,
+)
+from tagwell.services.training_summary import TrainingSummary
 from tagwell_core.errors import TagwellError
 from tagwell_models.taxonomy import edits
 from tagwell_models.taxonomy.tree import Taxonomy
 from tagwell_trainers.data import example_store
+from tagwell_trainers.data.examples import Example, check_enough
 from tagwell_trainers.discovery import proposals
 from tagwell_trainers.discovery.distilling import examples_for
 from tagwell_trainers.discovery.run import DiscoveryRun, read_members
 
+BATCH_SIZE = 64
+KINDS_THAT_ADD_LABELS = ("new", "back", "split")
 
-def accept(
+
+class ProposalsNotLearnt(TagwellError):
+    """The model that was trained on the proposals missed the gate, so nothing has changed."""
+
+    def __init__(self, summary: TrainingSummary) -> None:
+        super().__init__(summary)
+        self.summary = summary
+
+    def __str__(self) -> str:
+        return (
+            "The taxonomy is unchanged, since the new model did not pass the gate. Discover on "
+            "more documents, or add --replace to keep only the discovered topics."
+        )
+
+
+def accept_proposals(
     home: Home,
-    name: str,
-    folder: Path | None,
+    task: str,
     chosen: Sequence[str],
+    reporter: Reporter,
     *,
-    everything: bool,
-    replace: bool,
-    method: str | None,
-) -> None:
-    folder, run = run_store.open_run(home, name, folder)
+    kafka: str | None = None,
+    folder: Path | None = None,
+    everything: bool = False,
+    replace: bool = False,
+    method: str | None = None,
+) -> TrainingSummary | None:
+    """Accept the chosen proposals, or else every new topic. Returns None if nothing was trained.
+
+    `folder` is the run, by default the task's latest. `everything` adds the splits, merges and
+    fading topics, and `replace` retires the labels that the run did not find.
+    """
+    folder, run = run_store.open_run(home, task, folder)
     if replace and run.abstained:
         raise TagwellError("--replace would retire every label that the task is sure of.")
     if replace and run.vertical:
         raise TagwellError("--replace would retire the topics of every other vertical.")
-    with training_lock(home, name):
-        ensure_model(home, name)
-        old = current_taxonomy(home, name)
+    summary = None
+    with training_lock(home, task):
+        ensure_model(home, task)
+        old = current_taxonomy(home, task)
         pending = proposals.pending(run, old)
-        usual = [x for x in pending if everything or x.kind == "new"]
-        accepted = proposals.choose(pending, chosen) if chosen else usual
+        if chosen:
+            accepted = proposals.choose(pending, chosen)
+        else:
+            accepted = [proposal for proposal in pending if everything or proposal.kind == "new"]
         new = proposals.apply(run, old, accepted)
-        new = _only_discovered(run, new) if replace else new
-        live = home.registry.live(name)
+        if replace:
+            new = _retire_undiscovered(run, new)
+        live = home.registry.live(task)
         # Before the gate, which a person may overrule: its ids must then be kept all the same.
         if not run.abstained:
-            run_store.remember(folder, run_store.accepted(home, name, run.vertical))
-        # What a day-one model abstained on is too little to learn its other labels from.
-        learns = not run.abstained or bool(live and live.data_hash)
-        if learns and any(x.kind in ("new", "back", "split") for x in accepted):
-            _distil(home, name, folder, run, new, method)
-            record_and_say(home, name, old, new, "discovery")
+            run_store.copy_run(folder, run_store.accepted(home, task, run.vertical))
+        # What a zero-shot model abstained on is too little to learn its other labels from.
+        can_learn = not run.abstained or bool(live and live.data_hash)
+        if can_learn and any(proposal.kind in KINDS_THAT_ADD_LABELS for proposal in accepted):
+            examples = _training_examples(home, task, folder, run, new, reporter)
+            summary = _train(home, task, old, new, examples, method, kafka, reporter)
         else:
-            go_live(home, name, old, new, "discovery")
-    if left := proposals.pending(run, new):
-        say(f"Proposals still open: {len(left):,}. Name one to accept it, or add --all.")
+            apply_taxonomy(home, task, old, new, "discovery", reporter)
+    still_open = len(proposals.pending(run, new))
+    if still_open:
+        reporter.notice(
+            f"Proposals still open: {still_open:,}. Name one to accept it, or add --all."
+        )
+    return summary
 
 
-def _only_discovered(run: DiscoveryRun, taxonomy: Taxonomy) -> Taxonomy:
-    found = taxonomy.current(run.labels)
-    kept = {*found, *(above.id for label in found for above in taxonomy.ancestors(label))}
+def _retire_undiscovered(run: DiscoveryRun, taxonomy: Taxonomy) -> Taxonomy:
+    discovered = taxonomy.current(run.labels)
+    ancestors = (ancestor.id for label in discovered for ancestor in taxonomy.ancestors(label))
+    kept = {*discovered, *ancestors}
     return edits.retire(taxonomy, [label.id for label in taxonomy if label.id not in kept])
 
 
-def _distil(
-    home: Home, name: str, folder: Path, run: DiscoveryRun, taxonomy: Taxonomy, method: str | None
-) -> None:
-    from tagwell.services.train import emit_summary, train_and_promote
-    from tagwell_trainers.data.examples import check_enough
-    from tagwell_trainers.pipeline import TrainingRequest
-
-    task, live, members = home.task(name), home.registry.live(name), read_members(folder)
+def _training_examples(
+    home: Home, name: str, folder: Path, run: DiscoveryRun, taxonomy: Taxonomy, reporter: Reporter
+) -> list[Example]:
+    """Label the run's documents by their topics, and by the live model for the other labels."""
+    task = home.task(name)
+    live = home.registry.live(name)
+    members = read_members(folder)
     earlier = example_store.recall_all(home.training_folder(name), live, taxonomy) if live else []
     discovered = frozenset(taxonomy.current(run.labels))
-    opinions: list[tuple[str, ...]] = [()] * len(members)
-    if not run.abstained and any(label.id not in discovered for label in taxonomy):
-        model, texts = LiveModel(home, name), counting((x.text for x in members), "documents")
-        opinions = [labels for some in chunked(texts, 64) for labels in model.labels(some)]
     if run.abstained:
         # That the task was unsure of a text does not show that it has no label.
-        members = [x for x in members if taxonomy.current(x.topics)]
-        opinions = [()] * len(members)
-    examples = examples_for(members, opinions, discovered, earlier, taxonomy, task.multi_label)
+        members = [member for member in members if taxonomy.current(member.topics)]
+    pseudo_labels: list[tuple[str, ...]] = [()] * len(members)
+    if not run.abstained and any(label.id not in discovered for label in taxonomy):
+        model = LiveModel(home, name)
+        texts = reporter.counting((member.text for member in members), "documents")
+        pseudo_labels = [
+            labels for batch in chunked(texts, BATCH_SIZE) for labels in model.labels(batch)
+        ]
+    examples = examples_for(members, pseudo_labels, discovered, earlier, taxonomy, task.multi_label)
     check_enough(examples, task.multi_label)
 
-    taught = {label for example in examples for label in example.labels}
-    if rest := [x.id for x in taxonomy if x.id not in taught and not taxonomy.children(x.id)]:
-        say(
-            f"{len(rest):,} labels, such as {rest[0]!r}, have no document here, so the model will "
-            "seldom give them."
+    covered = {label for example in examples for label in example.labels}
+    uncovered = leaves_not_in(taxonomy, covered)
+    if uncovered:
+        reporter.notice(
+            f"{len(uncovered):,} labels, such as {uncovered[0]!r}, have no document here, so the "
+            "model will seldom give them."
         )
-    say(f"Teaching {name} {len(taught):,} labels from {len(examples):,} texts.")
-    method = method or (live.trained.method if live and live.trained else "fast")
-    settings = home.settings
-    sample = sample_if_any(home, name, task, os.environ.get("TAGWELL_KAFKA"))
+    reporter.notice(f"Teaching {name} {len(covered):,} labels from {len(examples):,} texts.")
+    return examples
+
+
+def _train(
+    home: Home,
+    name: str,
+    old: Taxonomy,
+    new: Taxonomy,
+    examples: list[Example],
+    method: str | None,
+    kafka: str | None,
+    reporter: Reporter,
+) -> TrainingSummary:
+    from tagwell.services.train import train_and_promote
+    from tagwell_trainers.pipeline import TrainingRequest
+
+    task = home.task(name)
+    live = home.registry.live(name)
     request = TrainingRequest(
-        name, task, taxonomy, examples, method, settings.training, settings.models, sample=sample
+        name,
+        task,
+        new,
+        examples,
+        method or (live.trained.method if live and live.trained else "fast"),
+        home.settings.training,
+        home.settings.models,
+        sample=sample_live_texts(home, name, task, kafka, reporter),
     )
-    emit_summary(home, outcome := train_and_promote(home, request, replaces_taxonomy=True))
-    if not outcome.verdict.passed:
-        raise TagwellError(
-            "The taxonomy is unchanged, since the new model did not pass the gate. Discover on "
-            "more documents, or add --replace to keep only the discovered topics."
-        )
+    cause = PromotionCause("discovery", replaces_taxonomy=True, old_taxonomy=old)
+    result = train_and_promote(home, request, cause, reporter)
+    if result.promotion is None:
+        raise ProposalsNotLearnt(result.summary)
+    report_label_changes(result.promotion, reporter)
+    return result.summary

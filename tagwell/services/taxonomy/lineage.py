@@ -24,7 +24,9 @@ class LineageEntry(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def record(home: Home, task: str, old: Taxonomy, new: Taxonomy, cause: str) -> list[LineageEntry]:
-    at, before = datetime.now(UTC).replace(microsecond=0), {x.id: x for x in old.labels}
+    """Append an entry for each way in which a label differs, and return those entries."""
+    at = datetime.now(UTC).replace(microsecond=0)
+    before = {label.id: label for label in old.labels}
     entries = [
         LineageEntry(at=at, cause=cause, taxonomy=new.version, label=label.id, change=change)
         for label in new.labels
@@ -35,35 +37,36 @@ def record(home: Home, task: str, old: Taxonomy, new: Taxonomy, cause: str) -> l
         for label in before
         if label not in new
     ]
-    with _file(home, task).open("ab") as file:
-        file.write(msgspec.json.Encoder().encode_lines(entries))
+    if entries:
+        with _file(home, task).open("ab") as file:
+            file.write(msgspec.json.Encoder().encode_lines(entries))
     return entries
 
 
 def read(home: Home, task: str) -> list[LineageEntry]:
-    if not (path := _file(home, task)).is_file():
+    """Return the task's lineage, the oldest entry first."""
+    path = _file(home, task)
+    if not path.is_file():
         return []
     entries = msgspec.json.Decoder(LineageEntry).decode_lines(path.read_bytes())
     check_format(max((entry.format for entry in entries), default=FORMAT), FORMAT, str(path))
     return entries
 
 
-def _changes(was: Label | None, label: Label) -> Iterator[str]:
-    if was is None:
+def _changes(old: Label | None, label: Label) -> Iterator[str]:
+    if old is None:
         yield f"added as {label.name!r}" + (f" under {label.parent}" if label.parent else "")
         return
-    if label.name != was.name:
-        yield f"renamed from {was.name!r} to {label.name!r}"
-    if label.successor != was.successor:
+    if label.name != old.name:
+        yield f"renamed from {old.name!r} to {label.name!r}"
+    if label.successor != old.successor:
         yield f"merged into {label.successor}" if label.successor else "no longer merged"
-    if label.retired != was.retired:
+    if label.retired != old.retired:
         yield "retired" if label.retired else "back in use"
-    if label.parent != was.parent:
+    if label.parent != old.parent:
         yield f"moved under {label.parent}" if label.parent else "moved to the top"
-    if label.name == was.name and (label.description, label.aliases) != (
-        was.description,
-        was.aliases,
-    ):
+    reworded = label.description != old.description or label.aliases != old.aliases
+    if reworded and label.name == old.name:
         yield "reworded"
 
 

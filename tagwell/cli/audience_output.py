@@ -1,4 +1,4 @@
-"""Answers a question on the command line, from a store that is first brought up to date."""
+"""Opens the audience store for a command, and prints the rows that a query gives."""
 
 import asyncio
 import sys
@@ -11,22 +11,23 @@ import msgspec
 from tagwell.audience.reader import Reader, Rows
 from tagwell.audience.store import ReadStore
 from tagwell.audience.sync import catch_up, store_folder
-from tagwell.cli.terminal import emit, progress_bars, say
+from tagwell.cli.terminal import TERMINAL, say
 from tagwell.config.connections import open_log
 from tagwell.config.home import Home
-from tagwell.readers.exports import CsvWriter
+from tagwell.writers.csv_rows import CsvWriter
 
 ROW_BATCH_SIZE = 5000
 
 
-class _Alone(Reader):
-    """With no console to embed pages as they come, the first question that needs them does."""
+class _SelfIndexingReader(Reader):
+    """Embeds the waiting pages when a query first needs them, since no console may be running."""
 
     def need_vectors(self) -> None:
         store = self.store
-        if waiting := store.one("SELECT count(*) FROM pages WHERE text IS NOT NULL"):
+        waiting = store.one("SELECT count(*) FROM pages WHERE text IS NOT NULL")
+        if waiting:
             store.sql.execute("COMMIT")
-            with progress_bars() as progress:
+            with TERMINAL.progress_bars() as progress:
                 bar = progress.add_task("Indexing pages", total=waiting)
                 while done := self.embed.embed_some(store):
                     progress.advance(bar, done)
@@ -34,31 +35,29 @@ class _Alone(Reader):
 
 
 @contextmanager
-def reading(kafka: str | None) -> Iterator[Reader]:
+def open_reader(kafka: str | None) -> Iterator[Reader]:
+    """Bring the store up to date with the streams, and yield a reader of it."""
     home = Home.open()
 
     async def open_store() -> ReadStore:
         async with open_log(home, kafka) as log:
-            await catch_up(home, store := ReadStore(await store_folder(home, log)), log)
+            store = ReadStore(await store_folder(home, log))
+            await catch_up(home, store, log)
             return store
 
     with closing(asyncio.run(open_store())) as store, store.transaction("DEFERRED"):
-        yield _Alone(home, store)
+        yield _SelfIndexingReader(home, store)
 
 
 def print_rows(rows: Rows[Any], as_csv: bool, limit: int | None = None) -> None:
+    """Print the rows as JSON Lines or CSV, a batch at a time."""
     total = rows.total if limit is None else min(rows.total, limit)
     encode: Callable[[list[Any]], bytes] = msgspec.json.Encoder().encode_lines
     if as_csv:
         encode = CsvWriter().encode
     for start in range(0, total, ROW_BATCH_SIZE):
-        sys.stdout.buffer.write(
-            encode(list(rows.between(start, min(total, start + ROW_BATCH_SIZE))))
-        )
+        end = min(total, start + ROW_BATCH_SIZE)
+        sys.stdout.buffer.write(encode(list(rows.between(start, end))))
     sys.stdout.buffer.flush()
     if not rows.total:
         say("There are none.")
-
-
-def print_one(answer: object) -> None:
-    emit(msgspec.json.encode(answer))

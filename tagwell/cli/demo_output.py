@@ -1,13 +1,15 @@
-"""An event as one short line, for the demo."""
+"""Prints the demo's events, each as one short line, and its summary."""
 
 from typing import Any
 
 import msgspec
+from rich.console import Console
 from rich.text import Text
 
+from tagwell.demo.demo import DemoSummary
 from tagwell_streams.log import Message
 
-SHOWN = {
+KINDS_AND_STYLES = {
     "pages.enriched": ("page", "green"),
     "page-views.enriched": ("view", "dim"),
     "registrations.enriched": ("form", "cyan"),
@@ -18,8 +20,21 @@ FORM_FIELDS = ("job_title", "country", "attendee_type")
 MAX_ENTITIES = 3
 
 
-def line_for(stream: str, message: Message) -> Text:
-    kind, style = SHOWN[stream]
+def print_event(stream: str, message: Message) -> None:
+    Console(highlight=False).print(_event_line(stream, message), soft_wrap=True)
+
+
+def print_summary(summary: DemoSummary) -> None:
+    written = ", ".join(f"{count} {stream}" for stream, count in summary.written.items())
+    print(f"\n{summary.sent} events in. Out: {written}.")
+    print(
+        f"Inferences: {summary.inferences['run']} run, {summary.inferences['skipped']} skipped "
+        "because their input had not changed."
+    )
+
+
+def _event_line(stream: str, message: Message) -> Text:
+    kind, style = KINDS_AND_STYLES[stream]
     line = Text.assemble((f"{kind:8}", style))
     if message.value is None:
         return line + f"{(message.key or b'').decode()} deleted"
@@ -33,7 +48,8 @@ def line_for(stream: str, message: Message) -> Text:
     form = " / ".join(repr(record[field]) for field in FORM_FIELDS if field in record)
     line.append(f"{form or record.get('title') or record.get('name') or event['key']} → ")
     line.append(_labels(event["tags"]), "bold")
-    if entities := [entity["name"] for entity in event["entities"][:MAX_ENTITIES]]:
+    entities = [entity["name"] for entity in event["entities"][:MAX_ENTITIES]]
+    if entities:
         line.append(f"  [{', '.join(entities)}]")
     if not event["inferred"]:
         line.append("  no inference", "yellow")

@@ -1,0 +1,22 @@
+"""Copies what the embedded runtime holds to a Kafka cluster."""
+
+from contextlib import closing
+
+from tagwell.config.connections import embedded_file
+from tagwell.config.home import Home
+from tagwell_core.errors import TagwellError
+from tagwell_streams.runtimes import move_to_kafka
+from tagwell_streams.runtimes.embedded.database import Database
+from tagwell_streams.runtimes.embedded.worker import worker_lock
+from tagwell_streams.runtimes.kafka.cluster import Cluster
+from tagwell_streams.runtimes.kafka.log import KafkaLog
+
+
+async def move_to_cluster(home: Home, cluster: Cluster) -> int:
+    """Copy the records, labels and profiles, and return how many records there were."""
+    path = embedded_file(home)
+    if not path.exists():
+        raise TagwellError(f"There is nothing to move: {path} does not exist.")
+    with worker_lock(path), closing(Database(path)) as source:
+        async with KafkaLog.open(cluster) as target:
+            return await move_to_kafka.move(source, target)
