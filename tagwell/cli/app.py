@@ -1,8 +1,10 @@
 """The `tagwell` command. Each command imports what it needs, so that --help is instant."""
 
 import sys
+from typing import Any
 
 import typer
+from typer.core import TyperGroup, TyperOption
 
 from tagwell.cli import (
     audience,
@@ -29,7 +31,25 @@ from tagwell.cli.terminal import log_to_stderr, say
 from tagwell.reporting import printable
 from tagwell_core.errors import TagwellError
 
+
+class _RootGroup(TyperGroup):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _hide_flag_types(self, ctx)
+        return super().parse_args(ctx, args)
+
+
+def _hide_flag_types(command: Any, context: Any) -> None:
+    """Keep `<bool>` out of the help, where it suggests that a flag takes a value."""
+    for parameter in command.get_params(context):
+        if isinstance(parameter, TyperOption) and parameter.is_flag:
+            parameter.metavar = ""
+    if isinstance(command, TyperGroup):
+        for subcommand in command.commands.values():
+            _hide_flag_types(subcommand, context)
+
+
 app = typer.Typer(
+    cls=_RootGroup,
     help="Tags pages, form submissions and companies as they arrive. "
     "Settings, models and state are in $TAGWELL_HOME, by default ./.tagwell.",
     no_args_is_help=True,

@@ -45,8 +45,8 @@ def sync_task(
 ) -> None:
     """Write the settings and the taxonomy of `live` to the home, except what the user has edited.
 
-    `previous` is the version that was live until now. After training, `task_at_start` is the task as
-    the settings had it when the command began.
+    `previous` is the version that was live until now. After training, `task_at_start` is the task
+    as the settings had it when the command began.
     """
     with FileLock(home.path / ".settings.lock"):
         home = Home.open(home.path)
