@@ -39,7 +39,11 @@ def _print_status(status: "Status") -> None:
     console.print(f"Home          {status.home}")
     console.print(f"Runtime       {status.runtime}")
     state = f"up on {server.device}" if server.up else "not running"
+    if server.device == "cuda":
+        state += f" ({server.engine}, {server.precision})"
     console.print(f"Model server  {state} ({server.url})")
+    if server.unused_gpu:
+        console.print(f"GPU           not used: {server.unused_gpu}")
     console.print(f"Dead letters  {status.dead_letters:,}")
     earlier = status.losses[:-SHOWN_LOSSES]
     if earlier:

@@ -9,12 +9,11 @@ from tagwell.config.home import Home
 from tagwell.reporting import Reporter, printable
 from tagwell_core.errors import TagwellError
 from tagwell_core.hashing import digest
-from tagwell_models.predictors import load_predictor
 from tagwell_models.registry import Manifest
 from tagwell_models.tasks import Task
 from tagwell_streams.events import ENRICHED
 from tagwell_streams.log import Log
-from tagwell_trainers.evaluation.preview import Preview, preview
+from tagwell_trainers.evaluation.preview import Preview, preview_versions
 
 SAMPLE_SIZE = 200
 
@@ -77,9 +76,7 @@ def preview_version(
     texts = sample_live_texts(home, version.name, task, kafka, reporter)
     if not texts:
         return None
-    old = load_predictor(registry, live, home.settings.models)
-    new = load_predictor(registry, version, home.settings.models)
-    return preview(old, new, texts, registry.taxonomy(version))
+    return preview_versions(registry, live, version, home.settings.models, texts)
 
 
 def describe_preview(result: Preview, *, with_texts: bool = True) -> str:

@@ -8,6 +8,7 @@ from tagwell.config.connections import find_cluster, open_log, remote_models
 from tagwell.config.home import Home
 from tagwell.services import run_log
 from tagwell_models.interface import ModelRef
+from tagwell_models.serving.protocol import ServerMetadata
 from tagwell_streams import losses
 from tagwell_streams.dead_letters import open_letters
 from tagwell_streams.events import SweepProgress
@@ -20,7 +21,11 @@ from tagwell_streams.topics import HANDLED, INPUTS, PUBLIC, VIEW_HTML, internal
 class ModelServer(msgspec.Struct):
     url: str
     up: bool
-    device: str | None
+    device: str | None = None
+    engine: str | None = None
+    precision: str | None = None
+    unused_gpu: str | None = None
+    """Why the server does not use a GPU that its machine has."""
 
 
 class Sweep(msgspec.Struct):
@@ -65,13 +70,26 @@ async def gather_status(home: Home, kafka: str | None) -> Status:
     return Status(
         home=str(home.path),
         runtime=f"Kafka at {cluster.servers}" if cluster else "embedded",
-        model_server=ModelServer(models.url, server is not None, server.device if server else None),
+        model_server=_model_server(models.url, server),
         models=server.cards if server else stored,
         streams=streams,
         dead_letters=dead_letters,
         losses=lost,
         sweeps=sweeps,
         runs=run_log.read(home),
+    )
+
+
+def _model_server(url: str, metadata: ServerMetadata | None) -> ModelServer:
+    if metadata is None:
+        return ModelServer(url, up=False)
+    return ModelServer(
+        url,
+        up=True,
+        device=metadata.device,
+        engine=metadata.engine,
+        precision=metadata.precision,
+        unused_gpu=metadata.unused_gpu,
     )
 
 
