@@ -1,4 +1,4 @@
-"""An endless mix of the rows that a publisher's systems send, made from the files beside this."""
+"""Generates the rows that a publisher's systems would send, from the files beside this."""
 
 import html
 import itertools
@@ -14,8 +14,8 @@ import msgspec
 _FOLDER = Path(__file__).parent
 CATALOG = _FOLDER / "catalog.jsonl"
 
-Row = dict[str, Any]
-Sent = tuple[str, Row]
+Record = dict[str, Any]
+StreamRecord = tuple[str, Record]
 
 _ODD_TITLE = "Growth Ninja"
 _TRACKING = ("", "?utm_source=newsletter&utm_medium=email", "?gclid=8f3k2", "#comments")
@@ -39,47 +39,55 @@ class _Publisher(msgspec.Struct):
 
 
 def traffic(seed: int) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Yields (stream, row) for ever. The same seed gives the same rows.
+    """Yield (stream, row) for ever. The same seed gives the same rows.
 
     The opening is scripted, so that even a short demo shows every kind of row.
     """
     random = Random(seed)
-    source = _Source(random)
-    basics: list[Callable[[], Sent]] = [source.page, source.company, source.form, source.view]
-    highlights: list[Callable[[], Sent]] = [
-        source.resent_company,
-        source.resent_page,
-        source.recounted_company,
-        source.edited_company,
-        source.cookie_wall,
-        source.edited_page,
-        source.odd_form,
-        source.resent_company,
-        source.correction,
-        source.odd_form,
-        source.deleted_company,
-        source.bad_page,
+    generator = _RecordGenerator(random)
+    basics: list[Callable[[], StreamRecord]] = [
+        generator.page,
+        generator.company,
+        generator.form,
+        generator.view,
+    ]
+    highlights: list[Callable[[], StreamRecord]] = [
+        generator.resent_company,
+        generator.resent_page,
+        generator.recounted_company,
+        generator.edited_company,
+        generator.cookie_wall,
+        generator.edited_page,
+        generator.odd_form,
+        generator.resent_company,
+        generator.correction,
+        generator.odd_form,
+        generator.deleted_company,
+        generator.bad_page,
     ]
     for highlight in highlights:
         for make in (*basics, highlight):
             yield make()
-    weights: dict[Callable[[], Sent], int] = {
-        source.view: 40,
-        source.form: 20,
-        source.page: 8,
-        source.company: 8,
-        source.resent_page: 6,
-        source.resent_company: 8,
-        source.recounted_company: 6,
-        source.edited_company: 2,
-        source.edited_page: 2,
+    weights: dict[Callable[[], StreamRecord], int] = {
+        generator.view: 40,
+        generator.form: 20,
+        generator.page: 8,
+        generator.company: 8,
+        generator.resent_page: 6,
+        generator.resent_company: 8,
+        generator.recounted_company: 6,
+        generator.edited_company: 2,
+        generator.edited_page: 2,
     }
     while True:
         yield random.choices(list(weights), list(weights.values()))[0]()
 
 
-class _Source:
-    """Remembers the last row of each page and company, so that a resend changes nothing."""
+class _RecordGenerator:
+    """Makes one row of each kind on request.
+
+    It remembers the last row of each page and company, so that a resend changes nothing.
+    """
 
     def __init__(self, random: Random) -> None:
         self._random = random
@@ -106,31 +114,31 @@ class _Source:
         ]
         self._unsent_pages = random.sample(list(self._articles), len(self._articles))
         self._unsent_companies = random.sample(list(self._profiles), len(self._profiles))
-        self._pages: dict[str, Row] = {}
-        self._companies: dict[str, Row] = {}
+        self._pages: dict[str, Record] = {}
+        self._companies: dict[str, Record] = {}
         self._serial = itertools.count(1)
 
-    def page(self) -> Sent:
+    def page(self) -> StreamRecord:
         if not self._unsent_pages:
             return self.resent_page()
         return self._send_page(self._unsent_pages.pop())
 
-    def resent_page(self) -> Sent:
+    def resent_page(self) -> StreamRecord:
         return "pages", dict(self._pages[self._random.choice(list(self._pages))])
 
-    def edited_page(self) -> Sent:
+    def edited_page(self) -> StreamRecord:
         update = f"Update: the company will hold a briefing in {self._random.choice(self._cities)}."
         return self._send_page(self._random.choice(list(self._pages)), update)
 
-    def cookie_wall(self) -> Sent:
+    def cookie_wall(self) -> StreamRecord:
         publisher = self._random.choice(self._publishers)
         markup = self._html(publisher, "We value your privacy", _COOKIE_WALL)
         return "pages", {"url": f"https://{publisher.host}/members/briefing", "html": markup}
 
-    def bad_page(self) -> Sent:
+    def bad_page(self) -> StreamRecord:
         return "pages", {"title": "A page that lost its URL", "text": "It becomes a dead letter."}
 
-    def view(self) -> Sent:
+    def view(self) -> StreamRecord:
         return "page-views", {
             "id": f"view-{next(self._serial)}",
             "url": self._random.choice(list(self._pages)) + self._random.choice(_TRACKING),
@@ -138,32 +146,33 @@ class _Source:
             "user_agent": _USER_AGENT,
         }
 
-    def company(self) -> Sent:
+    def company(self) -> StreamRecord:
         if not self._unsent_companies:
             return self.resent_company()
         profile = self._profiles[self._unsent_companies.pop()]
         return self._send_company(profile, employees=self._random.randrange(20, 2000))
 
-    def resent_company(self) -> Sent:
+    def resent_company(self) -> StreamRecord:
         return self._send_company(self._sent_company())
 
-    def recounted_company(self) -> Sent:
-        """Changes only a field that no model reads."""
+    def recounted_company(self) -> StreamRecord:
+        """Change only a field that no model reads."""
         row = self._sent_company()
         return self._send_company(row, employees=row["employees"] + self._random.randint(1, 9))
 
-    def edited_company(self) -> Sent:
+    def edited_company(self) -> StreamRecord:
         row = self._sent_company()
         news = f"We have opened an office in {self._random.choice(self._cities)}."
         description = f"{self._profiles[row['id']]['description']} {news}"
         return self._send_company(row, description=description)
 
-    def deleted_company(self) -> Sent:
+    def deleted_company(self) -> StreamRecord:
         row = self._companies.pop(self._sent_company()["id"])
         return "companies", {"id": row["id"], "deleted": True}
 
-    def form(self) -> Sent:
-        first, last = self._pick("first_name"), self._pick("last_name")
+    def form(self) -> StreamRecord:
+        first = self._pick("first_name")
+        last = self._pick("last_name")
         row = {
             "id": f"registration-{next(self._serial)}",
             "visitor": self._visitor(),
@@ -179,24 +188,24 @@ class _Source:
             row["message"] = self._pick("message")
         return "registrations", row
 
-    def odd_form(self) -> Sent:
+    def odd_form(self) -> StreamRecord:
         stream, row = self.form()
         return stream, row | {"job_title": _ODD_TITLE}
 
-    def correction(self) -> Sent:
+    def correction(self) -> StreamRecord:
         return "labels", {"task": "job_title", "text": _ODD_TITLE, "label": "digital-marketing"}
 
-    def _send_page(self, url: str, *updates: str) -> Sent:
+    def _send_page(self, url: str, *updates: str) -> StreamRecord:
         publisher, article = self._articles[url]
         markup = self._html(publisher, article.title, [*article.paragraphs, *updates])
         self._pages[url] = {"url": url, "html": markup, "vertical": publisher.vertical}
         return "pages", dict(self._pages[url])
 
-    def _send_company(self, row: Row, **changes: object) -> Sent:
+    def _send_company(self, row: Record, **changes: object) -> StreamRecord:
         self._companies[row["id"]] = row | changes
         return "companies", row | changes
 
-    def _sent_company(self) -> Row:
+    def _sent_company(self) -> Record:
         return self._random.choice(list(self._companies.values()))
 
     def _html(self, publisher: _Publisher, title: str, paragraphs: Sequence[str]) -> str:
@@ -217,5 +226,5 @@ def _url(publisher: _Publisher, article: _Article) -> str:
     return f"https://{publisher.host}/news/{re.sub('[^a-z0-9]+', '-', article.title.lower())}"
 
 
-def _read_lines(path: Path) -> list[Row]:
-    return msgspec.json.Decoder(Row).decode_lines(path.read_bytes())
+def _read_lines(path: Path) -> list[Record]:
+    return msgspec.json.Decoder(Record).decode_lines(path.read_bytes())

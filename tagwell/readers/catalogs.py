@@ -1,9 +1,15 @@
-"""Files of entities for `tagwell catalog import`."""
+"""Reads a file of entities for `tagwell catalog import`."""
 
 import re
 from pathlib import Path
 
-from tagwell.readers.fields import build_each, list_field, refuse, repeats, text_field
+from tagwell.readers.fields import (
+    build_each,
+    duplicate_ids,
+    list_field,
+    raise_for_problems,
+    text_field,
+)
 from tagwell.readers.rows import Row, read_rows
 from tagwell.readers.sources import name_of
 from tagwell_core.errors import TagwellError
@@ -17,9 +23,9 @@ _NAME_WITH_LEGAL_FORM = re.compile(
 
 
 def read_entries(file: str | Path) -> list[CatalogEntry]:
-    """All the entries, or an error that names the rows to fix."""
+    """Return all the entries, or raise an error that names the rows to fix."""
     entries, problems = build_each(read_rows(file, CatalogEntry.__struct_fields__), _entry)
-    refuse(file, problems + repeats((line, entry.id) for line, entry in entries))
+    raise_for_problems(file, problems + duplicate_ids((line, entry.id) for line, entry in entries))
     if not entries:
         raise TagwellError(f"{name_of(file)} has no entries. Each needs an id and a name.")
     return [entry for _, entry in entries]

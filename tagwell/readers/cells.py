@@ -1,4 +1,4 @@
-"""What the readers of every format give: rows, bad rows, and the items of a list cell."""
+"""Defines the rows that the reader of every format yields, and splits a cell into a list."""
 
 import re
 from collections.abc import Callable
@@ -6,12 +6,16 @@ from typing import Any
 
 import msgspec
 
-TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 FORMULA = re.compile(r"'*\s*[=+@-]")
 """A spreadsheet would run a cell that starts so, unless an apostrophe is put before it."""
+_QUOTED_ITEM = re.compile(r"""(?:^\[|,)\s*(['"])(.*?)\1(?=\s*(?:,|\]$))""")
+_MAX_PARTS_OF_A_NAME = 8
 
 
 class Row(msgspec.Struct, frozen=True):
+    """A row that could be read, with its values by column name."""
+
     line: int
     """Where the row starts, counted from 1 as an editor or a spreadsheet shows it."""
     values: dict[str, Any]
@@ -20,13 +24,15 @@ class Row(msgspec.Struct, frozen=True):
 
 
 class BadRow(msgspec.Struct, frozen=True):
+    """A row that can't be used, with the cause and its original bytes."""
+
     line: int
     cause: str
     raw: bytes
 
 
 def split_list(value: object, is_known: Callable[[str], object] | None = None) -> list[str]:
-    """The items of a list, of a JSON array, or of text that is separated by `|`, `;` or commas.
+    """Return the items of a list, a JSON array, or text that `|`, `;` or commas separate.
 
     Only the first of these separators that the text has is used, and line breaks always are.
     `is_known` (such as `Taxonomy.find`) keeps a name like "Food, Drink" in one piece.
@@ -42,23 +48,24 @@ def split_list(value: object, is_known: Callable[[str], object] | None = None) -
             return split_list(msgspec.json.decode(text, type=list[str | int | float | None]))
         except msgspec.DecodeError:
             # pandas writes a list as ['a', 'b'].
-            if quoted := re.findall(r"""(?:^\[|,)\s*(['"])(.*?)\1(?=\s*(?:,|\]$))""", text):
+            quoted = _QUOTED_ITEM.findall(text)
+            if quoted:
                 return split_list([item for _, item in quoted])
     separator = next((mark for mark in "|;" if mark in text), ",")
     return [item for line in text.splitlines() for item in _split(line, separator, is_known)]
 
 
-_MAX_PARTS_OF_A_NAME = 8
-
-
 def _split(text: str, separator: str, is_known: Callable[[str], object] | None) -> list[str]:
+    """Split text at a separator, but keep together the longest run of parts that is known."""
     parts = text.split(separator)
     items = []
     start = 0
     while start < len(parts):
-        ends = range(min(len(parts), start + _MAX_PARTS_OF_A_NAME), start + 1, -1)
-        known = (e for e in ends if is_known and is_known(separator.join(parts[start:e]).strip()))
-        end = next(known, start + 1)
+        end = min(len(parts), start + _MAX_PARTS_OF_A_NAME) if is_known else start + 1
+        while is_known and end > start + 1:
+            if is_known(separator.join(parts[start:end]).strip()):
+                break
+            end -= 1
         items.append(separator.join(parts[start:end]))
         start = end
     return split_list(items)

@@ -1,4 +1,4 @@
-"""CSV and TSV, with whichever separator makes sense of the header."""
+"""Reads CSV and TSV, with whichever separator makes sense of the header."""
 
 import csv
 import io
@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from itertools import islice
 
 from tagwell.readers.cells import BadRow, Row
-from tagwell.readers.headers import ROWS_SEARCHED, Cells, header_fit, name_cells
+from tagwell.readers.headers import HEADER_SEARCH_ROWS, Cells, header_score, name_cells
 
 # The first never occurs, so that in a single column "Lyon, France" stays one value.
 _SEPARATORS = "\x1f,;\t|"
@@ -25,29 +25,35 @@ def read_delimited(text: str, expect: Collection[str], name: str) -> Iterator[Ro
     # A table that was copied from Markdown. Its opening fence passes for a title.
     if text.startswith("```") and lines[-1].strip() == "```":
         lines.pop()
-    if lines and (declared := _DECLARED_SEPARATOR.fullmatch(lines[0])):
-        separator, lines[0] = declared[1], ""
+    declared = _DECLARED_SEPARATOR.fullmatch(lines[0]) if lines else None
+    if declared:
+        separator = declared[1]
+        lines[0] = ""
     else:
-        separator = max(_SEPARATORS, key=lambda mark: _separator_fit(lines, mark, expect))
-    return name_cells(_split(lines, separator), expect, name)
+        separator = max(_SEPARATORS, key=lambda mark: _separator_score(lines, mark, expect))
+    return name_cells(_split_rows(lines, separator), expect, name)
 
 
-def _separator_fit(lines: list[str], separator: str, expect: Collection[str]) -> tuple[int, int]:
-    top = list(islice(_split(lines, separator), ROWS_SEARCHED))
-    best = max((header_fit(row, expect) for row in top), default=(0, 0))
+def _separator_score(lines: list[str], separator: str, expect: Collection[str]) -> tuple[int, int]:
+    """Score a separator by the best header that it gives, on the scale of `header_score`."""
+    top = list(islice(_split_rows(lines, separator), HEADER_SEARCH_ROWS))
+    best = max((header_score(row, expect) for row in top), default=(0, 0))
+    if any(best):
+        return best
     # With no header in sight, the error should still list the columns one by one.
-    return best if any(best) else (0, sum(len(r.cells) for r in top if isinstance(r, Cells)))
+    return 0, sum(len(row.cells) for row in top if isinstance(row, Cells))
 
 
-def _split(lines: list[str], separator: str) -> Iterator[Cells | BadRow]:
-    """Each row is parsed from its own first line, so a stray quote costs that line alone."""
+def _split_rows(lines: list[str], separator: str) -> Iterator[Cells | BadRow]:
+    """Yield the rows. Each is parsed from its own first line, so a stray quote costs one line."""
     padding = re.compile(rf'(?<=") +(?={re.escape(separator)}|\r|\n|$)')
     start = 0
     while start < len(lines):
         rest = range(start, len(lines))
-        parsed = _parse((lines[i] for i in rest), separator) or _parse(
-            (padding.sub("", lines[i]) for i in rest), separator
-        )
+        parsed = _parse_first_row((lines[i] for i in rest), separator)
+        if parsed is None:
+            # Spaces after a closing quote are not valid CSV, but their meaning is clear.
+            parsed = _parse_first_row((padding.sub("", lines[i]) for i in rest), separator)
         cells, length = parsed or (None, 1)
         raw = "".join(lines[start : start + length]).rstrip("\r\n")
         if cells is None:
@@ -57,8 +63,8 @@ def _split(lines: list[str], separator: str) -> Iterator[Cells | BadRow]:
         start += length
 
 
-def _parse(lines: Iterator[str], separator: str) -> tuple[list[str], int] | None:
-    """The cells of the first row, and how many lines they take."""
+def _parse_first_row(lines: Iterator[str], separator: str) -> tuple[list[str], int] | None:
+    """Return the first row's cells and how many lines they take, or None if it is malformed."""
     # Files that were joined have a byte order mark where each of them began.
     unmarked = (line.removeprefix("\ufeff") for line in lines)
     reader = csv.reader(unmarked, delimiter=separator, skipinitialspace=True, strict=True)

@@ -1,10 +1,10 @@
-"""Files of labelled rows, for `train` and `eval`."""
+"""Reads a file of labelled rows as training examples, for `train` and `eval`."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
-from tagwell.readers.fields import Problem, refuse
+from tagwell.readers.fields import Problem, raise_for_problems
 from tagwell.readers.records import task_text
 from tagwell.readers.rows import BadRow, Row, read_rows, split_list
 from tagwell.readers.sources import name_of
@@ -16,10 +16,10 @@ from tagwell_models.taxonomy.tree import Label, Taxonomy
 from tagwell_trainers.data.examples import MAX_NAMED, Example, name_lines
 
 LABEL_COLUMNS = ("label", "labels")
-SUMMARIES = ("one_liner", "tagline", "headline", "summary")
+SUMMARY_FIELDS = ("one_liner", "tagline", "headline", "summary")
 LAYOUTS = (
     ({"text"}, ("title", "text")),
-    ({"description", "tags"}, ("name", "title", *SUMMARIES, "tags", "description")),
+    ({"description", "tags"}, ("name", "title", *SUMMARY_FIELDS, "tags", "description")),
     (None, ("job_title", "company", "country", "attendee_type", "message")),
     (None, ("name", "title")),
 )
@@ -27,23 +27,24 @@ LAYOUTS = (
 
 
 def read_labelled(file: str, fields: Sequence[str]) -> list[Row]:
-    """`fields` are those of the task's template."""
+    """Read every row, or raise an error for the bad ones. `fields` are the template's."""
     usual = [field for _, layout in LAYOUTS for field in layout]
     rows = list(read_rows(file, [*usual, *fields, *LABEL_COLUMNS]))
-    refuse(file, [([row.line], row.cause) for row in rows if isinstance(row, BadRow)])
+    raise_for_problems(file, [([row.line], row.cause) for row in rows if isinstance(row, BadRow)])
     good = [row for row in rows if isinstance(row, Row)]
     if not any(row.values.get(column) is not None for row in good for column in LABEL_COLUMNS):
-        columns = printable(", ".join(dict.fromkeys(x for row in good[:100] for x in row.values)))
+        names = dict.fromkeys(column for row in good[:100] for column in row.values)
+        columns = printable(", ".join(names))
         advice = f" Its columns are {columns}: rename the one with the labels." if good else ""
         raise TagwellError(f"{name_of(file)} has no row with a `label` or `labels`.{advice}")
     return good
 
 
 def template_for(rows: Iterable[Row]) -> str:
-    """From the fields that Tagwell knows. Any other column might give the answer away."""
+    """Return a template of the fields that Tagwell knows. Another column might leak the label."""
     columns = {column for row in rows for column in row.values}
-    for marks, fields in LAYOUTS:
-        if columns & set(marks or fields):
+    for markers, fields in LAYOUTS:
+        if columns & set(markers or fields):
             return "\n".join(f"{{{field}}}" for field in fields if field in columns)
     found = printable(", ".join(sorted(columns)))
     raise TagwellError(
@@ -59,10 +60,10 @@ def looks_multi_label(rows: Sequence[Row]) -> bool:
 
 
 def taxonomy_from(rows: Iterable[Row], multi_label: bool) -> Taxonomy:
-    """The labels that the rows have, each in its commonest spelling."""
+    """Return a flat taxonomy of the rows' labels, each in its commonest spelling."""
     spellings: dict[str, Counter[str]] = defaultdict(Counter)
     for row in rows:
-        for written in _written(row, multi_label, None) or ():
+        for written in _written_labels(row, multi_label, taxonomy=None) or ():
             spellings[fold(written)][written] += 1
     ids = sorted(counts.most_common(1)[0][0] for counts in spellings.values())
     return Taxonomy(Label(label_id, label_id.replace("_", " ")) for label_id in ids)
@@ -71,30 +72,40 @@ def taxonomy_from(rows: Iterable[Row], multi_label: bool) -> Taxonomy:
 def as_examples(
     file: str, rows: Sequence[Row], task: Task, taxonomy: Taxonomy, reporter: Reporter
 ) -> list[Example]:
-    """Rows with no label or no text are left out and named. An unknown label is an error."""
-    examples, unlabelled, empty = [], [], []
+    """Turn rows into examples, and report those with no label or no text.
+
+    A label that is not in the taxonomy is an error.
+    """
+    examples = []
+    unlabelled = []
+    empty = []
     unknown = defaultdict(list)
     for row in rows:
-        if (written := _written(row, task.multi_label, taxonomy)) is None:
+        written = _written_labels(row, task.multi_label, taxonomy)
+        if written is None:
             unlabelled.append(row.line)
             continue
         found = {spelling: taxonomy.find(spelling) for spelling in written}
-        for spelling in (spelling for spelling, label in found.items() if label is None):
-            unknown[spelling].append(row.line)
-        if text := task_text(task, row):
+        for spelling, label in found.items():
+            if label is None:
+                unknown[spelling].append(row.line)
+        text = task_text(task, row)
+        if text:
             labels = sorted({label.id for label in found.values() if label})
             examples.append(Example(text, tuple(labels), (row.line,)))
         else:
             empty.append(row.line)
-    refuse(
-        file,
-        [_unknown(x, at, taxonomy, i < MAX_NAMED) for i, (x, at) in enumerate(unknown.items())],
-    )
+    problems = [
+        _unknown_label_problem(spelling, lines, taxonomy, suggest=index < MAX_NAMED)
+        for index, (spelling, lines) in enumerate(unknown.items())
+    ]
+    raise_for_problems(file, problems)
     if not examples:
         wanted = ", ".join(f"`{field}`" for field in dict.fromkeys(["text", *task.fields]))
         raise TagwellError(f"No labelled row of {name_of(file)} has any of {wanted}.")
     columns = {column for row in rows for column in row.values}
-    if not columns & {"text", "html"} and (absent := [x for x in task.fields if x not in columns]):
+    absent = [field for field in task.fields if field not in columns]
+    if absent and not columns & {"text", "html"}:
         reporter.notice(f"No row has {', '.join(map(repr, absent))}, which the template names.")
     for lines, lack in ((unlabelled, "label"), (empty, "text")):
         if lines:
@@ -102,9 +113,13 @@ def as_examples(
     return examples
 
 
-def _written(row: Row, multi_label: bool, taxonomy: Taxonomy | None) -> list[str] | None:
-    """None if the row is unlabelled. With multiple labels, `[]` says that none applies."""
-    one, several = (row.values.get(column) for column in LABEL_COLUMNS)
+def _written_labels(row: Row, multi_label: bool, taxonomy: Taxonomy | None) -> list[str] | None:
+    """Return the row's labels as they are spelt, or None if it is unlabelled.
+
+    In a multi-label task, `[]` says that no label applies.
+    """
+    one = row.values.get("label")
+    several = row.values.get("labels")
     known = taxonomy.find if taxonomy else None
     if multi_label:
         value = one if several is None else several
@@ -112,10 +127,16 @@ def _written(row: Row, multi_label: bool, taxonomy: Taxonomy | None) -> list[str
     return split_list(one if isinstance(one, list) else [one]) or split_list(several, known) or None
 
 
-def _unknown(spelling: str, lines: list[int], taxonomy: Taxonomy, suggest: bool) -> Problem:
-    if any(fold(spelling) in (fold(x.id), fold(x.name)) for x in taxonomy.labels if x.retired):
+def _unknown_label_problem(
+    spelling: str, lines: list[int], taxonomy: Taxonomy, *, suggest: bool
+) -> Problem:
+    """Say why a spelling matches no label. `suggest` looks for a close one, which is slow."""
+    folded = fold(spelling)
+    retired = (label for label in taxonomy.labels if label.retired)
+    if any(folded in (fold(label.id), fold(label.name)) for label in retired):
         return lines, f"The label {spelling!r} is retired. Give these rows another, or none."
-    if len(same := [x.id for x in taxonomy if fold(x.name) == fold(spelling)]) > 1:
+    same = [label.id for label in taxonomy if fold(label.name) == folded]
+    if len(same) > 1:
         return lines, f"Several labels are named {spelling!r}. Use an id: {', '.join(same)}."
     choices = (text for label in taxonomy for text in (label.id, label.name))
     close = get_close_matches(spelling[:100], choices, n=1) if suggest else []

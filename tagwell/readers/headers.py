@@ -1,6 +1,5 @@
-"""Finding a table's header, and naming the cells under it."""
+"""Finds a table's header, and names the cells under it."""
 
-import re
 import unicodedata
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain, islice
@@ -10,7 +9,7 @@ import msgspec
 from tagwell.readers.cells import BadRow, Row
 from tagwell_core.errors import TagwellError
 
-ROWS_SEARCHED = 30
+HEADER_SEARCH_ROWS = 30
 """How many rows with content may stand above a header."""
 
 
@@ -22,8 +21,8 @@ class Cells(msgspec.Struct, frozen=True):
     raw: str
 
 
-def header_fit(row: Cells | BadRow, expect: Collection[str]) -> tuple[int, int]:
-    """Highest for the likeliest header: the most expected names, then the most columns."""
+def header_score(row: Cells | BadRow, expect: Collection[str]) -> tuple[int, int]:
+    """Score a row as a header: by its number of expected names, then its number of columns."""
     if isinstance(row, BadRow):
         return 0, 0
     found = {_letters(cell) for cell in row.cells} & {_letters(name) for name in expect}
@@ -33,15 +32,15 @@ def header_fit(row: Cells | BadRow, expect: Collection[str]) -> tuple[int, int]:
 def name_cells(
     table: Iterable[Cells | BadRow], expect: Collection[str], name: str
 ) -> Iterator[Row | BadRow]:
-    """The rows under the header. What stands above it is a title, and is skipped."""
+    """Yield the rows under the header. What stands above it is a title, and is skipped."""
     table = iter(table)
-    top = list(islice(table, ROWS_SEARCHED))
+    top = list(islice(table, HEADER_SEARCH_ROWS))
     if not top:
         return
-    header = max(top, key=lambda row: header_fit(row, expect))
-    if isinstance(header, BadRow) or (expect and not any(header_fit(header, expect))):
-        raise _no_header(top, expect, name)
-    columns = _columns(header, expect, name)
+    header = max(top, key=lambda row: header_score(row, expect))
+    if isinstance(header, BadRow) or (expect and not any(header_score(header, expect))):
+        raise _no_header_error(top, expect, name)
+    columns = _column_names(header, expect, name)
     named = [column for column, cell in zip(columns, header.cells, strict=True) if cell]
     heading = [cell for cell in header.cells if cell]
     for row in chain(top[top.index(header) + 1 :], table):
@@ -55,11 +54,14 @@ def name_cells(
             yield BadRow(row.line, cause, row.raw.encode())
         # Joined exports repeat their header. In a single column that may as well be a value.
         elif len(heading) == 1 or [cell for cell in row.cells if cell] != heading:
-            values = {c: cell for c, cell in zip(columns, row.cells, strict=False) if cell}
-            yield Row(row.line, values, tuple(c for c in named if c not in values))
+            pairs = zip(columns, row.cells, strict=False)
+            values = {column: cell for column, cell in pairs if cell}
+            blank = tuple(column for column in named if column not in values)
+            yield Row(row.line, values, blank)
 
 
-def _columns(header: Cells, expect: Collection[str], name: str) -> list[str]:
+def _column_names(header: Cells, expect: Collection[str], name: str) -> list[str]:
+    """Return a unique name for each column: an expected one, or its heading in snake case."""
     expected = {_letters(column): column for column in expect}
     columns: dict[str, None] = {}
     for number, cell in enumerate(header.cells, 1):
@@ -78,7 +80,7 @@ def _columns(header: Cells, expect: Collection[str], name: str) -> list[str]:
 def _words(cell: str) -> list[str]:
     # The cut keeps the search for a header quick among cells that hold whole pages.
     text = unicodedata.normalize("NFKC", cell[:200]).lower()
-    kept = "".join(c if unicodedata.category(c)[0] in "LMN" else " " for c in text)
+    kept = "".join(char if unicodedata.category(char)[0] in "LMN" else " " for char in text)
     return kept.split()
 
 
@@ -86,12 +88,15 @@ def _letters(cell: str) -> str:
     return "".join(_words(cell))
 
 
-def _no_header(top: Sequence[Cells | BadRow], expect: Collection[str], name: str) -> TagwellError:
+def _no_header_error(
+    top: Sequence[Cells | BadRow], expect: Collection[str], name: str
+) -> TagwellError:
     if isinstance(top[0], BadRow):
         return TagwellError(f"{name}, line {top[0].line}: {top[0].cause}")
     rows = [row for row in top if isinstance(row, Cells)]
     widest = max(rows, key=lambda row: sum(map(bool, row.cells)))
-    found = ", ".join(repr(re.sub(r"(?s)(?<=^.{40}).+", "…", c)) for c in widest.cells[:20] if c)
+    shortened = (cell if len(cell) <= 40 else f"{cell[:40]}…" for cell in widest.cells[:20])
+    found = ", ".join(repr(cell) for cell in shortened if cell)
     return TagwellError(
         f"{name} has none of the expected columns. Found on line {widest.line}: {found}. "
         f"Expected some of: {', '.join(sorted(set(expect)))}. "

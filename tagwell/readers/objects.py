@@ -1,4 +1,4 @@
-"""JSON Lines, and JSON documents that hold rows."""
+"""Reads JSON Lines, and JSON documents that hold rows."""
 
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
@@ -11,14 +11,15 @@ from tagwell_core.errors import TagwellError
 
 def read_json_lines(lines: Iterable[bytes]) -> Iterator[Row | BadRow]:
     for number, line in enumerate(lines, 1):
-        if (raw := line.removeprefix(BOM_UTF8).rstrip(b"\r\n")).strip():
-            yield _row(number, raw)
+        raw = line.removeprefix(BOM_UTF8).rstrip(b"\r\n")
+        if raw.strip():
+            yield _decode_row(number, raw)
 
 
 def read_json(data: bytes, name: str) -> Iterator[Row | BadRow]:
-    """One array of objects, or one object, over any number of lines; else JSON Lines."""
+    """Read one array of objects, or one object, over any number of lines; or else JSON Lines."""
     try:
-        items = _items(data)
+        items = _document_items(data)
     except ValueError as error:
         raise TagwellError(
             f"{name} is not valid JSON ({error}). "
@@ -27,23 +28,31 @@ def read_json(data: bytes, name: str) -> Iterator[Row | BadRow]:
     if items is None:
         yield from read_json_lines(data.splitlines())
         return
-    line, counted, end = 1, 0, 0
+    line = 1
+    previous_start = 0
+    previous_end = 0
     for raw in map(bytes, items):
-        start = data.index(raw, end)
-        line += data.count(b"\n", counted, start)
-        counted, end = start, start + len(raw)
-        yield _row(line, raw)
+        start = data.index(raw, previous_end)
+        line += data.count(b"\n", previous_start, start)
+        previous_start = start
+        previous_end = start + len(raw)
+        yield _decode_row(line, raw)
 
 
 def split_json(data: bytes) -> list[msgspec.Raw]:
-    """The rows of an array, an object or JSON Lines, unread. ValueError if no line is JSON."""
-    if (items := _items(data := data.removeprefix(BOM_UTF8))) is not None:
+    """Split an array, an object or JSON Lines into undecoded rows.
+
+    Raises ValueError if no line is JSON.
+    """
+    data = data.removeprefix(BOM_UTF8)
+    items = _document_items(data)
+    if items is not None:
         return items
     return [msgspec.Raw(line) for line in data.splitlines() if line.strip()]
 
 
-def _items(data: bytes) -> list[msgspec.Raw] | None:
-    """Those of an array, or the one object. None for JSON Lines."""
+def _document_items(data: bytes) -> list[msgspec.Raw] | None:
+    """Return the items of an array, or the one object. Returns None for JSON Lines."""
     document = data.strip()
     try:
         if document.startswith(b"["):
@@ -53,12 +62,12 @@ def _items(data: bytes) -> list[msgspec.Raw] | None:
         lines = document.splitlines()[:1000]
         # The lines of an indented document, or of an array, are not rows by themselves.
         is_indented = not lines or lines[0].strip() in (b"[", b"{")
-        if is_indented or not any(isinstance(x, Row) for x in read_json_lines(lines)):
+        if is_indented or not any(isinstance(row, Row) for row in read_json_lines(lines)):
             raise ValueError(str(error)) from error
         return None
 
 
-def _row(line: int, raw: bytes) -> Row | BadRow:
+def _decode_row(line: int, raw: bytes) -> Row | BadRow:
     try:
         values = msgspec.json.decode(raw)
     except UnicodeDecodeError:

@@ -1,9 +1,9 @@
-"""Files of panels for `tagwell project`: users with their items, and the items' names."""
+"""Reads panels for `tagwell project`: users with their items, and the items' names."""
 
 import math
 from collections.abc import Iterable, Iterator
 
-from tagwell.readers.fields import Problem, build_each, list_field, refuse, text_field
+from tagwell.readers.fields import Problem, build_each, list_field, raise_for_problems, text_field
 from tagwell.readers.rows import BadRow, Row, read_rows
 from tagwell.readers.sources import name_of
 from tagwell_core.errors import TagwellError
@@ -17,7 +17,7 @@ def read_panel(file: str) -> Panel:
 
 
 def panel_of(rows: Iterable[Row | BadRow], file: str) -> Panel:
-    """The whole panel, or an error that names the rows to fix."""
+    """Return the whole panel, or raise an error that names the rows to fix."""
     problems: list[Problem] = []
 
     def users() -> Iterator[tuple[str, list[str], float]]:
@@ -27,7 +27,7 @@ def panel_of(rows: Iterable[Row | BadRow], file: str) -> Panel:
             yield from (user for _, user in built)
 
     panel = Panel.of(users())
-    refuse(file, problems)
+    raise_for_problems(file, problems)
     if not panel.items:
         raise TagwellError(f"{name_of(file)} has no user with items. A row has `user` and `items`.")
     return panel
@@ -38,22 +38,26 @@ def read_names(file: str) -> dict[str, str]:
         return text_field(row, "id", required=True), text_field(row, "name", required=True)
 
     pairs, problems = build_each(read_rows(file, ("id", "name")), pair)
-    refuse(file, problems)
-    return dict(x for _, x in pairs)
+    raise_for_problems(file, problems)
+    return dict(id_and_name for _, id_and_name in pairs)
 
 
 def _user(row: Row) -> tuple[str, list[str], float]:
-    """An attribute, which in a table is any other column, becomes the item `name=value`."""
+    """Return a row's user, items and weight.
+
+    An attribute, which in a table is any other column, becomes the item `name=value`.
+    """
     attributes = row.values.get("attributes") or {}
     if not isinstance(attributes, dict):
         raise ValueError("`attributes` must be an object. In a table, give each its own column.")
     items = list(list_field(row, "items"))
-    if item := text_field(row, "item"):
+    item = text_field(row, "item")
+    if item:
         items.append(item)
-    others = {name: x for name, x in row.values.items() if name not in COLUMNS}
+    others = {name: value for name, value in row.values.items() if name not in COLUMNS}
     for name, value in (others | attributes).items():
         values = value if isinstance(value, list) else [value]
-        items += (f"{name}={x}" for x in values if x not in (None, ""))
+        items += (f"{name}={each}" for each in values if each not in (None, ""))
     return text_field(row, "user", required=True), items, _weight(row)
 
 

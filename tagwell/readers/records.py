@@ -1,61 +1,65 @@
-"""Rows of a file as the records that producers send, and as the text that a task reads."""
+"""Turns a file's rows into the records that producers send, and into the text that a task reads."""
 
 import logging
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from tagwell.readers.cells import TRUTH
+from tagwell.readers.cells import BOOLEANS
 from tagwell.readers.rows import BadRow, Row, read_rows, split_list
 from tagwell_core.text import tidy
 from tagwell_models.tasks import Task
 from tagwell_streams.intake.contacts import is_contact_field
 from tagwell_streams.intake.inputs import SHAPES, Invalid
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
-MAX_NAMED = 20
+MAX_REPORTED_COLUMNS = 20
 LIST_FIELDS = {"companies": "tags", "labels": "labels"}
 
 
 def read_records(stream: str, file: str, listed: Sequence[str] = ()) -> Iterator[Row | BadRow]:
-    """`listed` is the fields that the settings add to the stream's own."""
+    """Yield the rows as records of a stream. `listed` is the fields that the settings add."""
     built_in = SHAPES[stream].__struct_fields__
     # Of two names that match one column, the last one gets it.
     known = [*listed, *built_in]
-    named: set[str] = set()
+    reported: set[str] = set()
     for row in read_rows(file, known):
         if isinstance(row, BadRow):
             yield row
             continue
         # A column such as "Company Name" would otherwise go untagged without a word.
-        if stream != "companies" and len(named) < MAX_NAMED:
-            unknown = [x for x in [*row.values, *row.blank] if x not in known and x not in named]
+        if stream != "companies" and len(reported) < MAX_REPORTED_COLUMNS:
+            columns = [*row.values, *row.blank]
+            unknown = [name for name in columns if name not in known and name not in reported]
             if stream == "registrations":
-                unknown = [x for x in unknown if not is_contact_field(x)]
+                unknown = [name for name in unknown if not is_contact_field(name)]
             if unknown:
-                log.warning(
+                logger.warning(
                     "Not tagged or kept: %s. The fields of %s are %s.",
-                    ", ".join(repr(name[:40]) for name in unknown[:MAX_NAMED]),
+                    ", ".join(repr(name[:40]) for name in unknown[:MAX_REPORTED_COLUMNS]),
                     stream,
                     ", ".join([*built_in, *listed]),
                 )
-                named.update(unknown)
+                reported.update(unknown)
         yield Row(row.line, as_record(stream, row))
 
 
 def as_record(stream: str | None, row: Row) -> dict[str, Any]:
-    """A table's cells are all text, so lists and flags are given their type here."""
+    """Return a row as a record. A table's cells are all text, so lists and flags are converted."""
     record = dict(row.values)
-    if (field := LIST_FIELDS.get(stream or "")) and isinstance(record.get(field), str):
+    field = LIST_FIELDS.get(stream or "")
+    if field and isinstance(record.get(field), str):
         record[field] = split_list(record[field])
-    if isinstance(flag := record.get("deleted"), str):
-        record["deleted"] = TRUTH.get(flag.lower(), flag)
+    flag = record.get("deleted")
+    if isinstance(flag, str):
+        record["deleted"] = BOOLEANS.get(flag.lower(), flag)
     if stream == "pages" and {"html", "text"} & set(row.blank):
         record.setdefault("text", "")
     return record
 
 
 def with_main_text(page: dict[str, Any]) -> dict[str, Any]:
+    """Return the page with its `text` extracted from its `html`, unless it has some."""
     if page.get("text") or not isinstance(page.get("html"), str):
         return page
     from tagwell_streams.intake.main_text import extract_article
@@ -63,13 +67,16 @@ def with_main_text(page: dict[str, Any]) -> dict[str, Any]:
     try:
         article = extract_article(page["html"])
     except Invalid as cause:
-        log.warning("The page %r is read as empty: %s.", str(page.get("url"))[:200], cause)
+        logger.warning("The page %r is read as empty: %s.", str(page.get("url"))[:200], cause)
         return page | {"text": ""}
     return page | {"text": article.text, "title": page.get("title") or article.title}
 
 
 def task_text(task: Task, row: Row) -> str | None:
-    """The task's template, unless the row lacks one of its fields and has a `text` instead."""
+    """Return the text that the task reads, or None if the row has none of its fields.
+
+    That is the filled template, unless the row lacks one of its fields and has a `text` instead.
+    """
     record = as_record(task.stream, row)
     if task.stream == "pages":
         record = with_main_text(record)
@@ -77,5 +84,5 @@ def task_text(task: Task, row: Row) -> str | None:
     if "text" not in task.fields and lacks_field and record.get("text") is not None:
         return tidy(str(record["text"]))
     text = task.render(record)
-    named = {"text", *task.fields}
-    return "" if text is None and named & {*row.blank, *record} else text
+    has_blank_field = {"text", *task.fields} & {*row.blank, *record}
+    return "" if text is None and has_blank_field else text

@@ -1,4 +1,4 @@
-"""The rows of a user's file, whatever its format."""
+"""Reads the rows of a user's file, whatever its format."""
 
 from codecs import BOM_UTF8
 from collections.abc import Collection, Iterator
@@ -14,10 +14,10 @@ from tagwell_core.errors import TagwellError
 
 __all__ = ["BadRow", "Row", "read_rows", "split_list"]
 
-LONGEST_LINE = 64 * 2**20
+MAX_LINE_BYTES = 64 * 2**20
 MAX_BLANK = 1000
-_JSON_LINES = (".jsonl", ".ndjson")
-_TABLES = (".csv", ".tsv")
+_JSON_LINES_SUFFIXES = (".jsonl", ".ndjson")
+_TABLE_SUFFIXES = (".csv", ".tsv")
 _XLSX_MAGIC = b"PK\x03\x04"
 _XLS_MAGIC = b"\xd0\xcf\x11\xe0"
 
@@ -28,7 +28,8 @@ def read_rows(file: str | Path, expect: Collection[str]) -> Iterator[Row | BadRo
     `expect` is the column names that the caller knows; a table's header has at least one.
     JSON Lines is read a line at a time. The other formats are held in memory.
     """
-    name, suffix = name_of(file), suffix_of(file)
+    name = name_of(file)
+    suffix = suffix_of(file)
     with open_bytes(file) as stream:
         head = _first_lines(stream)
         if _starts_json_lines(head[-1], suffix):
@@ -45,32 +46,38 @@ def read_rows(file: str | Path, expect: Collection[str]) -> Iterator[Row | BadRo
             f"{name} is an old Excel workbook (.xls), or one with a password. "
             "Save it as xlsx with no password, or as CSV."
         )
-    elif _is_json(text := decode(data, name), suffix):
-        is_array = text.lstrip().startswith("[")
-        # JSON Lines is split as bytes unless it is UTF-16, so that a bad row keeps its own.
-        utf8 = text.encode() if is_array or b"\0" in data else data.removeprefix(BOM_UTF8)
-        if suffix in _JSON_LINES and not is_array:
-            yield from read_json_lines(utf8.splitlines())
-        else:
-            yield from read_json(utf8, name)
     else:
-        yield from read_delimited(text, expect, name)
+        yield from _read_text(data, expect, name, suffix)
+
+
+def _read_text(
+    data: bytes, expect: Collection[str], name: str, suffix: str
+) -> Iterator[Row | BadRow]:
+    text = decode(data, name)
+    if not _is_json(text, suffix):
+        return read_delimited(text, expect, name)
+    is_array = text.lstrip().startswith("[")
+    # JSON Lines is split as bytes unless it is UTF-16, so that a bad row keeps its own.
+    utf8 = text.encode() if is_array or b"\0" in data else data.removeprefix(BOM_UTF8)
+    if suffix in _JSON_LINES_SUFFIXES and not is_array:
+        return read_json_lines(utf8.splitlines())
+    return read_json(utf8, name)
 
 
 def _first_lines(stream: BufferedIOBase) -> list[bytes]:
-    """Up to the first line with content."""
-    lines = [stream.readline(LONGEST_LINE + 1)]
+    """Read up to and including the first line with content."""
+    lines = [stream.readline(MAX_LINE_BYTES + 1)]
     while lines[-1].isspace() and len(lines[-1]) < MAX_BLANK and len(lines) < MAX_BLANK:
-        lines.append(stream.readline(LONGEST_LINE + 1))
+        lines.append(stream.readline(MAX_LINE_BYTES + 1))
     return lines
 
 
 def _lines(head: list[bytes], stream: BufferedIOBase, name: str) -> Iterator[bytes]:
-    rest = iter(lambda: stream.readline(LONGEST_LINE + 1), b"")
+    rest = iter(lambda: stream.readline(MAX_LINE_BYTES + 1), b"")
     for number, chunk in enumerate(chain(head, rest), 1):
-        if len(chunk) > LONGEST_LINE:
+        if len(chunk) > MAX_LINE_BYTES:
             raise TagwellError(
-                f"Line {number} of {name} is over the limit of {LONGEST_LINE >> 20} MiB. "
+                f"Line {number} of {name} is over the limit of {MAX_LINE_BYTES >> 20} MiB. "
                 "Remove it, and give the rows from there on again."
             )
         # A stream ends its lines at \n only, and some files end them with \r.
@@ -79,17 +86,17 @@ def _lines(head: list[bytes], stream: BufferedIOBase, name: str) -> Iterator[byt
 
 def _starts_json_lines(line: bytes, suffix: str) -> bool:
     line = line.removeprefix(BOM_UTF8).strip()
-    if suffix in _JSON_LINES:
+    if suffix in _JSON_LINES_SUFFIXES:
         return b"\0" not in line and not line.startswith(b"[")
     return line.startswith(b'{"') and line.endswith(b"}")
 
 
 def _is_json(text: str, suffix: str) -> bool:
-    if suffix in _TABLES or not text.strip():
+    if suffix in _TABLE_SUFFIXES or not text.strip():
         return False
     first, *others = text.lstrip().split("\n", 3)
     return (
-        suffix in (".json", *_JSON_LINES)
+        suffix in (".json", *_JSON_LINES_SUFFIXES)
         or first.startswith(("{", "["))
         # JSON Lines on standard input, of which the first line is broken.
         or ('"' not in first and bool(others) and others[0].startswith('{"'))

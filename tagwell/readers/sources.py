@@ -1,4 +1,4 @@
-"""Opening a user's file, and turning its bytes into text."""
+"""Opens a user's file, and turns its bytes into text."""
 
 import gzip
 import logging
@@ -16,27 +16,27 @@ from bs4 import UnicodeDammit
 
 from tagwell_core.errors import TagwellError
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 MAX_BYTES = 512 * 2**20
-"""Of a file that is held in memory, once it is unpacked."""
+"""The largest file that is held in memory, once it is unpacked."""
 _CONTROL = re.compile("\0[^\0]|[\x01-\x08]")
 """Text has next to none of these. A run of NULs, which pads fixed-width exports, counts once."""
 
 
 def name_of(file: str | Path) -> str:
-    """How messages refer to a file."""
+    """Return the name by which messages refer to a file."""
     return "Standard input" if file == "-" else str(file)
 
 
 def suffix_of(file: str | Path) -> str:
-    """The suffix that names the format: `.csv` for `Leads.CSV.gz`."""
+    """Return the suffix that names the format: `.csv` for `Leads.CSV.gz`."""
     return Path(str(file).lower().removesuffix(".gz")).suffix
 
 
 @contextmanager
 def open_bytes(file: str | Path) -> Iterator[BufferedIOBase]:
-    """A file, or standard input for `-`, unpacked if it is gzipped."""
+    """Open a file, or standard input for `-`, and unpack it if it is gzipped."""
     name = name_of(file)
     try:
         with ExitStack() as stack:
@@ -64,7 +64,8 @@ def open_bytes(file: str | Path) -> Iterator[BufferedIOBase]:
 
 
 def read_whole(stream: BufferedIOBase, name: str) -> bytes:
-    check_size(len(data := stream.read(MAX_BYTES + 1)), name)
+    data = stream.read(MAX_BYTES + 1)
+    check_size(len(data), name)
     return data
 
 
@@ -77,7 +78,7 @@ def check_size(size: int, name: str) -> None:
 
 
 def decode(data: bytes, name: str) -> str:
-    """The text of a file with a byte order mark, else in UTF-8, else in Windows-1252."""
+    """Decode a file by its byte order mark, else as UTF-8, else as Windows-1252."""
     if not data.removeprefix(BOM_UTF8):
         return ""
     decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
@@ -88,7 +89,7 @@ def decode(data: bytes, name: str) -> str:
             "Save it as UTF-8 text (in Excel, as CSV UTF-8 or xlsx)."
         )
     if not str(decoded.original_encoding).startswith("utf"):
-        log.warning(
+        logger.warning(
             "%s is not UTF-8, so it is read as %s. If letters come out wrong, save it as UTF-8.",
             name,
             decoded.original_encoding,

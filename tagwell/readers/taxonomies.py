@@ -11,10 +11,10 @@ from tagwell.readers.cells import FORMULA
 from tagwell.readers.fields import (
     Problem,
     build_each,
+    duplicate_ids,
     flag_field,
     list_field,
-    refuse,
-    repeats,
+    raise_for_problems,
     text_field,
 )
 from tagwell.readers.rows import BadRow, Row, read_rows
@@ -27,19 +27,20 @@ _NULLS = ("", "~", "null", "Null", "NULL")
 
 
 def read_taxonomy(path: str | Path) -> Taxonomy:
+    """Return the whole taxonomy, or raise an error that names the lines to fix."""
     rows = _read_yaml(path) if suffix_of(path) in (".yaml", ".yml") else read_rows(path, _FIELDS)
     if suffix_of(path) == ".csv":
-        rows = map(_without_apostrophes, rows)
+        rows = map(_unescape_formulas, rows)
     labels, problems = build_each(rows, _label)
-    problems += repeats((line, label.id) for line, label in labels)
-    refuse(path, problems or _broken_links(labels))
+    problems += duplicate_ids((line, label.id) for line, label in labels)
+    raise_for_problems(path, problems or _broken_links(labels))
     if not labels:
         raise TagwellError(f"{name_of(path)} has no labels. Each needs an id and a name.")
     return Taxonomy(label for _, label in labels)
 
 
 def _read_yaml(path: str | Path) -> Iterator[Row | BadRow]:
-    """Works on YAML's nodes: they know their line, and NO and 007 are still text."""
+    """Yield a row for each label. YAML's nodes know their line, and keep NO and 007 as text."""
     name = name_of(path)
     with open_bytes(path) as stream:
         text = decode(read_whole(stream, name), name)
@@ -53,16 +54,21 @@ def _read_yaml(path: str | Path) -> Iterator[Row | BadRow]:
     if not isinstance(root, yaml.SequenceNode):
         raise TagwellError(f"{name} must be a list of labels, each starting with `- id:`.")
     for node in root.value:
-        line = node.start_mark.line + 1
-        if not isinstance(node, yaml.MappingNode):
-            yield BadRow(line, "A label must have fields, such as `- id: payments`.", b"")
-        elif len(values := {str(k.value): _value(v) for k, v in node.value}) < len(node.value):
-            yield BadRow(line, "A field is there twice. Is the `-` before an id missing?", b"")
-        elif bare := [k for k, v in values.items() if v is None and k not in _FIELDS]:
-            cause = f"{bare[0]!r} is not a field. Put quotes around a value that has a comma."
-            yield BadRow(line, cause, b"")
-        else:
-            yield Row(line, values)
+        yield _node_as_row(node)
+
+
+def _node_as_row(node: yaml.Node) -> Row | BadRow:
+    line = node.start_mark.line + 1
+    if not isinstance(node, yaml.MappingNode):
+        return BadRow(line, "A label must have fields, such as `- id: payments`.", b"")
+    values = {str(key.value): _value(value) for key, value in node.value}
+    if len(values) < len(node.value):
+        return BadRow(line, "A field is there twice. Is the `-` before an id missing?", b"")
+    for field, value in values.items():
+        if value is None and field not in _FIELDS:
+            cause = f"{field!r} is not a field. Put quotes around a value that has a comma."
+            return BadRow(line, cause, b"")
+    return Row(line, values)
 
 
 def _value(node: yaml.Node, depth: int = 0) -> object:
@@ -74,11 +80,16 @@ def _value(node: yaml.Node, depth: int = 0) -> object:
     return {}
 
 
-def _without_apostrophes(row: Row | BadRow) -> Row | BadRow:
+def _unescape_formulas(row: Row | BadRow) -> Row | BadRow:
+    """Remove the apostrophes with which an exported CSV kept cells from being formulas."""
     if isinstance(row, BadRow):
         return row
-    guarded = {k: v for k, v in row.values.items() if isinstance(v, str) and FORMULA.match(v)}
-    return Row(row.line, row.values | {k: v.removeprefix("'") for k, v in guarded.items()})
+    unescaped = {
+        field: value.removeprefix("'")
+        for field, value in row.values.items()
+        if isinstance(value, str) and FORMULA.match(value)
+    }
+    return Row(row.line, row.values | unescaped)
 
 
 def _label(row: Row) -> Label:
@@ -95,6 +106,7 @@ def _label(row: Row) -> Label:
 
 
 def _broken_links(labels: list[tuple[int, Label]]) -> list[Problem]:
+    """Return a problem for each parent or successor that is unknown, or that forms a cycle."""
     lines = {label.id: line for line, label in labels}
     links = defaultdict(list)
     problems = []
@@ -102,7 +114,8 @@ def _broken_links(labels: list[tuple[int, Label]]) -> list[Problem]:
         for role, other in (("parent", label.parent), ("successor", label.successor)):
             if other is not None and other not in lines:
                 problems.append(([line], f"The {role} {other!r} is not the id of any label."))
-        if following := label.successor or label.parent:
+        following = label.successor or label.parent
+        if following:
             links[following].append(label.id)
     try:
         TopologicalSorter(links).prepare()

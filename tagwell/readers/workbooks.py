@@ -1,4 +1,4 @@
-"""Excel workbooks, with each cell as text."""
+"""Reads Excel workbooks, with each cell as text."""
 
 import io
 import re
@@ -14,17 +14,17 @@ import openpyxl
 from openpyxl.utils.escape import unescape
 
 from tagwell.readers.cells import BadRow, Row
-from tagwell.readers.headers import ROWS_SEARCHED, Cells, header_fit, name_cells
+from tagwell.readers.headers import HEADER_SEARCH_ROWS, Cells, header_score, name_cells
 from tagwell.readers.sources import check_size
 from tagwell_core.errors import TagwellError
 
 
 def read_workbook(data: bytes, expect: Collection[str], name: str) -> Iterator[Row | BadRow]:
-    """The rows of the first visible sheet that has the most expected columns."""
+    """Yield the rows of the first visible sheet that has the most expected columns."""
 
     def fit(sheet: Any) -> int:
-        top = islice(_cells(sheet), ROWS_SEARCHED)
-        return max((header_fit(row, expect)[0] for row in top), default=-1)
+        top = islice(_cells(sheet), HEADER_SEARCH_ROWS)
+        return max((header_score(row, expect)[0] for row in top), default=-1)
 
     try:
         with ZipFile(io.BytesIO(data)) as archive:
@@ -54,6 +54,7 @@ def _cells(sheet: Any) -> Iterator[Cells]:
 
 
 def _text(value: object, number_format: str | None) -> str:
+    """Return a cell's value as text, with dates in ISO 8601."""
     match value:
         case None:
             return ""

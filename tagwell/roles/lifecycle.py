@@ -1,4 +1,4 @@
-"""What every long-running role shares: listening, signals, and ending for certain."""
+"""Gives every long-running role its listening socket, its metrics and its shutdown."""
 
 import asyncio
 import ipaddress
@@ -35,6 +35,7 @@ def run_role(role: Callable[[], Awaitable[None]]) -> NoReturn:
 
 
 async def _until_stopped(role: Callable[[], Awaitable[None]]) -> int:
+    """Run the role and return the exit status. Once asked to stop, it has `STOP_SECONDS`."""
     loop = asyncio.get_running_loop()
     running = asyncio.ensure_future(role())
     stopping = False
@@ -46,14 +47,14 @@ async def _until_stopped(role: Callable[[], Awaitable[None]]) -> int:
             running.cancel()
             loop.call_later(STOP_SECONDS, os._exit, 1)
 
-    def orphaned() -> None:
+    def stop_when_orphaned() -> None:
         loop.remove_reader(sys.stdin)
         stop()
 
     for number in (signal.SIGTERM, signal.SIGINT):
         loop.add_signal_handler(number, stop)
     if os.environ.get(SUPERVISED):
-        loop.add_reader(sys.stdin, orphaned)
+        loop.add_reader(sys.stdin, stop_when_orphaned)
     try:
         await running
     except asyncio.CancelledError:
@@ -71,7 +72,10 @@ async def _until_stopped(role: Callable[[], Awaitable[None]]) -> int:
 
 
 def check_host(host: str, secret: str = "TAGWELL_TOKEN") -> None:
-    """`secret` is a variable that will do in place of the token."""
+    """Refuse a host that other machines can reach, unless there is a token.
+
+    `secret` names an environment variable that will do in place of the token.
+    """
     try:
         loopback = ipaddress.ip_address(host).is_loopback
     except ValueError:
@@ -94,7 +98,7 @@ def port_error(port: int, cause: str | None) -> TagwellError:
 async def listening(
     app: web.Application, host: str, ports: Iterable[int], secret: str = "TAGWELL_TOKEN"
 ) -> AsyncIterator[str]:
-    """Serve the app on the first of the ports that is free, and give its URL."""
+    """Serve the app on the first of the ports that is free, and yield its URL."""
     check_host(host, secret)
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=5)
     await runner.setup()
@@ -125,7 +129,10 @@ def metrics_app() -> web.Application:
 
 @asynccontextmanager
 async def own_metrics(host: str, port: int) -> AsyncIterator[None]:
-    """Unless `tagwell up` serves them. A further role on a machine takes the next free port."""
+    """Serve this role's metrics, unless `tagwell up` does.
+
+    A further role of the same kind on a machine takes the next free port.
+    """
     if os.environ.get(SUPERVISED):
         yield
         return

@@ -30,19 +30,19 @@ from tagwell_streams.log import Log
 
 logger = logging.getLogger(__name__)
 POLL_SECONDS = 5
-LONGEST_SECONDS = 12 * 3600
-"""Past the time budget. A run that hangs would hold up every later one."""
-RECENT_DRIFT = 1000
+MAX_OVERRUN_SECONDS = 12 * 3600
+"""How long a run may take beyond its time budget. One that hangs would hold up all later ones."""
+RECENT_DRIFT_EVENTS = 1000
 MIN_RECORDS = 200
-"""For discovery."""
-ANSWERS: dict[Cause, Work] = {"new_subject": "discovery", "model_worse": "refresh"}
+"""The fewest records on which a scheduled discovery runs."""
+WORK_FOR_DRIFT: dict[Cause, Work] = {"new_subject": "discovery", "model_worse": "refresh"}
 FAILING = Gauge(
     "tagwell_run_failing",
     "Whether the latest run failed or missed the gate.",
     ["work", "task"],
     multiprocess_mode="mostrecent",
 )
-Asked = dict[tuple[Work, str], datetime]
+DriftRequests = dict[tuple[Work, str], datetime]
 """When drift last asked for each work on each task."""
 
 
@@ -53,19 +53,21 @@ class Due(NamedTuple):
 
 
 async def run_scheduler(home: Home, kafka: str | None) -> None:
-    """Runs until it is cancelled. Any number may share a home, and one works at a time."""
-    asked: Asked = {}
+    """Run until cancelled. Any number may share a home, and one works at a time."""
+    drift_requests: DriftRequests = {}
     async with open_log(home, kafka) as log, asyncio.TaskGroup() as group:
-        group.create_task(_follow_drift(log, asked))
+        group.create_task(_follow_drift(log, drift_requests))
         while True:
             # A task or a schedule may have been added. A file in mid-edit must not end the role.
             with suppress(TagwellError):
                 home = Home.open(home.path)
             report(home)
             with suppress(Timeout), FileLock(home.path / "scheduler.lock").acquire(blocking=False):
-                work = due(home, run_log.read(home), asked, _first_start(home), datetime.now(UTC))
-                if first := next((x for x in work if not _is_busy(home, x.task)), None):
-                    await _start(home, log, kafka, first)
+                now = datetime.now(UTC)
+                jobs = due(home, run_log.read(home), drift_requests, _first_start(home), now)
+                first = next((job for job in jobs if not _is_busy(home, job.task)), None)
+                if first:
+                    await _run_job(home, log, kafka, first)
                     continue
             await asyncio.sleep(POLL_SECONDS)
 
@@ -73,12 +75,17 @@ async def run_scheduler(home: Home, kafka: str | None) -> None:
 def due(
     home: Home,
     runs: Sequence[RunRecord],
-    asked: Mapping[tuple[Work, str], datetime],
+    drift_requests: Mapping[tuple[Work, str], datetime],
     since: datetime,
     now: datetime,
 ) -> Iterator[Due]:
-    """A time that passed while no scheduler ran is made up for, once."""
-    settings, tasks = home.settings.refresh, home.settings.tasks
+    """Yield the runs whose time has come, then those that drift has asked for.
+
+    A time that passed while no scheduler ran is made up for, once. `since` is when a scheduler
+    first started in this home.
+    """
+    settings = home.settings.refresh
+    tasks = home.settings.tasks
     last = {(run.work, run.task, run.trigger): run.at for run in runs}
     schedules: list[tuple[Work, str | None, Sequence[str]]] = [
         ("refresh", settings.schedule, list(tasks)),
@@ -86,15 +93,22 @@ def due(
         ("refresh", settings.entities_schedule, [ENTITIES]),
     ]
     for work, schedule, names in schedules:
-        for name in names if schedule else ():
-            if next(CronSim(str(schedule), last.get((work, name, "schedule"), since))) <= now:
+        if not schedule:
+            continue
+        for name in names:
+            last_run = last.get((work, name, "schedule"), since)
+            if next(CronSim(schedule, last_run)) <= now:
                 yield Due(work, name, "schedule")
     cooldown = timedelta(hours=settings.cooldown_hours)
-    for (work, name), at in asked.items():
-        answered = last.get((work, name, "drift"))
-        is_open = at > answered and now - answered >= cooldown if answered else at > since
+    for (work, name), at in drift_requests.items():
+        last_drift_run = last.get((work, name, "drift"))
+        pending = (
+            at > last_drift_run and now - last_drift_run >= cooldown
+            if last_drift_run
+            else at > since
+        )
         allowed = name in tasks and (work == "refresh" or name in settings.discovery_tasks)
-        if settings.on_drift and is_open and allowed:
+        if settings.on_drift and pending and allowed:
             yield Due(work, name, "drift")
 
 
@@ -104,24 +118,26 @@ def _is_busy(home: Home, task: str) -> bool:
     return True
 
 
-async def _follow_drift(log: Log, asked: Asked) -> None:
-    async for message in log.read("events.drift", last=RECENT_DRIFT, follow=True):
+async def _follow_drift(log: Log, drift_requests: DriftRequests) -> None:
+    async for message in log.read("events.drift", last=RECENT_DRIFT_EVENTS, follow=True):
         event = msgspec.json.decode(message.value or b"", type=DriftEvent)
-        if work := ANSWERS.get(event.cause):
-            asked[work, event.task] = event.at
+        work = WORK_FOR_DRIFT.get(event.cause)
+        if work:
+            drift_requests[work, event.task] = event.at
 
 
-async def _start(home: Home, log: Log, kafka: str | None, job: Due) -> None:
+async def _run_job(home: Home, log: Log, kafka: str | None, job: Due) -> None:
+    """Run a job to its end, and record it unless its own process did."""
     logger.info("Starting the %s of %s (%s).", *job)
-    known = len(run_log.read(home))
+    runs_before = len(run_log.read(home))
     outcome: run_log.Outcome
     if job.work == "refresh":
-        status, _ = await _command(home, kafka, "refresh", "--trigger", job.trigger, job.task)
-        if not status or any(
-            (x.work, x.task, x.trigger) == job for x in run_log.read(home)[known:]
-        ):
+        status, _ = await _run_command(home, kafka, "refresh", "--trigger", job.trigger, job.task)
+        new_runs = run_log.read(home)[runs_before:]
+        if not status or any((run.work, run.task, run.trigger) == job for run in new_runs):
             return
-        outcome, reason = "failed", f"it ended with status {status}"
+        outcome = "failed"
+        reason = f"it ended with status {status}"
     else:
         outcome, reason = await _discover(home, log, kafka, job)
     run_log.record(home, RunRecord(**job._asdict(), outcome=outcome, reason=reason))
@@ -130,13 +146,14 @@ async def _start(home: Home, log: Log, kafka: str | None, job: Due) -> None:
 async def _discover(
     home: Home, log: Log, kafka: str | None, job: Due
 ) -> tuple[run_log.Outcome, str]:
+    """Run discovery for a task, and return the outcome with its reason."""
     stream = home.task(job.task).stream
     if not stream or (await log.backlog(f"{stream}.enriched")).written < MIN_RECORDS:
         return "unchanged", f"it waits for {MIN_RECORDS} records"
     out = scheduled(home, job.task)
     # A list of sectors or job functions is not drawn from the records. It only gains what it lacks.
     unsure = [] if stream == "pages" else ["--abstained"]
-    status, summary = await _command(
+    status, summary = await _run_command(
         home, kafka, "discover", "--task", job.task, "--out", str(out), *unsure
     )
     if status == TooLittleText.exit_status:
@@ -147,7 +164,8 @@ async def _discover(
     return "proposed" if count else "unchanged", f"{count:,} proposals"
 
 
-async def _command(home: Home, kafka: str | None, *arguments: str) -> tuple[int, bytes]:
+async def _run_command(home: Home, kafka: str | None, *arguments: str) -> tuple[int, bytes]:
+    """Run a `tagwell` command at the lowest priority, and return its status and its stdout."""
     environment = {**os.environ, "TAGWELL_HOME": str(home.path), "TAGWELL_KAFKA": kafka or ""}
     # Every run would leave its own file of counters there.
     environment.pop("PROMETHEUS_MULTIPROC_DIR", None)
@@ -156,7 +174,7 @@ async def _command(home: Home, kafka: str | None, *arguments: str) -> tuple[int,
         *command, env=environment, stdin=asyncio.subprocess.DEVNULL, stdout=asyncio.subprocess.PIPE
     )
     try:
-        async with asyncio.timeout(LONGEST_SECONDS + 2 * 60 * home.settings.training.minutes):
+        async with asyncio.timeout(MAX_OVERRUN_SECONDS + 2 * 60 * home.settings.training.minutes):
             output, _ = await process.communicate()
         return await process.wait(), output
     except TimeoutError:
@@ -168,6 +186,7 @@ async def _command(home: Home, kafka: str | None, *arguments: str) -> tuple[int,
 
 
 def report(home: Home) -> None:
+    """Set the gauge that says, for each task, whether its latest runs failed."""
     latest = {(run.work, run.task): run for run in run_log.read(home)}
     for task in {*home.settings.tasks, *(task for _, task in latest)}:
         live = home.registry.live(task)
@@ -182,6 +201,7 @@ def report(home: Home) -> None:
 
 
 def _first_start(home: Home) -> datetime:
-    if not (path := home.path / ".scheduled").exists():
+    path = home.path / ".scheduled"
+    if not path.exists():
         path.touch()
     return datetime.fromtimestamp(path.stat().st_mtime, UTC)

@@ -17,8 +17,10 @@ from tagwell.roles.lifecycle import REFUSED, SUPERVISED, listening
 
 logger = logging.getLogger(__name__)
 ROLES = ("serve", "worker", "scheduler", "collector", "console")
-FIRST_PAUSE, LONGEST_PAUSE = 0.5, 30
+MIN_BACKOFF_SECONDS = 0.5
+MAX_BACKOFF_SECONDS = 30
 STEADY_SECONDS = 60
+"""A role that has run for this long is restarted after the shortest pause again."""
 
 
 async def run_everything(home: Home, kafka: str | None, host: str | None) -> None:
@@ -34,27 +36,35 @@ async def run_everything(home: Home, kafka: str | None, host: str | None) -> Non
     # The roles count into files here, so their metrics add up and outlast a restart.
     with tempfile.TemporaryDirectory(prefix="tagwell-metrics-") as counters:
         os.environ["PROMETHEUS_MULTIPROC_DIR"] = counters
-        options = {"TAGWELL_HOME": str(home.path), "TAGWELL_HOST": host, "TAGWELL_KAFKA": kafka}
-        environment = {**os.environ, SUPERVISED: "1"} | {k: v or "" for k, v in options.items()}
+        environment = {
+            **os.environ,
+            SUPERVISED: "1",
+            "TAGWELL_HOME": str(home.path),
+            "TAGWELL_HOST": host,
+            "TAGWELL_KAFKA": kafka or "",
+        }
         async with asyncio.TaskGroup() as group:
             for role in ROLES:
                 group.create_task(_keep_running(role, environment))
 
 
 async def _keep_running(role: str, environment: dict[str, str]) -> None:
-    pause = FIRST_PAUSE
+    """Run a role for ever, and double the pause before each restart."""
+    pause = MIN_BACKOFF_SECONDS
     while True:
         started = time.monotonic()
         status = await _run(role, environment)
         if status == REFUSED:
             logger.error("`tagwell %s` can't run, for the reason above. The others go on.", role)
-        pause = FIRST_PAUSE if time.monotonic() - started > STEADY_SECONDS else pause
+        if time.monotonic() - started > STEADY_SECONDS:
+            pause = MIN_BACKOFF_SECONDS
         logger.warning("%s ended with status %d. Restarting it in %.1f s.", role, status, pause)
         await asyncio.sleep(pause)
-        pause = min(2 * pause, LONGEST_PAUSE)
+        pause = min(2 * pause, MAX_BACKOFF_SECONDS)
 
 
 async def _run(role: str, environment: dict[str, str]) -> int:
+    """Run a role as a child process until it ends, and return its exit status."""
     command = sys.executable, "-m", "tagwell", role
     # A group keeps Ctrl-C from it. A session would too, but Linux applies `nice` only within one.
     process = await asyncio.create_subprocess_exec(

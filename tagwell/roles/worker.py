@@ -11,9 +11,7 @@ from tagwell.config.connections import embedded_file, find_cluster, remote_model
 from tagwell.config.home import Home
 from tagwell.config.settings import read_settings
 from tagwell_core.errors import TagwellError
-from tagwell_models.model_config import (
-    TaskOptions,
-)
+from tagwell_models.model_config import TaskOptions
 from tagwell_models.serving.http_client import RemoteModels
 from tagwell_models.tasks import Task
 from tagwell_streams import metrics
@@ -27,14 +25,16 @@ PROBE_SECONDS = 5
 
 
 async def run_worker(home: Home, kafka: str | None) -> None:
-    """Runs until it is cancelled."""
-    settings, cluster, tasks = home.settings, find_cluster(home, kafka), dict(home.settings.tasks)
+    """Run intake and the stages until cancelled."""
+    settings = home.settings
+    cluster = find_cluster(home, kafka)
+    tasks = dict(settings.tasks)
     metrics.start_counters(tasks)
     # A batch makes thousands of objects and no cycles, so collecting after each 700 is waste.
     gc.set_threshold(100_000)
     async with remote_models(home) as models, asyncio.TaskGroup() as group:
         group.create_task(_follow_templates(home, tasks))
-        group.create_task(_probe(models))
+        group.create_task(_probe_model_server(models))
         intake = Intake(tasks, settings.streams, models)
         pipeline = stages(tasks, settings.streams, settings.drift, settings.audience, models)
         if cluster is None:
@@ -49,20 +49,29 @@ async def run_worker(home: Home, kafka: str | None) -> None:
 
 
 async def _follow_templates(home: Home, tasks: dict[str, Task]) -> None:
-    """A promotion or a rollback may bring another template. An edit waits for its model."""
-    seen, written = None, {}
+    """Update `tasks` in place when a promotion or a rollback brings another template.
+
+    A template that the user has edited waits until a model that was built with it is live.
+    """
+    read_at = None
+    written: dict[str, Task] = {}
     while True:
         with suppress(TagwellError, OSError):
-            if (changed := home.settings_file.stat().st_mtime_ns) != seen:
-                seen, written = changed, read_settings(home.settings_file).tasks
+            modified_at = home.settings_file.stat().st_mtime_ns
+            if modified_at != read_at:
+                written = read_settings(home.settings_file).tasks
+                read_at = modified_at
             for name, task in written.items():
-                live = name in tasks and task != tasks[name] and home.registry.live(name)
+                if name not in tasks or task == tasks[name]:
+                    continue
+                live = home.registry.live(name)
                 if live and TaskOptions.of(live.config).template == task.template:
                     tasks[name] = msgspec.structs.replace(task, stream=tasks[name].stream)
         await asyncio.sleep(FOLLOW_SECONDS)
 
 
-async def _probe(models: RemoteModels) -> None:
+async def _probe_model_server(models: RemoteModels) -> None:
+    """Keep the gauge that says whether the model server is up."""
     while True:
         try:
             metrics.MODEL_SERVER_UP.set(await models.describe() is not None)
