@@ -1,1 +1,1 @@
-"""The collector: takes events over HTTP, and fetches the pages of listed sites."""
+"""The collector takes events over HTTP, and fetches the pages of listed sites."""

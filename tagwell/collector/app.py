@@ -1,21 +1,21 @@
-"""The collector's endpoints. It answers 200 only once the log has the events."""
+"""Serves the collector's HTTP endpoints, which answer 200 only once the log has the events."""
 
 import asyncio
 import logging
 import uuid
-from collections import Counter as Tally
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
 import msgspec
+import prometheus_client
 from aiohttp import web
 from aiohttp.typedefs import Handler
-from prometheus_client import Counter
 
 from tagwell.collector import segment
-from tagwell.collector.keys import Hosts, Keys, header_key
+from tagwell.collector.keys import Hosts, WriteKeys, header_key
 from tagwell.collector.refusals import CollectorRefusal, refusals
 from tagwell.collector.settings import CollectorSettings
 from tagwell.readers.objects import split_json
@@ -26,68 +26,82 @@ from tagwell_streams.stages.profiles.visits import LONGEST_AGENT
 from tagwell_streams.topics import INPUTS, MIB
 
 logger = logging.getLogger(__name__)
-MAX_SEGMENT_BYTES, MAX_HELD_BYTES = MIB, 256 * MIB
+MAX_SEGMENT_BYTES = MIB
+MAX_HELD_BYTES = 256 * MIB
+"""The limit on the bodies of all the requests that are being handled."""
 MAX_ROWS = 10_000
-MAX_SHARED_BYTES = 4 * MIB
-"""Of a batch's context times its calls, since each call gets a copy."""
-READ_SECONDS, WRITE_SECONDS, RETRY_SECONDS = 30, 10, 5
+MAX_CONTEXT_BYTES = 4 * MIB
+"""The limit on a batch's context times its calls, since each call gets a copy."""
+READ_SECONDS = 30
+WRITE_SECONDS = 10
+RETRY_SECONDS = 5
 SCRIPT = Path(__file__).parent / "tagwell.js"
-CORS = {
+CORS_HEADERS = {
     "Access-Control-Allow-Origin": "*",
     "Access-Control-Allow-Headers": "Authorization, Content-Type, Content-Encoding, X-Retry-Count",
     "Access-Control-Expose-Headers": "Retry-After",
     "Access-Control-Max-Age": "86400",
     "X-Content-Type-Options": "nosniff",
 }
-EVENTS = Counter("tagwell_collected", "Events that reached the collector.", ["outcome"])
-UNREADABLE = (msgspec.DecodeError, ValueError, RecursionError)
-_envelope = msgspec.json.Decoder(segment.Envelope).decode
-_call = msgspec.json.Decoder(segment.Call).decode
+EVENTS = prometheus_client.Counter(
+    "tagwell_collected", "Events that reached the collector.", ["outcome"]
+)
+DECODING_ERRORS = (msgspec.DecodeError, ValueError, RecursionError)
+_decode_envelope = msgspec.json.Decoder(segment.Envelope).decode
+_decode_call = msgspec.json.Decoder(segment.Call).decode
 
 
-def create_app(log: Log, keys: Keys, settings: CollectorSettings) -> web.Application:
+def create_app(log: Log, keys: WriteKeys, settings: CollectorSettings) -> web.Application:
     collector = Collector(log, keys, settings)
     app = web.Application(middlewares=[_cors, refusals])
-    calls = "|".join([*segment.SHORT, *segment.SHORT.values()])
-    app.router.add_post(f"/v1/{{call:{calls}}}", collector.calls)
-    app.router.add_post("/v1/streams/{stream}", collector.plain)
-    app.router.add_get("/v1/projects/{key}/settings", collector.settings)
+    calls = "|".join([*segment.CALL_NAMES, *segment.CALL_NAMES.values()])
+    app.router.add_post(f"/v1/{{call:{calls}}}", collector.segment_calls)
+    app.router.add_post("/v1/streams/{stream}", collector.webhook)
+    app.router.add_get("/v1/projects/{key}/settings", collector.library_settings)
     app.router.add_get("/tagwell.js", _script)
     return app
 
 
 class Collector:
-    def __init__(self, log: Log, keys: Keys, settings: CollectorSettings) -> None:
-        self._log, self._keys, self._form_events = log, keys, settings.form_events
-        self._held = 0
+    """Handles the requests that send events."""
 
-    async def calls(self, request: web.Request) -> web.Response:
-        kind = segment.SHORT.get(name := request.match_info["call"], name)
-        with self._holding(MAX_SEGMENT_BYTES, request):
-            body = await _read(request, MAX_SEGMENT_BYTES)
+    def __init__(self, log: Log, keys: WriteKeys, settings: CollectorSettings) -> None:
+        self._log = log
+        self._keys = keys
+        self._form_events = settings.form_events
+        self._held_bytes = 0
+
+    async def segment_calls(self, request: web.Request) -> web.Response:
+        """Take one call of Segment's tracking API, or a batch of them."""
+        name = request.match_info["call"]
+        kind = segment.CALL_NAMES.get(name, name)
+        with self._reserve_memory(MAX_SEGMENT_BYTES, request):
+            body = await _read_body(request, MAX_SEGMENT_BYTES)
             try:
-                envelope = _envelope(body)
-            except UNREADABLE as error:
+                envelope = _decode_envelope(body)
+            except DECODING_ERRORS as error:
                 raise CollectorRefusal(
                     400, f"The body is not a JSON object of Segment's: {error}"
                 ) from None
-            hosts = self._keys.hosts(header_key(request) or envelope.write_key)
+            hosts = self._keys.allowed_hosts(header_key(request) or envelope.write_key)
             if kind == "batch" and envelope.batch is None:
                 raise CollectorRefusal(400, "The body has no `batch`.")
-            calls = _bounded(envelope.batch or []) if kind == "batch" else [msgspec.Raw(body)]
+            calls = _check_count(envelope.batch or []) if kind == "batch" else [msgspec.Raw(body)]
             if hosts:
                 self._keys.admit(request, hosts, len(calls))
             outputs, outcomes = self._translate(request, kind, calls, envelope, hosts)
             return await self._write(outputs, outcomes)
 
-    async def plain(self, request: web.Request) -> web.Response:
-        if self._keys.hosts(header_key(request)):
+    async def webhook(self, request: web.Request) -> web.Response:
+        """Take rows for an input stream, as JSON or JSON Lines."""
+        if self._keys.allowed_hosts(header_key(request)):
             raise CollectorRefusal(403, "This needs the secret write key.")
-        if (stream := request.match_info["stream"]) not in INPUTS:
+        stream = request.match_info["stream"]
+        if stream not in INPUTS:
             raise CollectorRefusal(404, f"The streams are {', '.join(INPUTS)}.")
-        with self._holding(MAX_BYTES, request):
+        with self._reserve_memory(MAX_BYTES, request):
             try:
-                rows = _bounded(split_json(await _read(request, MAX_BYTES)))
+                rows = _check_count(split_json(await _read_body(request, MAX_BYTES)))
             except ValueError as error:
                 raise CollectorRefusal(
                     400, f"The body is neither JSON nor JSON Lines: {error}"
@@ -95,18 +109,20 @@ class Collector:
             # With one key they share a partition, so of two rows of a record the later wins.
             key = uuid.uuid4().bytes
             outputs = [Output(stream, key, bytes(row)) for row in rows]
-            return await self._write(outputs, Tally(accepted=len(rows)))
+            return await self._write(outputs, Counter(accepted=len(rows)))
 
-    async def settings(self, request: web.Request) -> web.Response:
-        """Segment's browser library asks here where to send."""
-        if not self._keys.hosts(key := request.match_info["key"]):
+    async def library_settings(self, request: web.Request) -> web.Response:
+        """Tell Segment's browser library where to send its calls."""
+        key = request.match_info["key"]
+        if not self._keys.allowed_hosts(key):
             raise CollectorRefusal(
                 403, "Never give a browser the secret key. Its key is the site's host."
             )
         secure = request.secure or request.headers.get("X-Forwarded-Proto") == "https"
-        ours = {"apiKey": key, "apiHost": f"{request.host}/v1", "protocol": "http" + "s" * secure}
+        protocol = "https" if secure else "http"
+        destination = {"apiKey": key, "apiHost": f"{request.host}/v1", "protocol": protocol}
         metrics = {"sampleRate": 0}
-        return web.json_response({"integrations": {"Segment.io": ours}, "metrics": metrics})
+        return web.json_response({"integrations": {"Segment.io": destination}, "metrics": metrics})
 
     def _translate(
         self,
@@ -115,26 +131,30 @@ class Collector:
         calls: Sequence[msgspec.Raw],
         envelope: segment.Envelope,
         hosts: Hosts | None,
-    ) -> tuple[list[Output], Tally[str]]:
-        outputs, outcomes, now = [], Tally[str](), datetime.now(UTC)
+    ) -> tuple[list[Output], Counter[str]]:
+        """Turn calls into messages, and count the outcomes. A bad call becomes a dead letter."""
+        outputs = []
+        outcomes: Counter[str] = Counter()
+        now = datetime.now(UTC)
         request_id = uuid.uuid4().bytes
         shared = _shared_context(envelope, len(calls)) if kind == "batch" else None
         browser = self._keys.browser(request, hosts) if hosts else None
         for number, raw in enumerate(calls):
             try:
-                call = _call(raw)
+                call = _decode_call(raw)
                 if kind != "batch":
                     call.type = kind
                 if shared:
                     call.context = segment.merge_context(call.context, shared)
-                if (found := segment.translate(call, self._form_events, browser)) is None:
+                translated = segment.translate(call, self._form_events, browser)
+                if translated is None:
                     outcomes["ignored"] += 1
                     continue
-                stream, row = found
+                stream, row = translated
                 if hosts:
                     if stream == "page-views":
                         row["user_agent"] = request.headers.get("User-Agent", "")[:LONGEST_AGENT]
-                    row = segment.restrict(
+                    row = segment.restrict_to_public(
                         stream, row, hosts, call.sent_at or envelope.sent_at, now
                     )
                 outputs.append(Output(stream, SEGMENT + request_id, msgspec.json.encode(row)))
@@ -144,14 +164,14 @@ class Collector:
                     EVENTS.labels("forbidden").inc()
                     raise CollectorRefusal(403, str(reason)) from None
                 outcomes["forbidden"] += 1
-            except UNREADABLE as error:
+            except DECODING_ERRORS as error:
                 origin = Origin(f"collector:{request_id.hex()}", 0, number)
                 message = Message(origin, now, None, _without_key(bytes(raw), envelope.write_key))
                 outputs.append(dead_letter("page-views", message, f"bad Segment call: {error}"))
                 outcomes["unreadable"] += 1
         return outputs, outcomes
 
-    async def _write(self, outputs: Sequence[Output], outcomes: Tally[str]) -> web.Response:
+    async def _write(self, outputs: Sequence[Output], outcomes: Counter[str]) -> web.Response:
         try:
             async with asyncio.timeout(WRITE_SECONDS):
                 await self._log.append(outputs)
@@ -164,20 +184,21 @@ class Collector:
         return web.json_response({"success": True, **outcomes})
 
     @contextmanager
-    def _holding(self, limit: int, request: web.Request) -> Iterator[None]:
-        packed = "Content-Encoding" in request.headers
-        size = limit if packed else min(limit, request.content_length or limit)
-        if self._held + size > MAX_HELD_BYTES:
+    def _reserve_memory(self, limit: int, request: web.Request) -> Iterator[None]:
+        """Count a request's body against MAX_HELD_BYTES while the block runs."""
+        compressed = "Content-Encoding" in request.headers
+        size = limit if compressed else min(limit, request.content_length or limit)
+        if self._held_bytes + size > MAX_HELD_BYTES:
             raise CollectorRefusal(503, "The collector is overloaded.", RETRY_SECONDS)
-        self._held += size
+        self._held_bytes += size
         try:
             yield
         finally:
-            self._held -= size
+            self._held_bytes -= size
 
 
-async def _read(request: web.Request, limit: int) -> bytes:
-    """aiohttp unpacks as it reads, so the limit is on the unpacked size."""
+async def _read_body(request: web.Request, limit: int) -> bytes:
+    """Read the body. aiohttp decompresses as it reads, so the limit is on the unpacked size."""
     try:
         async with asyncio.timeout(READ_SECONDS):
             return await request.clone(client_max_size=limit + 1).read()
@@ -188,25 +209,26 @@ async def _read(request: web.Request, limit: int) -> bytes:
 
 
 def _shared_context(envelope: segment.Envelope, calls: int) -> segment.CallContext | None:
-    """The parts of a batch's context that Tagwell reads, or None if it has no valid one."""
+    """Return the parts of a batch's context that Tagwell reads, or None if it is invalid."""
     try:
         shared = msgspec.convert(envelope.context, segment.CallContext)
     except msgspec.ValidationError:
         return None
-    if len(msgspec.json.encode(shared)) * calls > MAX_SHARED_BYTES:
+    if len(msgspec.json.encode(shared)) * calls > MAX_CONTEXT_BYTES:
         raise CollectorRefusal(
-            413, f"A batch's context times its calls may be {MAX_SHARED_BYTES:,} bytes."
+            413, f"A batch's context times its calls may be {MAX_CONTEXT_BYTES:,} bytes."
         )
     return shared
 
 
-def _bounded(rows: Sequence[msgspec.Raw]) -> Sequence[msgspec.Raw]:
+def _check_count(rows: Sequence[msgspec.Raw]) -> Sequence[msgspec.Raw]:
     if len(rows) > MAX_ROWS:
         raise CollectorRefusal(413, f"A request may have {MAX_ROWS:,} events.")
     return rows
 
 
 def _without_key(call: bytes, key: str | None) -> bytes:
+    """Blank out the write key, which must not be stored in a dead letter."""
     return call.replace(msgspec.json.encode(key), b'""') if key else call
 
 
@@ -216,7 +238,7 @@ async def _script(_: web.Request) -> web.FileResponse:
 
 @web.middleware
 async def _cors(request: web.Request, handler: Handler) -> web.StreamResponse:
-    """No cookie is ever read, so any page may ask. The write key decides."""
+    """Allow every origin. That is safe, since no cookie is read and the write key decides."""
     response = web.Response() if request.method == "OPTIONS" else await handler(request)
-    response.headers.update(CORS)
+    response.headers.update(CORS_HEADERS)
     return response

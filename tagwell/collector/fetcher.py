@@ -13,9 +13,16 @@ from lxml import etree
 from lxml.html import HTMLParser, document_fromstring
 from more_itertools import chunked
 from prometheus_client import Counter
+from tenacity import AsyncRetrying, retry_if_exception_type, wait_fixed
 from w3lib.encoding import html_to_unicode
 
-from tagwell.collector.crawl_policy import AGENT, Answer, Failed, PoliteClient, Skipped
+from tagwell.collector.crawl_policy import (
+    USER_AGENT,
+    FetchFailed,
+    FetchResponse,
+    FetchSkipped,
+    PoliteClient,
+)
 from tagwell.collector.frontier import Frontier, FrontierEntry, Link
 from tagwell.collector.settings import origins
 from tagwell.collector.sitemaps import listed_pages
@@ -28,28 +35,33 @@ from tagwell_streams.topics import MIB
 
 logger = logging.getLogger(__name__)
 MAX_PAGE_BYTES = 5 * MIB
-POLL_SECONDS, IDLE_SECONDS = 0.5, 15
-SITEMAP_SECONDS, SITEMAP_RETRY_SECONDS = 24 * 3600, 3600
+POLL_SECONDS = 0.5
+IDLE_SECONDS = 15
+SITEMAP_SECONDS = 24 * 3600
+SITEMAP_RETRY_SECONDS = 3600
+SITEMAP_BATCH_SIZE = 200
 FETCHES = Counter("tagwell_fetches", "Pages that the collector tried to fetch.", ["outcome"])
 
 
-class _Addressed(msgspec.Struct):
+class _HasUrl(msgspec.Struct):
     url: str
 
 
 async def run_fetcher(home: Home, log: Log) -> None:
-    """Runs until it is cancelled. Of the collectors that share a home, one fetches."""
-    (folder := home.path / "fetched").mkdir(exist_ok=True)
+    """Fetch pages until cancelled. Of the collectors that share a home, only one fetches."""
+    folder = home.path / "fetched"
+    folder.mkdir(exist_ok=True)
     path = folder / f"{digest(await log.name())[:12]}.db"
     lock = FileLock(path.with_suffix(".lock"))
-    while not lock.is_locked:
-        try:
+    waiting = AsyncRetrying(retry=retry_if_exception_type(Timeout), wait=wait_fixed(IDLE_SECONDS))
+    async for attempt in waiting:
+        with attempt:
             lock.acquire(blocking=False)
-        except Timeout:
-            await asyncio.sleep(IDLE_SECONDS)
-    headers, jar = {"User-Agent": f"{AGENT} (tags this site's pages)"}, aiohttp.DummyCookieJar()
+    headers = {"User-Agent": f"{USER_AGENT} (tags this site's pages)"}
+    jar = aiohttp.DummyCookieJar()
     try:
-        with closing((frontier := Frontier(path)).sql):
+        frontier = Frontier(path)
+        with closing(frontier.sql):
             async with aiohttp.ClientSession(headers=headers, cookie_jar=jar) as session:
                 client = PoliteClient(session, home.settings.collector)
                 await Fetcher(home, log, frontier, client).run()
@@ -58,59 +70,70 @@ async def run_fetcher(home: Home, log: Log) -> None:
 
 
 class Fetcher:
+    """Fills the frontier from the streams and sitemaps, and fetches each site in its own task."""
+
     def __init__(self, home: Home, log: Log, frontier: Frontier, client: PoliteClient) -> None:
-        self._log, self._frontier, self._client = log, frontier, client
+        self._log = log
+        self._frontier = frontier
+        self._client = client
         self._settings = home.settings.collector
-        self._ignored = home.settings.streams.ignored_url_parameters
+        self._ignored_parameters = home.settings.streams.ignored_url_parameters
         self._origins = origins(self._settings.sites)
-        self._woken = {host: asyncio.Event() for host in self._origins}
+        self._wakeups = {host: asyncio.Event() for host in self._origins}
         self._written: dict[str, int] = {}
 
     async def run(self) -> None:
         if not self._frontier.positions("pages.enriched"):
             # `pages` itself goes back only 14 days.
             async for message in self._log.read("pages.enriched"):
-                self._frontier.leave((message.key or b"").decode())
+                self._frontier.leave_to_producer((message.key or b"").decode())
             self._frontier.advance("pages.enriched", {0: 0})
-        await self._follow()
+        await self._read_streams()
         async with asyncio.TaskGroup() as group:
             for host, origin in self._origins.items():
                 group.create_task(self._fetch_site(host))
                 if self._settings.sitemaps:
-                    group.create_task(self._backfill(origin))
+                    group.create_task(self._read_sitemaps(origin))
             while True:
                 await asyncio.sleep(POLL_SECONDS)
-                await self._follow()
+                await self._read_streams()
 
-    async def _follow(self) -> None:
-        async for some in self._new("pages"):
-            for message in (x for x in some if not (x.key or b"").startswith(inputs.FETCHED)):
-                if link := self._link_of(message, inputs.Page):
-                    self._frontier.leave(link.url)
-        async for some in self._new("page-views"):
+    async def _read_streams(self) -> None:
+        """Leave the pages that producers have sent to them, and queue the newly viewed ones."""
+        async for batch in self._new_batches("pages"):
+            for message in batch:
+                if (message.key or b"").startswith(inputs.FETCHED):
+                    continue
+                link = self._link_of(message, inputs.Page)
+                if link:
+                    self._frontier.leave_to_producer(link.url)
+        async for batch in self._new_batches("page-views"):
             by_host = defaultdict(list)
-            for link in dict.fromkeys(filter(None, map(self._link_of, some))):
+            for link in dict.fromkeys(filter(None, map(self._link_of, batch))):
                 by_host[link.host].append(link)
             for host in by_host.keys() & self._origins.keys():
-                self._frontier.viewed(host, by_host[host], 3600 * self._settings.refetch_hours)
-                self._woken[host].set()
+                self._frontier.add_viewed(host, by_host[host], 3600 * self._settings.refetch_hours)
+                self._wakeups[host].set()
 
-    async def _new(self, stream: str) -> AsyncIterator[list[Message]]:
-        """The stream's new messages in batches, each marked as read once it has been used."""
-        if (written := (await self._log.backlog(stream)).written) == self._written.get(stream):
+    async def _new_batches(self, stream: str) -> AsyncIterator[list[Message]]:
+        """Yield a stream's new messages in batches, each marked as read once it has been used."""
+        written = (await self._log.backlog(stream)).written
+        if written == self._written.get(stream):
             return
         if written < sum(self._frontier.positions(stream).values()):
             # The topic was created again, so its offsets start from zero.
             self._frontier.rewind(stream)
         start = self._frontier.positions(stream)
-        async for some in batches(self._log.read(stream, start=start), MIB):
-            yield some
-            self._frontier.advance(stream, {x.origin.partition: x.origin.offset + 1 for x in some})
+        async for batch in batches(self._log.read(stream, start=start), MIB):
+            yield batch
+            positions = {message.origin.partition: message.origin.offset + 1 for message in batch}
+            self._frontier.advance(stream, positions)
         self._written[stream] = written
 
     def _link_of(
-        self, message: Message, shape: type[inputs.Page | _Addressed] = _Addressed
+        self, message: Message, shape: type[inputs.Page | _HasUrl] = _HasUrl
     ) -> Link | None:
+        """Return the link of the page that a message is about, or None if it is invalid."""
         with suppress(msgspec.DecodeError, inputs.Invalid, ValueError, RecursionError):
             if message.value is None:
                 return self._link((message.key or b"").decode())
@@ -119,91 +142,104 @@ class Fetcher:
 
     def _link(self, url: str) -> Link | None:
         with suppress(ValueError):
-            request_url = canonical_url(url, self._ignored, sort_query=False)
+            request_url = canonical_url(url, self._ignored_parameters, sort_query=False)
             # Most URLs have no parameters to sort, and every view comes through here.
-            key = canonical_url(url, self._ignored) if "&" in url else request_url
+            key = canonical_url(url, self._ignored_parameters) if "&" in url else request_url
             return Link(key, request_url)
         return None
 
-    async def _backfill(self, origin: str) -> None:
+    async def _read_sitemaps(self, origin: str) -> None:
+        """Queue the pages in a site's sitemaps, and read them again each day."""
         while True:
             pause = SITEMAP_SECONDS
             try:
                 async for entries in listed_pages(self._client, origin):
-                    for some in chunked(entries, 200):
-                        links = ((self._link(url), changed) for url, changed in some)
-                        self._frontier.listed(
-                            (x, changed) for x, changed in links if x and x.host in self._origins
+                    for batch in chunked(entries, SITEMAP_BATCH_SIZE):
+                        links = ((self._link(url), changed) for url, changed in batch)
+                        self._frontier.add_listed(
+                            (link, changed)
+                            for link, changed in links
+                            if link and link.host in self._origins
                         )
                         await asyncio.sleep(0)
-                    self._woken[origin.split("/")[2]].set()
-            except (Failed, Skipped) as error:
+                    self._wakeups[origin.split("/")[2]].set()
+            except (FetchFailed, FetchSkipped) as error:
                 logger.warning("The sitemaps of %s can't be read: %s.", origin, error)
                 pause = SITEMAP_RETRY_SECONDS
             await asyncio.sleep(pause)
 
     async def _fetch_site(self, host: str) -> None:
+        """Fetch a host's pages one at a time, as they fall due."""
         while True:
-            self._woken[host].clear()
-            if (page := self._frontier.next(host)) is None:
+            self._wakeups[host].clear()
+            page = self._frontier.next_due(host)
+            if page is None:
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(self._woken[host].wait(), IDLE_SECONDS)
+                    await asyncio.wait_for(self._wakeups[host].wait(), IDLE_SECONDS)
                 continue
             try:
                 outcome, page = await self._fetch(page)
-            except Failed as reason:
+            except FetchFailed as reason:
                 logger.warning("A page of %s was not fetched: %s.", host, reason)
                 FETCHES.labels("failed").inc()
-                self._frontier.failed(page)
+                self._frontier.mark_failed(page)
                 continue
-            except Skipped as reason:
+            except FetchSkipped as reason:
                 logger.info("A page of %s is left out: %s.", host, reason)
                 outcome = "skipped"
             FETCHES.labels(outcome).inc()
-            self._frontier.done(page)
+            self._frontier.mark_done(page)
             await asyncio.sleep(0)
 
     async def _fetch(self, page: FrontierEntry) -> tuple[str, FrontierEntry]:
+        """Fetch a page and publish any change. Returns the outcome and the page's new entry."""
         conditions = {"If-None-Match": page.etag, "If-Modified-Since": page.modified}
-        headers = {"Accept": "text/html"} | {k: v for k, v in conditions.items() if v}
-        answer = await self._client.get(page.request_url, MAX_PAGE_BYTES, headers)
-        if answer.status == 304:
+        headers = {"Accept": "text/html"} | {
+            name: value for name, value in conditions.items() if value
+        }
+        response = await self._client.get(
+            page.request_url,
+            MAX_PAGE_BYTES,
+            headers,
+            is_listed=lambda: self._frontier.is_listed(page.url),
+        )
+        if response.status == 304:
             return "unchanged", page
-        if answer.status in (404, 410) and page.digest:
+        if response.status in (404, 410) and page.digest:
             await self._publish(page.url, deleted=True)
             return "deleted", FrontierEntry(page.url, page.request_url)
-        if answer.status != 200:
-            raise Skipped(f"it answered {answer.status}")
-        if "html" not in answer.headers.get("Content-Type", "").lower():
-            raise Skipped("it is not HTML")
-        content = digest(answer.body)
-        if content != page.digest:
-            await self._publish(page.url, **await asyncio.to_thread(_read, answer))
-        etag = _validator(answer, "ETag")
-        modified = _validator(answer, "Last-Modified")
-        outcome = "unchanged" if content == page.digest else "fetched"
-        return outcome, page._replace(etag=etag, modified=modified, digest=content)
+        if response.status != 200:
+            raise FetchSkipped(f"it answered {response.status}")
+        if "html" not in response.headers.get("Content-Type", "").lower():
+            raise FetchSkipped("it is not HTML")
+        html_digest = digest(response.body)
+        if html_digest != page.digest:
+            await self._publish(page.url, **await asyncio.to_thread(_parse_page, response))
+        etag = _validator(response, "ETag")
+        modified = _validator(response, "Last-Modified")
+        outcome = "unchanged" if html_digest == page.digest else "fetched"
+        return outcome, page._replace(etag=etag, modified=modified, digest=html_digest)
 
     async def _publish(self, url: str, **fields: object) -> None:
         # A producer may have sent the page while it was being fetched.
-        if not self._frontier.is_theirs(url):
+        if not self._frontier.is_left_to_producer(url):
             value = msgspec.json.encode({"url": url, **fields})
             await self._log.append([Output("pages", inputs.FETCHED + url.encode(), value)])
 
 
-def _validator(answer: Answer, header: str) -> str | None:
+def _validator(response: FetchResponse, header: str) -> str | None:
     """Return the header's value, if it is safe to send back in a conditional request."""
-    value = answer.headers.get(header, "")
+    value = response.headers.get(header, "")
     return value if value.isascii() and value.isprintable() else None
 
 
-def _read(answer: Answer) -> dict[str, str | None]:
+def _parse_page(response: FetchResponse) -> dict[str, str | None]:
     """Return the page's HTML, decoded as a browser would, and the date in its metadata."""
     from htmldate import find_date
 
     from tagwell_streams.intake.main_text import check_markup
 
-    _, html = html_to_unicode(answer.headers.get("Content-Type"), answer.body, url=answer.url)
+    _, html = html_to_unicode(response.headers.get("Content-Type"), response.body, url=response.url)
     published = None
     # A page that is too costly to parse is still published, so that intake dead-letters it.
     with suppress(inputs.Invalid, ValueError, etree.LxmlError):

@@ -1,4 +1,4 @@
-"""What the fetcher knows of each page, and which to fetch next."""
+"""The crawl frontier stores what the fetcher knows of each page, and which to fetch next."""
 
 import sqlite3
 import time
@@ -11,12 +11,16 @@ from tagwell_core.sqlite import open_versioned
 
 FORMAT = 2
 MAX_WAITING = 10_000
-"""Of one site's viewed pages. Anyone can report a view of any URL on it."""
-VIEWED, LISTED = 0, 1
-MAX_FAILURES, FIRST_RETRY_SECONDS = 5, 30
+"""The limit on one site's queued views, since anyone can report a view of any URL on it."""
+VIEWED = 0
+LISTED = 1
+"""The ranks in the queue. A viewed page is fetched before one that a sitemap lists."""
+MAX_FAILURES = 5
+FIRST_RETRY_SECONDS = 30
 TABLES = """
 CREATE TABLE positions (stream TEXT, part INTEGER, next INTEGER, PRIMARY KEY (stream, part));
 -- `rank` is null unless the page waits. `theirs` is a page that a producer sends.
+-- `listed` is the page's date in a sitemap, '' if it has none there, and null if it is in none.
 CREATE TABLE pages (
     url TEXT PRIMARY KEY, host TEXT, theirs INTEGER DEFAULT 0, rank INTEGER, due REAL,
     failures INTEGER DEFAULT 0, fetched REAL, listed TEXT, etag TEXT, modified TEXT, digest TEXT,
@@ -46,10 +50,12 @@ class FrontierEntry(NamedTuple):
     etag: str | None = None
     modified: str | None = None
     digest: str | None = None
-    """Of the HTML that was last published."""
+    """The digest of the HTML that was last published."""
 
 
 class Frontier:
+    """A SQLite queue of pages. Changes that the streams cause are committed by `advance`."""
+
     def __init__(self, path: Path) -> None:
         with closing(sqlite3.connect(path)) as sql:
             if sql.execute("PRAGMA user_version").fetchone()[0] == 1:
@@ -62,6 +68,7 @@ class Frontier:
         return dict(self.sql.execute("SELECT part, next FROM positions WHERE stream=?", [stream]))
 
     def advance(self, stream: str, positions: dict[int, int]) -> None:
+        """Record how far a stream has been read, and commit what its messages changed."""
         rows = ((stream, *position) for position in positions.items())
         self.sql.executemany("REPLACE INTO positions VALUES (?, ?, ?)", rows)
         self.sql.commit()
@@ -71,16 +78,18 @@ class Frontier:
         with self.sql:
             self.sql.execute("DELETE FROM positions WHERE stream=?", [stream])
 
-    def leave(self, url: str) -> None:
-        """A producer has this page, or has deleted it."""
+    def leave_to_producer(self, url: str) -> None:
+        """Never fetch this page, since a producer sends it or has deleted it."""
         self.sql.execute("REPLACE INTO pages (url, theirs) VALUES (?, 1)", [url])
 
-    def viewed(self, host: str, links: Iterable[Link], refetch_seconds: float) -> None:
-        now, counting = time.time(), "SELECT count(*) FROM pages WHERE host=? AND rank=?"
-        room = MAX_WAITING - self.sql.execute(counting, [host, VIEWED]).fetchone()[0]
+    def add_viewed(self, host: str, links: Iterable[Link], refetch_seconds: float) -> None:
+        """Queue viewed pages, unless they were fetched within `refetch_seconds`."""
+        now = time.time()
+        count_queued = "SELECT count(*) FROM pages WHERE host=? AND rank=?"
+        free_slots = MAX_WAITING - self.sql.execute(count_queued, [host, VIEWED]).fetchone()[0]
         for link in links:
-            if room > 0:
-                room -= self.sql.execute(
+            if free_slots > 0:
+                free_slots -= self.sql.execute(
                     "INSERT INTO pages (url, host, rank, due, request_url) "
                     "VALUES (?1, ?2, ?3, ?4, ?6) "
                     "ON CONFLICT DO UPDATE SET rank=?3, due=?4, request_url=?6 "
@@ -88,7 +97,7 @@ class Frontier:
                     [link.url, host, VIEWED, now, now - refetch_seconds, link.request_url],
                 ).rowcount
 
-    def listed(self, entries: Iterable[tuple[Link, str | None]]) -> None:
+    def add_listed(self, entries: Iterable[tuple[Link, str | None]]) -> None:
         """Queue the pages of a sitemap that are new or have another date."""
         with self.sql:
             self.sql.executemany(
@@ -96,10 +105,14 @@ class Frontier:
                 "VALUES (?1, ?2, ?3, ?4, 0, ?5) "
                 "ON CONFLICT DO UPDATE SET listed=?3, rank=coalesce(rank, ?4), request_url=?5 "
                 "WHERE NOT theirs AND listed IS NOT ?3",
-                ((x.url, x.host, changed, LISTED, x.request_url) for x, changed in entries),
+                (
+                    (link.url, link.host, changed or "", LISTED, link.request_url)
+                    for link, changed in entries
+                ),
             )
 
-    def next(self, host: str) -> FrontierEntry | None:
+    def next_due(self, host: str) -> FrontierEntry | None:
+        """Return the page of a host to fetch now, if there is one."""
         row = self.sql.execute(
             "SELECT url, coalesce(request_url, url), etag, modified, digest FROM pages "
             "WHERE host=? AND rank IS NOT NULL AND due <= ? ORDER BY rank, due LIMIT 1",
@@ -107,10 +120,16 @@ class Frontier:
         ).fetchone()
         return row and FrontierEntry(*row)
 
-    def is_theirs(self, url: str) -> bool:
+    def is_listed(self, url: str) -> bool:
+        """Return whether one of the site's sitemaps has listed the page."""
+        query = "SELECT 1 FROM pages WHERE url=? AND listed IS NOT NULL"
+        return self.sql.execute(query, [url]).fetchone() is not None
+
+    def is_left_to_producer(self, url: str) -> bool:
         return bool(self.sql.execute("SELECT theirs FROM pages WHERE url=?", [url]).fetchone()[0])
 
-    def done(self, page: FrontierEntry) -> None:
+    def mark_done(self, page: FrontierEntry) -> None:
+        """Take a page off the queue, and keep its validators for a conditional request."""
         with self.sql:
             self.sql.execute(
                 "UPDATE pages SET etag=?2, modified=?3, digest=?4, fetched=?5, rank=NULL, "
@@ -118,8 +137,8 @@ class Frontier:
                 [page.url, page.etag, page.modified, page.digest, time.time()],
             )
 
-    def failed(self, page: FrontierEntry) -> None:
-        """It is tried less and less often, and in the end only when it is viewed again."""
+    def mark_failed(self, page: FrontierEntry) -> None:
+        """Put a page off with exponential backoff. After MAX_FAILURES it waits for another view."""
         with self.sql:
             self.sql.execute(
                 "UPDATE pages SET due = ? + (? << 2 * min(failures, ?3)), failures = failures + 1, "

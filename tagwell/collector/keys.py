@@ -1,4 +1,4 @@
-"""Who is sending: the holder of the secret key, or a browser on a listed site."""
+"""Checks write keys, and limits the rate of browsers that send with a public key."""
 
 import base64
 import hmac
@@ -17,7 +17,7 @@ from tagwell.collector.refusals import CollectorRefusal
 from tagwell.collector.settings import CollectorSettings, host_of, origins
 from tagwell.config.home import Home
 
-SECRET = "TAGWELL_WRITE_KEY"
+WRITE_KEY_VARIABLE = "TAGWELL_WRITE_KEY"
 Hosts = frozenset[str]
 
 
@@ -31,8 +31,12 @@ class Browser:
 
 
 def secret_key(home: Home) -> str:
-    """Even on loopback there is one, since a proxy may pass the world's requests on."""
-    if key := os.environ.get(SECRET):
+    """Return the secret write key, creating it on first use.
+
+    There is one even on loopback, since a proxy may pass the world's requests on.
+    """
+    key = os.environ.get(WRITE_KEY_VARIABLE)
+    if key:
         return key
     with FileLock(home.path / ".lock"):
         home.write_key_file.touch(mode=0o600)
@@ -42,6 +46,7 @@ def secret_key(home: Home) -> str:
 
 
 def header_key(request: web.Request) -> str | None:
+    """Return the write key in a Basic or Bearer `Authorization` header."""
     scheme, _, given = request.headers.get("Authorization", "").partition(" ")
     if scheme.lower() == "basic":
         with suppress(ValueError):
@@ -51,26 +56,31 @@ def header_key(request: web.Request) -> str | None:
     return given if scheme.lower() == "bearer" else None
 
 
-class Keys:
-    """A site's public key is its host. It also covers the same host with or without `www.`."""
+class WriteKeys:
+    """The secret key, and each site's public key: its host, with or without `www.`."""
 
     def __init__(self, secret: str, settings: CollectorSettings) -> None:
-        self._secret, self._settings = secret.encode(), settings
+        self._secret = secret.encode()
+        self._settings = settings
         self._origins = origins(settings.sites)
         listed = self._origins.keys()
         self._sites = {
-            x: frozenset(listed & {x, f"www.{x}", x.removeprefix("www.")}) for x in listed
+            host: frozenset(listed & {host, f"www.{host}", host.removeprefix("www.")})
+            for host in listed
         }
-        self._minute, self._counts = 0, Counter[tuple[Hosts, str | None]]()
+        self._minute = 0
+        self._counts: Counter[tuple[Hosts, str | None]] = Counter()
+        """This minute's events by site and client. The client None counts the whole site."""
 
-    def hosts(self, key: str | None) -> Hosts | None:
-        """The hosts that a public key may send for, or None for the secret key."""
+    def allowed_hosts(self, key: str | None) -> Hosts | None:
+        """Return the hosts that a public key may send for, or None for the secret key."""
         if hmac.compare_digest((key or "").encode(errors="replace"), self._secret):
             return None
-        if hosts := self._sites.get((key or "").lower()):
+        hosts = self._sites.get((key or "").lower())
+        if hosts:
             return hosts
         raise CollectorRefusal(
-            401, f"The write key is neither {SECRET} nor a host in collector.sites."
+            401, f"The write key is neither {WRITE_KEY_VARIABLE} nor a host in collector.sites."
         )
 
     def browser(self, request: web.Request, hosts: Hosts) -> Browser:
@@ -85,22 +95,29 @@ class Keys:
             raise CollectorRefusal(403, "This write key belongs to another site.")
         minute, second = divmod(int(time.time()), 60)
         if minute != self._minute:
-            self._minute, self._counts = minute, Counter()
+            self._minute = minute
+            self._counts.clear()
         limits = {
-            (hosts, _client(request)): self._settings.client_events_a_minute,
+            (hosts, _client_address(request)): self._settings.client_events_a_minute,
             (hosts, None): self._settings.site_events_a_minute,
         }
-        if events > (most := min(limits.values())):
-            raise CollectorRefusal(413, f"With a public key, a batch may have {most:,} events.")
-        if any(self._counts[who] + events > limit for who, limit in limits.items()):
+        max_events = min(limits.values())
+        if events > max_events:
+            raise CollectorRefusal(
+                413, f"With a public key, a batch may have {max_events:,} events."
+            )
+        if any(self._counts[sender] + events > limit for sender, limit in limits.items()):
             raise CollectorRefusal(
                 429, "Too many events for a public key.", retry_after=60 - second
             )
         self._counts.update(dict.fromkeys(limits, max(1, events)))
 
 
-def _client(request: web.Request) -> str:
-    """A proxy of our own adds the address that it saw last. Anyone can write the earlier ones."""
+def _client_address(request: web.Request) -> str:
+    """Return the client's IP address.
+
+    A proxy of our own appends the address that it saw. Anyone can write the earlier ones.
+    """
     peer = request.remote or "127.0.0.1"
     if ipaddress.ip_address(peer).is_private:
         return ",".join(request.headers.getall("X-Forwarded-For", [peer])).split(",")[-1].strip()

@@ -1,10 +1,10 @@
-"""How the collector says no, in the form that Segment's libraries read."""
+"""Sends the collector's errors in the form that Segment's libraries read."""
 
 import msgspec
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-CODES = {
+ERROR_CODES = {
     400: "invalid_request",
     401: "unauthorized",
     403: "forbidden",
@@ -16,13 +16,17 @@ CODES = {
 
 
 class CollectorRefusal(Exception):
+    """Ends a request with this status, and with `Retry-After` if the sender should try again."""
+
     def __init__(self, status: int, message: str, retry_after: int | None = None) -> None:
         super().__init__(message)
-        self.status, self.retry_after = status, retry_after
+        self.status = status
+        self.retry_after = retry_after
 
 
 @web.middleware
 async def refusals(request: web.Request, handler: Handler) -> web.StreamResponse:
+    """Turn a refusal or a client error into a JSON response."""
     try:
         return await handler(request)
     except web.HTTPClientError as error:
@@ -31,7 +35,7 @@ async def refusals(request: web.Request, handler: Handler) -> web.StreamResponse
         refused = CollectorRefusal(400, "The body can't be unpacked as its Content-Encoding says.")
     except CollectorRefusal as error:
         refused = error
-    body = {"code": CODES.get(refused.status, CODES[400]), "message": str(refused)}
+    body = {"code": ERROR_CODES.get(refused.status, ERROR_CODES[400]), "message": str(refused)}
     response = web.json_response(body=msgspec.json.encode(body), status=refused.status)
     if refused.retry_after:
         response.headers["Retry-After"] = str(refused.retry_after)

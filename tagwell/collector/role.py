@@ -1,4 +1,4 @@
-"""The collector role."""
+"""The collector role serves the HTTP endpoints, and runs the fetcher beside them."""
 
 import asyncio
 import logging
@@ -6,10 +6,11 @@ import os
 
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
+from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wait_fixed
 
 from tagwell.collector.app import create_app
 from tagwell.collector.fetcher import run_fetcher
-from tagwell.collector.keys import SECRET, Keys, secret_key
+from tagwell.collector.keys import WRITE_KEY_VARIABLE, WriteKeys, secret_key
 from tagwell.config.connections import open_log, token
 from tagwell.config.home import Home
 from tagwell.roles.lifecycle import check_host, listening, own_metrics
@@ -20,28 +21,37 @@ BROKEN_REQUEST = (web.RequestPayloadError, HttpProcessingError, ConnectionError)
 
 
 async def run_collector(home: Home, kafka: str | None, host: str) -> None:
-    """Runs until it is cancelled."""
-    settings, ports, has_key = home.settings.collector, home.settings.ports, os.environ.get(SECRET)
-    check_host(host, SECRET)
+    """Run the collector until it is cancelled."""
+    settings = home.settings.collector
+    ports = home.settings.ports
+    check_host(host, WRITE_KEY_VARIABLE)
     # aiohttp would log a traceback for each broken request that anyone sends.
     logging.getLogger("aiohttp.server").addFilter(
-        lambda x: not (x.exc_info and isinstance(x.exc_info[1], BROKEN_REQUEST))
+        lambda record: not (record.exc_info and isinstance(record.exc_info[1], BROKEN_REQUEST))
     )
-    keys = Keys(secret_key(home), settings)
+    keys = WriteKeys(secret_key(home), settings)
     # Its own port is open to the world, so the metrics have another.
     metrics_host = host if token() else "127.0.0.1"
     async with (
         open_log(home, kafka) as log,
-        listening(create_app(log, keys, settings), host, [ports.collector], SECRET) as url,
+        listening(
+            create_app(log, keys, settings), host, [ports.collector], WRITE_KEY_VARIABLE
+        ) as url,
         own_metrics(metrics_host, ports.collector_metrics),
     ):
-        where = SECRET if has_key else home.write_key_file
+        where = WRITE_KEY_VARIABLE if os.environ.get(WRITE_KEY_VARIABLE) else home.write_key_file
         logger.info("The collector is at %s. Its secret write key is in %s.", url, where)
-        while settings.sites and settings.fetch:
-            try:
-                await run_fetcher(home, log)
-            except Exception:
-                # Events must still be taken, or refused with a time to try again.
-                logger.exception("The fetcher failed, and starts again.")
-                await asyncio.sleep(RETRY_SECONDS)
+        if settings.sites and settings.fetch:
+            # While the fetcher fails, events must still be taken, or refused with a time to retry.
+            restarting = AsyncRetrying(
+                retry=retry_if_exception_type(Exception),
+                wait=wait_fixed(RETRY_SECONDS),
+                before_sleep=_log_failure,
+            )
+            await restarting(run_fetcher, home, log)
         await asyncio.Future()
+
+
+def _log_failure(state: RetryCallState) -> None:
+    assert state.outcome
+    logger.error("The fetcher failed, and starts again.", exc_info=state.outcome.exception())

@@ -1,4 +1,4 @@
-"""Segment's calls, as rows of the input streams."""
+"""Translates the calls of Segment's tracking API into rows of the input streams."""
 
 import re
 from collections.abc import Collection
@@ -15,9 +15,20 @@ from tagwell_streams.intake.times import parse_time
 
 Fields = dict[str, Any]
 Id = str | int | None
-SHORT = {"p": "page", "i": "identify", "g": "group", "t": "track", "b": "batch"}
-SHORT |= {"a": "alias", "s": "screen"}
-TRUSTED_CLOCK, OLDEST = timedelta(minutes=5), timedelta(days=7)
+CALL_NAMES = {
+    "p": "page",
+    "i": "identify",
+    "g": "group",
+    "t": "track",
+    "b": "batch",
+    "a": "alias",
+    "s": "screen",
+}
+"""The names of the calls, by the short paths that Segment's browser library uses."""
+MAX_CLOCK_SKEW = timedelta(minutes=5)
+MAX_EVENT_AGE = timedelta(days=7)
+CONTENT_FIELDS = ("title", "html", "text")
+PUBLIC_VIEW_FIELDS = ("id", "visitor", "at", "url", "user_agent")
 
 
 class CallContext(msgspec.Struct, rename="camel"):
@@ -42,7 +53,7 @@ class Call(msgspec.Struct, rename="camel"):
 
 
 class Envelope(msgspec.Struct, rename="camel"):
-    """Of a batch, or the parts of a single call that speak for the whole request."""
+    """The fields of a batch, or of a single call, that apply to the whole request."""
 
     write_key: str | None = None
     batch: list[msgspec.Raw] | None = None
@@ -68,23 +79,26 @@ def merge_context(own: CallContext | None, shared: CallContext) -> CallContext:
 def translate(
     call: Call, form_events: Collection[str], browser: Browser | None = None
 ) -> tuple[str, Fields] | None:
-    """The stream and the row, or None for a call that Tagwell has no use for."""
-    context, properties = call.context or CallContext(), call.properties or {}
+    """Return a call's stream and row, or None for a call that Tagwell has no use for."""
+    context = call.context or CallContext()
+    properties = call.properties or {}
     at = call.timestamp or call.original_timestamp
     common = {"id": call.message_id, "visitor": call.anonymous_id or call.user_id, "at": at}
     person = common | {"user_id": call.user_id}
     match call.type:
         case "page":
             url = _page_url(properties, context.page or {}, browser)
-            content = {x: properties[x] for x in ("title", "html", "text") if x in properties}
+            content = {name: properties[name] for name in CONTENT_FIELDS if name in properties}
             return "page-views", common | {"url": url, "user_agent": context.user_agent} | content
         case "identify":
-            return "registrations", _traits(context.traits) | _traits(call.traits) | person
+            return "registrations", _trait_fields(context.traits) | _trait_fields(
+                call.traits
+            ) | person
         case "track" if call.event in form_events:
-            fields = _traits(context.traits) | _form(properties)
+            fields = _trait_fields(context.traits) | _form_fields(properties)
             return "registrations", {"form": fields.get("form_name", call.event)} | fields | person
         case "group":
-            traits = {_snake(name): value for name, value in (call.traits or {}).items()}
+            traits = {_snake_case(name): value for name, value in (call.traits or {}).items()}
             if "website" in traits:
                 traits.setdefault("domain", traits["website"])
             return "companies", traits | {"id": call.group_id, "updated_at": at, "deleted": None}
@@ -99,7 +113,9 @@ def _page_url(properties: Fields, page: Fields, browser: Browser | None) -> str:
     Segment's browser library sends a page's canonical link in place of its address. That link may
     be relative, or name the site from which the article was syndicated.
     """
-    given = [x for x in (properties.get("url"), page.get("url")) if x and isinstance(x, str)]
+    given = [
+        url for url in (properties.get("url"), page.get("url")) if url and isinstance(url, str)
+    ]
     if not given:
         raise ValueError("a `page` needs `properties.url` or `context.page.url`")
     if browser is None:
@@ -107,7 +123,7 @@ def _page_url(properties: Fields, page: Fields, browser: Browser | None) -> str:
     url = given[0]
     if host_of(url) in browser.hosts:
         return url
-    address = next((x for x in given if host_of(x) in browser.hosts), browser.address)
+    address = next((other for other in given if host_of(other) in browser.hosts), browser.address)
     resolved = urljoin(address, url)
     if host_of(resolved) in browser.hosts:
         return resolved
@@ -120,48 +136,60 @@ def _page_url(properties: Fields, page: Fields, browser: Browser | None) -> str:
     return urlsplit(resolved)._replace(scheme=site.scheme, netloc=site.netloc).geturl()
 
 
-def restrict(stream: str, row: Fields, hosts: Hosts, sent_at: object, now: datetime) -> Fields:
-    """What a browser may say: no content, no other site's page, and no id of another source."""
+def restrict_to_public(
+    stream: str, row: Fields, hosts: Hosts, sent_at: object, now: datetime
+) -> Fields:
+    """Cut a row down to what a public key may send.
+
+    That excludes a page's content, another site's pages, and the ids of another source.
+    """
     if stream == "companies":
         raise Forbidden("A public key may send only views and registrations.")
     identity = f"{min(hosts, key=len)}:{row['id']}" if row["id"] else None
-    row = row | {"id": identity, "at": _by_our_clock(row["at"], sent_at, now)}
+    row = row | {"id": identity, "at": _correct_clock_skew(row["at"], sent_at, now)}
     if stream == "page-views":
         if host_of(row["url"]) not in hosts:
             raise Forbidden("The page is not on this write key's site.")
-        return {x: row[x] for x in ("id", "visitor", "at", "url", "user_agent")}
+        return {name: row[name] for name in PUBLIC_VIEW_FIELDS}
     return row
 
 
-def _by_our_clock(at: object, sent_at: object, now: datetime) -> datetime:
-    """A browser's clock may be far off, but it still knows how long an event has waited."""
+def _correct_clock_skew(at: object, sent_at: object, now: datetime) -> datetime:
+    """Return an event's time by the collector's clock, or `now` if it is implausible.
+
+    A browser's clock may be far off, but it still knows how long an event has waited.
+    """
     with suppress(ValueError, OverflowError):
         moment = parse_time(at)
-        if sent_at and abs(now - (sent := parse_time(sent_at))) > TRUSTED_CLOCK:
+        sent = parse_time(sent_at) if sent_at else now
+        if abs(now - sent) > MAX_CLOCK_SKEW:
             moment = now - (sent - moment)
-        if now - OLDEST < moment < now + TRUSTED_CLOCK:
+        if now - MAX_EVENT_AGE < moment < now + MAX_CLOCK_SKEW:
             return moment
     return now
 
 
-def _traits(traits: Fields | None) -> Fields:
+def _trait_fields(traits: Fields | None) -> Fields:
     """Read a person's traits. Only here is `title` a job title: in an event it names a page."""
-    fields = _form(traits or {})
+    fields = _form_fields(traits or {})
     if "title" in fields:
         fields.setdefault("job_title", fields["title"])
     return fields
 
 
-def _form(given: Fields) -> Fields:
-    fields = {_snake(name): value for name, value in given.items()}
-    if isinstance(company := fields.get("company"), dict):
+def _form_fields(given: Fields) -> Fields:
+    """Rename a form's fields to snake case, and flatten its company and country."""
+    fields = {_snake_case(name): value for name, value in given.items()}
+    company = fields.get("company")
+    if isinstance(company, dict):
         fields["company"] = company.get("name")
-    if isinstance(address := fields.get("address"), dict) and address.get("country"):
+    address = fields.get("address")
+    if isinstance(address, dict) and address.get("country"):
         fields.setdefault("country", address["country"])
     if "company_name" in fields:
         fields.setdefault("company", fields["company_name"])
     return fields
 
 
-def _snake(name: str) -> str:
+def _snake_case(name: str) -> str:
     return re.sub(r"(?<=[a-z])(?=[A-Z])|[ -]+", "_", name[:200]).lower()

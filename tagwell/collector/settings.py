@@ -1,4 +1,4 @@
-"""The `collector` section of the settings, and the sites that it lists."""
+"""Defines the `collector` section of the settings, and parses the sites that it lists."""
 
 from collections.abc import Iterable
 from typing import Annotated
@@ -25,7 +25,7 @@ class CollectorSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True)
 
 
 def origins(sites: Iterable[str]) -> dict[str, str]:
-    """By host, with its port if that is not the usual one. Raises ValueError."""
+    """Map each site's host, with any unusual port, to its origin. Raises ValueError on a path."""
     found = {}
     for site in sites:
         url = canonical_url(site if "://" in site else f"https://{site}")
@@ -36,6 +36,7 @@ def origins(sites: Iterable[str]) -> dict[str, str]:
 
 
 def host_of(url: object) -> str | None:
+    """Return a URL's host, with any unusual port, or None if it is not a valid URL."""
     try:
         return canonical_url(url).split("/", 3)[2] if isinstance(url, str) else None
     except ValueError:

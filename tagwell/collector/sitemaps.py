@@ -1,4 +1,4 @@
-"""The pages that a site's sitemaps list, as XML, RSS, Atom or text."""
+"""Reads the pages that a site's sitemaps list, as XML, RSS, Atom or text."""
 
 import asyncio
 import codecs
@@ -12,11 +12,12 @@ from urllib.parse import urljoin
 
 from lxml import etree
 
-from tagwell.collector.crawl_policy import Failed, PoliteClient, Skipped
+from tagwell.collector.crawl_policy import FetchFailed, FetchSkipped, PoliteClient
 from tagwell_streams.topics import MIB
 
 logger = logging.getLogger(__name__)
-MAX_BYTES, MAX_SITEMAPS = 50 * MIB, 500
+MAX_BYTES = 50 * MIB
+MAX_SITEMAPS = 500
 DATE_TAGS = {"url": "lastmod", "sitemap": "lastmod", "item": "pubDate", "entry": "updated"}
 """For each element that lists a URL, the child that says when it last changed."""
 Entries = list[tuple[str, str | None]]
@@ -24,19 +25,22 @@ Entries = list[tuple[str, str | None]]
 
 
 async def listed_pages(client: PoliteClient, origin: str) -> AsyncIterator[Entries]:
-    named = list((await client.robots(f"{origin}/")).sitemaps)
+    """Yield each sitemap's pages. Raises FetchFailed at the end if any could not be reached."""
+    rules = await client.robots(f"{origin}/")
+    named = list(rules.sitemaps) if rules else []
     urls = named[:MAX_SITEMAPS] or [f"{origin}/sitemap.xml"]
     failure = None
     for url in urls:
         try:
-            answer = await client.get(url, MAX_BYTES)
-            if answer.status == 200:
-                pages, others = await asyncio.to_thread(_parse, answer.body, answer.url)
-                urls += [x for x, _ in others if x not in urls][: MAX_SITEMAPS - len(urls)]
+            response = await client.get(url, MAX_BYTES)
+            if response.status == 200:
+                pages, nested = await asyncio.to_thread(_parse, response.body, response.url)
+                unseen = [sitemap for sitemap, _ in nested if sitemap not in urls]
+                urls += unseen[: MAX_SITEMAPS - len(urls)]
                 yield pages
-        except (Skipped, etree.XMLSyntaxError, OSError, EOFError, zlib.error) as error:
+        except (FetchSkipped, etree.XMLSyntaxError, OSError, EOFError, zlib.error) as error:
             logger.warning("The sitemap %r is left out: %s", url[:200], error)
-        except Failed as error:
+        except FetchFailed as error:
             failure = error
     if failure:
         raise failure
@@ -70,9 +74,11 @@ def _parse_xml(body: bytes, url: str) -> tuple[Entries, Entries]:
 
 def _feed_link(entry: etree._Element, feed_url: str) -> str | None:
     """Return the page of an RSS item or an Atom entry, as an absolute URL."""
-    links = [x for x in entry.iterfind("{*}link") if x.get("rel", "alternate") == "alternate"]
+    links = [
+        link for link in entry.iterfind("{*}link") if link.get("rel", "alternate") == "alternate"
+    ]
     # An RSS item may have only a guid, which is a URL unless it says otherwise.
-    guids = [x for x in entry.iterfind("guid") if x.get("isPermaLink") != "false"]
+    guids = [guid for guid in entry.iterfind("guid") if guid.get("isPermaLink") != "false"]
     for link in links + guids:
         target = (link.get("href") or link.text or "").strip()
         if target:

@@ -6,7 +6,6 @@ import http.client
 import json
 import subprocess
 import tarfile
-import time
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -216,6 +215,7 @@ def test_there_is_no_200_while_the_broker_does_not_answer(stack, runtime):
         with stopped(runtime.process):
             status, _, headers = post(stack, "/v1/page", view("outage"))
         assert (status, headers["Retry-After"]) == (503, "5")
-        time.sleep(1)
+        # This returns once the broker answers again.
+        stack.events("page-views")
     assert post(stack, "/v1/page", view("after"))[0] == 200
     assert len(rows(stack, "page-views", "after")) == 1

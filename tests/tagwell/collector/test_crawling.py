@@ -11,7 +11,7 @@ import aiohttp
 import pytest
 
 from tagwell.collector import frontier
-from tagwell.collector.crawl_policy import ROBOTS_BYTES, PoliteClient, Skipped
+from tagwell.collector.crawl_policy import ROBOTS_BYTES, FetchSkipped, PoliteClient
 from tagwell.collector.fetcher import run_fetcher
 from tagwell.collector.settings import CollectorSettings
 from tagwell.collector.sitemaps import listed_pages
@@ -144,7 +144,7 @@ async def test_the_start_of_a_long_robots_txt_is_obeyed_but_no_line_that_was_cut
     site.pages["/robots.txt"] = RULES + comment + last + "b" * ROBOTS_BYTES
     async with client_of(site) as client:
         assert (await client.get(f"{site.url}/a", 100)).body == b"A"
-        with pytest.raises(Skipped, match="forbids"):
+        with pytest.raises(FetchSkipped, match="forbids"):
             await client.get(f"{site.url}/private", 100)
 
 
@@ -153,18 +153,25 @@ async def test_a_robots_txt_is_followed_to_a_listed_host(site):
         site.pages["/robots.txt"] = moved(f"{other.url}/rules.txt")
         async with client_of(site, other) as client:
             assert (await client.get(f"{site.url}/a", 100)).body == b"A"
-            with pytest.raises(Skipped, match="forbids"):
+            with pytest.raises(FetchSkipped, match="forbids"):
                 await client.get(f"{site.url}/private", 100)
 
 
 @pytest.mark.parametrize("target", ["{other}/robots.txt", "/robots.txt", "http://["])
-async def test_a_robots_txt_that_cannot_be_followed_counts_as_missing(target, site, caplog):
+async def test_while_robots_txt_cannot_be_followed_only_listed_pages_are_fetched(
+    target, home, site, caplog
+):
     with Site() as other:
-        site.pages["/robots.txt"] = moved(target.format(other=other.url))
-        async with client_of(site) as client:
-            assert (await client.get(f"{site.url}/a", 100)).body == b"A"
+        site.pages |= {
+            "/robots.txt": moved(target.format(other=other.url)),
+            "/sitemap.xml": f"{site.url}/z",
+            "/unsubscribe": "Done",
+        }
+        pages = await fetched(home, site, "/unsubscribe", "/z")
+    assert set(pages) == {"/z"}
+    assert "/unsubscribe" not in [path for path, _ in site.requests]
     assert other.requests == []
-    assert "counts as missing" in caplog.text
+    assert "List the other host in collector.sites" in caplog.text
 
 
 ATOM = 'xmlns="http://www.w3.org/2005/Atom"'

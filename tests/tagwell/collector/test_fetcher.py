@@ -1,6 +1,8 @@
 import gzip
 import json
+import sqlite3
 import time
+from contextlib import closing, suppress
 
 import pytest
 
@@ -36,6 +38,13 @@ def view(stack, *urls):
     stack.send("page-views", *({"url": url, "visitor": "v"} for url in urls))
 
 
+def in_frontier(stack, condition):
+    """Count the fetcher's pages that meet an SQL condition, or give None before it has any."""
+    for path in stack.path.glob("fetched/*.db"):
+        with closing(sqlite3.connect(path)) as sql, suppress(sqlite3.OperationalError):
+            return sql.execute(f"SELECT count(*) FROM pages WHERE {condition}").fetchone()[0]
+
+
 def published(stack, site):
     async def read(log):
         return [json.loads(x.value) async for x in log.read("pages")]
@@ -63,7 +72,7 @@ def test_only_what_may_be_fetched_is(home, sites, runtime):
     }
     with start(home, site, runtime) as stack:
         stack.send("pages", {"url": f"{site.url}/from-cms", "text": "Fresh"})
-        time.sleep(1.5)
+        wait_for(lambda: in_frontier(stack, "theirs"))
         paths = "moved?utm_source=x moved away sneaky loop huge report from-cms private/a a.secret"
         # Pages that are viewed together are fetched in the order of their URLs.
         view(stack, other.url, *(f"{site.url}/{x}" for x in [*paths.split(), "z"]))
@@ -86,7 +95,7 @@ def test_a_page_is_fetched_again_conditionally_and_removed_when_it_is_gone(home,
             site.requests.clear()
             view(stack, f"{site.url}/a")
             wait_for(lambda status=status: ("/a", status) in site.requests)
-            time.sleep(0.3)
+            wait_for(lambda: not in_frontier(stack, "rank IS NOT NULL"))
         wait_for(lambda: len(published(stack, site)) == 3)
         assert published(stack, site) == [("/a", "one"), ("/a", "two"), ("/a", None)]
 
