@@ -86,7 +86,7 @@ def recall(data: Path) -> Iterator[Row]:
                     "SELECT id, digest FROM pages WHERE text NOT NULL"
                 ):
                     put_vector(filled.store, row, content, vectors[row - 1])
-            filled.reader.index.follow()
+            filled.reader.index.sync()
         built, found, began = time.monotonic() - began, [], time.monotonic()
         for query in (queries := blend(QUERIES)):
             found.append({key for key, _ in islice(filled.reader.index.nearest(query), 10)})
@@ -143,7 +143,7 @@ def counts(_: Path) -> Iterator[Row]:
             sql.execute(f"CREATE TABLE {name} AS FROM read_ndjson(?) ORDER BY {order}", [file.name])
         values = {
             "ranks": ["owner", "board", "c-level", "vp", "director"],
-            "sectors": sorted(filled.reader.under("sector", ["fintech"])),
+            "sectors": sorted(filled.reader.subtree_ids("sector", ["fintech"])),
             "today": filled.store.today,
         }
 

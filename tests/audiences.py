@@ -55,7 +55,7 @@ class Filled:
         self.home, self._offsets = Home.open(path), count()
         self.store = store or ReadStore(path / "store")
         if not store:
-            self.store.start_again_unless("test")
+            self.store.reset_if_stale("test")
         self.reader = Reader(self.home, self.store)
 
     def put(self, stream, *events):
@@ -67,7 +67,7 @@ class Filled:
             Message(Origin(stream, 0, next(self._offsets)), NOW, key.encode(), value)
             for key, value in pairs
         ]
-        Indexer(self.store, 30, self.home.settings.tasks).file(stream, messages)
+        Indexer(self.store, 30, self.home.settings.tasks).index(stream, messages)
 
     def embed(self):
         while self.reader.embed.embed_some(self.store):

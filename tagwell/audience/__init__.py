@@ -1,1 +1,1 @@
-"""The read store, and what marketing, sales and editors ask of it."""
+"""The read store, and the queries that marketing, sales and editors run on it."""

@@ -1,4 +1,4 @@
-"""The conditions of a segment, such as `seniority=director+`: reading and matching them."""
+"""Parses a segment's conditions, such as `seniority=director+`, and matches profiles to them."""
 
 import re
 from collections.abc import Callable
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from tagwell.audience.reader import Reader
 from tagwell.audience.terms import ACCOUNT, ENTITY, PERSON, page_term, term
+from tagwell.audience.vector_index import Vector
 from tagwell.readers.cells import split_list
 from tagwell_core.errors import TagwellError
 from tagwell_core.text import fold
@@ -18,148 +19,178 @@ from tagwell_streams.events import TOPIC_TASK
 
 LIKE = "like"
 SYNTAX = re.compile(r"\s*(?P<field>[\w-]+)\s*(?P<negated>!?)=(?P<values>.+)", re.DOTALL)
-MAX_CONDITIONS, MAX_VALUES, MAX_PAGES = 30, 300, 2000
-PAGE_CLOSENESS = 0.15
-"""Added to `closeness`: two pages are nearer than a phrase and a page on the same subject."""
+MAX_CONDITIONS = 30
+MAX_VALUES = 300
+MAX_SIMILAR_PAGES = 2000
+PAGE_SIMILARITY_MARGIN = 0.15
+"""Added to the setting `closeness`, since two pages are more alike than a phrase and a page."""
 Mask = NDArray[np.bool_]
 
 
 class Condition(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
-    """Met by any of its values. They are ids, so a label may be renamed or merged."""
+    """A filter that any one of its values satisfies.
+
+    The values are ids, so that the condition still holds after a label is renamed or merged.
+    """
 
     field: str
     values: tuple[str, ...]
     negated: bool = False
 
 
-def parse(reader: Reader, written: str) -> Condition:
-    tasks = reader.home.settings.tasks
-    tagged = [n for n, x in tasks.items() if x.stream and (x.stream != "pages" or n == TOPIC_TASK)]
-    fields = [*tagged, ENTITY, ACCOUNT, LIKE]
-    spelled = {x.lower(): x for x in fields}
-    if not (found := SYNTAX.fullmatch(written)) or found["field"].lower() not in spelled:
+def parse_condition(reader: Reader, written: str) -> Condition:
+    """Parse `FIELD=VALUES` or `FIELD!=VALUES`, and resolve the values to ids."""
+    tasks = [
+        name
+        for name, task in reader.home.settings.tasks.items()
+        if task.stream and (task.stream != "pages" or name == TOPIC_TASK)
+    ]
+    fields = [*tasks, ENTITY, ACCOUNT, LIKE]
+    by_lower_case = {field.lower(): field for field in fields}
+    match = SYNTAX.fullmatch(written)
+    if not match or match["field"].lower() not in by_lower_case:
         raise TagwellError(
             f"{written[:80]!r} is no condition. Write FIELD=VALUE or FIELD!=VALUE, "
             f"with one of these fields: {', '.join(fields)}."
         )
-    field, text = spelled[found["field"].lower()], found["values"].strip()
-    if field in reader.settings.ranks and re.search(r"\w (,|$)", found["values"]):
+    field = by_lower_case[match["field"].lower()]
+    text = match["values"].strip()
+    if field in reader.settings.ranks and re.search(r"\w (,|$)", match["values"]):
         raise TagwellError(f"{written[:80]!r} has a space after a label. In a URL, write + as %2B.")
     if field == LIKE:
-        _like(reader, text)
+        # This refuses an unknown URL or an overlong phrase before the condition is saved.
+        _similarity_query(reader, text)
         values = [text]
-    elif field in tagged:
-        spellings = _split(text, reader.taxonomy(field).find)
-        values = [label for x in spellings for label in _labels(reader, field, x)]
+    elif field in tasks:
+        names = _split_values(text, reader.taxonomy(field).find)
+        values = [label for name in names for label in _resolve_labels(reader, field, name)]
     else:
-        find = _entities if field == ENTITY else _accounts
-        values = []
-        for spelling in _split(text, lambda x: find(reader, x)):
-            if not (keys := find(reader, spelling)):
-                raise TagwellError(f"No {field} has the id or name {spelling!r}.")
-            values += keys
-    return Condition(field, tuple(dict.fromkeys(values)), bool(found["negated"]))
+        values = _resolve_ids(reader, field, text)
+    return Condition(field, tuple(dict.fromkeys(values)), negated=bool(match["negated"]))
 
 
-def matching(reader: Reader, conditions: list[Condition]) -> Mask:
-    """For each row of `profiles`, whether it meets them all."""
+def match_profiles(reader: Reader, conditions: list[Condition]) -> Mask:
+    """Return, for each row of `profiles`, whether it meets all the conditions."""
     if len(conditions) > MAX_CONDITIONS:
         raise TagwellError(f"A segment may have {MAX_CONDITIONS} conditions.")
-    # First, since indexing pages may move the store on, and all masks must be of one moment.
+    # Embedding pages may start a new snapshot, and all the masks must come from the same one.
     if any(condition.field == LIKE for condition in conditions):
         reader.need_vectors()
-    masks = [~_meets(reader, x) if x.negated else _meets(reader, x) for x in conditions]
+    masks = []
+    for condition in conditions:
+        matched = _match_values(reader, condition)
+        masks.append(~matched if condition.negated else matched)
     if all(condition.negated for condition in conditions):
-        masks.append(_having(reader, [PERSON]))
+        masks.append(_with_any_term(reader, [PERSON]))
     mask: Mask = np.logical_and.reduce(masks)
     return mask
 
 
-def _meets(reader: Reader, condition: Condition) -> Mask:
-    field, values = condition.field, condition.values
+def _match_values(reader: Reader, condition: Condition) -> Mask:
+    """Return the profiles that have any of a condition's values, ignoring its negation."""
+    field = condition.field
     if field == LIKE:
-        return _interested(reader, [page_term(url) for url in _pages_like(reader, values[0])])
+        urls = _similar_pages(reader, condition.values[0])
+        return _interested_in(reader, [page_term(url) for url in urls])
     if field == ENTITY:
-        return _interested(reader, [term(field, x) for x in values])
+        return _interested_in(reader, [term(field, entity) for entity in condition.values])
     if field == ACCOUNT:
         wanted = "(SELECT value FROM json_each(?1))"
-        return _at(reader, f"key IN {wanted} OR company IN {wanted}", list(values))
-    terms = [term(field, x) for x in reader.under(field, values)]
+        where = f"key IN {wanted} OR company IN {wanted}"
+        return _in_accounts(reader, where, list(condition.values))
+    terms = [term(field, label) for label in reader.subtree_ids(field, condition.values)]
     match reader.home.task(field).stream:
         case "pages":
-            return _interested(reader, terms)
+            return _interested_in(reader, terms)
         case "companies":
             tagged = "SELECT company FROM company_terms, json_each(?) WHERE term = value"
-            return _at(reader, f"company IN ({tagged})", terms)
-    return _having(reader, terms)
+            return _in_accounts(reader, f"company IN ({tagged})", terms)
+    return _with_any_term(reader, terms)
 
 
-def _having(reader: Reader, terms: list[str]) -> Mask:
+def _with_any_term(reader: Reader, terms: list[str]) -> Mask:
     mask = np.zeros(reader.columns.size, bool)
     for name in terms:
         mask[reader.columns[name].profiles] = True
     return mask
 
 
-def _interested(reader: Reader, terms: list[str]) -> Mask:
+def _interested_in(reader: Reader, terms: list[str]) -> Mask:
+    """Return the profiles whose decayed interest in the terms adds up to `least_interest`."""
     scores = np.zeros(reader.columns.size, np.float32)
-    today = reader.store.today / reader.settings.half_life_days
+    half_lives = reader.store.today / reader.settings.half_life_days
     for name in terms:
-        profiles, values = reader.columns[name]
-        scores[profiles] += np.exp2(np.minimum(values - today, 30), dtype=np.float32)
+        profiles, log_scores = reader.columns[name]
+        scores[profiles] += np.exp2(np.minimum(log_scores - half_lives, 30), dtype=np.float32)
     return scores >= reader.settings.least_interest - 1e-4
 
 
-def _at(reader: Reader, where: str, values: list[str]) -> Mask:
-    chosen = reader.store.one(f"SELECT json_group_array(id) FROM accounts WHERE {where}", values)
+def _in_accounts(reader: Reader, where: str, values: list[str]) -> Mask:
+    """Return the profiles of the accounts that an SQL condition selects."""
+    as_json = reader.store.one(f"SELECT json_group_array(id) FROM accounts WHERE {where}", values)
+    wanted = np.array(msgspec.json.decode(as_json), np.int64)
     profiles, accounts = reader.columns[ACCOUNT]
-    wanted = np.array(msgspec.json.decode(chosen), np.int64)
     mask = np.zeros(reader.columns.size, bool)
     mask[profiles[np.isin(accounts.astype(np.int64), wanted, kind="table")]] = True
     return mask
 
 
-def _like(reader: Reader, text: str) -> tuple[NDArray[np.float32], float]:
+def _similarity_query(reader: Reader, text: str) -> tuple[Vector, float]:
+    """Return the vector of a URL or a phrase, and the least similarity that a match needs."""
     if re.fullmatch(r"https?://\S+", text, re.IGNORECASE):
-        return reader.known_vector(text), reader.settings.closeness + PAGE_CLOSENESS
+        return reader.require_page_vector(text), reader.settings.closeness + PAGE_SIMILARITY_MARGIN
     return reader.phrase_vector(text), reader.settings.closeness
 
 
-def _pages_like(reader: Reader, text: str) -> list[str]:
-    vector, least = _like(reader, text)
-    near = islice(takewhile(lambda x: x[1] >= least, reader.index.nearest(vector)), MAX_PAGES)
+def _similar_pages(reader: Reader, text: str) -> list[str]:
+    vector, min_similarity = _similarity_query(reader, text)
+    similar = takewhile(lambda hit: hit[1] >= min_similarity, reader.index.nearest(vector))
+    vector_ids = [vector_id for vector_id, _ in islice(similar, MAX_SIMILAR_PAGES)]
     query = "SELECT url FROM pages WHERE vector IN (SELECT value FROM json_each(?))"
-    return [url for (url,) in reader.store.all(query, [row for row, _ in near])]
+    return [url for (url,) in reader.store.all(query, vector_ids)]
 
 
-def _split(text: str, is_known: Callable[[str], object]) -> list[str]:
-    if (
-        len(text) > 100 * MAX_VALUES
-        or not 0 < len(values := split_list(text, is_known)) <= MAX_VALUES
-    ):
+def _split_values(text: str, is_known: Callable[[str], object]) -> list[str]:
+    values = split_list(text, is_known) if len(text) <= 100 * MAX_VALUES else []
+    if not 0 < len(values) <= MAX_VALUES:
         raise TagwellError(f"A condition has 1 to {MAX_VALUES} values.")
     return values
 
 
-def _labels(reader: Reader, task: str, spelling: str) -> list[str]:
-    if not spelling.endswith("+") or reader.taxonomy(task).find(spelling):
-        return [reader.label(task, spelling).id]
-    lowest, taxonomy = reader.label(task, spelling[:-1]).id, reader.taxonomy(task)
-    ranks = [taxonomy[x].id for x in reader.settings.ranks.get(task, ()) if x in taxonomy]
+def _resolve_labels(reader: Reader, task: str, name: str) -> list[str]:
+    """Return a label's id, or for `LABEL+` the ids of that label and all that rank higher."""
+    taxonomy = reader.taxonomy(task)
+    if not name.endswith("+") or taxonomy.find(name):
+        return [reader.label(task, name).id]
+    lowest = reader.label(task, name[:-1]).id
+    ranked = reader.settings.ranks.get(task, ())
+    ranks = [taxonomy[label].id for label in ranked if label in taxonomy]
     if lowest not in ranks:
-        raise TagwellError(f"{spelling!r} needs {lowest!r} in the setting audience.ranks.{task}.")
+        raise TagwellError(f"{name!r} needs {lowest!r} in the setting audience.ranks.{task}.")
     return ranks[: ranks.index(lowest) + 1]
 
 
-def _entities(reader: Reader, spelling: str) -> list[str]:
+def _resolve_ids(reader: Reader, field: str, text: str) -> list[str]:
+    """Return the ids of the entities or the accounts that a list of ids and names refers to."""
+    find = _find_entities if field == ENTITY else _find_accounts
+    ids = []
+    for name in _split_values(text, lambda name: find(reader, name)):
+        found = find(reader, name)
+        if not found:
+            raise TagwellError(f"No {field} has the id or name {name!r}.")
+        ids += found
+    return ids
+
+
+def _find_entities(reader: Reader, name: str) -> list[str]:
     query = "SELECT id FROM entities WHERE id IN (?, ?) OR folded=?"
-    return [x for (x,) in reader.store.all(query, spelling, company_id(spelling), fold(spelling))]
+    return [entity for (entity,) in reader.store.all(query, name, company_id(name), fold(name))]
 
 
-def _accounts(reader: Reader, spelling: str) -> list[str]:
+def _find_accounts(reader: Reader, name: str) -> list[str]:
     query = (
         "SELECT coalesce(company, key) FROM accounts "
         "WHERE key=?1 OR company=?1 OR spelling IN (?2, ?3)"
     )
-    names = spelling, company_id(spelling), f"domain:{fold(spelling)}"
-    return [x for (x,) in reader.store.all(query, *names)]
+    rows = reader.store.all(query, name, company_id(name), f"domain:{fold(name)}")
+    return [account for (account,) in rows]

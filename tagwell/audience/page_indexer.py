@@ -1,8 +1,7 @@
-"""Puts a page into the read store, in place of its earlier revision."""
+"""Writes a page into the read store, in place of its earlier revision."""
 
-from collections.abc import Sequence
 from datetime import datetime
-from typing import Any
+from typing import NamedTuple
 
 import msgspec
 
@@ -13,54 +12,91 @@ from tagwell_core.text import fold
 from tagwell_streams.events import TOPIC_TASK, Enriched
 from tagwell_streams.stages.profiles.visits import MAX_ENTITIES
 
-EMBEDDED_CHARACTERS = 8000
+MAX_EMBEDDED_CHARACTERS = 8000
+
+
+class _PageRow(NamedTuple):
+    """A row of the `pages` table."""
+
+    id: int | None
+    url: str
+    site: str
+    title: str | None
+    day: int
+    topics: list[str]
+    entities: list[str]
+    digest: str
+    text: str | None
+    vector: int | None
 
 
 def index_page(store: ReadStore, url: str, event: Enriched | None) -> None:
-    columns, site = "id, day, topics, entities, digest, text, vector", site_of(url)
-    found = store.all(f"DELETE FROM pages WHERE url=? RETURNING {columns}", url)
-    old: Any = found[0] if found else (None,) * 7
-    row, day, topics, entities, content, text, vector = old
-    if found:
-        _count(
-            store, -1, row, site, day, msgspec.json.decode(topics), msgspec.json.decode(entities)
-        )
-    record = event.record if event else {}
-    words = f"{record.get('title', '')}\n{record.get('text', '')}"[:EMBEDDED_CHARACTERS]
-    if not event or digest(words) != content:
-        if vector:
-            store.all("DELETE FROM vectors WHERE id=?", vector)
-            store.all("INSERT INTO dropped_vectors VALUES (NULL, ?)", vector)
-        text, vector = words.strip() or None, None
-    if not event:
+    """Replace a page, or with no event delete it. It keeps its vector if its text is the same."""
+    old = _remove_page(store, url)
+    page = _to_row(url, event, old) if event else None
+    if old and page and page.digest == old.digest:
+        page = page._replace(text=old.text, vector=old.vector)
+    elif old and old.vector:
+        store.execute("DELETE FROM vectors WHERE id=?", old.vector)
+        store.execute("INSERT INTO dropped_vectors VALUES (NULL, ?)", old.vector)
+    if not event or not page:
         return
-    published = msgspec.convert(record.get("published_at"), datetime | None)
-    day = published.toordinal() if published else day or event.at.toordinal()
-    topics = [x.id for x in event.tags[TOPIC_TASK].labels] if TOPIC_TASK in event.tags else []
-    entities = [x.id for x in event.entities[:MAX_ENTITIES]]
-    values = row, url, site, record.get("title"), day, topics, entities, digest(words), text, vector
-    row = store.one("INSERT INTO pages VALUES (?,?,?,?,?,?,?,?,?,?) RETURNING id", *values)
-    names = ((x.id, x.name, fold(x.name)) for x in event.entities[:MAX_ENTITIES])
-    store.each("INSERT OR IGNORE INTO entities VALUES (?, ?, ?, 0)", names)
-    _count(store, 1, row, site, day, topics, entities)
+    row = store.one("INSERT INTO pages VALUES (?,?,?,?,?,?,?,?,?,?) RETURNING id", *page)
+    names = [(entity.id, entity.name, fold(entity.name)) for entity in event.entities]
+    store.execute_many("INSERT OR IGNORE INTO entities VALUES (?, ?, ?, 0)", names[:MAX_ENTITIES])
+    _update_counts(store, page._replace(id=row), sign=1)
 
 
-def _count(
-    store: ReadStore,
-    sign: int,
-    page: int,
-    site: str,
-    day: int,
-    topics: Sequence[str],
-    ids: list[str],
-) -> None:
-    terms = [*topics, *(term(ENTITY, x) for x in ids)]
-    change = "INSERT INTO page_topics VALUES (?, ?, ?, ?)"
-    if sign < 0:
-        change = "DELETE FROM page_topics WHERE topic=? AND day=? AND page=? AND site=?"
-    store.each(change, ((name, day, page, site) for name in terms))
-    store.each(
-        "INSERT INTO publishing VALUES (?, ?, ?, ?4) ON CONFLICT DO UPDATE SET pages = pages + ?4",
-        [*((day, "", x, sign) for x in ("", *terms)), *((day, site, x, sign) for x in topics)],
+def _remove_page(store: ReadStore, url: str) -> _PageRow | None:
+    """Delete a page's row, take it out of the counts, and return what the row was."""
+    deleted = store.all("DELETE FROM pages WHERE url=? RETURNING *", url)
+    if not deleted:
+        return None
+    [values] = deleted
+    page = _PageRow(*values)
+    page = page._replace(
+        topics=msgspec.json.decode(str(page.topics)),
+        entities=msgspec.json.decode(str(page.entities)),
     )
-    store.each("UPDATE entities SET pages = pages + ? WHERE id=?", ((sign, x) for x in ids))
+    _update_counts(store, page, sign=-1)
+    return page
+
+
+def _to_row(url: str, event: Enriched, old: _PageRow | None) -> _PageRow:
+    """Build a page's row. A page with no date counts as published when it was first seen."""
+    record = event.record
+    text = f"{record.get('title', '')}\n{record.get('text', '')}"[:MAX_EMBEDDED_CHARACTERS]
+    published = msgspec.convert(record.get("published_at"), datetime | None)
+    known_day = old.day if old else event.at.toordinal()
+    topics = event.tags[TOPIC_TASK].labels if TOPIC_TASK in event.tags else ()
+    return _PageRow(
+        id=old.id if old else None,
+        url=url,
+        site=site_of(url),
+        title=record.get("title"),
+        day=published.toordinal() if published else known_day,
+        topics=[topic.id for topic in topics],
+        entities=[entity.id for entity in event.entities[:MAX_ENTITIES]],
+        digest=digest(text),
+        text=text.strip() or None,
+        vector=None,
+    )
+
+
+def _update_counts(store: ReadStore, page: _PageRow, *, sign: int) -> None:
+    """Add a page to the tables by topic and entity, or with a sign of -1 take it out."""
+    terms = [*page.topics, *(term(ENTITY, entity) for entity in page.entities)]
+    statement = "INSERT INTO page_topics VALUES (?, ?, ?, ?)"
+    if sign < 0:
+        statement = "DELETE FROM page_topics WHERE topic=? AND day=? AND page=? AND site=?"
+    store.execute_many(statement, [(name, page.day, page.id, page.site) for name in terms])
+    all_sites = [(page.day, "", name, sign) for name in ("", *terms)]
+    own_site = [(page.day, page.site, topic, sign) for topic in page.topics]
+    store.execute_many(
+        "INSERT INTO publishing VALUES (?, ?, ?, ?4) ON CONFLICT DO UPDATE SET pages = pages + ?4",
+        all_sites + own_site,
+    )
+    store.execute_many(
+        "UPDATE entities SET pages = pages + ? WHERE id=?",
+        [(sign, entity) for entity in page.entities],
+    )

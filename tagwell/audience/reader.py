@@ -1,13 +1,13 @@
-"""All that a question needs: the store with its caches, and the home's settings."""
+"""Gives queries the read store, its caches and the home's settings."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from tagwell.audience.columns import Columns
-from tagwell.audience.indexer import read_profile
+from tagwell.audience.columns import ColumnCache
+from tagwell.audience.indexer import decode_profile
 from tagwell.audience.store import ReadStore
-from tagwell.audience.vector_index import Embedder, PageIndex, Vector, unpack
+from tagwell.audience.vector_index import Embedder, PageIndex, Vector, decode_vector
 from tagwell.config.home import Home
 from tagwell_core.errors import TagwellError
 from tagwell_models.taxonomy.tree import Label, Taxonomy
@@ -15,17 +15,21 @@ from tagwell_streams.events import Profile
 from tagwell_streams.intake.urls import canonical_url
 
 T = TypeVar("T")
-RECENT_DAYS, EARLIER_DAYS = 21, 84
-LONGEST_PHRASE = 2000
+RECENT_DAYS = 21
+BASELINE_DAYS = 84
+"""Trends and surges compare the recent days with this many days before them."""
+MAX_PHRASE_CHARACTERS = 2000
+ROW_BATCH_SIZE = 5000
+"""How many rows an export builds at a time."""
 
 
-class Unknown(TagwellError):
-    """The visitor, page or segment that a question names is not there."""
+class NotFound(TagwellError):
+    """The visitor, page or segment that a query names does not exist."""
 
 
 @dataclass(frozen=True)
 class Rows(Generic[T]):
-    """An answer whose rows are made only when they are wanted."""
+    """The result of a query. `between(start, stop)` builds a slice of its rows on demand."""
 
     total: int
     between: Callable[[int, int], Sequence[T]]
@@ -36,64 +40,82 @@ class Rows(Generic[T]):
 
 
 class Reader:
+    """A connection to the read store, with the lookups and caches that queries share."""
+
     def __init__(self, home: Home, store: ReadStore) -> None:
-        self.home, self.store, self.settings = home, store, home.settings.audience
-        self.columns, self.index = Columns(store), PageIndex(store)
+        self.home = home
+        self.store = store
+        self.settings = home.settings.audience
+        self.columns = ColumnCache(store)
+        self.index = PageIndex(store)
         self.embed = Embedder(home.settings.models)
         self._taxonomies: dict[str, tuple[int, Taxonomy]] = {}
 
+    @property
+    def form_tasks(self) -> list[str]:
+        """The names of the tasks that tag registrations."""
+        tasks = self.home.settings.tasks
+        return [name for name, task in tasks.items() if task.stream == "registrations"]
+
     def taxonomy(self, task: str) -> Taxonomy:
-        """As its file is now, so that a merge counts before any sweep has run."""
-        changed = (self.home.path / self.home.task(task).taxonomy).stat().st_mtime_ns
-        if task not in self._taxonomies or self._taxonomies[task][0] != changed:
-            self._taxonomies[task] = changed, self.home.taxonomy(task)
+        """Return a task's taxonomy as its file is now, so that a merge counts before any sweep."""
+        modified = (self.home.path / self.home.task(task).taxonomy).stat().st_mtime_ns
+        if task not in self._taxonomies or self._taxonomies[task][0] != modified:
+            self._taxonomies[task] = modified, self.home.taxonomy(task)
         return self._taxonomies[task][1]
 
-    def label(self, task: str, spelling: str) -> Label:
+    def label(self, task: str, name: str) -> Label:
+        """Return the label that has this id, name or alias."""
         taxonomy = self.taxonomy(task)
-        if label := taxonomy[spelling] if spelling in taxonomy else taxonomy.find(spelling):
+        label = taxonomy[name] if name in taxonomy else taxonomy.find(name)
+        if label:
             return label
         raise TagwellError(
-            f"{spelling!r} is not one label of {task}. "
+            f"{name!r} is not one label of {task}. "
             f"`tagwell taxonomy show --task {task}` lists them."
         )
 
-    def under(self, task: str, spellings: Sequence[str]) -> set[str]:
-        """The ids of these labels, of those below them, and of those merged into any."""
-        taxonomy, tops = self.taxonomy(task), {self.label(task, x).id for x in spellings}
-        ids = list(tops)
+    def subtree_ids(self, task: str, names: Sequence[str]) -> set[str]:
+        """Return the ids of these labels, of those below them, and of those merged into any."""
+        taxonomy = self.taxonomy(task)
+        ids = list({self.label(task, name).id for name in names})
+        # The list grows as it is read, which walks the tree breadth first.
         for label_id in ids:
             ids += [child.id for child in taxonomy.children(label_id)]
         wanted = set(ids)
-        return {x.id for x in taxonomy.resolving if taxonomy[x.id].id in wanted}
+        return {label.id for label in taxonomy.resolving if taxonomy[label.id].id in wanted}
 
     def profile(self, visitor: str) -> Profile:
-        if event := self.store.one("SELECT event FROM profiles WHERE visitor=?", visitor):
-            return read_profile(event)
-        raise Unknown(f"There is no profile of the visitor {visitor!r}.")
+        event = self.store.one("SELECT event FROM profiles WHERE visitor=?", visitor)
+        if event:
+            return decode_profile(event)
+        raise NotFound(f"There is no profile of the visitor {visitor!r}.")
 
-    def url(self, written: str) -> str:
+    def canonical_url(self, url: str) -> str:
         try:
-            return canonical_url(written, self.home.settings.streams.ignored_url_parameters)
+            return canonical_url(url, self.home.settings.streams.ignored_url_parameters)
         except ValueError as error:
             raise TagwellError(str(error)) from error
 
     def need_vectors(self) -> None:
-        """Called before a question uses pages' vectors."""
+        """Prepare for a query that uses pages' vectors. A subclass may embed waiting pages here."""
 
     def page_vector(self, url: str) -> Vector | None:
         self.need_vectors()
         query = "SELECT v.vector FROM pages p JOIN vectors v ON v.id = p.vector WHERE url=?"
-        return unpack(stored) if (stored := self.store.one(query, url)) else None
+        stored = self.store.one(query, url)
+        return decode_vector(stored) if stored else None
 
-    def known_vector(self, url: str) -> Vector:
-        if (vector := self.page_vector(self.url(url))) is None:
-            raise Unknown(f"No page with a text has the URL {url!r}, or it is not indexed yet.")
+    def require_page_vector(self, url: str) -> Vector:
+        """Return the vector of the page at a URL that a user wrote, or raise NotFound."""
+        vector = self.page_vector(self.canonical_url(url))
+        if vector is None:
+            raise NotFound(f"No page with a text has the URL {url!r}, or it is not indexed yet.")
         return vector
 
     def phrase_vector(self, phrase: str) -> Vector:
-        if not 0 < len(phrase.strip()) <= LONGEST_PHRASE:
-            raise TagwellError(f"A phrase has 1 to {LONGEST_PHRASE:,} characters.")
+        if not 0 < len(phrase.strip()) <= MAX_PHRASE_CHARACTERS:
+            raise TagwellError(f"A phrase has 1 to {MAX_PHRASE_CHARACTERS:,} characters.")
         self.need_vectors()
         vector: Vector = self.embed([phrase])[0]
         return vector

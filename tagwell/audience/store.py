@@ -1,11 +1,11 @@
-"""The read store: a SQLite file that any process can bring up to date from the streams."""
+"""The read store is a SQLite file that any process can bring up to date from the streams."""
 
 import time
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -87,13 +87,20 @@ class StoreRebuilt(TagwellError):
         super().__init__("Another process is rebuilding the read store. Run this again.")
 
 
+class StoreVersion(NamedTuple):
+    generation: str
+    """Differs each time that the store is emptied, after which row ids have other meanings."""
+    change: int
+    """Counts the batches that this generation has indexed."""
+
+
 class ReadStore:
-    """One connection, for one thread at a time."""
+    """A connection to the read store. Only one thread may use it at a time."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.read_up_to: dict[tuple[str, str], int] = {}
-        """For a generation and a stream, how many messages it had had when it was last read."""
+        """By generation and stream, how many messages the stream had at the last catch-up."""
         folder.mkdir(parents=True, exist_ok=True)
         self.sql = open_versioned(folder / "store.db", FORMAT, TABLES)
         # A lost transaction is read from the streams again.
@@ -104,28 +111,35 @@ class ReadStore:
         self.sql.close()
 
     def one(self, query: str, *values: object) -> Any:
-        return next(iter(self.all(query, *values)), (None,))[0]
+        """Return the first column of the first row, or None if there is no row."""
+        rows = self.all(query, *values)
+        return rows[0][0] if rows else None
 
     def all(self, query: str, *values: object) -> list[Any]:
-        """A list or a set becomes JSON, for `IN (SELECT value FROM json_each(?))`."""
+        """Return every row. A list or a set is bound as JSON, for use with `json_each(?)`."""
         bound = [
-            msgspec.json.encode(x).decode() if isinstance(x, list | set) else x for x in values
+            msgspec.json.encode(value).decode() if isinstance(value, list | set) else value
+            for value in values
         ]
         return self.sql.execute(query, bound).fetchall()
 
-    def each(self, statement: str, rows: Iterable[Sequence[object]]) -> None:
+    def execute(self, statement: str, *values: object) -> None:
+        self.sql.execute(statement, values)
+
+    def execute_many(self, statement: str, rows: Iterable[Sequence[object]]) -> None:
         self.sql.executemany(statement, rows)
 
-    def fact(self, name: str) -> Any:
+    def get_fact(self, name: str) -> Any:
+        """Return a value of the store's own metadata, or None if it is not set."""
         return self.one("SELECT value FROM facts WHERE name=?", name)
 
-    def note(self, name: str, value: object) -> None:
-        self.all("REPLACE INTO facts VALUES (?, ?)", name, value)
+    def set_fact(self, name: str, value: object) -> None:
+        self.execute("REPLACE INTO facts VALUES (?, ?)", name, value)
 
     @property
-    def version(self) -> tuple[str, int]:
-        """Differs after any change. The first part differs once ids have other meanings."""
-        return self.fact("generation"), self.fact("change") or 0
+    def version(self) -> StoreVersion:
+        """A value that differs after any change to the store."""
+        return StoreVersion(self.get_fact("generation"), self.get_fact("change") or 0)
 
     @property
     def today(self) -> int:
@@ -133,19 +147,21 @@ class ReadStore:
         return int(self.one("SELECT max(day) FROM reading WHERE site='' AND topic=''") or 1)
 
     def positions(self, stream: str) -> dict[int, int]:
+        """Return the next offset to index in each partition of a stream."""
         return dict(self.all("SELECT part, next FROM positions WHERE stream=?", stream))
 
-    def start_again_unless(self, recipe: str) -> None:
-        """Empty the store if it was made in another way, or too long ago."""
+    def reset_if_stale(self, fingerprint: str) -> None:
+        """Empty the store if it was built with other settings, or last caught up too long ago."""
         with self.transaction():
-            if self.fact("recipe") != recipe or time.time() - self.fact("read") > STALE_SECONDS:
+            same_settings = self.get_fact("recipe") == fingerprint
+            if not same_settings or time.time() - self.get_fact("read") > STALE_SECONDS:
                 for (table,) in self.all("SELECT name FROM sqlite_master WHERE type='table'"):
-                    self.all(f"DELETE FROM {table}")
+                    self.execute(f"DELETE FROM {table}")
                 for index in self.folder.glob("*.usearch"):
                     index.unlink()
-                self.note("recipe", recipe)
-                self.note("generation", uuid.uuid4().hex)
-                self.note("read", time.time())
+                self.set_fact("recipe", fingerprint)
+                self.set_fact("generation", uuid.uuid4().hex)
+                self.set_fact("read", time.time())
 
     @contextmanager
     def transaction(self, kind: str = "IMMEDIATE") -> Iterator[None]:

@@ -1,4 +1,4 @@
-"""Opens the read store of a log, and brings it up to date."""
+"""Finds the read store of a log, and brings it up to date."""
 
 import asyncio
 import time
@@ -12,6 +12,8 @@ from tagwell_streams.log import Log, batches
 from tagwell_streams.topics import MIB
 
 BATCH_BYTES = 4 * MIB
+HEARTBEAT_SECONDS = 3600
+"""How often the store records that it has caught up, which keeps it from going stale."""
 
 
 async def store_folder(home: Home, log: Log) -> Path:
@@ -19,20 +21,21 @@ async def store_folder(home: Home, log: Log) -> Path:
 
 
 async def catch_up(home: Home, store: ReadStore, log: Log) -> None:
+    """Index every message that the store lacks, after emptying it if it is stale."""
     half_life = home.settings.audience.half_life_days
-    recipe = digest(home.settings.models.encoder, str(float(half_life)))
-    if store.read_up_to and store.fact("recipe") != recipe:
+    fingerprint = digest(home.settings.models.encoder, str(float(half_life)))
+    if store.read_up_to and store.get_fact("recipe") != fingerprint:
         raise StoreRebuilt
-    await asyncio.to_thread(store.start_again_unless, recipe)
-    filing, began = Indexer(store, half_life, home.settings.tasks), time.time()
-    generation = store.version[0]
+    await asyncio.to_thread(store.reset_if_stale, fingerprint)
+    indexer = Indexer(store, half_life, home.settings.tasks)
+    started = time.time()
+    generation = store.version.generation
     for stream in STREAMS:
-        positions, written = store.positions(stream), (await log.backlog(stream)).written
-        if written in (sum(positions.values()), store.read_up_to.get((generation, stream))):
-            store.read_up_to[generation, stream] = written
-            continue
-        async for batch in batches(log.read(stream, start=positions), BATCH_BYTES):
-            await asyncio.to_thread(filing.file, stream, batch)
+        positions = store.positions(stream)
+        written = (await log.backlog(stream)).written
+        if written not in (sum(positions.values()), store.read_up_to.get((generation, stream))):
+            async for batch in batches(log.read(stream, start=positions), BATCH_BYTES):
+                await asyncio.to_thread(indexer.index, stream, batch)
         store.read_up_to[generation, stream] = written
-    if began - store.fact("read") > 3600:
-        await asyncio.to_thread(store.note, "read", began)
+    if started - store.get_fact("read") > HEARTBEAT_SECONDS:
+        await asyncio.to_thread(store.set_fact, "read", started)

@@ -1,4 +1,4 @@
-"""Topics and entities over the last 15 weeks, and a map of the topics."""
+"""Queries the trends of topics and entities over 15 weeks, and lays the topics out on a map."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
@@ -6,23 +6,23 @@ from collections.abc import Mapping
 import msgspec
 import numpy as np
 
-from tagwell.audience.reader import EARLIER_DAYS, RECENT_DAYS, Reader, Rows
+from tagwell.audience.reader import BASELINE_DAYS, RECENT_DAYS, Reader, Rows
 from tagwell.audience.terms import ENTITY, term
-from tagwell.audience.vector_index import unpack
+from tagwell.audience.vector_index import decode_vector
 from tagwell_streams.events import TOPIC_TASK
 
-WEEKS = (RECENT_DAYS + EARLIER_DAYS) // 7
-PLACED_BY = 8
+WEEKS = (RECENT_DAYS + BASELINE_DAYS) // 7
+PAGES_PER_CENTROID = 8
 """How many of a topic's newest pages give it its place on the map."""
 MAX_ENTITIES = 1000
-WEEKLY = (
+WEEKLY_QUERY = (
     "SELECT max(0, ?1 - day) / 7, sum({0}) FROM {1} "
     "WHERE site='' AND topic=?2 AND day > ?1 - ?3 * 7 GROUP BY 1"
 )
 
 
 class TopicTrend(msgspec.Struct, frozen=True):
-    """`reads` is by week, the latest last. Topics with near `place`s have pages that are alike."""
+    """A topic with its `reads` by week, the latest last. Similar topics have nearby `place`s."""
 
     id: str
     name: str
@@ -32,7 +32,7 @@ class TopicTrend(msgspec.Struct, frozen=True):
 
 
 class EntityTrend(msgspec.Struct, frozen=True):
-    """`published` is its pages by week, the latest last."""
+    """An entity with the pages `published` about it by week, the latest last."""
 
     id: str
     name: str
@@ -41,59 +41,66 @@ class EntityTrend(msgspec.Struct, frozen=True):
 
 
 def topics(reader: Reader) -> Rows[TopicTrend]:
-    """The topics that have pages or reads, the most read first."""
-    store, taxonomy, today = reader.store, reader.taxonomy(TOPIC_TASK), reader.store.today
-    pages, reads = Counter[str](), defaultdict[str, np.ndarray](lambda: np.zeros(WEEKS, int))
-    vectors = defaultdict[str, list[np.ndarray]](list)
-    newest = (
+    """Return the topics that have pages or reads, the most read first."""
+    store = reader.store
+    taxonomy = reader.taxonomy(TOPIC_TASK)
+    today = store.today
+    pages: Counter[str] = Counter()
+    reads: defaultdict[str, np.ndarray] = defaultdict(lambda: np.zeros(WEEKS, int))
+    vectors: defaultdict[str, list[np.ndarray]] = defaultdict(list)
+    count_pages = "SELECT sum(pages) FROM publishing WHERE site='' AND topic=?"
+    newest_vectors = (
         "SELECT v.vector "
         "FROM (SELECT page FROM page_topics WHERE topic=? ORDER BY day DESC LIMIT ?) "
         "JOIN pages p ON p.id = page JOIN vectors v ON v.id = p.vector"
     )
     for label in taxonomy.resolving:
-        now = taxonomy[label.id].id
-        counting = "SELECT sum(pages) FROM publishing WHERE site='' AND topic=?"
-        pages[now] += store.one(counting, label.id) or 0
-        reads[now] += _weekly(reader, "reads", "reading", label.id, today)
-        vectors[now] += [unpack(x) for (x,) in store.all(newest, label.id, PLACED_BY)]
-    places = _places({x: np.mean(found, axis=0) for x, found in vectors.items() if found})
-    rows = [
-        TopicTrend(x, taxonomy[x].name, count, reads[x].tolist(), places.get(x))
-        for x, count in pages.items()
-        if count or reads[x].any()
+        # A merged label counts towards the one that it was merged into.
+        topic = taxonomy[label.id].id
+        pages[topic] += store.one(count_pages, label.id) or 0
+        reads[topic] += _weekly_counts(reader, "reads", "reading", label.id, today)
+        rows = store.all(newest_vectors, label.id, PAGES_PER_CENTROID)
+        vectors[topic] += [decode_vector(stored) for (stored,) in rows]
+    places = _map_positions(
+        {topic: np.mean(found, axis=0) for topic, found in vectors.items() if found}
+    )
+    trends = [
+        TopicTrend(topic, taxonomy[topic].name, count, reads[topic].tolist(), places.get(topic))
+        for topic, count in pages.items()
+        if count or reads[topic].any()
     ]
-    return Rows.of(sorted(rows, key=lambda x: (-sum(x.reads), -x.pages, x.id)))
+    return Rows.of(sorted(trends, key=lambda trend: (-sum(trend.reads), -trend.pages, trend.id)))
 
 
 def entities(reader: Reader) -> Rows[EntityTrend]:
-    """The 1,000 entities that the most pages are about."""
+    """Return the 1,000 entities that the most pages are about."""
     store = reader.store
     query = "SELECT id, name, pages FROM entities WHERE pages > 0 ORDER BY pages DESC LIMIT ?"
     found = store.all(query, MAX_ENTITIES)
-    today = store.one("SELECT max(day) FROM publishing WHERE site='' AND topic='' AND pages > 0")
+    last_day = store.one("SELECT max(day) FROM publishing WHERE site='' AND topic='' AND pages > 0")
 
-    def row(key: str, name: str, pages: int) -> EntityTrend:
-        return EntityTrend(
-            key, name, pages, _weekly(reader, "pages", "publishing", term(ENTITY, key), today)
-        )
+    def trend(key: str, name: str, pages: int) -> EntityTrend:
+        published = _weekly_counts(reader, "pages", "publishing", term(ENTITY, key), last_day)
+        return EntityTrend(key, name, pages, published)
 
-    return Rows(len(found), lambda start, stop: [row(*x) for x in found[start:stop]])
-
-
-def _weekly(reader: Reader, column: str, table: str, topic: str, today: int) -> list[int]:
-    counts = dict(reader.store.all(WEEKLY.format(column, table), today, topic, WEEKS))
-    return [counts.get(ago, 0) for ago in reversed(range(WEEKS))]
+    return Rows(len(found), lambda start, stop: [trend(*row) for row in found[start:stop]])
 
 
-def _places(centres: Mapping[str, np.ndarray]) -> dict[str, tuple[float, float]]:
-    """The first two principal components, each scaled to run from 0 to 1."""
-    if len(centres) < 3:
+def _weekly_counts(reader: Reader, column: str, table: str, topic: str, today: int) -> list[int]:
+    """Sum a column of a table of daily counts by week, the latest last."""
+    counts = dict(reader.store.all(WEEKLY_QUERY.format(column, table), today, topic, WEEKS))
+    return [counts.get(weeks_ago, 0) for weeks_ago in reversed(range(WEEKS))]
+
+
+def _map_positions(centroids: Mapping[str, np.ndarray]) -> dict[str, tuple[float, float]]:
+    """Return each centroid's first two principal components, scaled to run from 0 to 1."""
+    if len(centroids) < 3:
         return {}
-    rows = np.array(list(centres.values()))
+    rows = np.array(list(centroids.values()))
     rows /= np.linalg.norm(rows, axis=1, keepdims=True)
     points = np.linalg.svd(rows - rows.mean(axis=0), full_matrices=False)[0][:, :2]
     points = (points - points.min(axis=0)) / np.maximum(np.ptp(points, axis=0), 1e-9)
     return {
         name: (round(x, 3), round(y, 3))
-        for name, (x, y) in zip(centres, points.tolist(), strict=True)
+        for name, (x, y) in zip(centroids, points.tolist(), strict=True)
     }

@@ -1,4 +1,4 @@
-"""Pages' vectors: embedding them, and an index that follows the store."""
+"""Embeds pages, and keeps a nearest-neighbour index of their vectors in step with the store."""
 
 import hashlib
 import logging
@@ -24,19 +24,23 @@ from usearch.index import Index
 
 logger = logging.getLogger(__name__)
 Vector = NDArray[np.float32]
-TOKENS = 1024
+MAX_TOKENS = 1024
 PAGE_BATCH_SIZE = 16
-SAVE_AFTER = 2000
-"""Changes. A process that opens the saved index makes the later ones itself."""
-FIRST_SEARCHED, MAX_SEARCHED = 128, 32_768
+MAX_UNSAVED_CHANGES = 2000
+"""The index is saved after this many changes. Whoever opens it applies the later ones."""
+INITIAL_NEIGHBOURS = 128
+MAX_NEIGHBOURS = 32_768
+INDEX_BATCH_SIZE = 10_000
 FORMAT = b"tagwell-index/2"
 """A saved index is USearch's bytes, then this, then the SHA-256 of those bytes."""
 TRAILER_BYTES = len(FORMAT) + hashlib.sha256().digest_size
 
 
 class Embedder:
+    """Embeds texts with the base encoder, which it loads on first use."""
+
     def __init__(self, settings: ModelSettings) -> None:
-        self._settings = msgspec.structs.replace(settings, max_tokens=TOKENS)
+        self._settings = msgspec.structs.replace(settings, max_tokens=MAX_TOKENS)
 
     @cached_property
     def _encoder(self) -> TextEncoder:
@@ -46,76 +50,89 @@ class Embedder:
         return self._encoder.embed(texts)
 
     def embed_some(self, store: ReadStore) -> int:
-        """Returns how many pages it took. A page that changes meanwhile keeps waiting."""
+        """Embed one batch of waiting pages, and return how many there were."""
         waiting = "SELECT id, digest, text FROM pages WHERE text IS NOT NULL LIMIT ?"
-        if not (pages := store.all(waiting, PAGE_BATCH_SIZE)):
+        pages = store.all(waiting, PAGE_BATCH_SIZE)
+        if not pages:
             return 0
         vectors = self([text for *_, text in pages])
         with store.transaction():
-            for (row, content, _), vector in zip(pages, vectors, strict=True):
-                put_vector(store, row, content, vector)
+            for (page, digest, _), vector in zip(pages, vectors, strict=True):
+                put_vector(store, page, digest, vector)
         return len(pages)
 
 
-def put_vector(store: ReadStore, page: int, content: str, vector: Vector) -> None:
-    if store.one("SELECT 1 FROM pages WHERE id=? AND digest=? AND vector IS NULL", page, content):
-        adding = "INSERT INTO vectors VALUES (NULL, ?) RETURNING id"
-        row = store.one(adding, vector.astype(np.float16).tobytes())
-        store.all("UPDATE pages SET vector=?, text=NULL WHERE id=?", row, page)
+def put_vector(store: ReadStore, page: int, digest: str, vector: Vector) -> None:
+    """Store a page's vector, unless the page has changed since its text had this digest."""
+    if store.one("SELECT 1 FROM pages WHERE id=? AND digest=? AND vector IS NULL", page, digest):
+        insert = "INSERT INTO vectors VALUES (NULL, ?) RETURNING id"
+        row = store.one(insert, vector.astype(np.float16).tobytes())
+        store.execute("UPDATE pages SET vector=?, text=NULL WHERE id=?", row, page)
 
 
-def unpack(stored: bytes) -> Vector:
+def decode_vector(stored: bytes) -> Vector:
     return np.frombuffer(stored, np.float16).astype(np.float32)
 
 
 class PageIndex:
-    """Its keys are rows of `vectors`. None is used twice, so a new text is a new key."""
+    """A USearch index keyed by the row ids of `vectors`, where a new text always gets a new id."""
 
     def __init__(self, store: ReadStore) -> None:
         self._store = store
         self._generation: str | None = None
         self._index: Index | None = None
-        self._added = self._dropped = self._unsaved = 0
+        self._last_added = 0
+        self._last_dropped = 0
+        self._unsaved_changes = 0
 
     def nearest(self, vector: Vector) -> Iterator[tuple[int, float]]:
-        """Rows of `vectors` with their cosine, nearest first. It searches further when asked."""
-        self.follow()
-        count, given = FIRST_SEARCHED, set()
-        while self._index is not None and count <= MAX_SEARCHED:
+        """Yield vector ids with their cosine, nearest first, widening the search as needed."""
+        self.sync()
+        count = INITIAL_NEIGHBOURS
+        seen = set()
+        while self._index is not None and count <= MAX_NEIGHBOURS:
             found = self._index.search(vector, count)
             for key, distance in zip(found.keys.tolist(), found.distances.tolist(), strict=True):
-                if key not in given:
-                    given.add(key)
+                if key not in seen:
+                    seen.add(key)
                     yield key, round(1 - distance, 4)
             if count >= len(self._index):
                 return
             count *= 4
 
-    def follow(self) -> None:
+    def sync(self) -> None:
+        """Apply the store's added and dropped vectors, and save the index if many have changed."""
         store = self._store
-        path = store.folder / f"{store.version[0]}.usearch"
+        path = store.folder / f"{store.version.generation}.usearch"
         if self._generation != path.stem:
-            self._generation, self._added, self._dropped = path.stem, 0, 0
-            self._index = _load(path)
-            if self._index is not None:
-                self._added = int(np.max(np.asarray(self._index.keys), initial=0))
-        rows = store.sql.execute("SELECT id, vector FROM vectors WHERE id > ?", [self._added])
-        for some in chunked(rows, 10_000):
-            keys, vectors = np.array([x for x, _ in some]), np.stack([unpack(x) for _, x in some])
+            self._open(path)
+        added = store.sql.execute("SELECT id, vector FROM vectors WHERE id > ?", [self._last_added])
+        for batch in chunked(added, INDEX_BATCH_SIZE):
+            keys = np.array([key for key, _ in batch])
+            vectors = np.stack([decode_vector(stored) for _, stored in batch])
             if self._index is None:
-                size = vectors.shape[1]
-                self._index = Index(ndim=size, metric="cos", dtype="f16")
+                self._index = Index(ndim=vectors.shape[1], metric="cos", dtype="f16")
             self._index.add(keys, vectors)
-            self._added, self._unsaved = some[-1][0], self._unsaved + len(some)
+            self._last_added = int(keys[-1])
+            self._unsaved_changes += len(batch)
         if self._index is None:
             return
-        later = "SELECT id, vector FROM dropped_vectors WHERE id > ?"
-        for number, key in store.all(later, self._dropped):
-            self._dropped = number
-            self._unsaved += cast(int, self._index.remove(key))
-        if self._unsaved >= SAVE_AFTER:
+        dropped = "SELECT id, vector FROM dropped_vectors WHERE id > ?"
+        for row, key in store.all(dropped, self._last_dropped):
+            self._last_dropped = row
+            self._unsaved_changes += cast(int, self._index.remove(key))
+        if self._unsaved_changes >= MAX_UNSAVED_CHANGES:
             _save(self._index, path)
-            self._unsaved = 0
+            self._unsaved_changes = 0
+
+    def _open(self, path: Path) -> None:
+        """Start again from a generation's saved index, or from nothing if it has none."""
+        self._generation = path.stem
+        self._last_added = 0
+        self._last_dropped = 0
+        self._index = _load(path)
+        if self._index is not None:
+            self._last_added = int(np.max(np.asarray(self._index.keys), initial=0))
 
 
 def _save(index: Index, path: Path) -> None:

@@ -1,1 +1,1 @@
-"""The console role: the JSON API, and the pages that use it."""
+"""The console role serves the JSON API and the web pages that use it."""

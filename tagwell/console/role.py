@@ -1,4 +1,4 @@
-"""The console role: keeps the read store up to date, announces surges, and serves the site."""
+"""The console role keeps the read store up to date, announces surges, and serves the site."""
 
 import asyncio
 import logging
@@ -6,28 +6,30 @@ import time
 
 from tagwell.audience.reader import Reader
 from tagwell.audience.store import ReadStore, StoreRebuilt
-from tagwell.audience.surges import announce, surges
+from tagwell.audience.surges import publish_new_surges, surges
 from tagwell.audience.sync import catch_up, store_folder
-from tagwell.config.connections import open_log, remote_models, token
+from tagwell.config.connections import local_url, open_log, remote_models, token
 from tagwell.config.home import Home
-from tagwell.console.api import QueryExecutor, add_api
-from tagwell.console.live import System
-from tagwell.console.site import guarded_app
-from tagwell.roles.lifecycle import check_host, listening
+from tagwell.console.app import create_app
+from tagwell.console.context import ConsoleContext, QueryExecutor
+from tagwell.console.server import serving
+from tagwell.roles.lifecycle import check_host
 from tagwell_core.errors import TagwellError
 from tagwell_streams.log import Log
 from tagwell_streams.topics import internal
 
 logger = logging.getLogger(__name__)
-FOLLOW_SECONDS = 0.5
-SURGE_SECONDS, SURGE_REST = 5, 20
-"""The least pause between two searches for surges: in seconds, and in lengths of the last."""
-MAX_WAITING = 200
-"""With more views on their way, some accounts' reading would be in and others' not."""
+POLL_SECONDS = 0.5
+MIN_SURGE_PAUSE_SECONDS = 5
+MAX_SURGE_PAUSE_SECONDS = 3600
+SURGE_PAUSE_FACTOR = 20
+"""The pause after a search for surges, as a multiple of the time that the search took."""
+MAX_BACKLOG = 200
+"""With more views on their way, some accounts' reading would be in the store and others' not."""
 
 
 async def run_console(home: Home, kafka: str | None, host: str) -> None:
-    """Runs until it is cancelled."""
+    """Run the console until it is cancelled."""
     check_host(host)
     while True:
         try:
@@ -44,42 +46,64 @@ async def _serve(home: Home, kafka: str | None, host: str) -> None:
         asyncio.TaskGroup() as group,
     ):
         folder = await store_folder(home, log)
-        quick, slow = (QueryExecutor(Reader(home, ReadStore(folder))) for _ in range(2))
-        add_api(app := guarded_app(token()), quick, slow, System(home, kafka, log, models))
-        async with listening(app, host, [home.settings.ports.console]) as url:
+        context = ConsoleContext(
+            home,
+            kafka,
+            log,
+            models,
+            fast_queries=QueryExecutor(Reader(home, ReadStore(folder))),
+            slow_queries=QueryExecutor(Reader(home, ReadStore(folder))),
+        )
+        port = home.settings.ports.console
+        async with serving(create_app(context, token()), host, port):
+            url = local_url(host, port)
             logger.info("The console is at %s, with /api/docs and /metrics.", url)
-            group.create_task(_embed(quick, ReadStore(folder)))
-            store, searching, searched = ReadStore(folder), None, None
-            while True:
-                await catch_up(home, store, log)
-                idle = searching is None or searching.done()
-                if idle and searched != store.version and await _is_quiet(log, store):
-                    searching, searched = group.create_task(_surges(slow, log)), store.version
-                await asyncio.sleep(FOLLOW_SECONDS)
+            group.create_task(_embed_pages(context.fast_queries, ReadStore(folder)))
+            await _follow_streams(context, ReadStore(folder), group)
 
 
-async def _embed(desk: QueryExecutor, store: ReadStore) -> None:
+async def _follow_streams(
+    context: ConsoleContext, store: ReadStore, group: asyncio.TaskGroup
+) -> None:
+    """Keep the store up to date, and search for surges whenever it has changed and settled."""
+    search: asyncio.Task[None] | None = None
+    searched_version = None
     while True:
-        if await asyncio.to_thread(desk.reader.embed.embed_some, store):
-            await desk.do(desk.reader.index.follow)
+        await catch_up(context.home, store, context.log)
+        idle = search is None or search.done()
+        if idle and searched_version != store.version and await _is_caught_up(context.log, store):
+            search = group.create_task(_search_for_surges(context.slow_queries, context.log))
+            searched_version = store.version
+        await asyncio.sleep(POLL_SECONDS)
+
+
+async def _embed_pages(executor: QueryExecutor, store: ReadStore) -> None:
+    """Embed pages as they arrive, and add them to the executor's vector index."""
+    while True:
+        if await asyncio.to_thread(executor.reader.embed.embed_some, store):
+            await executor.run(lambda reader: reader.index.sync())
         else:
-            await asyncio.sleep(FOLLOW_SECONDS)
+            await asyncio.sleep(POLL_SECONDS)
 
 
-async def _is_quiet(log: Log, store: ReadStore) -> bool:
+async def _is_caught_up(log: Log, store: ReadStore) -> bool:
+    """Return whether nearly every view so far has reached the store."""
     streams = "page-views", internal("page-views"), internal("profiles")
     waiting = sum([(await log.backlog(stream)).waiting for stream in streams])
-    unfiled = (await log.backlog("profiles")).written - sum(store.positions("profiles").values())
-    return waiting + unfiled <= MAX_WAITING
+    written = (await log.backlog("profiles")).written
+    not_indexed = written - sum(store.positions("profiles").values())
+    return waiting + not_indexed <= MAX_BACKLOG
 
 
-async def _surges(desk: QueryExecutor, log: Log) -> None:
-    began = time.monotonic()
+async def _search_for_surges(executor: QueryExecutor, log: Log) -> None:
+    """Publish any new surges, then pause so that the searches take a small share of the CPU."""
+    started = time.monotonic()
     try:
-        found = await desk.do(lambda: surges(desk.reader))
+        found = await executor.run(surges)
     except (TagwellError, OSError) as error:
         logger.error("No search for surges: %s", error)
     else:
         if found.total:
-            await announce(log, found.between(0, found.total))
-    await asyncio.sleep(max(SURGE_SECONDS, min(3600, SURGE_REST * (time.monotonic() - began))))
+            await publish_new_surges(log, found.between(0, found.total))
+    pause = min(MAX_SURGE_PAUSE_SECONDS, SURGE_PAUSE_FACTOR * (time.monotonic() - started))
+    await asyncio.sleep(max(MIN_SURGE_PAUSE_SECONDS, pause))

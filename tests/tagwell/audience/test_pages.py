@@ -1,7 +1,7 @@
 import pytest
 
 from tagwell.audience import pages, segments, vector_index
-from tagwell.audience.reader import Reader, Unknown
+from tagwell.audience.reader import NotFound, Reader
 from tests.audiences import page, profile, read, rows
 
 TEXTS = {
@@ -30,17 +30,17 @@ def site(filled):
 
 
 def test_the_index_follows_updates_and_deletes_also_when_it_was_saved(site, monkeypatch):
-    monkeypatch.setattr(vector_index, "SAVE_AFTER", 1)
+    monkeypatch.setattr(vector_index, "MAX_UNSAVED_CHANGES", 1)
     assert paths(pages.related(site.reader, url("football/0?utm_source=x")))[0] == "football/1"
     assert list(site.store.folder.glob("*.usearch"))
-    monkeypatch.setattr(vector_index, "SAVE_AFTER", 100)
+    monkeypatch.setattr(vector_index, "MAX_UNSAVED_CHANGES", 100)
     moved = page(url("payments/2"), "United lifted the cup after the striker's goals in the final.")
     site.put("pages.enriched", url("football/1"), moved, page(url("copy"), TEXTS["football/0"]))
     site.embed()
     for reader in (site.reader, Reader(site.home, site.store)):
         found = paths(pages.related(reader, url("football/0")))
         assert (found[0], len(found)) == ("payments/2", 3)
-    with pytest.raises(Unknown):
+    with pytest.raises(NotFound):
         pages.related(site.reader, url("football/1"))
 
 
@@ -55,7 +55,7 @@ DAMAGE = {
 
 @pytest.mark.parametrize("damage", DAMAGE)
 def test_a_damaged_index_is_rebuilt_once(damage, site, monkeypatch, caplog):
-    monkeypatch.setattr(vector_index, "SAVE_AFTER", 1)
+    monkeypatch.setattr(vector_index, "MAX_UNSAVED_CHANGES", 1)
     expected = rows(pages.related(site.reader, url("football/0")))
     [file] = site.store.folder.glob("*.usearch")
     file.write_bytes(DAMAGE[damage](file.read_bytes()))

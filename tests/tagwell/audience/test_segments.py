@@ -107,8 +107,8 @@ def test_a_store_that_followed_changes_answers_as_one_built_from_the_end_state(f
 def test_a_store_that_may_have_missed_a_tombstone_starts_again(people):
     reader = Reader(people.home, people.store)
     assert segments.visitors(reader).total
-    people.store.note("read", 0)
-    people.store.start_again_unless("test")
+    people.store.set_fact("read", 0)
+    people.store.reset_if_stale("test")
     assert (segments.visitors(reader).total, people.store.positions("profiles")) == (0, {})
 
 

@@ -1,0 +1,77 @@
+"""What the API's handlers work with: the read store, the log and the model server."""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal, TypeAlias, TypeVar
+
+import msgspec
+from litestar.di import NamedDependency
+from litestar.params import SkipValidation
+
+from tagwell.audience.reader import Reader
+from tagwell.config.home import Home
+from tagwell_models.serving.http_client import RemoteModels
+from tagwell_streams.log import Log, Message
+
+T = TypeVar("T")
+MAX_OPERATIONS = 10
+
+
+class QueryExecutor:
+    """Runs queries of the read store one at a time, in a thread of its own."""
+
+    def __init__(self, reader: Reader) -> None:
+        self.reader = reader
+        self._thread = ThreadPoolExecutor(max_workers=1)
+
+    async def run(self, query: Callable[[Reader], T]) -> T:
+        """Run a query in one transaction, so that it sees a single snapshot of the store."""
+
+        def in_transaction() -> T:
+            with self.reader.store.transaction("DEFERRED"):
+                return query(self.reader)
+
+        return await asyncio.get_running_loop().run_in_executor(self._thread, in_transaction)
+
+
+class ConsoleOperation(msgspec.Struct):
+    """A change made through the console. It has no `outcome` until it ends."""
+
+    at: datetime
+    command: str
+    """The command that makes the same change."""
+    outcome: Literal["done", "failed"] | None = None
+    message: str = ""
+
+
+@dataclass(frozen=True)
+class ConsoleContext:
+    """The connections and the state that all requests share."""
+
+    home: Home
+    kafka: str | None
+    log: Log
+    models: RemoteModels
+    fast_queries: QueryExecutor
+    slow_queries: QueryExecutor
+    """Runs surges and projections, which would hold up the other queries."""
+    operations: deque[ConsoleOperation] = field(
+        default_factory=lambda: deque(maxlen=MAX_OPERATIONS)
+    )
+    _tails: dict[str, tuple[int, list[Message]]] = field(default_factory=dict)
+
+    async def tail(self, stream: str, count: int) -> list[Message]:
+        """Return a stream's latest messages. They are cached until the stream gets another."""
+        written = (await self.log.backlog(stream)).written
+        if stream not in self._tails or self._tails[stream][0] != written:
+            messages = [message async for message in self.log.read(stream, last=count)]
+            self._tails[stream] = written, messages
+        return self._tails[stream][1]
+
+
+Context: TypeAlias = NamedDependency[SkipValidation[ConsoleContext]]
+"""The annotation with which a handler's `context` argument is injected."""

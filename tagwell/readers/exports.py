@@ -1,3 +1,0 @@
-from tagwell.writers.csv_rows import CsvWriter
-
-__all__ = ["CsvWriter"]

@@ -1,0 +1,174 @@
+"""The console's HTTP behaviour, on the real role with no models."""
+
+import http.client
+import json
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from tagwell.console.changes import run_in_process
+from tests.stack import Stack, listens, wait_for
+
+TOKEN = "sesame"
+BEARER = {"Authorization": f"Bearer {TOKEN}"}
+
+
+@pytest.fixture(scope="module")
+def stack(tmp_path_factory):
+    with Stack(tmp_path_factory.mktemp("api")) as stack:
+        stack.start("console", TAGWELL_TOKEN=TOKEN)
+        wait_for(lambda: listens(stack.ports["console"]))
+        yield stack
+
+
+def call(stack, path, body=None, method=None, headers=BEARER):
+    connection = http.client.HTTPConnection("127.0.0.1", stack.ports["console"])
+    if isinstance(body, dict):
+        body = json.dumps(body)
+    connection.request(method or ("GET" if body is None else "POST"), path, body, headers)
+    response = connection.getresponse()
+    response.body = response.read()
+    connection.close()
+    return response
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "status", "cause"),
+    [
+        ("/api/visitors?limit=1001", None, 400, "`$.limit`"),
+        ("/api/visitors?offset=x", None, 400, "`$.offset`"),
+        ("/api/visitors?format=xml", None, 400, "`$.format`"),
+        ("/api/visitors?wehre=a", None, 400, "wehre"),
+        ("/api/visitors?where=nothing", None, 404, "saved segment"),
+        ("/api/profile", None, 400, "visitor"),
+        ("/api/profile?visitor=a&limit=1", None, 400, "limit"),
+        ("/api/events?stream=profiles", None, 400, "`$.stream`"),
+        ("/api/nothing", None, 404, "Not Found"),
+        ("/static/nothing.js", None, 404, "404"),
+        ("/static/../app.py", None, 404, "404"),
+        ("/static/%00", None, 404, "404"),
+        ("/api/try", None, 405, "Not Allowed"),
+        ("/api/segments", b"", 400, "/api/docs"),
+        ("/api/segments", b"{", 400, "/api/docs"),
+        ("/api/segments", b'{"name": "\xff", "where": []}', 400, "/api/docs"),
+        pytest.param(
+            "/api/projection", b'{"source": [{"a":' + b"[" * 100_000, 400, "/api/docs", id="deep"
+        ),
+        ("/api/segments", {"name": "a", "where": [], "other": 1}, 400, "other"),
+        ("/api/models/promote", {"task": "topics", "version": "1"}, 400, "`$.version`"),
+        ("/api/try", {"task": "topics", "texts": ["a"] * 51}, 400, "`$.texts`"),
+        ("/api/try", {"task": "topics", "texts": ["a"], "limit": 1}, 503, "not running"),
+        ("/login", {"token": "wrong"}, 401, "not the token"),
+        ("/login", {"token": "a" * 5000}, 413, "413"),
+    ],
+)
+def test_a_mistake_gets_a_json_error_that_names_it(stack, path, body, status, cause):
+    response = call(stack, path, body)
+    assert response.status == status
+    assert response.headers["Content-Type"] == "application/json"
+    assert cause in json.loads(response.body)["error"]
+    assert response.headers["X-Content-Type-Options"] == "nosniff"
+
+
+def test_a_body_may_have_32_mib(stack):
+    padded = b'{"name": "padded", "where": []}'.ljust(32 * 2**20)
+    assert call(stack, "/api/segments", padded).status == 200
+    assert call(stack, "/api/segments", padded + b" ").status == 413
+    assert call(stack, "/api/segments", iter([padded, b" "])).status == 413
+    deleted = call(stack, "/api/segments?name=padded", method="DELETE")
+    assert (deleted.status, json.loads(deleted.body)["name"]) == (200, "padded")
+
+
+def test_only_the_pages_are_served_without_the_token_or_cached(stack):
+    for path, kind in (
+        ("/", "text/html"),
+        ("/api/docs", "text/html"),
+        ("/static/main.js", "text/javascript"),
+    ):
+        response = call(stack, path, headers={})
+        assert (response.status, response.headers.get_content_type()) == (200, kind)
+        assert response.headers["Cache-Control"] == "no-cache"
+        assert "default-src 'self'" in response.headers["Content-Security-Policy"]
+    for path in ("/api/tasks", "/api/openapi.json", "/metrics", "/nothing"):
+        response = call(stack, path, headers={})
+        assert (response.status, response.headers["WWW-Authenticate"]) == (401, "Bearer")
+        assert call(stack, path).headers["Cache-Control"] == "no-store"
+    assert call(stack, "/metrics").headers.get_all("Content-Type") == [
+        "text/plain; version=0.0.4; charset=utf-8"
+    ]
+    assert call(stack, "/", method="HEAD").status == 200
+
+
+def test_a_login_gives_a_cookie_that_only_this_site_can_use(stack):
+    login = call(stack, "/login", {"token": TOKEN}, headers={"X-Forwarded-Proto": "https"})
+    cookie, *attributes = login.headers["Set-Cookie"].split("; ")
+    assert {x.lower() for x in attributes} == {"httponly", "path=/", "samesite=strict", "secure"}
+    assert call(stack, "/api/tasks", headers={"Cookie": cookie}).status == 200
+    cross_site = {"Cookie": cookie, "Sec-Fetch-Site": "cross-site"}
+    assert call(stack, "/api/tasks", headers=cross_site).status == 403
+
+
+def test_a_list_is_exported_whole_as_csv(stack):
+    total = json.loads(call(stack, "/api/tasks?limit=0").body)["total"]
+    response = call(stack, "/api/tasks?format=csv&limit=1")
+    assert response.headers["Content-Type"] == "text/csv; charset=utf-8"
+    assert response.headers["Content-Disposition"] == 'attachment; filename="tasks.csv"'
+    assert len(response.body.splitlines()) == total + 1 > 2
+
+
+def test_the_docs_list_each_parameter_and_load_nothing_from_elsewhere(stack):
+    page = call(stack, "/api/docs").body.decode()
+    assert "<script" not in page and "://" not in page
+    assert "Only pages of this host." in page and "<code>dry_run</code>" in page
+    responses = json.loads(call(stack, "/api/openapi.json").body)["paths"]["/api/visitors"]["get"][
+        "responses"
+    ]
+    assert set(responses["200"]["content"]) == {"application/json", "text/csv"}
+    assert responses["4XX"]["content"]["application/json"]["schema"]["required"] == ["error"]
+
+
+def test_a_failed_change_answers_with_its_error_and_is_listed(stack):
+    response = call(stack, "/api/models/rollback", {"task": "nothing"})
+    error = json.loads(response.body)["error"]
+    assert response.status == 400 and "'nothing'" in error
+    [change] = json.loads(call(stack, "/api/changes").body)["items"]
+    assert (change["command"], change["outcome"]) == ("models rollback nothing", "failed")
+    assert change["message"] == error
+
+
+def crash(home, reporter):
+    os._exit(7)
+
+
+async def test_a_change_whose_process_dies_is_a_failure(home):
+    result = await run_in_process(crash, home)
+    assert not result.succeeded and "status 7" in result.message
+
+
+def test_other_commands_do_not_import_litestar():
+    code = (
+        "import sys, tagwell.cli.app, tagwell.audience.segments, tagwell.collector.role;"
+        "sys.exit('litestar' in sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_second_console_is_refused_the_port(stack):
+    second = stack.run("console", check=False)
+    assert second.returncode == 2
+    assert "Can't listen on port" in second.stderr and "Traceback" not in second.stderr
+
+
+def test_a_signal_stops_the_console_while_a_connection_is_open(home):
+    with Stack(home) as stack:
+        console = stack.start("console")
+        wait_for(lambda: listens(stack.ports["console"]))
+        connection = http.client.HTTPConnection("127.0.0.1", stack.ports["console"])
+        connection.request("GET", "/api/tasks")
+        assert connection.getresponse().status == 200
+        console.send_signal(signal.SIGTERM)
+        assert console.wait() == 0
+        connection.close()
