@@ -27,12 +27,12 @@ def read(topic, days_ago=0, page="", site="news.example", entities=()):
 
 def profile(key, *reads, account=None, crawler=False, **tags):
     visitor = Visitor(NOW, crawler=crawler)
-    visitor.read(reads)
+    visitor.add_reads(reads)
     if account or tags:
         if isinstance(account, str):
             account = Account(f"name:{account.lower()}", account)
         labels = {task: (label,) for task, label in tags.items()}
-        visitor.register("form", Form(0, NOW - timedelta(days=200), labels, account))
+        visitor.add_form("form", Form(0, NOW - timedelta(days=200), labels, account))
     return visitor.profile(key, 30)
 
 

@@ -1,4 +1,4 @@
-"""Making and listing dead letters."""
+"""Creates dead letters for inputs that can't be used, and lists those not yet replayed."""
 
 from collections.abc import AsyncIterator
 
@@ -12,10 +12,10 @@ from tagwell_streams.topics import TOPICS
 
 STREAM = "dead-letters"
 REPLAYED = "internal.replayed"
-MAX_CAUSE = 1000
+MAX_CAUSE_LENGTH = 1000
 FORMAT = 2
 MODEL_FAILURE = " failed on it: "
-"""Is in the cause of each letter that a model's failure made."""
+"""This phrase is in the cause of every dead letter that a model's failure made."""
 
 
 def dead_letter(
@@ -29,15 +29,15 @@ def dead_letter(
     """Make the dead letter of a message. `replay_of` is the id of its previous one, if any."""
     metrics.DEAD_LETTERS.labels(stream).inc()
     # A compressed batch can carry a message that is larger than its topic's limit.
-    room = TOPICS[stream].max_bytes
-    key = message.key and message.key[:room]
-    value = message.value and message.value[: room - len(key or b"")]
+    max_bytes = TOPICS[stream].max_bytes
+    key = message.key and message.key[:max_bytes]
+    value = message.value and message.value[: max_bytes - len(key or b"")]
     letter = DeadLetter(
         id=_letter_id(message, cause, replay_of),
         at=message.time,
         stream=stream,
         origin=message.origin,
-        cause=cause[:MAX_CAUSE],
+        cause=cause[:MAX_CAUSE_LENGTH],
         key=key,
         value=value,
         truncated=(key, value) != (message.key, message.value),
@@ -55,7 +55,7 @@ def _letter_id(message: Message, cause: str, replay_of: str | None) -> str:
 
 
 def obstacle(letter: DeadLetter) -> str | None:
-    """Why it can't be replayed, if so."""
+    """Return the reason why a dead letter can't be replayed, or None if it can."""
     if letter.truncated:
         return "it was too large to keep whole"
     # These never reached a stream, and would fail again. No Kafka topic's name has a colon.
@@ -67,9 +67,9 @@ def obstacle(letter: DeadLetter) -> str | None:
 
 
 async def open_letters(log: Log) -> AsyncIterator[DeadLetter]:
-    """Each dead letter that there is now and that has not been replayed, once."""
-    done = {message.key async for message in log.read(REPLAYED)}
+    """Yield each dead letter that has not been replayed, once."""
+    closed = {message.key async for message in log.read(REPLAYED)}
     async for message in log.read(STREAM):
-        if message.value is not None and message.key not in done:
-            done.add(message.key)
+        if message.value is not None and message.key not in closed:
+            closed.add(message.key)
             yield msgspec.json.decode(message.value, type=DeadLetter)

@@ -1,4 +1,7 @@
-"""The events that Tagwell publishes. Their JSON Schemas are made from these classes."""
+"""The events that Tagwell publishes.
+
+Their JSON Schemas are made from these classes, so class names and docstrings here are public.
+"""
 
 from datetime import datetime
 from typing import Annotated, Any, Literal
@@ -38,6 +41,7 @@ class Event(msgspec.Struct, frozen=True, tag_field="schema"):
     id: str
 
     def to(self, stream: str, key: str) -> Output:
+        """Encode this event as a message for a stream."""
         return Output(stream, key.encode(), msgspec.json.encode(self))
 
 
@@ -181,7 +185,7 @@ class DriftEvent(Event, frozen=True, tag="drift.event/1"):
 
 
 class SweepProgress(msgspec.Struct, frozen=True):
-    """Of one partition."""
+    """How far a re-inference sweep has come in one partition."""
 
     stream: str
     records: int
@@ -204,9 +208,9 @@ class Contact(msgspec.Struct, frozen=True):
     """What is kept of who sent a registration: hashes to forget them by, and a work domain."""
 
     markers: tuple[str, ...]
-    """Of a registration's e-mail addresses and `user_id`."""
+    """The hashes of a registration's e-mail addresses and its `user_id`."""
     domain: str | None
-    """Of the first that is no free-mail address."""
+    """The domain of the first address that is not a free-mail one."""
     sent: Annotated[datetime, msgspec.Meta(tz=True)]
 
 
@@ -229,5 +233,5 @@ class DeadLetter(Event, frozen=True, tag="dead-letter/1"):
 
 
 def event_id(stream: str, key: str, rev: int, *detail: str) -> str:
-    """A repeat of an event gets the same id."""
+    """Derive an event's id from its identity, so that a repeat gets the same id."""
     return digest(stream, key, rev, *detail)

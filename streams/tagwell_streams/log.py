@@ -1,4 +1,4 @@
-"""Messages as bytes, and the log that holds them on either runtime."""
+"""Defines raw messages, and the interface of the log that holds them on either runtime."""
 
 import enum
 from collections.abc import AsyncIterator, Mapping, Sequence
@@ -9,8 +9,11 @@ import msgspec
 
 from tagwell_core.hashing import digest
 
+MESSAGE_OVERHEAD_BYTES = 100
+
 
 class Origin(msgspec.Struct, frozen=True, order=True):
+    # The position of a message in its topic. A docstring would change the dead letters' schema.
     topic: str
     partition: int
     offset: int
@@ -20,24 +23,33 @@ class Origin(msgspec.Struct, frozen=True, order=True):
 
 
 class Message(msgspec.Struct, frozen=True):
+    """A message as it is read from a stream."""
+
     origin: Origin
     time: datetime
     key: bytes | None
     value: bytes | None
-    """None is a tombstone."""
+    """A value of None is a tombstone."""
 
     def hash(self) -> str:
-        """Tells apart two messages with one origin, which a re-created topic gives out again."""
+        """Hash the time and value, to tell apart two messages that have one origin.
+
+        A topic that is deleted and created again gives out the same offsets.
+        """
         return digest(round(self.time.timestamp() * 1000), self.value or b"")[:12]
 
 
 class Route(enum.Enum):
+    """Says which partitions of its stream an output goes to."""
+
     BY_KEY = "key"
     SAME_PARTITION = "same"
     EVERY_PARTITION = "every"
 
 
 class Output(msgspec.Struct, frozen=True, array_like=True):
+    """A message that is to be written to a stream."""
+
     stream: str
     key: bytes | None
     value: bytes | None
@@ -47,6 +59,8 @@ class Output(msgspec.Struct, frozen=True, array_like=True):
 
 
 class Backlog(msgspec.Struct, frozen=True):
+    """How much a stream has been sent, and how much of it still waits."""
+
     written: int
     """The stream's end offsets, summed. On Kafka, transaction markers take offsets too."""
     waiting: int
@@ -54,8 +68,10 @@ class Backlog(msgspec.Struct, frozen=True):
 
 
 class Log(Protocol):
+    """Reads and writes streams. Kafka and the embedded database both implement it."""
+
     async def append(self, outputs: Sequence[Output]) -> None:
-        """Return once every output is durable."""
+        """Write the outputs, and return once all of them are durable."""
 
     def read(
         self,
@@ -65,27 +81,31 @@ class Log(Protocol):
         follow: bool = False,
         start: Mapping[int, int] | None = None,
     ) -> AsyncIterator[Message]:
-        """What the stream holds now, or its `last` messages, then new ones if `follow`.
+        """Yield the messages that the stream holds now, and then new ones if `follow` is set.
 
-        `start` is the first offset to read of each partition.
+        `last` limits the first part to that many of the latest messages. `start` gives the first
+        offset to read in each partition.
         """
 
     async def handled(self, stream: str) -> None:
         """Return once the workers have finished all that the stream holds now."""
 
     async def name(self) -> str:
-        """Differs between two logs in which an offset may mean different messages."""
+        """Return a name that differs between any two logs whose offsets are unrelated."""
 
-    async def backlog(self, stream: str) -> Backlog: ...
+    async def backlog(self, stream: str) -> Backlog:
+        """Count the stream's messages, and those that no worker has finished."""
 
 
 async def batches(messages: AsyncIterator[Message], size: int) -> AsyncIterator[list[Message]]:
-    """Of about this many bytes. The last one may be empty."""
+    """Group messages into batches of about `size` bytes. The last batch may be empty."""
     batch: list[Message] = []
     filled = 0
     async for message in messages:
         batch.append(message)
-        if (filled := filled + len(message.value or b"") + 100) >= size:
+        filled += len(message.value or b"") + MESSAGE_OVERHEAD_BYTES
+        if filled >= size:
             yield batch
-            batch, filled = [], 0
+            batch = []
+            filled = 0
     yield batch

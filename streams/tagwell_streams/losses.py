@@ -1,4 +1,4 @@
-"""Messages that Kafka removed before a worker had read them: recording and listing such losses."""
+"""Records and lists messages that Kafka removed before a worker had read them."""
 
 import logging
 from datetime import UTC, datetime
@@ -15,6 +15,8 @@ FORMAT = 1
 
 
 class Loss(msgspec.Struct, frozen=True):
+    """A range of one partition's messages that no worker read."""
+
     stream: str
     partition: int
     cause: Literal["retention", "reset"]
@@ -34,6 +36,7 @@ class Loss(msgspec.Struct, frozen=True):
 
     @classmethod
     def reset(cls, stream: str, partition: int, start: int) -> Self:
+        """Describe a partition whose committed offset, last seen at `start`, is gone."""
         return cls(stream, partition, "reset", start, None, datetime.now(UTC))
 
     def __str__(self) -> str:

@@ -1,4 +1,7 @@
-"""What intake and the stages send each other on the internal streams."""
+"""Defines the messages that intake and the stages send each other on the internal streams.
+
+The name of each `Keyed` class is stored in its messages as their tag, so it must not change.
+"""
 
 from datetime import UTC, datetime, timedelta
 from typing import Literal
@@ -13,12 +16,12 @@ from tagwell_streams.topics import internal
 
 FORMAT = 1
 MAX_AHEAD = timedelta(hours=24)
-"""Of a stated time. It leaves room for a local time that was written without its zone."""
+"""How far ahead a stated time may be. It allows for a local time written without its zone."""
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 class Order(msgspec.Struct, frozen=True, omit_defaults=True):
-    """Which of two updates is the newer: by `at`, then by message time, then by origin."""
+    """Ranks the updates of a record: by `at`, then by message time, then by origin."""
 
     at: datetime
     origin: Origin
@@ -27,7 +30,7 @@ class Order(msgspec.Struct, frozen=True, omit_defaults=True):
 
     @property
     def sending(self) -> tuple[datetime, Origin]:
-        """Sorts messages as they were sent. An unknown time counts as the earliest possible."""
+        """A key that sorts messages as they were sent. An unknown time is the earliest possible."""
         return self.sent or max(self.at, _EPOCH) - MAX_AHEAD, self.origin
 
     def __lt__(self, other: "Order") -> bool:
@@ -35,25 +38,32 @@ class Order(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class Correction(msgspec.Struct, frozen=True):
+    """The labels that a person gave, and when."""
+
     order: Order
     labels: tuple[ScoredLabel, ...] | None
     """None withdraws an earlier correction."""
 
 
 class Keyed(msgspec.Struct, frozen=True, tag=True):
+    """A message for a stage. Its key decides its partition."""
+
     key: str
 
     def to(self, stream: str, route: Route = Route.BY_KEY) -> Output:
+        """Encode this message for the internal stream of that name."""
         value = msgspec.json.encode((FORMAT, self))
         return Output(internal(stream), self.key.encode(), value, route)
 
 
 class Update(Keyed, frozen=True, omit_defaults=True):
+    """A new version of a page, company or registration, or its delete."""
+
     order: Order
     record: Record | None
     """None deletes the record."""
     filler: bool = False
-    """Content that a view carried. It only fills in an unknown page."""
+    """Whether it is content that a view carried, which only fills in an unknown page."""
     fetched: bool = False
     """A filler that the collector fetched. It replaces anything but a producer's page."""
     contact: Contact | None = None
@@ -62,13 +72,13 @@ class Update(Keyed, frozen=True, omit_defaults=True):
     partial: bool = False
     """The fields that it omits stay, and those that are None are removed."""
     message_hash: str | None = None
-    """Of a registration with no id. It tells apart two messages that have one origin."""
+    """Set for a registration with no id. It tells apart two messages that have one origin."""
     replay_of: str | None = None
     """The id of the dead letter, if this is a replay."""
 
 
 class Identify(Keyed, frozen=True):
-    """Says whose visitor this is, and is no registration."""
+    """Links a visitor to a person, without being a registration."""
 
     visitor: str
     at: datetime
@@ -76,27 +86,31 @@ class Identify(Keyed, frozen=True):
 
 
 class CorrectRecord(Keyed, frozen=True):
+    """Corrects one task's labels for the record with this key."""
+
     task: str
     correction: Correction
 
 
 class CorrectText(Keyed, frozen=True):
-    """The key is the text's digest. Every partition gets one."""
+    """Corrects every record that has a text. The key is its digest, and each partition gets one."""
 
     task: str
     correction: Correction
 
 
 class Refresh(Keyed, frozen=True):
-    """Publish the record again if its corrections now give other tags."""
+    """Publishes a record again if its corrections now give other tags."""
 
 
 class SweepStep(Keyed, frozen=True):
+    """Runs the next step of a correction sweep."""
+
     number: int
 
 
 class Wake(Keyed, frozen=True):
-    """Starts the next batch at once, so that a promotion's sweep goes on."""
+    """Starts a stage's next batch at once, so that a sweep or other postponed work goes on."""
 
 
 class Series(msgspec.Struct, frozen=True, array_like=True):
@@ -117,12 +131,14 @@ class Observation(msgspec.Struct, frozen=True, array_like=True):
     confidence: float = 0
     length: int | None = None
     likeness: int | None = None
-    """Near-copies of a page mostly have the same."""
+    """A MinHash of the text, which near-copies of a page mostly share."""
     sketch: bytes | None = None
     wrong: bool = False
 
 
 class Observations(Keyed, frozen=True):
+    """What one batch of a tagging partition tells the drift stage."""
+
     partition: str
     number: int
     """Rises with each of the partition's messages, so that a repeat is not counted."""
@@ -130,13 +146,13 @@ class Observations(Keyed, frozen=True):
 
 
 class View(Keyed, frozen=True, omit_defaults=True):
-    """The key is the page's, so that a view meets its page in one partition."""
+    """A page view. The key is the page's, so that both meet in one partition."""
 
     identity: str
     at: datetime
     record: Record
     origin: str | None = None
-    """Of a view with no id. In release 1 this alone was its identity."""
+    """The origin of a view with no id. In release 1 this alone was its identity."""
 
 
 class ViewHtml(Keyed, frozen=True):
@@ -148,21 +164,25 @@ class ViewHtml(Keyed, frozen=True):
 
 
 class PageChange(Keyed, frozen=True):
+    """Tells the view join of a page's new revision. `page` is None if it was deleted."""
+
     rev: int
     page: ViewedPage | None
 
 
 class Read(msgspec.Struct, frozen=True, array_like=True):
+    """One page that a visitor read, with its topics and entities at the time."""
+
     at: datetime
     url: str
     rev: int = 0
-    """The page's. 0 if it was unknown."""
+    """The page's revision, or 0 if the page was unknown."""
     topics: tuple[str, ...] = ()
     entities: tuple[str, ...] = ()
 
 
 class Visit(Keyed, frozen=True):
-    """The key is the visitor."""
+    """Tells the profile stage of a read. The key is the visitor."""
 
     read: Read
     crawler: bool = False
@@ -181,14 +201,14 @@ class Form(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class Registered(Keyed, frozen=True):
-    """The key is the visitor."""
+    """Tells the profile stage of a registration. The key is the visitor."""
 
     registration: str
     form: Form
 
 
 class Forget(Keyed, frozen=True):
-    """The key is a person's marker. For the profile stage it is the visitor."""
+    """Erases a person. The key is their marker, or for the profile stage the visitor."""
 
 
 Internal = (
@@ -207,18 +227,19 @@ Internal = (
     | Registered
     | Forget
 )
-_lines = msgspec.json.Decoder(tuple[Literal[1], Internal])
+_decoder = msgspec.json.Decoder(tuple[Literal[1], Internal])
 
 
 def decode(value: bytes) -> Internal:
+    """Decode a value that holds exactly one message."""
     [message] = unpack(value)
     return message
 
 
 def unpack(value: bytes) -> list[Internal]:
-    """A Kafka message of a `packed` stream has a line for each."""
+    """Decode every message in a value. On a `packed` stream, each has a line of its own."""
     try:
-        return [message for _, message in _lines.decode_lines(value)]
+        return [message for _, message in _decoder.decode_lines(value)]
     except msgspec.ValidationError:
         version, _ = msgspec.json.decode(value.partition(b"\n")[0], type=tuple[int, msgspec.Raw])
         check_format(version, FORMAT, "A message on an internal stream")

@@ -57,7 +57,7 @@ LATENCY = Histogram(
 
 
 def start_counters(tasks: Iterable[str]) -> None:
-    """Prometheus sees no increase in a counter that first appears at 1."""
+    """Create the counters at 0, since Prometheus sees no increase in one that appears at 1."""
     for stream in HANDLED:
         EVENTS_IN.labels(stream)
     for stream in INPUTS:
@@ -69,15 +69,20 @@ def start_counters(tasks: Iterable[str]) -> None:
 
 
 def show_losses(losses: Sequence[Loss]) -> None:
-    """These are gauges: a loss is noticed as a worker starts, before any scrape of a counter."""
+    """Set the gauges of lost messages.
+
+    They are not counters, because a loss is noticed as a worker starts, before any scrape.
+    """
     for stream in HANDLED:
-        own = [loss for loss in losses if loss.stream == stream]
-        LOST.labels(stream).set(sum(loss.count or 0 for loss in own))
-        LAST_LOSS.labels(stream).set(max((loss.at.timestamp() for loss in own), default=0))
+        stream_losses = [loss for loss in losses if loss.stream == stream]
+        LOST.labels(stream).set(sum(loss.count or 0 for loss in stream_losses))
+        LAST_LOSS.labels(stream).set(
+            max((loss.at.timestamp() for loss in stream_losses), default=0)
+        )
 
 
 def count_batch(stream: str, times: Sequence[datetime], outputs: Iterable[Output]) -> None:
-    """Call once a batch is done, with the time of each of its messages."""
+    """Record a finished batch. `times` holds the time of each of its messages."""
     if times:
         EVENTS_IN.labels(stream).inc(len(times))
         BATCH_SIZE.labels(stream).observe(len(times))

@@ -1,4 +1,4 @@
-"""Sending a dead letter to its stream again, as the message that it was.
+"""Sends a dead letter to its stream again, as the message that it was.
 
 A replay is a new message with a new offset, and a broker may give it a new time. Its key therefore
 ends in a note of the original's origin and time, which intake puts back.
@@ -19,19 +19,21 @@ from tagwell_streams.log import Log, Message, Origin, Output
 from tagwell_streams.messages import Order
 
 SEPARATOR = b"\xffreplay:"
-"""It is not UTF-8, so no record's id can imitate it."""
+"""Stands between a replay's key and its note. It is not UTF-8, so no id can imitate it."""
 
 
 class Input(Message, frozen=True):
     """A message as intake reads it. A replay has the origin, time and key of its original."""
 
     replay_of: str | None = None
-    """The id of the dead letter."""
+    """The id of the dead letter, if this is a replay."""
     contact: Contact | None = None
-    """That of a registration whose dead letter no longer has its e-mail address."""
+    """The contact of a registration whose dead letter no longer has its e-mail address."""
 
 
-class _Note(msgspec.Struct, frozen=True):
+class _ReplayNote(msgspec.Struct, frozen=True):
+    """What a replay's key says about the original message."""
+
     letter: str
     origin: Origin
     time: Annotated[datetime, msgspec.Meta(tz=True)]
@@ -40,11 +42,11 @@ class _Note(msgspec.Struct, frozen=True):
 
 
 def as_input(message: Message) -> Input:
-    """Read a replay's note. Any other message stays as it is."""
-    key, separator, written = (message.key or b"").rpartition(SEPARATOR)
+    """Restore the origin, time and key of a replay. Any other message keeps its own."""
+    key, separator, encoded_note = (message.key or b"").rpartition(SEPARATOR)
     if separator:
         with suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-            note = msgspec.json.decode(written, type=_Note)
+            note = msgspec.json.decode(encoded_note, type=_ReplayNote)
             return Input(
                 note.origin, note.time, key or None, message.value, note.letter, note.contact
             )
@@ -56,28 +58,34 @@ async def replay(log: Log, letter: DeadLetter) -> None:
 
     It keeps its time and origin, so it can't replace an update or a delete that came after it.
     """
-    note = _Note(letter.id, letter.origin, letter.at, letter.contact)
+    note = _ReplayNote(letter.id, letter.origin, letter.at, letter.contact)
     key = (letter.key or b"") + SEPARATOR + msgspec.json.encode(note)
     await log.append([Output(letter.stream, key, letter.value, time=letter.at)])
     await log.append([Output(REPLAYED, letter.id.encode(), b"")])
 
 
 def needs_original(letter: DeadLetter) -> bool:
-    """Whether it is a model's failure in format 1, which kept neither message time nor contact."""
+    """Return whether a letter can be replayed only with the help of its original message.
+
+    In format 1, the letter of a model's failure kept neither the message's time nor its contact.
+    """
     return letter.format == 1 and MODEL_FAILURE in letter.cause
 
 
 async def with_originals(
     log: Log, letters: Sequence[DeadLetter]
 ) -> AsyncIterator[tuple[DeadLetter, str | None]]:
-    """Complete such letters from their input streams. Yields each with its obstacle, if any."""
+    """Complete letters of format 1 from the messages in their input streams.
+
+    Yields each letter with the reason why it can't be replayed, or with None.
+    """
     for stream in dict.fromkeys(letter.stream for letter in letters):
         missing = {letter.id: letter for letter in letters if letter.stream == stream}
-        by_place: dict[tuple[int, int], list[DeadLetter]] = {}
+        by_position: dict[tuple[int, int], list[DeadLetter]] = {}
         for letter in missing.values():
-            by_place.setdefault(_place(letter.origin), []).append(letter)
+            by_position.setdefault(_position(letter.origin), []).append(letter)
         async for message in log.read(stream):
-            for letter in by_place.get(_place(message.origin), []):
+            for letter in by_position.get(_position(message.origin), []):
                 if _is_original(message, letter):
                     del missing[letter.id]
                     original = {"at": message.time, "key": message.key, "value": message.value}
@@ -86,7 +94,7 @@ async def with_originals(
             yield _without_original(letter)
 
 
-def _place(origin: Origin) -> tuple[int, int]:
+def _position(origin: Origin) -> tuple[int, int]:
     # The embedded runtime's one partition is -1 to intake, and 0 to a reader.
     return max(origin.partition, 0), origin.offset
 
@@ -104,6 +112,7 @@ def _is_original(message: Message, letter: DeadLetter) -> bool:
 
 
 def _without_original(letter: DeadLetter) -> tuple[DeadLetter, str | None]:
+    """Make the safest replay of a letter whose original has expired, or say why there is none."""
     if letter.stream == "registrations":
         return letter, "its e-mail address has expired, so its person may have been forgotten"
     if "updated_at" not in inputs.parse(letter.value or b""):

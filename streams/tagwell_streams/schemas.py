@@ -1,5 +1,6 @@
-"""The JSON Schemas of the public streams, made from the classes that read and write them."""
+"""Generates the JSON Schemas of the public streams from the classes that read and write them."""
 
+import json
 import sys
 from pathlib import Path
 from typing import Any
@@ -22,14 +23,21 @@ TYPES: dict[str, type[msgspec.Struct]] = {
     "training-examples": events.TrainingExample,
     "dead-letters": events.DeadLetter,
 }
+PUBLISHED_NAMES = {"LabelInput": "Label"}
+"""The classes whose name in a schema differs from their name in the code."""
 
 
 def json_schema(stream: str) -> dict[str, Any]:
+    """Return the JSON Schema of a public stream's messages."""
     header = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
-    return {**header, "title": TOPICS[stream].schema, **msgspec.json.schema(TYPES[stream])}
+    text = json.dumps(msgspec.json.schema(TYPES[stream]))
+    for class_name, published_name in PUBLISHED_NAMES.items():
+        text = text.replace(class_name, published_name)
+    return {**header, "title": TOPICS[stream].schema, **json.loads(text)}
 
 
 def write_schemas(folder: Path) -> None:
+    """Write a file named STREAM.json for each public stream."""
     for stream in TYPES:
         text = msgspec.json.format(msgspec.json.encode(json_schema(stream))) + b"\n"
         (folder / f"{stream}.json").write_bytes(text)

@@ -8,6 +8,8 @@ Count = Annotated[int, msgspec.Meta(ge=1)]
 
 
 class StreamSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """What intake keeps of an input, and how long a view waits for its page."""
+
     registration_fields: tuple[str, ...] = ()
     """Form fields to keep, besides the built-in ones and those that a task's template names."""
     ignored_url_parameters: tuple[str, ...] = ()
@@ -17,27 +19,31 @@ class StreamSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class DriftSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """When the drift stage raises an alert."""
+
     false_alarms_a_week: Annotated[float, msgspec.Meta(gt=0, le=1000)] = 0.5
-    """For all tasks and sites together."""
+    """The expected number of false alerts, for all tasks and sites together."""
     least_share: Annotated[float, msgspec.Meta(gt=0, le=1)] = 0.15
-    """The least change of a share of the records that is worth an alert."""
+    """The smallest change in a share of the records that is worth an alert."""
     least_distance: Annotated[float, msgspec.Meta(gt=0)] = 0.5
-    """The least move of the mean embedding, in standard deviations."""
+    """The smallest shift of the mean embedding that is worth one, in standard deviations."""
     quiet_hours: Annotated[float, msgspec.Meta(ge=0)] = 24
-    """Between two alerts for one task, site and cause."""
+    """The minimum time between two alerts for one task, site and cause."""
 
 
 SENIORITY = "owner board c-level vp director manager senior staff entry student"
 
 
 class AudienceSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """How profiles, segments and surges are computed."""
+
     half_life_days: Annotated[float, msgspec.Meta(ge=1)] = 30
     kept_days: Annotated[int, msgspec.Meta(ge=1, le=36_500)] = 400
     """A profile is removed once its visitor has been away for this long."""
     least_interest: Annotated[float, msgspec.Meta(gt=0)] = 0.5
     """The score from which a visitor counts as interested."""
     closeness: Annotated[float, msgspec.Meta(gt=0, lt=1)] = 0.3
-    """The cosine from which a page is like a phrase."""
+    """The minimum cosine similarity at which a page matches a phrase."""
     surge_people: Count = 3
     ranks: dict[str, tuple[str, ...]] = msgspec.field(
         default_factory=lambda: {"seniority": tuple(SENIORITY.split())}
@@ -57,13 +63,15 @@ class TlsSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class KafkaSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """How to reach Kafka, and how to create its topics."""
+
     servers: str | None = None
     """HOST:PORT, or several with commas. With none, the embedded runtime is used."""
     prefix: Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z0-9._-]*$")] = ""
     partitions: Count | None = None
-    """For new Kafka topics, in place of the number in topics.yaml."""
+    """The partitions of each new Kafka topic, in place of the number in topics.yaml."""
     replicas: Count | None = None
-    """For new Kafka topics. By default 3, or the number of brokers if that is fewer."""
+    """The replicas of each new Kafka topic. By default 3, or the number of brokers if fewer."""
     session_timeout_seconds: Annotated[float, msgspec.Meta(ge=6)] = 15
     """How long after a worker dies its partitions move to another."""
     tls: TlsSettings | bool | None = None

@@ -1,4 +1,4 @@
-"""The streams, as topics.yaml defines them."""
+"""Loads the definitions of the streams from topics.yaml."""
 
 from pathlib import Path
 from typing import Literal
@@ -13,6 +13,8 @@ TOMBSTONE_DAYS = 14
 
 
 class KafkaTopic(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """One entry of topics.yaml."""
+
     role: Literal["input", "output", "internal"]
     partitions: int
     key: str
@@ -27,20 +29,20 @@ class KafkaTopic(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return self.max_mib * MIB
 
 
-class _File(msgspec.Struct):
+class _TopicsFile(msgspec.Struct):
     topics: dict[str, KafkaTopic]
 
 
 # In a checkout this file is a link to the one at the top of the repository.
 TOPICS = msgspec.yaml.decode(
-    Path(__file__).with_name("topics.yaml").read_bytes(), type=_File
+    Path(__file__).with_name("topics.yaml").read_bytes(), type=_TopicsFile
 ).topics
 INPUTS = [name for name, topic in TOPICS.items() if topic.role == "input"]
 PUBLIC = [name for name, topic in TOPICS.items() if topic.role != "internal"]
 
 
 def internal(stream: str) -> str:
-    """The stream on which intake passes an input stream's records to their stage."""
+    """Return the name of the stream on which intake passes an input's records to their stage."""
     return f"internal.{stream}"
 
 
@@ -53,9 +55,11 @@ HANDLED = INTAKE_INPUTS + STAGE_INPUTS
 
 
 def changelog(stage_input: str) -> str:
+    """Return the name of the stream that holds a stage's state."""
     return f"{stage_input}.state"
 
 
 def check_stream(name: str, choices: list[str]) -> None:
+    """Raise a TagwellError that lists the choices, unless `name` is one of them."""
     if name not in choices:
         raise TagwellError(f"{name!r} is not one of these streams: {', '.join(choices)}.")

@@ -11,16 +11,16 @@ import pytest
 from tagwell_models.tasks import Task
 from tagwell_streams import dead_letters, messages, replays
 from tagwell_streams.events import DeadLetter
-from tagwell_streams.intake.content import MAX_TEXT
 from tagwell_streams.intake.inputs import FETCHED, SEGMENT
+from tagwell_streams.intake.parser_process import MAX_TEXT
 from tagwell_streams.intake.stage import Intake
 from tagwell_streams.log import Message, Origin, Output
 from tagwell_streams.messages import Forget, Order, Registered, Update
 from tagwell_streams.runtimes.embedded.database import Database
 from tagwell_streams.settings import StreamSettings
 from tagwell_streams.stages import erasure
-from tagwell_streams.stages.tagging import history
 from tagwell_streams.stages.tagging import stage as tagging
+from tagwell_streams.stages.tagging import update_order
 from tagwell_streams.stages.view_join import ViewJoin
 from tests.streams.fakes import NOW, Partition, WordModels
 
@@ -143,7 +143,7 @@ async def test_a_backfill_from_newest_to_oldest_keeps_only_a_few_outdated_update
     flow = Flow("companies")
     for second in range(20):
         await flow.send(second, company(f"v{second}", -second))
-    assert len(json.loads(flow.partition.store[b"versions/k"])) == 1 + history.MAX_OUTDATED
+    assert len(json.loads(flow.partition.store[b"versions/k"])) == 1 + update_order.MAX_OUTDATED
     await flow.send(18, None, offset=100)
     assert flow.record["name"] == "v19"
 

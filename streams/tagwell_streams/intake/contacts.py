@@ -1,4 +1,4 @@
-"""What is kept of a registration's e-mail address: a hash to forget it by, and a work domain."""
+"""Reduces a registration's e-mail address to a hash to forget it by, and a work domain."""
 
 import re
 from collections.abc import Mapping
@@ -15,36 +15,52 @@ FREE_MAIL = whitelist | {"hey.com", "mailbox.org", "tuta.com", "tuta.io", "tutan
 NATIONAL_FREE_MAIL = re.compile(
     r"(aol|gmx|hotmail|live|outlook|yahoo|yandex)\.(com?\.)?\w\w|privaterelay\.appleid\.com"
 )
-LONGEST, MOST = 400, 5
+MAX_SEARCHED_LENGTH = 400
+"""Only this much of a field's name or value is searched."""
+MAX_ADDRESSES = 5
 
 
 def marker(who: str) -> str:
-    """Stands for a visitor's id, or for an e-mail address in lower case."""
+    """Hash a visitor's id, a user's id, or an e-mail address in lower case."""
     return digest("person", who)
 
 
 def identify_key(visitor: str, contact: Contact) -> str:
-    """The key under which it is kept that this visitor is this person."""
+    """Return the record key that links a visitor to a person."""
     return f"identify/{digest(visitor, *sorted(contact.markers))}"
 
 
 def is_contact_field(name: str) -> bool:
-    return name == "user_id" or bool(EMAIL_FIELD.search(name[:LONGEST]))
+    """Return whether a field's name says that it identifies a person."""
+    return name == "user_id" or bool(EMAIL_FIELD.search(name[:MAX_SEARCHED_LENGTH]))
 
 
 def contact_of(fields: Mapping[str, object], sent: datetime) -> Contact | None:
-    """From each field that has "email" in its name. The shortest name is likeliest their own."""
-    names = sorted((x for x in fields if EMAIL_FIELD.search(x[:LONGEST])), key=len)[:MOST]
-    written = (str(fields[x])[:LONGEST].lower() for x in names if isinstance(fields[x], str | list))
-    found = [x for text in written for x in ADDRESS.finditer(text)][:MOST]
-    names = [x[0] for x in found]
-    if isinstance(user := fields.get("user_id"), str | int) and user != "":
-        names.append(str(user))
-    if not names:
+    """Build a contact from `user_id` and the e-mail fields, or return None if there are none."""
+    addresses = _addresses(fields)
+    identifiers = [address[0] for address in addresses]
+    user_id = fields.get("user_id")
+    if isinstance(user_id, str | int) and user_id != "":
+        identifiers.append(str(user_id))
+    if not identifiers:
         return None
-    work = (x["domain"] for x in found if not _is_free(x["domain"]))
-    return Contact(tuple(map(marker, names)), next(work, None), sent)
+    domains = (address["domain"] for address in addresses)
+    work_domain = next((domain for domain in domains if not _is_free_mail(domain)), None)
+    return Contact(tuple(map(marker, identifiers)), work_domain, sent)
 
 
-def _is_free(domain: str) -> bool:
+def _addresses(fields: Mapping[str, object]) -> list[re.Match[str]]:
+    """Find the addresses in the fields that have "email" in their name.
+
+    The field with the shortest name comes first, since it is the likeliest to be their own.
+    """
+    names = [name for name in fields if EMAIL_FIELD.search(name[:MAX_SEARCHED_LENGTH])]
+    addresses: list[re.Match[str]] = []
+    for name in sorted(names, key=len)[:MAX_ADDRESSES]:
+        if isinstance(fields[name], str | list):
+            addresses += ADDRESS.finditer(str(fields[name])[:MAX_SEARCHED_LENGTH].lower())
+    return addresses[:MAX_ADDRESSES]
+
+
+def _is_free_mail(domain: str) -> bool:
     return domain in FREE_MAIL or bool(NATIONAL_FREE_MAIL.fullmatch(domain))

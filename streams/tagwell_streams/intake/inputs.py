@@ -1,4 +1,7 @@
-"""The shapes of the input streams, and the checks that every input passes."""
+"""Defines the messages of the input streams, and the checks that every input passes.
+
+The JSON Schemas are made from these classes, so class names and docstrings here are public.
+"""
 
 from typing import Annotated, Any, TypeVar
 
@@ -7,9 +10,9 @@ import msgspec
 from tagwell_streams.topics import MIB
 
 MAX_BYTES = 16 * MIB
-"""Of one message. It leaves room for 5 MB of HTML in which JSON escapes every character."""
+"""The size limit of a message. It allows 5 MB of HTML in which JSON escapes every character."""
 MAX_RECORD_BYTES = 256 * 1024
-"""Of what is kept of a record, a page's text aside."""
+"""The size limit of a record's stored fields, apart from a page's text."""
 MAX_DEPTH = 32
 FETCHED = b"fetched:"
 """Starts the key of each message that the collector's fetcher writes to `pages`."""
@@ -26,7 +29,7 @@ T = TypeVar("T")
 
 
 class Invalid(Exception):
-    """The cause of a dead letter."""
+    """An input can't be used. The message becomes the cause of its dead letter."""
 
 
 class Content(msgspec.Struct, kw_only=True):
@@ -115,6 +118,7 @@ SHAPES: dict[str, type[msgspec.Struct]] = {
 
 
 def parse(value: bytes) -> dict[str, Any]:
+    """Decode a message as a JSON object, or raise Invalid."""
     if len(value) > MAX_BYTES:
         raise Invalid(f"too large: {len(value):,} bytes, and the limit is {MAX_BYTES:,}")
     try:
@@ -127,6 +131,7 @@ def parse(value: bytes) -> dict[str, Any]:
 
 
 def convert(fields: dict[str, Any], shape: type[T]) -> T:
+    """Validate the fields against an input's class, or raise Invalid."""
     try:
         return msgspec.convert(fields, shape)
     except msgspec.ValidationError as error:
@@ -134,16 +139,17 @@ def convert(fields: dict[str, Any], shape: type[T]) -> T:
         raise Invalid(f"{kind}: {error}") from error
 
 
-def bounded(fields: dict[str, Any]) -> dict[str, Any]:
-    """The fields that have a value, if they are small enough for state and the internal streams."""
+def checked_fields(fields: dict[str, Any]) -> dict[str, Any]:
+    """Return the fields that have a value. Raises Invalid if they are too large or too deep."""
     level: list[Any] = [fields]
     for _ in range(MAX_DEPTH):
-        containers = (x.values() if isinstance(x, dict) else x for x in level)
-        level = [x for items in containers for x in items if isinstance(x, dict | list)]
+        children = (node.values() if isinstance(node, dict) else node for node in level)
+        level = [child for group in children for child in group if isinstance(child, dict | list)]
         if not level:
             break
     else:
         raise Invalid(f"nested too deeply: the limit is {MAX_DEPTH} levels")
-    if (size := len(msgspec.json.encode(fields))) > MAX_RECORD_BYTES:
+    size = len(msgspec.json.encode(fields))
+    if size > MAX_RECORD_BYTES:
         raise Invalid(f"too large: fields of {size:,} bytes, and the limit is {MAX_RECORD_BYTES:,}")
     return {name: value for name, value in fields.items() if value is not None}

@@ -1,4 +1,4 @@
-"""The title and the main text of a web page."""
+"""Extracts the title and the main text of a web page."""
 
 from collections.abc import Mapping
 
@@ -10,18 +10,19 @@ from trafilatura.metadata import extract_title
 from tagwell_streams.intake.inputs import Invalid
 
 MENUS = "//nav[not(.//text()[normalize-space()][not(ancestor::a)])]"
-"""Only links. trafilatura keeps them beside under 100 characters, in Chinese a whole story."""
+"""Matches menus that hold only links. trafilatura keeps those if the text has under 100 characters,
+which in Chinese can be a whole story."""
 MAX_ATTRIBUTES = 1_000
-"""Of one element. Building it takes time that grows with the square of their number."""
+"""The limit for one element, whose parsing time grows with the square of its attributes."""
 MAX_ELEMENTS = 250_000
 MIN_CHECKED_LENGTH = 50_000
-"""Shorter HTML has no room for enough attributes or elements to be slow."""
+"""Shorter HTML can't hold enough attributes or elements to be slow."""
 
 
 class Article(msgspec.Struct, frozen=True):
     title: str | None
     text: str
-    """Empty if the page has none."""
+    """The main text, which is empty if the page has none."""
 
 
 class _MarkupCounter:
@@ -58,8 +59,8 @@ def extract_article(html: str) -> Article:
     """
     check_markup(html)
     # trafilatura refuses a fragment, and a document whose first 50 characters don't say "html".
-    whole = "<html" in html[:50].lower()
-    tree = trafilatura.load_html(html if whole else f"<html>{html}")
+    is_document = "<html" in html[:50].lower()
+    tree = trafilatura.load_html(html if is_document else f"<html>{html}")
     if tree is None:
         return Article(None, "")
     title = " ".join((extract_title(tree) or "").split())

@@ -20,8 +20,8 @@ from tagwell_streams.dead_letters import dead_letter
 from tagwell_streams.events import Contact, Record
 from tagwell_streams.intake import inputs
 from tagwell_streams.intake.contacts import contact_of, identify_key, is_contact_field
-from tagwell_streams.intake.content import MAX_TEXT, read_content
-from tagwell_streams.intake.inputs import Invalid, bounded, convert
+from tagwell_streams.intake.inputs import Invalid, checked_fields, convert
+from tagwell_streams.intake.parser_process import MAX_TEXT, read_content
 from tagwell_streams.intake.times import parse_time
 from tagwell_streams.intake.urls import canonical_url
 from tagwell_streams.log import Message, Output, Route
@@ -42,13 +42,15 @@ from tagwell_streams.stages.tagging.corrections import training_example
 from tagwell_streams.topics import MIB, VIEW_HTML
 
 KEY_FIELDS = {"pages": "url", "companies": "id"}
-"""Of the streams whose records can be deleted."""
+"""The field that holds the key, for each stream whose records can be deleted."""
 CALL_FIELDS = {"id", "visitor", "at"}
 """Every Segment call gives these, whatever it says of the person."""
 Fields = dict[str, Any]
 
 
 class Intake:
+    """Validates the messages of the input streams, and routes them to the stages."""
+
     batch_bytes = 2 * MIB
 
     def __init__(
@@ -65,7 +67,7 @@ class Intake:
         self._settings = settings
         self._models = models
         self._recently_filled: TTLCache[str, bool] = TTLCache(maxsize=50_000, ttl=3600)
-        self._readers = {
+        self._handlers = {
             "pages": self._page,
             "page-views": self._view,
             "registrations": self._registration,
@@ -74,9 +76,11 @@ class Intake:
         }
 
     async def process(self, stream: str, batch: Sequence[Message]) -> list[Output]:
+        """Return the outputs of a batch of one input stream."""
         return [output for message in batch for output in await self.accept(stream, message)]
 
     async def accept(self, stream: str, message: Message) -> list[Output]:
+        """Return the internal messages that one input becomes, or its dead letter."""
         if stream == VIEW_HTML:
             return await _view_html(message)
         message = as_input(message)
@@ -84,7 +88,7 @@ class Intake:
             fields = _tombstone(stream, message) or inputs.parse(message.value or b"")
             if fields.get("deleted") is True and stream not in KEY_FIELDS:
                 raise Invalid("bad `deleted`: only a page or a company can be deleted")
-            return await self._readers[stream](fields, message)
+            return await self._handlers[stream](fields, message)
         except Invalid as cause:
             letter = dead_letter(
                 stream, message, str(cause), replay_of=message.replay_of, contact=message.contact
@@ -93,8 +97,8 @@ class Intake:
 
     async def _page(self, fields: Fields, message: Input) -> list[Output]:
         page = convert(fields, inputs.Page)
-        url = self._url(page.url)
-        updated_at = _time("updated_at", page.updated_at)
+        url = self._page_key(page.url)
+        updated_at = _parse_time_field("updated_at", page.updated_at)
         order = _order(updated_at, message)
         fetched = (message.key or b"").startswith(inputs.FETCHED)
         update = partial(
@@ -105,39 +109,39 @@ class Intake:
         known: Record = {
             "url": url,
             "vertical": page.vertical,
-            "published_at": _time("published_at", page.published_at),
+            "published_at": _parse_time_field("published_at", page.published_at),
             "updated_at": updated_at,
         }
         if message.replay_of and fields.get("truncated") is True:
             # A model failed on the text that had been cut.
             known["truncated"] = True
-        record = bounded(self._listed("pages", fields) | known)
+        record = checked_fields(self._listed_values("pages", fields) | known)
         return [update(record | await read_content(page)).to("pages")]
 
     async def _view(self, fields: Fields, message: Input) -> list[Output]:
         view = convert(fields, inputs.PageView)
-        url = self._url(view.url)
-        order = _order(_time("at", view.at), message)
-        known = {"url": url, "visitor": _id(view.visitor), "id": _id(view.id)}
-        record = bounded(known | {"at": order.at, "user_agent": view.user_agent})
+        url = self._page_key(view.url)
+        order = _order(_parse_time_field("at", view.at), message)
+        known = {"url": url, "visitor": _optional_id(view.visitor), "id": _optional_id(view.id)}
+        record = checked_fields(known | {"at": order.at, "user_agent": view.user_agent})
         origin = None if "id" in record else str(message.origin)
-        identity = record.get("id") or "/".join(filter(None, [origin, self._hash(message)]))
+        identity = record.get("id") or "/".join(filter(None, [origin, self._message_hash(message)]))
         outputs = [View(url, identity, order.at, record, origin).to("page-views")]
         if (view.html or view.text) and url not in self._recently_filled:
             self._recently_filled[url] = True
             if view.html and not (view.text or "").strip():
                 outputs.append(ViewHtml(url, order, view.html, view.title).to("view-html"))
             else:
-                outputs.append(await _filler(url, order, view))
+                outputs.append(await _filler_update(url, order, view))
         return outputs
 
     async def _registration(self, fields: Fields, message: Input) -> list[Output]:
         form = convert(fields, inputs.Registration)
-        at = _time("at", form.at)
+        at = _parse_time_field("at", form.at)
         known = msgspec.structs.asdict(form)
-        known |= {"id": _id(form.id), "visitor": _id(form.visitor), "at": at}
-        listed = self._listed("registrations", fields)
-        record = bounded(known | listed)
+        known |= {"id": _optional_id(form.id), "visitor": _optional_id(form.visitor), "at": at}
+        listed = self._listed_values("registrations", fields)
+        record = checked_fields(known | listed)
         order = _order(at, message)
         contact = message.contact or contact_of(fields, message.time)
         if _is_from_segment(message) and record.keys() <= CALL_FIELDS:
@@ -149,7 +153,7 @@ class Intake:
             order,
             record,
             contact=contact,
-            message_hash=None if "id" in record else self._hash(message),
+            message_hash=None if "id" in record else self._message_hash(message),
             replay_of=message.replay_of,
         )
         return [update.to("registrations")]
@@ -157,25 +161,29 @@ class Intake:
     async def _company(self, fields: Fields, message: Input) -> list[Output]:
         is_partial = _is_from_segment(message)
         company = convert(fields, inputs.CompanyChanges if is_partial else inputs.Company)
-        key, updated_at = str(company.id), _time("updated_at", company.updated_at)
+        key = str(company.id)
+        updated_at = _parse_time_field("updated_at", company.updated_at)
         update = partial(Update, key, _order(updated_at, message), replay_of=message.replay_of)
         if company.deleted:
             return [update(None, undated=updated_at is None).to("companies")]
         fields = fields | {"id": key, "updated_at": updated_at, "deleted": None}
-        record = bounded(fields)
+        record = checked_fields(fields)
         return [update(fields if is_partial else record, partial=is_partial).to("companies")]
 
     async def _label(self, fields: Fields, message: Input) -> list[Output]:
+        """Turn a label into a correction of one record, or of every record with its text."""
         label = convert(fields, inputs.Label)
-        if (task := self._tasks.get(label.task)) is None:
+        task = self._tasks.get(label.task)
+        if task is None:
             raise Invalid(f"unknown task {label.task[:80]!r}: not one of {', '.join(self._tasks)}")
-        correction = Correction(_order(None, message), await self._resolve(label, task))
+        correction = Correction(_order(None, message), await self._resolve_labels(label, task))
         if label.key is not None:
             if task.stream is None:
                 raise Invalid(f"task {label.task!r} has no stream, so it needs `text`, not `key`")
-            key = self._url(str(label.key)) if task.stream == "pages" else str(label.key)
+            key = self._page_key(str(label.key)) if task.stream == "pages" else str(label.key)
             return [CorrectRecord(key, label.task, correction).to(task.stream)]
-        if not (text := tidy(label.text or "")):
+        text = tidy(label.text or "")
+        if not text:
             raise Invalid("missing field: a label needs `text` or `key`")
         if len(text) > 2 * MAX_TEXT:
             raise Invalid(f"too large: the limit of `text` is {2 * MAX_TEXT:,} characters")
@@ -185,7 +193,10 @@ class Intake:
             outputs.append(everywhere.to(task.stream, Route.EVERY_PARTITION))
         return outputs
 
-    async def _resolve(self, label: inputs.Label, task: Task) -> tuple[ScoredLabel, ...] | None:
+    async def _resolve_labels(
+        self, label: inputs.Label, task: Task
+    ) -> tuple[ScoredLabel, ...] | None:
+        """Look up a correction's labels in the live taxonomy. Returns None for a withdrawal."""
         if label.labels is not None:
             spellings = label.labels
         elif label.label is msgspec.UNSET:
@@ -197,20 +208,23 @@ class Intake:
         taxonomy = await self._models.taxonomy(await self._models.live(label.task))
         labels = {}
         for spelling in map(str, spellings):
-            if (found := taxonomy.find(spelling)) is None:
+            found = taxonomy.find(spelling)
+            if found is None:
                 raise Invalid(f"unknown label {spelling!r}: not in the taxonomy of {label.task!r}")
             labels[found.id] = ScoredLabel(found.id, found.name, 1.0)
         if len(labels) > 1 and not task.multi_label:
             raise Invalid(f"too many labels: task {label.task!r} takes one")
         return tuple(labels.values())
 
-    def _hash(self, message: Message) -> str | None:
+    def _message_hash(self, message: Message) -> str | None:
         return None if self._unique_origins else message.hash()
 
-    def _listed(self, stream: str, fields: Fields) -> Record:
-        return {n: fields.get(n) for n in listed_fields(stream, self._tasks, self._settings)}
+    def _listed_values(self, stream: str, fields: Fields) -> Record:
+        """Return the values of the extra fields that the settings and templates ask for."""
+        names = listed_fields(stream, self._tasks, self._settings)
+        return {name: fields.get(name) for name in names}
 
-    def _url(self, url: str) -> str:
+    def _page_key(self, url: str) -> str:
         try:
             return canonical_url(url, self._settings.ignored_url_parameters)
         except ValueError as error:
@@ -218,7 +232,10 @@ class Intake:
 
 
 def listed_fields(stream: str, tasks: Mapping[str, Task], settings: StreamSettings) -> list[str]:
-    """An input's other fields that the settings ask for. The rest may be personal data."""
+    """Return the names of the extra fields that the settings and templates ask for.
+
+    Any other field that is not built in may be personal data.
+    """
     names = [name for task in tasks.values() if task.stream == stream for name in task.fields]
     if stream == "registrations":
         names += settings.registration_fields
@@ -266,19 +283,20 @@ async def _view_html(message: Message) -> list[Output]:
         return [dead_letter(VIEW_HTML, message, f"not Tagwell's: {error}")]
     content = inputs.Content(url=carried.key, html=carried.html, title=carried.title)
     try:
-        return [await _filler(carried.key, carried.order, content)]
+        return [await _filler_update(carried.key, carried.order, content)]
     except Invalid:
         metrics.IGNORED.labels("pages", "unreadable").inc()
         return []
 
 
-async def _filler(url: str, order: Order, content: inputs.Content) -> Output:
+async def _filler_update(url: str, order: Order, content: inputs.Content) -> Output:
+    """Make an update from the content that a view carried. It only fills in an unknown page."""
     record = {"url": url} | await read_content(content)
     return Update(url, order, record, filler=True).to("pages")
 
 
 def _tombstone(stream: str, message: Message) -> Fields | None:
-    """A Kafka tombstone, as the delete that it stands for."""
+    """Return the delete that a Kafka tombstone stands for, or None if the message has a value."""
     if message.value is not None:
         return None
     field = KEY_FIELDS.get(stream)
@@ -290,7 +308,7 @@ def _tombstone(stream: str, message: Message) -> Fields | None:
         raise Invalid("the key of the tombstone is not UTF-8") from error
 
 
-def _time(field: str, value: str | float | None) -> datetime | None:
+def _parse_time_field(field: str, value: str | float | None) -> datetime | None:
     try:
         return None if value is None or value == "" else parse_time(value)
     except ValueError as error:
@@ -298,11 +316,12 @@ def _time(field: str, value: str | float | None) -> datetime | None:
 
 
 def _order(stated: datetime | None, message: Message) -> Order:
+    """Rank a message by its stated time, or by its own time if it states none."""
     at = stated or message.time
     if at > datetime.now(UTC) + MAX_AHEAD:
         raise Invalid(f"time in the future: {at.isoformat()} is more than 24 hours ahead")
     return Order(at, message.origin, message.time)
 
 
-def _id(value: str | int | None) -> str | None:
+def _optional_id(value: str | int | None) -> str | None:
     return None if value is None or value == "" else str(value)

@@ -1,4 +1,4 @@
-"""The key of a page: one spelling for all the URLs that lead to it.
+"""Canonicalises URLs, so that all those that lead to a page give it one key.
 
 courlan is not used for this. It takes `uid`, `cid`, `keyword` and `source` for trackers, and so
 merges pages that differ.
@@ -36,21 +36,21 @@ _PLAIN_PATH = re.compile(r"(/(?!\.)[\w.~-]*)+", re.ASCII)
 def canonical_url(
     url: str, ignored_parameters: Collection[str] = (), *, sort_query: bool = True
 ) -> str:
-    """Drop credentials, trackers and the fragment, sort the query, and spell the rest one way.
+    """Drop credentials, trackers and the fragment, sort the query, and normalise the rest.
 
-    Without `sort_query` the result is no key, but the URL to request from the site.
+    Without `sort_query` the result is not a key, but the URL to request from the site.
     Raises ValueError for what is not an http or https URL, or is too long.
     """
     _check_length(url)
     url = url.strip()
     try:
-        origin, path, query = _parts(url)
+        origin, path, query = _split_url(url)
     except ValueError as error:
         # Whatever stands before an @ may be a password.
         shown = url.rpartition("@")[2][:80]
         raise ValueError(f"{shown!r} is not a page's URL: {error}.") from None
-    query = _query(query, ignored_parameters, sort_query)
-    return _check_length(f"{origin}{_path(path)}{'?' if query else ''}{query}")
+    query = _canonical_query(query, ignored_parameters, sort=sort_query)
+    return _check_length(origin + _canonical_path(path) + (f"?{query}" if query else ""))
 
 
 def _check_length(url: str) -> str:
@@ -59,17 +59,19 @@ def _check_length(url: str) -> str:
     return url
 
 
-def _parts(url: str) -> tuple[str, str, str]:
+def _split_url(url: str) -> tuple[str, str, str]:
+    """Return a URL's canonical origin, its path and its query."""
     if _CONTROL.search(url):
         raise ValueError("it has a line break or another character that is not printable")
     parts = urlsplit(url)
     if parts.scheme not in _DEFAULT_PORTS:
         raise ValueError("it must start with http:// or https://")
-    return _origin(parts.scheme, parts.netloc), parts.path, parts.query
+    return _canonical_origin(parts.scheme, parts.netloc), parts.path, parts.query
 
 
 @lru_cache(maxsize=1024)
-def _origin(scheme: str, authority: str) -> str:
+def _canonical_origin(scheme: str, authority: str) -> str:
+    """Normalise the scheme, host and port, and drop any credentials."""
     # Browsers end the host at a backslash, and urlsplit does not.
     if "\\" in authority:
         raise ValueError("its host has a backslash")
@@ -90,14 +92,15 @@ def _origin(scheme: str, authority: str) -> str:
     return f"{scheme}://{host}{port}"
 
 
-def _path(path: str) -> str:
+def _canonical_path(path: str) -> str:
+    """Normalise percent-encoding, resolve dot segments and drop session ids."""
     if _PLAIN_PATH.fullmatch(path):
         return path
     kept: list[str] = []
     segment = ""
-    # Each segment is spelled by itself, since %2F is not a slash.
-    for written in path.split("/")[1:]:
-        segment = _SESSION_IN_PATH.sub("", quote(unquote_to_bytes(written), "!$&'()*+,;=:@"))
+    # Each segment is quoted by itself, since %2F is not a slash.
+    for raw_segment in path.split("/")[1:]:
+        segment = _SESSION_IN_PATH.sub("", quote(unquote_to_bytes(raw_segment), "!$&'()*+,;=:@"))
         if segment == "..":
             del kept[-1:]
         elif segment != ".":
@@ -105,7 +108,8 @@ def _path(path: str) -> str:
     return "/" + "/".join([*kept, ""] if segment in (".", "..") else kept)
 
 
-def _query(query: str, ignored_parameters: Collection[str], sort: bool) -> str:
+def _canonical_query(query: str, ignored_parameters: Collection[str], *, sort: bool) -> str:
+    """Drop trackers, e-mail addresses and ignored parameters, and normalise the rest."""
     if not query:
         return ""
     ignored = {name.lower() for name in ignored_parameters}
@@ -115,12 +119,12 @@ def _query(query: str, ignored_parameters: Collection[str], sort: bool) -> str:
         # Links that were escaped for HTML twice arrive with &amp; between their parameters.
         plain = unquote(name).lower().removeprefix("amp;")
         if not (plain in ignored or _TRACKER.fullmatch(plain) or _EMAIL.fullmatch(unquote(value))):
-            kept.append((_respell(name), equals + _respell(value)))
+            kept.append((_requote(name), equals + _requote(value)))
     if sort:
         # The values of a repeated name keep their order, which may have a meaning.
         kept.sort(key=lambda pair: pair[0])
     return "&".join(name + value for name, value in kept)
 
 
-def _respell(text: str) -> str:
+def _requote(text: str) -> str:
     return quote(unquote_to_bytes(text), " !$'()*,;:@/?").replace(" ", "+")

@@ -1,4 +1,4 @@
-"""What a stage is, and the keyed state that it works on."""
+"""Defines the interface of a stage, and the keyed state that it works on."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -11,10 +11,10 @@ from tagwell_streams.messages import Internal
 from tagwell_streams.topics import MIB
 
 FORMAT = 1
-"""Of the keys and values that the stages keep in state."""
+"""The version of the keys and values that the stages keep in state."""
 BATCH_MESSAGES = 1000
 MAX_BATCH_BYTES = 4 * MIB
-"""What a partition's batch may write. A small message can cause a large write, so a stage that
+"""How much a partition's batch may write. A small message can cause a large write, so a stage that
 passes this leaves the rest of its work for a later batch."""
 TICK_SECONDS = 1.0
 T = TypeVar("T")
@@ -27,7 +27,7 @@ class Store(Protocol):
     def get(self, key: bytes) -> bytes | None: ...
 
     def keys(self, start: bytes, end: bytes, limit: int) -> list[bytes]:
-        """The first keys from `start` up to but without `end`, in order."""
+        """Return the first `limit` keys from `start` up to but excluding `end`, in order."""
 
 
 class State:
@@ -39,6 +39,7 @@ class State:
         self.written_bytes = 0
 
     def get(self, key: str, kind: type[T]) -> T | None:
+        """Return a key's value decoded as `kind`, or None if it has none."""
         raw = key.encode()
         value = self.changes[raw] if raw in self.changes else self._store.get(raw)
         return None if value is None else msgspec.json.decode(value, type=kind)
@@ -52,6 +53,7 @@ class State:
         self.changes[key.encode()] = None
 
     def keys(self, prefix: str, after: str | None = None, limit: int = 2**31) -> list[str]:
+        """Return the first `limit` keys that have this prefix and sort after `after`."""
         start = prefix.encode() if after is None else after.encode() + b"\0"
         end = prefix.encode() + b"\xff"
         changed = [key for key in self.changes if start <= key < end]
@@ -61,13 +63,15 @@ class State:
 
 
 class Stage(Protocol):
-    """Sees each message of its input exactly once, as far as its state can tell.
+    """Turns a batch of messages and keyed state into state changes and outputs.
 
-    The stage upstream may still have sent a message twice.
+    As far as its state can tell, a stage sees each message of its input exactly once. The stage
+    upstream may still have sent a message twice.
     """
 
     @property
-    def input(self) -> str: ...
+    def input(self) -> str:
+        """The name of the stream that the stage consumes."""
 
     @property
     def batch_bytes(self) -> int:
@@ -76,4 +80,7 @@ class Stage(Protocol):
     async def process(
         self, messages: Sequence[Internal], state: State, now: datetime
     ) -> list[Output]:
-        """Also called with no messages once a tick, so that waits can run out."""
+        """Handle one partition's batch, change `state`, and return the outputs.
+
+        It is also called with no messages once a tick, so that timers can run out.
+        """

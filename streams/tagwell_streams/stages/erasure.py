@@ -1,4 +1,4 @@
-"""The permanent markers of forgotten people, and the messages that spread them."""
+"""Marks forgotten people for good, and builds the messages that tell each stage."""
 
 from datetime import datetime
 
@@ -9,8 +9,10 @@ from tagwell_streams.intake.contacts import marker
 from tagwell_streams.log import Output, Route
 from tagwell_streams.messages import Forget
 from tagwell_streams.stages.base import State
+from tagwell_streams.stages.partitioning import every_partition
 
 ERASED = "internal.erased"
+KEY_OWNERS = {"forgotten": every_partition}
 
 
 class Erased(msgspec.Struct, frozen=True):
@@ -23,32 +25,38 @@ class Erased(msgspec.Struct, frozen=True):
 
 
 def forget(who: str) -> list[Output]:
-    """`who` is a visitor's id or an e-mail address."""
-    markers = dict.fromkeys(map(marker, [who, who.lower()] if "@" in who else [who]))
-    return [*(_everywhere(x, "registrations") for x in markers), *_forget_views(who)]
+    """Return the messages that erase a person. `who` is a visitor, a user's id or an address."""
+    spellings = [who, who.lower()] if "@" in who else [who]
+    markers = dict.fromkeys(map(marker, spellings))
+    return [*(_broadcast(hashed, "registrations") for hashed in markers), *_forget_views(who)]
 
 
 def forget_browser(visitor: str) -> list[Output]:
-    """Of someone who is forgotten by e-mail. Others may have registered on the same browser."""
-    return [_everywhere(nameless(visitor), "registrations"), *_forget_views(visitor)]
+    """Return the messages that erase a visitor of someone who is forgotten by address.
+
+    Others may have registered on the same browser, so registrations with another address stay.
+    """
+    return [_broadcast(nameless(visitor), "registrations"), *_forget_views(visitor)]
 
 
 def nameless(visitor: str) -> str:
-    """The marker of a visitor's registrations that have no e-mail address."""
+    """Return the marker of a visitor's registrations that have no e-mail address."""
     return digest("nameless", visitor)
 
 
 def mark(state: State, hashed: str, now: datetime) -> None:
+    """Record that a marker is forgotten. A repeat keeps the first time."""
     state.put(f"forgotten/{hashed}", marked_at(state, hashed) or now)
 
 
 def marked_at(state: State, hashed: str) -> datetime | None:
+    """Return when a marker was forgotten, or None if it never was."""
     return state.get(f"forgotten/{hashed}", datetime)
 
 
 def _forget_views(visitor: str) -> list[Output]:
-    return [_everywhere(marker(visitor), "page-views"), Forget(visitor).to("profiles")]
+    return [_broadcast(marker(visitor), "page-views"), Forget(visitor).to("profiles")]
 
 
-def _everywhere(hashed: str, stream: str) -> Output:
+def _broadcast(hashed: str, stream: str) -> Output:
     return Forget(hashed).to(stream, Route.EVERY_PARTITION)

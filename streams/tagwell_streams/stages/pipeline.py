@@ -1,4 +1,4 @@
-"""The stages that every runtime runs after intake."""
+"""Lists the stages that every runtime runs after intake."""
 
 from collections.abc import Mapping
 
@@ -6,11 +6,23 @@ from tagwell_models.interface import ModelClient
 from tagwell_models.tasks import Task
 from tagwell_streams.events import ENRICHED
 from tagwell_streams.settings import AudienceSettings, DriftSettings, StreamSettings
+from tagwell_streams.stages import view_join
 from tagwell_streams.stages.base import Stage
 from tagwell_streams.stages.drift.stage import Drift
+from tagwell_streams.stages.partitioning import StateLayout
+from tagwell_streams.stages.profiles import stage as profiles
 from tagwell_streams.stages.profiles.stage import Profiles
+from tagwell_streams.stages.tagging import state_layout
 from tagwell_streams.stages.tagging.stage import Tagging
 from tagwell_streams.stages.view_join import ViewJoin
+from tagwell_streams.topics import internal
+
+STATE_LAYOUTS: dict[str, StateLayout] = {
+    **{internal(stream): state_layout.STATE_LAYOUT for stream in ENRICHED},
+    ViewJoin.input: view_join.STATE_LAYOUT,
+    Profiles.input: profiles.STATE_LAYOUT,
+}
+"""How each stage's state is partitioned, by the stage's input stream."""
 
 
 def stages(
@@ -20,5 +32,6 @@ def stages(
     audience: AudienceSettings,
     models: ModelClient,
 ) -> list[Stage]:
+    """Create every stage."""
     tagging = [Tagging(stream, tasks, models) for stream in ENRICHED]
     return [*tagging, ViewJoin(settings.page_wait_seconds), Profiles(audience), Drift(drift)]

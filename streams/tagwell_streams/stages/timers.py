@@ -1,4 +1,4 @@
-"""State keys that fall due in the order in which they were added."""
+"""Keeps timers in a stage's state. They fall due in the order in which they were added."""
 
 from datetime import datetime
 
@@ -6,12 +6,15 @@ import msgspec
 from more_itertools import chunked
 
 from tagwell_streams.stages.base import State
+from tagwell_streams.stages.partitioning import every_partition
 
 MAX_DUE = 5000
-"""Keys in one batch. After a long stop, the rest follow in later batches."""
+"""How many keys fall due in one batch. After a long stop, the rest follow in later batches."""
+KEY_OWNERS = {"timers": every_partition}
+"""Any partition may hold any timer, since one for a key that it lacks does nothing."""
 
 
-class _Ends(msgspec.Struct):
+class _QueueEnds(msgspec.Struct):
     first: int = 0
     next: int = 0
 
@@ -22,12 +25,15 @@ class _Timer(msgspec.Struct):
 
 
 class Timers:
-    """A queue, not a range scan: RocksDB scans slow down over a run of deleted keys."""
+    """A named queue of keys, each with the time at which it falls due.
+
+    It avoids range scans, because those slow down in RocksDB over a run of deleted keys.
+    """
 
     def __init__(self, state: State, name: str) -> None:
         self._state = state
         self._key = f"timers/{name}"
-        self._ends = state.get(self._key, _Ends) or _Ends()
+        self._ends = state.get(self._key, _QueueEnds) or _QueueEnds()
 
     def add(self, due: datetime, keys: list[str]) -> None:
         for chunk in chunked(keys, MAX_DUE):
@@ -41,7 +47,10 @@ class Timers:
     def take_due(self, now: datetime, limit: int = MAX_DUE) -> list[str]:
         """Remove and return the first `limit` keys that are due."""
         keys: list[str] = []
-        while len(keys) < limit and (timer := self._first_due(now)):
+        while len(keys) < limit:
+            timer = self._first_due(now)
+            if timer is None:
+                break
             keys += timer.keys
             self._state.delete(f"{self._key}/{self._ends.first}")
             self._ends.first += 1

@@ -1,7 +1,9 @@
-"""The page-view join: each view leaves once, with its page's tags."""
+"""Joins page views with their pages. Each view is published once, with its page's tags."""
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
+
+import msgspec
 
 from tagwell_core.hashing import digest
 from tagwell_streams import metrics
@@ -9,8 +11,9 @@ from tagwell_streams.events import ViewedPage, ViewEnriched, event_id
 from tagwell_streams.intake.contacts import marker
 from tagwell_streams.log import Output, Route
 from tagwell_streams.messages import Forget, Internal, PageChange, View, Wake
-from tagwell_streams.stages import erasure
+from tagwell_streams.stages import erasure, timers
 from tagwell_streams.stages.base import MAX_BATCH_BYTES, State
+from tagwell_streams.stages.partitioning import KeyOwner, StateLayout, by_record, every_partition
 from tagwell_streams.stages.profiles.visits import visit_of
 from tagwell_streams.stages.timers import Timers
 from tagwell_streams.topics import internal
@@ -19,11 +22,13 @@ OUTPUT = "page-views.enriched"
 PARKED = "parked/"
 REPEAT_WINDOW = timedelta(hours=24)
 MAX_RELEASED = 1000
-"""Parked views in one batch. The stage wakes itself for the rest."""
+"""How many parked views one batch publishes. The stage wakes itself for the rest."""
 MAX_RELEASED_BYTES = MAX_BATCH_BYTES // 2
 
 
 class ViewJoin:
+    """Publishes each view with its page. A view of an unknown page is parked until it comes."""
+
     input = internal("page-views")
     batch_bytes = 512 * 1024
 
@@ -33,7 +38,7 @@ class ViewJoin:
     async def process(
         self, messages: Sequence[Internal], state: State, now: datetime
     ) -> list[Output]:
-        batch = _Batch(state, now)
+        batch = _JoinBatch(state, now)
         for message in messages:
             if isinstance(message, PageChange):
                 batch.store_page(message)
@@ -46,10 +51,11 @@ class ViewJoin:
         return batch.close(self._wait)
 
 
-class _Batch:
-    """Every view repeats its page's tags, so a batch's output is bounded, not only its input.
+class _JoinBatch:
+    """Handles the messages of one partition's batch.
 
-    Live and parked views have a budget each, so that neither kind starves the other.
+    Every view repeats its page's tags, so the output is bounded, not only the input. Live and
+    parked views have a budget each, so that neither kind starves the other.
     """
 
     def __init__(self, state: State, now: datetime) -> None:
@@ -65,14 +71,16 @@ class _Batch:
         self._released = 0
 
     def store_page(self, change: PageChange) -> None:
-        known = self._page(change.key)
-        if known and known.rev >= change.rev:
+        """Keep a page's newest revision, and release the views that were waiting for it."""
+        stored_page = self._page(change.key)
+        if stored_page and stored_page.rev >= change.rev:
             return
         self._state.put(f"page/{change.key}", change)
-        if not known:
+        if not stored_page:
             self._release_page(change.key)
 
     def add_view(self, view: View) -> None:
+        """Publish a view, or park it if its page is unknown or the batch is full."""
         identity = digest(view.identity)
         mark = f"seen/{identity}"
         # Release 1 knew a view with no id by its origin, and intake may repeat it after an upgrade.
@@ -84,14 +92,14 @@ class _Batch:
             return
         self._state.put(mark, True)
         self._seen.append(mark)
-        known = self._page(view.key)
-        if known and self._live_bytes < MAX_BATCH_BYTES:
-            self._live_bytes += self._publish(view, known)
+        stored_page = self._page(view.key)
+        if stored_page and self._live_bytes < MAX_BATCH_BYTES:
+            self._live_bytes += self._publish(view, stored_page)
             return
-        key = _parking(view.key) + identity
+        key = _parked_prefix(view.key) + identity
         self._state.put(key, view)
         self._parked.append(key)
-        if known:
+        if stored_page:
             self._unreleased.add(view.key)
 
     def drop_forgotten(self) -> None:
@@ -113,14 +121,14 @@ class _Batch:
             self._state.delete(mark)
 
         pages = Timers(self._state, "unreleased")
-        for url in pages.take_due(now, self._room):
+        for url in pages.take_due(now, self._release_budget):
             self._release_page(url)
         pages.add(now, sorted(self._unreleased))
 
         waits = Timers(self._state, "parked")
         waits.add(now + wait, self._parked)
         # Most of these have left with their page, and take none of the budget.
-        due = waits.take_due(now) if self._room else []
+        due = waits.take_due(now) if self._release_budget else []
         waits.put_back(now, self._release(due))
 
         if pages.any_due(now) or waits.any_due(now):
@@ -128,37 +136,41 @@ class _Batch:
         return self._outputs
 
     @property
-    def _room(self) -> int:
+    def _release_budget(self) -> int:
         """How many more parked views this batch may release."""
         return MAX_RELEASED - self._released if self._released_bytes < MAX_RELEASED_BYTES else 0
 
     def _release_page(self, url: str) -> None:
-        keys = self._state.keys(_parking(url), limit=self._room + 1)
+        keys = self._state.keys(_parked_prefix(url), limit=self._release_budget + 1)
         if self._release(keys):
             self._unreleased.add(url)
 
     def _release(self, keys: list[str]) -> list[str]:
-        """Publish these parked views, oldest first. Returns the keys that found no room."""
+        """Publish these parked views, oldest first. Returns the keys that are over the budget."""
         views: dict[str, View] = {}
-        unread = iter(keys)
-        while len(views) < self._room and (key := next(unread, None)):
-            if view := self._state.get(key, View):
+        remaining = iter(keys)
+        while len(views) < self._release_budget:
+            key = next(remaining, None)
+            if key is None:
+                break
+            view = self._state.get(key, View)
+            if view:
                 views[key] = view
-        left = []
+        postponed = []
         for key, view in sorted(views.items(), key=lambda item: item[1].at):
             if self._is_forgotten(view):
                 self._state.delete(key)
-            elif self._room:
+            elif self._release_budget:
                 self._state.delete(key)
                 self._released += 1
                 self._released_bytes += self._publish(view, self._page(view.key))
             else:
-                left.append(key)
-        return [*left, *unread]
+                postponed.append(key)
+        return [*postponed, *remaining]
 
-    def _publish(self, view: View, known: PageChange | None) -> int:
+    def _publish(self, view: View, stored_page: PageChange | None) -> int:
         """Add a view's outputs, and return their size in bytes."""
-        page = known.page if known else None
+        page = stored_page.page if stored_page else None
         outputs = [join(view, page), visit_of(view, page).to("profiles")]
         self._outputs += outputs
         return sum(len(output.value or b"") for output in outputs)
@@ -175,6 +187,7 @@ class _Batch:
 
 
 def join(view: View, page: ViewedPage | None) -> Output:
+    """Build the enriched event of a view."""
     event = ViewEnriched(
         id=event_id(OUTPUT, view.identity, 1),
         key=view.identity,
@@ -187,5 +200,17 @@ def join(view: View, page: ViewedPage | None) -> Output:
     return event.to(OUTPUT, view.record["visitor"])
 
 
-def _parking(url: str) -> str:
+def _parked_prefix(url: str) -> str:
     return f"{PARKED}{digest(url)}/"
+
+
+def _parked_page(_rest: str, value: bytes) -> str:
+    return msgspec.json.decode(value, type=View).key
+
+
+KEY_OWNERS: dict[str, KeyOwner] = {
+    "page": by_record,
+    "parked": _parked_page,
+    "seen": every_partition,
+}
+STATE_LAYOUT = StateLayout({**KEY_OWNERS, **erasure.KEY_OWNERS, **timers.KEY_OWNERS})

@@ -8,8 +8,8 @@ import pytest
 
 from tagwell_models.tasks import Task
 from tagwell_streams import messages
-from tagwell_streams.intake import content
-from tagwell_streams.intake.content import MAX_TEXT
+from tagwell_streams.intake import parser_process
+from tagwell_streams.intake.parser_process import MAX_TEXT
 from tagwell_streams.intake.stage import Intake
 from tagwell_streams.log import Message, Origin, Route
 from tagwell_streams.settings import StreamSettings
@@ -119,13 +119,13 @@ async def test_hostile_html_is_a_dead_letter_and_the_next_page_is_read(accept, h
 
 
 async def test_html_that_is_slow_in_any_other_way_runs_out_of_cpu_time(accept, monkeypatch):
-    monkeypatch.setattr(content, "MAX_CPU_SECONDS", 0.3)
+    monkeypatch.setattr(parser_process, "MAX_CPU_SECONDS", 0.3)
     [letter] = await accept("pages", {"url": URL, "html": attributes(1_000) * 2_000})
     assert "0.3 seconds of CPU time" in json.loads(letter.value)["cause"]
 
 
 async def test_time_spent_waiting_for_a_core_does_not_count_against_a_page(accept, monkeypatch):
-    monkeypatch.setattr(content, "MAX_CPU_SECONDS", 1)
+    monkeypatch.setattr(parser_process, "MAX_CPU_SECONDS", 1)
     parser = await anyio.to_process.run_sync(os.getpid)
     os.kill(parser, signal.SIGSTOP)
     asyncio.get_running_loop().call_later(1.5, os.kill, parser, signal.SIGCONT)
@@ -136,7 +136,7 @@ async def test_time_spent_waiting_for_a_core_does_not_count_against_a_page(accep
 async def test_a_view_leaves_intake_before_its_html_is_parsed(accept, monkeypatch):
     carrying = {"url": URL, "visitor": "v", "html": "<p>Some text.</p>", "title": "Title"}
     with monkeypatch.context() as patched:
-        patched.delattr(content, "_extract_apart")
+        patched.delattr(parser_process, "_extract_in_subprocess")
         view, html = await accept("page-views", carrying)
     assert (view.stream, html.stream) == ("internal.page-views", VIEW_HTML)
 

@@ -1,4 +1,4 @@
-"""The SQLite file that holds the embedded runtime's log, offsets and state."""
+"""Keeps the embedded runtime's log, offsets and state in one SQLite file."""
 
 import asyncio
 import sqlite3
@@ -11,11 +11,12 @@ from pathlib import Path
 from tagwell_core.sqlite import open_versioned
 from tagwell_streams.log import Backlog, Message, Origin, Output
 from tagwell_streams.stages.base import FORMAT, Changes
-from tagwell_streams.topics import HANDLED, TOMBSTONE_DAYS, TOPICS
+from tagwell_streams.topics import HANDLED, MIB, TOMBSTONE_DAYS, TOPICS
 
 POLL_SECONDS = 0.05
 NO_PARTITION = -1
-"""In an input's origin. Ids are made of origins, and must stay unique after a move to Kafka."""
+"""The partition in an input's origin. Ids are made of origins, and must stay unique after a move to
+Kafka."""
 DAY = 24 * 3600
 TABLES = """
 CREATE TABLE log (
@@ -29,7 +30,10 @@ CREATE TABLE identity AS SELECT lower(hex(randomblob(8))) AS name;
 
 
 class Database:
-    """Every stream has one partition. Any number of processes may append and read."""
+    """The embedded runtime's log and state.
+
+    Every stream has one partition. Any number of processes may append and read.
+    """
 
     def __init__(self, path: Path) -> None:
         self._sql = open_versioned(path, FORMAT, TABLES)
@@ -52,7 +56,7 @@ class Database:
         end = (await self.backlog(stream)).written
         offset = (start or {}).get(0, 0) if last is None else end - last
         while follow or offset < end:
-            batch = self._batch(stream, offset, max_count=1000, max_bytes=1 << 22)
+            batch = self._read_batch(stream, offset, max_count=1000, max_bytes=4 * MIB)
             for message in batch:
                 offset = message.origin.offset + 1
                 if follow or offset <= end:
@@ -65,16 +69,19 @@ class Database:
         return str(self._sql.execute("SELECT name FROM identity").fetchone()[0])
 
     async def backlog(self, stream: str) -> Backlog:
-        written, handled = self._positions(stream)
+        written, handled = self._offsets(stream)
         return Backlog(written, written - handled if stream in HANDLED else 0)
 
     async def handled(self, stream: str) -> None:
-        written, _ = self._positions(stream)
-        while self._positions(stream)[1] < written:  # noqa: ASYNC110
+        written, _ = self._offsets(stream)
+        while self._offsets(stream)[1] < written:  # noqa: ASYNC110
             await asyncio.sleep(POLL_SECONDS)
 
     def unhandled(self, stream: str, max_count: int, max_bytes: int) -> list[Message]:
-        return self._batch(stream, self._positions(stream)[1], max_count, max_bytes, NO_PARTITION)
+        """Return the next messages that no worker has finished."""
+        return self._read_batch(
+            stream, self._offsets(stream)[1], max_count, max_bytes, NO_PARTITION
+        )
 
     def finish(
         self, stream: str, batch: Sequence[Message], changes: Changes, outputs: Sequence[Output]
@@ -92,6 +99,7 @@ class Database:
                 self._sql.execute("UPDATE streams SET handled=? WHERE stream=?", (handled, stream))
 
     def store(self, stream: str) -> "SqliteStore":
+        """Return the state of the stage that consumes this stream."""
         return SqliteStore(self._sql, stream)
 
     def expire(self, now: float) -> None:
@@ -109,7 +117,7 @@ class Database:
                     (stream, now - TOMBSTONE_DAYS * DAY),
                 )
             else:
-                written, handled = self._positions(stream)
+                written, handled = self._offsets(stream)
                 self._sql.execute(
                     "DELETE FROM log WHERE stream=? AND written<? AND offset<?",
                     (
@@ -119,24 +127,27 @@ class Database:
                     ),
                 )
 
-    def _positions(self, stream: str) -> tuple[int, int]:
+    def _offsets(self, stream: str) -> tuple[int, int]:
+        """Return how many of a stream's messages were written, and how many handled."""
         query = "SELECT written, handled FROM streams WHERE stream=?"
         written, handled = self._sql.execute(query, (stream,)).fetchone() or (0, 0)
         return written, handled
 
-    def _batch(
+    def _read_batch(
         self, stream: str, start: int, max_count: int, max_bytes: int, partition: int = 0
     ) -> list[Message]:
         query = (
             "SELECT offset, time, key, value FROM log "
             "WHERE stream=? AND offset>=? ORDER BY offset LIMIT ?"
         )
-        batch, size = [], 0
+        batch = []
+        size = 0
         with closing(self._sql.execute(query, (stream, start, max_count))) as rows:
             for offset, at, key, value in rows:
                 origin = Origin(stream, partition, offset)
                 batch.append(Message(origin, datetime.fromtimestamp(at, UTC), key, value))
-                if (size := size + len(value or b"")) >= max_bytes:
+                size += len(value or b"")
+                if size >= max_bytes:
                     break
         return batch
 
@@ -162,6 +173,8 @@ class Database:
 
 
 class SqliteStore:
+    """One stage's rows of the `state` table."""
+
     def __init__(self, sql: sqlite3.Connection, stream: str) -> None:
         self._sql = sql
         self._stream = stream

@@ -1,4 +1,4 @@
-"""Takes messages through intake and tagging with no log, and answers for each in its order."""
+"""Runs messages through intake and tagging with no log, and answers each of them in order."""
 
 import logging
 from collections import deque
@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 
 import msgspec
+from more_itertools import flatten
 
 from tagwell_models.interface import ModelClient
 from tagwell_models.tasks import Task
@@ -17,7 +18,7 @@ from tagwell_streams.messages import Internal, Update, View
 from tagwell_streams.runtimes.embedded.database import Database
 from tagwell_streams.settings import StreamSettings
 from tagwell_streams.stages.base import State
-from tagwell_streams.stages.tagging.stage import Batch, Tagging
+from tagwell_streams.stages.tagging.stage import Tagging, TaggingBatch
 from tagwell_streams.stages.view_join import join
 from tagwell_streams.topics import VIEW_HTML, internal
 
@@ -26,6 +27,8 @@ Answer = list[Output] | DeadLetter
 
 
 class Enricher:
+    """Enriches rows at once, for `tagwell enrich`. Its state is kept in a database of its own."""
+
     def __init__(
         self,
         database: Database,
@@ -38,15 +41,19 @@ class Enricher:
         self._stages = [Tagging(stream, tasks, models) for stream in ENRICHED]
 
     async def enrich(self, stream: str, batch: Sequence[Message]) -> list[Answer]:
-        """A record's or a view's enriched event, changed or not, or what a label changed."""
+        """Return an answer for each message: its enriched events, or its dead letter.
+
+        A record or a view always gets its event, changed or not. A label gets those that it
+        changed.
+        """
         accepted = [await self._accept(stream, message) for message in batch]
         states = {stage.input: State(self._database.store(stage.input)) for stage in self._stages}
         batches = {}
         for stage in self._stages:
-            own = [_decode(x) for outputs in accepted for x in outputs if x.stream == stage.input]
+            routed = [output for output in flatten(accepted) if output.stream == stage.input]
             batches[stage.input] = stage.open(states[stage.input], datetime.now(UTC))
-            if own:
-                await batches[stage.input].prepare(own)
+            if routed:
+                await batches[stage.input].prepare([_decode(output) for output in routed])
         answers = [await _answer(stream, outputs, batches) for outputs in accepted]
         for name, state in states.items():
             self._database.finish(name, [], state.changes, [])
@@ -64,7 +71,10 @@ class Enricher:
         return outputs
 
 
-async def _answer(stream: str, accepted: list[Output], batches: Mapping[str, Batch]) -> Answer:
+async def _answer(
+    stream: str, accepted: list[Output], batches: Mapping[str, TaggingBatch]
+) -> Answer:
+    """Apply one message's outputs, and all that those cause, and return its answer."""
     enriched = []
     pending = deque(accepted)
     while pending:
@@ -75,7 +85,9 @@ async def _answer(stream: str, accepted: list[Output], batches: Mapping[str, Bat
             return msgspec.json.decode(output.value or b"", type=DeadLetter)
         elif output.stream.removesuffix(".enriched") in ENRICHED:
             enriched.append(output)
-    match stream != "labels" and _decode(accepted[0]):
+    if stream == "labels":
+        return enriched
+    match _decode(accepted[0]):
         case View() as view:
             return [join(view, batches[internal("pages")].current(view.key).viewed_page())]
         case Update() as update if not enriched:

@@ -1,4 +1,7 @@
-"""Runs intake and the stages on the SQLite log: compute first, then one short transaction."""
+"""Runs intake and the stages on the SQLite log.
+
+A batch is computed first, and then saved in one short transaction.
+"""
 
 import asyncio
 import time
@@ -18,9 +21,11 @@ from tagwell_streams.runtimes.intake_slices import intake_slices
 from tagwell_streams.stages.base import BATCH_MESSAGES, TICK_SECONDS, Stage, State
 from tagwell_streams.topics import INTAKE_INPUTS
 
+EXPIRY_INTERVAL_SECONDS = 3600
+
 
 async def run_embedded(path: Path, intake: Intake, stages: Sequence[Stage]) -> None:
-    """Runs until it is cancelled."""
+    """Run intake and the stages until cancelled."""
     with worker_lock(path), closing(Database(path)) as database:
         async with asyncio.TaskGroup() as group:
             group.create_task(_expire(database))
@@ -31,6 +36,7 @@ async def run_embedded(path: Path, intake: Intake, stages: Sequence[Stage]) -> N
 
 
 def worker_lock(path: Path) -> AbstractContextManager[object]:
+    """Take the lock that allows one worker on a database, or raise if another has it."""
     try:
         return FileLock(path.with_suffix(".worker.lock")).acquire(blocking=False)
     except Timeout:
@@ -73,6 +79,7 @@ async def _next_batch(database: Database, stream: str, max_bytes: int) -> list[M
 
 
 async def _expire(database: Database) -> None:
+    """Apply retention and compaction every hour."""
     while True:
         database.expire(time.time())
-        await asyncio.sleep(3600)
+        await asyncio.sleep(EXPIRY_INTERVAL_SECONDS)

@@ -1,6 +1,5 @@
-"""Makes the Kafka topics of topics.yaml, and checks those that exist against it."""
+"""Creates the Kafka topics of topics.yaml, and checks those that exist against it."""
 
-import asyncio
 import logging
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -8,6 +7,7 @@ from dataclasses import dataclass
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from aiokafka.errors import TopicAlreadyExistsError, for_code
+from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_attempt, wait_fixed
 
 from tagwell_core.errors import TagwellError
 from tagwell_streams.runtimes.kafka.cluster import Cluster
@@ -27,8 +27,14 @@ SET_ON_TOPIC = 1
 """The source of a setting that is the topic's own, and not the broker's default."""
 
 
+class _NotDescribed(TagwellError):
+    """Kafka gave no description of some topics."""
+
+
 @dataclass(frozen=True)
-class Found:
+class TopicDescription:
+    """The partitions and settings that a topic has on the broker."""
+
     partitions: int
     config: Mapping[str, str]
     overrides: Mapping[str, str]
@@ -36,6 +42,7 @@ class Found:
 
 
 def topic_config(topic: KafkaTopic) -> dict[str, str]:
+    """Return the Kafka settings with which a topic is created."""
     config = {
         "cleanup.policy": "compact" if topic.compacted else "delete",
         "max.message.bytes": topic.max_bytes,
@@ -53,10 +60,11 @@ def topic_config(topic: KafkaTopic) -> dict[str, str]:
 
 
 async def ensure_topics(admin: AIOKafkaAdminClient, cluster: Cluster) -> None:
+    """Create the missing topics, and raise if one of Tagwell's own is set up wrongly."""
     await _create_missing(admin, cluster)
-    found = await _describe(admin, cluster)
+    described = await _describe(admin, cluster)
     faults = []
-    for stream, difference in differences(found):
+    for stream, difference in differences(described):
         message = f"Kafka topic {cluster.topic(stream)} {difference}"
         if TOPICS[stream].role == "input":
             # The producers may own this one, and intake reads it however it is set up.
@@ -68,31 +76,35 @@ async def ensure_topics(admin: AIOKafkaAdminClient, cluster: Cluster) -> None:
             "\n  ".join(["Existing topics don't match topics.yaml:", *faults])
             + "\nChange them with kafka-configs, or set kafka.prefix to use topics of new names."
         )
-    for stream, risk in retention_risks(found):
+    for stream, risk in retention_risks(described):
         logger.warning("Kafka topic %s %s.", cluster.topic(stream), risk)
-    await _limit_compaction_lag(admin, cluster, found)
+    await _limit_compaction_lag(admin, cluster, described)
 
 
-def differences(found: Mapping[str, Found]) -> Iterator[tuple[str, str]]:
-    """The differences that could lose events or keep personal data for ever."""
-    for stream, actual in found.items():
-        topic, wanted = TOPICS[stream], topic_config(TOPICS[stream])
-        if (policy := actual.config["cleanup.policy"]) != wanted["cleanup.policy"]:
+def differences(described: Mapping[str, TopicDescription]) -> Iterator[tuple[str, str]]:
+    """Yield each stream whose settings could lose events or keep personal data, and why."""
+    for stream, actual in described.items():
+        topic = TOPICS[stream]
+        wanted = topic_config(topic)
+        policy = actual.config["cleanup.policy"]
+        if policy != wanted["cleanup.policy"]:
             yield stream, f"has cleanup.policy={policy}, not {wanted['cleanup.policy']}"
-        if (size := int(actual.config["max.message.bytes"])) < topic.max_bytes:
+        size = int(actual.config["max.message.bytes"])
+        if size < topic.max_bytes:
             yield stream, f"has max.message.bytes={size}, less than {topic.max_bytes}"
         if topic.retention_days and int(actual.config["retention.ms"]) < 0:
             yield stream, "has retention.ms=-1, so it would keep personal data for ever"
     for stream in STAGE_INPUTS:
-        inputs, states = found[stream].partitions, found[changelog(stream)].partitions
+        inputs = described[stream].partitions
+        states = described[changelog(stream)].partitions
         if inputs != states:
             yield stream, f"has {inputs} partitions, but its state has {states}"
 
 
-def retention_risks(found: Mapping[str, Found]) -> Iterator[tuple[str, str]]:
+def retention_risks(described: Mapping[str, TopicDescription]) -> Iterator[tuple[str, str]]:
     """Yield the settings under which unread messages go sooner than topics.yaml says."""
     for stream in HANDLED:
-        config = found[stream].config
+        config = described[stream].config
         if "delete" not in config["cleanup.policy"]:
             continue
         days = TOPICS[stream].retention_days or 0
@@ -103,12 +115,13 @@ def retention_risks(found: Mapping[str, Found]) -> Iterator[tuple[str, str]]:
                 f"has retention.ms={retention}, less than {days} days, "
                 "so messages are lost if the workers are down or behind for that long",
             )
-        if (size := int(config["retention.bytes"])) >= 0:
+        size = int(config["retention.bytes"])
+        if size >= 0:
             yield stream, f"has retention.bytes={size}, so a larger backlog loses messages"
 
 
 async def _limit_compaction_lag(
-    admin: AIOKafkaAdminClient, cluster: Cluster, found: Mapping[str, Found]
+    admin: AIOKafkaAdminClient, cluster: Cluster, described: Mapping[str, TopicDescription]
 ) -> None:
     """Set the limit on the compacted topics that were made without it."""
     resources = [
@@ -118,7 +131,7 @@ async def _limit_compaction_lag(
             cluster.topic(stream),
             {**actual.overrides, COMPACTION_LAG: str(DAY_MS)},
         )
-        for stream, actual in found.items()
+        for stream, actual in described.items()
         if TOPICS[stream].compacted and int(actual.config[COMPACTION_LAG]) > DAY_MS
     ]
     if not resources:
@@ -145,7 +158,7 @@ async def _limit_compaction_lag(
 
 async def _create_missing(admin: AIOKafkaAdminClient, cluster: Cluster) -> None:
     existing = set(await admin.list_topics())
-    missing = {name: t for name, t in TOPICS.items() if cluster.topic(name) not in existing}
+    missing = {name: topic for name, topic in TOPICS.items() if cluster.topic(name) not in existing}
     if not missing:
         return
     brokers = len((await admin.describe_cluster())["brokers"])
@@ -168,27 +181,42 @@ async def _create_missing(admin: AIOKafkaAdminClient, cluster: Cluster) -> None:
             raise TagwellError(f"Kafka refused to create the topic {name}: {cause}")
 
 
-async def _describe(admin: AIOKafkaAdminClient, cluster: Cluster) -> dict[str, Found]:
+async def _describe(admin: AIOKafkaAdminClient, cluster: Cluster) -> dict[str, TopicDescription]:
+    """Describe every stream's topic, waiting for those that were just created."""
+    # A broker learns of a new topic a moment after the controller has made it.
+    retrying = AsyncRetrying(
+        retry=retry_if_exception_type(_NotDescribed),
+        stop=stop_after_attempt(60),
+        wait=wait_fixed(0.25),
+        reraise=True,
+    )
+    return await retrying(_describe_once, admin, cluster)
+
+
+async def _describe_once(
+    admin: AIOKafkaAdminClient, cluster: Cluster
+) -> dict[str, TopicDescription]:
     streams = {cluster.topic(stream): stream for stream in TOPICS}
     resources = [ConfigResource(ConfigResourceType.TOPIC, name) for name in streams]
-    # A broker learns of a new topic a moment after the controller has made it.
-    for _ in range(60):
-        partitions = {
-            topic["topic"]: len(topic["partitions"])
-            for topic in await admin.describe_topics(list(streams))
-        }
-        found = {
-            streams[name]: Found(
-                partitions[name],
-                config={key: value for key, value, *_ in entries},
-                overrides={key: x for key, x, _, source, *_ in entries if source == SET_ON_TOPIC},
-            )
-            for response in await admin.describe_configs(resources)
-            for code, _, _, name, entries in response.resources
-            if code == 0 and partitions[name]
-        }
-        if len(found) == len(streams):
-            return found
-        await asyncio.sleep(0.25)
-    unseen = ", ".join(name for name, stream in streams.items() if stream not in found)
-    raise TagwellError(f"Kafka would not describe {unseen}. Does this user have DescribeConfigs?")
+    partitions = {
+        topic["topic"]: len(topic["partitions"])
+        for topic in await admin.describe_topics(list(streams))
+    }
+    described = {
+        streams[name]: TopicDescription(
+            partitions[name],
+            config={key: value for key, value, *_ in entries},
+            overrides={
+                key: value for key, value, _, source, *_ in entries if source == SET_ON_TOPIC
+            },
+        )
+        for response in await admin.describe_configs(resources)
+        for code, _, _, name, entries in response.resources
+        if code == 0 and partitions[name]
+    }
+    unseen = ", ".join(name for name, stream in streams.items() if stream not in described)
+    if unseen:
+        raise _NotDescribed(
+            f"Kafka would not describe {unseen}. Does this user have DescribeConfigs?"
+        )
+    return described

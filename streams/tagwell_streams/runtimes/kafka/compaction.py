@@ -9,6 +9,7 @@ import time
 
 from aiokafka import AIOKafkaProducer, TopicPartition
 from aiokafka.errors import KafkaError
+from more_itertools import flatten
 
 from tagwell_streams.log import Route
 from tagwell_streams.messages import Wake
@@ -22,7 +23,7 @@ QUIET_SECONDS = 12 * 3600
 
 
 async def keep_compacting(log: KafkaLog) -> None:
-    """Run until cancelled."""
+    """Write to the quiet partitions every hour, until cancelled."""
     await asyncio.sleep(FIRST_CHECK_SECONDS)
     while True:
         try:
@@ -40,11 +41,13 @@ async def touch_quiet_partitions(log: KafkaLog, since: float) -> None:
         if quiet.pop(changelog(stream)):
             wake = Wake("compaction").to(stream.removeprefix("internal."), Route.EVERY_PARTITION)
             await log.append([wake])
-    if parts := [part for own in quiet.values() for part in own]:
+    parts = list(flatten(quiet.values()))
+    if parts:
         await _write_markers(log, parts)
 
 
 async def _quiet_partitions(log: KafkaLog, since: float) -> dict[str, list[TopicPartition]]:
+    """Return each compacted stream's partitions that hold messages, but none after `since`."""
     quiet = {}
     async with log.consumer(committed_only=False) as consumer:
         for stream in (name for name, topic in TOPICS.items() if topic.compacted):

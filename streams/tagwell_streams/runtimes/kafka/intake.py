@@ -15,14 +15,14 @@ from tagwell_streams import losses, metrics
 from tagwell_streams.intake.stage import Intake
 from tagwell_streams.losses import Loss
 from tagwell_streams.runtimes.intake_slices import intake_slices
-from tagwell_streams.runtimes.kafka.checkpoints import Checkpoints
 from tagwell_streams.runtimes.kafka.log import KafkaLog, to_message
+from tagwell_streams.runtimes.kafka.offset_checkpoints import OffsetCheckpoints
 from tagwell_streams.stages.base import BATCH_MESSAGES
 
 logger = logging.getLogger(__name__)
 MAX_POLL_INTERVAL_MS = 24 * 24 * 3600 * 1000
-"""In effect none. A consumer that outstays it loses its commit, and would repeat the same slow
-batch for ever. The watchdog ends a worker that is really stuck."""
+"""This is in effect no limit. A consumer that outstays it loses its commit, and would repeat the
+same slow batch for ever. The watchdog ends a worker that is really stuck."""
 Offsets = dict[int, int]
 
 
@@ -40,7 +40,7 @@ class IntakeRunner:
         self._log = log
         self._intake = intake
         self._topic = log.cluster.topic(stream)
-        self._checkpoints = Checkpoints(log, stream)
+        self._checkpoints = OffsetCheckpoints(log, stream)
         self._consumer: AIOKafkaConsumer | None = None
 
     async def run(self) -> None:
@@ -64,7 +64,7 @@ class IntakeRunner:
                 self.committed = {}
 
     def is_behind(self, waiting: Mapping[int, int]) -> bool:
-        """Whether a partition of this worker has waiting messages that it could read."""
+        """Return whether a partition of this worker has waiting messages that it could read."""
         consumer = self._consumer
         if consumer is None:
             return any(waiting.values())
@@ -79,6 +79,7 @@ class IntakeRunner:
         return False
 
     async def _handle_batch(self, consumer: AIOKafkaConsumer) -> None:
+        """Fetch a batch, and publish and commit it slice by slice."""
         fetched = await consumer.getmany(timeout_ms=1000, max_records=BATCH_MESSAGES)
         ends = await _positions(consumer)
         starts = ends | {part.partition: records[0].offset for part, records in fetched.items()}
@@ -96,14 +97,26 @@ class IntakeRunner:
         """Commit `offsets`, having reported any gap before the batch's `starts`."""
         # A rebalance during the batch may have taken some partitions, or all.
         assigned = {part.partition for part in consumer.assignment()}
-        own = {n: offset for n, offset in offsets.items() if n in assigned}
-        stored = await self._stored_offsets(consumer, list(own))
-        if any(n in self.committed and n not in stored for n in own):
+        assigned_offsets = {
+            partition: offset for partition, offset in offsets.items() if partition in assigned
+        }
+        stored = await self._stored_offsets(consumer, list(assigned_offsets))
+        if any(
+            partition in self.committed and partition not in stored
+            for partition in assigned_offsets
+        ):
             raise _TopicDeleted
-        await self._report_losses(consumer, {n: starts[n] for n in own}, stored)
-        if own != stored:
+        await self._report_losses(
+            consumer, {partition: starts[partition] for partition in assigned_offsets}, stored
+        )
+        if assigned_offsets != stored:
             try:
-                await consumer.commit({self._part(n): offset for n, offset in own.items()})
+                await consumer.commit(
+                    {
+                        self._topic_partition(partition): offset
+                        for partition, offset in assigned_offsets.items()
+                    }
+                )
             except (CommitFailedError, IllegalStateError) as error:
                 metrics.FAILED_COMMITS.labels(self.stream).inc()
                 logger.warning(
@@ -113,45 +126,56 @@ class IntakeRunner:
                     type(error).__name__,
                 )
                 return
-        self.committed = self.committed | own
-        await self._checkpoints.save(own)
+        self.committed = self.committed | assigned_offsets
+        await self._checkpoints.save(assigned_offsets)
 
     async def _stored_offsets(self, consumer: AIOKafkaConsumer, partitions: list[int]) -> Offsets:
         """Return the offsets that Kafka holds now. It drops them when their topic is deleted."""
         # `consumer.committed` would take a request for each partition.
-        parts = [self._part(n) for n in partitions]
+        parts = [self._topic_partition(partition) for partition in partitions]
         found = await consumer._coordinator.fetch_committed_offsets(parts)
         stored = {part.partition: position.offset for part, position in found.items()}
         if len(stored) < len(partitions):
             # aiokafka finds none while the coordinator moves, too. This call tells the two apart.
             again = await self._log.committed(self.stream)
-            stored |= {n: x.offset for n, x in again.items() if n in partitions and x.offset >= 0}
+            stored |= {
+                partition: commit.offset
+                for partition, commit in again.items()
+                if partition in partitions and commit.offset >= 0
+            }
         return stored
 
     async def _report_losses(
         self, consumer: AIOKafkaConsumer, starts: Offsets, stored: Offsets
     ) -> None:
+        """Report each partition that starts past the offset where the workers had stopped."""
         expected = dict(stored)
         if len(stored) < len(starts):
             expected = await self._checkpoints.load() | stored
-        for n, start in starts.items():
-            if n not in expected:
+        for partition, start in starts.items():
+            if partition not in expected:
                 continue
             # Compaction and transactions leave gaps too, but don't move a partition's beginning.
-            if start > expected[n]:
-                [first] = (await consumer.beginning_offsets([self._part(n)])).values()
-                if first > expected[n]:
-                    await losses.report(self._log, Loss.expired(self.stream, n, expected[n], first))
+            if start > expected[partition]:
+                [first] = (
+                    await consumer.beginning_offsets([self._topic_partition(partition)])
+                ).values()
+                if first > expected[partition]:
+                    await losses.report(
+                        self._log, Loss.expired(self.stream, partition, expected[partition], first)
+                    )
                     continue
-            if n not in stored:
-                await losses.report(self._log, Loss.reset(self.stream, n, expected[n]))
+            if partition not in stored:
+                await losses.report(
+                    self._log, Loss.reset(self.stream, partition, expected[partition])
+                )
 
-    def _part(self, partition: int) -> TopicPartition:
+    def _topic_partition(self, partition: int) -> TopicPartition:
         return TopicPartition(self._topic, partition)
 
 
 async def _positions(consumer: AIOKafkaConsumer) -> Offsets:
-    """Unlike the last record's offset, a position is past transaction markers too."""
+    """Return each partition's position, which is past any transaction markers too."""
     with contextlib.suppress(IllegalStateError):
         return {part.partition: await consumer.position(part) for part in consumer.assignment()}
     return {}

@@ -19,7 +19,10 @@ STALL_SECONDS = 300
 
 
 class Watchdog:
-    """Faust and aiokafka can both hang while the process is alive."""
+    """Checks that each stream with waiting messages makes progress.
+
+    Faust and aiokafka can both hang while the process is alive.
+    """
 
     def __init__(
         self,
@@ -34,7 +37,9 @@ class Watchdog:
         self._waiting_for_models = waiting_for_models
         self._progress: dict[str, tuple[object, float]] = {}
         """Each stream's last progress, and when it was last seen to be in order."""
-        self._lagging: dict[Runner, set[tuple[int, int | None]]] = {x: set() for x in runners}
+        self._lagging: dict[Runner, set[tuple[int, int | None]]] = {
+            runner: set() for runner in runners
+        }
         self._loss_offsets: object = None
 
     async def run(self) -> None:
@@ -56,14 +61,20 @@ class Watchdog:
                 self._check_stage(runner, waiting[runner.stage.input])
 
     def _check_stage(self, runner: Runner, waiting: Mapping[int, int]) -> None:
+        """Check a stage, and have it fetch again if it starves while messages wait."""
         app = runner.app
-        behind = {(n, runner.positions.get(n)) for n in app.partitions if waiting[n]}
+        behind = {
+            (partition, runner.positions.get(partition))
+            for partition in app.partitions
+            if waiting[partition]
+        }
         runner.rewind |= app.starved and bool(behind & self._lagging[runner])
         self._lagging[runner] = behind
         idle = app.generation is not None and not behind
         self._check(runner.stage.input, (runner.positions, app.recovered), idle)
 
     def _check(self, stream: str, progress: object, idle: bool) -> None:
+        """Raise if a stream that is neither idle nor waiting for a model has stalled."""
         now = time.monotonic()
         before, since = self._progress.get(stream, (None, now))
         if progress != before or idle or self._waiting_for_models():
@@ -72,6 +83,7 @@ class Watchdog:
             raise RuntimeError(f"No progress on {stream} for {STALL_SECONDS} s.")
 
     async def _show_losses(self) -> None:
+        """Update the gauges of lost messages, if their stream has changed."""
         log = self._log
         offsets = (await log.first_offsets(losses.STREAM), await log.end_offsets(losses.STREAM))
         if offsets != self._loss_offsets:

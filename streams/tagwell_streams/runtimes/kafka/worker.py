@@ -1,4 +1,4 @@
-"""A worker on Kafka: intake, a Faust app for each stage, and a watchdog.
+"""Runs a worker on Kafka: intake, a Faust app for each stage, and a watchdog.
 
 Any failure ends the whole worker. What it had not committed is read again by the next one.
 """
@@ -31,12 +31,14 @@ async def run_on_kafka(
     stages: Sequence[Stage],
     waiting_for_models: Callable[[], bool],
 ) -> None:
-    """Runs until it is cancelled."""
+    """Run intake and the stages until cancelled. `folder` holds the local state."""
     async with KafkaLog.open(cluster) as log:
         # State that was recovered from one cluster means nothing on another.
-        with _free_folder(folder / await log.cluster_id() / cluster.group("workers")) as own:
+        with _free_folder(
+            folder / await log.cluster_id() / cluster.group("workers")
+        ) as state_folder:
             intakes = [IntakeRunner(log, intake, stream) for stream in INTAKE_INPUTS]
-            runners = [Runner(log, stage, own) for stage in stages]
+            runners = [Runner(log, stage, state_folder) for stage in stages]
             try:
                 async with asyncio.TaskGroup() as group:
                     group.create_task(Watchdog(log, intakes, runners, waiting_for_models).run())
@@ -55,7 +57,10 @@ async def run_on_kafka(
 
 @contextmanager
 def _free_folder(parent: Path) -> Iterator[Path]:
-    """RocksDB takes one process, so each worker on a machine gets a folder of its own."""
+    """Lock and yield the first numbered folder that no other worker holds.
+
+    RocksDB allows one process, so each worker on a machine needs a folder of its own.
+    """
     for number in itertools.count():
         folder = parent / str(number)
         folder.mkdir(parents=True, exist_ok=True)

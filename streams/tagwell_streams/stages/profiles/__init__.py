@@ -1,1 +1,1 @@
-"""Visitors' profiles."""
+"""The profile stage, which keeps what each visitor has read and said of themselves."""

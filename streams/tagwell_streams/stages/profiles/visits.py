@@ -1,4 +1,4 @@
-"""What a profile needs of an enriched view."""
+"""Reduces an enriched view to what a profile needs of it."""
 
 from crawlerdetect import CrawlerDetect
 
@@ -12,10 +12,11 @@ _crawlers = CrawlerDetect()
 
 
 def visit_of(view: View, page: ViewedPage | None) -> Visit:
+    """Build the message that tells the profile stage of a view."""
     read = Read(view.at, view.key)
     if page:
         labels = page.tags[TOPIC_TASK].labels if TOPIC_TASK in page.tags else ()
         entities = tuple(entity.id for entity in page.entities[:MAX_ENTITIES])
-        read = Read(view.at, view.key, page.rev, tuple(x.id for x in labels), entities)
+        read = Read(view.at, view.key, page.rev, tuple(label.id for label in labels), entities)
     agent = view.record.get("user_agent", "")[:LONGEST_AGENT]
     return Visit(view.record["visitor"], read, _crawlers.is_crawler(agent))

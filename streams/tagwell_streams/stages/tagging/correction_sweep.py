@@ -1,4 +1,4 @@
-"""A walk over one partition's records that refreshes those whose tags are out of date.
+"""Walks over a partition's records, and refreshes those that a correction of a text changes.
 
 Refreshes go through the stage's own input, so they can't race an update. The next step is queued
 behind them, so a sweep never has more than one step's worth ahead of live traffic.
@@ -19,18 +19,19 @@ KEY = "sweep"
 RECORDS_PER_STEP = 200
 
 
-class _Sweep(msgspec.Struct):
+class _CorrectionSweep(msgspec.Struct):
     step: int = 0
     running: bool = False
     cursor: str | None = None
     again: bool = False
-    """Asked for once more, when the cursor had already passed some records."""
+    """Whether another pass follows, for a correction that came in the middle of this one."""
 
 
 def start_sweep(stream: str, state: State) -> list[Output]:
-    sweep = state.get(KEY, _Sweep) or _Sweep()
+    """Start a sweep, or have the one that is running go round again."""
+    sweep = state.get(KEY, _CorrectionSweep) or _CorrectionSweep()
     if not sweep.running:
-        return _queue_step(stream, state, _Sweep(sweep.step, running=True))
+        return _queue_step(stream, state, _CorrectionSweep(sweep.step, running=True))
     sweep.again = sweep.cursor is not None
     state.put(KEY, sweep)
     return []
@@ -39,24 +40,26 @@ def start_sweep(stream: str, state: State) -> list[Output]:
 def continue_sweep(
     stream: str, state: State, step: SweepStep, taxonomies: Mapping[str, Taxonomy]
 ) -> list[Output]:
-    sweep = state.get(KEY, _Sweep)
+    """Check the next records, and queue their refreshes and the next step."""
+    sweep = state.get(KEY, _CorrectionSweep)
     if sweep is None or not sweep.running or step.number != sweep.step:
         return []
-    batch = state.keys(HEADS, after=sweep.cursor, limit=RECORDS_PER_STEP)
-    heads = {key: load_head(state, key) for key in (k.removeprefix(HEADS) for k in batch)}
+    head_keys = state.keys(HEADS, after=sweep.cursor, limit=RECORDS_PER_STEP)
+    keys = [head_key.removeprefix(HEADS) for head_key in head_keys]
+    heads = {key: load_head(state, key) for key in keys}
     refreshes = [
         Refresh(key).to(stream, Route.SAME_PARTITION)
         for key, head in heads.items()
         if corrected_tags(head, state, taxonomies) != head.tags
     ]
-    if len(batch) == RECORDS_PER_STEP:
-        sweep.cursor = batch[-1]
+    if len(head_keys) == RECORDS_PER_STEP:
+        sweep.cursor = head_keys[-1]
     else:
-        sweep = _Sweep(sweep.step, running=sweep.again)
+        sweep = _CorrectionSweep(sweep.step, running=sweep.again)
     return refreshes + _queue_step(stream, state, sweep)
 
 
-def _queue_step(stream: str, state: State, sweep: _Sweep) -> list[Output]:
+def _queue_step(stream: str, state: State, sweep: _CorrectionSweep) -> list[Output]:
     sweep.step += 1
     state.put(KEY, sweep)
     return [SweepStep(KEY, sweep.step).to(stream, Route.SAME_PARTITION)] if sweep.running else []

@@ -1,4 +1,4 @@
-"""Decides what a batch must ask the models, and asks each question once."""
+"""Works out which texts a batch must send to the models, and sends each of them once."""
 
 import asyncio
 from collections import defaultdict
@@ -12,6 +12,7 @@ from tagwell_models.results import EntityResult, Failure, FoundEntity, Predictio
 from tagwell_models.tasks import Task
 from tagwell_models.taxonomy.tree import Taxonomy
 from tagwell_streams import metrics
+from tagwell_streams.dead_letters import MODEL_FAILURE
 from tagwell_streams.events import Record
 from tagwell_streams.stages.tagging.mentions import ENTITY_MODEL_OF, EntityInput
 from tagwell_streams.stages.tagging.records import Head, Inference
@@ -19,14 +20,16 @@ from tagwell_streams.stages.tagging.records import Head, Inference
 
 @dataclass(frozen=True)
 class InferenceRequest:
-    card: ModelRef
+    """One text for one version of a model. Equal fingerprints have equal answers."""
+
+    model_ref: ModelRef
     text: str
     fingerprint: str
 
 
 @dataclass(frozen=True)
 class RecordRequests:
-    """All that one record needs to have answered."""
+    """The inference requests of one record: one for each task, and one for its entities."""
 
     tasks: dict[str, InferenceRequest]
     entities: InferenceRequest | None
@@ -38,13 +41,16 @@ class RecordRequests:
 
 
 class Inferrer:
-    """Lives for one batch, in which every record sees the same version of each model."""
+    """Runs the inferences of one batch, and caches their results by fingerprint.
+
+    Every record of the batch sees the same version of each model.
+    """
 
     def __init__(self, stream: str, tasks: Mapping[str, Task], models: ModelClient) -> None:
         self._stream = stream
         self._tasks = tasks
         self._models = models
-        self._cards: dict[str, ModelRef] = {}
+        self._model_refs: dict[str, ModelRef] = {}
         self._tags: dict[str, Tag] = {}
         self._entities: dict[str, tuple[FoundEntity, ...]] = {}
         self._predictions: dict[str, Prediction] = {}
@@ -53,103 +59,125 @@ class Inferrer:
         self._ran: set[str] = set()
 
     async def signature(self) -> str:
-        """Changes when a stored record may get another answer."""
-        names = [*sorted(self._tasks), ENTITY_MODEL_OF[self._stream]]
-        templates = [self._tasks[name].template for name in names[:-1]]
-        return digest(*[(await self._question(name, "")).fingerprint for name in names], *templates)
+        """Return a digest that changes whenever a stored record may get another answer."""
+        tasks = sorted(self._tasks)
+        models = [*tasks, ENTITY_MODEL_OF[self._stream]]
+        fingerprints = [(await self._request(name, "")).fingerprint for name in models]
+        return digest(*fingerprints, *(self._tasks[name].template for name in tasks))
 
     async def taxonomies(self) -> dict[str, Taxonomy]:
-        return {name: await self._models.taxonomy(await self.card(name)) for name in self._tasks}
+        return {
+            name: await self._models.taxonomy(await self.live_model(name)) for name in self._tasks
+        }
 
-    async def questions(
+    async def requests_for(
         self, record: Record, head: Head, recognition: str | None = None
     ) -> RecordRequests:
+        """Build a record's requests. `recognition` holds its stored NER spans, if any."""
         tasks = {}
         for name, task in self._tasks.items():
             text = task.render(record)
             # A correction needs a tag to apply to, even if the record lacks the task's fields.
             if text is not None or name in head.corrections:
-                tasks[name] = await self._question(name, text or "")
+                tasks[name] = await self._request(name, text or "")
         text = EntityInput(self._stream, record).text
         model = ENTITY_MODEL_OF[self._stream]
         entities = (
-            await self._question(model, RecognisedText.of(text, recognition)) if text else None
+            await self._request(model, RecognisedText.of(text, recognition)) if text else None
         )
         return RecordRequests(tasks, entities)
 
     def remember(self, head: Head, entities: tuple[FoundEntity, ...]) -> None:
-        """Take a record's stored results as answered."""
+        """Add a record's stored results to the cache."""
         self._tags |= {stored.fingerprint: stored.tag for stored in head.inferences.values()}
         if head.entities_fingerprint:
             self._entities[head.entities_fingerprint] = entities
 
-    async def ask(self, questions: Iterable[InferenceRequest]) -> None:
-        unanswered: dict[ModelRef, dict[str, str]] = defaultdict(dict)
-        for question in questions:
-            card, fingerprint = question.card, question.fingerprint
-            if not question.text:
-                self._tags[fingerprint] = abstention(card)
-            elif not any(fingerprint in x for x in (self._tags, self._entities, self._failures)):
-                unanswered[card][fingerprint] = question.text
-        await asyncio.gather(*(self._ask(card, texts) for card, texts in unanswered.items()))
+    async def infer(self, requests: Iterable[InferenceRequest]) -> None:
+        """Run the requests that are not in the cache, with one call for each model."""
+        pending: dict[ModelRef, dict[str, str]] = defaultdict(dict)
+        caches = (self._tags, self._entities, self._failures)
+        for request in requests:
+            model_ref = request.model_ref
+            fingerprint = request.fingerprint
+            if not request.text:
+                self._tags[fingerprint] = abstention(model_ref)
+            elif not any(fingerprint in cache for cache in caches):
+                pending[model_ref][fingerprint] = request.text
+        await asyncio.gather(
+            *(self._infer_with(model_ref, texts) for model_ref, texts in pending.items())
+        )
 
-    def failure(self, questions: RecordRequests) -> str | None:
-        causes = (self._failures.get(question.fingerprint) for question in questions)
+    def failure(self, requests: RecordRequests) -> str | None:
+        """Return the cause of the first of a record's requests that failed, or None."""
+        causes = (self._failures.get(request.fingerprint) for request in requests)
         return next(filter(None, causes), None)
 
-    def give_up(self, questions: RecordRequests) -> None:
-        """A stored record that a new model fails on has no input left to become a dead letter."""
-        for question in questions.tasks.values():
-            self._tags.setdefault(question.fingerprint, abstention(question.card))
-        if questions.entities:
-            self._entities.setdefault(questions.entities.fingerprint, ())
+    def abstain_on_failures(self, requests: RecordRequests) -> None:
+        """Give each failed request an empty answer.
+
+        This is for a stored record, which has no input left to become a dead letter.
+        """
+        for request in requests.tasks.values():
+            self._tags.setdefault(request.fingerprint, abstention(request.model_ref))
+        if requests.entities:
+            self._entities.setdefault(requests.entities.fingerprint, ())
 
     def changed_predictions(
-        self, questions: RecordRequests, head: Head
+        self, requests: RecordRequests, head: Head
     ) -> Iterator[tuple[str, str, Prediction]]:
-        """Each task whose text is new to this record, with that text and the answer."""
-        for name, question in questions.tasks.items():
-            stored, tag = head.inferences.get(name), self._tags[question.fingerprint]
-            # A form's empty field is no news, but a page that has lost its text is.
-            counts = question.text or self._stream == "pages"
-            if counts and (stored is None or stored.text != text_digest(question.text)):
-                found = self._predictions.get(question.fingerprint)
-                yield name, question.text, found or Prediction(tag, ())
+        """Yield each task whose text is new to this record, with the text and prediction."""
+        for name, request in requests.tasks.items():
+            stored = head.inferences.get(name)
+            tag = self._tags[request.fingerprint]
+            # A form's empty field says nothing about drift, but a page with no text does.
+            counts = request.text or self._stream == "pages"
+            if counts and (stored is None or stored.text != text_digest(request.text)):
+                found = self._predictions.get(request.fingerprint)
+                yield name, request.text, found or Prediction(tag, ())
 
-    def recognition(self, questions: RecordRequests) -> str | None:
-        asked = questions.entities
-        return self._recognitions.get(asked.fingerprint) if asked else None
+    def recognition(self, requests: RecordRequests) -> str | None:
+        """Return the NER spans that the entity model gave in this batch, if it ran."""
+        request = requests.entities
+        return self._recognitions.get(request.fingerprint) if request else None
 
-    def ran_for(self, questions: RecordRequests, head: Head) -> bool:
-        """Whether a model ran for this record. Counts each inference as run or skipped."""
-        stored = {head.entities_fingerprint, *(i.fingerprint for i in head.inferences.values())}
+    def ran_for(self, requests: RecordRequests, head: Head) -> bool:
+        """Return whether a model ran for a record, and count its requests as run or skipped."""
+        stored = {inference.fingerprint for inference in head.inferences.values()}
+        if head.entities_fingerprint:
+            stored.add(head.entities_fingerprint)
         inferred = False
-        for question in questions:
-            ran = question.fingerprint in self._ran and question.fingerprint not in stored
-            metrics.INFERENCES.labels(question.card.name, "run" if ran else "skipped").inc()
+        for request in requests:
+            ran = request.fingerprint in self._ran and request.fingerprint not in stored
+            metrics.INFERENCES.labels(request.model_ref.name, "run" if ran else "skipped").inc()
             inferred |= ran
         return inferred
 
-    def inferences(self, questions: RecordRequests) -> dict[str, Inference]:
+    def inferences(self, requests: RecordRequests) -> dict[str, Inference]:
         return {
-            name: Inference(q.fingerprint, text_digest(q.text), self._tags[q.fingerprint])
-            for name, q in questions.tasks.items()
+            name: Inference(
+                request.fingerprint, text_digest(request.text), self._tags[request.fingerprint]
+            )
+            for name, request in requests.tasks.items()
         }
 
-    def entities(self, questions: RecordRequests) -> tuple[FoundEntity, ...]:
-        return self._entities[questions.entities.fingerprint] if questions.entities else ()
+    def entities(self, requests: RecordRequests) -> tuple[FoundEntity, ...]:
+        return self._entities[requests.entities.fingerprint] if requests.entities else ()
 
-    async def card(self, name: str) -> ModelRef:
-        if name not in self._cards:
-            self._cards[name] = await self._models.live(name)
-        return self._cards[name]
+    async def live_model(self, name: str) -> ModelRef:
+        """Return the version of a model that this batch uses."""
+        if name not in self._model_refs:
+            self._model_refs[name] = await self._models.live(name)
+        return self._model_refs[name]
 
-    async def _question(self, name: str, text: str) -> InferenceRequest:
-        card = await self.card(name)
-        return InferenceRequest(card, text, digest(text, card.model, card.identity, card.taxonomy))
+    async def _request(self, name: str, text: str) -> InferenceRequest:
+        model_ref = await self.live_model(name)
+        return InferenceRequest(
+            model_ref, text, digest(text, model_ref.model, model_ref.identity, model_ref.taxonomy)
+        )
 
-    async def _ask(self, card: ModelRef, texts: dict[str, str]) -> None:
-        results = await self._models.infer(card, list(texts.values()))
+    async def _infer_with(self, model_ref: ModelRef, texts: dict[str, str]) -> None:
+        results = await self._models.infer(model_ref, list(texts.values()))
         self._ran.update(texts)
         for fingerprint, result in zip(texts, results, strict=True):
             match result:
@@ -160,8 +188,9 @@ class Inferrer:
                     self._entities[fingerprint] = result.entities
                     self._recognitions[fingerprint] = result.recognition
                 case Failure():
-                    self._failures[fingerprint] = f"{card.model} failed on it: {result.error}"
+                    self._failures[fingerprint] = f"{model_ref.model}{MODEL_FAILURE}{result.error}"
 
 
-def abstention(card: ModelRef) -> Tag:
-    return Tag("abstained", card.calibrated, card.model, card.taxonomy, labels=())
+def abstention(model_ref: ModelRef) -> Tag:
+    """Return the tag with which a model abstains."""
+    return Tag("abstained", model_ref.calibrated, model_ref.model, model_ref.taxonomy, labels=())

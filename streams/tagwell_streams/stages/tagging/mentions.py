@@ -1,4 +1,4 @@
-"""The text that an entity model reads of a record, and the way back to the record's fields."""
+"""Builds the text that an entity model reads, and maps its spans back to a record's fields."""
 
 import re
 from bisect import bisect_right
@@ -13,7 +13,10 @@ _WORDS = re.compile(r"\S+(?: \S+)*")
 
 
 class EntityInput:
-    """Spacing is normalised, so a change to spacing alone needs no inference."""
+    """The fields of a record that hold entities, joined into one text.
+
+    Whitespace is normalised, so a change to whitespace alone needs no inference.
+    """
 
     def __init__(self, stream: str, record: Record) -> None:
         parts: list[str] = []
@@ -26,7 +29,7 @@ class EntityInput:
             for run in _WORDS.finditer(value):
                 if parts:
                     gap = None if previous_end is None else value[previous_end : run.start()]
-                    parts.append("\n\n" if gap is None else "\n" if "\n" in gap else " ")
+                    parts.append(_separator(gap))
                     length += len(parts[-1])
                 self._starts.append(length)
                 self._sources.append((field, run.start()))
@@ -36,13 +39,23 @@ class EntityInput:
         self.text = "".join(parts)
 
     def place(self, entity: FoundEntity) -> MentionedEntity:
+        """Convert an entity's spans in `text` into mentions in the record's fields."""
         mentions = []
         for start, end in entity.spans:
             field, first = self._source(start)
-            mentions.append(Mention(field, first, self._source(end - 1)[1] + 1))
+            _, last = self._source(end - 1)
+            mentions.append(Mention(field, first, last + 1))
         return MentionedEntity(entity.id, entity.name, entity.type, entity.linked, tuple(mentions))
 
     def _source(self, position: int) -> tuple[str, int]:
+        """Return the field, and the offset in it, of a position in `text`."""
         run = bisect_right(self._starts, position) - 1
         field, start = self._sources[run]
         return field, start + position - self._starts[run]
+
+
+def _separator(gap: str | None) -> str:
+    """Normalise the whitespace between two runs of words. None is the gap between two fields."""
+    if gap is None:
+        return "\n\n"
+    return "\n" if "\n" in gap else " "

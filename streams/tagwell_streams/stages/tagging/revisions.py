@@ -1,4 +1,4 @@
-"""The events that a change to a record causes."""
+"""Builds the events that a change to a record causes."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -26,6 +26,8 @@ V = TypeVar("V")
 
 @dataclass(frozen=True)
 class Revision:
+    """One published state of a record."""
+
     stream: str
     key: str
     rev: int
@@ -35,12 +37,14 @@ class Revision:
     """None if the record is deleted."""
 
     def outputs(self, old_tags: dict[str, Tag], old: Body | None, inferred: bool) -> list[Output]:
+        """Return the events of the change from the old tags and body to this revision."""
         outputs = [*self._topic_events(old_tags), *self._entity_events(old)]
         if self.stream == "pages":
             outputs.append(PageChange(self.key, self.rev, self.viewed_page()).to("page-views"))
         return [*outputs, self.enriched(inferred)]
 
     def enriched(self, inferred: bool) -> Output:
+        """Return the enriched event, or the tombstone if the record is deleted."""
         stream = f"{self.stream}.enriched"
         if self.body is None:
             return Output(stream, self.key.encode(), None)
@@ -58,9 +62,11 @@ class Revision:
         return event.to(stream, self.key)
 
     def viewed_page(self) -> ViewedPage | None:
+        """Return what an enriched view says of this page, or None if it is deleted."""
         if self.body is None:
             return None
-        record, entities = self.body.record, tuple(_entities(self.body).values())
+        record = self.body.record
+        entities = tuple(_entities(self.body).values())
         return ViewedPage(
             self.key, self.rev, record.get("title"), record.get("vertical"), self.tags, entities
         )
@@ -81,14 +87,20 @@ class Revision:
 
 
 def _changes(old: Mapping[K, V], new: Mapping[K, V]) -> Iterator[tuple[Change, K, V]]:
+    """Yield the entries that were lost, and then those that were gained."""
     yield from (("lost", key, value) for key, value in old.items() if key not in new)
     yield from (("gained", key, value) for key, value in new.items() if key not in old)
 
 
 def _labels(tags: dict[str, Tag]) -> dict[tuple[str, str], tuple[ScoredLabel, str]]:
-    return {(task, x.id): (x, tag.model) for task, tag in tags.items() for x in tag.labels}
+    """Map each task and label id to the label and the model that gave it."""
+    return {
+        (task, label.id): (label, tag.model) for task, tag in tags.items() for label in tag.labels
+    }
 
 
 def _entities(body: Body | None) -> dict[str, Entity]:
     found: tuple[FoundEntity, ...] = body.entities if body else ()
-    return {x.id: Entity(x.id, x.name, x.type, x.linked) for x in found}
+    return {
+        entity.id: Entity(entity.id, entity.name, entity.type, entity.linked) for entity in found
+    }

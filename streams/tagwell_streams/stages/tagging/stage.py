@@ -1,4 +1,4 @@
-"""The tagging stage: keeps each record's newest version, and infers only what changed."""
+"""The tagging stage: it keeps each record's newest version, and infers only what changed."""
 
 import asyncio
 import time
@@ -32,7 +32,6 @@ from tagwell_streams.stages import erasure
 from tagwell_streams.stages.base import State
 from tagwell_streams.stages.tagging import correction_sweep, corrections, records, reinference_sweep
 from tagwell_streams.stages.tagging.drift_samples import DriftSampler
-from tagwell_streams.stages.tagging.history import RecordHistory
 from tagwell_streams.stages.tagging.inference import Inferrer, RecordRequests, abstention
 from tagwell_streams.stages.tagging.records import (
     Body,
@@ -44,19 +43,24 @@ from tagwell_streams.stages.tagging.records import (
     save_head,
 )
 from tagwell_streams.stages.tagging.registrants import Registrants, visitor_of
+from tagwell_streams.stages.tagging.reinference_sweep import SweepState
 from tagwell_streams.stages.tagging.revisions import Revision
 from tagwell_streams.stages.tagging.sweep_throttle import SlicePlan, SweepThrottle
+from tagwell_streams.stages.tagging.update_order import RecordHistory
 from tagwell_streams.topics import internal
 
 CPU_BATCH_BYTES = 48 * 1024
 GPU_BATCH_BYTES = 512 * 1024
 """A GPU needs a larger batch to be kept busy."""
 MAX_ERASED = 500
-"""Of one person's registrations in one batch. The stage sends itself the request for the rest."""
+"""How many registrations one batch erases. The stage sends itself the request for the rest."""
 
 
 class Tagging:
-    """One for each stream of records, so that a backlog of pages never delays a registration."""
+    """Tags the records of one stream.
+
+    Each stream has a stage of its own, so that a backlog of pages never delays a registration.
+    """
 
     def __init__(self, stream: str, tasks: Mapping[str, Task], models: ModelClient) -> None:
         """The worker may change a task's template in `tasks` while the stage runs."""
@@ -64,7 +68,7 @@ class Tagging:
         self.input = internal(stream)
         self._tasks = tasks
         self._models = models
-        self._pace = SweepThrottle()
+        self._throttle = SweepThrottle()
 
     @property
     def batch_bytes(self) -> int:
@@ -73,32 +77,37 @@ class Tagging:
     async def process(
         self, messages: Sequence[Internal], state: State, now: datetime
     ) -> list[Output]:
-        live, outputs = [message for message in messages if not isinstance(message, Wake)], []
+        """Apply the live messages, and then sweep a slice of any stale records."""
+        live = [message for message in messages if not isinstance(message, Wake)]
+        outputs: list[Output] = []
         batch = self.open(state, now)
         if live:
-            with self._pace.live():
+            with self._throttle.live():
                 await batch.prepare(live)
                 outputs = [output for message in live for output in await batch.apply(message)]
-        elif batch.standing.records:
+        elif batch.sweep.records:
             await batch.prepare([])
-        if batch.standing.stale:
+        if batch.sweep.stale:
             # Lets the worker's other partitions say that they have live records.
             await asyncio.sleep(0)
-            plan = self._pace.next_slice(batch_had_live=bool(live), on_gpu=self._models.on_gpu)
+            plan = self._throttle.next_slice(batch_had_live=bool(live), on_gpu=self._models.on_gpu)
             if plan:
                 began = time.monotonic()
                 keys = await batch.next_stale(plan)
                 outputs += await batch.reinfer(keys)
-                self._pace.record(plan, len(keys), time.monotonic() - began)
+                self._throttle.record(plan, len(keys), time.monotonic() - began)
             outputs.append(Wake("sweep").to(self.stream, Route.SAME_PARTITION))
         return outputs + batch.close()
 
-    def open(self, state: State, now: datetime) -> "Batch":
+    def open(self, state: State, now: datetime) -> "TaggingBatch":
+        """Start a batch with the tasks and templates as they are now."""
         tasks = {name: task for name, task in self._tasks.items() if task.stream == self.stream}
-        return Batch(self.stream, tasks, self._models, state, now)
+        return TaggingBatch(self.stream, tasks, self._models, state, now)
 
 
-class Batch:
+class TaggingBatch:
+    """Handles one partition's batch: call `prepare`, `apply` each message, then `close`."""
+
     def __init__(
         self,
         stream: str,
@@ -113,31 +122,30 @@ class Batch:
         self._now = now
         self._inferrer = Inferrer(stream, tasks, models)
         self._taxonomies: dict[str, Taxonomy] = {}
-        self._observer = DriftSampler(stream)
+        self._drift_sampler = DriftSampler(stream)
         self._registrants = Registrants(state) if stream == "registrations" else None
-        self._opened = (
-            state.get(reinference_sweep.KEY, reinference_sweep.SweepState)
-            or reinference_sweep.SweepState()
-        )
-        self.standing = msgspec.structs.replace(self._opened)
+        self._stored_sweep = state.get(reinference_sweep.KEY, SweepState) or SweepState()
+        self.sweep = msgspec.structs.replace(self._stored_sweep)
 
     async def prepare(self, messages: Sequence[Internal]) -> None:
-        """Ask the models all that these messages need, so that it goes in few requests."""
+        """Run all the inferences that these messages need, so that they go in few requests."""
         updates = [message for message in messages if isinstance(message, Update)]
-        if updates or self.standing.records:
-            self.standing.follow(await self._inferrer.signature())
+        if updates or self.sweep.records:
+            self.sweep.follow(await self._inferrer.signature())
             self._taxonomies = await self._inferrer.taxonomies()
         wanted: list[RecordRequests] = []
         for update in updates:
             head = load_head(self._state, update.key)
             history = RecordHistory(self._state, update.key, head)
-            if history.add(update) and (record := history.record) is not None:
+            record = history.record if history.add(update) else None
+            if record is not None:
                 body = load_body(self._state, update.key)
                 self._inferrer.remember(head, body.entities if body else ())
-                wanted.append(await self._inferrer.questions(record, head))
-        await self._inferrer.ask(question for questions in wanted for question in questions)
+                wanted.append(await self._inferrer.requests_for(record, head))
+        await self._inferrer.infer(request for requests in wanted for request in requests)
 
     async def apply(self, message: Internal) -> list[Output]:
+        """Apply one message to the state, and return its outputs."""
         match message:
             case Update():
                 return await self._update(message)
@@ -162,17 +170,18 @@ class Batch:
         assert self._registrants
         erasure.mark(self._state, hashed, self._now)
         outputs = []
-        keys = self._registrants.made_by(hashed, MAX_ERASED)
+        keys = self._registrants.keys_of(hashed, MAX_ERASED)
         for key in keys:
-            head, body = load_head(self._state, key), load_body(self._state, key)
+            head = load_head(self._state, key)
+            body = load_body(self._state, key)
             if body is None:
                 # It only said whose visitor this is, or a model failed on it.
                 self._state.delete(records.HEADS + key)
                 outputs += self._registrants.erase(key, hashed, self._now)
                 continue
-            outputs.append(self._registrants.keep_hashes(key, head.rev + 1, body, self._tasks))
+            outputs.append(self._registrants.record_erasure(key, head.rev + 1, body, self._tasks))
             outputs += self._registrants.erase(key, hashed, self._now)
-            self.standing.count(head, present=False)
+            self.sweep.count(head, present=False)
             records.save_recognition(self._state, key, None)
             bare = Head(head.rev, head.at, head.order, head.content, tags=head.tags)
             outputs += self._publish(key, bare, None, self._now, inferred=False)
@@ -183,45 +192,53 @@ class Batch:
         return outputs
 
     async def next_stale(self, plan: SlicePlan) -> list[str]:
-        live = [(await self._inferrer.card(name)).model for name in self._tasks]
-        return self.standing.next_stale(self._state, live, plan)
+        """Return the keys of the sweep's next slice."""
+        live = [(await self._inferrer.live_model(name)).model for name in self._tasks]
+        return self.sweep.next_stale(self._state, live, plan)
 
     async def reinfer(self, keys: Sequence[str]) -> list[Output]:
         """Infer stored records with the live models. A model that has not changed is not asked."""
-        stored, outputs = [], []
+        stored = []
+        outputs = []
         for key in keys:
-            head, body = load_head(self._state, key), load_body(self._state, key)
+            head = load_head(self._state, key)
+            body = load_body(self._state, key)
             assert body is not None
             self._inferrer.remember(head, body.entities)
             recognition = records.load_recognition(self._state, key)
-            questions = await self._inferrer.questions(body.record, head, recognition)
-            stored.append((key, head, body.record, questions))
-        await self._inferrer.ask(question for *_, questions in stored for question in questions)
-        for key, head, record, questions in stored:
-            self._inferrer.give_up(questions)
-            inferred = self._inferrer.ran_for(questions, head)
-            body = self._take(key, head, record, questions)
-            outputs += self._publish(key, head, body, head.at or self._now, inferred)
+            requests = await self._inferrer.requests_for(body.record, head, recognition)
+            stored.append((key, head, body.record, requests))
+        await self._inferrer.infer(request for *_, requests in stored for request in requests)
+        for key, head, record, requests in stored:
+            self._inferrer.abstain_on_failures(requests)
+            inferred = self._inferrer.ran_for(requests, head)
+            body = self._store_answers(key, head, record, requests)
+            outputs += self._publish(key, head, body, head.at or self._now, inferred=inferred)
         metrics.SWEPT.labels(self._stream).inc(len(keys))
         return outputs
 
     def close(self) -> list[Output]:
-        outputs = self.standing.progress(self._stream, self._now)
-        if self._observer:
-            self.standing.observed += 1
-            outputs.append(self._observer.report(self.standing.partition, self.standing.observed))
-        if self.standing != self._opened:
-            self._state.put(reinference_sweep.KEY, self.standing)
+        """Save the sweep's state, and return its progress and the drift observations."""
+        outputs = self.sweep.progress(self._stream, self._now)
+        if self._drift_sampler:
+            self.sweep.observed += 1
+            outputs.append(self._drift_sampler.report(self.sweep.partition, self.sweep.observed))
+        if self.sweep != self._stored_sweep:
+            self._state.put(reinference_sweep.KEY, self.sweep)
         return outputs
 
     def current(self, key: str) -> Revision:
-        """The record as it was last published."""
-        head, body = load_head(self._state, key), load_body(self._state, key)
+        """Return a record as it was last published."""
+        head = load_head(self._state, key)
+        body = load_body(self._state, key)
         return Revision(self._stream, key, head.rev, head.at or self._now, head.tags, body)
 
     async def _update(self, update: Update) -> list[Output]:
-        key, head = update.key, load_head(self._state, update.key)
-        if (instead := self._divert(update, head)) is not None:
+        """Store and publish an update or a delete, unless it is outdated or fails."""
+        key = update.key
+        head = load_head(self._state, key)
+        instead = self._divert(update, head)
+        if instead is not None:
             return instead
         stored = msgspec.structs.replace(head)
         history = RecordHistory(self._state, key, head)
@@ -229,7 +246,7 @@ class Batch:
             metrics.IGNORED.labels(self._stream, "outdated").inc()
             # No delete can bring an outdated registration into force, so none is kept.
             if self._registrants:
-                self._registrants.note_unapplied(update)
+                self._registrants.index_unapplied(update)
             else:
                 history.save()
             if head != stored:
@@ -237,40 +254,46 @@ class Batch:
             return []
 
         outputs: list[Output] = []
-        body, inferred = None, False
-        if (record := history.record) is not None:
-            questions = await self._inferrer.questions(record, head)
-            await self._inferrer.ask(questions)
-            cause = history.size_fault() or self._inferrer.failure(questions)
+        body = None
+        inferred = False
+        record = history.record
+        if record is not None:
+            requests = await self._inferrer.requests_for(record, head)
+            await self._inferrer.infer(requests)
+            cause = history.size_fault() or self._inferrer.failure(requests)
             if cause is None:
-                inferred = self._inferrer.ran_for(questions, head)
-                for task, text, found in self._inferrer.changed_predictions(questions, head):
-                    self._observer.tagged(task, key, record, text, found)
-                body = self._take(key, head, record, questions)
+                inferred = self._inferrer.ran_for(requests, head)
+                for task, text, prediction in self._inferrer.changed_predictions(requests, head):
+                    self._drift_sampler.add_prediction(task, key, record, text, prediction)
+                body = self._store_answers(key, head, record, requests)
             elif update.record is not None:
                 return self._reject(update, cause)
             else:
                 # The delete stands. What failed is the re-creation that had arrived before it.
-                outputs = [x for failed in history.in_force for x in self._reject(failed, cause)]
+                for failed in history.in_force:
+                    outputs += self._reject(failed, cause)
                 history.clear()
         if body is None:
-            self.standing.count(head, present=False)
-            head.inferences, head.entities_fingerprint = {}, None
+            self.sweep.count(head, present=False)
+            head.inferences = {}
+            head.entities_fingerprint = None
             records.save_recognition(self._state, key, None)
 
         if self._registrants:
-            self._registrants.note(key, visitor_of(update), update.contact, update.message_hash)
+            self._registrants.index_sender(
+                key, visitor_of(update), update.contact, update.message_hash
+            )
             head.rev = head.rev or self._registrants.forgotten_rev(key)
         else:
             history.save()
         at = (head.order or update.order).at
-        outputs += self._publish(key, head, body, at, inferred)
+        outputs += self._publish(key, head, body, at, inferred=inferred)
         if not outputs:
             metrics.IGNORED.labels(self._stream, "unchanged").inc()
         return outputs
 
     def _divert(self, update: Update, head: Head) -> list[Output] | None:
-        """What to publish instead, if a registration is not to be stored under its key."""
+        """Return what to publish instead if a registration must not be stored, or else None."""
         if self._registrants is None:
             return None
         if self._registrants.is_key_taken(update, head):
@@ -284,37 +307,46 @@ class Batch:
             # Its view counts anyway, and a replay to `pages` could replace the real page.
             metrics.IGNORED.labels(self._stream, "unreadable").inc()
             return []
-        visitor, contact = visitor_of(update), update.contact
+        visitor = visitor_of(update)
+        contact = update.contact
         if self._registrants:
-            self._registrants.note_unapplied(update)
+            self._registrants.index_unapplied(update)
         if self._registrants and visitor and contact:
             # Forgetting the address must still take the visitor's profile.
-            self._registrants.note(identify_key(visitor, contact), visitor, contact)
-        prefix = FETCHED if update.fetched else SEGMENT if update.partial else None
-        key = prefix and prefix + update.key.encode()
+            self._registrants.index_sender(identify_key(visitor, contact), visitor, contact)
+        key = None
+        if update.fetched:
+            key = FETCHED + update.key.encode()
+        elif update.partial:
+            key = SEGMENT + update.key.encode()
         sent = update.order.sent or min(update.order.at, self._now)
         message = Message(update.order.origin, sent, key, msgspec.json.encode(update.record))
         return [
             dead_letter(self._stream, message, cause, replay_of=update.replay_of, contact=contact)
         ]
 
-    def _take(self, key: str, head: Head, record: Record, questions: RecordRequests) -> Body:
-        """Put the models' answers into the head."""
-        self.standing.count(head, present=True)
-        head.inferences = self._inferrer.inferences(questions)
-        head.entities_fingerprint = questions.entities.fingerprint if questions.entities else None
-        if recognition := self._inferrer.recognition(questions):
+    def _store_answers(
+        self, key: str, head: Head, record: Record, requests: RecordRequests
+    ) -> Body:
+        """Put the models' answers into the head, and return the record's new body."""
+        self.sweep.count(head, present=True)
+        head.inferences = self._inferrer.inferences(requests)
+        head.entities_fingerprint = requests.entities.fingerprint if requests.entities else None
+        recognition = self._inferrer.recognition(requests)
+        if recognition:
             records.save_recognition(self._state, key, recognition)
-        return Body(record, self._inferrer.entities(questions))
+        return Body(record, self._inferrer.entities(requests))
 
     async def _correct(self, message: CorrectRecord) -> list[Output]:
-        head, task = load_head(self._state, message.key), message.task
+        """Keep a correction of one record, which may have yet to arrive."""
+        head = load_head(self._state, message.key)
+        task = message.task
         if not corrections.supersedes(message.correction, head.corrections.get(task)):
             return []
         head.corrections[task] = message.correction
         head.awaiting_text = sorted({*head.awaiting_text, task})
         if head.content and task not in head.inferences:
-            tag = abstention(await self._inferrer.card(task))
+            tag = abstention(await self._inferrer.live_model(task))
             head.inferences[task] = Inference(fingerprint="", text="", tag=tag)
         return self._refresh(message.key, head)
 
@@ -322,10 +354,10 @@ class Batch:
         return self._publish(key, head, load_body(self._state, key), self._now, inferred=False)
 
     def _publish(
-        self, key: str, head: Head, body: Body | None, at: datetime, inferred: bool
+        self, key: str, head: Head, body: Body | None, at: datetime, *, inferred: bool
     ) -> list[Output]:
-        """Save the record, and if it or its tags changed, raise its `rev` and say so."""
-        outputs = self._examples(key, head, body)
+        """Save a record. If it or its tags changed, raise its `rev` and return its events."""
+        outputs = self._training_examples(key, head, body)
         tags = corrections.corrected_tags(head, self._state, self._taxonomies)
         content = digest(msgspec.json.encode(body, order="sorted")) if body else None
         if (content, tags) != (head.content, head.tags):
@@ -336,17 +368,30 @@ class Batch:
             for task, tag in tags.items():
                 if content != head.content or tag != head.tags.get(task):
                     metrics.DECISIONS.labels(task, tag.decision).inc()
-            head.rev, head.at, head.content, head.tags = revision.rev, at, content, tags
+            head.rev = revision.rev
+            head.at = at
+            head.content = content
+            head.tags = tags
         save_head(self._state, key, head)
-        return outputs + (self._registrants.tell(key, head, body) if self._registrants else [])
+        if self._registrants:
+            outputs += self._registrants.profile_updates(key, head, body)
+        return outputs
 
-    def _examples(self, key: str, head: Head, body: Body | None) -> list[Output]:
+    def _training_examples(self, key: str, head: Head, body: Body | None) -> list[Output]:
+        """Return a training example for each correction whose record now has a text."""
+        if body is None:
+            return []
         examples = []
         for task in [task for task in head.awaiting_text if task in self._tasks]:
-            if body and (text := self._tasks[task].render(body.record)):
-                head.awaiting_text.remove(task)
-                correction = head.corrections[task]
-                examples.append(corrections.training_example(task, key, text, correction))
-                if correction.labels is not None and (stored := head.inferences.get(task)):
-                    self._observer.corrected(task, key, body.record, stored.tag, correction.labels)
+            text = self._tasks[task].render(body.record)
+            if not text:
+                continue
+            head.awaiting_text.remove(task)
+            correction = head.corrections[task]
+            examples.append(corrections.training_example(task, key, text, correction))
+            stored = head.inferences.get(task)
+            if stored and correction.labels is not None:
+                self._drift_sampler.add_correction(
+                    task, key, body.record, stored.tag, correction.labels
+                )
         return examples

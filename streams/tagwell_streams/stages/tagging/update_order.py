@@ -12,8 +12,10 @@ from tagwell_streams.events import Record
 from tagwell_streams.intake.inputs import MAX_RECORD_BYTES
 from tagwell_streams.messages import Update
 from tagwell_streams.stages.base import State
+from tagwell_streams.stages.partitioning import by_record
 from tagwell_streams.stages.tagging.records import Head, load_body
 
+KEY_OWNERS = {"versions": by_record}
 BOOKKEEPING_FIELDS = ("id", "updated_at")
 """Every partial update has these, so they are no reason to keep one."""
 MAX_OUTDATED = 8
@@ -34,9 +36,10 @@ class RecordHistory:
         self._key = f"versions/{key}"
         self._head = head
         self._versions: list[Update] = []
+        body = load_body(state, key) if head.order and not head.has_versions else None
         if head.has_versions:
             self._versions = state.get(self._key, list[Update]) or []
-        elif head.order and (body := load_body(state, key)):
+        elif head.order and body:
             self._versions = [Update(key, head.order, body.record)]
         elif not (head.dated_delete or head.undated_delete):
             # Release 1 kept only the order of a delete, and treated each one as dated.
@@ -64,7 +67,7 @@ class RecordHistory:
         elif all(version.order != update.order for version in versions):
             versions = sorted([*versions, update], key=lambda version: version.order)
         before = self.in_force
-        self._versions = _pruned([x for x in versions if not self._is_deleted(x)])
+        self._versions = _pruned([version for version in versions if not self._is_deleted(version)])
         self.in_force = _in_force(self._versions)
         deletes = update.record is None and not self.in_force
         if self.in_force == before and not deletes:
@@ -78,14 +81,14 @@ class RecordHistory:
         self.in_force = []
 
     def size_fault(self) -> str | None:
-        """The cause of a dead letter, if partial updates have made the record too large."""
+        """Return a dead letter's cause if partial updates made the record too large, or None."""
         if len(self.in_force) > 1 and len(msgspec.json.encode(self.in_force)) > MAX_RECORD_BYTES:
             return f"too large: with earlier fields it passes {MAX_RECORD_BYTES:,} bytes"
         return None
 
     def save(self) -> None:
         """Store the updates that the head and the body don't hold."""
-        needed = len(self._versions) > 1 or any(x.partial for x in self._versions)
+        needed = len(self._versions) > 1 or any(version.partial for version in self._versions)
         if needed and self._versions != self._saved:
             self._state.put(self._key, self._versions)
         elif self._head.has_versions and not needed:
@@ -93,7 +96,10 @@ class RecordHistory:
         self._head.has_versions = needed
 
     def _fill(self, update: Update) -> bool:
-        """A producer's page beats a fetched one, and that beats what a view carried."""
+        """Apply a page that no producer sent. Returns False if a better one is stored.
+
+        A producer's page beats a fetched one, and that beats what a view carried.
+        """
         head = self._head
         if head.order is not None:
             return False
@@ -110,21 +116,23 @@ class RecordHistory:
         return applies
 
     def _note_delete(self, delete: Update) -> None:
-        head, order = self._head, delete.order
+        head = self._head
+        order = delete.order
         if not delete.undated:
             head.dated_delete = max(head.dated_delete or order, order)
         elif head.undated_delete is None or order.sending > head.undated_delete.sending:
             head.undated_delete = order
 
     def _is_deleted(self, version: Update) -> bool:
-        dated, undated = self._head.dated_delete, self._head.undated_delete
+        dated = self._head.dated_delete
+        undated = self._head.undated_delete
         if dated is not None and version.order < dated:
             return True
         return undated is not None and version.order.sending < undated.sending
 
 
 def _in_force(versions: Sequence[Update]) -> list[Update]:
-    """The newest whole update, and the partial ones that follow it."""
+    """Return the newest whole update, and the partial ones that follow it."""
     start = max((n for n, version in enumerate(versions) if not version.partial), default=0)
     return list(versions[start:])
 
@@ -136,11 +144,11 @@ def _pruned(versions: Sequence[Update]) -> list[Update]:
     replaced: set[str] = set()
     for version in reversed(in_force):
         fields = version.record or {}
-        own = {name: value for name, value in fields.items() if name not in replaced}
+        unreplaced = {name: value for name, value in fields.items() if name not in replaced}
         if not version.partial or not kept:
             kept.append(version)
-        elif own.keys() - BOOKKEEPING_FIELDS:
-            kept.append(msgspec.structs.replace(version, record=own))
+        elif unreplaced.keys() - BOOKKEEPING_FIELDS:
+            kept.append(msgspec.structs.replace(version, record=unreplaced))
         replaced |= fields.keys() - BOOKKEEPING_FIELDS
     outdated = versions[: len(versions) - len(in_force)]
     if outdated:

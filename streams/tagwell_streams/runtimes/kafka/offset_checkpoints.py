@@ -1,7 +1,8 @@
-"""A lasting copy of intake's offsets.
+"""Keeps a lasting copy of intake's committed offsets.
 
 Kafka drops a group's offsets with their topic, and by default after a week with no worker. The
-copy is what shows that this was no first start. It only reports losses: no consumer seeks to it.
+copy is what shows that this is not a first start. It serves only to report losses, and no
+consumer seeks to it.
 """
 
 import math
@@ -18,7 +19,9 @@ FORMAT = 1
 SAVE_SECONDS = 10
 
 
-class Checkpoints:
+class OffsetCheckpoints:
+    """Saves and loads the copy of one stream's offsets."""
+
     def __init__(self, log: Log, stream: str) -> None:
         self._log = log
         self._prefix = f"{stream}/"
@@ -27,10 +30,16 @@ class Checkpoints:
 
     async def save(self, offsets: Mapping[int, int]) -> None:
         """Store the committed offsets that changed, unless some were stored a moment ago."""
-        changed = {n: offset for n, offset in offsets.items() if self._saved.get(n) != offset}
+        changed = {
+            partition: offset
+            for partition, offset in offsets.items()
+            if self._saved.get(partition) != offset
+        }
         has_new_partition = not changed.keys() <= self._saved.keys()
         if has_new_partition or (changed and time.monotonic() - self._saved_at >= SAVE_SECONDS):
-            await self._log.append([self._output(n, offset) for n, offset in changed.items()])
+            await self._log.append(
+                [self._output(partition, offset) for partition, offset in changed.items()]
+            )
             self._saved |= changed
             self._saved_at = time.monotonic()
 

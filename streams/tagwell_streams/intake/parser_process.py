@@ -1,4 +1,4 @@
-"""A page's title and main text, taken out of its HTML in another process."""
+"""Runs the HTML parser in another process, so that a page that hangs it can be stopped."""
 
 import os
 import signal
@@ -12,10 +12,10 @@ from tagwell_streams.events import Record
 from tagwell_streams.intake.inputs import Content, Invalid
 
 MAX_TEXT = 200_000
-"""Characters of main text that are kept."""
+"""How many characters of main text are kept."""
 MAX_TITLE = 2_000
 MAX_CPU_SECONDS = 3
-"""For one page. It is CPU time, so that a busy machine refuses no page that an idle one reads."""
+"""The limit for one page. It is CPU time, so that a busy machine refuses no more pages."""
 NICENESS = 15
 """The parser gives way to the worker, whose page views must not wait for a core."""
 MAX_NICE_LENGTH = 256 * 1024
@@ -26,9 +26,14 @@ _low_priority = ThreadPoolExecutor(1, initializer=os.nice, initargs=(NICENESS,))
 
 
 async def read_content(content: Content) -> Record:
-    title, text = content.title, content.text or ""
+    """Return a page's title and main text, cut to their limits.
+
+    The HTML is parsed only if no text was given. Raises Invalid if it can't be parsed.
+    """
+    title = content.title
+    text = content.text or ""
     if content.html and not text.strip():
-        found_title, text = await _extract_apart(content.html)
+        found_title, text = await _extract_in_subprocess(content.html)
         title = title or found_title
     record: Record = {"title": title[:MAX_TITLE]} if title else {}
     record["text"] = text[:MAX_TEXT]
@@ -37,9 +42,9 @@ async def read_content(content: Content) -> Record:
     return record
 
 
-async def _extract_apart(html: str) -> tuple[str | None, str]:
-    # In a process, a page that hangs or crashes the parser can be stopped. An early death may have
-    # had another cause, so it takes two to blame the page.
+async def _extract_in_subprocess(html: str) -> tuple[str | None, str]:
+    """Return the title and text of the HTML, from the parser's process."""
+    # An early death may have had another cause, so it takes two to blame the page.
     for _ in range(2):
         started = time.monotonic()
         try:
@@ -56,6 +61,7 @@ async def _extract_apart(html: str) -> tuple[str | None, str]:
 
 
 def _extract(html: str, cpu_seconds: float) -> tuple[str | None, str]:
+    """Parse the HTML within a limit of CPU time. This runs in the parser's process."""
     # Imported here, so that only the process that parses pays for the parser.
     from tagwell_streams.intake.main_text import extract_article
 
