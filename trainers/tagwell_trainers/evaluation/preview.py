@@ -48,10 +48,6 @@ def preview_versions(
     return compare_labels(texts, before, after, registry.taxonomy(new))
 
 
-def preview(live: Predictor, new: Predictor, texts: Sequence[str], taxonomy: Taxonomy) -> Preview:
-    return compare_labels(texts, predict_labels(live, texts), predict_labels(new, texts), taxonomy)
-
-
 def predict_labels(predictor: Predictor, texts: Sequence[str]) -> list[LabelIds]:
     """Return the sorted ids of the labels that a model gives each text."""
     pairs = gate.answers(predictor, [Example(text, ()) for text in texts])
