@@ -75,6 +75,8 @@ class Update(Keyed, frozen=True, omit_defaults=True):
     """Set for a registration with no id. It tells apart two messages that have one origin."""
     replay_of: str | None = None
     """The id of the dead letter, if this is a replay."""
+    former_key: bool = False
+    """A delete of a key that its page may once have had. It does nothing if no page has it."""
 
 
 class Identify(Keyed, frozen=True):

@@ -1,6 +1,7 @@
 """What becomes of a record between its input stream and its events: order, keys and replays."""
 
 import json
+import unicodedata
 from contextlib import closing
 from datetime import timedelta
 from itertools import permutations
@@ -8,14 +9,16 @@ from itertools import permutations
 import msgspec
 import pytest
 
+from tagwell_core.text import text_digest
 from tagwell_models.tasks import Task
 from tagwell_streams import dead_letters, messages, replays
 from tagwell_streams.events import DeadLetter
+from tagwell_streams.intake.contacts import marker
 from tagwell_streams.intake.inputs import FETCHED, SEGMENT
 from tagwell_streams.intake.parser_process import MAX_TEXT
 from tagwell_streams.intake.stage import Intake
 from tagwell_streams.log import Message, Origin, Output
-from tagwell_streams.messages import Forget, Order, Registered, Update
+from tagwell_streams.messages import Correction, CorrectText, Forget, Order, Registered, Update
 from tagwell_streams.runtimes.embedded.database import Database
 from tagwell_streams.settings import StreamSettings
 from tagwell_streams.stages import erasure
@@ -36,12 +39,17 @@ ADA = {"visitor": "v", "email": "ada@acme.example", "message": "boom"}
 class Flow:
     """Intake and one stream's tagging stage. `outputs` has all that they sent elsewhere."""
 
-    def __init__(self, stream):
+    def __init__(self, stream, **settings):
         self.stream = stream
         self.models = WordModels()
-        self.intake = Intake(TASKS, StreamSettings(), self.models)
-        self.partition = Partition(tagging.Tagging(stream, TASKS, self.models))
+        self.partition = Partition(None)
         self.outputs = []
+        self.restart(**settings)
+
+    def restart(self, **settings):
+        settings = StreamSettings(**settings)
+        self.intake = Intake(TASKS, settings, self.models)
+        self.partition.stage = tagging.Tagging(self.stream, TASKS, self.models, settings)
 
     def message(self, second, row, key=b"k", offset=None):
         """Sent so many seconds after NOW. A row of None is a tombstone."""
@@ -440,3 +448,90 @@ async def test_an_identify_with_only_an_address_gives_the_account_once():
         await flow.send(second, {"id": second, "visitor": "v", "email": ADA["email"]}, SEGMENT)
     [told] = flow.to_profiles
     assert (told.form.account.id, flow.events) == ("domain:acme.example", [])
+
+
+@pytest.mark.parametrize("as_tombstone", [False, True])
+async def test_a_delete_reaches_a_page_stored_before_its_parameters_were_ignored(as_tombstone):
+    flow = Flow("pages")
+    url = f"{URL}?list=2&subscriber=4711"
+    for second, ignored in enumerate([(), ("list",), ("list", "Subscriber")]):
+        flow.restart(ignored_url_parameters=ignored)
+        await flow.send(second, {"url": url, "text": "a"})
+    row = None if as_tombstone else {"url": url, "deleted": True}
+    await flow.send(9, row, key=url.encode())
+
+    latest = {x.key.decode(): x.value for x in flow.outputs if x.stream == "pages.enriched"}
+    assert latest == {url: None, f"{URL}?subscriber=4711": None, URL: None}
+    assert f"head/{URL}?list=2".encode() not in flow.partition.store
+
+
+async def test_a_delete_reaches_a_page_whose_released_key_held_a_nested_address():
+    flow = Flow("pages")
+    url = f"{URL}?e=ada%2540acme.example"
+    order = Order(NOW, Origin("pages", 0, 0))
+    await flow.route([Update(url, order, {"url": url, "text": "a"}).to("pages")])
+    await flow.send(1, {"url": url, "deleted": True})
+    assert [event and event["key"] for event in flow.events] == [url, None]
+
+
+MULLER = "anna.müller@acme.example"
+DECOMPOSED = unicodedata.normalize("NFD", MULLER)
+
+
+@pytest.mark.parametrize(
+    ("given", "forgotten"),
+    [
+        (DECOMPOSED, MULLER),
+        (MULLER, DECOMPOSED.upper()),
+        ("\uff41da\uff20acme.example", ADA["email"]),
+        ("राम@acme.example", "राम@acme.example"),
+    ],
+)
+async def test_forget_matches_any_unicode_form_of_an_address(given, forgotten):
+    flow = Flow("registrations")
+    await flow.send(0, {"email": given, "message": "a"})
+    await flow.send(1, {"email": "ller@acme.example", "message": "a"})
+    await flow.route(erasure.forget(forgotten))
+    assert [event and event["rev"] for event in flow.events] == [1, 1, None]
+
+
+@pytest.mark.parametrize("spelling", [MULLER, DECOMPOSED, "\uff41da@acme.example"])
+async def test_a_marker_that_the_release_stored_still_refuses_its_address(spelling):
+    flow = Flow("registrations")
+    await flow.route([Forget(marker(spelling)).to("registrations")])
+    await flow.send(2000, {"email": spelling, "message": "a"})
+    assert not flow.events
+
+
+async def test_forget_reaches_the_visitor_of_a_form_that_intake_refused():
+    flow = Flow("registrations")
+    await flow.send(0, ADA | {"at": "01/02/2026"})
+    assert (len(flow.letters), flow.to_profiles) == (1, [])
+    await flow.route(erasure.forget(ADA["email"]))
+    assert Forget("v") in flow.to_profiles
+
+
+async def test_a_field_that_the_settings_no_longer_list_is_not_published_again():
+    flow = Flow("registrations", registration_fields=("phone", "city"))
+    await flow.send(0, {"id": 1, "message": "a", "phone": "555", "city": "Oslo"})
+    flow.restart(registration_fields=("city",))
+    correction = Correction(Order(NOW, Origin("labels", 0, 0)), ())
+    await flow.route([CorrectText(text_digest("a"), "intent", correction).to("registrations")])
+    assert [event["record"].get("phone") for event in flow.events] == ["555", None]
+    assert flow.record == {"id": "1", "message": "a", "city": "Oslo"}
+
+
+@pytest.mark.parametrize("key", [b'{"id":"k"}', b'"k"', b"\0\0\0\0\1\2k"])
+async def test_a_tombstone_with_a_structured_key_is_a_dead_letter(key):
+    flow = Flow("companies")
+    await flow.send(0, None, key=key)
+    [letter] = flow.letters
+    assert "the plain id" in letter.cause
+
+
+@pytest.mark.parametrize("key", ["{6F9619FF-8B86}", "12", "true"])
+async def test_a_tombstone_deletes_a_company_whose_id_only_looks_like_json(key):
+    flow = Flow("companies")
+    await flow.send(0, company("a", id=key))
+    await flow.send(1, None, key=key.encode())
+    assert flow.events[-1] is None

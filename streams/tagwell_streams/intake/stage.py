@@ -23,7 +23,7 @@ from tagwell_streams.intake.contacts import contact_of, identify_key, is_contact
 from tagwell_streams.intake.inputs import Invalid, checked_fields, convert
 from tagwell_streams.intake.parser_process import MAX_TEXT, read_content
 from tagwell_streams.intake.times import parse_time
-from tagwell_streams.intake.urls import canonical_url
+from tagwell_streams.intake.urls import canonical_url, former_keys
 from tagwell_streams.log import Message, Output, Route
 from tagwell_streams.messages import (
     MAX_AHEAD,
@@ -84,6 +84,7 @@ class Intake:
         if stream == VIEW_HTML:
             return await _view_html(message)
         message = as_input(message)
+        fields: Fields = {}
         try:
             fields = _tombstone(stream, message) or inputs.parse(message.value or b"")
             if fields.get("deleted") is True and stream not in KEY_FIELDS:
@@ -93,7 +94,7 @@ class Intake:
             letter = dead_letter(
                 stream, message, str(cause), replay_of=message.replay_of, contact=message.contact
             )
-            return [letter]
+            return [letter, *(_link_sender(fields, message) if stream == "registrations" else [])]
 
     async def _page(self, fields: Fields, message: Input) -> list[Output]:
         page = convert(fields, inputs.Page)
@@ -105,7 +106,10 @@ class Intake:
             Update, url, order, filler=fetched, fetched=fetched, replay_of=message.replay_of
         )
         if page.deleted:
-            return [update(None, undated=updated_at is None).to("pages")]
+            delete = update(None, undated=updated_at is None)
+            keys = former_keys(page.url, self._settings.ignored_url_parameters)
+            others = [msgspec.structs.replace(delete, key=key, former_key=True) for key in keys]
+            return [each.to("pages") for each in (delete, *others)]
         known: Record = {
             "url": url,
             "vertical": page.vertical,
@@ -273,6 +277,21 @@ def _identify(visitor: str | None, at: datetime, contact: Contact | None) -> lis
     return [Identify(identify_key(visitor, contact), visitor, at, contact).to("registrations")]
 
 
+def _link_sender(fields: Fields, message: Input) -> list[Output]:
+    """Link a rejected registration's visitor to its address, so that both can be forgotten."""
+    try:
+        visitor = _optional_id(msgspec.convert(fields.get("visitor"), inputs.OptionalId))
+    except msgspec.ValidationError:
+        return []
+    contact = contact_of(fields, message.time)
+    if visitor is None or contact is None:
+        return []
+    # Without its domain, the link gives the visitor's profile no account.
+    contact = msgspec.structs.replace(contact, domain=None)
+    key = f"{identify_key(visitor, contact)}/rejected"
+    return [Identify(key, visitor, message.time, contact).to("registrations")]
+
+
 async def _view_html(message: Message) -> list[Output]:
     """Parse the HTML that a view carried. The view has gone on, so bad HTML is only counted."""
     try:
@@ -302,10 +321,22 @@ def _tombstone(stream: str, message: Message) -> Fields | None:
     field = KEY_FIELDS.get(stream)
     if field is None or not message.key:
         raise Invalid("no value: only a page or a company can be deleted, keyed by its URL or id")
+    if _is_structured(message.key):
+        raise Invalid(
+            f"the key of the tombstone is JSON or has a schema, and must be the plain {field}"
+        )
     try:
         return {field: message.key.decode(), "deleted": True}
     except UnicodeDecodeError as error:
         raise Invalid("the key of the tombstone is not UTF-8") from error
+
+
+def _is_structured(key: bytes) -> bool:
+    """Return whether a key is a JSON object or string, or is framed for a schema registry."""
+    try:
+        return key.startswith(b"\0") or isinstance(msgspec.json.decode(key), dict | str)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        return False
 
 
 def _parse_time_field(field: str, value: str | float | None) -> datetime | None:

@@ -6,13 +6,16 @@ merges pages that differ.
 
 import ipaddress
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from functools import lru_cache
 from urllib.parse import quote, unquote, unquote_to_bytes, urlsplit
 
 import idna
+from more_itertools import powerset
 
 MAX_URL_LENGTH = 4096
+MAX_COMBINED_PARAMETERS = 4
+"""How many of a URL's ignored parameters are tried in every combination for its former keys."""
 
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 # Only names that no site uses to choose its content. `ref`, `source` and `cid` sometimes do.
@@ -27,6 +30,7 @@ _TRACKER = re.compile(
 )
 # A newsletter's link names its reader, and a page's key is kept for good.
 _EMAIL = re.compile(r"[\w.+' -]+@[\w-]+(\.[\w-]+)*\.[a-zA-Z]{2,}")
+_NESTED_EMAIL = re.compile(rf"(^|=){_EMAIL.pattern}($|[&#])")
 _SESSION_IN_PATH = re.compile(r";jsessionid=[^/]*", re.IGNORECASE)
 _HOST = re.compile(r"[a-z0-9_-]+(\.[a-z0-9_-]+)*")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
@@ -49,8 +53,30 @@ def canonical_url(
         # Whatever stands before an @ may be a password.
         shown = url.rpartition("@")[2][:80]
         raise ValueError(f"{shown!r} is not a page's URL: {error}.") from None
-    query = _canonical_query(query, ignored_parameters, sort=sort_query)
-    return _check_length(origin + _canonical_path(path) + (f"?{query}" if query else ""))
+    query = _canonical_query(query, ignored_parameters, _holds_email, sort=sort_query)
+    return _check_length(_join(origin, path, query))
+
+
+def former_keys(url: str, ignored_parameters: Collection[str]) -> list[str]:
+    """Return the other keys under which the page of a valid URL may have been stored.
+
+    A parameter may have been added to the settings after the page came, and release 1 kept an
+    e-mail address that was nested in a parameter.
+    """
+    origin, path, query = _split_url(url.strip())
+    names = {_plain_name(parameter.partition("=")[0]) for parameter in _parameters(query)}
+    ignored = sorted(names & {name.lower() for name in ignored_parameters})
+    keys = [
+        _join(origin, path, _canonical_query(query, subset, is_private, sort=True))
+        for subset in [*powerset(ignored[:MAX_COMBINED_PARAMETERS]), ignored]
+        for is_private in (_is_email, _holds_email)
+    ]
+    # The last is the key that it has now.
+    return [key for key in dict.fromkeys(keys) if key != keys[-1]]
+
+
+def _join(origin: str, path: str, query: str) -> str:
+    return origin + _canonical_path(path) + (f"?{query}" if query else "")
 
 
 def _check_length(url: str) -> str:
@@ -108,22 +134,47 @@ def _canonical_path(path: str) -> str:
     return "/" + "/".join([*kept, ""] if segment in (".", "..") else kept)
 
 
-def _canonical_query(query: str, ignored_parameters: Collection[str], *, sort: bool) -> str:
-    """Drop trackers, e-mail addresses and ignored parameters, and normalise the rest."""
+def _canonical_query(
+    query: str,
+    ignored_parameters: Collection[str],
+    is_private: Callable[[str], bool],
+    *,
+    sort: bool,
+) -> str:
+    """Drop trackers, ignored parameters and those with a private value, and normalise the rest."""
     if not query:
         return ""
     ignored = {name.lower() for name in ignored_parameters}
     kept = []
-    for parameter in filter(None, query.replace("+", " ").split("&")):
+    for parameter in _parameters(query):
         name, equals, value = parameter.partition("=")
-        # Links that were escaped for HTML twice arrive with &amp; between their parameters.
-        plain = unquote(name).lower().removeprefix("amp;")
-        if not (plain in ignored or _TRACKER.fullmatch(plain) or _EMAIL.fullmatch(unquote(value))):
+        plain = _plain_name(name)
+        if not (plain in ignored or _TRACKER.fullmatch(plain) or is_private(value)):
             kept.append((_requote(name), equals + _requote(value)))
     if sort:
         # The values of a repeated name keep their order, which may have a meaning.
         kept.sort(key=lambda pair: pair[0])
     return "&".join(name + value for name, value in kept)
+
+
+def _parameters(query: str) -> list[str]:
+    return [parameter for parameter in query.replace("+", " ").split("&") if parameter]
+
+
+def _plain_name(name: str) -> str:
+    # Links that were escaped for HTML twice arrive with &amp; between their parameters.
+    return unquote(name).lower().removeprefix("amp;")
+
+
+def _is_email(value: str) -> bool:
+    return bool(_EMAIL.fullmatch(unquote(value)))
+
+
+def _holds_email(value: str) -> bool:
+    """Return whether a value is an address, or a link with one, even if it was encoded again."""
+    if "%" in value:
+        value = unquote(unquote(unquote(value)))
+    return "@" in value and bool(_NESTED_EMAIL.search(value))
 
 
 def _requote(text: str) -> str:

@@ -5,7 +5,7 @@ from datetime import datetime
 import msgspec
 
 from tagwell_core.hashing import digest
-from tagwell_streams.intake.contacts import marker
+from tagwell_streams.intake.contacts import marker, spellings
 from tagwell_streams.log import Output, Route
 from tagwell_streams.messages import Forget
 from tagwell_streams.stages.base import State
@@ -26,8 +26,8 @@ class Erased(msgspec.Struct, frozen=True):
 
 def forget(who: str) -> list[Output]:
     """Return the messages that erase a person. `who` is a visitor, a user's id or an address."""
-    spellings = [who, who.lower()] if "@" in who else [who]
-    markers = dict.fromkeys(map(marker, spellings))
+    addresses = [text for text in spellings(who) if "@" in text]
+    markers = dict.fromkeys(map(marker, [who, *addresses]))
     return [*(_broadcast(hashed, "registrations") for hashed in markers), *_forget_views(who)]
 
 

@@ -33,5 +33,5 @@ def stages(
     models: ModelClient,
 ) -> list[Stage]:
     """Create every stage."""
-    tagging = [Tagging(stream, tasks, models) for stream in ENRICHED]
+    tagging = [Tagging(stream, tasks, models, settings) for stream in ENRICHED]
     return [*tagging, ViewJoin(settings.page_wait_seconds), Profiles(audience), Drift(drift)]

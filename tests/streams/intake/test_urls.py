@@ -115,3 +115,20 @@ def test_the_key_depends_on_the_path_and_parameters_and_not_on_their_spelling():
 def test_a_readers_address_is_no_part_of_a_key():
     url = "https://a.example/p?to=ada%2Bnews%40example.co.uk&v=react@18.2&who=max@example.com"
     assert canonical_url(url) == "https://a.example/p?v=react@18.2"
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "next=%2Fa%3Femail%3Dada%40acme.example",
+        "next=%2Fa%3Femail%3Dada%2540acme.example%26b%3D1",
+        "e=ada%2540acme.example",
+    ],
+)
+def test_an_address_that_is_nested_or_encoded_twice_is_dropped(query):
+    assert canonical_url(f"https://a.example/p?{query}&id=1") == "https://a.example/p?id=1"
+
+
+def test_a_parameter_that_only_has_an_at_sign_inside_is_kept():
+    url = "https://a.example/p?img=/logo@2x.png&u=https://social.example/@ada@acme.example"
+    assert canonical_url(url) == url

@@ -38,7 +38,7 @@ class Enricher:
     ) -> None:
         self._database = database
         self._intake = Intake(tasks, settings, models, unique_origins=True)
-        self._stages = [Tagging(stream, tasks, models) for stream in ENRICHED]
+        self._stages = [Tagging(stream, tasks, models, settings) for stream in ENRICHED]
 
     async def enrich(self, stream: str, batch: Sequence[Message]) -> list[Answer]:
         """Return an answer for each message: its enriched events, or its dead letter.

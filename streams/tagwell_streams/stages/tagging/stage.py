@@ -15,7 +15,8 @@ from tagwell_streams import metrics
 from tagwell_streams.dead_letters import dead_letter
 from tagwell_streams.events import Record
 from tagwell_streams.intake.contacts import identify_key
-from tagwell_streams.intake.inputs import FETCHED, SEGMENT
+from tagwell_streams.intake.inputs import FETCHED, SEGMENT, Registration
+from tagwell_streams.intake.stage import listed_fields
 from tagwell_streams.log import Message, Output, Route
 from tagwell_streams.messages import (
     CorrectRecord,
@@ -28,6 +29,7 @@ from tagwell_streams.messages import (
     Update,
     Wake,
 )
+from tagwell_streams.settings import StreamSettings
 from tagwell_streams.stages import erasure
 from tagwell_streams.stages.base import State
 from tagwell_streams.stages.tagging import correction_sweep, corrections, records, reinference_sweep
@@ -62,12 +64,19 @@ class Tagging:
     Each stream has a stage of its own, so that a backlog of pages never delays a registration.
     """
 
-    def __init__(self, stream: str, tasks: Mapping[str, Task], models: ModelClient) -> None:
+    def __init__(
+        self,
+        stream: str,
+        tasks: Mapping[str, Task],
+        models: ModelClient,
+        settings: StreamSettings | None = None,
+    ) -> None:
         """The worker may change a task's template in `tasks` while the stage runs."""
         self.stream = stream
         self.input = internal(stream)
         self._tasks = tasks
         self._models = models
+        self._settings = settings or StreamSettings()
         self._throttle = SweepThrottle()
 
     @property
@@ -102,7 +111,7 @@ class Tagging:
     def open(self, state: State, now: datetime) -> "TaggingBatch":
         """Start a batch with the tasks and templates as they are now."""
         tasks = {name: task for name, task in self._tasks.items() if task.stream == self.stream}
-        return TaggingBatch(self.stream, tasks, self._models, state, now)
+        return TaggingBatch(self.stream, tasks, self._settings, self._models, state, now)
 
 
 class TaggingBatch:
@@ -112,12 +121,14 @@ class TaggingBatch:
         self,
         stream: str,
         tasks: Mapping[str, Task],
+        settings: StreamSettings,
         models: ModelClient,
         state: State,
         now: datetime,
     ) -> None:
         self._stream = stream
         self._tasks = tasks
+        self._settings = settings
         self._state = state
         self._now = now
         self._inferrer = Inferrer(stream, tasks, models)
@@ -231,12 +242,16 @@ class TaggingBatch:
         """Return a record as it was last published."""
         head = load_head(self._state, key)
         body = load_body(self._state, key)
-        return Revision(self._stream, key, head.rev, head.at or self._now, head.tags, body)
+        at = head.at or self._now
+        return Revision(self._stream, key, head.rev, at, head.tags, self._publishable(body))
 
     async def _update(self, update: Update) -> list[Output]:
         """Store and publish an update or a delete, unless it is outdated or fails."""
         key = update.key
         head = load_head(self._state, key)
+        if update.former_key and head.content is None:
+            # Its URL may name a reader, so nothing is kept of it.
+            return []
         instead = self._divert(update, head)
         if instead is not None:
             return instead
@@ -361,7 +376,7 @@ class TaggingBatch:
         tags = corrections.corrected_tags(head, self._state, self._taxonomies)
         content = digest(msgspec.json.encode(body, order="sorted")) if body else None
         if (content, tags) != (head.content, head.tags):
-            revision = Revision(self._stream, key, head.rev + 1, at, tags, body)
+            revision = Revision(self._stream, key, head.rev + 1, at, tags, self._publishable(body))
             outputs += revision.outputs(head.tags, load_body(self._state, key), inferred)
             if content != head.content:
                 save_body(self._state, key, body)
@@ -376,6 +391,18 @@ class TaggingBatch:
         if self._registrants:
             outputs += self._registrants.profile_updates(key, head, body)
         return outputs
+
+    def _publishable(self, body: Body | None) -> Body | None:
+        """Leave out a registration's fields that the settings and templates no longer ask for.
+
+        They stay in the stored body, since a rollback may bring back the template that needs one.
+        """
+        if body is None or self._registrants is None:
+            return body
+        listed = listed_fields(self._stream, self._tasks, self._settings)
+        allowed = {*Registration.__struct_fields__, *listed}
+        record = {name: value for name, value in body.record.items() if name in allowed}
+        return Body(record, body.entities)
 
     def _training_examples(self, key: str, head: Head, body: Body | None) -> list[Output]:
         """Return a training example for each correction whose record now has a text."""
