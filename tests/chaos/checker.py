@@ -155,9 +155,9 @@ class Outcome:
 
 
 def _order(row):
-    """The traffic sends nothing for a key after a delete with no time."""
+    """A key's rows with no time are sent last, and apply in the order of sending."""
     time = row.get("updated_at") or row.get("at", "")
-    return bool(row.get("deleted") and not time), time
+    return not time, time
 
 
 def _latest(messages):

@@ -42,7 +42,7 @@ def end_role(name, how, run):
 
 def die_within_a_batch(run):
     """The worker kills itself at a step of saving a batch."""
-    step = run.rng.choice([x for x in dying_worker.STEPS if x != dying_worker.IN_TAKEOVER])
+    step = run.rng.choice([x for x in dying_worker.STEPS if x not in dying_worker.IN_TAKEOVER])
     process = _trap(run, run.rng.choice(run.deployment.workers), signal.SIGKILL, step)
     assert process.wait(30) == -signal.SIGKILL
 
@@ -72,7 +72,7 @@ def _trap(run, worker, how, step, other=None):
     if step in dying_worker.IN_INTAKE and stream == "profiles":
         stream = "page-views"
     dying_worker.set_trap(home, how, step, stream)
-    if step == dying_worker.IN_TAKEOVER:
+    if step in dying_worker.IN_TAKEOVER:
         with down(run, other, how=signal.SIGTERM):
             pass
     run.feed_until(lambda: dying_worker.caught(home), f"the worker to get {step} of {stream}")

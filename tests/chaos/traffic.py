@@ -43,12 +43,14 @@ def _awkward_rows(rng, size, visitors, crowded):
     rows = defaultdict(list)
     ahead = (datetime.now(UTC) + timedelta(hours=3)).isoformat()
     html = f"<p {' '.join(f'a{n}=1' for n in range(20_000))}>Text</p>"
-    for n in range(max(1, size // 20_000)):
+    for n in range(max(2, size // 20_000)):
         first, second, third = sorted(rng.sample(range(size), 3))
         # Rows that end alike share a partition, and so keep their order.
         firm = {"id": f"closed-firm-{n}"}
         rows[first].append(("companies", {"name": "Closed", "updated_at": ahead, **firm}))
         rows[second].append(("companies", {"deleted": True, **firm}))
+        if n % 2:
+            rows[third].append(("companies", {"name": "Open again", **firm}))
         hostile = {"broken": n, "url": f"https://news.example/hostile-{n}", "html": html}
         rows[third].append(("pages", hostile))
     first, second = sorted(rng.sample(range(size), 2))

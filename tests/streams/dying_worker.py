@@ -31,8 +31,8 @@ WRITES = {
 """Each step's transaction, and the share of its messages that is written first."""
 BEFORE_COMMIT = "before the input's commit"
 IN_INTAKE = ["before intake's output", "before intake's commit"]
-IN_TAKEOVER = "before fencing the last owner"
-STEPS = [*WRITES, BEFORE_COMMIT, *IN_INTAKE, IN_TAKEOVER]
+IN_TAKEOVER = ["after reading the last owner", "before fencing the last owner"]
+STEPS = [*WRITES, BEFORE_COMMIT, *IN_INTAKE, *IN_TAKEOVER]
 WRONG_ORDERS = ["intake commits before its output", "a stage commits before its output"]
 """Bugs on purpose, which a checker must find."""
 
@@ -94,6 +94,7 @@ def trap_writes():
 
 def trap_the_runner():
     commit, save, fence = Runner._commit, Runner._save, transactions.fence
+    committed = KafkaLog.committed
 
     async def commit_after_the_trap(self, offsets):
         trap = Trap()
@@ -109,14 +110,23 @@ def trap_the_runner():
         await save(self, generation, bare, positions)
         trap.spring()
 
+    async def read_owners_before_the_trap(self, stream):
+        found, trap = await committed(self, stream), Trap()
+        # The watchdog reads them too.
+        claiming = sys._getframe(1).f_code.co_name == "_claim"
+        if claiming and trap.step == IN_TAKEOVER[0] and stream == internal(trap.stream):
+            trap.spring()
+        return found
+
     async def fence_after_the_trap(cluster, transactional_id):
         trap = Trap()
-        if trap.step == IN_TAKEOVER and internal(trap.stream) in transactional_id:
+        if trap.step == IN_TAKEOVER[1] and internal(trap.stream) in transactional_id:
             trap.spring()
         await fence(cluster, transactional_id)
 
     Runner._commit = commit_after_the_trap
     Runner._save = save_or_drop_the_outputs
+    KafkaLog.committed = read_owners_before_the_trap
     transactions.fence = fence_after_the_trap
 
 

@@ -39,6 +39,8 @@ ROCKSDB = {
 }
 MIN_POLL_SECONDS = 0.02
 MAX_INBOX_BYTES = 4 * MIB
+FAUST_BUFFER_MESSAGES = 64
+"""Few, since Faust counts messages of any size. The inbox does the batching."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,6 +90,8 @@ class FaustApp:
         """Never returns. Faust's own way to fail is to stop quietly."""
         self._app.consumer._read_offset = _ReadOffsets(self._topic)
         self._fetcher = _Fetcher(self._app.consumer._thread, self._topic)
+        # A full buffer holds up fetching anyway, and a paused partition takes a second to resume.
+        self._app.consumer.on_buffer_full = lambda _partition: None
         # Faust's recovery would apply aborted writes, and wait for ever at a transaction marker.
         self._app.tables.recovery.need_recovery = lambda: False
         await self._app.start()
@@ -134,7 +138,7 @@ class FaustApp:
         parts = {TopicPartition(self._topic, n): (x, metadata[n]) for n, x in offsets.items()}
         thread, revocations = self._app.consumer._thread, self._revocations
         try:
-            await thread.call_thread(thread._ensure_consumer().commit, parts)
+            await thread.call_thread(commit_as_member, thread._ensure_consumer(), parts)
         except (CommitFailedError, IllegalStateError):
             if revocations == self._revocations:
                 self._assigned = False
@@ -187,6 +191,23 @@ class FaustApp:
 
     async def _on_assigned(self, *_: Any, **__: Any) -> None:
         self._assigned = True
+
+
+async def commit_as_member(consumer: Any, offsets: Mapping[TopicPartition, Any]) -> None:
+    """Commit, or raise CommitFailedError if the group has dropped this consumer.
+
+    aiokafka would commit with no generation then, which Kafka accepts while the group is empty.
+    """
+    coordinator = consumer._coordinator
+
+    async def attempt(*arguments: Any) -> None:
+        if coordinator.generation < 0:
+            raise CommitFailedError("The group has dropped this worker.")
+        await type(coordinator)._do_commit_offsets(coordinator, *arguments)
+
+    # The generation can be lost between two attempts of one commit.
+    coordinator._do_commit_offsets = attempt
+    await consumer.commit(offsets)
 
 
 class _ReadOffsets(defaultdict[Any, int | None]):
@@ -290,5 +311,5 @@ def _new_app(cluster: Cluster, stream: str, folder: Path) -> Any:
         broker_request_timeout=max(90, 2 * session_timeout),
         broker_heartbeat_interval=1,
         stream_wait_empty=False,
-        stream_buffer_maxsize=BATCH_MESSAGES,
+        stream_buffer_maxsize=FAUST_BUFFER_MESSAGES,
     )

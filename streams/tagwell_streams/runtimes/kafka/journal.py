@@ -18,8 +18,11 @@ from cramjam import zstd
 
 from tagwell_core.errors import check_format
 from tagwell_streams.log import Output
-from tagwell_streams.stages.base import FORMAT, Changes, Store
+from tagwell_streams.stages.base import Changes, Store
 
+FORMAT = 2
+"""Of a stage's state on Kafka. Format 1 has the same keys and values, written without
+transactions, and a worker that knows only that must refuse this one."""
 MARK = b"journal"
 PART_BYTES = 512 * 1024
 MAX_PARTS = 2**31
@@ -44,7 +47,9 @@ class Entry:
 def read_mark(store: Store) -> Mark:
     if (value := store.get(MARK)) is None:
         return Mark(FORMAT, 0, 0)
-    check_format(msgspec.json.decode(value).get("format"), FORMAT, "A stage's state on Kafka")
+    version = msgspec.json.decode(value).get("format")
+    if version != 1:
+        check_format(version, FORMAT, "A stage's state on Kafka")
     return msgspec.json.decode(value, type=Mark)
 
 

@@ -18,7 +18,8 @@ def test_no_file_of_any_worker_holds_a_forgotten_person(broker, served, home):
     # Random, so that compression leaves them as they are.
     message, visitor, key, other = (secrets.token_urlsafe(18) for _ in range(4))
     ada = {"email": "ada@acme.example", "visitor": visitor, "message": message}
-    forms = [ada | {"id": f"{n}{key}"} for n in range(12)]
+    # So many that every partition has some.
+    forms = [ada | {"id": f"{n}{key}"} for n in range(60)]
     kafka = {"session_timeout_seconds": 6}
     with Stack(home, broker, model_server_url=served.url, kafka=kafka) as stack:
         # It dies with a journal open, which its successors then copy into their stores.

@@ -1,18 +1,20 @@
 """Fencing, its ACLs, and Tagwell's own readers among transaction markers and aborted writes."""
 
+import asyncio
 import uuid
 from contextlib import aclosing
 
 import pytest
-from aiokafka import TopicPartition
+from aiokafka import ConsumerRebalanceListener, TopicPartition
 from aiokafka.admin import RecordsToDelete
-from aiokafka.errors import ProducerFenced
+from aiokafka.errors import CommitFailedError, ProducerFenced
 from confluent_kafka.admin import AclBinding, AdminClient
 
 from tagwell_streams import losses
 from tagwell_streams.log import Output, Route
 from tagwell_streams.messages import Wake
 from tagwell_streams.runtimes.kafka.cluster import Cluster
+from tagwell_streams.runtimes.kafka.faust_app import commit_as_member
 from tagwell_streams.runtimes.kafka.log import KafkaLog
 from tagwell_streams.runtimes.kafka.transactions import TransactionalWriter, fence
 from tagwell_streams.settings import KafkaSettings
@@ -50,6 +52,38 @@ async def test_recovery_skips_what_a_fenced_writer_had_not_committed(broker):
         recovered = [x async for x in log.read_changelog(STATE, {0: 0})]
         assert recovered == [(0, {b"key": b"committed"}, 0)]
         assert [x.value async for x in log.read(STATE)] == [b"committed", b"aborted"]
+
+
+async def test_a_dropped_member_cannot_replace_the_owners_id_while_the_group_is_empty(broker):
+    class Saving(ConsumerRebalanceListener):
+        """As a runner does during a save, it keeps its consumer from joining again."""
+
+        async def on_partitions_revoked(self, revoked):
+            if revoked:
+                await saved.wait()
+
+        def on_partitions_assigned(self, assigned):
+            joined.set()
+
+    joined, saved, stream = asyncio.Event(), asyncio.Event(), "internal.companies"
+    async with (
+        KafkaLog.open(cluster := cluster_on(broker)) as log,
+        log.consumer(group_id=cluster.group(stream)) as consumer,
+    ):
+        consumer.subscribe([cluster.topic(stream)], listener=Saving())
+        await joined.wait()
+        [part] = consumer.assignment()
+        await commit_as_member(consumer, {part: (0, "owner")})
+        await consumer._coordinator._maybe_leave_group()
+
+        with pytest.raises(CommitFailedError):
+            await commit_as_member(consumer, {part: (0, "dropped")})
+        assert (await log.committed(stream))[0].metadata == "owner"
+        # The broker itself would have taken it.
+        del consumer._coordinator._do_commit_offsets
+        await consumer.commit({part: (0, "dropped")})
+        assert (await log.committed(stream))[0].metadata == "dropped"
+        saved.set()
 
 
 async def test_the_last_messages_are_found_between_markers_and_past_an_open_transaction(broker):
