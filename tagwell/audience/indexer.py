@@ -139,7 +139,8 @@ class Indexer:
         store = self._store
         deleted = store.all("DELETE FROM company_terms WHERE company=? RETURNING term", key)
         terms = _company_terms(key, event) if event else set()
-        store.execute_many("INSERT INTO company_terms VALUES (?, ?)", [(x, key) for x in terms])
+        rows = [(name, key) for name in terms]
+        store.execute_many("INSERT INTO company_terms VALUES (?, ?)", rows)
         affected = store.all(
             "SELECT id, key, spelling FROM accounts "
             "WHERE key=? OR spelling IN (SELECT value FROM json_each(?))",

@@ -1,4 +1,4 @@
-"""The console's HTTP behaviour, on the real role with no models."""
+"""The console's HTTP behaviour, on the real role with no model server."""
 
 import http.client
 import json
@@ -11,6 +11,7 @@ import pytest
 
 from tagwell.console.changes import run_in_process
 from tests.stack import Stack, listens, wait_for
+from tests.subjects import articles
 
 TOKEN = "sesame"
 BEARER = {"Authorization": f"Bearer {TOKEN}"}
@@ -137,6 +138,27 @@ def test_a_failed_change_answers_with_its_error_and_is_listed(stack):
     [change] = json.loads(call(stack, "/api/changes").body)["items"]
     assert (change["command"], change["outcome"]) == ("models rollback nothing", "failed")
     assert change["message"] == error
+
+
+def test_proposals_are_accepted_and_merged(run, home, tmp_path):
+    with Stack(home) as stack:
+        stack.start("console")
+        (home / "taxonomies/topics.yaml").write_text("- {id: chess, name: Chess}\n")
+        rows = articles("solar", "football", "baking")
+        run("discover", rows, "--out", tmp_path / "out", "--no-llm", "--topics", 3)
+        wait_for(lambda: listens(stack.ports["console"]))
+        first, second, _ = json.loads(call(stack, "/api/proposals").body)["items"]
+
+        chosen = {"task": "topics", "proposals": [first["id"], second["id"]]}
+        accepted = call(stack, "/api/taxonomy/accept", chosen)
+        assert accepted.status == 200, accepted.body
+        assert "is live" in json.loads(accepted.body)["message"]
+        assert stack.home.registry.live("topics").trained
+
+        merge = {"task": "topics", "label": first["topic"], "into": second["topic"]}
+        assert call(stack, "/api/taxonomy/merge", merge).status == 200
+        assert stack.home.taxonomy("topics")[first["topic"]].id == second["topic"]
+        assert "Traceback" not in stack.logs()
 
 
 def crash(home, reporter):
