@@ -124,4 +124,7 @@ def forget(
             f"training examples: {removed.examples}."
         )
     else:
-        say("Nothing matched: check the spelling. Later events of theirs will still be dropped.")
+        say(
+            "Nothing matched: they were erased already, or the name is spelt differently. "
+            "Later events of theirs will still be dropped."
+        )

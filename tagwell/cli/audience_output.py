@@ -8,15 +8,13 @@ from typing import Any
 
 import msgspec
 
-from tagwell.audience.reader import Reader, Rows
+from tagwell.audience.reader import ROW_BATCH_SIZE, Reader, Rows
 from tagwell.audience.store import ReadStore
 from tagwell.audience.sync import catch_up, store_folder
 from tagwell.cli.terminal import TERMINAL, say
 from tagwell.config.connections import open_log
 from tagwell.config.home import Home
 from tagwell.writers.csv_rows import CsvWriter
-
-ROW_BATCH_SIZE = 5000
 
 
 class _SelfIndexingReader(Reader):
