@@ -1,7 +1,7 @@
 """Creates the Kafka topics of topics.yaml, and checks those that exist against it."""
 
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
@@ -65,40 +65,74 @@ async def ensure_topics(admin: AIOKafkaAdminClient, cluster: Cluster) -> None:
     described = await _describe(admin, cluster)
     faults = []
     for stream, difference in differences(described):
-        message = f"Kafka topic {cluster.topic(stream)} {difference}"
         if TOPICS[stream].role == "input":
             # The producers may own this one, and intake reads it however it is set up.
-            logger.warning("%s.", message)
+            logger.warning("Kafka topic %s %s.", cluster.topic(stream), difference)
         else:
-            faults.append(message)
+            faults.append((stream, difference))
     if faults:
-        raise TagwellError(
-            "\n  ".join(["Existing topics don't match topics.yaml:", *faults])
-            + "\nChange them with kafka-configs, or set kafka.prefix to use topics of new names."
-        )
+        raise _mismatch(cluster, faults)
     for stream, risk in retention_risks(described):
         logger.warning("Kafka topic %s %s.", cluster.topic(stream), risk)
     await _limit_compaction_lag(admin, cluster, described)
 
 
+async def check_own_topics(admin: AIOKafkaAdminClient, cluster: Cluster) -> None:
+    """Raise if the settings of one of Tagwell's own topics have gone wrong since the start.
+
+    A broker may create a deleted topic again, with its defaults, as soon as a client asks for it.
+    """
+    streams = {cluster.topic(name): name for name in TOPICS if TOPICS[name].role != "input"}
+    resources = [ConfigResource(ConfigResourceType.TOPIC, name) for name in streams]
+    faults: list[tuple[str, str]] = []
+    for response in await admin.describe_configs(resources):
+        for code, _, _, name, entries in response.resources:
+            if code == 0:
+                config = {key: value for key, value, *_ in entries}
+                faults += _config_differences(streams[name], config)
+    if faults:
+        raise _mismatch(cluster, faults)
+
+
+def _mismatch(cluster: Cluster, faults: Sequence[tuple[str, str]]) -> TagwellError:
+    """Make the error that lists each stream's differences, and the commands that mend them."""
+    lines = ["Existing topics don't match topics.yaml:"]
+    lines += [f"  Kafka topic {cluster.topic(stream)} {fault}" for stream, fault in faults]
+    lines.append(
+        "If they are not Tagwell's, set kafka.prefix to use topics of new names. "
+        "Otherwise these commands mend their settings, though not their partitions:"
+    )
+    for stream in dict(faults):
+        config = ",".join(map("=".join, topic_config(TOPICS[stream]).items()))
+        lines.append(
+            f"  kafka-configs --bootstrap-server {cluster.servers} --alter "
+            f"--topic {cluster.topic(stream)} --add-config {config}"
+        )
+    return TagwellError("\n".join(lines))
+
+
 def differences(described: Mapping[str, TopicDescription]) -> Iterator[tuple[str, str]]:
     """Yield each stream whose settings could lose events or keep personal data, and why."""
     for stream, actual in described.items():
-        topic = TOPICS[stream]
-        wanted = topic_config(topic)
-        policy = actual.config["cleanup.policy"]
-        if policy != wanted["cleanup.policy"]:
-            yield stream, f"has cleanup.policy={policy}, not {wanted['cleanup.policy']}"
-        size = int(actual.config["max.message.bytes"])
-        if size < topic.max_bytes:
-            yield stream, f"has max.message.bytes={size}, less than {topic.max_bytes}"
-        if topic.retention_days and int(actual.config["retention.ms"]) < 0:
-            yield stream, "has retention.ms=-1, so it would keep personal data for ever"
+        yield from _config_differences(stream, actual.config)
     for stream in STAGE_INPUTS:
         inputs = described[stream].partitions
         states = described[changelog(stream)].partitions
         if inputs != states:
             yield stream, f"has {inputs} partitions, but its state has {states}"
+
+
+def _config_differences(stream: str, config: Mapping[str, str]) -> Iterator[tuple[str, str]]:
+    topic = TOPICS[stream]
+    policy = config["cleanup.policy"]
+    wanted_policy = topic_config(topic)["cleanup.policy"]
+    if policy != wanted_policy:
+        yield stream, f"has cleanup.policy={policy}, not {wanted_policy}"
+    size = int(config["max.message.bytes"])
+    if size < topic.max_bytes:
+        yield stream, f"has max.message.bytes={size}, less than {topic.max_bytes}"
+    if topic.retention_days and int(config["retention.ms"]) < 0:
+        yield stream, "has retention.ms=-1, so it would keep personal data for ever"
 
 
 def retention_risks(described: Mapping[str, TopicDescription]) -> Iterator[tuple[str, str]]:

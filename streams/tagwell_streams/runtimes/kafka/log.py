@@ -15,7 +15,7 @@ from tenacity import retry, retry_if_exception, stop_after_delay, wait_fixed
 
 from tagwell_core.errors import TagwellError
 from tagwell_streams.log import Backlog, Message, Origin, Output
-from tagwell_streams.runtimes.kafka.admin import ensure_topics
+from tagwell_streams.runtimes.kafka.admin import check_own_topics, ensure_topics
 from tagwell_streams.runtimes.kafka.cluster import Cluster
 from tagwell_streams.runtimes.kafka.writer import Writer, new_producer, stop_client
 from tagwell_streams.stages.base import Changes
@@ -75,6 +75,10 @@ class KafkaLog:
                 yield cls(cluster, admin, producer, offsets)
             except KafkaError as error:
                 raise ConnectionError(f"Kafka at {cluster.servers} failed: {error!r}") from error
+
+    async def check_topics(self) -> None:
+        """Raise if one of Tagwell's own topics no longer matches topics.yaml."""
+        await check_own_topics(self._admin, self.cluster)
 
     async def cluster_id(self) -> str:
         return str((await self._admin.describe_cluster())["cluster_id"])

@@ -1,6 +1,7 @@
-"""Reports lag and losses, and ends a worker that has work but makes no progress."""
+"""Reports lag and losses, and ends a worker that is stalled or whose topics have gone wrong."""
 
 import asyncio
+import itertools
 import logging
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -16,6 +17,7 @@ from tagwell_streams.topics import HANDLED
 logger = logging.getLogger(__name__)
 CHECK_SECONDS = 5
 STALL_SECONDS = 300
+CHECKS_PER_TOPIC_CHECK = 3
 
 
 class Watchdog:
@@ -43,10 +45,12 @@ class Watchdog:
         self._loss_offsets: object = None
 
     async def run(self) -> None:
-        """Run until cancelled. Raises if a stream stalls."""
-        while True:
+        """Run until cancelled. Raises if a stream stalls, or a topic's settings have gone wrong."""
+        for check in itertools.count():
             await asyncio.sleep(CHECK_SECONDS)
             try:
+                if check % CHECKS_PER_TOPIC_CHECK == 0:
+                    await self._log.check_topics()
                 await self._show_losses()
                 waiting = {stream: await self._log.waiting(stream) for stream in HANDLED}
             except KafkaError as error:
