@@ -1,4 +1,4 @@
-"""How to reach the Kafka cluster, and what its topics and groups are called."""
+"""Says how to reach the Kafka cluster, and what its topics and groups are called."""
 
 import ssl
 from dataclasses import dataclass, field
@@ -10,6 +10,8 @@ from tagwell_streams.settings import KafkaSettings, TlsSettings
 
 @dataclass(frozen=True)
 class Cluster:
+    """A cluster's addresses and credentials, and the prefix of Tagwell's names on it."""
+
     servers: str
     settings: KafkaSettings
     password: str | None = field(default=None, repr=False)
@@ -27,13 +29,15 @@ class Cluster:
         return [server.strip() for server in self.servers.split(",")]
 
     def topic(self, stream: str) -> str:
+        """Return the name of the Kafka topic that carries a stream."""
         return self.settings.prefix + stream
 
     def group(self, stream: str) -> str:
-        """The consumer group of the workers that handle this stream."""
+        """Return the consumer group of the workers that handle a stream."""
         return f"{self.settings.prefix}tagwell.{stream}"
 
     def ssl_context(self) -> ssl.SSLContext | None:
+        """Build the TLS context, or return None if TLS is off."""
         tls = self.settings.tls
         if tls is False or (tls is None and self.settings.sasl is None):
             return None
@@ -47,8 +51,9 @@ class Cluster:
         return context
 
     def client_options(self) -> dict[str, Any]:
-        """For any aiokafka client."""
-        context, sasl = self.ssl_context(), self.settings.sasl
+        """Return the connection arguments that every aiokafka client takes."""
+        context = self.ssl_context()
+        sasl = self.settings.sasl
         options = {
             "bootstrap_servers": self.addresses,
             "client_id": "tagwell",

@@ -1,4 +1,4 @@
-"""A Faust app with one agent and one table, and all that reaches into Faust's insides.
+"""Wraps a Faust app with one agent and one table. All use of Faust's internals is here.
 
 Faust brings the consumer group, the assignment of each input partition with its state, the input's
 messages and the RocksDB stores. Committing, and writing and reading the changelog, are done here
@@ -29,7 +29,7 @@ from tagwell_streams.topics import MIB, changelog
 
 Generation = tuple[int, int]
 """The group's generation and this worker's count of rebalances: a rejoin can keep the former."""
-ROCKSDB = {
+ROCKSDB_OPTIONS = {
     # These are for each partition, and Faust's defaults are 2 GiB and 64 MiB. The operating
     # system caches the files too, but a smaller write buffer would mean more compactions.
     "block_cache_size": MIB // 2,
@@ -40,7 +40,7 @@ ROCKSDB = {
 MIN_POLL_SECONDS = 0.02
 MAX_INBOX_BYTES = 4 * MIB
 FAUST_BUFFER_MESSAGES = 64
-"""Few, since Faust counts messages of any size. The inbox does the batching."""
+"""This is small, since Faust counts messages of any size. The inbox does the batching."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +49,7 @@ class Fetched:
 
     partition: int
     start: int
-    """0 after a seek, which never passes a message that is not handled."""
+    """It is 0 after a seek, which never passes a message that is not handled."""
     end: int
     message: Message | None
     """None if the offsets end in transaction markers."""
@@ -60,6 +60,8 @@ class Fetched:
 
 
 class FaustApp:
+    """Delivers one stage's input, and holds the local stores of its partitions."""
+
     def __init__(
         self, cluster: Cluster, stream: str, folder: Path, on_revoke: Callable[[], Awaitable[None]]
     ) -> None:
@@ -78,7 +80,7 @@ class FaustApp:
         self._table = app.Table(
             "state",
             changelog_topic=app.topic(self._changelog, acks=False, **raw),
-            options=dict(ROCKSDB),
+            options=dict(ROCKSDB_OPTIONS),
         )
         # Faust acknowledges messages that it skips in a rebalance, so its commits can pass an
         # unfinished one. With acks off it commits nothing by itself.
@@ -87,7 +89,7 @@ class FaustApp:
         app.on_partitions_assigned.connect(self._on_assigned)
 
     async def run(self) -> None:
-        """Never returns. Faust's own way to fail is to stop quietly."""
+        """Run the app until cancelled. Raises if it stops, which is how Faust fails."""
         self._app.consumer._read_offset = _ReadOffsets(self._topic)
         self._fetcher = _Fetcher(self._app.consumer._thread, self._topic)
         # A full buffer holds up fetching anyway, and a paused partition takes a second to resume.
@@ -103,7 +105,7 @@ class FaustApp:
 
     @property
     def generation(self) -> Generation | None:
-        """None during a rebalance."""
+        """The group's current generation, or None during a rebalance."""
         if self._assigned and not self._app.rebalancing:
             return self._app.consumer_generation_id, self._revocations
         return None
@@ -111,15 +113,16 @@ class FaustApp:
     @property
     def partitions(self) -> list[int]:
         return sorted(
-            p.partition for p in self._app.consumer.assignment() if p.topic == self._topic
+            part.partition for part in self._app.consumer.assignment() if part.topic == self._topic
         )
 
     @property
     def starved(self) -> bool:
+        """Whether no fetched message is waiting to be taken."""
         return self._inbox.empty()
 
     async def take(self, max_bytes: int, within: float) -> list[Fetched]:
-        """Return what has arrived, having waited for the first of it."""
+        """Return up to about `max_bytes` of fetched messages, waiting `within` seconds for one."""
         try:
             async with asyncio.timeout(within):
                 taken = [await self._inbox.get()]
@@ -134,9 +137,16 @@ class FaustApp:
         return taken
 
     async def commit(self, offsets: Mapping[int, int], metadata: Mapping[int, str]) -> bool:
-        """False if the group has moved on, and these partitions may be another worker's."""
-        parts = {TopicPartition(self._topic, n): (x, metadata[n]) for n, x in offsets.items()}
-        thread, revocations = self._app.consumer._thread, self._revocations
+        """Commit offsets with their metadata.
+
+        Returns False if the group has moved on, so that these partitions may be another worker's.
+        """
+        parts = {
+            TopicPartition(self._topic, partition): (offset, metadata[partition])
+            for partition, offset in offsets.items()
+        }
+        thread = self._app.consumer._thread
+        revocations = self._revocations
         try:
             await thread.call_thread(commit_as_member, thread._ensure_consumer(), parts)
         except (CommitFailedError, IllegalStateError):
@@ -146,19 +156,27 @@ class FaustApp:
         return True
 
     async def seek(self, offsets: Mapping[int, int]) -> None:
-        """What was fetched before may still arrive first."""
+        """Fetch from these offsets. What was fetched before may still arrive first."""
         # A rebalance may take the partition meanwhile, and its next owner seeks for itself.
         with suppress(IllegalStateError):
             await self._app.consumer._thread.call_thread(self._fetcher.seek, offsets)
 
     def store(self, partition: int) -> LocalStore:
-        """Not `table[key]`, which needs a current event, and can delete in the wrong partition."""
+        """Return a partition's local store.
+
+        It does not use `table[key]`, which needs a current event and can delete in the wrong
+        partition.
+        """
         database = partial(self._table.data._db_for_partition, partition)
         return LocalStore(database, close=partial(self._close_store, partition))
 
     def delete_unowned_stores(self) -> None:
-        """A store that nobody keeps up to date would keep the people who are forgotten later."""
-        stores, owned = self._table.data, self.partitions
+        """Delete the stores of the partitions that this worker no longer owns.
+
+        A store that nobody keeps up to date would keep the people who are forgotten later.
+        """
+        stores = self._table.data
+        owned = self.partitions
         for partition in set(stores._dbs).difference(owned):
             self._close_store(partition)
         kept = {stores.partition_path(partition) for partition in owned}
@@ -168,10 +186,12 @@ class FaustApp:
         self._table.data._dbs.pop(partition).close()
 
     async def _agent(self, stream: Any) -> None:
+        """Move each message from Faust into the inbox, waiting while that is full."""
         # `take` and its kin lose events, and hold a batch back until their timer runs out.
         events: AsyncIterator[Any] = stream.events()
         async for event in events:
-            raw, message = event.message, None
+            raw = event.message
+            message = None
             if raw.timestamp is not None:
                 origin = Origin(raw.topic, raw.partition, raw.offset)
                 sent = datetime.fromtimestamp(raw.timestamp, UTC)
@@ -211,7 +231,10 @@ async def commit_as_member(consumer: Any, offsets: Mapping[TopicPartition, Any])
 
 
 class _ReadOffsets(defaultdict[Any, int | None]):
-    """Faust drops what it has read before, also after a seek. The runner judges that itself."""
+    """Stops Faust from dropping messages that it has read before, even after a seek.
+
+    The runner decides for itself what is a repeat.
+    """
 
     def __init__(self, topic: str) -> None:
         super().__init__(lambda: None)
@@ -272,6 +295,7 @@ class _Fetcher:
         return fetched
 
     def _link(self, record: ConsumerRecord) -> None:
+        """Give a record the header that says where the record before it ended."""
         start = self._after_record.get(record.partition, 0)
         # A start past the record means that Faust has gone back to the committed offset.
         record.headers = [("start", b"%d" % (start if start <= record.offset else 0))]
@@ -279,7 +303,9 @@ class _Fetcher:
 
 
 def _new_app(cluster: Cluster, stream: str, folder: Path) -> Any:
-    context, sasl = cluster.ssl_context(), cluster.settings.sasl
+    """Create the Faust app for one stage."""
+    context = cluster.ssl_context()
+    sasl = cluster.settings.sasl
     # SASL is plaintext unless the context is inside the credentials.
     credentials = sasl and faust.SASLCredentials(
         username=sasl.username,

@@ -21,7 +21,7 @@ from tagwell_streams.log import Output
 from tagwell_streams.stages.base import Changes, Store
 
 FORMAT = 2
-"""Of a stage's state on Kafka. Format 1 has the same keys and values, written without
+"""The version of a stage's state on Kafka. Format 1 has the same keys and values, written without
 transactions, and a worker that knows only that must refuse this one."""
 MARK = b"journal"
 PART_BYTES = 512 * 1024
@@ -29,6 +29,8 @@ MAX_PARTS = 2**31
 
 
 class Mark(msgspec.Struct, frozen=True):
+    """Says where a partition's input goes on, and whether its last batch is still open."""
+
     format: int
     next_offset: int
     parts: int
@@ -37,6 +39,8 @@ class Mark(msgspec.Struct, frozen=True):
 
 @dataclass(frozen=True)
 class Entry:
+    """What one partition's batch writes, in its two transactions."""
+
     opening: Changes
     """What the first transaction writes to the changelog."""
     outputs: list[Output]
@@ -45,7 +49,9 @@ class Entry:
 
 
 def read_mark(store: Store) -> Mark:
-    if (value := store.get(MARK)) is None:
+    """Return a partition's mark, or raise if its state has an unknown format."""
+    value = store.get(MARK)
+    if value is None:
         return Mark(FORMAT, 0, 0)
     version = msgspec.json.decode(value).get("format")
     if version != 1:
@@ -54,6 +60,7 @@ def read_mark(store: Store) -> Mark:
 
 
 def new_entry(next_offset: int, changes: Changes, outputs: list[Output]) -> Entry:
+    """Split a batch into its two transactions. One with no outputs needs only the first."""
     if not outputs:
         return Entry(changes | _mark(next_offset, parts=0), [], {})
     data = bytes(zstd.compress(msgspec.msgpack.encode(({}, outputs)), level=1))

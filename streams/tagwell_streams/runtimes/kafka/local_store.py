@@ -1,4 +1,4 @@
-"""A worker's copy of one partition's state, in RocksDB."""
+"""Keeps a worker's copy of one partition's state in RocksDB."""
 
 import asyncio
 import shutil
@@ -23,6 +23,8 @@ FORGOTTEN = b"forgotten/"
 
 
 class LocalStore:
+    """One partition's state, as of some offset of its changelog."""
+
     def __init__(self, database: Callable[[], rocksdict.Rdict], close: Callable[[], None]) -> None:
         # Faust closes a database by dropping its reference, so no other may be kept.
         self._database = database

@@ -1,4 +1,4 @@
-"""The log on Kafka: appending, reading and measuring streams with aiokafka."""
+"""Implements the log on Kafka: it appends to, reads and measures streams with aiokafka."""
 
 import asyncio
 from collections import Counter
@@ -21,13 +21,13 @@ from tagwell_streams.runtimes.kafka.writer import Writer, new_producer, stop_cli
 from tagwell_streams.stages.base import Changes
 from tagwell_streams.topics import HANDLED, INPUTS
 
-LAST_SECOND = datetime(9999, 1, 1, tzinfo=UTC).timestamp()
+MAX_TIMESTAMP = datetime(9999, 1, 1, tzinfo=UTC).timestamp()
 CATCH_UP_WAIT_MS = 20
-"""Short, since aiokafka waits this long after a fetch that held only transaction markers."""
+"""This is short, since aiokafka waits it out after a fetch that held only transaction markers."""
 Offsets = Mapping[TopicPartition, int]
 
 # A coordinator or a leader is absent for a moment whenever it is new or has moved.
-patiently = retry(
+retry_transient = retry(
     retry=retry_if_exception(lambda error: isinstance(error, KafkaError) and error.retriable),
     stop=stop_after_delay(30),
     wait=wait_fixed(0.25),
@@ -36,6 +36,8 @@ patiently = retry(
 
 
 class KafkaLog:
+    """A connection to Tagwell's topics on one cluster."""
+
     def __init__(
         self,
         cluster: Cluster,
@@ -105,11 +107,14 @@ class KafkaLog:
             firsts = await consumer.beginning_offsets(partitions)
             ends = await consumer.end_offsets(partitions)
             if last is None:
-                starts = {x: max(firsts[x], (start or {}).get(x.partition, 0)) for x in partitions}
+                starts = {
+                    part: max(firsts[part], (start or {}).get(part.partition, 0))
+                    for part in partitions
+                }
                 async for records in _read_between(consumer, starts, ends):
                     for record in records:
                         yield to_message(record)
-                ends = {x: max(starts[x], ends[x]) for x in partitions}
+                ends = {part: max(starts[part], ends[part]) for part in partitions}
             else:
                 for message in await _read_last(consumer, firsts, ends, last):
                     yield message
@@ -122,21 +127,27 @@ class KafkaLog:
         self, stream: str, starts: Mapping[int, int]
     ) -> AsyncGenerator[tuple[int, Changes, int]]:
         """Yield a partition, its next committed changes and their last offset, up to the end."""
-        topic, ends = self.cluster.topic(stream), await self.end_offsets(stream)
-        for n, start in starts.items():
-            if start > ends[n]:
+        topic = self.cluster.topic(stream)
+        ends = await self.end_offsets(stream)
+        for partition, start in starts.items():
+            if start > ends[partition]:
                 raise TagwellError(
                     f"This worker's state is ahead of the Kafka topic {topic}. If the topics were "
                     "deleted or restored, delete state/ in the home folder."
                 )
-        behind = {TopicPartition(topic, n): x for n, x in starts.items() if x < ends[n]}
+        behind = {
+            TopicPartition(topic, partition): start
+            for partition, start in starts.items()
+            if start < ends[partition]
+        }
         if not behind:
             return
         async with self.consumer() as consumer:
             consumer.assign(list(behind))
             stops = {part: ends[part.partition] for part in behind}
             async for records in _read_between(consumer, behind, stops):
-                yield records[0].partition, {x.key: x.value for x in records}, records[-1].offset
+                changes = {record.key: record.value for record in records}
+                yield records[0].partition, changes, records[-1].offset
 
     async def backlog(self, stream: str) -> Backlog:
         waiting = await self.waiting(stream) if stream in HANDLED else {}
@@ -144,19 +155,23 @@ class KafkaLog:
 
     async def handled(self, stream: str) -> None:
         ends = await self.end_offsets(stream)
-        while any(x > 0 for x in (await self.waiting(stream, ends)).values()):  # noqa: ASYNC110
+        while any(lag > 0 for lag in (await self.waiting(stream, ends)).values()):  # noqa: ASYNC110
             await asyncio.sleep(0.2)
 
-    @patiently
+    @retry_transient
     async def waiting(self, stream: str, ends: dict[int, int] | None = None) -> dict[int, int]:
-        """For each partition, how many offsets the workers have not committed, up to `ends`."""
+        """Return how many offsets of each partition are not yet committed, up to `ends`."""
         committed = await self.committed(stream)
-        firsts, ends = await self.first_offsets(stream), ends or await self.end_offsets(stream)
-        return {n: ends[n] - max(firsts[n], position.offset) for n, position in committed.items()}
+        firsts = await self.first_offsets(stream)
+        ends = ends or await self.end_offsets(stream)
+        return {
+            partition: ends[partition] - max(firsts[partition], position.offset)
+            for partition, position in committed.items()
+        }
 
-    @patiently
+    @retry_transient
     async def committed(self, stream: str) -> dict[int, OffsetAndMetadata]:
-        """What the workers last committed for each partition. The offset is -1 if nothing."""
+        """Return the workers' last commit for each partition. Its offset is -1 if there is none."""
         found = await self._admin.list_consumer_group_offsets(
             self.cluster.group(stream), partitions=await self.partitions(stream)
         )
@@ -165,10 +180,11 @@ class KafkaLog:
             raise CoordinatorNotAvailableError(self.cluster.group(stream))
         return {part.partition: position for part, position in found.items()}
 
-    @patiently
+    @retry_transient
     async def has_workers(self, stream: str) -> bool:
+        """Return whether the stream's consumer group has any members."""
         [response] = await self._admin.describe_consumer_groups([self.cluster.group(stream)])
-        return any(group[5] for group in response.groups)
+        return any(members for _, _, _, _, _, members, *_ in response.groups)
 
     async def first_offsets(self, stream: str) -> dict[int, int]:
         offsets = await self._offsets.beginning_offsets(await self.partitions(stream))
@@ -181,13 +197,15 @@ class KafkaLog:
     async def partitions(self, stream: str) -> list[TopicPartition]:
         topic = self.cluster.topic(stream)
         return [
-            TopicPartition(topic, n) for n in sorted(await self._producer.partitions_for(topic))
+            TopicPartition(topic, partition)
+            for partition in sorted(await self._producer.partitions_for(topic))
         ]
 
     @asynccontextmanager
     async def consumer(
         self, *topics: str, committed_only: bool = True, **options: Any
     ) -> AsyncIterator[AIOKafkaConsumer]:
+        """Start a consumer that never commits by itself, and stop it afterwards."""
         consumer = AIOKafkaConsumer(
             *topics,
             **self.cluster.client_options(),
@@ -215,7 +233,8 @@ async def _read_between(
     _seek(consumer, starts)
     while [part for part in starts if await consumer.position(part) < ends[part]]:
         for part, records in (await consumer.getmany(timeout_ms=CATCH_UP_WAIT_MS)).items():
-            if wanted := [record for record in records if record.offset < ends[part]]:
+            wanted = [record for record in records if record.offset < ends[part]]
+            if wanted:
                 yield wanted
 
 
@@ -227,16 +246,16 @@ async def _read_last(
     while True:
         starts = {part: max(first, ends[part] - span) for part, first in firsts.items()}
         read = _read_between(consumer, starts, ends)
-        held = [to_message(record) async for records in read for record in records]
-        found = Counter(message.origin.partition for message in held)
-        if all(found[x.partition] >= count or starts[x] == firsts[x] for x in starts):
-            held.sort(key=lambda message: (message.time, message.origin))
-            return held[max(0, len(held) - count) :]
+        messages = [to_message(record) async for records in read for record in records]
+        found = Counter(message.origin.partition for message in messages)
+        if all(found[part.partition] >= count or starts[part] == firsts[part] for part in starts):
+            messages.sort(key=lambda message: (message.time, message.origin))
+            return messages[max(0, len(messages) - count) :]
         span *= 4
 
 
 def to_message(record: ConsumerRecord) -> Message:
     # A producer sets the timestamp, and may set one that no calendar holds.
-    time = datetime.fromtimestamp(min(max(record.timestamp / 1000, 0), LAST_SECOND), UTC)
+    time = datetime.fromtimestamp(min(max(record.timestamp / 1000, 0), MAX_TIMESTAMP), UTC)
     origin = Origin(record.topic, record.partition, record.offset)
     return Message(origin, time, record.key, record.value)

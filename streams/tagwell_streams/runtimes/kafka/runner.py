@@ -26,6 +26,8 @@ logger = logging.getLogger(__name__)
 
 
 class Runner:
+    """Takes over a stage's partitions after each rebalance, and runs their batches."""
+
     def __init__(self, log: KafkaLog, stage: Stage, folder: Path) -> None:
         self.stage = stage
         self.app = FaustApp(log.cluster, stage.input, folder, self._drop_batch)
@@ -77,7 +79,9 @@ class Runner:
             committed = await self._claim(self.app.partitions)
         if committed is None:
             return False
-        starts = {n: self.app.store(n).changelog_position for n in committed}
+        starts = {
+            partition: self.app.store(partition).changelog_position for partition in committed
+        }
         async with aclosing(self._log.read_changelog(self._changelog, starts)) as recovered:
             async for partition, changes, offset in recovered:
                 if self.app.generation != generation:
@@ -86,12 +90,16 @@ class Runner:
                 self.app.recovered += len(changes)
         if self.app.generation != generation:
             return False
-        positions, entries = {}, {}
-        for n, offset in committed.items():
+        positions = {}
+        entries = {}
+        for partition, offset in committed.items():
             # A commit is ahead of the state when only transaction markers lie between them.
-            positions[n] = max(offset, journal.read_mark(self.app.store(n)).next_offset)
-            if entry := journal.unfinished_entry(self.app.store(n)):
-                entries[n] = entry
+            positions[partition] = max(
+                offset, journal.read_mark(self.app.store(partition)).next_offset
+            )
+            entry = journal.unfinished_entry(self.app.store(partition))
+            if entry:
+                entries[partition] = entry
         return await self._save(generation, entries, positions)
 
     async def _claim(self, partitions: Sequence[int]) -> dict[int, int] | None:
@@ -105,8 +113,8 @@ class Runner:
         if not partitions:
             return {}
         found = await self._log.committed(self.stage.input)
-        offsets = {n: max(found[n].offset, 0) for n in partitions}
-        owners = {n: found[n].metadata or "" for n in partitions}
+        offsets = {partition: max(found[partition].offset, 0) for partition in partitions}
+        owners = {partition: found[partition].metadata or "" for partition in partitions}
         # A worker that has lost its partitions has just read its successor's id.
         if not await self.app.commit(offsets, owners):
             return None
@@ -117,16 +125,20 @@ class Runner:
         return offsets if await self._commit(offsets) else None
 
     async def _run_batches(self, generation: Generation) -> None:
-        self.rewind, rewound = True, 0.0
+        """Run batches for as long as the generation lasts."""
+        self.rewind = True
+        rewound_at = 0.0
         while self.app.generation == generation:
             # Not for each gap: all that was fetched before a seek has one.
-            if self.rewind and time.monotonic() - rewound > TICK_SECONDS:
-                self.rewind, rewound = False, time.monotonic()
+            if self.rewind and time.monotonic() - rewound_at > TICK_SECONDS:
+                self.rewind = False
+                rewound_at = time.monotonic()
                 await self.app.seek(self.positions)
             taken = await self.app.take(self.stage.batch_bytes, within=TICK_SECONDS)
             await self._step(generation, taken)
 
     async def _step(self, generation: Generation, taken: Sequence[Fetched]) -> None:
+        """Compute and save one batch for every partition."""
         batches, positions = await self._in_order(taken)
         if self.app.generation != generation:
             return
@@ -158,7 +170,8 @@ class Runner:
             if item.start > position:
                 self.rewind = True
                 continue
-            if gap := range(position, item.message.origin.offset if item.message else item.end):
+            gap = range(position, item.message.origin.offset if item.message else item.end)
+            if gap:
                 gaps.append((item.partition, gap))
             if item.message:
                 batches[item.partition].append(item.message)
@@ -168,7 +181,7 @@ class Runner:
         return batches, positions
 
     async def _report_expired(self, gaps: Sequence[tuple[int, range]]) -> None:
-        """Offsets with no message are transaction markers, unless retention has removed them."""
+        """Report the gaps that retention made. Any other gap holds only transaction markers."""
         firsts = await self._log.first_offsets(self.stage.input)
         for partition, gap in gaps:
             if firsts[partition] > gap.start:
@@ -179,14 +192,21 @@ class Runner:
     async def _compute(
         self, batches: Mapping[int, list[Message]], positions: Mapping[int, int]
     ) -> dict[int, journal.Entry]:
+        """Run the stage on all partitions at once, and return those with something to save."""
         entries = await asyncio.gather(
-            *(self._entry(n, batches.get(n, []), offset) for n, offset in positions.items())
+            *(
+                self._entry(partition, batches.get(partition, []), offset)
+                for partition, offset in positions.items()
+            )
         )
-        return {n: entry for n, entry in zip(positions, entries, strict=True) if entry}
+        return {
+            partition: entry for partition, entry in zip(positions, entries, strict=True) if entry
+        }
 
     async def _entry(
         self, partition: int, batch: list[Message], next_offset: int
     ) -> journal.Entry | None:
+        """Run the stage on one partition's batch. Returns None if there is nothing to save."""
         decoded: list[messages.Internal] = []
         letters = []
         for message in batch:
@@ -217,14 +237,19 @@ class Runner:
             if self.app.generation != generation:
                 return False
 
-            offsets = await self._write({n: self._records(x.opening) for n, x in entries.items()})
-
-            offsets |= await self._write(
-                {n: x.outputs + self._records(x.closing) for n, x in entries.items()}
+            offsets = await self._write(
+                {partition: self._records(entry.opening) for partition, entry in entries.items()}
             )
 
-            for n, entry in entries.items():
-                self.app.store(n).apply(entry.opening | entry.closing, offsets[n])
+            offsets |= await self._write(
+                {
+                    partition: entry.outputs + self._records(entry.closing)
+                    for partition, entry in entries.items()
+                }
+            )
+
+            for partition, entry in entries.items():
+                self.app.store(partition).apply(entry.opening | entry.closing, offsets[partition])
             for store in map(self.app.store, positions):
                 if store.needs_purge:
                     delete_idle_copies(self._folder, self.stage.input)
@@ -237,7 +262,11 @@ class Runner:
             return True
 
     def _records(self, changes: Changes) -> list[Output]:
-        return [Output(self._changelog, *x, Route.SAME_PARTITION) for x in changes.items()]
+        """Turn state changes into messages for the changelog."""
+        return [
+            Output(self._changelog, key, value, Route.SAME_PARTITION)
+            for key, value in changes.items()
+        ]
 
     async def _write(self, outputs: Mapping[int, list[Output]]) -> dict[int, int]:
         """Write one transaction, and return the last offset of each changelog partition in it."""
@@ -245,16 +274,21 @@ class Runner:
             return {}
         assert self._writer
         offsets = await self._writer.write(outputs)
-        return {n: last for (stream, n), last in offsets.items() if stream == self._changelog}
+        return {
+            partition: last
+            for (stream, partition), last in offsets.items()
+            if stream == self._changelog
+        }
 
     async def _commit(self, offsets: Mapping[int, int]) -> bool:
+        """Commit input offsets, naming this worker's transactional id as their owner."""
         if not offsets:
             return True
         assert self._writer
         return await self.app.commit(offsets, dict.fromkeys(offsets, self._writer.id))
 
     async def _drop_batch(self) -> None:
-        """Before a rebalance: give up what is being computed, and finish what is being saved."""
+        """Prepare for a rebalance: cancel a batch being computed, and await one being saved."""
         if self._computing:
             self._computing.cancel()
         async with self._saving:

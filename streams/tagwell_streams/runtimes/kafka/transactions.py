@@ -1,4 +1,4 @@
-"""A stage's transactional producer, which the broker refuses once a later owner has fenced it."""
+"""Writes a stage's batches in transactions, and fences a partition's earlier owners."""
 
 import asyncio
 import uuid
@@ -18,7 +18,10 @@ FAILURES = (KafkaError, IllegalOperation, TimeoutError)
 
 
 class TransactionalWriter:
-    """Its id is never used again, so a worker that wakes late can't take it back."""
+    """A producer that the broker refuses once a later owner has fenced it.
+
+    Its id is never used again, so a worker that wakes late can't take it back.
+    """
 
     def __init__(self, cluster: Cluster, stream: str) -> None:
         self.id = f"{cluster.group(stream)}.{uuid.uuid4().hex}"
@@ -30,6 +33,7 @@ class TransactionalWriter:
         self._in_transaction = False
 
     async def start(self) -> None:
+        """Connect, and explain the two usual reasons why transactions can't start."""
         try:
             async with asyncio.timeout(TIMEOUT_SECONDS):
                 await self._producer.start()
