@@ -17,7 +17,11 @@ from tests.stack import ROOT, Stack, environment, listens, wait_for
 from tests.subjects import articles
 from tests.tagwell.test_distil import sentences
 
-PAGES = {x.stem: x.read_text() for x in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
+PATHS = {
+    path.stem: path
+    for path in [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
+}
+PAGES = {name: path.read_text() for name, path in PATHS.items()}
 COMMAND = re.compile(r"^(?:.*<<'EOF'\n(?s:.*?)^EOF|[^\s#](?:.*\\\n)*.*)$", re.MULTILINE)
 ON_DATA = "collector models audiences projection entities training discovery refresh operating"
 NOT_RUN = ("docker ", "source ", "export TAGWELL_TOKEN")
@@ -30,11 +34,13 @@ def commands(page):
 
 
 class Reader(ExitStack):
-    """Someone in an empty folder. A command that stays running gets a terminal of its own."""
+    """Runs a page's commands in an empty folder, with `tagwell up` in the background."""
 
     def __init__(self, folder, served, broker=None, **settings):
         super().__init__()
-        self.folder, self.up, self.output = folder, None, ""
+        self.folder = folder
+        self.up = None
+        self.output = ""
         self.stack = self.enter_context(Stack(folder / ".tagwell", **settings))
         shutil.copytree(served.path / "models", self.stack.path / "models", copy_function=os.link)
         ports = self.stack.ports
@@ -99,7 +105,7 @@ class Reader(ExitStack):
 
 
 def dry_run(command):
-    """These install, run for long, or need data that the project does not have."""
+    """Check only the syntax of a command that installs, runs for long or needs outside data."""
     words = shlex.split(command, comments=True)
     words = [*words, "--dry-run"] if words[0] == "make" else [sys.executable, *words[1:3], "--help"]
     subprocess.run(words, cwd=ROOT, check=True, capture_output=True)
@@ -120,7 +126,7 @@ def test_no_page_with_commands_is_left_out():
 @pytest.mark.parametrize("page", PAGES)
 def test_links_lead_to_a_file_and_a_heading(page):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", PAGES[page]):
-        path = ROOT / ("" if page == "README" else "docs") / (target or f"{page}.md")
+        path = PATHS[page].parent / target if target else PATHS[page]
         assert path.exists()
         headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE) if anchor else []
         assert anchor in (
@@ -191,7 +197,8 @@ def write_files(reader):
 
 
 def send_visitors(stack):
-    url, people = "https://news.example/a", [("VP Marketing", "DE"), ("Procurement", "PE")]
+    url = "https://news.example/a"
+    people = [("VP Marketing", "DE"), ("Procurement", "PE")]
     stack.send("pages", {"url": url, "text": "Card payments"})
     stack.send("labels", {"task": "topics", "key": url, "label": "payments"})
     stack.settle()
