@@ -11,6 +11,7 @@ import argparse
 import asyncio
 import json
 import multiprocessing
+import os
 import random
 import re
 import socket
@@ -38,8 +39,10 @@ from tagwell_models.export.source_model import load_source
 
 TAXONOMIES = Path(__file__).parents[1] / "tagwell/starter/taxonomies"
 MAX_TOKENS = 4096
-ROUNDS = 5
-BATCH_SIZES = (32, 64, 128, 256, 512, 1024, 2048)
+ROUNDS = 3
+BATCH_SIZES = (128, 256, 512, 1024, 2048, 4096)
+NER_BATCH_SIZES = (64, 128, 256)
+WARM_UPS = 3
 PAGES_PER_REQUEST = 32
 REQUESTS_IN_FLIGHT = 4
 SENTENCE = re.compile(r"\S.*?(?:[.!?](?=\s+[A-Z\"“])|$)", re.MULTILINE)
@@ -55,7 +58,7 @@ class Bench:
         self.topics = yaml.safe_load((TAXONOMIES / "topics.yaml").read_text())
         pages, values = real_texts(options.data) if options.data else made_up_texts(self.topics)
         self.pages = pages[: options.limit]
-        self.values = values[: options.limit and 20 * options.limit]
+        self.values = values[: 20 * (options.limit or 1000)]
         self.encoder = options.encoder or str(self._random_encoder())
 
     def _random_encoder(self) -> Path:
@@ -139,7 +142,7 @@ def encoding(bench: Bench) -> Iterator[Row]:
 
 
 def server(bench: Bench) -> Iterator[Row]:
-    pages = bench.pages[:500]
+    pages = bench.pages[:400]
     labels = bench.peer_encode([f"{x['name']}: {x['description']}" for x in bench.topics], 256)
     ner = transformers.pipeline(
         "token-classification",
@@ -157,7 +160,7 @@ def server(bench: Bench) -> Iterator[Row]:
         sentences = [x for page in windows for x in SENTENCE.findall(" ".join(page))]
         ner(sorted(sentences, key=len), batch_size=batch_size)
 
-    size = best_batch_size(partial(peer, pages[:100]), BATCH_SIZES[:5])
+    size = best_batch_size(partial(peer, pages[:40]), NER_BATCH_SIZES)
     with running_server(bench) as url:
         figures = compare(
             lambda: asyncio.run(tag_pages(url, pages)), partial(peer, pages, size), len(pages)
@@ -180,6 +183,12 @@ def agreement(bench: Bench) -> Iterator[Row]:
                 bench.registry, bench.registry.live(name), bench.settings(device)
             )
             answers.append(model.predict(texts))
+            if name != "entities" and len(answers) == 1:
+                alone = [model.predict([text])[0] for text in texts[:300]]
+                yield {
+                    "of": f"{name}, alone to batched",
+                    **confidence_gaps(alone, answers[0][:300]),
+                }
         if name == "entities":
             gpu, cpu = ({(n, e.id) for n, x in enumerate(y) for e in x.entities} for y in answers)
             extra = {}
@@ -254,8 +263,9 @@ def serve(registry, settings, listener: socket.socket) -> None:
 
 
 def compare(ours: Callable[[], object], theirs: Callable[[], object], items: int) -> Row:
-    """Warm both sides up, then let them take turns. Each returns only once it has its results."""
-    seconds(ours)
+    """Warm Tagwell up, then let both sides take turns. Each returns only once it has its results."""
+    for _ in range(WARM_UPS):
+        ours()
     rounds = [(seconds(ours), seconds(theirs)) for _ in range(ROUNDS)]
     ratios = sorted(peer / own for own, peer in rounds)
     return {
@@ -268,6 +278,7 @@ def compare(ours: Callable[[], object], theirs: Callable[[], object], items: int
 
 
 def best_batch_size(run: Callable[[int], object], sizes: Sequence[int]) -> int:
+    """Time each size twice, since the GPU prepares for its shapes in the first run."""
     return min(sizes, key=lambda size: min(seconds(partial(run, size)) for _ in range(2)))
 
 
@@ -296,6 +307,8 @@ def made_up_texts(topics: Sequence[Row]) -> tuple[list[str], list[str]]:
 
 
 def main() -> None:
+    # The NER pipeline would turn this off for the whole process, and slow both sides down.
+    os.environ["TOKENIZERS_PARALLELISM"] = "true"
     measures = {measure.__name__: measure for measure in (encoding, server, agreement)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter

@@ -12,7 +12,7 @@ from litestar.status_codes import HTTP_200_OK
 from litestar.types import ASGIApp, Message, Receive, Scope, Send
 
 from tagwell.console.errors import error_response
-from tagwell_models.serving.guards import LOOPBACK, RequestRefused
+from tagwell_models.serving.guards import RequestRefused, check_access
 
 COOKIE = "tagwell"
 LOGIN_SECONDS = 7 * 24 * 3600
@@ -82,19 +82,6 @@ def login_handler(token: str | None) -> HTTPRouteHandler:
         return Response({}, cookies=[cookie])
 
     return login
-
-
-def check_access(token: str | None, host: str, authorization: str) -> None:
-    """Refuse a request without the token or, where there is no token, one for another host."""
-    if not token:
-        # A web page can point its own host name at 127.0.0.1, but can't hide that name.
-        if not LOOPBACK.fullmatch(host):
-            raise RequestRefused(403, "With no token, this server answers only as localhost.")
-        return
-    scheme, _, given = authorization.partition(" ")
-    matches = hmac.compare_digest(given.encode(errors="replace"), token.encode())
-    if scheme.lower() != "bearer" or not matches:
-        raise RequestRefused(401, "The token is missing or wrong. Use the server's own.")
 
 
 def _check_origin(request: Request[Any, Any, Any]) -> None:

@@ -46,18 +46,24 @@ async def refusals(request: web.Request, handler: Handler) -> web.StreamResponse
     return reply(Refusal(cause), status)
 
 
+def check_access(token: str | None, host: str, authorization: str) -> None:
+    """Refuse a request without the token or, where there is no token, one for another host."""
+    if not token:
+        # A web page can point its own host name at 127.0.0.1, but can't hide that name.
+        if not LOOPBACK.fullmatch(host):
+            raise RequestRefused(403, "With no token, this server answers only as localhost.")
+        return
+    scheme, _, given = authorization.partition(" ")
+    matches = hmac.compare_digest(given.encode(errors="replace"), token.encode())
+    if scheme.lower() != "bearer" or not matches:
+        raise RequestRefused(401, "The token is missing or wrong. Use the server's own.")
+
+
 def access(token: str | None) -> Middleware:
     @web.middleware
     async def check(request: web.Request, handler: Handler) -> web.StreamResponse:
-        if not token:
-            # A web page can point its own host name at 127.0.0.1, but can't hide that name.
-            if not LOOPBACK.fullmatch(request.host):
-                raise RequestRefused(403, "With no token, this server answers only as localhost.")
-        elif request.path not in HEALTH:
-            scheme, _, given = request.headers.get("Authorization", "").partition(" ")
-            right = hmac.compare_digest(given.encode(errors="replace"), token.encode())
-            if scheme.lower() != "bearer" or not right:
-                raise RequestRefused(401, "The token is missing or wrong. Use the server's own.")
+        if not (token and request.path in HEALTH):
+            check_access(token, request.host, request.headers.get("Authorization", ""))
         return await handler(request)
 
     return check

@@ -3,24 +3,29 @@
 import asyncio
 import gc
 from collections import defaultdict
-from contextlib import suppress
 
 from cachetools import LRUCache, TTLCache
 
 from tagwell_models.predictors import ModelFault, Predictor, load_predictor
 from tagwell_models.registry import Manifest, Registry
+from tagwell_models.serving.process_pool import PooledPredictor, ProcessPool
 from tagwell_models.settings import ModelSettings
 
 MAX_OLD_VERSIONS = 3
 RETRY_SECONDS = 5
 LARGE_VERSION_BYTES = 4 * 2**30
 """A model has only one version of this size in memory, since two may not fit on a GPU."""
+MAX_POOLED_VERSION_BYTES = 2**30
+"""Each process of a pool has its own copy of a version on the GPU."""
 
 _Key = tuple[str, str]
 
 
 class ModelCache:
-    def __init__(self, registry: Registry, settings: ModelSettings) -> None:
+    def __init__(
+        self, registry: Registry, settings: ModelSettings, pool: ProcessPool | None = None
+    ) -> None:
+        self._pool = pool
         self._registry = registry
         self._settings = settings
         self._live: dict[str, tuple[Manifest, Predictor]] = {}
@@ -73,8 +78,9 @@ class ModelCache:
     async def _load(self, manifest: Manifest) -> Predictor:
         key = _key(manifest)
         try:
+            size = self._size_on_disk(manifest)
             async with self._load_locks[manifest.name]:
-                self._make_room(manifest)
+                self._make_room(manifest, size)
                 predictor = await asyncio.to_thread(
                     load_predictor, self._registry, manifest, self._settings
                 )
@@ -85,25 +91,27 @@ class ModelCache:
         finally:
             del self._loading[key]
         self._broken.discard(key)
+        if self._pool and size <= MAX_POOLED_VERSION_BYTES:
+            predictor = PooledPredictor(predictor, manifest, self._pool)
         if self._registry.pointer(manifest.name).history[-1:] == (manifest.version,):
             self.keep(manifest, predictor)
         else:
             self._old[key] = predictor
         return predictor
 
-    def _make_room(self, manifest: Manifest) -> None:
+    def _make_room(self, manifest: Manifest, size: int) -> None:
         """Unload the model's large version, if it has one, before another version loads."""
         large = self._large.pop(manifest.name, None)
         if large is not None:
             self._unload(large)
             # PyTorch modules hold reference cycles.
             gc.collect()
-        folder = self._registry.folder(manifest)
-        # Loading names a missing file.
-        with suppress(FileNotFoundError):
-            size = sum((folder / name).stat().st_size for name in manifest.checksums)
-            if size > LARGE_VERSION_BYTES:
-                self._large[manifest.name] = manifest
+        if size > LARGE_VERSION_BYTES:
+            self._large[manifest.name] = manifest
+
+    def _size_on_disk(self, manifest: Manifest) -> int:
+        paths = (self._registry.folder(manifest) / name for name in manifest.checksums)
+        return sum(path.stat().st_size for path in paths if path.is_file())
 
 
 def _key(manifest: Manifest) -> _Key:

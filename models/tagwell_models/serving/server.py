@@ -20,6 +20,7 @@ from tagwell_models.serving import metrics, protocol
 from tagwell_models.serving.guards import RequestRefused, access, refusals, reply
 from tagwell_models.serving.identity import served_card
 from tagwell_models.serving.model_cache import ModelCache
+from tagwell_models.serving.process_pool import ProcessPool
 from tagwell_models.serving.protocol import (
     INPUT,
     OUTPUT,
@@ -41,6 +42,9 @@ log = logging.getLogger(__name__)
 FOLLOW_SECONDS = 1.0
 MAX_CONCURRENT_BATCHES = 4
 """On a CPU each spreads its windows over all the threads. On a GPU they share forward passes."""
+CORES_PER_PROCESS = 2
+MAX_PROCESSES = 4
+"""How many processes prepare a GPU's batches, besides the server's own."""
 MODEL = "/v2/models/{name:[A-Za-z0-9][A-Za-z0-9_-]{0,63}}"
 
 
@@ -72,12 +76,15 @@ class ModelServerApp:
             log.warning("This machine's GPU is not used: %s.", self._placement.unused_gpu)
         self._registry = registry
         self._names = names
-        self._models = ModelCache(registry, settings)
         on_gpu = self._placement.device == "cuda"
-        self._queue = RequestQueue(
-            settings.max_tokens, GPU_BATCH_TOKENS if on_gpu else BATCH_TOKENS
-        )
-        self._batches = min(thread_count(settings), MAX_CONCURRENT_BATCHES)
+        threads = thread_count(settings)
+        processes = min(threads // CORES_PER_PROCESS, MAX_PROCESSES) if on_gpu else 0
+        self._pool = ProcessPool(registry, settings, processes) if processes else None
+        self._models = ModelCache(registry, settings, self._pool)
+        batch_tokens = GPU_BATCH_TOKENS if on_gpu else BATCH_TOKENS
+        self._queue = RequestQueue(settings.max_tokens, batch_tokens)
+        # Each process has its next batch waiting when it finishes one.
+        self._batches = max(min(threads, MAX_CONCURRENT_BATCHES), 2 * processes)
 
     async def background(self, _: web.Application) -> AsyncIterator[None]:
         # With one batch at a time, the other cores would idle through each one's Python.
@@ -87,6 +94,8 @@ class ModelServerApp:
         for task in tasks:
             task.cancel()
         await asyncio.wait(tasks)
+        if self._pool:
+            self._pool.close()
 
     async def _follow(self) -> None:
         """Load each version as it goes live, before a request has to wait for it."""

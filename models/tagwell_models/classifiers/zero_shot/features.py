@@ -63,7 +63,7 @@ class FeatureExtractor:
             ops.segment_max(spelled, self._spelling_counts).T,
             ops.similarities(encoded.vectors, self._families),
         ]
-        texts = map(self._encoder.network.tokenizer.decode, encoded.windows.to_lists())
+        texts = self._encoder.network.tokenizer.decode_batch(encoded.windows.to_lists())
         lexical = np.stack(list(map(self._tfidf.scores, texts)))
         centre, spelling, family = ops.to_host(self._encoder.rescale(ops.xp.stack(cosines)))
         family = family[:, self.heads]
