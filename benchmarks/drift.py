@@ -30,7 +30,7 @@ from tagwell.config.home import Home
 from tagwell.services.bootstrap_models import OnDemandModels
 from tagwell_streams.messages import Observation, Observations, Series
 from tagwell_streams.settings import DriftSettings
-from tagwell_streams.stages.drift.history import BLOCK
+from tagwell_streams.stages.drift.history import BLOCK_SIZE
 from tagwell_streams.stages.drift.stage import Drift
 from tagwell_streams.stages.tagging.drift_samples import observe
 from tests.stack import Broker, Stack
@@ -86,9 +86,9 @@ def mixed(usual: list, other: list, seed: int) -> tuple[list, list]:
 
 def first_alert(send: Callable[[list], list[Row]], before: list, after: list) -> Row:
     false = len(send(before))
-    for n, some in enumerate(chunked(after, BLOCK // 2), 1):
+    for n, some in enumerate(chunked(after, BLOCK_SIZE // 2), 1):
         if events := send(some):
-            return {"after": n * BLOCK // 2, "cause": events[0]["cause"], "false": false}
+            return {"after": n * BLOCK_SIZE // 2, "cause": events[0]["cause"], "false": false}
     return {"after": None, "cause": None, "false": false}
 
 
@@ -97,8 +97,8 @@ def summary(trials: list[tuple[list, list]], others: dict[str, list]) -> Row:
     for before, after in trials:
         (judge := Judge())(others)
         found.append(first_alert(lambda x, judge=judge: judge({"site": x}), before, after))
-        windows = enumerate(chunked(after, BLOCK), 1)
-        peer.append(next((n * BLOCK for n, x in windows if flags(before, x)), None))
+        windows = enumerate(chunked(after, BLOCK_SIZE), 1)
+        peer.append(next((n * BLOCK_SIZE for n, x in windows if flags(before, x)), None))
     return {
         "after": sorted(x["after"] for x in found if x["after"]),
         "of": len(trials),
@@ -138,11 +138,13 @@ def steady(pages: Pages) -> Row:
 
     for hour in range(24 * DAYS):
         events += judge({str(x): some for x in range(SITES) if (some := list(draw(x)))}, hour)
-    windows = [(x, end) for x in drawn for end in range(2 * BLOCK, len(drawn[x]) + 1, BLOCK)]
+    windows = [
+        (x, end) for x in drawn for end in range(2 * BLOCK_SIZE, len(drawn[x]) + 1, BLOCK_SIZE)
+    ]
     flagged = 0
     for site, end in random.Random(0).sample(windows, PEER_WINDOWS):
-        rows = [seen[row] for row in drawn[site][max(0, end - BLOCK - BEFORE) : end]]
-        flagged += flags(rows[:-BLOCK], rows[-BLOCK:])
+        rows = [seen[row] for row in drawn[site][max(0, end - BLOCK_SIZE - BEFORE) : end]]
+        flagged += flags(rows[:-BLOCK_SIZE], rows[-BLOCK_SIZE:])
     return {
         "pages": next(keys),
         "windows": len(windows),

@@ -8,6 +8,7 @@ from tagwell_streams.events import ENRICHED
 from tagwell_streams.settings import AudienceSettings, DriftSettings, StreamSettings
 from tagwell_streams.stages import view_join
 from tagwell_streams.stages.base import Stage
+from tagwell_streams.stages.drift import stage as drift_stage
 from tagwell_streams.stages.drift.stage import Drift
 from tagwell_streams.stages.partitioning import StateLayout
 from tagwell_streams.stages.profiles import stage as profiles
@@ -21,6 +22,7 @@ STATE_LAYOUTS: dict[str, StateLayout] = {
     **{internal(stream): state_layout.STATE_LAYOUT for stream in ENRICHED},
     ViewJoin.input: view_join.STATE_LAYOUT,
     Profiles.input: profiles.STATE_LAYOUT,
+    Drift.input: drift_stage.STATE_LAYOUT,
 }
 """How each stage's state is partitioned, by the stage's input stream."""
 

@@ -20,7 +20,7 @@ from tagwell_streams.messages import (
 )
 from tagwell_streams.settings import DriftSettings
 from tagwell_streams.stages.drift.stage import Drift
-from tagwell_streams.stages.drift.statistics import Bar, has_risen, move
+from tagwell_streams.stages.drift.statistics import Thresholds, has_risen, mean_shift
 from tagwell_streams.stages.tagging.stage import Tagging
 from tests.stack import ROOT
 from tests.streams.fakes import NOW, Partition, WordModels, next_order
@@ -164,11 +164,11 @@ async def test_tagging_observes_new_texts_and_corrected_answers_and_nothing_else
 
 def test_the_test_of_shares_is_fishers():
     chance = fisher_exact([[20, 30], [40, 260]], alternative="greater").pvalue
-    assert has_risen(40, 300, 20, 50, Bar(1.001 * chance, 0, 0))
-    assert not has_risen(40, 300, 20, 50, Bar(0.999 * chance, 0, 0))
+    assert has_risen(40, 300, 20, 50, Thresholds(1.001 * chance, 0, 0))
+    assert not has_risen(40, 300, 20, 50, Thresholds(0.999 * chance, 0, 0))
 
 
 def test_the_test_of_embeddings_keeps_to_its_level():
     fleet = Fleet()
     draws = ([x.sketch[4:] for x in fleet.pages(150)] for _ in range(300))
-    assert 10 < sum(bool(move(x[:100], x[100:], Bar(0.1, 0, 0))) for x in draws) < 45
+    assert 10 < sum(bool(mean_shift(x[:100], x[100:], Thresholds(0.1, 0, 0))) for x in draws) < 45

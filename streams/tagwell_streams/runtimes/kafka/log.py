@@ -111,7 +111,7 @@ class KafkaLog:
                     part: max(firsts[part], (start or {}).get(part.partition, 0))
                     for part in partitions
                 }
-                async for records in _read_between(consumer, starts, ends):
+                async for records in read_between(consumer, starts, ends):
                     for record in records:
                         yield to_message(record)
                 ends = {part: max(starts[part], ends[part]) for part in partitions}
@@ -145,7 +145,7 @@ class KafkaLog:
         async with self.consumer() as consumer:
             consumer.assign(list(behind))
             stops = {part: ends[part.partition] for part in behind}
-            async for records in _read_between(consumer, behind, stops):
+            async for records in read_between(consumer, behind, stops):
                 changes = {record.key: record.value for record in records}
                 yield records[0].partition, changes, records[-1].offset
 
@@ -226,7 +226,7 @@ def _seek(consumer: AIOKafkaConsumer, offsets: Offsets) -> None:
         consumer.seek(part, offset)
 
 
-async def _read_between(
+async def read_between(
     consumer: AIOKafkaConsumer, starts: Offsets, ends: Offsets
 ) -> AsyncIterator[list[ConsumerRecord]]:
     """Yield the records from `starts` up to `ends`, some of one partition at a time."""
@@ -245,7 +245,7 @@ async def _read_last(
     span = 2 * count
     while True:
         starts = {part: max(first, ends[part] - span) for part, first in firsts.items()}
-        read = _read_between(consumer, starts, ends)
+        read = read_between(consumer, starts, ends)
         messages = [to_message(record) async for records in read for record in records]
         found = Counter(message.origin.partition for message in messages)
         if all(found[part.partition] >= count or starts[part] == firsts[part] for part in starts):

@@ -14,7 +14,7 @@ import msgspec
 from tagwell_streams import losses, messages, metrics
 from tagwell_streams.dead_letters import dead_letter
 from tagwell_streams.log import Message, Output, Route
-from tagwell_streams.runtimes.kafka import journal, transactions
+from tagwell_streams.runtimes.kafka import journal, recreated_input, transactions
 from tagwell_streams.runtimes.kafka.faust_app import FaustApp, Fetched, Generation
 from tagwell_streams.runtimes.kafka.local_store import delete_idle_copies
 from tagwell_streams.runtimes.kafka.log import KafkaLog
@@ -33,6 +33,8 @@ class Runner:
         self.app = FaustApp(log.cluster, stage.input, folder, self._drop_batch)
         self.positions: dict[int, int] = {}
         """The next input offset of each partition that this worker has taken over."""
+        self.in_batches = False
+        """Whether the takeover is complete, so that `positions` have been checked."""
         self.rewind = False
         """Set it to have the input fetched again from `positions`. Faust skips messages around a
         rebalance, and after the last one no gap would show that."""
@@ -55,6 +57,7 @@ class Runner:
                 continue
             try:
                 if await self._take_over(generation):
+                    self.in_batches = True
                     await self._run_batches(generation)
             except transactions.FAILURES as error:
                 cause = f"Kafka took no batch of {self.stage.input}: {error!r}"
@@ -63,6 +66,7 @@ class Runner:
                 self._failed_in = generation
                 logger.warning("%s. The changelog will tell what was saved.", cause)
             finally:
+                self.in_batches = False
                 if self._writer:
                     await self._writer.close()
                     self._writer = None
@@ -100,7 +104,34 @@ class Runner:
             entry = journal.unfinished_entry(self.app.store(partition))
             if entry:
                 entries[partition] = entry
-        return await self._save(generation, entries, positions)
+        if not await self._save(generation, entries, positions):
+            return False
+        return await self._restart_recreated(generation)
+
+    async def _restart_recreated(self, generation: Generation) -> bool:
+        """Go back in each partition whose topic was created again, and report what may be lost.
+
+        Returns False if the group has moved on meanwhile.
+        """
+        stream = self.stage.input
+        last = {
+            partition: recreated_input.load(self.app.store(partition))
+            for partition in self.positions
+        }
+        restarts = await recreated_input.restart_offsets(self._log, stream, self.positions, last)
+        if not restarts:
+            return True
+        entries = {}
+        for partition, offset in restarts.items():
+            loss = losses.Loss.reset(stream, partition, self.positions[partition])
+            await losses.report(self._log, loss)
+            entries[partition] = journal.new_entry(offset, {recreated_input.KEY: None}, [])
+        self.positions = self.positions | restarts
+        # The commit goes first, since after a crash a higher one would win over the new mark.
+        async with self._saving:
+            if self.app.generation != generation or not await self._commit(restarts):
+                return False
+        return await self._save(generation, entries, self.positions)
 
     async def _claim(self, partitions: Sequence[int]) -> dict[int, int] | None:
         """Become the only one who can write for these partitions, and return their offsets.
@@ -218,6 +249,8 @@ class Runner:
         outputs = await self.stage.process(decoded, state, datetime.now(UTC))
         if not batch and not state.changes:
             return None
+        if batch:
+            state.changes |= recreated_input.remember(batch[-1])
         return journal.new_entry(next_offset, state.changes, outputs + letters)
 
     async def _save(

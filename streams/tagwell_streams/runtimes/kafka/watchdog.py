@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from aiokafka.errors import KafkaError
 
+from tagwell_core.errors import TagwellError
 from tagwell_streams import losses, metrics
 from tagwell_streams.runtimes.kafka.intake import IntakeRunner
 from tagwell_streams.runtimes.kafka.log import KafkaLog
@@ -52,6 +53,8 @@ class Watchdog:
                 if check % CHECKS_PER_TOPIC_CHECK == 0:
                     await self._log.check_topics()
                 await self._show_losses()
+                for runner in self._runners:
+                    await self._check_input(runner)
                 waiting = {stream: await self._log.waiting(stream) for stream in HANDLED}
             except KafkaError as error:
                 logger.warning("Kafka does not say how many messages wait: %r", error)
@@ -63,6 +66,20 @@ class Watchdog:
                 self._check(intake.stream, intake.committed, idle)
             for runner in self._runners:
                 self._check_stage(runner, waiting[runner.stage.input])
+
+    async def _check_input(self, runner: Runner) -> None:
+        """Raise if a stage's input topic was deleted. The next start reads the new topic."""
+        stream = runner.stage.input
+        positions = runner.positions if runner.in_batches else {}
+        committed = await self._log.committed(stream)
+        ends = await self._log.end_offsets(stream)
+        for partition, position in positions.items():
+            # Kafka drops a group's offsets with their topic, but the runner may commit again.
+            if position and (committed[partition].offset < 0 or ends[partition] < position):
+                raise TagwellError(
+                    f"The Kafka topic {self._log.cluster.topic(stream)} was deleted or "
+                    "truncated. Start the worker again, and it will read what is there now."
+                )
 
     def _check_stage(self, runner: Runner, waiting: Mapping[int, int]) -> None:
         """Check a stage, and have it fetch again if it starves while messages wait."""

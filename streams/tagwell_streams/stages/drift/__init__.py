@@ -1,1 +1,1 @@
-"""Drift: whether a task's live records have changed, judged for all sites in one place."""
+"""The drift stage, which detects when a task's live records have changed."""

@@ -12,37 +12,44 @@ from tagwell_streams.events import Cause, DriftEvent, event_id
 from tagwell_streams.log import Output
 from tagwell_streams.messages import Internal, Observation, Observations, Series
 from tagwell_streams.settings import DriftSettings
+from tagwell_streams.stages import erasure
 from tagwell_streams.stages.base import State
 from tagwell_streams.stages.drift import checks
 from tagwell_streams.stages.drift.history import SeriesHistory
-from tagwell_streams.stages.drift.statistics import Bar
+from tagwell_streams.stages.drift.statistics import Thresholds
+from tagwell_streams.stages.partitioning import StateLayout, every_partition
 from tagwell_streams.topics import internal
 
 STREAM = "events.drift"
 DAY = timedelta(days=1)
-MIN_LOOKS = 500
-"""A week. It stands in for the true number until that is known."""
-SMALL = timedelta(days=7)
+MIN_CHECKS_PER_WEEK = 500
+"""This stands in for the true number of checks in a week until that is known."""
+SMALL_SITE_FILL_TIME = timedelta(days=7)
 """A site that takes longer to fill a block also counts in the pool."""
-POOL_EVERY = timedelta(hours=1)
-"""For one site, so that no burst speaks for the whole pool."""
-MIN_POOLED = 10
-"""Sites. With fewer, one that comes or goes would look like a change of subject."""
+POOL_INTERVAL = timedelta(hours=1)
+"""How often one site adds to the pool, so that no burst speaks for all of it."""
+MIN_POOLED_SITES = 10
+"""With fewer sites, one that comes or goes would look like a change of subject."""
 SUMMARIES: dict[Cause, str] = {
     "broken_template": "Pages are suddenly short or all alike: a cookie wall or a broken template?",
     "new_subject": "The records are about other things than before.",
     "model_worse": "The model is corrected, or abstains, more often than before.",
 }
+STATE_LAYOUT = StateLayout(
+    dict.fromkeys(["sender", "series", "alerted", "looks"], every_partition) | erasure.KEY_OWNERS
+)
 
 
-class _Looks(msgspec.Struct):
-    """How many blocks are judged in a day, as a count that fades."""
+class _CheckRate(msgspec.Struct):
+    """How many blocks are checked in a day, as an exponentially decaying count."""
 
     count: float
     at: datetime
 
 
 class Drift:
+    """Collects the observations of each task and site, and publishes an event when they change."""
+
     input = internal("drift")
     batch_bytes = 32 * 1024
 
@@ -53,11 +60,14 @@ class Drift:
         self, messages: Sequence[Internal], state: State, now: datetime
     ) -> list[Output]:
         events: list[DriftEvent] = []
-        for message in (x for x in messages if isinstance(x, Observations)):
-            if message.number > (state.get(key := f"sender/{message.partition}", int) or 0):
+        for message in messages:
+            if not isinstance(message, Observations):
+                continue
+            key = f"sender/{message.partition}"
+            if message.number > (state.get(key, int) or 0):
                 state.put(key, message.number)
-                for series, seen in message.series:
-                    events += self._observe(series, seen, state, now)
+                for series, observations in message.series:
+                    events += self._observe(series, observations, state, now)
                     # Live records share this event loop.
                     await asyncio.sleep(0)
         for event in events:
@@ -65,18 +75,22 @@ class Drift:
         return [event.to(STREAM, event.task) for event in events]
 
     def _observe(
-        self, series: Series, seen: list[Observation], state: State, now: datetime
+        self, series: Series, observations: list[Observation], state: State, now: datetime
     ) -> list[DriftEvent]:
+        """Add observations to their site's series, and some of them to the pool of all sites."""
         history = SeriesHistory(state, series)
-        ends, pooled = history.ends, seen if series.corrections else []
-        is_small = not ends.closed_at or now - ends.closed_at > SMALL
-        is_due = not ends.pooled_at or now - ends.pooled_at >= POOL_EVERY
+        head = history.head
+        pooled = observations if series.corrections else []
+        is_small = not head.closed_at or now - head.closed_at > SMALL_SITE_FILL_TIME
+        is_due = not head.pooled_at or now - head.pooled_at >= POOL_INTERVAL
         if not pooled and is_small and is_due:
-            pooled, ends.pooled_at = seen[:1], now
-        events = self._add(series, history, seen, state, now)
+            pooled = observations[:1]
+            head.pooled_at = now
+        events = self._add(series, history, observations, state, now)
         if pooled:
-            history = SeriesHistory(state, pool := msgspec.structs.replace(series, site=None))
-            history.ends.sites.add(series.site or "")
+            pool = msgspec.structs.replace(series, site=None)
+            history = SeriesHistory(state, pool)
+            history.head.sites.add(series.site or "")
             events += self._add(pool, history, pooled, state, now)
         return events
 
@@ -84,63 +98,72 @@ class Drift:
         self,
         series: Series,
         history: SeriesHistory,
-        seen: list[Observation],
+        observations: list[Observation],
         state: State,
         now: datetime,
     ) -> list[DriftEvent]:
+        """Add observations to one series, and check it each time that a block fills."""
         events = []
-        while seen:
-            some, seen = seen[: history.room], seen[history.room :]
-            if history.add(some, now):
-                sites, history.ends.sites = history.ends.sites, set()
-                if series.site is not None or series.corrections or len(sites) >= MIN_POOLED:
-                    events += self._judge(series, history, some[-1].model, state, now)
+        while observations:
+            piece = observations[: history.free_slots]
+            observations = observations[history.free_slots :]
+            if history.add(piece, now):
+                sites = history.head.sites
+                history.head.sites = set()
+                if series.site is not None or series.corrections or len(sites) >= MIN_POOLED_SITES:
+                    events += self._check(series, history, piece[-1].model, state, now)
         history.save()
         return events
 
-    def _judge(
+    def _check(
         self, series: Series, history: SeriesHistory, model: str, state: State, now: datetime
     ) -> list[DriftEvent]:
-        bar, blocks, ends = self._bar(state, now), history.blocks(), history.ends
-        since = blocks[ends.settled - ends.blocks :]
+        """Run the checks on a series, and return an event unless one was published lately."""
+        thresholds = self._thresholds(state, now)
+        blocks = history.blocks()
+        head = history.head
+        unreported = blocks[head.settled - head.blocks :]
         if series.corrections:
-            found = checks.check_corrections(since, bar)
+            finding = checks.check_corrections(unreported, thresholds)
         else:
-            found = (
-                checks.check_template(blocks, bar)
-                or checks.check_promotion(since, model, bar)
-                or checks.check_subjects(since, model, bar)
+            finding = (
+                checks.check_template(blocks, thresholds)
+                or checks.check_promotion(unreported, model, thresholds)
+                or checks.check_subjects(unreported, model, thresholds)
             )
-        if found is None:
+        if finding is None:
             return []
-        if found.cause != "broken_template":
+        if finding.cause != "broken_template":
             # What has been reported is the new normal.
-            ends.settled = ends.blocks
-        # A model that got worse is one piece of news, at however many sites it shows.
-        site = None if found.cause == "model_worse" else series.site
-        key = f"alerted/{msgspec.json.encode((series.task, site, found.cause)).decode()}"
+            head.settled = head.blocks
+        # A model that got worse gives one event, at however many sites it shows.
+        site = None if finding.cause == "model_worse" else series.site
+        key = f"alerted/{msgspec.json.encode((series.task, site, finding.cause)).decode()}"
         last = state.get(key, datetime)
         if last and now - last < timedelta(hours=self._settings.quiet_hours):
             return []
         state.put(key, now)
         event = DriftEvent(
-            id=event_id(STREAM, key, ends.blocks, now.isoformat()),
+            id=event_id(STREAM, key, head.blocks, now.isoformat()),
             at=now,
             task=series.task,
             site=series.site,
             model=model,
-            cause=found.cause,
-            summary=SUMMARIES[found.cause],
-            records=found.records,
-            signals=found.signals,
-            examples=found.examples,
+            cause=finding.cause,
+            summary=SUMMARIES[finding.cause],
+            records=finding.records,
+            signals=finding.signals,
+            examples=finding.examples,
         )
         return [event]
 
-    def _bar(self, state: State, now: datetime) -> Bar:
-        """The week's budget, shared among all the tests that a week brings."""
-        looks, settings = state.get("looks", _Looks) or _Looks(0, now), self._settings
-        count = 1 + looks.count * math.exp(min(0, (looks.at - now) / DAY))
-        state.put("looks", _Looks(count, now))
-        chance = settings.false_alarms_a_week / max(MIN_LOOKS, 7 * count) / checks.TESTS
-        return Bar(chance, settings.least_share, settings.least_distance)
+    def _thresholds(self, state: State, now: datetime) -> Thresholds:
+        """Count one check, and share the week's budget of false alarms among all its tests."""
+        settings = self._settings
+        rate = state.get("looks", _CheckRate) or _CheckRate(0, now)
+        count = 1 + rate.count * math.exp(min(0, (rate.at - now) / DAY))
+        state.put("looks", _CheckRate(count, now))
+        max_p_value = (
+            settings.false_alarms_a_week / max(MIN_CHECKS_PER_WEEK, 7 * count) / checks.TESTS
+        )
+        return Thresholds(max_p_value, settings.least_share, settings.least_distance)
