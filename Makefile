@@ -4,7 +4,7 @@ DATA ?= ../shared/data
 INSTALL := $(BIN)/uv pip install --python $(BIN)/python --constraints constraints.txt
 MEASURES ?= pages quantisation registrations companies views scale
 
-.PHONY: demo install test lint kafka quality schemas bench bench-gpu chaos constraints
+.PHONY: demo install test test-fast lint kafka quality schemas bench bench-gpu chaos constraints
 
 demo: .venv/.base
 	$(BIN)/tagwell demo
@@ -13,6 +13,12 @@ install: .venv/.base
 
 test: .venv/.dev
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# With an empty cache and no network, a test that needs a model fails unless it is marked.
+test-fast: .venv/.dev
+	cache=$$(mktemp -d); trap 'rm -rf "$$cache"' EXIT; \
+	HF_HUB_OFFLINE=1 HF_HOME="$$cache" TAGWELL_CACHE="$$cache" $(BIN)/pytest --numprocesses 2 \
+		--dist loadfile -m 'not (kafka or models or browser or chaos or docs or slow)'
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

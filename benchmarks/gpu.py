@@ -263,7 +263,7 @@ def serve(registry, settings, listener: socket.socket) -> None:
 
 
 def compare(ours: Callable[[], object], theirs: Callable[[], object], items: int) -> Row:
-    """Warm Tagwell up, then let both sides take turns. Each returns only once it has its results."""
+    """Warm Tagwell up, then let both sides take turns. Each returns with its results in hand."""
     for _ in range(WARM_UPS):
         ours()
     rounds = [(seconds(ours), seconds(theirs)) for _ in range(ROUNDS)]

@@ -8,6 +8,17 @@ from tests.browser import open_browser
 from tests.stack import Broker, Stack, run_tagwell
 
 
+MARKS_OF_FIXTURES = {"broker": "kafka", "browser": "browser", "served": "models", "needs": "slow"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Mark each test by the fixtures that it uses, before `-m` selects by the marks."""
+    for item in items:
+        for fixture in MARKS_OF_FIXTURES.keys() & item.fixturenames:
+            item.add_marker(MARKS_OF_FIXTURES[fixture])
+
+
 @pytest.fixture
 def home(tmp_path):
     """The path of a home folder that does not exist yet."""
@@ -55,7 +66,7 @@ def served(tmp_path_factory):
         yield stack
 
 
-@pytest.fixture(scope="module", params=["embedded", "kafka"])
+@pytest.fixture(scope="module", params=["embedded", pytest.param("kafka", marks=pytest.mark.kafka)])
 def runtime(request):
     """The broker, or None for the embedded runtime."""
     return request.getfixturevalue("broker") if request.param == "kafka" else None

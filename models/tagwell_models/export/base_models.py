@@ -1,5 +1,6 @@
 """Exports base models on first use, and caches them for every home of the user."""
 
+import logging
 import os
 import shutil
 import subprocess
@@ -23,6 +24,8 @@ from tagwell_models.export.spec import (
     Head,
     NetworkSpec,
 )
+
+log = logging.getLogger(__name__)
 
 REVISION = 3
 """Raise it when an export's files change, so that no cached export is used."""
@@ -54,7 +57,7 @@ def export_base(source: str | Path, head: Head) -> Path:
     """The cached export of a model on Hugging Face or in a folder."""
 
     def build(into: Path) -> None:
-        print(f"Preparing {source} (first use only)...", file=sys.stderr, flush=True)
+        log.info("Preparing %s (first use only)...", source)
         export(source, head, into)
 
     folder = cached("onnx", f"{head}-{source_key(source)}", build)

@@ -54,9 +54,10 @@ def cache(tmp_path, monkeypatch):
     return tmp_path / "cache/onnx"
 
 
-def test_racing_first_uses_after_a_killed_one_make_one_faithful_export(tiny, cache, capsys):
+def test_racing_first_uses_after_a_killed_one_make_one_faithful_export(tiny, cache, caplog):
     import torch
 
+    caplog.set_level("INFO")
     source, model = tiny
     code = (
         "import sys, tagwell_models.export.base_models as e; e.export_base(sys.argv[1], 'encoder')"
@@ -71,7 +72,7 @@ def test_racing_first_uses_after_a_killed_one_make_one_faithful_export(tiny, cac
     with ThreadPoolExecutor(3) as pool:
         (folder,) = set(pool.map(lambda _: export_base(source, "encoder"), range(3)))
 
-    assert capsys.readouterr().err.count("Preparing") == 1
+    assert caplog.text.count("Preparing") == 1
     assert [path for path in cache.iterdir() if path.is_dir()] == [folder]
     spec = read_spec(folder)
     assert (spec.pooling, spec.max_length, spec.prefix, spec.suffix) == ("cls", 64, (2,), (3,))
