@@ -148,7 +148,9 @@ async def _discover(
 ) -> tuple[run_log.Outcome, str]:
     """Run discovery for a task, and return the outcome with its reason."""
     stream = home.task(job.task).stream
-    if not stream or (await log.backlog(f"{stream}.enriched")).written < MIN_RECORDS:
+    # Offsets would count transaction markers too.
+    latest = [x async for x in log.read(f"{stream}.enriched", last=MIN_RECORDS)] if stream else []
+    if len(latest) < MIN_RECORDS:
         return "unchanged", f"it waits for {MIN_RECORDS} records"
     out = scheduled(home, job.task)
     # A list of sectors or job functions is not drawn from the records. It only gains what it lacks.
