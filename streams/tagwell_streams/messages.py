@@ -145,6 +145,8 @@ class Observations(Keyed, frozen=True):
     number: int
     """Rises with each of the partition's messages, so that a repeat is not counted."""
     series: tuple[tuple[Series, list[Observation]], ...]
+    forgotten: tuple[str, ...] = ()
+    """The keys of registrations whose observations must go."""
 
 
 class View(Keyed, frozen=True, omit_defaults=True):

@@ -36,6 +36,7 @@ REQUEST_PATH = (
     internal("registrations"),
     internal("page-views"),
     internal("profiles"),
+    internal("drift"),
 )
 """The streams that an erasure request passes through, in order."""
 

@@ -172,3 +172,16 @@ def test_the_test_of_embeddings_keeps_to_its_level():
     fleet = Fleet()
     draws = ([x.sketch[4:] for x in fleet.pages(150)] for _ in range(300))
     assert 10 < sum(bool(mean_shift(x[:100], x[100:], Thresholds(0.1, 0, 0))) for x in draws) < 45
+
+
+async def test_a_forgotten_registration_leaves_full_and_filling_blocks():
+    fleet = Fleet()
+    seen = fleet.pages(60)
+    await fleet.send(seen)
+    gone = seen[0].key, seen[-1].key
+
+    await fleet.partition.run(Observations("drift", "p", next(fleet.numbers), (), gone))
+
+    stored = b"".join(fleet.partition.store.values()).decode()
+    assert {x.key for x in seen if json.dumps(x.key) not in stored} == set(gone)
+    assert await fleet.send(fleet.pages(200)) == []

@@ -1,6 +1,7 @@
 """Keeps a series' latest observations in state: a ring of full blocks, and one that is filling."""
 
-from collections.abc import Sequence
+import asyncio
+from collections.abc import Collection, Sequence
 from datetime import datetime
 
 import msgspec
@@ -83,3 +84,15 @@ class SeriesHistory:
 
     def save(self) -> None:
         self._state.put(self._key, self.head)
+
+
+async def remove_observations(state: State, records: Collection[str]) -> None:
+    """Remove these records from every series. A key may itself be an e-mail address."""
+    for key in state.keys("series/"):
+        # A series' own key ends with its JSON array, and those of its blocks with a number.
+        if key[-1].isdigit():
+            block = state.get(key, Block) or []
+            kept = [observation for observation in block if observation.key not in records]
+            if len(kept) < len(block):
+                state.put(key, kept)
+            await asyncio.sleep(0)

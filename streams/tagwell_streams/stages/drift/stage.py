@@ -15,7 +15,7 @@ from tagwell_streams.settings import DriftSettings
 from tagwell_streams.stages import erasure
 from tagwell_streams.stages.base import State
 from tagwell_streams.stages.drift import checks
-from tagwell_streams.stages.drift.history import SeriesHistory
+from tagwell_streams.stages.drift.history import SeriesHistory, remove_observations
 from tagwell_streams.stages.drift.statistics import Thresholds
 from tagwell_streams.stages.partitioning import StateLayout, every_partition
 from tagwell_streams.topics import internal
@@ -60,6 +60,7 @@ class Drift:
         self, messages: Sequence[Internal], state: State, now: datetime
     ) -> list[Output]:
         events: list[DriftEvent] = []
+        forgotten: set[str] = set()
         for message in messages:
             if not isinstance(message, Observations):
                 continue
@@ -70,6 +71,10 @@ class Drift:
                     events += self._observe(series, observations, state, now)
                     # Live records share this event loop.
                     await asyncio.sleep(0)
+                forgotten.update(message.forgotten)
+        if forgotten:
+            erasure.mark(state, "observations", now)
+            await remove_observations(state, forgotten)
         for event in events:
             metrics.DRIFT.labels(event.task, event.cause).inc()
         return [event.to(STREAM, event.task) for event in events]

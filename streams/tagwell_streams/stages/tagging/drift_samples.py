@@ -25,9 +25,10 @@ class DriftSampler:
     def __init__(self, stream: str) -> None:
         self._stream = stream
         self._observations: dict[Series, list[Observation]] = defaultdict(list)
+        self._forgotten: list[str] = []
 
     def __bool__(self) -> bool:
-        return bool(self._observations)
+        return bool(self._observations or self._forgotten)
 
     def add_prediction(
         self, task: str, key: str, record: Record, text: str, prediction: Prediction
@@ -48,12 +49,14 @@ class DriftSampler:
             series = Series(task, self._site(key, record), corrections=True)
             self._observations[series].append(Observation(key, tag.model, wrong=wrong))
 
+    def add_forgotten(self, key: str) -> None:
+        self._forgotten.append(key)
+
     def report(self, partition: str, number: int) -> Output:
         """Return the message for the drift stage. `number` lets it drop a repeat."""
+        series = tuple(self._observations.items())
         # One key, so that all of them meet in one partition.
-        return Observations("drift", partition, number, tuple(self._observations.items())).to(
-            "drift"
-        )
+        return Observations("drift", partition, number, series, tuple(self._forgotten)).to("drift")
 
     def _site(self, key: str, record: Record) -> str:
         if self._stream == "pages":

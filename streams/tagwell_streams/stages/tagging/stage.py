@@ -198,6 +198,7 @@ class TaggingBatch:
             outputs += self._publish(key, bare, None, self._now, inferred=False)
             # Its key may itself be an e-mail address.
             self._state.delete(records.HEADS + key)
+            self._drift_sampler.add_forgotten(key)
         if len(keys) == MAX_ERASED:
             outputs.append(Forget(hashed).to(self._stream, Route.SAME_PARTITION))
         return outputs

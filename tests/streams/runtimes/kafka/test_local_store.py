@@ -40,5 +40,5 @@ def test_no_file_of_any_worker_holds_a_forgotten_person(broker, served, home):
         stack.run("forget", "ada@acme.example")
 
         stack.stop()
-        assert [holders(home / "state", text) for text in (message, visitor)] == [[], []]
+        assert [holders(home / "state", text) for text in (message, visitor, key)] == [[], [], []]
         assert holders(home / "state", other)
