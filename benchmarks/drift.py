@@ -31,7 +31,7 @@ from tagwell.services.bootstrap_models import OnDemandModels
 from tagwell_streams.messages import Observation, Observations, Series
 from tagwell_streams.settings import DriftSettings
 from tagwell_streams.stages.drift.history import BLOCK_SIZE
-from tagwell_streams.stages.drift.stage import Drift
+from tagwell_streams.stages.drift.stage import DriftStage
 from tagwell_streams.stages.tagging.drift_samples import observe
 from tests.stack import Broker, Stack
 from tests.streams.fakes import NOW, Partition
@@ -68,7 +68,7 @@ class Pages:
 
 class Judge:
     def __init__(self) -> None:
-        self._partition, self._numbers = Partition(Drift(DriftSettings())), count(1)
+        self._partition, self._numbers = Partition(DriftStage(DriftSettings())), count(1)
 
     def __call__(self, sites: dict[str, list[Observation]], hours: float = 0) -> list[Row]:
         series = tuple((Series("topics", site), seen) for site, seen in sites.items())

@@ -48,8 +48,8 @@ def quality(data: Path, seeds: tuple[int, ...] = SEEDS) -> Iterator[Row]:
             for target in sorted(counts, key=lambda x: (-counts[x], x))[:TARGETS]:
                 known = common.source, source.having(target), source.weights
                 for method, figures in found.items():
-                    chances = method(*known, common.destination)
-                    result = scores(truth.having(target), chances, truth.weights)
+                    probabilities = method(*known, common.destination)
+                    result = scores(truth.having(target), probabilities, truth.weights)
                     figures.append(msgspec.structs.astuple(result))
         for method, figures in found.items():
             means = zip(("auc", "calibration", "size"), np.mean(figures, axis=0), strict=True)

@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from tagwell.audience.indexer import Indexer
-from tagwell.audience.reader import Reader
+from tagwell.audience.reader import AudienceReader
 from tagwell.audience.store import ReadStore
 from tagwell.config.home import Home
 from tagwell_models.results import ScoredLabel, Tag
@@ -56,7 +56,7 @@ class Filled:
         self.store = store or ReadStore(path / "store")
         if not store:
             self.store.reset_if_stale("test")
-        self.reader = Reader(self.home, self.store)
+        self.reader = AudienceReader(self.home, self.store)
 
     def put(self, stream, *events):
         """A text among the events is the key of a tombstone."""
@@ -70,7 +70,7 @@ class Filled:
         Indexer(self.store, 30, self.home.settings.tasks).index(stream, messages)
 
     def embed(self):
-        while self.reader.embed.embed_some(self.store):
+        while self.reader.embed.embed_next_batch(self.store):
             pass
 
 

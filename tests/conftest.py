@@ -7,7 +7,6 @@ import pytest
 from tests.browser import open_browser
 from tests.stack import Broker, Stack, run_tagwell
 
-
 MARKS_OF_FIXTURES = {"broker": "kafka", "browser": "browser", "served": "models", "needs": "slow"}
 
 

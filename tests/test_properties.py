@@ -12,7 +12,7 @@ from tagwell_models.taxonomy.tree import Label, Taxonomy
 from tagwell_streams.intake.urls import canonical_url
 from tagwell_streams.log import Origin
 from tagwell_streams.messages import Order, Update
-from tagwell_streams.stages.tagging.stage import Tagging
+from tagwell_streams.stages.tagging.stage import TaggingStage
 from tests.streams.fakes import NOW, Partition, WordModels
 
 seeded = settings(derandomize=True, deadline=None, max_examples=200)
@@ -21,7 +21,7 @@ SPACES = st.text(" \t\n\u00a0", min_size=1, max_size=3)
 
 
 def company_stage(models):
-    return Partition(Tagging("companies", {"sector": Task("", "companies", "{name}")}, models))
+    return Partition(TaggingStage("companies", {"sector": Task("", "companies", "{name}")}, models))
 
 
 def update(second, offset, name):

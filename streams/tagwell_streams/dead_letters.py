@@ -54,7 +54,7 @@ def _letter_id(message: Message, cause: str, replay_of: str | None) -> str:
     return digest(STREAM, str(message.origin), message.hash(), cause, replay_of or "")
 
 
-def obstacle(letter: DeadLetter) -> str | None:
+def replay_obstacle(letter: DeadLetter) -> str | None:
     """Return the reason why a dead letter can't be replayed, or None if it can."""
     if letter.truncated:
         return "it was too large to keep whole"

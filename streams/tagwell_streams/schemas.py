@@ -8,11 +8,11 @@ from typing import Any
 import msgspec
 
 from tagwell_streams import events
-from tagwell_streams.intake.inputs import SHAPES
+from tagwell_streams.intake.inputs import INPUT_TYPES
 from tagwell_streams.topics import TOPICS
 
 TYPES: dict[str, type[msgspec.Struct]] = {
-    **SHAPES,
+    **INPUT_TYPES,
     **{f"{stream}.enriched": event for stream, event in events.ENRICHED.items()},
     "page-views.enriched": events.ViewEnriched,
     "events.topics": events.TopicEvent,

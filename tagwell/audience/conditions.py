@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from tagwell.audience.reader import Reader
+from tagwell.audience.reader import AudienceReader
 from tagwell.audience.terms import ACCOUNT, ENTITY, PERSON, page_term, term
 from tagwell.audience.vector_index import Vector
 from tagwell.readers.cells import split_list
@@ -38,7 +38,7 @@ class Condition(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_
     negated: bool = False
 
 
-def parse_condition(reader: Reader, written: str) -> Condition:
+def parse_condition(reader: AudienceReader, written: str) -> Condition:
     """Parse `FIELD=VALUES` or `FIELD!=VALUES`, and resolve the values to ids."""
     tasks = [
         name
@@ -69,13 +69,13 @@ def parse_condition(reader: Reader, written: str) -> Condition:
     return Condition(field, tuple(dict.fromkeys(values)), negated=bool(match["negated"]))
 
 
-def match_profiles(reader: Reader, conditions: list[Condition]) -> Mask:
+def match_profiles(reader: AudienceReader, conditions: list[Condition]) -> Mask:
     """Return, for each row of `profiles`, whether it meets all the conditions."""
     if len(conditions) > MAX_CONDITIONS:
         raise TagwellError(f"A segment may have {MAX_CONDITIONS} conditions.")
     # Embedding pages may start a new snapshot, and all the masks must come from the same one.
     if any(condition.field == LIKE for condition in conditions):
-        reader.need_vectors()
+        reader.ensure_vectors()
     masks = []
     for condition in conditions:
         matched = _match_values(reader, condition)
@@ -86,7 +86,7 @@ def match_profiles(reader: Reader, conditions: list[Condition]) -> Mask:
     return mask
 
 
-def _match_values(reader: Reader, condition: Condition) -> Mask:
+def _match_values(reader: AudienceReader, condition: Condition) -> Mask:
     """Return the profiles that have any of a condition's values, ignoring its negation."""
     field = condition.field
     if field == LIKE:
@@ -108,14 +108,14 @@ def _match_values(reader: Reader, condition: Condition) -> Mask:
     return _with_any_term(reader, terms)
 
 
-def _with_any_term(reader: Reader, terms: list[str]) -> Mask:
+def _with_any_term(reader: AudienceReader, terms: list[str]) -> Mask:
     mask = np.zeros(reader.columns.size, bool)
     for name in terms:
         mask[reader.columns[name].profiles] = True
     return mask
 
 
-def _interested_in(reader: Reader, terms: list[str]) -> Mask:
+def _interested_in(reader: AudienceReader, terms: list[str]) -> Mask:
     """Return the profiles whose decayed interest in the terms adds up to `least_interest`."""
     scores = np.zeros(reader.columns.size, np.float32)
     half_lives = reader.store.today / reader.settings.half_life_days
@@ -125,7 +125,7 @@ def _interested_in(reader: Reader, terms: list[str]) -> Mask:
     return scores >= reader.settings.least_interest - 1e-4
 
 
-def _in_accounts(reader: Reader, where: str, values: list[str]) -> Mask:
+def _in_accounts(reader: AudienceReader, where: str, values: list[str]) -> Mask:
     """Return the profiles of the accounts that an SQL condition selects."""
     as_json = reader.store.one(f"SELECT json_group_array(id) FROM accounts WHERE {where}", values)
     wanted = np.array(msgspec.json.decode(as_json), np.int64)
@@ -135,14 +135,14 @@ def _in_accounts(reader: Reader, where: str, values: list[str]) -> Mask:
     return mask
 
 
-def _similarity_query(reader: Reader, text: str) -> tuple[Vector, float]:
+def _similarity_query(reader: AudienceReader, text: str) -> tuple[Vector, float]:
     """Return the vector of a URL or a phrase, and the least similarity that a match needs."""
     if re.fullmatch(r"https?://\S+", text, re.IGNORECASE):
         return reader.require_page_vector(text), reader.settings.closeness + PAGE_SIMILARITY_MARGIN
     return reader.phrase_vector(text), reader.settings.closeness
 
 
-def _similar_pages(reader: Reader, text: str) -> list[str]:
+def _similar_pages(reader: AudienceReader, text: str) -> list[str]:
     vector, min_similarity = _similarity_query(reader, text)
     similar = takewhile(lambda hit: hit[1] >= min_similarity, reader.index.nearest(vector))
     vector_ids = [vector_id for vector_id, _ in islice(similar, MAX_SIMILAR_PAGES)]
@@ -157,7 +157,7 @@ def _split_values(text: str, is_known: Callable[[str], object]) -> list[str]:
     return values
 
 
-def _resolve_labels(reader: Reader, task: str, name: str) -> list[str]:
+def _resolve_labels(reader: AudienceReader, task: str, name: str) -> list[str]:
     """Return a label's id, or for `LABEL+` the ids of that label and all that rank higher."""
     taxonomy = reader.taxonomy(task)
     if not name.endswith("+") or taxonomy.find(name):
@@ -170,7 +170,7 @@ def _resolve_labels(reader: Reader, task: str, name: str) -> list[str]:
     return ranks[: ranks.index(lowest) + 1]
 
 
-def _resolve_ids(reader: Reader, field: str, text: str) -> list[str]:
+def _resolve_ids(reader: AudienceReader, field: str, text: str) -> list[str]:
     """Return the ids of the entities or the accounts that a list of ids and names refers to."""
     find = _find_entities if field == ENTITY else _find_accounts
     ids = []
@@ -182,12 +182,12 @@ def _resolve_ids(reader: Reader, field: str, text: str) -> list[str]:
     return ids
 
 
-def _find_entities(reader: Reader, name: str) -> list[str]:
+def _find_entities(reader: AudienceReader, name: str) -> list[str]:
     query = "SELECT id FROM entities WHERE id IN (?, ?) OR folded=?"
     return [entity for (entity,) in reader.store.all(query, name, company_id(name), fold(name))]
 
 
-def _find_accounts(reader: Reader, name: str) -> list[str]:
+def _find_accounts(reader: AudienceReader, name: str) -> list[str]:
     query = (
         "SELECT coalesce(company, key) FROM accounts "
         "WHERE key=?1 OR company=?1 OR spelling IN (?2, ?3)"

@@ -9,7 +9,7 @@ from typing import Literal
 import msgspec
 import numpy as np
 
-from tagwell.audience.reader import BASELINE_DAYS, RECENT_DAYS, Reader, Rows
+from tagwell.audience.reader import BASELINE_DAYS, RECENT_DAYS, AudienceReader, Rows
 from tagwell.audience.terms import ENTITY, site_of, term
 from tagwell.audience.vector_index import Vector
 from tagwell_core.errors import TagwellError
@@ -42,7 +42,7 @@ class TopicDemand(msgspec.Struct, frozen=True):
 
 
 def related(
-    reader: Reader, url: str, site: str | None = None, topic: str | None = None
+    reader: AudienceReader, url: str, site: str | None = None, topic: str | None = None
 ) -> Rows[PageSummary]:
     """Return the pages nearest in meaning to a page, without copies of it."""
     vector = reader.require_page_vector(url)
@@ -50,7 +50,7 @@ def related(
 
 
 def search(
-    reader: Reader,
+    reader: AudienceReader,
     phrase: str | None = None,
     site: str | None = None,
     topic: str | None = None,
@@ -67,7 +67,7 @@ def search(
 
 
 def next_pages(
-    reader: Reader, visitor: str, site: str | None = None, topic: str | None = None
+    reader: AudienceReader, visitor: str, site: str | None = None, topic: str | None = None
 ) -> Rows[PageSummary]:
     """Return the unread pages nearest to what a visitor has read recently."""
     reads = reader.profile(visitor).reads
@@ -84,7 +84,7 @@ def next_pages(
 
 
 def demand(
-    reader: Reader, by: DemandOrder = "reads_a_page", site: str | None = None
+    reader: AudienceReader, by: DemandOrder = "reads_a_page", site: str | None = None
 ) -> Rows[TopicDemand]:
     """Return each topic's reads in the last 3 weeks, per page published and against before."""
     store = reader.store
@@ -118,7 +118,9 @@ def demand(
     return Rows.of(sorted(rows, key=lambda row: (row.reads < MIN_READS, -(getattr(row, by) or 0))))
 
 
-def _newest_pages(reader: Reader, terms: Collection[str], site: str | None) -> Rows[PageSummary]:
+def _newest_pages(
+    reader: AudienceReader, terms: Collection[str], site: str | None
+) -> Rows[PageSummary]:
     host = _parse_host(site)
     newest = (
         "SELECT day, page FROM page_topics WHERE topic=?1 AND (?2 IS NULL OR site = ?2) "
@@ -141,7 +143,7 @@ def _newest_pages(reader: Reader, terms: Collection[str], site: str | None) -> R
 
 
 def _nearest_pages(
-    reader: Reader,
+    reader: AudienceReader,
     vector: Vector,
     site: str | None,
     topic: str | None,

@@ -10,7 +10,7 @@ from typing import Any, Literal
 import msgspec
 
 from tagwell.audience.indexer import decode_profile
-from tagwell.audience.reader import Reader, Rows
+from tagwell.audience.reader import AudienceReader, Rows
 from tagwell.audience.terms import ENTITY, term
 from tagwell.config.home import Home
 from tagwell.readers.panels import COLUMNS, panel_of
@@ -67,7 +67,7 @@ def project(
         )
 
 
-def chances(destination: Panel, projection: Projection) -> Rows[UserProbability]:
+def user_probabilities(destination: Panel, projection: Projection) -> Rows[UserProbability]:
     """Return each destination user's probability of belonging to the target."""
 
     def between(start: int, stop: int) -> list[UserProbability]:
@@ -77,7 +77,7 @@ def chances(destination: Panel, projection: Projection) -> Rows[UserProbability]
     return Rows(len(destination.users), between)
 
 
-def load_panel(reader: Reader, sent: PanelInput, side: str) -> Panel:
+def load_panel(reader: AudienceReader, sent: PanelInput, side: str) -> Panel:
     """Read a panel that was sent to the API. `side` names it in error messages."""
     if isinstance(sent, str):
         return profiles_panel(reader)
@@ -89,7 +89,7 @@ def load_panel(reader: Reader, sent: PanelInput, side: str) -> Panel:
     return panel_of((Row(number, values) for number, values in enumerate(sent, 1)), f"The {side}")
 
 
-def profiles_panel(reader: Reader) -> Panel:
+def profiles_panel(reader: AudienceReader) -> Panel:
     """Return the profiles as a panel whose items are written as conditions: `country=DE`."""
     taxonomies = {task: reader.taxonomy(task) for task in [TOPIC_TASK, *reader.form_tasks]}
 

@@ -39,7 +39,7 @@ class Rows(Generic[T]):
         return Rows(len(rows), lambda start, stop: rows[start:stop])
 
 
-class Reader:
+class AudienceReader:
     """A connection to the read store, with the lookups and caches that queries share."""
 
     def __init__(self, home: Home, store: ReadStore) -> None:
@@ -97,11 +97,11 @@ class Reader:
         except ValueError as error:
             raise TagwellError(str(error)) from error
 
-    def need_vectors(self) -> None:
+    def ensure_vectors(self) -> None:
         """Prepare for a query that uses pages' vectors. A subclass may embed waiting pages here."""
 
     def page_vector(self, url: str) -> Vector | None:
-        self.need_vectors()
+        self.ensure_vectors()
         query = "SELECT v.vector FROM pages p JOIN vectors v ON v.id = p.vector WHERE url=?"
         stored = self.store.one(query, url)
         return decode_vector(stored) if stored else None
@@ -116,6 +116,6 @@ class Reader:
     def phrase_vector(self, phrase: str) -> Vector:
         if not 0 < len(phrase.strip()) <= MAX_PHRASE_CHARACTERS:
             raise TagwellError(f"A phrase has 1 to {MAX_PHRASE_CHARACTERS:,} characters.")
-        self.need_vectors()
+        self.ensure_vectors()
         vector: Vector = self.embed([phrase])[0]
         return vector

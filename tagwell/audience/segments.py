@@ -11,7 +11,7 @@ from filelock import FileLock
 
 from tagwell.audience.conditions import Condition, match_profiles, parse_condition
 from tagwell.audience.indexer import decode_profile
-from tagwell.audience.reader import NotFound, Reader, Rows
+from tagwell.audience.reader import AudienceReader, NotFound, Rows
 from tagwell.audience.terms import ACCOUNT
 from tagwell.config.home import Home
 from tagwell_core.atomic import write_atomically
@@ -53,7 +53,7 @@ class AccountProfile(msgspec.Struct, frozen=True):
     topics: list[Interest]
 
 
-def segments(reader: Reader) -> Rows[Segment]:
+def segments(reader: AudienceReader) -> Rows[Segment]:
     """Return the saved segments, each with its number of visitors."""
     saved = sorted(saved_segments(reader.home).items())
     return Rows(
@@ -62,7 +62,7 @@ def segments(reader: Reader) -> Rows[Segment]:
     )
 
 
-def save_segment(reader: Reader, name: str, where: Sequence[str]) -> Segment:
+def save_segment(reader: AudienceReader, name: str, where: Sequence[str]) -> Segment:
     """Save conditions under a name, in place of any segment of that name."""
     if not VALID_NAME.fullmatch(name):
         raise TagwellError("A segment's name has up to 64 letters, digits, spaces, _ and -.")
@@ -73,14 +73,14 @@ def save_segment(reader: Reader, name: str, where: Sequence[str]) -> Segment:
     return segment
 
 
-def delete_segment(reader: Reader, name: str) -> Segment:
+def delete_segment(reader: AudienceReader, name: str) -> Segment:
     """Delete a saved segment."""
     segment = Segment(name, _saved_conditions(reader.home, name), None)
     _write_segment(reader.home, name, None)
     return segment
 
 
-def visitors(reader: Reader, where: Sequence[str] = ()) -> Rows[SegmentMember]:
+def visitors(reader: AudienceReader, where: Sequence[str] = ()) -> Rows[SegmentMember]:
     """Return the visitors who meet all the conditions. Bots never do."""
     mask = match_profiles(reader, _resolve_conditions(reader, where))
 
@@ -91,7 +91,7 @@ def visitors(reader: Reader, where: Sequence[str] = ()) -> Rows[SegmentMember]:
     return Rows(int(np.count_nonzero(mask)), between)
 
 
-def accounts(reader: Reader, where: Sequence[str] = ()) -> Rows[AccountProfile]:
+def accounts(reader: AudienceReader, where: Sequence[str] = ()) -> Rows[AccountProfile]:
     """Return the accounts of the visitors who meet all the conditions, the largest first."""
     mask = match_profiles(reader, _resolve_conditions(reader, where))
     column = reader.columns[ACCOUNT]
@@ -114,7 +114,7 @@ def accounts(reader: Reader, where: Sequence[str] = ()) -> Rows[AccountProfile]:
     return Rows(len(order), between)
 
 
-def canonical_accounts(reader: Reader) -> np.ndarray:
+def canonical_accounts(reader: AudienceReader) -> np.ndarray:
     """Map each row id of `accounts` to its canonical one, so that a company's accounts are one."""
     canonical = np.arange((reader.store.one("SELECT max(id) FROM accounts") or 0) + 1)
     first: dict[str, int] = {}
@@ -126,12 +126,12 @@ def canonical_accounts(reader: Reader) -> np.ndarray:
     return canonical
 
 
-def _load_profiles(reader: Reader, rows: list[int]) -> list[Profile]:
+def _load_profiles(reader: AudienceReader, rows: list[int]) -> list[Profile]:
     query = "SELECT event FROM profiles WHERE id IN (SELECT value FROM json_each(?)) ORDER BY id"
     return [decode_profile(event) for (event,) in reader.store.all(query, rows) if event]
 
 
-def _to_member(reader: Reader, profile: Profile) -> SegmentMember:
+def _to_member(reader: AudienceReader, profile: Profile) -> SegmentMember:
     return SegmentMember(
         visitor=profile.key,
         last_seen=profile.at,
@@ -148,7 +148,7 @@ def _to_member(reader: Reader, profile: Profile) -> SegmentMember:
 
 
 def _top_interests(
-    reader: Reader, profiles: Sequence[Profile], day: int | None = None
+    reader: AudienceReader, profiles: Sequence[Profile], day: int | None = None
 ) -> list[Interest]:
     """Return the profiles' strongest topics, with their scores decayed to a day and summed."""
     if not any(profile.topics for profile in profiles):
@@ -165,14 +165,14 @@ def _top_interests(
     return [Interest(label, round(score, 2)) for label, score in best]
 
 
-def _count_segment(reader: Reader, name: str, conditions: list[Condition]) -> Segment:
+def _count_segment(reader: AudienceReader, name: str, conditions: list[Condition]) -> Segment:
     try:
         return Segment(name, conditions, int(np.count_nonzero(match_profiles(reader, conditions))))
     except TagwellError as error:
         return Segment(name, conditions, None, str(error))
 
 
-def _resolve_conditions(reader: Reader, where: Sequence[str]) -> list[Condition]:
+def _resolve_conditions(reader: AudienceReader, where: Sequence[str]) -> list[Condition]:
     """Return the conditions in a list of written conditions and names of saved segments."""
     conditions = []
     for text in where:

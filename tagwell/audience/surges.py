@@ -9,7 +9,7 @@ import msgspec
 from scipy.stats import binom, false_discovery_control
 
 from tagwell.audience.indexer import decode_profile
-from tagwell.audience.reader import BASELINE_DAYS, RECENT_DAYS, Reader, Rows
+from tagwell.audience.reader import BASELINE_DAYS, RECENT_DAYS, AudienceReader, Rows
 from tagwell.audience.segments import canonical_accounts
 from tagwell.audience.terms import MAX_DAILY_READS, read_counts
 from tagwell_core.hashing import digest
@@ -45,7 +45,7 @@ class PeriodReads:
         return self.recent[""][site] + self.baseline[""][site]
 
 
-def surges(reader: Reader) -> Rows[Surge]:
+def surges(reader: AudienceReader) -> Rows[Surge]:
     """Return the surges of the last 3 weeks, the most significant first."""
     candidates = list(_candidates(reader))
     if not candidates:
@@ -100,7 +100,7 @@ async def publish_new_surges(log: Log, found: Sequence[Surge]) -> None:
     await log.append(outputs)
 
 
-def _candidates(reader: Reader) -> Iterator[Surge]:
+def _candidates(reader: AudienceReader) -> Iterator[Surge]:
     """Yield an untested surge for each account and topic with enough recent readers."""
     if TOPIC_TASK not in reader.home.settings.tasks:
         return
@@ -140,7 +140,7 @@ def _candidates(reader: Reader) -> Iterator[Surge]:
 
 
 def _accounts(
-    reader: Reader, min_people: int
+    reader: AudienceReader, min_people: int
 ) -> Iterator[tuple[Account, str | None, list[Profile]]]:
     """Yield each account that has enough people, with its company and their profiles."""
     store = reader.store

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import msgspec
 import numpy as np
 
-from tagwell.audience.reader import BASELINE_DAYS, RECENT_DAYS, Reader, Rows
+from tagwell.audience.reader import BASELINE_DAYS, RECENT_DAYS, AudienceReader, Rows
 from tagwell.audience.terms import ENTITY, term
 from tagwell.audience.vector_index import decode_vector
 from tagwell_streams.events import TOPIC_TASK
@@ -40,7 +40,7 @@ class EntityTrend(msgspec.Struct, frozen=True):
     published: list[int]
 
 
-def topics(reader: Reader) -> Rows[TopicTrend]:
+def topics(reader: AudienceReader) -> Rows[TopicTrend]:
     """Return the topics that have pages or reads, the most read first."""
     store = reader.store
     taxonomy = reader.taxonomy(TOPIC_TASK)
@@ -72,7 +72,7 @@ def topics(reader: Reader) -> Rows[TopicTrend]:
     return Rows.of(sorted(trends, key=lambda trend: (-sum(trend.reads), -trend.pages, trend.id)))
 
 
-def entities(reader: Reader) -> Rows[EntityTrend]:
+def entities(reader: AudienceReader) -> Rows[EntityTrend]:
     """Return the 1,000 entities that the most pages are about."""
     store = reader.store
     query = "SELECT id, name, pages FROM entities WHERE pages > 0 ORDER BY pages DESC LIMIT ?"
@@ -86,7 +86,9 @@ def entities(reader: Reader) -> Rows[EntityTrend]:
     return Rows(len(found), lambda start, stop: [trend(*row) for row in found[start:stop]])
 
 
-def _weekly_counts(reader: Reader, column: str, table: str, topic: str, today: int) -> list[int]:
+def _weekly_counts(
+    reader: AudienceReader, column: str, table: str, topic: str, today: int
+) -> list[int]:
     """Sum a column of a table of daily counts by week, the latest last."""
     counts = dict(reader.store.all(WEEKLY_QUERY.format(column, table), today, topic, WEEKS))
     return [counts.get(weeks_ago, 0) for weeks_ago in reversed(range(WEEKS))]

@@ -49,7 +49,7 @@ class Embedder:
     def __call__(self, texts: Sequence[str]) -> Vector:
         return self._encoder.embed(texts)
 
-    def embed_some(self, store: ReadStore) -> int:
+    def embed_next_batch(self, store: ReadStore) -> int:
         """Embed one batch of waiting pages, and return how many there were."""
         waiting = "SELECT id, digest, text FROM pages WHERE text IS NOT NULL LIMIT ?"
         pages = store.all(waiting, PAGE_BATCH_SIZE)

@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from tagwell.audience.reader import ROW_BATCH_SIZE, Reader, Rows
+from tagwell.audience.reader import ROW_BATCH_SIZE, AudienceReader, Rows
 from tagwell.audience.store import ReadStore
 from tagwell.audience.sync import catch_up, store_folder
 from tagwell.cli.terminal import TERMINAL, say
@@ -17,23 +17,23 @@ from tagwell.config.home import Home
 from tagwell.writers.csv_rows import CsvWriter
 
 
-class _SelfIndexingReader(Reader):
+class _SelfIndexingReader(AudienceReader):
     """Embeds the waiting pages when a query first needs them, since no console may be running."""
 
-    def need_vectors(self) -> None:
+    def ensure_vectors(self) -> None:
         store = self.store
         waiting = store.one("SELECT count(*) FROM pages WHERE text IS NOT NULL")
         if waiting:
             store.sql.execute("COMMIT")
             with TERMINAL.progress_bars() as progress:
                 bar = progress.add_task("Indexing pages", total=waiting)
-                while done := self.embed.embed_some(store):
+                while done := self.embed.embed_next_batch(store):
                     progress.advance(bar, done)
             store.sql.execute("BEGIN")
 
 
 @contextmanager
-def open_reader(kafka: str | None) -> Iterator[Reader]:
+def open_reader(kafka: str | None) -> Iterator[AudienceReader]:
     """Bring the store up to date with the streams, and yield a reader of it."""
     home = Home.open()
 

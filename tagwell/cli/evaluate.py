@@ -25,7 +25,7 @@ def evaluate(
     home = Home.open()
     home.task(task)
     from tagwell.services.evaluate import evaluate_file
-    from tagwell_trainers.data.examples import MAX_NAMED
+    from tagwell_trainers.data.examples import MAX_LISTED_LINES
 
     result = evaluate_file(home, task, file, version, report, TERMINAL)
     say(f"Report: {result.report}")
@@ -38,7 +38,7 @@ def evaluate(
     lines += [f"  {measure:<15}{value:g}" for measure, value in result.scores.items()]
     if confusions:
         lines.append("Worst confusions (rows, labelled -> predicted)")
-    for confusion in confusions[:MAX_NAMED]:
+    for confusion in confusions[:MAX_LISTED_LINES]:
         pair = f"{confusion.label or '(none)'} -> {confusion.predicted or '(none)'}"
         lines.append(printable(f"  {confusion.rows:>5}  {pair}"))
     emit("\n".join(lines).encode())

@@ -61,7 +61,7 @@ def project(
         summary = msgspec.json.format(msgspec.json.encode(projection.summary))
         (out / "summary.json").write_bytes(summary + b"\n")
         (out / "affinities.csv").write_bytes(CsvWriter().encode(projection.affinities))
-    print_rows(projecting.chances(panels[1], projection), csv)
+    print_rows(projecting.user_probabilities(panels[1], projection), csv)
     _describe(projection, validate)
 
 

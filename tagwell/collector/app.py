@@ -22,7 +22,7 @@ from tagwell.readers.objects import split_json
 from tagwell_streams.dead_letters import dead_letter
 from tagwell_streams.intake.inputs import MAX_BYTES, SEGMENT
 from tagwell_streams.log import Log, Message, Origin, Output
-from tagwell_streams.stages.profiles.visits import LONGEST_AGENT
+from tagwell_streams.stages.profiles.visits import MAX_USER_AGENT_LENGTH
 from tagwell_streams.topics import INPUTS, MIB
 
 logger = logging.getLogger(__name__)
@@ -153,7 +153,9 @@ class Collector:
                 stream, row = translated
                 if hosts:
                     if stream == "page-views":
-                        row["user_agent"] = request.headers.get("User-Agent", "")[:LONGEST_AGENT]
+                        row["user_agent"] = request.headers.get("User-Agent", "")[
+                            :MAX_USER_AGENT_LENGTH
+                        ]
                     row = segment.restrict_to_public(
                         stream, row, hosts, call.sent_at or envelope.sent_at, now
                     )

@@ -12,7 +12,7 @@ import msgspec
 from litestar.di import NamedDependency
 from litestar.params import SkipValidation
 
-from tagwell.audience.reader import Reader
+from tagwell.audience.reader import AudienceReader
 from tagwell.config.home import Home
 from tagwell_models.serving.http_client import RemoteModels
 from tagwell_streams.log import Log, Message
@@ -24,11 +24,11 @@ MAX_OPERATIONS = 10
 class QueryExecutor:
     """Runs queries of the read store one at a time, in a thread of its own."""
 
-    def __init__(self, reader: Reader) -> None:
+    def __init__(self, reader: AudienceReader) -> None:
         self.reader = reader
         self._thread = ThreadPoolExecutor(max_workers=1)
 
-    async def run(self, query: Callable[[Reader], T]) -> T:
+    async def run(self, query: Callable[[AudienceReader], T]) -> T:
         """Run a query in one transaction, so that it sees a single snapshot of the store."""
 
         def in_transaction() -> T:

@@ -10,7 +10,7 @@ from litestar.di import NamedDependency
 from litestar.params import QueryParameter, SkipValidation
 from litestar.response import Stream
 
-from tagwell.audience.reader import ROW_BATCH_SIZE, Reader, Rows
+from tagwell.audience.reader import ROW_BATCH_SIZE, AudienceReader, Rows
 from tagwell.console.context import QueryExecutor
 from tagwell.writers.csv_rows import CsvWriter
 
@@ -46,7 +46,7 @@ class Pager:
         self._file_name = f"{request.route_handler.handler_name}.csv"
 
     async def query(
-        self, executor: QueryExecutor, query: Callable[[Reader], Rows[T]]
+        self, executor: QueryExecutor, query: Callable[[AudienceReader], Rows[T]]
     ) -> Response[Listing[T]]:
         """Respond with the rows that a query of the read store finds."""
         if self._paging.format == "csv":

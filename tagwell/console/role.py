@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 
-from tagwell.audience.reader import Reader
+from tagwell.audience.reader import AudienceReader
 from tagwell.audience.store import ReadStore, StoreRebuilt
 from tagwell.audience.surges import publish_new_surges, surges
 from tagwell.audience.sync import catch_up, store_folder
@@ -51,8 +51,8 @@ async def _serve(home: Home, kafka: str | None, host: str) -> None:
             kafka,
             log,
             models,
-            fast_queries=QueryExecutor(Reader(home, ReadStore(folder))),
-            slow_queries=QueryExecutor(Reader(home, ReadStore(folder))),
+            fast_queries=QueryExecutor(AudienceReader(home, ReadStore(folder))),
+            slow_queries=QueryExecutor(AudienceReader(home, ReadStore(folder))),
         )
         port = home.settings.ports.console
         async with serving(create_app(context, token()), host, port):
@@ -80,7 +80,7 @@ async def _follow_streams(
 async def _embed_pages(executor: QueryExecutor, store: ReadStore) -> None:
     """Embed pages as they arrive, and add them to the executor's vector index."""
     while True:
-        if await asyncio.to_thread(executor.reader.embed.embed_some, store):
+        if await asyncio.to_thread(executor.reader.embed.embed_next_batch, store):
             await executor.run(lambda reader: reader.index.sync())
         else:
             await asyncio.sleep(POLL_SECONDS)

@@ -13,7 +13,7 @@ from tagwell_core.errors import TagwellError
 from tagwell_core.text import fold
 from tagwell_models.tasks import Task
 from tagwell_models.taxonomy.tree import Label, Taxonomy
-from tagwell_trainers.data.examples import MAX_NAMED, Example, name_lines
+from tagwell_trainers.data.examples import MAX_LISTED_LINES, Example, format_lines
 
 LABEL_COLUMNS = ("label", "labels")
 SUMMARY_FIELDS = ("one_liner", "tagline", "headline", "summary")
@@ -96,7 +96,7 @@ def as_examples(
         else:
             empty.append(row.line)
     problems = [
-        _unknown_label_problem(spelling, lines, taxonomy, suggest=index < MAX_NAMED)
+        _unknown_label_problem(spelling, lines, taxonomy, suggest=index < MAX_LISTED_LINES)
         for index, (spelling, lines) in enumerate(unknown.items())
     ]
     raise_for_problems(file, problems)
@@ -109,7 +109,7 @@ def as_examples(
         reporter.notice(f"No row has {', '.join(map(repr, absent))}, which the template names.")
     for lines, lack in ((unlabelled, "label"), (empty, "text")):
         if lines:
-            reporter.notice(f"Left out for having no {lack}: {name_lines(lines)}.")
+            reporter.notice(f"Left out for having no {lack}: {format_lines(lines)}.")
     return examples
 
 

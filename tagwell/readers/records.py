@@ -9,7 +9,7 @@ from tagwell.readers.rows import BadRow, Row, read_rows, split_list
 from tagwell_core.text import tidy
 from tagwell_models.tasks import Task
 from tagwell_streams.intake.contacts import is_contact_field
-from tagwell_streams.intake.inputs import SHAPES, Invalid
+from tagwell_streams.intake.inputs import INPUT_TYPES, Invalid
 
 logger = logging.getLogger(__name__)
 
@@ -19,7 +19,7 @@ LIST_FIELDS = {"companies": "tags", "labels": "labels"}
 
 def read_records(stream: str, file: str, listed: Sequence[str] = ()) -> Iterator[Row | BadRow]:
     """Yield the rows as records of a stream. `listed` is the fields that the settings add."""
-    built_in = SHAPES[stream].__struct_fields__
+    built_in = INPUT_TYPES[stream].__struct_fields__
     # Of two names that match one column, the last one gets it.
     known = [*listed, *built_in]
     reported: set[str] = set()

@@ -42,7 +42,7 @@ async def replay(
             if replays.needs_original(letter):
                 truncated.append(letter)
             else:
-                yield letter, dead_letters.obstacle(letter)
+                yield letter, dead_letters.replay_obstacle(letter)
         async for restored in replays.with_originals(log, truncated):
             yield restored
 

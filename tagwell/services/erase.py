@@ -24,7 +24,7 @@ from tagwell_streams.runtimes.embedded.database import Database
 from tagwell_streams.stages import erasure
 from tagwell_streams.stages.base import State
 from tagwell_streams.stages.tagging.corrections import EXAMPLES
-from tagwell_streams.stages.tagging.stage import Tagging
+from tagwell_streams.stages.tagging.stage import TaggingStage
 from tagwell_streams.topics import internal
 from tagwell_trainers.data import example_store
 
@@ -141,7 +141,7 @@ async def _wait_for_workers(log: Log, wait: float) -> None:
 async def _forget_enriched_files(home: Home, requests: Sequence[Output]) -> None:
     """Apply the requests to the state in which `tagwell enrich` keeps registrations."""
     path = home.path / "enrich.db"
-    stage = Tagging("registrations", home.settings.tasks, remote_models(home))
+    stage = TaggingStage("registrations", home.settings.tasks, remote_models(home))
     pending = list(requests)
     with FileLock(path.with_suffix(".lock")), closing(Database(path)) as database:
         state = State(database.store(stage.input))

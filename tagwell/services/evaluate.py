@@ -11,8 +11,8 @@ from tagwell.services.bootstrap_models import ensure_model
 from tagwell_core.errors import TagwellError
 from tagwell_models.classifiers.trained.classifier import TrainedClassifier
 from tagwell_models.predictors import load_predictor
-from tagwell_trainers.data.examples import name_lines
-from tagwell_trainers.evaluation.gate import answers
+from tagwell_trainers.data.examples import format_lines
+from tagwell_trainers.evaluation.gate import predict_examples
 from tagwell_trainers.evaluation.metrics import Evaluation
 from tagwell_trainers.evaluation.report import write_report
 
@@ -41,7 +41,7 @@ def evaluate_file(
     examples = as_examples(file, rows, task, taxonomy, reporter)
     ambiguous_lines = [example.lines[0] for example in examples if len(example.labels) > 1]
     if ambiguous_lines and not task.multi_label:
-        reporter.notice(f"Left out for having several labels: {name_lines(ambiguous_lines)}.")
+        reporter.notice(f"Left out for having several labels: {format_lines(ambiguous_lines)}.")
         examples = [example for example in examples if len(example.labels) == 1]
         if not examples:
             raise TagwellError(f"{name} gives one label, and no row has exactly one.")
@@ -53,7 +53,7 @@ def evaluate_file(
             reporter.notice(
                 f"{seen:,} of the {len(examples):,} texts were trained on, so the scores run high."
             )
-    pairs = list(reporter.counting(answers(predictor, examples), "rows"))
+    pairs = list(reporter.counting(predict_examples(predictor, examples), "rows"))
     evaluation = Evaluation(pairs, taxonomy, task.multi_label)
     scores = evaluation.scores()
     report = report or home.path / "reports" / f"{name}-{version}-eval.html"

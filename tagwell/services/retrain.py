@@ -159,7 +159,7 @@ def _prune_versions(home: Home, name: str) -> None:
             hashes_in_use.add(manifest.data_hash)
     for manifest in removed:
         if manifest.data_hash not in hashes_in_use:
-            example_store.forget(home.training_folder(name), manifest)
+            example_store.delete(home.training_folder(name), manifest)
 
 
 def _take_snapshot(
@@ -183,7 +183,7 @@ def _take_snapshot(
     versions = {version: registry.manifest(name, version) for version in registry.versions(name)}
     live = versions[registry.pointer(name).history[-1]]
     check_ids(home, name, taxonomy)
-    earlier = example_store.recall_all(home.training_folder(name), live, taxonomy)
+    earlier = example_store.load_required(home.training_folder(name), live, taxonomy)
     examples = with_corrections(earlier, corrections, taxonomy, task.multi_label)
     tried = [] if again else list(versions.values())
     decision = decide(task, taxonomy, examples, earlier, live, tried, home.settings.refresh)

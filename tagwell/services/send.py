@@ -82,7 +82,7 @@ def _validation_error(
         return row.cause
     try:
         fields = inputs.parse(value)
-        inputs.convert(fields, inputs.SHAPES[stream])
+        inputs.convert(fields, inputs.INPUT_TYPES[stream])
         if stream == "registrations":
             check_registration(fields, listed)
     except inputs.Invalid as cause:

@@ -24,12 +24,12 @@ from tagwell_models.tasks import Task
 from tagwell_models.taxonomy.tree import Taxonomy
 from tagwell_trainers.data import example_store
 from tagwell_trainers.data.examples import (
-    MAX_NAMED,
+    MAX_LISTED_LINES,
     Example,
     check_enough,
+    format_lines,
     lines_by_label,
     merge_duplicates,
-    name_lines,
 )
 from tagwell_trainers.data.labels import collapse
 from tagwell_trainers.evaluation import gate
@@ -97,7 +97,7 @@ def train_and_promote(
         request.examples, gate_file, request.taxonomy, request.task.multi_label
     )
     epoch_at_start = home.registry.pointer(name).epoch
-    example_store.keep(workspace, request.examples)
+    example_store.save(workspace, request.examples)
     with reporter.progress_bars() as progress:
         outcome = train(request, home.registry, gate_set, workspace, progress)
     if home.registry.pointer(name).epoch != epoch_at_start:
@@ -120,7 +120,7 @@ def train_and_promote(
         replaces = cause.replaces_taxonomy or unedited
         cause = replace(cause, replaces_taxonomy=replaces, task_at_start=task_at_start)
         promotion = promote(home, manifest, cause, reporter)
-        gate.keep_gate_set(gate_file, gate_set)
+        gate.save_gate_set(gate_file, gate_set)
         reporter.notice(f"{manifest.card.model} is live: {outcome.verdict.reason}.")
     else:
         reporter.notice(f"{manifest.card.model} is not live: {outcome.verdict.reason}.")
@@ -150,7 +150,7 @@ def _build_request(
     from_file = labelled.as_examples(file, rows, task, taxonomy, reporter)
     examples, conflicts = merge_duplicates(from_file, task.multi_label)
     check_enough(examples, task.multi_label)
-    earlier = example_store.recall(home.training_folder(name), home.registry.live(name), taxonomy)
+    earlier = example_store.load(home.training_folder(name), home.registry.live(name), taxonomy)
     model_labelled = [example for example in earlier if example.by_model]
     kept = example_store.top_up(examples, model_labelled, enough=ENOUGH_USER_EXAMPLES)
     if kept:
@@ -236,9 +236,9 @@ def _report_conflicts(conflicts: Sequence[Example], reporter: Reporter) -> None:
         reporter.notice(
             f"Texts with conflicting labels: {len(conflicts):,}. The commoner label is used."
         )
-    for example in conflicts[:MAX_NAMED]:
+    for example in conflicts[:MAX_LISTED_LINES]:
         labels = ", ".join(example.labels)
-        where = name_lines(example.lines)
+        where = format_lines(example.lines)
         reporter.notice(printable(f"  {where}: {example.text[:60]!r} is {labels}"))
 
 
@@ -250,15 +250,15 @@ def _report_rare_labels(
     rare = f"Labels with under {min_examples} examples"
     if collapsed:
         reporter.notice(f"{rare}, answered as their parent: {len(collapsed):,}.")
-    for label in [label for label in lines if label in collapsed][:MAX_NAMED]:
-        where = name_lines(lines[label])
+    for label in [label for label in lines if label in collapsed][:MAX_LISTED_LINES]:
+        where = format_lines(lines[label])
         reporter.notice(printable(f"  {where}: {label} goes to {collapsed[label]}"))
     scarce = [label for label in lines if 0 < len(lines[label]) < min_examples]
     parentless = [label for label in scarce if not taxonomy[label].parent]
     if parentless:
         reporter.notice(f"{rare} and no parent to go to: {len(parentless):,}.")
-    for label in parentless[:MAX_NAMED]:
-        reporter.notice(printable(f"  {name_lines(lines[label])}: {label}"))
+    for label in parentless[:MAX_LISTED_LINES]:
+        reporter.notice(printable(f"  {format_lines(lines[label])}: {label}"))
 
 
 def _write_report(home: Home, request: TrainingRequest, outcome: TrainingOutcome) -> Path:

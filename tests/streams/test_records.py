@@ -49,7 +49,7 @@ class Flow:
     def restart(self, **settings):
         settings = StreamSettings(**settings)
         self.intake = Intake(TASKS, settings, self.models)
-        self.partition.stage = tagging.Tagging(self.stream, TASKS, self.models, settings)
+        self.partition.stage = tagging.TaggingStage(self.stream, TASKS, self.models, settings)
 
     def message(self, second, row, key=b"k", offset=None):
         """Sent so many seconds after NOW. A row of None is a tombstone."""

@@ -42,7 +42,7 @@ def test_an_empty_gate_set_replaces_only_an_untrained_model(trained):
 def test_the_gate_set_outlives_a_narrower_file_and_takes_its_corrections(tmp_path):
     kept = tmp_path / "gate.json"
     first = gate.gate_set(tiny.examples(), kept, tiny.TAXONOMY, False)
-    gate.keep_gate_set(kept, first)
+    gate.save_gate_set(kept, first)
     corrected = Example(first[0].text, ("venue",))
 
     second = gate.gate_set([corrected], kept, tiny.TAXONOMY, False)

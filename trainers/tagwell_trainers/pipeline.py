@@ -364,7 +364,7 @@ def _evaluate(
         predictor.forget_examples()
     pairs: list[tuple[Example, Prediction]] = []
     for chunk in context.track_chunks(gate_set, "gate: scoring", size=32):
-        pairs.extend(gate.answers(predictor, chunk))
+        pairs.extend(gate.predict_examples(predictor, chunk))
     del predictor
     free_memory()
     return Evaluation(pairs, context.taxonomy, context.task.multi_label), sample_labels

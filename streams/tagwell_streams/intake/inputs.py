@@ -98,7 +98,7 @@ class CompanyChanges(Company):
         """Allow it to have no name."""
 
 
-class Label(msgspec.Struct):
+class LabelInput(msgspec.Struct):
     """Needs `text` or `key`, and `label` or `labels`. A null `label` withdraws a correction."""
 
     task: str
@@ -108,12 +108,12 @@ class Label(msgspec.Struct):
     labels: list[Id] | None = None
 
 
-SHAPES: dict[str, type[msgspec.Struct]] = {
+INPUT_TYPES: dict[str, type[msgspec.Struct]] = {
     "pages": Page,
     "page-views": PageView,
     "registrations": Registration,
     "companies": Company,
-    "labels": Label,
+    "labels": LabelInput,
 }
 
 

@@ -176,7 +176,7 @@ class Intake:
 
     async def _label(self, fields: Fields, message: Input) -> list[Output]:
         """Turn a label into a correction of one record, or of every record with its text."""
-        label = convert(fields, inputs.Label)
+        label = convert(fields, inputs.LabelInput)
         task = self._tasks.get(label.task)
         if task is None:
             raise Invalid(f"unknown task {label.task[:80]!r}: not one of {', '.join(self._tasks)}")
@@ -198,7 +198,7 @@ class Intake:
         return outputs
 
     async def _resolve_labels(
-        self, label: inputs.Label, task: Task
+        self, label: inputs.LabelInput, task: Task
     ) -> tuple[ScoredLabel, ...] | None:
         """Look up a correction's labels in the live taxonomy. Returns None for a withdrawal."""
         if label.labels is not None:
@@ -243,7 +243,7 @@ def listed_fields(stream: str, tasks: Mapping[str, Task], settings: StreamSettin
     names = [name for task in tasks.values() if task.stream == stream for name in task.fields]
     if stream == "registrations":
         names += settings.registration_fields
-    built_in = inputs.SHAPES[stream].__struct_fields__
+    built_in = inputs.INPUT_TYPES[stream].__struct_fields__
     return [name for name in dict.fromkeys(names) if name not in built_in]
 
 

@@ -185,7 +185,7 @@ async def letters(context: Context, pager: QueryPager) -> Response[Listing[DeadL
             stream=letter.stream,
             cause=letter.cause,
             start=(letter.value or b"")[:MAX_SHOWN_BYTES].decode(errors="replace"),
-            obstacle=dead_letters.obstacle(letter),
+            obstacle=dead_letters.replay_obstacle(letter),
         )
         newest_first.appendleft(summary)
     return pager.items(list(newest_first))

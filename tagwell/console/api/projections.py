@@ -9,7 +9,7 @@ from litestar.status_codes import HTTP_200_OK
 
 from tagwell.audience import projecting
 from tagwell.audience.projecting import PanelInput, UserProbability
-from tagwell.audience.reader import Reader, Rows
+from tagwell.audience.reader import AudienceReader, Rows
 from tagwell.console.context import Context
 from tagwell.console.paging import Listing, Pager, Paging
 from tagwell_trainers.projection.panel import Panel
@@ -44,7 +44,7 @@ async def projected_users(
 ) -> Response[Listing[UserProbability]]:
     """List each destination user's probability of belonging to the target."""
     return await Pager(request, data).query(
-        context.slow_queries, lambda reader: projecting.chances(*_project(reader, data))
+        context.slow_queries, lambda reader: projecting.user_probabilities(*_project(reader, data))
     )
 
 
@@ -54,7 +54,7 @@ async def affinities(
 ) -> Response[Listing[Affinity]]:
     """List the items that only the destination has, by affinity to the projected audience."""
 
-    def query(reader: Reader) -> Rows[Affinity]:
+    def query(reader: AudienceReader) -> Rows[Affinity]:
         _, result = _project(reader, data)
         return Rows.of(result.affinities)
 
@@ -62,7 +62,7 @@ async def affinities(
 
 
 def _project(
-    reader: Reader, data: ProjectionRequest | ProjectionListRequest, validate: bool = False
+    reader: AudienceReader, data: ProjectionRequest | ProjectionListRequest, validate: bool = False
 ) -> tuple[Panel, Projection]:
     """Run a projection, and return the destination's panel with the result."""
     source = projecting.load_panel(reader, data.source, "source")

@@ -9,7 +9,7 @@ from litestar.params import FromQuery, JSONBody
 from litestar.status_codes import HTTP_200_OK
 
 from tagwell.audience import review_queue
-from tagwell.audience.reader import Reader, Rows
+from tagwell.audience.reader import AudienceReader, Rows
 from tagwell.audience.review_queue import UnsureValue
 from tagwell.console.context import Context
 from tagwell.console.paging import Listing, QueryPager
@@ -32,7 +32,7 @@ class LabelSummary(msgspec.Struct, frozen=True):
 
 
 class SendLabelsRequest(msgspec.Struct, forbid_unknown_fields=True):
-    labels: Annotated[list[inputs.Label], msgspec.Meta(max_length=1000)]
+    labels: Annotated[list[inputs.LabelInput], msgspec.Meta(max_length=1000)]
 
 
 class LabelsSent(msgspec.Struct, frozen=True):
@@ -66,7 +66,7 @@ async def unsure(
     """List the values on which a task abstained or gave a parent, the most frequent first."""
     context.home.task(task)
 
-    def query(reader: Reader) -> Rows[UnsureValue]:
+    def query(reader: AudienceReader) -> Rows[UnsureValue]:
         return Rows(
             review_queue.unsure_counts(reader.store).get(task, 0),
             lambda start, stop: review_queue.unsure_values(reader.store, task, start, stop),

@@ -23,7 +23,7 @@ from tagwell_models.results import Tag
 from tagwell_models.tasks import Task
 from tagwell_streams.events import ENRICHED, Enriched
 from tagwell_streams.intake.times import parse_time
-from tagwell_trainers.data.examples import MAX_NAMED
+from tagwell_trainers.data.examples import MAX_LISTED_LINES
 from tagwell_trainers.discovery.corpus import Document
 
 TIME_FIELDS = ("published_at", "date", "at", "updated_at")
@@ -53,7 +53,9 @@ class FileDocuments:
                 self._reporter.notice(f"line {row.line}: {printable(row.cause)}")
                 yield Document(row.line, "")
                 continue
-            seen_columns |= dict.fromkeys(list(row.values)[: 3 * MAX_NAMED - len(seen_columns)])
+            seen_columns |= dict.fromkeys(
+                list(row.values)[: 3 * MAX_LISTED_LINES - len(seen_columns)]
+            )
             vertical = _vertical(row.values.get("vertical"))
             text = task_text(self._task, row) if self._vertical in (None, vertical) else ""
             has_text |= text is not None

@@ -20,11 +20,11 @@ from tagwell_models.encoders.text_encoder import MAX_CHARACTERS_PER_TOKEN
 from tagwell_trainers.discovery.corpus import Corpus, Document
 from tagwell_trainers.discovery.llm import open_llm
 from tagwell_trainers.discovery.pipeline import DiscoveryRequest, discover
-from tagwell_trainers.discovery.previous import Previous, read_previous
+from tagwell_trainers.discovery.previous import PreviousRun, read_previous
 from tagwell_trainers.discovery.proposals import Proposal, pending
 from tagwell_trainers.discovery.report import write_report
 from tagwell_trainers.discovery.run import REPORT, DiscoveryRun, write_run
-from tagwell_trainers.discovery.sample import Tools
+from tagwell_trainers.discovery.sample import DiscoveryContext
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,7 +84,9 @@ def discover_topics(
         key = os.environ.get("TAGWELL_LLM_KEY")
         llm = open_llm(settings.llm, models, key) if options.llm else None
         with reporter.progress_bars() as progress:
-            discovery = discover(corpus, request, previous, Tools(settings, encoder, llm, progress))
+            discovery = discover(
+                corpus, request, previous, DiscoveryContext(settings, encoder, llm, progress)
+            )
     write_run(out, discovery.run, discovery.assignments, discovery.members)
     if out != run_store.scheduled(home, name):
         run_store.copy_run(out, run_store.latest(home, name))
@@ -93,9 +95,9 @@ def discover_topics(
     return DiscoverResult(discovery.run, proposals, out / REPORT, rows.bad_rows if rows else 0)
 
 
-def _previous_run(home: Home, request: DiscoveryRequest, options: DiscoverOptions) -> Previous:
+def _previous_run(home: Home, request: DiscoveryRequest, options: DiscoverOptions) -> PreviousRun:
     """Read the earlier run whose topic ids this one keeps, if there is one."""
     folder = options.previous or run_store.accepted(home, request.task, request.vertical)
     if options.previous or (folder.is_dir() and not options.afresh and not request.abstained):
         return read_previous(folder, request.taxonomy)
-    return Previous()
+    return PreviousRun()

@@ -26,8 +26,8 @@ from tagwell_models.taxonomy.tree import Taxonomy
 from tagwell_trainers.data import example_store
 from tagwell_trainers.data.examples import Example, check_enough
 from tagwell_trainers.discovery import proposals
-from tagwell_trainers.discovery.distilling import examples_for
 from tagwell_trainers.discovery.run import DiscoveryRun, read_members
+from tagwell_trainers.discovery.training_examples import examples_for
 
 BATCH_SIZE = 64
 KINDS_THAT_ADD_LABELS = ("new", "back", "split")
@@ -114,7 +114,9 @@ def _training_examples(
     task = home.task(name)
     live = home.registry.live(name)
     members = read_members(folder)
-    earlier = example_store.recall_all(home.training_folder(name), live, taxonomy) if live else []
+    earlier = (
+        example_store.load_required(home.training_folder(name), live, taxonomy) if live else []
+    )
     discovered = frozenset(taxonomy.current(run.labels))
     if run.abstained:
         # That the task was unsure of a text does not show that it has no label.

@@ -19,9 +19,9 @@ from tagwell_streams.messages import (
     Update,
 )
 from tagwell_streams.settings import DriftSettings
-from tagwell_streams.stages.drift.stage import Drift
+from tagwell_streams.stages.drift.stage import DriftStage
 from tagwell_streams.stages.drift.statistics import Thresholds, has_risen, mean_shift
-from tagwell_streams.stages.tagging.stage import Tagging
+from tagwell_streams.stages.tagging.stage import TaggingStage
 from tests.stack import ROOT
 from tests.streams.fakes import NOW, Partition, WordModels, next_order
 
@@ -30,7 +30,7 @@ SCHEMA = json.loads((ROOT / "docs/schemas/events.drift.json").read_text())
 
 class Fleet:
     def __init__(self):
-        self.partition, self.now = Partition(Drift(DriftSettings())), NOW
+        self.partition, self.now = Partition(DriftStage(DriftSettings())), NOW
         self.rng, self.numbers = np.random.default_rng(0), count(1)
 
     def page(self, kind="usual", model="topics@1", shift=0, encoder=b"base", **changes):
@@ -146,7 +146,7 @@ async def test_neither_a_repeat_nor_a_page_that_is_updated_often_counts_twice(fl
 
 
 async def test_tagging_observes_new_texts_and_corrected_answers_and_nothing_else():
-    partition = Partition(Tagging("pages", {"topics": Task("", "pages")}, WordModels()))
+    partition = Partition(TaggingStage("pages", {"topics": Task("", "pages")}, WordModels()))
 
     async def observed(message):
         await partition.run(message)

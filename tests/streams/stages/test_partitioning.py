@@ -11,8 +11,8 @@ from tagwell_streams.messages import Forget, PageChange, Read, Update, View, Vis
 from tagwell_streams.settings import AudienceSettings
 from tagwell_streams.stages.partitioning import Partitioner
 from tagwell_streams.stages.pipeline import STATE_LAYOUTS
-from tagwell_streams.stages.profiles.stage import Profiles
-from tagwell_streams.stages.tagging.stage import Tagging
+from tagwell_streams.stages.profiles.stage import ProfileStage
+from tagwell_streams.stages.tagging.stage import TaggingStage
 from tagwell_streams.stages.view_join import ViewJoin
 from tagwell_streams.topics import STAGE_INPUTS
 from tests.streams.fakes import NOW, Partition, WordModels, next_order
@@ -32,11 +32,11 @@ def test_every_stage_has_a_layout():
     ("stage", "messages"),
     [
         (
-            Tagging("companies", TASKS, WordModels()),
+            TaggingStage("companies", TASKS, WordModels()),
             [Update(key, next_order(), {"name": "Acme"}, partial=True) for key in KEYS],
         ),
         (
-            Tagging("registrations", TASKS, WordModels()),
+            TaggingStage("registrations", TASKS, WordModels()),
             [Update(key, next_order(), {"message": "hi"}, contact=CONTACT) for key in KEYS],
         ),
         (
@@ -44,7 +44,7 @@ def test_every_stage_has_a_layout():
             [PageChange(key, 1, None) for key in KEYS[:6]]
             + [View(key, key, NOW, {"visitor": "v"}) for key in KEYS],
         ),
-        (Profiles(AudienceSettings()), [Visit(key, Read(NOW, "url")) for key in KEYS]),
+        (ProfileStage(AudienceSettings()), [Visit(key, Read(NOW, "url")) for key in KEYS]),
     ],
     ids=["companies", "registrations", "views", "profiles"],
 )
@@ -62,7 +62,7 @@ async def test_each_key_goes_to_the_partition_of_its_messages(stage, messages):
         assert own
         assert split.keys() >= set(expected.store)
         assert without_copies(split) == without_copies(expected.store)
-        if isinstance(stage, Tagging):
+        if isinstance(stage, TaggingStage):
             sweep = json.loads(split[b"standing"])
             assert (sweep["records"], sweep["stale"]) == (len(own), 0)
 

@@ -11,9 +11,9 @@ from tagwell_streams.intake.contacts import contact_of
 from tagwell_streams.messages import Forget, Form, Registered, Update, View, Visit, Wake
 from tagwell_streams.settings import AudienceSettings
 from tagwell_streams.stages import erasure
-from tagwell_streams.stages.profiles.stage import Profiles
+from tagwell_streams.stages.profiles.stage import ProfileStage
 from tagwell_streams.stages.profiles.visits import visit_of
-from tagwell_streams.stages.tagging.stage import Tagging
+from tagwell_streams.stages.tagging.stage import TaggingStage
 from tests.audiences import read
 from tests.streams.fakes import NOW, Partition, WordModels, next_order
 
@@ -25,7 +25,7 @@ CHROME = (
 
 @pytest.fixture
 def stage():
-    return Partition(Profiles(AudienceSettings()))
+    return Partition(ProfileStage(AudienceSettings()))
 
 
 async def final(stage, *batches):
@@ -120,7 +120,7 @@ def test_only_a_work_address_gives_a_domain(fields, domain):
 class Forms:
     def __init__(self):
         task = Task("", "registrations", "{message}")
-        self.partition = Partition(Tagging("registrations", {"intent": task}, WordModels()))
+        self.partition = Partition(TaggingStage("registrations", {"intent": task}, WordModels()))
 
     async def send(self, key, email=None, sent=NOW, **record):
         contact = contact_of({"email": email}, sent)

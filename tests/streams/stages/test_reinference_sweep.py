@@ -13,7 +13,7 @@ from tagwell_models.tasks import Task
 from tagwell_streams.messages import Correction, CorrectRecord, Update
 from tagwell_streams.stages.base import MAX_BATCH_BYTES
 from tagwell_streams.stages.tagging import stage, sweep_throttle
-from tagwell_streams.stages.tagging.stage import Tagging
+from tagwell_streams.stages.tagging.stage import TaggingStage
 from tests.streams.fakes import Partition, WordModels, next_order
 
 
@@ -61,7 +61,7 @@ def tasks():
 
 @pytest.fixture
 def partition(models, tasks):
-    return Partition(Tagging("companies", tasks, models))
+    return Partition(TaggingStage("companies", tasks, models))
 
 
 def update(key, description):
@@ -152,7 +152,7 @@ async def test_no_record_stays_stale_through_updates_deletes_rollbacks_and_resta
         if rng.random() < 0.08:
             models.versions["sector"] = rng.choice([1, 2, 3])
         if rng.random() < 0.1:
-            partition.stage, partition.queued = Tagging("companies", tasks, models), []
+            partition.stage, partition.queued = TaggingStage("companies", tasks, models), []
         rows = [(f"k{rng.randrange(300)}", rng.choice(["ships", "0.5 cars", None])) for _ in "1234"]
         batch, partition.queued = [update(*row) for row in rows] + partition.queued, []
         present |= dict(rows)

@@ -11,7 +11,7 @@ from tagwell_models.taxonomy.tree import Label, Taxonomy
 from tagwell_streams.intake.inputs import FETCHED
 from tagwell_streams.messages import Correction, CorrectRecord, CorrectText, Refresh, Update
 from tagwell_streams.stages.tagging.correction_sweep import RECORDS_PER_STEP
-from tagwell_streams.stages.tagging.stage import Tagging
+from tagwell_streams.stages.tagging.stage import TaggingStage
 from tests.streams.fakes import Partition, WordModels, next_order
 
 TASKS = {"sector": Task("", "companies", "{description}")}
@@ -24,7 +24,7 @@ def models():
 
 @pytest.fixture
 def partition(models):
-    return Partition(Tagging("companies", TASKS, models))
+    return Partition(TaggingStage("companies", TASKS, models))
 
 
 def update(key, description=None, **fields):
@@ -84,13 +84,13 @@ async def test_a_record_that_fails_a_model_is_a_dead_letter_alone(partition):
 
 
 async def test_a_views_content_that_fails_a_model_leaves_nothing_to_replay_over_the_page(models):
-    partition = Partition(Tagging("pages", {"topics": Task("", "pages")}, models))
+    partition = Partition(TaggingStage("pages", {"topics": Task("", "pages")}, models))
     assert await partition.run(Update("url", next_order(), {"text": "boom"}, filler=True)) == []
     assert partition.published("dead-letters") == []
 
 
 async def test_a_fetched_page_that_fails_a_model_is_a_dead_letter_that_replays_as_fetched(models):
-    partition = Partition(Tagging("pages", {"topics": Task("", "pages")}, models))
+    partition = Partition(TaggingStage("pages", {"topics": Task("", "pages")}, models))
     await partition.run(Update("url", next_order(), {"text": "boom"}, filler=True, fetched=True))
     [letter] = partition.published("dead-letters")
     assert base64.b64decode(letter["key"]) == FETCHED + b"url"
@@ -158,7 +158,7 @@ async def test_repeats_disorder_and_batching_do_not_change_the_result(seed):
     ]
 
     async def result(delivered):
-        partition, held = Partition(Tagging("companies", TASKS, WordModels())), set()
+        partition, held = Partition(TaggingStage("companies", TASKS, WordModels())), set()
         while delivered or partition.queued:
             size = rng.randint(1, 8)
             batch, partition.queued = delivered[:size] + partition.queued, []
@@ -175,7 +175,7 @@ async def test_repeats_disorder_and_batching_do_not_change_the_result(seed):
 
 
 async def test_a_producers_page_wins_over_a_fetched_one_however_old_it_is():
-    partition = Partition(Tagging("pages", {"topics": Task("", "pages")}, WordModels()))
+    partition = Partition(TaggingStage("pages", {"topics": Task("", "pages")}, WordModels()))
     older = next_order()
 
     def fetched(text):

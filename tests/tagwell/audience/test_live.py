@@ -114,11 +114,11 @@ def test_the_api_projects_onto_the_profiles(live):
     items = ["country=DE", "topics=payments", "topics=fraud-prevention", "buyer"]
     source = [{"user": n, "items": items if n % 3 else items[1:2]} for n in range(60)]
     asked = {"source": source, "destination": "@profiles", "target": "buyer"}
-    chances = {
+    probabilities = {
         x["user"]: x["probability"] for x in call(live, "projection/users", asked)[1]["items"]
     }
-    assert chances["bo"] > 0.8 > 0.2 > chances["e"]
-    assert "spider" not in chances
+    assert probabilities["bo"] > 0.8 > 0.2 > probabilities["e"]
+    assert "spider" not in probabilities
 
 
 def test_the_api_refuses_mistakes_and_other_sites(live):
@@ -135,7 +135,7 @@ def test_a_forgotten_person_is_gone_everywhere_and_a_replay_does_not_bring_them_
     said = [{"key": "form-ada-q"}, {"text": MESSAGE}, {"text": "Send me the agenda"}]
     live.send("labels", *({"task": "intent", "label": label} | x for x in said))
     (workspace := live.home.training_folder("intent")).mkdir(parents=True)
-    example_store.keep(
+    example_store.save(
         workspace, [Example(MESSAGE, (label,)), Example("Send me the agenda", (label,))]
     )
     live.settle()

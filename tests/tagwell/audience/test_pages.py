@@ -1,7 +1,7 @@
 import pytest
 
 from tagwell.audience import pages, segments, vector_index
-from tagwell.audience.reader import NotFound, Reader
+from tagwell.audience.reader import AudienceReader, NotFound
 from tests.audiences import page, profile, read, rows
 
 TEXTS = {
@@ -37,7 +37,7 @@ def test_the_index_follows_updates_and_deletes_also_when_it_was_saved(site, monk
     moved = page(url("payments/2"), "United lifted the cup after the striker's goals in the final.")
     site.put("pages.enriched", url("football/1"), moved, page(url("copy"), TEXTS["football/0"]))
     site.embed()
-    for reader in (site.reader, Reader(site.home, site.store)):
+    for reader in (site.reader, AudienceReader(site.home, site.store)):
         found = paths(pages.related(reader, url("football/0")))
         assert (found[0], len(found)) == ("payments/2", 3)
     with pytest.raises(NotFound):
@@ -61,14 +61,17 @@ def test_a_damaged_index_is_rebuilt_once(damage, site, monkeypatch, caplog):
     file.write_bytes(DAMAGE[damage](file.read_bytes()))
 
     for _ in range(2):
-        assert rows(pages.related(Reader(site.home, site.store), url("football/0"))) == expected
+        assert (
+            rows(pages.related(AudienceReader(site.home, site.store), url("football/0")))
+            == expected
+        )
         assert file.exists()
     assert caplog.text.count("is being rebuilt") == 1
 
 
 def test_a_page_whose_text_is_the_same_is_not_embedded_again(site):
     site.put("pages.enriched", page(url("football/0"), TEXTS["football/0"], "fraud-prevention"))
-    assert site.reader.embed.embed_some(site.store) == 0
+    assert site.reader.embed.embed_next_batch(site.store) == 0
     assert paths(pages.search(site.reader, topic="fraud prevention")) == ["football/0"]
 
 

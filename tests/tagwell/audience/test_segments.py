@@ -5,7 +5,7 @@ import random
 import pytest
 
 from tagwell.audience import segments
-from tagwell.audience.reader import Reader
+from tagwell.audience.reader import AudienceReader
 from tagwell.writers.csv_rows import CsvWriter
 from tagwell.writers.taxonomies import write_taxonomy
 from tagwell_core.errors import TagwellError
@@ -105,7 +105,7 @@ def test_a_store_that_followed_changes_answers_as_one_built_from_the_end_state(f
 
 
 def test_a_store_that_may_have_missed_a_tombstone_starts_again(people):
-    reader = Reader(people.home, people.store)
+    reader = AudienceReader(people.home, people.store)
     assert segments.visitors(reader).total
     people.store.set_fact("read", 0)
     people.store.reset_if_stale("test")

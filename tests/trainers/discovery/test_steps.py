@@ -4,12 +4,12 @@ from scipy import sparse
 
 from tagwell_models.taxonomy.tree import Label, Taxonomy
 from tagwell_trainers.data.examples import Example
-from tagwell_trainers.discovery.distilling import examples_for
 from tagwell_trainers.discovery.hierarchy import build_tree, merges
 from tagwell_trainers.discovery.keywords import TermCounter
 from tagwell_trainers.discovery.lda import fit_verticals
 from tagwell_trainers.discovery.metrics import coherence
 from tagwell_trainers.discovery.run import SampleMember
+from tagwell_trainers.discovery.training_examples import examples_for
 from tests.subjects import articles
 
 

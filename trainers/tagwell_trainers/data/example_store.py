@@ -23,14 +23,14 @@ class _StoredExamples(msgspec.Struct, frozen=True):
     format: int = FORMAT
 
 
-def keep(workspace: Path, examples: Sequence[Example]) -> None:
+def save(workspace: Path, examples: Sequence[Example]) -> None:
     """Store the examples under their data hash, which a version's manifest records."""
     # Line numbers would point into a file that a later run does not have.
     without_lines = [msgspec.structs.replace(example, lines=()) for example in examples]
     _write(_file(workspace, data_hash(examples)), without_lines)
 
 
-def recall(workspace: Path, version: Manifest | None, taxonomy: Taxonomy) -> list[Example]:
+def load(workspace: Path, version: Manifest | None, taxonomy: Taxonomy) -> list[Example]:
     """Return a version's examples, with their labels as `taxonomy` now has them.
 
     An example whose labels are all retired is dropped.
@@ -48,17 +48,17 @@ def recall(workspace: Path, version: Manifest | None, taxonomy: Taxonomy) -> lis
     return examples
 
 
-def recall_all(workspace: Path, version: Manifest, taxonomy: Taxonomy) -> list[Example]:
+def load_required(workspace: Path, version: Manifest, taxonomy: Taxonomy) -> list[Example]:
     """Return a version's examples, or fail if they are gone, since a run would unlearn them."""
     if version.data_hash and not _file(workspace, version.data_hash).is_file():
         raise TagwellError(
             f"The examples that {version.card.model} learnt from are gone from {workspace}. "
             "Restore them, or run `tagwell train` again."
         )
-    return recall(workspace, version, taxonomy)
+    return load(workspace, version, taxonomy)
 
 
-def forget(workspace: Path, version: Manifest) -> None:
+def delete(workspace: Path, version: Manifest) -> None:
     """Delete a version's examples."""
     _file(workspace, version.data_hash).unlink(missing_ok=True)
 

@@ -14,7 +14,7 @@ FOLDS = 10
 GATE = 0
 """The fold that no model is ever fitted to."""
 MIN_TEXTS = 10
-MAX_NAMED = 10
+MAX_LISTED_LINES = 10
 """The most lines or labels that one message lists."""
 
 
@@ -72,8 +72,8 @@ def check_enough(examples: Sequence[Example], multi_label: bool) -> None:
     if len(examples) >= MIN_TEXTS and len(lines) >= (1 if multi_label else 2):
         return
     details = [
-        f"  {label}: {name_lines(line_numbers)}"
-        for label, line_numbers in list(lines.items())[:MAX_NAMED]
+        f"  {label}: {format_lines(line_numbers)}"
+        for label, line_numbers in list(lines.items())[:MAX_LISTED_LINES]
     ]
     problem = (
         f"Too little data: training needs at least {MIN_TEXTS} different labelled texts and "
@@ -91,10 +91,10 @@ def lines_by_label(examples: Iterable[Example]) -> dict[str, list[int]]:
     return dict(sorted(lines.items()))
 
 
-def name_lines(lines: Sequence[int]) -> str:
+def format_lines(lines: Sequence[int]) -> str:
     """Format line numbers for a message, such as "lines 3, 8 and 12 more"."""
-    shown = ", ".join(map(str, sorted(lines)[:MAX_NAMED]))
-    more = f" and {len(lines) - MAX_NAMED} more" if len(lines) > MAX_NAMED else ""
+    shown = ", ".join(map(str, sorted(lines)[:MAX_LISTED_LINES]))
+    more = f" and {len(lines) - MAX_LISTED_LINES} more" if len(lines) > MAX_LISTED_LINES else ""
     return f"line{'s' if len(lines) > 1 else ''} {shown}{more}"
 
 

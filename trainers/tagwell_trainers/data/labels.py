@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from tagwell_core.errors import TagwellError
 from tagwell_core.text import words
 from tagwell_models.taxonomy.tree import Label, Taxonomy
-from tagwell_trainers.data.examples import MAX_NAMED, Example
+from tagwell_trainers.data.examples import MAX_LISTED_LINES, Example
 
 STEM_LENGTH = 4
 
@@ -64,7 +64,7 @@ def check_meanings(new: Taxonomy, earlier: Iterable[Taxonomy]) -> None:
             "To rename a label, list its old name among its aliases."
         )
         problem = "The taxonomy changes what an id means:"
-        raise TagwellError("\n".join([problem, *list(changes.values())[:MAX_NAMED], advice]))
+        raise TagwellError("\n".join([problem, *list(changes.values())[:MAX_LISTED_LINES], advice]))
 
 
 def _same_meaning(old_label: Label, label: Label, old_taxonomy: Taxonomy) -> bool:

@@ -14,8 +14,8 @@ from tagwell_trainers.discovery.neighbours import (
     Groups,
     KnnClassifier,
 )
-from tagwell_trainers.discovery.previous import Previous
-from tagwell_trainers.discovery.sample import MeanCentering, Tools
+from tagwell_trainers.discovery.previous import PreviousRun
+from tagwell_trainers.discovery.sample import DiscoveryContext, MeanCentering
 
 MIN_WINDOW_VOTE_SHARE = 0.8
 """The share of a window's votes that gives its document a secondary topic."""
@@ -27,7 +27,7 @@ Topics = tuple[int, ...]
 
 
 def assign(
-    corpus: Corpus, clustering: Clustering, previous: Previous, context: Tools
+    corpus: Corpus, clustering: Clustering, previous: PreviousRun, context: DiscoveryContext
 ) -> list[Topics]:
     """Return the topics of each text of the corpus.
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from tagwell_models.taxonomy.tree import Label
 from tagwell_trainers.discovery.clustering import Clustering
-from tagwell_trainers.discovery.previous import Previous
+from tagwell_trainers.discovery.previous import PreviousRun
 from tagwell_trainers.discovery.representation import TopicDescriber
 from tagwell_trainers.discovery.run import DiscoveredTopic, SampleMember, Split
 
@@ -51,7 +51,7 @@ def vanished_topic(label: Label, documents: int) -> DiscoveredTopic:
     )
 
 
-def mark_fading(topics: Sequence[DiscoveredTopic], previous: Previous) -> list[DiscoveredTopic]:
+def mark_fading(topics: Sequence[DiscoveredTopic], previous: PreviousRun) -> list[DiscoveredTopic]:
     """Mark the topics that have shrunk since the previous run as fading."""
     scale = min(1, sum(topic.documents for topic in topics) / max(1, previous.sizes.total()))
 
@@ -62,7 +62,7 @@ def mark_fading(topics: Sequence[DiscoveredTopic], previous: Previous) -> list[D
     return [replace(topic, status="fading") if fades(topic) else topic for topic in topics]
 
 
-def carried_members(previous: Previous, topics: Iterable[str]) -> list[SampleMember]:
+def carried_members(previous: PreviousRun, topics: Iterable[str]) -> list[SampleMember]:
     """Return some previous documents of topics that have none left, so later runs know them."""
     remaining = Counter(dict.fromkeys(topics, MAX_CARRIED_DOCUMENTS))
     members = []

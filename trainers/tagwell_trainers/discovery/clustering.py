@@ -15,8 +15,8 @@ from tagwell_trainers.discovery.keywords import TermCounter, group_counts
 from tagwell_trainers.discovery.lda import LdaModel, combine_with_embeddings, fit_verticals
 from tagwell_trainers.discovery.methods.registry import load_method
 from tagwell_trainers.discovery.neighbours import OUTLIER, Groups, place_outliers, renumber
-from tagwell_trainers.discovery.previous import Previous
-from tagwell_trainers.discovery.sample import MeanCentering, Sample, Tools
+from tagwell_trainers.discovery.previous import PreviousRun
+from tagwell_trainers.discovery.sample import DiscoveryContext, MeanCentering, Sample
 from tagwell_trainers.discovery.stability import PreviousSample, TopicMatch, match
 
 FOREIGN_WARNING_SHARE = 0.05
@@ -51,8 +51,8 @@ def cluster_corpus(
     method_name: str,
     n_topics: int | None,
     expect_outliers: bool,
-    previous: Previous,
-    context: Tools,
+    previous: PreviousRun,
+    context: DiscoveryContext,
 ) -> Clustering:
     """Cluster a sample, and match the clusters to the previous run's topics.
 
@@ -97,7 +97,11 @@ def cluster_corpus(
 
 
 def _previous_sample(
-    previous: Previous, keys: Sequence[str], sample: Sample, center: MeanCentering, context: Tools
+    previous: PreviousRun,
+    keys: Sequence[str],
+    sample: Sample,
+    center: MeanCentering,
+    context: DiscoveryContext,
 ) -> PreviousSample:
     """Return the previous run's sample in this run's embedding space.
 

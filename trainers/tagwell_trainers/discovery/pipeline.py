@@ -22,7 +22,7 @@ from tagwell_trainers.discovery.clustering import Clustering, cluster_corpus
 from tagwell_trainers.discovery.corpus import NO_TEXT, Corpus
 from tagwell_trainers.discovery.neighbours import reduce_dimensions
 from tagwell_trainers.discovery.parents import assign_parents
-from tagwell_trainers.discovery.previous import Previous
+from tagwell_trainers.discovery.previous import PreviousRun
 from tagwell_trainers.discovery.representation import TopicDescriber
 from tagwell_trainers.discovery.run import (
     Assignment,
@@ -31,7 +31,7 @@ from tagwell_trainers.discovery.run import (
     Merge,
     SampleMember,
 )
-from tagwell_trainers.discovery.sample import Tools
+from tagwell_trainers.discovery.sample import DiscoveryContext
 from tagwell_trainers.discovery.stability import PredictLabels, adopt_label_ids
 
 MAX_MAP_POINTS = 2000
@@ -63,7 +63,7 @@ class Discovery:
 
 
 def discover(
-    corpus: Corpus, request: DiscoveryRequest, previous: Previous, context: Tools
+    corpus: Corpus, request: DiscoveryRequest, previous: PreviousRun, context: DiscoveryContext
 ) -> Discovery:
     """Run all the steps of discovery on a corpus."""
     clustering = cluster_corpus(
@@ -137,7 +137,7 @@ def discover(
 def _describe_topics(
     clustering: Clustering,
     request: DiscoveryRequest,
-    previous: Previous,
+    previous: PreviousRun,
     known: Mapping[str, Label],
     describer: TopicDescriber,
 ) -> dict[int, DiscoveredTopic]:

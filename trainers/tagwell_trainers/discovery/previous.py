@@ -11,7 +11,7 @@ from tagwell_trainers.discovery.run import read_assignments, read_members, read_
 
 
 @dataclass(frozen=True)
-class Previous:
+class PreviousRun:
     """What a run needs to know of the one before it. It is empty for a first run."""
 
     labels: dict[str, Label] = field(default_factory=dict)
@@ -29,7 +29,7 @@ class Previous:
         return [topic for topic, _ in Counter(topic for _, topic in self.members).most_common()]
 
 
-def read_previous(folder: Path, live: Taxonomy) -> Previous:
+def read_previous(folder: Path, live: Taxonomy) -> PreviousRun:
     """Read a run's folder, following the merges and splits that `live` has taken up since."""
     run = read_run(folder)
 
@@ -60,4 +60,4 @@ def read_previous(folder: Path, live: Taxonomy) -> Previous:
         *(part for split in run.splits for part in split.parts if part.id in live),
     ):
         sizes[current_id(topic.id)] += 0 if topic.id in split_ids else topic.documents
-    return Previous(run.labels, members, topics, sizes, fading)
+    return PreviousRun(run.labels, members, topics, sizes, fading)

@@ -17,7 +17,7 @@ from tagwell_trainers.discovery.keywords import central_words, class_idf, group_
 from tagwell_trainers.discovery.metrics import coherence
 from tagwell_trainers.discovery.neighbours import Groups
 from tagwell_trainers.discovery.run import DiscoveredTopic
-from tagwell_trainers.discovery.sample import Tools
+from tagwell_trainers.discovery.sample import DiscoveryContext
 
 N_TYPICAL_DOCUMENTS = 5
 EXAMPLE_LENGTH = 240
@@ -26,7 +26,9 @@ EXAMPLE_LENGTH = 240
 class TopicDescriber:
     """Describes topics, and gives no two the same id or name, nor one of the `known` labels'."""
 
-    def __init__(self, clustering: Clustering, known: Iterable[Label], context: Tools) -> None:
+    def __init__(
+        self, clustering: Clustering, known: Iterable[Label], context: DiscoveryContext
+    ) -> None:
         sample = clustering.sample
         topics = clustering.matched.topics
         self._sample = sample

@@ -16,7 +16,7 @@ from tagwell_trainers.progress import ProgressReporter
 
 
 @dataclass(frozen=True)
-class Tools(ProgressReporter):
+class DiscoveryContext(ProgressReporter):
     """The settings, models and progress bars of one discovery run."""
 
     settings: DiscoverySettings
@@ -66,4 +66,4 @@ class Sample:
         return self.n_topics or int(np.clip(len(self.texts) ** 0.5 / 2, 2, 100))
 
 
-ClusteringMethod = Callable[[Sample, Tools], Groups]
+ClusteringMethod = Callable[[Sample, DiscoveryContext], Groups]

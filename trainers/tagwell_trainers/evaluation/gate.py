@@ -52,7 +52,7 @@ def gate_set(
     ]
 
 
-def keep_gate_set(path: Path, examples: Sequence[Example]) -> None:
+def save_gate_set(path: Path, examples: Sequence[Example]) -> None:
     """Store the gate rows that people labelled, for later runs."""
     user_examples = [
         Example(example.text, example.labels) for example in examples if not example.by_model
@@ -65,10 +65,10 @@ def remove(path: Path, texts: Collection[str]) -> None:
     stored = _read(path)
     remaining = [example for example in stored if example.key not in texts]
     if len(remaining) < len(stored):
-        keep_gate_set(path, remaining)
+        save_gate_set(path, remaining)
 
 
-def answers(
+def predict_examples(
     predictor: Predictor, examples: Iterable[Example]
 ) -> Iterator[tuple[Example, Prediction]]:
     """Yield each example with the model's prediction for it."""

@@ -50,7 +50,7 @@ def preview_versions(
 
 def predict_labels(predictor: Predictor, texts: Sequence[str]) -> list[LabelIds]:
     """Return the sorted ids of the labels that a model gives each text."""
-    pairs = gate.answers(predictor, [Example(text, ()) for text in texts])
+    pairs = gate.predict_examples(predictor, [Example(text, ()) for text in texts])
     return [tuple(sorted(label.id for label in prediction.tag.labels)) for _, prediction in pairs]
 
 

@@ -18,7 +18,7 @@ from tagwell_streams.messages import Internal, Update, View
 from tagwell_streams.runtimes.embedded.database import Database
 from tagwell_streams.settings import StreamSettings
 from tagwell_streams.stages.base import State
-from tagwell_streams.stages.tagging.stage import Tagging, TaggingBatch
+from tagwell_streams.stages.tagging.stage import TaggingBatch, TaggingStage
 from tagwell_streams.stages.view_join import join
 from tagwell_streams.topics import VIEW_HTML, internal
 
@@ -38,7 +38,7 @@ class Enricher:
     ) -> None:
         self._database = database
         self._intake = Intake(tasks, settings, models, unique_origins=True)
-        self._stages = [Tagging(stream, tasks, models, settings) for stream in ENRICHED]
+        self._stages = [TaggingStage(stream, tasks, models, settings) for stream in ENRICHED]
 
     async def enrich(self, stream: str, batch: Sequence[Message]) -> list[Answer]:
         """Return an answer for each message: its enriched events, or its dead letter.

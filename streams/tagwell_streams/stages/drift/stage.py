@@ -47,7 +47,7 @@ class _CheckRate(msgspec.Struct):
     at: datetime
 
 
-class Drift:
+class DriftStage:
     """Collects the observations of each task and site, and publishes an event when they change."""
 
     input = internal("drift")

@@ -23,7 +23,7 @@ OUTPUT = "profiles"
 IDLE_CHECK_INTERVAL = timedelta(days=7)
 
 
-class Profiles:
+class ProfileStage:
     """Keeps each visitor's reads and registrations, and publishes their profile when it changes."""
 
     input = internal("profiles")

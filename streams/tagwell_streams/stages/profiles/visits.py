@@ -7,7 +7,7 @@ from tagwell_streams.messages import Read, View, Visit
 
 MAX_ENTITIES = 10
 """The first that a page mentions are what it is about."""
-LONGEST_AGENT = 500
+MAX_USER_AGENT_LENGTH = 500
 _crawlers = CrawlerDetect()
 
 
@@ -18,5 +18,5 @@ def visit_of(view: View, page: ViewedPage | None) -> Visit:
         labels = page.tags[TOPIC_TASK].labels if TOPIC_TASK in page.tags else ()
         entities = tuple(entity.id for entity in page.entities[:MAX_ENTITIES])
         read = Read(view.at, view.key, page.rev, tuple(label.id for label in labels), entities)
-    agent = view.record.get("user_agent", "")[:LONGEST_AGENT]
+    agent = view.record.get("user_agent", "")[:MAX_USER_AGENT_LENGTH]
     return Visit(view.record["visitor"], read, _crawlers.is_crawler(agent))

@@ -58,7 +58,7 @@ MAX_ERASED = 500
 """How many registrations one batch erases. The stage sends itself the request for the rest."""
 
 
-class Tagging:
+class TaggingStage:
     """Tags the records of one stream.
 
     Each stream has a stage of its own, so that a backlog of pages never delays a registration.

@@ -5,7 +5,7 @@ from sklearn.cluster import HDBSCAN, KMeans
 from tagwell_models.arrays import Floats
 from tagwell_trainers.discovery.metrics import silhouette
 from tagwell_trainers.discovery.neighbours import Groups, place_outliers, reduce_dimensions
-from tagwell_trainers.discovery.sample import Sample, Tools
+from tagwell_trainers.discovery.sample import DiscoveryContext, Sample
 
 MIN_CLUSTER_SIZE_FACTORS = (0.15, 0.22, 0.33, 0.5)
 """The minimum cluster sizes to try, as multiples of the square root of the sample's size."""
@@ -15,7 +15,7 @@ SILHOUETTE_TOLERANCE = 0.9
 """Fewer topics are easier to work with, so they win with this share of the best silhouette."""
 
 
-def cluster(sample: Sample, context: Tools) -> Groups:
+def cluster(sample: Sample, context: DiscoveryContext) -> Groups:
     """Try several minimum cluster sizes, and return the coarsest result that scores well."""
     settings = context.settings
     points = reduce_dimensions(sample.combined, settings.dimensions, settings.seed)

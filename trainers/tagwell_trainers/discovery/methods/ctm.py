@@ -4,7 +4,7 @@ import torch
 from torch import nn
 
 from tagwell_trainers.discovery.neighbours import Groups
-from tagwell_trainers.discovery.sample import Sample, Tools
+from tagwell_trainers.discovery.sample import DiscoveryContext, Sample
 
 HIDDEN_SIZE = 200
 VOCABULARY_SIZE = 2000
@@ -43,7 +43,7 @@ class ProdLda(nn.Module):
         return total / len(vectors)
 
 
-def cluster(sample: Sample, context: Tools) -> Groups:
+def cluster(sample: Sample, context: DiscoveryContext) -> Groups:
     """Train the topic model, and give each document its strongest topic."""
     torch.manual_seed(context.settings.seed)
     counts = sample.terms.counts

@@ -7,7 +7,7 @@ from tagwell_core.errors import TagwellError
 from tagwell_trainers.discovery.llm import chat
 from tagwell_trainers.discovery.naming import excerpt
 from tagwell_trainers.discovery.neighbours import OUTLIER, Groups
-from tagwell_trainers.discovery.sample import Sample, Tools
+from tagwell_trainers.discovery.sample import DiscoveryContext, Sample
 
 INSTRUCTION = "Reply with the topic of the text, in two or three words."
 FEW_SHOT_EXAMPLES = [
@@ -22,7 +22,7 @@ EXCERPT_LENGTH = 300
 MIN_CLUSTER_SIZE = 2
 
 
-def cluster(sample: Sample, context: Tools) -> Groups:
+def cluster(sample: Sample, context: DiscoveryContext) -> Groups:
     if context.llm is None:
         raise TagwellError("The method labels needs an LLM. Set discovery.llm.model.")
     chats = [

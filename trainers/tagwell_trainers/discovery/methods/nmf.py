@@ -8,10 +8,10 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_extraction.text import TfidfTransformer
 
 from tagwell_trainers.discovery.neighbours import OUTLIER, Groups
-from tagwell_trainers.discovery.sample import Sample, Tools
+from tagwell_trainers.discovery.sample import DiscoveryContext, Sample
 
 
-def cluster(sample: Sample, context: Tools) -> Groups:
+def cluster(sample: Sample, context: DiscoveryContext) -> Groups:
     """Factorise the TF-IDF matrix, and give each document its strongest factor."""
     weights = TfidfTransformer(sublinear_tf=True).fit_transform(sample.terms.counts)
     model = NMF(min(sample.n_components, *weights.shape), random_state=context.settings.seed)
