@@ -76,10 +76,10 @@ def stable(options: argparse.Namespace, name: str, home: Path) -> Iterator[Row]:
     accepted = tagwell(home, "taxonomy", "accept", "--from", home / "first")
     unseen = write(home / "unseen.jsonl", rows[len(old) :])
     found = tagwell(home, "predict", "topics", unseen).lines
-    chances = [{x["id"]: x["confidence"] for x in line["candidates"]} for line in found]
+    confidences = [{x["id"]: x["confidence"] for x in line["candidates"]} for line in found]
     truth = after[len(old) :]
     areas = [
-        roc_auc_score([x == topic for x in truth], [row.get(topic, 0) for row in chances])
+        roc_auc_score([x == topic for x in truth], [row.get(topic, 0) for row in confidences])
         for topic in set(truth) & set(before) - {""}
     ]
     yield {
