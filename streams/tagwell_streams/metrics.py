@@ -10,7 +10,7 @@ from prometheus_client import Counter, Gauge, Histogram
 
 from tagwell_streams.events import Cause
 from tagwell_streams.log import Output
-from tagwell_streams.losses import Loss
+from tagwell_streams.loss_log import Loss
 from tagwell_streams.topics import HANDLED, INPUTS, INTAKE_INPUTS, PUBLIC
 
 EVENTS_IN = Counter("tagwell_events_in", "Messages handled.", ["stream"])

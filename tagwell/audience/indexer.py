@@ -6,9 +6,7 @@ from collections.abc import Mapping, Sequence
 import msgspec
 
 from tagwell.audience.page_indexer import index_page
-from tagwell.audience.review_queue import index_unsure_values
-from tagwell.audience.store import ReadStore, StoreRebuilt
-from tagwell.audience.terms import (
+from tagwell.audience.profile_terms import (
     ACCOUNT,
     MAX_DAILY_READS,
     DaySiteTopic,
@@ -16,6 +14,8 @@ from tagwell.audience.terms import (
     read_counts,
     term,
 )
+from tagwell.audience.review_queue import index_unsure_values
+from tagwell.audience.store import ReadStore, StoreRebuilt
 from tagwell_core.text import fold
 from tagwell_models.entities.companies import company_id
 from tagwell_models.tasks import Task

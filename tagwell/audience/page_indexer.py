@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import msgspec
 
+from tagwell.audience.profile_terms import ENTITY, site_of, term
 from tagwell.audience.store import ReadStore
-from tagwell.audience.terms import ENTITY, site_of, term
 from tagwell_core.hashing import digest
 from tagwell_core.text import fold
 from tagwell_streams.events import TOPIC_TASK, Enriched

@@ -10,8 +10,8 @@ from typing import Any, Literal
 import msgspec
 
 from tagwell.audience.indexer import decode_profile
+from tagwell.audience.profile_terms import ENTITY, term
 from tagwell.audience.reader import AudienceReader, Rows
-from tagwell.audience.terms import ENTITY, term
 from tagwell.config.home import Home
 from tagwell.readers.panels import COLUMNS, panel_of
 from tagwell.readers.rows import Row, read_rows

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from tagwell.audience.columns import ColumnCache
 from tagwell.audience.indexer import decode_profile
+from tagwell.audience.profile_arrays import ColumnCache
 from tagwell.audience.store import ReadStore
 from tagwell.audience.vector_index import Embedder, PageIndex, Vector, decode_vector
 from tagwell.config.home import Home

@@ -9,10 +9,10 @@ import msgspec
 import numpy as np
 from filelock import FileLock
 
-from tagwell.audience.conditions import Condition, match_profiles, parse_condition
 from tagwell.audience.indexer import decode_profile
+from tagwell.audience.profile_terms import ACCOUNT
 from tagwell.audience.reader import AudienceReader, NotFound, Rows
-from tagwell.audience.terms import ACCOUNT
+from tagwell.audience.segment_conditions import Condition, match_profiles, parse_condition
 from tagwell.config.home import Home
 from tagwell_core.atomic import write_atomically
 from tagwell_core.errors import TagwellError, check_format

@@ -9,9 +9,9 @@ import msgspec
 from scipy.stats import binom, false_discovery_control
 
 from tagwell.audience.indexer import decode_profile
+from tagwell.audience.profile_terms import MAX_DAILY_READS, read_counts
 from tagwell.audience.reader import BASELINE_DAYS, RECENT_DAYS, AudienceReader, Rows
 from tagwell.audience.segments import canonical_accounts
-from tagwell.audience.terms import MAX_DAILY_READS, read_counts
 from tagwell_core.hashing import digest
 from tagwell_models.taxonomy.tree import Taxonomy
 from tagwell_streams.events import TOPIC_TASK, Account, Profile, Surge

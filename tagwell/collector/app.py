@@ -15,9 +15,9 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from tagwell.collector import segment
-from tagwell.collector.keys import Hosts, WriteKeys, header_key
 from tagwell.collector.refusals import CollectorRefusal, refusals
 from tagwell.collector.settings import CollectorSettings
+from tagwell.collector.write_keys import Hosts, WriteKeys, header_key
 from tagwell.readers.objects import split_json
 from tagwell_streams.dead_letters import dead_letter
 from tagwell_streams.intake.inputs import MAX_BYTES, SEGMENT

@@ -10,7 +10,7 @@ from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wai
 
 from tagwell.collector.app import create_app
 from tagwell.collector.fetcher import run_fetcher
-from tagwell.collector.keys import WRITE_KEY_VARIABLE, WriteKeys, secret_key
+from tagwell.collector.write_keys import WRITE_KEY_VARIABLE, WriteKeys, secret_key
 from tagwell.config.connections import open_log, token
 from tagwell.config.home import Home
 from tagwell.roles.lifecycle import check_host, listening, own_metrics

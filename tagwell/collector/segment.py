@@ -9,8 +9,8 @@ from urllib.parse import urljoin, urlsplit
 
 import msgspec
 
-from tagwell.collector.keys import Browser, Hosts
 from tagwell.collector.settings import host_of
+from tagwell.collector.write_keys import Browser, Hosts
 from tagwell_streams.intake.times import parse_time
 
 Fields = dict[str, Any]

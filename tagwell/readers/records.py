@@ -8,7 +8,7 @@ from tagwell.readers.cells import BOOLEANS
 from tagwell.readers.rows import BadRow, Row, read_rows, split_list
 from tagwell_core.text import tidy
 from tagwell_models.tasks import Task
-from tagwell_streams.intake.contacts import is_contact_field
+from tagwell_streams.intake.email_addresses import is_contact_field
 from tagwell_streams.intake.inputs import INPUT_TYPES, Invalid
 
 logger = logging.getLogger(__name__)

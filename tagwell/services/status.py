@@ -9,11 +9,11 @@ from tagwell.config.home import Home
 from tagwell.services import run_log
 from tagwell_models.interface import ModelRef
 from tagwell_models.serving.protocol import ServerMetadata
-from tagwell_streams import losses
+from tagwell_streams import loss_log
 from tagwell_streams.dead_letters import open_letters
 from tagwell_streams.events import SweepProgress
 from tagwell_streams.log import Backlog, Log
-from tagwell_streams.losses import Loss
+from tagwell_streams.loss_log import Loss
 from tagwell_streams.stages.tagging.reinference_sweep import PROGRESS
 from tagwell_streams.topics import HANDLED, INPUTS, PUBLIC, VIEW_HTML, internal
 
@@ -55,7 +55,7 @@ async def gather_status(home: Home, kafka: str | None) -> Status:
         # Read in the order that events flow, so that none slips between two counts.
         backlogs = {stream: await log.backlog(stream) for stream in dict.fromkeys(HANDLED + PUBLIC)}
         dead_letters = sum([1 async for _ in open_letters(log)])
-        lost = await losses.recent(log)
+        lost = await loss_log.recent(log)
         sweeps = await _sweeps(log)
     streams = {stream: backlogs[stream] for stream in PUBLIC}
     for stream in INPUTS:

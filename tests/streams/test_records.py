@@ -13,7 +13,7 @@ from tagwell_core.text import text_digest
 from tagwell_models.tasks import Task
 from tagwell_streams import dead_letters, messages, replays
 from tagwell_streams.events import DeadLetter
-from tagwell_streams.intake.contacts import marker
+from tagwell_streams.intake.email_addresses import marker
 from tagwell_streams.intake.inputs import FETCHED, SEGMENT
 from tagwell_streams.intake.parser_process import MAX_TEXT
 from tagwell_streams.intake.stage import Intake

@@ -5,7 +5,7 @@ import threading
 from pathlib import Path
 from weakref import WeakValueDictionary
 
-from tagwell_models.backends import placement
+from tagwell_models.backends import device_placement
 from tagwell_models.backends.batching import Batcher
 from tagwell_models.backends.interface import Scheduler
 from tagwell_models.backends.network import Network
@@ -17,7 +17,7 @@ from tagwell_models.settings import ModelSettings
 
 log = logging.getLogger(__name__)
 
-_open: WeakValueDictionary[tuple[NetworkSpec, placement.Placement, int], Network]
+_open: WeakValueDictionary[tuple[NetworkSpec, device_placement.Placement, int], Network]
 _open = WeakValueDictionary()
 _opening = threading.Lock()
 
@@ -25,7 +25,11 @@ _opening = threading.Lock()
 def open_network(folder: Path, settings: ModelSettings) -> Network:
     """Open a network. All versions that hold the same one share it, and so share its batches."""
     spec = read_spec(folder)
-    key = (spec, placement.choose_placement(settings), placement.thread_count(settings))
+    key = (
+        spec,
+        device_placement.choose_placement(settings),
+        device_placement.thread_count(settings),
+    )
     with _opening:
         network = _open.get(key)
         if network is None:
@@ -34,13 +38,13 @@ def open_network(folder: Path, settings: ModelSettings) -> Network:
 
 
 def _scheduler(
-    folder: Path, spec: NetworkSpec, place: placement.Placement, threads: int
+    folder: Path, spec: NetworkSpec, place: device_placement.Placement, threads: int
 ) -> Scheduler:
     if place.engine == "torch" and (folder / WEIGHTS).is_file():
         from tagwell_models.backends.torch_backend import TorchBackend
 
         return Batcher(TorchBackend(folder, spec, place.device), spec.max_length)
-    onnx = placement.without_torch(place)
+    onnx = device_placement.without_torch(place)
     if onnx.device != place.device:
         log.warning("%s has no PyTorch weights, so it runs on the CPU.", folder)
     quantised = onnx.precision == "int8" and spec.int8

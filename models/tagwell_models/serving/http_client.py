@@ -20,7 +20,7 @@ from tagwell_core.errors import TagwellError
 from tagwell_core.hashing import digest
 from tagwell_models.interface import ModelRef, RecognisedText
 from tagwell_models.results import Failure, Result
-from tagwell_models.serving.outages import Disconnected, Outage, ServerBusy, isolate
+from tagwell_models.serving.crash_isolation import Disconnected, Outage, ServerBusy, isolate
 from tagwell_models.serving.protocol import (
     INPUT,
     MAX_TEXT_CHARACTERS,

@@ -5,7 +5,7 @@ from fnmatch import fnmatch
 import msgspec
 
 from tagwell_core.hashing import digest
-from tagwell_models.backends.placement import Placement, without_torch
+from tagwell_models.backends.device_placement import Placement, without_torch
 from tagwell_models.export.spec import TOKENIZER
 from tagwell_models.interface import ModelRef
 from tagwell_models.registry import Manifest

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 
 from tagwell_core.errors import TagwellError
-from tagwell_models.backends.placement import choose_placement
+from tagwell_models.backends.device_placement import choose_placement
 from tagwell_models.interface import ModelRef
 from tagwell_models.predictors import predict_safely
 from tagwell_models.registry import Registry

@@ -14,7 +14,7 @@ from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 
-from tagwell_models.backends.placement import choose_placement, is_gpu_lost
+from tagwell_models.backends.device_placement import choose_placement, is_gpu_lost
 from tagwell_models.predictors import Predictor, load_predictor
 from tagwell_models.registry import Manifest, Registry
 from tagwell_models.results import Result

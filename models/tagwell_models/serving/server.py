@@ -12,7 +12,7 @@ from aiohttp import web
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from tagwell_core.errors import TagwellError
-from tagwell_models.backends.placement import choose_placement, is_gpu_lost, thread_count
+from tagwell_models.backends.device_placement import choose_placement, is_gpu_lost, thread_count
 from tagwell_models.interface import RecognisedText
 from tagwell_models.predictors import ModelFault
 from tagwell_models.registry import TAXONOMY, Manifest, Registry

@@ -19,7 +19,7 @@ from tagwell_streams import messages, metrics
 from tagwell_streams.dead_letters import dead_letter
 from tagwell_streams.events import Contact, Record
 from tagwell_streams.intake import inputs
-from tagwell_streams.intake.contacts import contact_of, identify_key, is_contact_field
+from tagwell_streams.intake.email_addresses import contact_of, identify_key, is_contact_field
 from tagwell_streams.intake.inputs import Invalid, checked_fields, convert
 from tagwell_streams.intake.parser_process import MAX_TEXT, read_content
 from tagwell_streams.intake.times import parse_time

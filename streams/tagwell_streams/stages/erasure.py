@@ -5,7 +5,7 @@ from datetime import datetime
 import msgspec
 
 from tagwell_core.hashing import digest
-from tagwell_streams.intake.contacts import marker, spellings
+from tagwell_streams.intake.email_addresses import marker, spellings
 from tagwell_streams.log import Output, Route
 from tagwell_streams.messages import Forget
 from tagwell_streams.stages.base import State

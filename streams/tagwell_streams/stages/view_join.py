@@ -8,7 +8,7 @@ import msgspec
 from tagwell_core.hashing import digest
 from tagwell_streams import metrics
 from tagwell_streams.events import ViewedPage, ViewEnriched, event_id
-from tagwell_streams.intake.contacts import marker
+from tagwell_streams.intake.email_addresses import marker
 from tagwell_streams.log import Output, Route
 from tagwell_streams.messages import Forget, Internal, PageChange, View, Wake
 from tagwell_streams.stages import erasure, timers
@@ -129,7 +129,7 @@ class _JoinBatch:
         waits.add(now + wait, self._parked)
         # Most of these have left with their page, and take none of the budget.
         due = waits.take_due(now) if self._release_budget else []
-        waits.put_back(now, self._release(due))
+        waits.put_back(now, self._release_within_budget(due))
 
         if pages.any_due(now) or waits.any_due(now):
             self._outputs.append(Wake("release").to("page-views", Route.SAME_PARTITION))
@@ -142,10 +142,11 @@ class _JoinBatch:
 
     def _release_page(self, url: str) -> None:
         keys = self._state.keys(_parked_prefix(url), limit=self._release_budget + 1)
-        if self._release(keys):
+        postponed = self._release_within_budget(keys)
+        if postponed:
             self._unreleased.add(url)
 
-    def _release(self, keys: list[str]) -> list[str]:
+    def _release_within_budget(self, keys: list[str]) -> list[str]:
         """Publish these parked views, oldest first. Returns the keys that are over the budget."""
         views: dict[str, View] = {}
         remaining = iter(keys)

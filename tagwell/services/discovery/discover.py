@@ -20,10 +20,10 @@ from tagwell_models.encoders.text_encoder import MAX_CHARACTERS_PER_TOKEN
 from tagwell_trainers.discovery.corpus import Corpus, Document
 from tagwell_trainers.discovery.llm import open_llm
 from tagwell_trainers.discovery.pipeline import DiscoveryRequest, discover
-from tagwell_trainers.discovery.previous import PreviousRun, read_previous
+from tagwell_trainers.discovery.previous_run import PreviousRun, read_previous
 from tagwell_trainers.discovery.proposals import Proposal, pending
 from tagwell_trainers.discovery.report import write_report
-from tagwell_trainers.discovery.run import REPORT, DiscoveryRun, write_run
+from tagwell_trainers.discovery.run_files import REPORT, DiscoveryRun, write_run
 from tagwell_trainers.discovery.sample import DiscoveryContext
 
 

@@ -7,7 +7,7 @@ from tagwell.config.home import Home
 from tagwell_core.atomic import publish_folder
 from tagwell_core.errors import TagwellError
 from tagwell_core.hashing import digest
-from tagwell_trainers.discovery.run import ASSIGNMENTS, SAMPLE, TOPICS, DiscoveryRun, read_run
+from tagwell_trainers.discovery.run_files import ASSIGNMENTS, SAMPLE, TOPICS, DiscoveryRun, read_run
 
 
 def latest(home: Home, task: str) -> Path:

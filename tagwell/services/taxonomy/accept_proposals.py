@@ -26,7 +26,7 @@ from tagwell_models.taxonomy.tree import Taxonomy
 from tagwell_trainers.data import example_store
 from tagwell_trainers.data.examples import Example, check_enough
 from tagwell_trainers.discovery import proposals
-from tagwell_trainers.discovery.run import DiscoveryRun, read_members
+from tagwell_trainers.discovery.run_files import DiscoveryRun, read_members
 from tagwell_trainers.discovery.training_examples import examples_for
 
 BATCH_SIZE = 64

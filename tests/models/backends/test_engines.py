@@ -11,8 +11,8 @@ import pytest
 import tagwell
 from tagwell.readers.taxonomies import read_taxonomy
 from tagwell_core.errors import TagwellError
-from tagwell_models.backends import loading, onnx_session, placement
-from tagwell_models.backends.placement import Placement, choose_placement
+from tagwell_models.backends import device_placement, loading, onnx_session
+from tagwell_models.backends.device_placement import Placement, choose_placement
 from tagwell_models.classifiers.zero_shot.build import ensure_task_model
 from tagwell_models.encoders.loading import base_encoder, open_encoder
 from tagwell_models.entities.build import ensure_entity_model
@@ -55,7 +55,7 @@ def answers(registry, texts):
 @pytest.fixture(scope="module")
 def unbatched(registry):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(placement, "has_gpu", lambda: False)
+        patch.setattr(device_placement, "has_gpu", lambda: False)
         patch.setattr(loading, "read_spec", lambda folder: replace(read_spec(folder), int8=False))
         return answers(registry, TEXTS)
 
@@ -63,7 +63,7 @@ def unbatched(registry):
 @pytest.mark.parametrize("engine", ["torch", "onnx"])
 def test_padded_batches_give_the_unbatched_answers(registry, unbatched, engine, monkeypatch):
     monkeypatch.setattr(
-        placement, "choose_placement", lambda _: Placement("cpu", engine, "float32")
+        device_placement, "choose_placement", lambda _: Placement("cpu", engine, "float32")
     )
     assert base_encoder(SETTINGS).network.batches
     batched = answers(registry, TEXTS)
@@ -92,7 +92,7 @@ def test_an_export_with_no_mask_or_weights_still_runs_beside_a_gpu(tmp_path, mon
     spec |= {"prefix": [101], "suffix": [102], "pooling": "mean", "labels": []}
     (tmp_path / SPEC).write_bytes(msgspec.json.encode(spec))
 
-    monkeypatch.setattr(placement, "choose_placement", lambda _: ON_GPU)
+    monkeypatch.setattr(device_placement, "choose_placement", lambda _: ON_GPU)
     np.testing.assert_array_equal(open_encoder(tmp_path, SETTINGS).embed(TEXTS), expected)
     assert "runs on the CPU" in caplog.text
 
@@ -100,8 +100,8 @@ def test_an_export_with_no_mask_or_weights_still_runs_beside_a_gpu(tmp_path, mon
 @pytest.fixture
 def gpu(monkeypatch):
     """A machine with a GPU that PyTorch can use and ONNX Runtime cannot."""
-    monkeypatch.setattr(placement, "has_gpu", lambda: True)
-    monkeypatch.setattr(placement, "_torch_can_use_cuda", lambda: True)
+    monkeypatch.setattr(device_placement, "has_gpu", lambda: True)
+    monkeypatch.setattr(device_placement, "_torch_can_use_cuda", lambda: True)
     monkeypatch.setattr(onnx_session, "can_use_cuda", lambda: False)
 
 
@@ -116,7 +116,7 @@ def test_a_gpu_runs_pytorch_by_default_and_an_unused_one_has_a_reason(gpu):
 
 
 def test_asking_for_a_missing_gpu_is_an_error(monkeypatch):
-    monkeypatch.setattr(placement, "has_gpu", lambda: False)
+    monkeypatch.setattr(device_placement, "has_gpu", lambda: False)
     assert choose_placement(SETTINGS) == Placement()
     with pytest.raises(TagwellError, match="no usable GPU"):
         choose_placement(ModelSettings(device="cuda"))

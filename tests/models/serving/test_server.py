@@ -16,7 +16,7 @@ from tritonclient.http import aio as triton
 
 from tagwell_core.errors import TagwellError
 from tagwell_models import predictors
-from tagwell_models.backends.placement import Placement
+from tagwell_models.backends.device_placement import Placement
 from tagwell_models.interface import RecognisedText
 from tagwell_models.registry import Manifest, Registry
 from tagwell_models.results import EntityResult, Failure, FoundEntity

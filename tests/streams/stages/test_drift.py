@@ -19,8 +19,8 @@ from tagwell_streams.messages import (
     Update,
 )
 from tagwell_streams.settings import DriftSettings
+from tagwell_streams.stages.drift.significance_tests import Thresholds, has_risen, mean_shift
 from tagwell_streams.stages.drift.stage import DriftStage
-from tagwell_streams.stages.drift.statistics import Thresholds, has_risen, mean_shift
 from tagwell_streams.stages.tagging.stage import TaggingStage
 from tests.stack import ROOT
 from tests.streams.fakes import NOW, Partition, WordModels, next_order

@@ -7,7 +7,7 @@ import pytest
 from tagwell_models.tasks import Task
 from tagwell_streams import messages
 from tagwell_streams.events import Account
-from tagwell_streams.intake.contacts import contact_of
+from tagwell_streams.intake.email_addresses import contact_of
 from tagwell_streams.messages import Forget, Form, Registered, Update, View, Visit, Wake
 from tagwell_streams.settings import AudienceSettings
 from tagwell_streams.stages import erasure

@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 
 from tagwell_streams.events import ViewedPage
-from tagwell_streams.intake.contacts import marker
+from tagwell_streams.intake.email_addresses import marker
 from tagwell_streams.messages import Forget, PageChange, View
 from tagwell_streams.stages.view_join import ViewJoin
 from tagwell_streams.topics import MIB

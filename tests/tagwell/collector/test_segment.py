@@ -2,7 +2,7 @@ import msgspec
 import pytest
 
 from tagwell.collector import segment
-from tagwell.collector.keys import Browser
+from tagwell.collector.write_keys import Browser
 
 SITE = "https://news.example"
 ELSEWHERE = "https://wire.example/original"

@@ -8,7 +8,7 @@ from tagwell_trainers.discovery.hierarchy import build_tree, merges
 from tagwell_trainers.discovery.keywords import TermCounter
 from tagwell_trainers.discovery.lda import fit_verticals
 from tagwell_trainers.discovery.metrics import coherence
-from tagwell_trainers.discovery.run import SampleMember
+from tagwell_trainers.discovery.run_files import SampleMember
 from tagwell_trainers.discovery.training_examples import examples_for
 from tests.subjects import articles
 

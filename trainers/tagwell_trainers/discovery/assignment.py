@@ -14,7 +14,7 @@ from tagwell_trainers.discovery.neighbours import (
     Groups,
     KnnClassifier,
 )
-from tagwell_trainers.discovery.previous import PreviousRun
+from tagwell_trainers.discovery.previous_run import PreviousRun
 from tagwell_trainers.discovery.sample import DiscoveryContext, MeanCentering
 
 MIN_WINDOW_VOTE_SHARE = 0.8

@@ -15,9 +15,9 @@ from tagwell_trainers.discovery.keywords import TermCounter, group_counts
 from tagwell_trainers.discovery.lda import LdaModel, combine_with_embeddings, fit_verticals
 from tagwell_trainers.discovery.methods.registry import load_method
 from tagwell_trainers.discovery.neighbours import OUTLIER, Groups, place_outliers, renumber
-from tagwell_trainers.discovery.previous import PreviousRun
+from tagwell_trainers.discovery.previous_run import PreviousRun
 from tagwell_trainers.discovery.sample import DiscoveryContext, MeanCentering, Sample
-from tagwell_trainers.discovery.stability import PreviousSample, TopicMatch, match
+from tagwell_trainers.discovery.topic_matching import PreviousSample, TopicMatch, match
 
 FOREIGN_WARNING_SHARE = 0.05
 """The share of texts in other languages from which the user is told."""

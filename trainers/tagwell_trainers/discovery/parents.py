@@ -10,7 +10,7 @@ from tagwell_trainers.discovery.clustering import Clustering
 from tagwell_trainers.discovery.hierarchy import build_tree
 from tagwell_trainers.discovery.keywords import class_idf, group_counts, top_indexes
 from tagwell_trainers.discovery.representation import TopicDescriber
-from tagwell_trainers.discovery.run import Branch, DiscoveredTopic
+from tagwell_trainers.discovery.run_files import Branch, DiscoveredTopic
 
 WORDS_PER_BRANCH = 5
 

@@ -16,15 +16,15 @@ from msgspec.structs import replace
 
 from tagwell_models.arrays import Floats
 from tagwell_models.taxonomy.tree import Label, Taxonomy
-from tagwell_trainers.discovery import changes, metrics
+from tagwell_trainers.discovery import metrics, splits_and_fading
 from tagwell_trainers.discovery.assignment import assign
 from tagwell_trainers.discovery.clustering import Clustering, cluster_corpus
 from tagwell_trainers.discovery.corpus import NO_TEXT, Corpus
 from tagwell_trainers.discovery.neighbours import reduce_dimensions
 from tagwell_trainers.discovery.parents import assign_parents
-from tagwell_trainers.discovery.previous import PreviousRun
+from tagwell_trainers.discovery.previous_run import PreviousRun
 from tagwell_trainers.discovery.representation import TopicDescriber
-from tagwell_trainers.discovery.run import (
+from tagwell_trainers.discovery.run_files import (
     Assignment,
     DiscoveredTopic,
     DiscoveryRun,
@@ -32,7 +32,7 @@ from tagwell_trainers.discovery.run import (
     SampleMember,
 )
 from tagwell_trainers.discovery.sample import DiscoveryContext
-from tagwell_trainers.discovery.stability import PredictLabels, adopt_label_ids
+from tagwell_trainers.discovery.topic_matching import PredictLabels, adopt_label_ids
 
 MAX_MAP_POINTS = 2000
 
@@ -80,7 +80,7 @@ def discover(
     topics = {number: replace(topic, documents=sizes[number]) for number, topic in topics.items()}
     ids = dict(enumerate(previous.ids)) | {number: topic.id for number, topic in topics.items()}
     all_topics, parents, tree = assign_parents(clustering, topics, request.taxonomy, describer)
-    splits, parts = changes.propose_splits(clustering, topics, describer)
+    splits, parts = splits_and_fading.propose_splits(clustering, topics, describer)
     merges = [
         Merge(ids[number], ids[into], sizes[number])
         for number, into in clustering.matched.merges.items()
@@ -90,7 +90,9 @@ def discover(
         for number in ids
         if number not in topics and clustering.matched.keeps_assignments
     }
-    all_topics += [changes.vanished_topic(known[topic], size) for topic, size in vanished.items()]
+    all_topics += [
+        splits_and_fading.vanished_topic(known[topic], size) for topic, size in vanished.items()
+    ]
 
     topic_ids = [tuple(ids[number] for number in numbers) for numbers in by_text]
     members = [
@@ -109,7 +111,7 @@ def discover(
         outliers=len(rows) - sizes.total(),
         scores=_scores(clustering, list(topics.values())),
         topics=sorted(
-            changes.mark_fading(all_topics, previous), key=lambda topic: -topic.documents
+            splits_and_fading.mark_fading(all_topics, previous), key=lambda topic: -topic.documents
         ),
         parents=[
             *parents,
@@ -130,7 +132,7 @@ def discover(
         seed=context.settings.seed,
         min_dist=0.3,
     )
-    members += changes.carried_members(previous, vanished)
+    members += splits_and_fading.carried_members(previous, vanished)
     return Discovery(run, _assignments(corpus, topic_ids), members, points)
 
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from tagwell_core.errors import TagwellError
 from tagwell_models.taxonomy import edits
 from tagwell_models.taxonomy.tree import Label, Taxonomy
-from tagwell_trainers.discovery.run import DiscoveryRun
+from tagwell_trainers.discovery.run_files import DiscoveryRun
 
 Kind = Literal["new", "back", "split", "merge", "fading"]
 

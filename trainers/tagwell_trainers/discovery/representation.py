@@ -16,7 +16,7 @@ from tagwell_trainers.discovery.clustering import Clustering
 from tagwell_trainers.discovery.keywords import central_words, class_idf, group_counts, top_indexes
 from tagwell_trainers.discovery.metrics import coherence
 from tagwell_trainers.discovery.neighbours import Groups
-from tagwell_trainers.discovery.run import DiscoveredTopic
+from tagwell_trainers.discovery.run_files import DiscoveredTopic
 from tagwell_trainers.discovery.sample import DiscoveryContext
 
 N_TYPICAL_DOCUMENTS = 5

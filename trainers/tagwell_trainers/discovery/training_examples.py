@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from tagwell_models.taxonomy.tree import Taxonomy
 from tagwell_trainers.data import example_store
 from tagwell_trainers.data.examples import Example
-from tagwell_trainers.discovery.run import SampleMember
+from tagwell_trainers.discovery.run_files import SampleMember
 
 
 def examples_for(

@@ -14,7 +14,7 @@ from tagwell_models.classifiers.junk import is_junk
 from tagwell_models.classifiers.trained.embedding_head import EmbeddingHeadScorer
 from tagwell_models.classifiers.trained.ensemble import load_scorer, read_ensemble
 from tagwell_models.classifiers.trained.rare_label_fallback import RareLabelFallback
-from tagwell_models.encoders.sketch import with_sketch
+from tagwell_models.encoders.drift_sketch import with_sketch
 from tagwell_models.languages import is_foreign
 from tagwell_models.model_config import (
     TrainedConfig,

@@ -11,7 +11,7 @@ import transformers
 
 from tagwell_core.errors import TagwellError
 from tagwell_models.arrays import Floats
-from tagwell_models.backends.placement import choose_placement
+from tagwell_models.backends.device_placement import choose_placement
 from tagwell_models.backends.sequences import TokenSequences
 from tagwell_models.encoders.text_encoder import MAX_CHARACTERS_PER_TOKEN
 from tagwell_models.settings import ModelSettings

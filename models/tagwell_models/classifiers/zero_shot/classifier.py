@@ -13,8 +13,8 @@ from tagwell_models.classifiers.junk import is_junk
 from tagwell_models.classifiers.zero_shot.phrases import MAX_PHRASE_TEXT_LENGTH, PhraseLookup
 from tagwell_models.classifiers.zero_shot.scoring import SemanticScorer
 from tagwell_models.classifiers.zero_shot.typos import TypoCorrector
+from tagwell_models.encoders.drift_sketch import with_sketch
 from tagwell_models.encoders.loading import open_encoder
-from tagwell_models.encoders.sketch import with_sketch
 from tagwell_models.languages import is_foreign, languages_of
 from tagwell_models.model_config import ZeroShotConfig
 from tagwell_models.predictors import Predictor

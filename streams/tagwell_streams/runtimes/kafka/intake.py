@@ -11,9 +11,9 @@ from collections.abc import Mapping
 from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.errors import CommitFailedError, IllegalStateError
 
-from tagwell_streams import losses, metrics
+from tagwell_streams import loss_log, metrics
 from tagwell_streams.intake.stage import Intake
-from tagwell_streams.losses import Loss
+from tagwell_streams.loss_log import Loss
 from tagwell_streams.runtimes.intake_slices import intake_slices
 from tagwell_streams.runtimes.kafka.log import KafkaLog, to_message
 from tagwell_streams.runtimes.kafka.offset_checkpoints import OffsetCheckpoints
@@ -161,12 +161,12 @@ class IntakeRunner:
                     await consumer.beginning_offsets([self._topic_partition(partition)])
                 ).values()
                 if first > expected[partition]:
-                    await losses.report(
+                    await loss_log.report(
                         self._log, Loss.expired(self.stream, partition, expected[partition], first)
                     )
                     continue
             if partition not in stored:
-                await losses.report(
+                await loss_log.report(
                     self._log, Loss.reset(self.stream, partition, expected[partition])
                 )
 

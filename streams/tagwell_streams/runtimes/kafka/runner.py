@@ -11,7 +11,7 @@ from pathlib import Path
 
 import msgspec
 
-from tagwell_streams import losses, messages, metrics
+from tagwell_streams import loss_log, messages, metrics
 from tagwell_streams.dead_letters import dead_letter
 from tagwell_streams.log import Message, Output, Route
 from tagwell_streams.runtimes.kafka import journal, recreated_input, transactions
@@ -123,8 +123,8 @@ class Runner:
             return True
         entries = {}
         for partition, offset in restarts.items():
-            loss = losses.Loss.reset(stream, partition, self.positions[partition])
-            await losses.report(self._log, loss)
+            loss = loss_log.Loss.reset(stream, partition, self.positions[partition])
+            await loss_log.report(self._log, loss)
             entries[partition] = journal.new_entry(offset, {recreated_input.KEY: None}, [])
         self.positions = self.positions | restarts
         # The commit goes first, since after a crash a higher one would win over the new mark.
@@ -217,8 +217,8 @@ class Runner:
         for partition, gap in gaps:
             if firsts[partition] > gap.start:
                 end = min(gap.stop, firsts[partition])
-                loss = losses.Loss.expired(self.stage.input, partition, gap.start, end)
-                await losses.report(self._log, loss)
+                loss = loss_log.Loss.expired(self.stage.input, partition, gap.start, end)
+                await loss_log.report(self._log, loss)
 
     async def _compute(
         self, batches: Mapping[int, list[Message]], positions: Mapping[int, int]

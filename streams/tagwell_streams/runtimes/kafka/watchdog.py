@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from aiokafka.errors import KafkaError
 
 from tagwell_core.errors import TagwellError
-from tagwell_streams import losses, metrics
+from tagwell_streams import loss_log, metrics
 from tagwell_streams.runtimes.kafka.intake import IntakeRunner
 from tagwell_streams.runtimes.kafka.log import KafkaLog
 from tagwell_streams.runtimes.kafka.runner import Runner
@@ -106,7 +106,7 @@ class Watchdog:
     async def _show_losses(self) -> None:
         """Update the gauges of lost messages, if their stream has changed."""
         log = self._log
-        offsets = (await log.first_offsets(losses.STREAM), await log.end_offsets(losses.STREAM))
+        offsets = (await log.first_offsets(loss_log.STREAM), await log.end_offsets(loss_log.STREAM))
         if offsets != self._loss_offsets:
-            metrics.show_losses(await losses.recent(log))
+            metrics.show_losses(await loss_log.recent(log))
             self._loss_offsets = offsets

@@ -14,9 +14,9 @@ from tagwell_streams.messages import Internal, Observation, Observations, Series
 from tagwell_streams.settings import DriftSettings
 from tagwell_streams.stages import erasure
 from tagwell_streams.stages.base import State
-from tagwell_streams.stages.drift import checks
+from tagwell_streams.stages.drift import causes
 from tagwell_streams.stages.drift.history import SeriesHistory, remove_observations
-from tagwell_streams.stages.drift.statistics import Thresholds
+from tagwell_streams.stages.drift.significance_tests import Thresholds
 from tagwell_streams.stages.partitioning import StateLayout, every_partition
 from tagwell_streams.topics import internal
 
@@ -129,12 +129,12 @@ class DriftStage:
         head = history.head
         unreported = blocks[head.settled - head.blocks :]
         if series.corrections:
-            finding = checks.check_corrections(unreported, thresholds)
+            finding = causes.check_corrections(unreported, thresholds)
         else:
             finding = (
-                checks.check_template(blocks, thresholds)
-                or checks.check_promotion(unreported, model, thresholds)
-                or checks.check_subjects(unreported, model, thresholds)
+                causes.check_template(blocks, thresholds)
+                or causes.check_promotion(unreported, model, thresholds)
+                or causes.check_subjects(unreported, model, thresholds)
             )
         if finding is None:
             return []
@@ -169,6 +169,6 @@ class DriftStage:
         count = 1 + rate.count * math.exp(min(0, (rate.at - now) / DAY))
         state.put("looks", _CheckRate(count, now))
         max_p_value = (
-            settings.false_alarms_a_week / max(MIN_CHECKS_PER_WEEK, 7 * count) / checks.TESTS
+            settings.false_alarms_a_week / max(MIN_CHECKS_PER_WEEK, 7 * count) / causes.TESTS
         )
         return Thresholds(max_p_value, settings.least_share, settings.least_distance)

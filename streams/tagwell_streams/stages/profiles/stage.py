@@ -8,7 +8,7 @@ import msgspec
 
 from tagwell_core.hashing import digest
 from tagwell_streams.events import event_id
-from tagwell_streams.intake.contacts import marker
+from tagwell_streams.intake.email_addresses import marker
 from tagwell_streams.log import Output, Route
 from tagwell_streams.messages import Forget, Internal, Registered, Visit, Wake
 from tagwell_streams.settings import AudienceSettings

@@ -10,7 +10,7 @@ from tagwell_core.text import text_key
 from tagwell_models.tasks import Task
 from tagwell_streams import metrics
 from tagwell_streams.events import Account, Contact
-from tagwell_streams.intake.contacts import marker
+from tagwell_streams.intake.email_addresses import marker
 from tagwell_streams.log import Output
 from tagwell_streams.messages import Form, Identify, Registered, Update
 from tagwell_streams.stages import erasure

@@ -14,7 +14,7 @@ from tagwell_models.taxonomy.tree import Taxonomy
 from tagwell_streams import metrics
 from tagwell_streams.dead_letters import dead_letter
 from tagwell_streams.events import Record
-from tagwell_streams.intake.contacts import identify_key
+from tagwell_streams.intake.email_addresses import identify_key
 from tagwell_streams.intake.inputs import FETCHED, SEGMENT, Registration
 from tagwell_streams.intake.stage import listed_fields
 from tagwell_streams.log import Message, Output, Route

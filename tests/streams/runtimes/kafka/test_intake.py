@@ -12,7 +12,7 @@ from aiokafka.errors import CommitFailedError
 from confluent_kafka.admin import AdminClient
 
 from tagwell.config.connections import open_log
-from tagwell_streams import losses
+from tagwell_streams import loss_log
 from tagwell_streams.log import Output
 from tagwell_streams.runtimes import intake_slices
 from tagwell_streams.runtimes.kafka import log as kafka_log
@@ -81,7 +81,7 @@ async def expire(log, stream, before):
 
 
 async def lost(log):
-    return [(x.stream, x.cause, x.start, x.count) for x in await losses.recent(log)]
+    return [(x.stream, x.cause, x.start, x.count) for x in await loss_log.recent(log)]
 
 
 async def test_a_slow_batch_is_committed_as_it_goes_and_outlasts_no_poll_interval(

@@ -3,7 +3,7 @@ import signal
 
 import pytest
 
-from tagwell_streams import losses
+from tagwell_streams import loss_log
 from tagwell_streams.runtimes.kafka.admin import ensure_topics
 from tests.stack import Stack, wait_for
 
@@ -40,6 +40,6 @@ def test_a_stage_reads_a_re_created_input_from_its_start(broker, served, home, w
         events = stack.events("companies.enriched")
         assert {event["key"] for event in events} >= {row["id"] for row in new}
         assert [event["key"] for event in events if "deleted" in event] == ["a0"]
-        assert {(loss.stream, loss.cause) for loss in stack.on_log(losses.recent)} == {
+        assert {(loss.stream, loss.cause) for loss in stack.on_log(loss_log.recent)} == {
             (STREAM, "reset")
         }

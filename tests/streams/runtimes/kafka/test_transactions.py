@@ -10,7 +10,7 @@ from aiokafka.admin import RecordsToDelete
 from aiokafka.errors import CommitFailedError, ProducerFenced
 from confluent_kafka.admin import AclBinding, AdminClient
 
-from tagwell_streams import losses
+from tagwell_streams import loss_log
 from tagwell_streams.log import Output, Route
 from tagwell_streams.messages import Wake
 from tagwell_streams.runtimes.kafka.cluster import Cluster
@@ -130,10 +130,10 @@ def test_a_stage_reports_expired_messages_but_no_expired_markers(broker, served,
 
         stack.start("worker")
         stack.send("pages", {"url": "https://news.example/a", "text": "Road freight."})
-        [loss] = wait_for(lambda: stack.on_log(losses.recent), what="the loss")
+        [loss] = wait_for(lambda: stack.on_log(loss_log.recent), what="the loss")
         stack.settle()
         assert (loss.stream, loss.start) == ("internal.companies", 0)
-        assert stack.on_log(losses.recent) == [loss]
+        assert stack.on_log(loss_log.recent) == [loss]
 
 
 def test_a_worker_names_the_acl_that_it_lacks_and_runs_with_it(needs, served, tmp_path):

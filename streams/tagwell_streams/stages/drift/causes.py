@@ -10,7 +10,7 @@ from tagwell_models.results import SKETCH_SPACE
 from tagwell_streams.events import Cause, Signal
 from tagwell_streams.messages import Observation
 from tagwell_streams.stages.drift.history import Block
-from tagwell_streams.stages.drift.statistics import Thresholds, has_risen, mean_shift
+from tagwell_streams.stages.drift.significance_tests import Thresholds, has_risen, mean_shift
 
 WINDOW_BLOCKS = (1, 2, 4, 8, 12)
 """Window sizes. A large change soon shows in a short window, and a small one in a long window."""

@@ -9,7 +9,7 @@ from aiohttp import web
 
 from tagwell_models.interface import ModelRef
 from tagwell_models.results import EntityResult, Failure
-from tagwell_models.serving import http_client, outages
+from tagwell_models.serving import crash_isolation, http_client
 from tagwell_models.serving.guards import reply
 from tagwell_models.serving.http_client import RemoteModels
 from tagwell_models.serving.protocol import OUTPUT, InferResponse, Tensor
@@ -62,9 +62,9 @@ class Server:
 
 @pytest.fixture
 async def server(monkeypatch):
-    monkeypatch.setattr(outages, "MIN_CONTROL_SECONDS", 0.1)
-    monkeypatch.setattr(outages, "MAX_BACKOFF_SECONDS", 0.5)
-    monkeypatch.setattr(outages, "PROBE_SECONDS", 0.01)
+    monkeypatch.setattr(crash_isolation, "MIN_CONTROL_SECONDS", 0.1)
+    monkeypatch.setattr(crash_isolation, "MAX_BACKOFF_SECONDS", 0.5)
+    monkeypatch.setattr(crash_isolation, "PROBE_SECONDS", 0.01)
     monkeypatch.setattr(http_client, "MAX_PAUSE_SECONDS", 0.05)
     server, started = Server(), asyncio.Event()
     running = asyncio.create_task(server.run(started))
@@ -129,7 +129,7 @@ async def test_a_text_that_is_in_hand_at_every_one_of_many_kills_is_not_blamed(s
     server.seconds = 3600
     call = asyncio.create_task(client.infer(CARD, ["slow"]))
     await server.asked.wait()
-    for _ in range(4 * outages.CRASHES_TO_BLAME):
+    for _ in range(4 * crash_isolation.CRASHES_TO_BLAME):
         await asyncio.sleep(random.uniform(0.05, 0.3))
         server.crash()
     server.seconds = 0
@@ -140,7 +140,7 @@ async def test_a_text_that_is_in_hand_at_every_one_of_many_kills_is_not_blamed(s
 async def test_a_model_that_dies_on_any_text_blames_none(server, client):
     server.kills = lambda text: True
     call = asyncio.create_task(client.infer(CARD, ["a"]))
-    await until(lambda: server.crashes > 4 * outages.CRASHES_TO_BLAME)
+    await until(lambda: server.crashes > 4 * crash_isolation.CRASHES_TO_BLAME)
     assert client.waiting
     server.kills = lambda text: False
     assert await call == [ANSWER]

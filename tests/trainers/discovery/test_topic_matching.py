@@ -9,8 +9,8 @@ from tagwell_models.taxonomy import edits
 from tagwell_models.taxonomy.tree import Label, Taxonomy
 from tagwell_trainers.discovery import proposals
 from tagwell_trainers.discovery.neighbours import OUTLIER, place_outliers
-from tagwell_trainers.discovery.run import DiscoveredTopic, DiscoveryRun, Merge, Split
-from tagwell_trainers.discovery.stability import PreviousSample, match
+from tagwell_trainers.discovery.run_files import DiscoveredTopic, DiscoveryRun, Merge, Split
+from tagwell_trainers.discovery.topic_matching import PreviousSample, match
 
 EACH = 20
 

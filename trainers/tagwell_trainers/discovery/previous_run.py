@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tagwell_core.text import text_key
 from tagwell_models.taxonomy.tree import Label, Taxonomy
-from tagwell_trainers.discovery.run import read_assignments, read_members, read_run
+from tagwell_trainers.discovery.run_files import read_assignments, read_members, read_run
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Finds the previous run's topics that have split or faded."""
+"""Proposes the splits that topic matching found, and marks the topics that are fading."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -7,9 +7,9 @@ from msgspec.structs import replace
 
 from tagwell_models.taxonomy.tree import Label
 from tagwell_trainers.discovery.clustering import Clustering
-from tagwell_trainers.discovery.previous import PreviousRun
+from tagwell_trainers.discovery.previous_run import PreviousRun
 from tagwell_trainers.discovery.representation import TopicDescriber
-from tagwell_trainers.discovery.run import DiscoveredTopic, SampleMember, Split
+from tagwell_trainers.discovery.run_files import DiscoveredTopic, SampleMember, Split
 
 FADING_SHARE = 0.25
 """A topic fades below this share of its previous size, both in number and within the corpus."""

@@ -135,6 +135,7 @@ def _match_redrawn(groups: Groups, overlap: Floats, previous_sizes: Groups) -> T
         same.any(axis=0), same.argmax(axis=0), len(previous_sizes) + np.arange(len(same.T))
     )
     moves = {int(topic): int(numbers[group]) for topic, group in np.argwhere(holds & ~same)}
+    # OUTLIER is -1, so an outlier picks the entry that is appended.
     return TopicMatch(np.append(numbers, OUTLIER)[groups], merges=moves)
 
 

@@ -1,4 +1,4 @@
-"""The ways in which the model server fails, and how a text that kills it is told from an outage."""
+"""The ways in which the model server fails, and how a text that kills it is isolated."""
 
 import asyncio
 import logging
