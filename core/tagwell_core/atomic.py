@@ -4,7 +4,7 @@ import fcntl
 import glob
 import os
 import secrets
-import shutil
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -13,14 +13,17 @@ from pathlib import Path
 @contextmanager
 def atomic_path(path: Path) -> Iterator[Path]:
     """Yield a temporary path to write to, which then replaces `path` and keeps its permissions."""
-    _delete_abandoned(path)
+    delete_abandoned(path.parent, glob.escape(path.name))
     partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
+    mode = stat.S_IMODE(path.stat().st_mode) if path.exists() else None
     try:
         with partial.open("x") as held:
             fcntl.flock(held, fcntl.LOCK_EX)
-            if path.exists():
-                shutil.copymode(path, partial)
+            if mode is not None:
+                os.fchmod(held.fileno(), mode | stat.S_IWUSR)
             yield partial
+            if mode is not None:
+                partial.chmod(mode)
             fsync(partial)
             partial.replace(path)
         fsync(path.parent)
@@ -28,12 +31,14 @@ def atomic_path(path: Path) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
-def _delete_abandoned(path: Path) -> None:
-    """Delete what killed writers left, which may hold data that has since been erased."""
-    for partial in path.parent.glob(f".{glob.escape(path.name)}.*.partial"):
+def delete_abandoned(folder: Path, names: str = "*") -> None:
+    """Delete what killed writers of these files left, which may hold data that was erased since."""
+    for partial in folder.glob(f".{names}.*.partial"):
         with suppress(BlockingIOError, FileNotFoundError), partial.open() as file:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            partial.unlink()
+            # An empty file holds no data, and its writer may be about to lock it.
+            if os.fstat(file.fileno()).st_size:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                partial.unlink()
 
 
 def write_atomically(path: Path, data: bytes) -> None:

@@ -39,7 +39,9 @@ def _reads_as(text: str, wanted: dict[str, Any]) -> bool:
 def _edit(text: str, wanted: dict[str, Any]) -> str:
     root = yaml.compose(text, yaml.SafeLoader)
     if not isinstance(root, yaml.MappingNode):
-        return text + _block(wanted)
+        # The document is empty, though it may say so with `null`, `---` or `...`.
+        comments = [line for line in text.splitlines(keepends=True) if line.lstrip()[:1] in "#"]
+        return "".join(comments) + _block(wanted)
     # From the end backwards, so that the earlier positions stay right.
     splices = sorted(_splices(text, root, yaml.safe_load(text), wanted), key=lambda s: s.start)
     for splice in reversed(splices):
@@ -86,7 +88,10 @@ def _end_of(text: str, node: yaml.Node) -> int:
     while isinstance(node, yaml.CollectionNode) and not node.flow_style:
         node = node.value[-1][1] if isinstance(node, yaml.MappingNode) else node.value[-1]
     start: int = node.start_mark.index
-    return start + len(text[start : node.end_mark.index].rstrip())
+    own = text[start : node.end_mark.index]
+    # The blank lines after such a block are part of its value.
+    keeps_blank_lines = own.startswith(("|+", ">+"))
+    return start + len(own.removesuffix("\n") if keeps_blank_lines else own.rstrip())
 
 
 def _lines_after(text: str, position: int, entries: dict[str, Any], column: int) -> _Splice:

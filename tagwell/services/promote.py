@@ -1,10 +1,13 @@
-"""Makes a version live, or rolls it back. Every command that changes the live version comes here.
+"""Makes a version live, or rolls it back.
+
+Every command that chooses a version comes here. Only the zero-shot and entity models that
+`bootstrap_models` builds from the home's own files go live without it.
 
 The steps are always these:
 
 1. The registry's pointer moves. A version is whole in the registry, so a crash after this is safe.
-2. The task's settings and taxonomy file follow the version (`config.task_sync`).
-3. The lineage records what the change did to each label.
+2. The lineage records what the change did to each label.
+3. The task's settings and taxonomy file follow the version (`config.task_sync`).
 """
 
 from dataclasses import dataclass
@@ -16,6 +19,7 @@ from tagwell.services.promotion_preview import describe_preview, preview_version
 from tagwell.services.taxonomy import lineage
 from tagwell_core.errors import TagwellError
 from tagwell_models.classifiers.zero_shot.build import ensure_task_model
+from tagwell_models.model_config import EntityConfig
 from tagwell_models.predictors import load_predictor
 from tagwell_models.registry import Manifest
 from tagwell_models.tasks import Task
@@ -98,18 +102,19 @@ def _sync_and_record(
     home: Home, live: Manifest, previous: Manifest | None, cause: PromotionCause, reporter: Reporter
 ) -> Promotion:
     """Take steps 2 and 3, once the pointer has moved."""
-    sync_task(
-        home,
-        live,
-        previous,
-        reporter,
-        replace_taxonomy=cause.replaces_taxonomy,
-        task_at_start=cause.task_at_start,
-    )
     changes = []
     if previous and live.name in home.settings.tasks:
         old = cause.old_taxonomy or home.registry.taxonomy(previous)
         changes = lineage.record(home, live.name, old, home.registry.taxonomy(live), cause.name)
+    if not isinstance(live.config, EntityConfig):
+        sync_task(
+            home,
+            live,
+            previous,
+            reporter,
+            replace_taxonomy=cause.replaces_taxonomy,
+            task_at_start=cause.task_at_start,
+        )
     return Promotion(live, previous, changes)
 
 

@@ -9,6 +9,9 @@ NEW = {"taxonomy": "a, b.yaml", "template": "{title}\n{text} ", "precision": 1e-
 DOCUMENTS = {
     "empty": "",
     "only comments": "# Keep.",
+    "null": "# Keep.\nnull\n",
+    "only markers": "---\n# Keep.\n...\n",
+    "kept blank lines": "tasks:\n  b:\n    template: |+\n      {x}\n\n\nhost: h  # Keep.\n",
     "no tasks": "host: h  # Keep.\n",
     "empty tasks": "tasks:  # Keep.\nhost: h\n",
     "null tasks": "tasks: null  # Keep.\n",

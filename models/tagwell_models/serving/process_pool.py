@@ -10,6 +10,7 @@ import multiprocessing
 import os
 import signal
 import threading
+import time
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
@@ -24,6 +25,8 @@ log = logging.getLogger(__name__)
 
 MIN_POOLED_CHARACTERS = 16_000
 """A smaller batch is done sooner where it is, and never waits for a process to start."""
+PAUSE_SECONDS = 60
+"""How long a version avoids the pool after a failure, such as a GPU with no room for a copy."""
 
 
 class ProcessPool:
@@ -64,12 +67,15 @@ class PooledPredictor:
         self._local = local
         self._manifest = manifest
         self._pool = pool
+        self._paused_until = 0.0
 
     def predict(self, texts: Sequence[str]) -> list[Result]:
-        if len(texts) > 1 and sum(map(len, texts)) >= MIN_POOLED_CHARACTERS:
+        is_large = len(texts) > 1 and sum(map(len, texts)) >= MIN_POOLED_CHARACTERS
+        if is_large and time.monotonic() >= self._paused_until:
             try:
                 return self._pool.predict(self._manifest, texts)
             except Exception as error:
+                self._paused_until = time.monotonic() + PAUSE_SECONDS
                 name = type(error).__name__
                 log.warning("A batch failed in another process (%s), so it runs here.", name)
         return self._local.predict(texts)

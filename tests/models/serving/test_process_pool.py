@@ -1,6 +1,7 @@
 import multiprocessing
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import psutil
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from tagwell_models.classifiers.zero_shot.build import ensure_task_model
 from tagwell_models.countries import country_taxonomy
 from tagwell_models.registry import Registry
+from tagwell_models.serving import process_pool
 from tagwell_models.serving.model_cache import ModelCache
 from tagwell_models.serving.process_pool import ProcessPool
 from tagwell_models.settings import ModelSettings
@@ -29,7 +31,10 @@ def labels(results):
     return [result.tag.labels[0].id for result in results]
 
 
-async def test_only_large_batches_leave_the_process_and_none_is_lost_with_one(registry, caplog):
+async def test_only_large_batches_leave_the_process_and_none_is_lost_with_one(
+    registry, caplog, monkeypatch
+):
+    monkeypatch.setattr(process_pool, "PAUSE_SECONDS", 0)
     pool = ProcessPool(registry, ModelSettings(), processes=1)
     predictor = await ModelCache(registry, ModelSettings(), pool).get(registry.live("country"))
     others = set(multiprocessing.active_children())
@@ -46,6 +51,13 @@ async def test_only_large_batches_leave_the_process_and_none_is_lost_with_one(re
         assert "runs here" in caplog.text
         process.join()
     pool.close()
+
+
+def test_a_version_that_fails_in_the_pool_is_not_sent_there_again_at_once():
+    pool = Mock(**{"predict.side_effect": MemoryError})
+    predictor = process_pool.PooledPredictor(Mock(predict=len), None, pool)
+    assert [predictor.predict(BACKLOG) for _ in range(3)] == [len(BACKLOG)] * 3
+    assert pool.predict.call_count == 1
 
 
 def test_the_pool_ends_with_a_killed_server(registry):

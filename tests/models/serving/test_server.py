@@ -344,7 +344,7 @@ async def test_the_client_waits_out_an_outage_and_logs_it_once(stack, client, ca
     await stack.stop()
     calls = [asyncio.create_task(client.infer(stack.forms, [text])) for text in "abc"]
     await until(lambda: client.waiting)
-    await asyncio.sleep(0.3)
+    await until(lambda: client._waiters == 3 and not client._fresh)
     assert await client.live("forms") == stack.forms
     assert await client.describe() is None
     calls.pop().cancel()
@@ -400,11 +400,11 @@ async def test_a_server_that_lags_does_not_take_a_worker_back(stack):
         assert await models.live("pages") == second
         new = pointer.read_bytes()
         pointer.write_bytes(old)
-        await asyncio.sleep(0.1)
+        await until(lambda: not models._fresh)
         assert await models.live("pages") == second
         pointer.write_bytes(new)
         stack.registry.rollback("pages")
-        await asyncio.sleep(0.1)
+        await until(lambda: not models._fresh)
         assert await models.live("pages") == stack.pages
 
 

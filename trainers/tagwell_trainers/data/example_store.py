@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from tagwell_core.atomic import write_atomically
+from tagwell_core.atomic import delete_abandoned, write_atomically
 from tagwell_core.errors import TagwellError, check_format
 from tagwell_models.registry import Manifest
 from tagwell_models.taxonomy.tree import Taxonomy
@@ -68,6 +68,7 @@ def remove(workspace: Path, texts: Collection[str], corrected: Collection[str]) 
 
     Both are keys of texts. Returns those that are no longer there.
     """
+    delete_abandoned(workspace)
     removed = set()
     for path in workspace.glob(_file(workspace, "*").name):
         kept = []
