@@ -17,6 +17,9 @@ from tests.stack import ROOT, Stack, environment, listens, wait_for
 from tests.subjects import articles
 from tests.tagwell.test_distil import sentences
 
+pytestmark = pytest.mark.docs
+
+
 PATHS = {
     path.stem: path
     for path in [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -15,6 +15,9 @@ from tests.chaos.traffic import Traffic, make_traffic
 from tests.stack import Stack
 from tests.streams import dying_worker
 
+pytestmark = pytest.mark.chaos
+
+
 TRAFFIC = make_traffic(seed=1, size=8000)
 ON_KAFKA = [
     ["SIGKILL of serve", "SIGKILL of worker"],

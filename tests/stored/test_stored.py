@@ -22,6 +22,9 @@ from tests.stack import json_lines
 from tests.stored.make import COMPANY, work
 from tests.streams.fakes import DictStore
 
+pytestmark = pytest.mark.models
+
+
 ARCHIVES = sorted(x.name for x in Path(__file__).parent.glob("*.tar.xz"))
 
 

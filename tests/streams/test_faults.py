@@ -8,6 +8,7 @@ import shutil
 import signal
 from collections import defaultdict
 
+import pytest
 from aiokafka import AIOKafkaConsumer
 
 from tests.chaos.checker import ISOLATIONS, read_kafka
@@ -172,6 +173,7 @@ def test_a_worker_that_is_left_with_no_partition_waits_for_one(broker, served, h
         check_whole(stack, ["before", "after"], bad_rows=6)
 
 
+@pytest.mark.kafka
 def test_up_restarts_what_dies_and_goes_on_after_the_broker_restarts(needs, served, tmp_path):
     needs("java", "mvn")
     with Broker(tmp_path / "kafka") as broker, Stack(tmp_path / "home", broker) as stack:

@@ -10,6 +10,9 @@ import pytest
 
 from tests.stack import ROOT, environment, json_lines
 
+pytestmark = pytest.mark.models
+
+
 COMPANIES = (
     "id,name,description\n"
     "b,Bolt Pay,Card payment processing for shops that sell The Coca-Cola Company's drinks.\n"

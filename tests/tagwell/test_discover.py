@@ -18,6 +18,9 @@ from tagwell_trainers.discovery.methods import ctm
 from tests.stack import Stack, json_lines
 from tests.subjects import articles
 
+pytestmark = pytest.mark.models
+
+
 THREE = ("solar", "football", "baking")
 LABELS = """
 - {id: energy, name: Energy}

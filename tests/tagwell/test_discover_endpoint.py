@@ -9,6 +9,8 @@ import pytest
 from tagwell.config.home import Home
 from tests.subjects import articles
 
+pytestmark = pytest.mark.models
+
 
 class Endpoint(BaseHTTPRequestHandler):
     def do_POST(self):

@@ -11,6 +11,9 @@ from tagwell_models.interface import ENTITIES, RecognisedText
 from tagwell_models.predictors import load_predictor
 from tests.stack import json_lines, run_tagwell
 
+pytestmark = pytest.mark.models
+
+
 PEOPLE = [f"{x} {y}" for x in ["Anna", "Peter", "Maria", "David"] for y in ["Berg", "Lopez", "Kim"]]
 FIRMS = ["Siemens", "Toyota", "Pfizer", "Barclays", "Airbus", "Nokia"]
 PLACES = ["Berlin", "Toronto", "Osaka", "Lima", "Oslo", "Cairo"]

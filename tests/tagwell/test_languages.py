@@ -7,6 +7,9 @@ import pytest
 from tagwell_models.languages import is_foreign, languages_in
 from tests.stack import json_lines
 
+pytestmark = pytest.mark.models
+
+
 PAGES = {
     "de": "Die Stadtwerke bauen einen großen Solarpark. Die Photovoltaikanlage liefert künftig Strom für zwölftausend Haushalte, und ein Speicher gleicht die Schwankungen aus.",  # noqa: E501
     "es": "La empresa construye un gran parque solar. Los paneles fotovoltaicos darán electricidad a doce mil hogares, y una batería compensará las variaciones del día.",  # noqa: E501

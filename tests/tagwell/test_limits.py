@@ -9,6 +9,9 @@ import pytest
 
 from tests.stack import TAGWELL, environment
 
+pytestmark = pytest.mark.slow
+
+
 CAP = 1200 * 2**20
 MIB = 2**20
 

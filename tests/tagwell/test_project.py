@@ -9,6 +9,9 @@ from tagwell_core.errors import TagwellError
 from tests.stack import json_lines
 from tests.trainers.projection.test_projection import people
 
+pytestmark = pytest.mark.models
+
+
 PAGES = ["The Coca-Cola Company", "Nintendo", "Adidas", "Starbucks", "Netflix", "Toyota"]
 QUESTIONS = [f"Did you buy from {x} last month?" for x in ["Coca-Cola", *PAGES[1:]]]
 

@@ -14,6 +14,9 @@ from tagwell.writers.taxonomies import write_taxonomy
 from tagwell_models.taxonomy import edits
 from tests.trainers import tiny
 
+pytestmark = pytest.mark.models
+
+
 ROWS = [{"text": x.text, "label": x.labels[0]} for x in tiny.examples(each=30)]
 
 

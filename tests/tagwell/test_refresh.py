@@ -17,6 +17,9 @@ from tagwell_streams.events import TrainingExample
 from tests.stack import json_lines
 from tests.subjects import articles
 
+pytestmark = pytest.mark.models
+
+
 ROWS = [x | {"label": x["id"].partition("-")[0]} for x in articles("solar", "baking", each=60)]
 NOON = datetime(2026, 3, 3, 12, tzinfo=UTC)
 

@@ -3,9 +3,12 @@
 import urllib.request
 from contextlib import suppress
 
+import pytest
 import yaml
 
 from tests.stack import Stack, listens, wait_for
+
+pytestmark = pytest.mark.models
 
 
 def answers(port, path):

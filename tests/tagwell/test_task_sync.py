@@ -10,6 +10,9 @@ from tagwell.services import train
 from tagwell_trainers.evaluation import gate
 from tests.trainers import tiny
 
+pytestmark = pytest.mark.slow
+
+
 ROWS = [{"text": x.text, "label": x.labels[0]} for x in tiny.examples(each=30)]
 
 

@@ -12,6 +12,9 @@ from tagwell_models.taxonomy.tree import Label, Taxonomy
 from tests.stack import json_lines
 from tests.trainers import tiny
 
+pytestmark = pytest.mark.models
+
+
 ROWS = [{"text": x.text, "label": x.labels[0]} for x in tiny.examples(each=30)]
 TASK = ("--task", "intent")
 

@@ -21,6 +21,9 @@ from tagwell_trainers.methods import encoder, registry
 from tests.stack import TAGWELL, environment, json_lines, wait_for
 from tests.trainers import tiny
 
+pytestmark = pytest.mark.models
+
+
 FIVE_EACH = {
     "refund": [
         "I want my money back",

@@ -1,6 +1,8 @@
 import random
 from collections import Counter
 
+import pytest
+
 from tagwell_models.encoders.loading import base_encoder
 from tagwell_models.settings import ModelSettings
 from tagwell_models.taxonomy.tree import Label, Taxonomy
@@ -43,6 +45,7 @@ def test_a_copy_never_repeats_a_text_that_is_taken():
     assert len(set(texts)) == len(texts)
 
 
+@pytest.mark.models
 def test_synonyms_come_from_the_encoder_but_never_from_another_label(monkeypatch):
     monkeypatch.setattr(synonyms, "VOCABULARY", 200)
     examples = [Example("doctor", ("a",)), Example("physician", ("a",)), Example("doctors", ("b",))]

@@ -23,6 +23,9 @@ from tagwell_trainers.methods import lora
 from tagwell_trainers.pipeline import TrainingRequest, train
 from tests.trainers import tiny
 
+pytestmark = pytest.mark.slow
+
+
 MODELS = ModelSettings()
 TEXTS = tiny.requests("food")[:3] + tiny.requests("refund")[:3]
 

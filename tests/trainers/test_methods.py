@@ -25,6 +25,9 @@ from tagwell_trainers.methods import encoder, lora, t5, tfidf_svm
 from tagwell_trainers.pipeline import TrainingRequest, train
 from tests.trainers import tiny
 
+pytestmark = pytest.mark.slow
+
+
 UNSEEN = {
     "refund": "what about my refund in berlin today",
     "invoice": "i need our invoice for monday please",

@@ -25,6 +25,9 @@ from tagwell_models.serving.in_process import LocalModels
 from tagwell_models.settings import ModelSettings
 from tagwell_models.tasks import Task
 
+pytestmark = pytest.mark.models
+
+
 SETTINGS = ModelSettings()
 TAXONOMY = Path(tagwell.__file__).parent / "starter/taxonomies/attendee_type.yaml"
 TEXTS = [

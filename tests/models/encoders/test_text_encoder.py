@@ -10,6 +10,9 @@ from tagwell_models.export.base_models import export_base
 from tagwell_models.export.spec import FLOAT_GRAPH, CosineScale
 from tagwell_models.settings import ModelSettings
 
+pytestmark = pytest.mark.models
+
+
 TEXTS = ["CFO", "", "Wind farms off the coast. " * 120, "Head of card payments", "東京"]
 
 

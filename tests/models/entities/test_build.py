@@ -14,6 +14,9 @@ from tagwell_models.predictors import load_predictor
 from tagwell_models.registry import Registry
 from tagwell_models.settings import ModelSettings
 
+pytestmark = pytest.mark.models
+
+
 ACME, ZORP = (
     CatalogEntry("acme", "Acme Ltd", ("Acme Tools",), ("company",)),
     CatalogEntry("zorp", "Zorp"),

@@ -1,5 +1,7 @@
 import pytest
 
+pytestmark = pytest.mark.models
+
 
 def linked(model, value):
     [found] = model.predict([value])

@@ -6,6 +6,9 @@ import pytest
 
 from tagwell_models.entities.passage import Span
 
+pytestmark = pytest.mark.models
+
+
 MARK = re.compile(r"\[([^|\]]+)\|(\w+)\]")
 
 

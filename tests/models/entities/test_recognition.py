@@ -7,6 +7,8 @@ from tagwell_core.errors import TagwellError
 from tagwell_models.entities.catalog import CatalogEntry
 from tagwell_models.interface import ENTITIES
 
+pytestmark = pytest.mark.models
+
 
 def mentions(model, text):
     [found] = model.predict([text])

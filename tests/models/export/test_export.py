@@ -17,6 +17,9 @@ from tagwell_models.export.base_models import export_base, link_files, read_spec
 from tagwell_models.export.spec import FLOAT_GRAPH
 from tagwell_models.settings import ModelSettings
 
+pytestmark = pytest.mark.slow
+
+
 WORDS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "a", "sample", "of", "some", "text"]
 
 
@@ -112,6 +115,7 @@ def test_changed_weights_in_a_folder_are_another_base_model(tmp_path):
     assert source_key(tmp_path) != before
 
 
+@pytest.mark.models
 def test_a_cached_model_needs_neither_the_network_nor_torch():
     export_base(ModelSettings().encoder, "encoder")
     code = (
@@ -124,6 +128,7 @@ def test_a_cached_model_needs_neither_the_network_nor_torch():
     subprocess.run([sys.executable, "-c", code], env=environment, check=True)
 
 
+@pytest.mark.models
 def test_versions_with_the_same_graph_share_one_session(tmp_path):
     settings = ModelSettings()
     exported = export_base(settings.encoder, "encoder")

@@ -4,6 +4,9 @@ from tagwell.audience import pages, segments, vector_index
 from tagwell.audience.reader import AudienceReader, NotFound
 from tests.audiences import page, profile, read, rows
 
+pytestmark = pytest.mark.models
+
+
 TEXTS = {
     "payments/0": "Banks fight card fraud as stolen credit card numbers are used for payments.",
     "payments/1": "Chargebacks rise when criminals pay online with stolen cards, merchants say.",

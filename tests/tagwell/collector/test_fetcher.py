@@ -9,6 +9,8 @@ import pytest
 from tests.browser import Site
 from tests.stack import Stack, listens, wait_for
 
+pytestmark = pytest.mark.slow
+
 
 def moved(to):
     return 302, {"Location": to}, ""

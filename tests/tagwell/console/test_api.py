@@ -13,6 +13,9 @@ from tagwell.console.changes import run_in_process
 from tests.stack import Stack, listens, wait_for
 from tests.subjects import articles
 
+pytestmark = pytest.mark.models
+
+
 TOKEN = "sesame"
 BEARER = {"Authorization": f"Bearer {TOKEN}"}
 

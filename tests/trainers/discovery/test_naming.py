@@ -32,6 +32,7 @@ def test_only_a_usable_reply_names_a_topic(reply, named):
     assert naming.choose_name(reply, KEYWORDS, DOCUMENTS, {"solar energy"}) == named
 
 
+@pytest.mark.models
 def test_a_local_model_names_a_topic():
     llm = LocalLlm("HuggingFaceTB/SmolLM2-135M-Instruct", ModelSettings())
 

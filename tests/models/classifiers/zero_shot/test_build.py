@@ -10,6 +10,9 @@ from tagwell_models.settings import ModelSettings
 from tagwell_models.tasks import Task
 from tagwell_models.taxonomy.tree import Label, Taxonomy
 
+pytestmark = pytest.mark.models
+
+
 LABELS = [Label("pay", "Payments"), Label("wind", "Wind power")]
 TAXONOMY, TASK, SETTINGS = Taxonomy(LABELS), Task("unused"), ModelSettings()
 

@@ -16,6 +16,9 @@ from tagwell_models.settings import ModelSettings
 from tagwell_models.tasks import Task
 from tagwell_models.taxonomy.tree import Label, Taxonomy
 
+pytestmark = pytest.mark.models
+
+
 STARTER = Path(tagwell.__file__).parent / "starter/taxonomies"
 OPTIONS = {
     "topics": {"multi_label": True},

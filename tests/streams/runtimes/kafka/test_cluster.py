@@ -88,6 +88,7 @@ def test_any_codec_key_or_transaction_of_a_producer_is_read_rightly(broker, need
         assert sorted(keys) == sorted([*codecs, *(f"keyed {x}" for x in codecs), "committed"])
 
 
+@pytest.mark.kafka
 def test_a_worker_runs_with_scram_over_tls(needs, served, tmp_path):
     needs("java", "mvn", "openssl")
     key, certificate, both = (tmp_path / f"{name}.pem" for name in ("key", "certificate", "both"))

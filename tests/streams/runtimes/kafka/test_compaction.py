@@ -19,6 +19,9 @@ from tagwell_streams.topics import TOPICS
 from tests.stack import Broker
 from tests.streams.runtimes.kafka.test_cluster import create
 
+pytestmark = pytest.mark.kafka
+
+
 SETTINGS = [
     "log.cleaner.backoff.ms=200",
     "authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer",

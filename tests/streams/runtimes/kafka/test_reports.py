@@ -102,6 +102,7 @@ def test_684_a_crash_during_a_rebalance_ends_the_process(broker, served, home):
         assert first.wait(60) == 1
 
 
+@pytest.mark.kafka
 def test_378_523_1017_a_compacted_input_is_committed_and_flows_after_a_restart(
     needs, served, tmp_path
 ):

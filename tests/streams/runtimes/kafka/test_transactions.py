@@ -136,6 +136,7 @@ def test_a_stage_reports_expired_messages_but_no_expired_markers(broker, served,
         assert stack.on_log(loss_log.recent) == [loss]
 
 
+@pytest.mark.kafka
 def test_a_worker_names_the_acl_that_it_lacks_and_runs_with_it(needs, served, tmp_path):
     def allow(user):
         place = "TRANSACTIONAL_ID", f"{stack.prefix}tagwell.", "PREFIXED"
