@@ -77,7 +77,11 @@ class Run:
         return outcome
 
     def feed(self, count=TRICKLE):
-        rows = self.traffic.rows[self.sent : self.sent + count]
+        end = self.sent + count
+        # The crowd's views wait for their page, so trickled in they would look like a stall.
+        while end < len(self.traffic.rows) and b'"id": "crowd-' in self.traffic.rows[end][1]:
+            end += 1
+        rows = self.traffic.rows[self.sent : end]
         self.sent += len(rows)
         assert rows, "the traffic ran out before the faults did"
         self.deployment.send(rows)
