@@ -5,6 +5,7 @@ from typing import Literal
 import msgspec
 
 Decision = Literal["accepted", "parent", "abstained", "corrected"]
+Reason = Literal["empty", "junk", "language", "unsure"]
 EntityType = Literal["PER", "ORG", "LOC", "MISC"]
 SKETCH_SPACE = 4
 """The bytes that open a sketch. Two sketches can be compared if these are the same."""
@@ -21,12 +22,14 @@ class Candidate(msgspec.Struct, frozen=True):
     confidence: float
 
 
-class Tag(msgspec.Struct, frozen=True):
+class Tag(msgspec.Struct, frozen=True, omit_defaults=True):
     decision: Decision
     calibrated: bool
     model: str
     taxonomy: str
     labels: tuple[ScoredLabel, ...]
+    reason: Reason | None = None
+    """Why the task abstained."""
 
 
 class Prediction(msgspec.Struct, frozen=True, tag="prediction", omit_defaults=True):

@@ -8,6 +8,8 @@ import msgspec
 class ModelSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
     """A sentence encoder: its name on Hugging Face, or a folder."""
+    multilingual_encoder: str | None = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+    """The encoder for the languages that `encoder` does not read. With None, they get no tags."""
     ner: str = "dslim/distilbert-NER"
     """A token classifier by name or folder, or `spacy:PIPELINE`."""
     max_tokens: Annotated[int, msgspec.Meta(ge=64)] = 4096

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tagwell_models.interface import ModelRef
-from tagwell_models.results import Candidate, Decision, Prediction, ScoredLabel, Tag
+from tagwell_models.results import Candidate, Decision, Prediction, Reason, ScoredLabel, Tag
 from tagwell_models.taxonomy.tree import Taxonomy
 
 MAX_CANDIDATES = 10
@@ -60,9 +60,9 @@ class Decider:
         """Return the answer for a value whose labels are not in doubt."""
         return self.decide(self.spread(dict.fromkeys(label_ids, 1.0)))
 
-    def abstain(self) -> Prediction:
+    def abstain(self, reason: Reason) -> Prediction:
         """Return an answer with no labels and no candidates, as junk gets."""
-        return self._prediction("abstained", {}, np.zeros(0), [])
+        return self._prediction("abstained", {}, np.zeros(0), [], reason)
 
     def _choose_single_label(
         self, scores: Scores, order: list[int]
@@ -87,15 +87,21 @@ class Decider:
         return ("accepted" if accepted else "abstained"), accepted
 
     def _prediction(
-        self, decision: Decision, chosen: dict[int, float], scores: Scores, order: list[int]
+        self,
+        decision: Decision,
+        chosen: dict[int, float],
+        scores: Scores,
+        order: list[int],
+        reason: Reason = "unsure",
     ) -> Prediction:
         ref = self._model_ref
         labels = (
             ScoredLabel(self.ids[i], self._labels[i].name, _rounded(p)) for i, p in chosen.items()
         )
         likeliest = (i for i in order[:MAX_CANDIDATES] if scores[i] > 0)
+        why = reason if decision == "abstained" else None
         return Prediction(
-            Tag(decision, ref.calibrated, ref.model, ref.taxonomy, tuple(labels)),
+            Tag(decision, ref.calibrated, ref.model, ref.taxonomy, tuple(labels), why),
             tuple(Candidate(self.ids[i], _rounded(scores[i])) for i in likeliest),
         )
 

@@ -98,5 +98,6 @@ class TrainedClassifier:
         matches = self._label_names.find(text)
         if len(matches) == 1:
             return self._fallback.known(matches)
-        unreadable = is_junk(text) or is_foreign(text, self._languages)
-        return self._fallback.abstain() if unreadable else None
+        if is_junk(text):
+            return self._fallback.abstain("junk" if text.strip() else "empty")
+        return self._fallback.abstain("language") if is_foreign(text, self._languages) else None

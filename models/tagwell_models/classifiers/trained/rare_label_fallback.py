@@ -11,7 +11,7 @@ import numpy as np
 from tagwell_models.classifiers.decision import Decider, Scores
 from tagwell_models.classifiers.trained.ensemble import Ensemble
 from tagwell_models.interface import ModelRef
-from tagwell_models.results import Prediction
+from tagwell_models.results import Prediction, Reason
 from tagwell_models.taxonomy.tree import Taxonomy
 
 
@@ -75,5 +75,5 @@ class RareLabelFallback:
     def known(self, label_ids: Iterable[str]) -> Prediction:
         return self._decider.known(label_ids)
 
-    def abstain(self) -> Prediction:
-        return self._decider.abstain()
+    def abstain(self, reason: Reason) -> Prediction:
+        return self._decider.abstain(reason)

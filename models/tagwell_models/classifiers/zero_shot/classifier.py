@@ -75,7 +75,7 @@ class ZeroShotClassifier:
             if answer:
                 answers[value] = answer
             elif is_foreign(value, self._languages):
-                answers[value] = self._decider.abstain()
+                answers[value] = self._decider.abstain("language")
             else:
                 to_score[value] = repaired
         for value, (scores, vector) in zip(
@@ -89,7 +89,9 @@ class ZeroShotClassifier:
         if ids:
             share = 1 if self._config.multi_label else 1 / len(ids)
             return self._decider.decide(self._decider.spread(dict.fromkeys(ids, share)))
-        return self._decider.abstain() if is_junk(value) else None
+        if is_junk(value):
+            return self._decider.abstain("junk" if value.strip() else "empty")
+        return None
 
     def _match_phrase(self, value: str) -> Prediction | None:
         label = self._phrases.find(value[:MAX_PHRASE_TEXT_LENGTH]) if self._phrases else None

@@ -1,0 +1,88 @@
+"""Conversations: writes turns as a transcript, and finds what the customer said in one.
+
+A task's template puts each field on one line, so a transcript is read by its `Role:` marks and
+not by its line breaks.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping
+
+from tagwell_core.text import fold
+
+CUSTOMER_ROLES = frozenset(
+    """customer user visitor client caller guest attendee reader subscriber requester human lead
+    end-user kunde kundin besucher besucherin nutzer visiteur utilisateur cliente usuario usuário
+    visitante utente visitatore klant bezoeker gebruiker klient użytkownik müşteri kullanıcı
+    ziyaretçi العميل الزبون المستخدم 客户 客戶 顾客 用户 访客 お客様 顧客 ユーザー 고객 사용자""".split()  # noqa: SIM905
+)
+AGENT_ROLES = frozenset(
+    """agent system assistant bot chatbot operator support advisor adviser rep representative
+    staff admin ai helpdesk mitarbeiter mitarbeiterin berater beraterin kundenservice conseiller
+    conseillère opérateur agente asesor asesora soporte atendente suporte operatore assistente
+    medewerker konsultant konsultantka doradca temsilci temsilcisi destek الموظف الوكيل الدعم 客服
+    系统 担当者 オペレーター サポート 상담원 상담사""".split()  # noqa: SIM905
+)
+SPEAKER_MARK = re.compile(
+    r"""(?:^|(?<=\s)) (?:[\[(]?\d{1,2}:\d\d(?::\d\d)?(?:\ ?[AaPp][Mm])?[\])]?\ )?
+    (?P<speaker>[^\W\d_][\w-]{0,24}) (?:\ ?[(\[][^()\[\]]{1,40}[)\]])? \ ?(?::\s|：)""",
+    re.VERBOSE,
+)
+"""Such as `Agent:`, `Agent (Sam):` or `[10:02] Ana:`."""
+OFFER_OF_HELP = re.compile(
+    r"\b(?:how (?:can|may) (?:i|we)|what can (?:i|we) do|welcome|thanks? (?:you )?for"
+    r" (?:calling|contacting)|willkommen|bienvenue|bienvenid|bem-vind|benvenut|welkom|witamy)",
+    re.IGNORECASE,
+)
+MAX_TRANSCRIPT_LENGTH = 100_000
+
+
+def transcript(turns: Iterable[Mapping[str, str]]) -> str:
+    """Write turns of the form `{role, text}` as one `Role: text` line each."""
+    return "\n".join(
+        f"{'-'.join(turn['role'].replace('_', ' ').split())}: {' '.join(turn['text'].split())}"
+        for turn in turns
+    )
+
+
+def customer_turns(text: str) -> list[str] | None:
+    """Return what the customer said in a transcript, or None if the text is no transcript."""
+    turns = _split_turns(text[:MAX_TRANSCRIPT_LENGTH])
+    if not turns:
+        return None
+    customers = _customers(turns)
+    return [said for speaker, said in turns if speaker in customers and said]
+
+
+def _split_turns(text: str) -> list[tuple[str, str]]:
+    """Return each turn's speaker and words. A speaker has a usual role, or speaks twice."""
+    if ":" not in text and "：" not in text:
+        return []
+    marks = [(fold(mark["speaker"]), mark) for mark in SPEAKER_MARK.finditer(text)]
+    counts = Counter(speaker for speaker, _ in marks)
+    roles = counts.keys() & (CUSTOMER_ROLES | AGENT_ROLES)
+    names = {speaker for speaker, count in counts.items() if count > 1} - roles
+    if roles & CUSTOMER_ROLES and roles & AGENT_ROLES:
+        # With both sides known, "Ticket: 12" and "Ticket: 13" are just words.
+        names = set()
+    marks = [(speaker, mark) for speaker, mark in marks if speaker in roles | names]
+    opens_with_customer = bool(marks) and marks[0][0] in CUSTOMER_ROLES and not marks[0][1].start()
+    if len(roles | names) < 2 and not opens_with_customer:
+        return []
+    ends = [*(mark.start() for _, mark in marks[1:]), len(text)]
+    return [
+        (speaker, text[mark.end() : end].strip())
+        for (speaker, mark), end in zip(marks, ends, strict=True)
+    ]
+
+
+def _customers(turns: list[tuple[str, str]]) -> set[str]:
+    """Return the speakers on the customer's side."""
+    speakers = {speaker for speaker, _ in turns}
+    if speakers & CUSTOMER_ROLES:
+        return speakers & CUSTOMER_ROLES
+    first_words = dict(reversed(turns))
+    for speaker, _ in turns:
+        if speaker not in AGENT_ROLES and not OFFER_OF_HELP.search(first_words[speaker]):
+            return {speaker}
+    return speakers - AGENT_ROLES
