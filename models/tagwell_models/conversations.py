@@ -10,18 +10,19 @@ from collections.abc import Iterable, Mapping
 
 from tagwell_core.text import fold
 
-CUSTOMER_ROLES = frozenset(
-    """customer user visitor client caller guest attendee reader subscriber requester human lead
-    end-user kunde kundin besucher besucherin nutzer visiteur utilisateur cliente usuario usuário
-    visitante utente visitatore klant bezoeker gebruiker klient użytkownik müşteri kullanıcı
-    ziyaretçi العميل الزبون المستخدم 客户 客戶 顾客 用户 访客 お客様 顧客 ユーザー 고객 사용자""".split()  # noqa: SIM905
+CUSTOMER_ROLE = re.compile(
+    """customer|user|visitor|client|caller|guest|attendee|reader|subscriber|requester|human
+    |end-user|kunde|kundin|besucher(in)?|nutzer|visiteur|utilisateur|cliente|usu[aá]rio|visitante
+    |utente|visitatore|klant|bezoeker|gebruiker|klient|użytkownik|müşteri|kullanıcı|ziyaretçi
+    |العميل|الزبون|المستخدم|客户|客戶|顾客|用户|访客|お客様|顧客|ユーザー|고객|사용자""",
+    re.VERBOSE,
 )
-AGENT_ROLES = frozenset(
-    """agent system assistant bot chatbot operator support advisor adviser rep representative
-    staff admin ai helpdesk mitarbeiter mitarbeiterin berater beraterin kundenservice conseiller
-    conseillère opérateur agente asesor asesora soporte atendente suporte operatore assistente
-    medewerker konsultant konsultantka doradca temsilci temsilcisi destek الموظف الوكيل الدعم 客服
-    系统 担当者 オペレーター サポート 상담원 상담사""".split()  # noqa: SIM905
+AGENT_ROLE = re.compile(
+    """agente?|system|assistant|(chat)?bot|operatore?|support|advis[eo]r|rep(resentative)?|staff
+    |admin|ai|helpdesk|mitarbeiter(in)?|berater(in)?|kundenservice|conseill(er|ère)|opérateur
+    |asesora?|soporte|atendente|suporte|assistente|medewerker|konsultant(ka)?|doradca|temsilci(si)?
+    |destek|الموظف|الوكيل|الدعم|客服|系统|担当者|オペレーター|サポート|상담원|상담사""",
+    re.VERBOSE,
 )
 SPEAKER_MARK = re.compile(
     r"""(?:^|(?<=\s)) (?:[\[(]?\d{1,2}:\d\d(?::\d\d)?(?:\ ?[AaPp][Mm])?[\])]?\ )?
@@ -60,13 +61,15 @@ def _split_turns(text: str) -> list[tuple[str, str]]:
         return []
     marks = [(fold(mark["speaker"]), mark) for mark in SPEAKER_MARK.finditer(text)]
     counts = Counter(speaker for speaker, _ in marks)
-    roles = counts.keys() & (CUSTOMER_ROLES | AGENT_ROLES)
+    customers = set(filter(CUSTOMER_ROLE.fullmatch, counts))
+    agents = set(filter(AGENT_ROLE.fullmatch, counts))
+    roles = customers | agents
     names = {speaker for speaker, count in counts.items() if count > 1} - roles
-    if roles & CUSTOMER_ROLES and roles & AGENT_ROLES:
+    if customers and agents:
         # With both sides known, "Ticket: 12" and "Ticket: 13" are just words.
         names = set()
     marks = [(speaker, mark) for speaker, mark in marks if speaker in roles | names]
-    opens_with_customer = bool(marks) and marks[0][0] in CUSTOMER_ROLES and not marks[0][1].start()
+    opens_with_customer = bool(marks) and marks[0][0] in customers and not marks[0][1].start()
     if len(roles | names) < 2 and not opens_with_customer:
         return []
     ends = [*(mark.start() for _, mark in marks[1:]), len(text)]
@@ -79,10 +82,12 @@ def _split_turns(text: str) -> list[tuple[str, str]]:
 def _customers(turns: list[tuple[str, str]]) -> set[str]:
     """Return the speakers on the customer's side."""
     speakers = {speaker for speaker, _ in turns}
-    if speakers & CUSTOMER_ROLES:
-        return speakers & CUSTOMER_ROLES
+    by_role = set(filter(CUSTOMER_ROLE.fullmatch, speakers))
+    if by_role:
+        return by_role
+    others = speakers - set(filter(AGENT_ROLE.fullmatch, speakers))
     first_words = dict(reversed(turns))
     for speaker, _ in turns:
-        if speaker not in AGENT_ROLES and not OFFER_OF_HELP.search(first_words[speaker]):
+        if speaker in others and not OFFER_OF_HELP.search(first_words[speaker]):
             return {speaker}
-    return speakers - AGENT_ROLES
+    return others
