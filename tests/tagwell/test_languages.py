@@ -4,7 +4,6 @@ import json
 
 import pytest
 
-from tagwell_models.languages import is_foreign, languages_in
 from tests.stack import json_lines
 
 pytestmark = pytest.mark.models
@@ -52,19 +51,3 @@ def test_the_multilingual_preset_gives_the_right_topic(tagwell, home):
     (home / "tagwell.yaml").write_text(json.dumps(settings))
     for event in enrich(tagwell):
         assert [label["id"] for label in event["tags"]["topics"]["labels"]] == ["solar"]
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "Geschäftsführer",
-        "Luminum\nVirus serum, Video\nLuminum builds generative serum video models.",
-        "Net 38 mln vs 12 mln. Revs 1.2 billion vs 1.1 billion. Shr 42 cts vs 40 cts.",
-    ],
-)
-def test_a_few_words_or_figures_are_not_taken_for_another_language(text):
-    assert not is_foreign(text, ["en"])
-
-
-def test_short_examples_show_their_language_together():
-    assert "de" in languages_in(PAGES["de"].replace(",", ".").replace(" für", ".").split(".") * 2)

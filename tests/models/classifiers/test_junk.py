@@ -39,3 +39,54 @@ def test_filler_and_walls_are_junk(text):
 @pytest.mark.parametrize("text", REAL)
 def test_short_values_and_texts_about_walls_are_not(text):
     assert not is_junk(text)
+
+
+FOREIGN_JUNK = [
+    *["Keine Angabe", "k. A.", "Je ne sais pas.", "No aplica", "nao sei", "Niente", "n.v.t."],
+    *["Nie dotyczy", "BİLMİYORUM", "لا يوجد", "لا اعرف", "无", "特になし。", "해당없음"],
+    *["ㅁㄴㅇㄹ", "ㅋㅋㅋ", "ああああ", "あ", "شسيبل", "фыва", "azerty", "qsdfgh", "❤️"],
+    *["Nothing much really", "No idea!"],
+    "Wir verwenden Cookies, um Inhalte zu personalisieren. Alle akzeptieren",
+    "Ce site utilise des cookies pour mesurer son audience.",
+    "Utilizamos cookies propias y de terceros para analizar el tráfico.",
+    "Este site usa cookies para melhorar a sua experiência.",
+    "Pagina non trovata\nLa pagina che stai cercando non esiste.",
+    "Deze website maakt gebruik van cookies. Alles accepteren",
+    "Ta strona korzysta z plików cookie w celach statystycznych.",
+    "Size daha iyi hizmet sunmak için çerezleri kullanıyoruz.",
+    "نستخدم ملفات تعريف الارتباط لتحسين تجربتك.",
+    "本网站使用Cookie来改善服务。继续浏览即表示您同意。",
+    "お探しのページは見つかりませんでした。",
+    "페이지를 찾을 수 없습니다",
+    "Wir und unsere 140 Partner speichern Informationen auf Ihrem Gerät und verarbeiten Daten für "
+    "personalisierte Werbung. Mit Ihrer Zustimmung nutzen wir genaue Standortdaten, um Anzeigen "
+    "zu messen. Sie können Ihre Einwilligung jederzeit widerrufen. Alle akzeptieren",
+]
+FOREIGN_REAL = [
+    *["Geschäftsführer", "Wert", "Hertz", "bezwzględny", "jajka", "treze", "Müdür", "مدير"],
+    *["医", "僧", "왕", "माँ", "Keine Rechnung erhalten", "无法登录", "テストエンジニア"],
+    "Beim Öffnen des Tickets steht Zugriff verweigert, bitte helfen Sie mir",
+    "La CNIL sanctionne un marchand pour ses cookies. L'entreprise fera appel de la décision.",
+    "クッキーの作り方。バターと砂糖を混ぜて、十二分焼きます。",
+]
+
+
+@pytest.mark.parametrize("text", FOREIGN_JUNK)
+def test_junk_is_found_in_other_languages(text):
+    assert is_junk(text)
+
+
+@pytest.mark.parametrize("text", FOREIGN_REAL)
+def test_words_of_other_languages_are_not_junk(text):
+    assert not is_junk(text)
+
+
+@pytest.mark.parametrize("text", ["11-50", "722511", "10,000+", "B", "AAA", "XX-12", "0"])
+def test_codes_are_junk_unless_they_are_allowed(text):
+    assert is_junk(text)
+    assert not is_junk(text, allow_codes=True)
+
+
+@pytest.mark.parametrize("text", ["", "-", "N/A", "TBD", "asdfgh", "Test 123", "keine Angabe"])
+def test_filler_is_junk_even_where_codes_are_allowed(text):
+    assert is_junk(text, allow_codes=True)
