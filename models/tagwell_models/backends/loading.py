@@ -10,7 +10,7 @@ from tagwell_models.backends.batching import Batcher
 from tagwell_models.backends.interface import Scheduler
 from tagwell_models.backends.network import Network
 from tagwell_models.backends.onnx_session import OnnxBackend
-from tagwell_models.backends.unbatched import UnbatchedRunner
+from tagwell_models.backends.unpadded import UnpaddedRunner
 from tagwell_models.export.base_models import read_spec
 from tagwell_models.export.spec import FLOAT_GRAPH, INT8_GRAPH, WEIGHTS, NetworkSpec
 from tagwell_models.settings import ModelSettings
@@ -51,4 +51,9 @@ def _scheduler(
     backend = OnnxBackend(folder / (INT8_GRAPH if quantised else FLOAT_GRAPH), onnx.device)
     if onnx.precision == "float32" and backend.takes_mask:
         return Batcher(backend, spec.max_length)
-    return UnbatchedRunner(backend, threads, cache_outputs=spec.head == "encoder")
+    return UnpaddedRunner(
+        backend,
+        threads,
+        share_passes=quantised and spec.scales_per_token,
+        cache_outputs=spec.head == "encoder",
+    )

@@ -27,7 +27,7 @@ class OnnxBackend:
         return output
 
 
-def open_session(graph: str | Path, device: str) -> onnxruntime.InferenceSession:
+def open_session(graph: str | Path | bytes, device: str) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 3

@@ -27,7 +27,7 @@ from tagwell_models.export.spec import (
 
 log = logging.getLogger(__name__)
 
-REVISION = 3
+REVISION = 4
 """Raise it when an export's files change, so that no cached export is used."""
 
 
@@ -76,6 +76,8 @@ def export(source: str | Path, head: Head, into: Path) -> None:
         **os.environ,
         # Or transformers asks a service on the hub to convert a model that only has a pickle.
         "DISABLE_SAFETENSORS_CONVERSION": "1",
+        # Its few texts gain nothing from threads, and another export may be running.
+        "OMP_NUM_THREADS": "1",
     }
     done = subprocess.run(
         command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, errors="replace"

@@ -17,10 +17,12 @@ from tagwell_models.export.verify import Verifier
 def convert(name: str, head: Head, into: Path) -> None:
     source = load_source(name, head)
     verifier = Verifier(source)
-    spec = replace(source.spec, half_precision=verifier.survives_half_precision())
+    spec = replace(
+        source.spec, half_precision=verifier.survives_half_precision(), scales_per_token=True
+    )
     replace(source, spec=spec).save(into)
 
-    write_graphs(source.model, verifier.samples.to_lists()[0], into)
+    write_graphs(source.model, verifier.samples.to_lists()[-1], into)
     verifier.check_float_graph(into)
     if not verifier.survives_int8(into):
         spec = replace(spec, int8=False)

@@ -43,10 +43,13 @@ class StaticModel(torch.nn.Module):
 
     def __init__(self, table: torch.Tensor) -> None:
         super().__init__()
-        self.table = torch.nn.Parameter(table.detach().float())
+        self.table = torch.nn.Embedding(*table.shape, _weight=table.detach().float())
+
+    def get_input_embeddings(self) -> torch.nn.Embedding:
+        return self.table
 
     def forward(self, input_ids: torch.Tensor, attention_mask: Any = None) -> tuple[torch.Tensor]:
-        return (torch.nn.functional.embedding(input_ids, self.table),)
+        return (self.table(input_ids),)
 
 
 @dataclass(frozen=True)

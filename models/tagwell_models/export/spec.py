@@ -45,6 +45,8 @@ class NetworkSpec:
     """A classifier's outputs, in order."""
     int8: bool = True
     """Whether the model survives quantisation. If not, a CPU runs the float graph."""
+    scales_per_token: bool = False
+    """Whether the int8 graph has a scale for each token, so that texts can share a pass."""
     half_precision: bool = False
     """Whether the model survives float16. If not, a GPU runs it in float32."""
 

@@ -1,18 +1,29 @@
 """Writes a model as two ONNX graphs: a float one for padded batches, and an int8 one for a CPU."""
 
+import copy
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, cast
 
+import numpy as np
 import onnx
 import torch
 import transformers
-from onnxruntime.quantization import QuantType, quantize_dynamic
 from onnxruntime.transformers.fusion_options import FusionOptions
 from onnxruntime.transformers.onnx_model import OnnxModel
 from onnxruntime.transformers.optimizer import optimize_model
 
+from tagwell_models.arrays import Floats
+from tagwell_models.export.quantize import (
+    add_constant,
+    quantize_products,
+    quantized_lookup,
+    replace_nodes,
+)
 from tagwell_models.export.spec import FLOAT_GRAPH, INT8_GRAPH, PLAIN_ATTENTION
 
+TRACED_TOKENS = 12
 MASK_INPUT = 4
 """The position of the padding mask among the inputs of MultiHeadAttention."""
 
@@ -62,13 +73,60 @@ class _Traced(torch.nn.Module):
 
 
 def write_graphs(model: Any, sample_ids: list[int], into: Path) -> None:
-    """Write both graphs. The model is left with the attention that was traced."""
+    """Write both graphs. The model is left with the attention that was traced.
+
+    The table of token vectors can be most of a model, and each tool would copy it. So they work
+    on a table of only the sample's tokens, and the real one is put in at the end.
+    """
+    table = model.get_input_embeddings().weight.detach()
+    with _token_table(model, table[sample_ids]):
+        graph = _trace(model, len(sample_ids), into / FLOAT_GRAPH)
+    stand_in = table[sample_ids].numpy()
+
+    quantized = _without_fused_mask(copy.deepcopy(graph))
+    quantize_products(quantized, np.arange(len(sample_ids)))
+    lookup = _find_lookup(quantized.graph, stand_in)
+    nodes = list(quantized.graph.node)
+    position = nodes.index(lookup)
+    nodes[position : position + 1] = quantized_lookup(quantized.graph, lookup, table.numpy())
+    replace_nodes(quantized.graph, nodes)
+    onnx.save(quantized, into / INT8_GRAPH)
+
+    lookup = _find_lookup(graph.graph, stand_in)
+    lookup.input[0] = add_constant(graph.graph, "token_vectors", table.numpy())
+    replace_nodes(graph.graph, list(graph.graph.node))
+    onnx.save(graph, into / FLOAT_GRAPH)
+
+
+@contextmanager
+def _token_table(model: Any, rows: torch.Tensor) -> Iterator[None]:
+    """Give the model another table of token vectors for a while."""
+    embedding = model.get_input_embeddings()
+    weight = embedding.weight
+    padding_idx = embedding.padding_idx
+    embedding.weight = torch.nn.Parameter(rows)
+    embedding.padding_idx = None
+    try:
+        yield
+    finally:
+        embedding.weight = weight
+        embedding.padding_idx = padding_idx
+
+
+def _find_lookup(graph: onnx.GraphProto, table: Floats) -> onnx.NodeProto:
+    """Return the node that looks tokens up in this table."""
+    [name] = [x.name for x in graph.initializer if x.raw_data == table.tobytes()]
+    [lookup] = [node for node in graph.node if name in node.input]
+    return lookup
+
+
+def _trace(model: Any, n_tokens: int, scratch: Path) -> onnx.ModelProto:
     traced = _Traced(model).eval()
-    input_ids = torch.tensor([sample_ids, sample_ids])
+    input_ids = torch.arange(min(n_tokens, TRACED_TOKENS)).repeat(2, 1)
     attention_mask = torch.ones_like(input_ids)
     # With no padding in the sample, transformers would leave the mask out of the trace.
     attention_mask[1, -1] = 0
-    path = str(into / FLOAT_GRAPH)
+    path = str(scratch)
     axes = {0: "batch", 1: "tokens"}
     torch.onnx.export(
         traced,
@@ -88,7 +146,7 @@ def write_graphs(model: Any, sample_ids: list[int], into: Path) -> None:
         fusions.enable_bias_skip_layer_norm = False
         fused = optimize_model(path, "bert", optimization_options=fusions, opt_level=0)
         fused.save_model_to_file(path)
-    _quantize(_without_fused_mask(onnx.load(path)), into / INT8_GRAPH)
+    return onnx.load(path)
 
 
 def _without_fused_mask(model: onnx.ModelProto) -> onnx.ModelProto:
@@ -98,20 +156,6 @@ def _without_fused_mask(model: onnx.ModelProto) -> onnx.ModelProto:
             del node.input[MASK_INPUT - 1 :]
     OnnxModel(model).prune_graph()
     return model
-
-
-def _quantize(model: onnx.ModelProto, path: Path) -> None:
-    quantize_dynamic(
-        model,
-        path,
-        op_types_to_quantize=["MatMul"],
-        weight_type=QuantType.QInt8,
-        per_channel=True,
-        # Sums of full 8-bit products saturate on x86 without VNNI, and a registry may be served
-        # by any machine. 7-bit weights are exact on all of them.
-        reduce_range=True,
-        extra_options={"DefaultTensorType": onnx.TensorProto.FLOAT},
-    )
 
 
 def _architecture(model: Any) -> str | None:

@@ -13,7 +13,7 @@ from tagwell_models.backends.interface import Scheduler
 from tagwell_models.backends.network import Network
 from tagwell_models.backends.onnx_session import OnnxBackend
 from tagwell_models.backends.sequences import TokenSequences
-from tagwell_models.backends.unbatched import UnbatchedRunner
+from tagwell_models.backends.unpadded import UnpaddedRunner
 from tagwell_models.encoders.text_encoder import Role, TextEncoder
 from tagwell_models.export.probes import LONG_TEXT, SHORT_TEXT
 from tagwell_models.export.source_model import SourceModel
@@ -45,7 +45,8 @@ class Verifier:
         return _error(_run(half, short_ids), self._expected[0]) <= MAX_HALF_ERROR
 
     def survives_int8(self, folder: Path) -> bool:
-        runner = UnbatchedRunner(OnnxBackend(folder / INT8_GRAPH, "cpu"), 1, cache_outputs=False)
+        backend = OnnxBackend(folder / INT8_GRAPH, "cpu")
+        runner = UnpaddedRunner(backend, 1, share_passes=False, cache_outputs=False)
         return self._worst_error(runner) <= MAX_INT8_ERROR
 
     def check_float_graph(self, folder: Path) -> None:

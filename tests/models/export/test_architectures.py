@@ -96,7 +96,9 @@ def test_a_static_model(tokenizer, tmp_path):
     model = SentenceTransformer(modules=[table], device="cpu")
     model.save(str(tmp_path / "source"), create_model_card=False)
     encoder = exported(tmp_path / "source", tmp_path)
-    assert_same(encoder.embed(TEXTS), model)
+    # Its table is stored in int8.
+    expected = model.encode(TEXTS, normalize_embeddings=True)
+    np.testing.assert_allclose(encoder.embed(TEXTS), expected, atol=0.01)
     assert np.isfinite(encoder.embed(["", "a"])).all()
 
 

@@ -14,7 +14,7 @@ from tagwell_core.errors import TagwellError
 from tagwell_models.backends.loading import open_network
 from tagwell_models.backends.onnx_session import OnnxBackend
 from tagwell_models.export.base_models import export_base, link_files, read_spec, source_key
-from tagwell_models.export.spec import FLOAT_GRAPH
+from tagwell_models.export.spec import FLOAT_GRAPH, INT8_GRAPH
 from tagwell_models.settings import ModelSettings
 
 pytestmark = pytest.mark.slow
@@ -134,3 +134,14 @@ def test_versions_with_the_same_graph_share_one_session(tmp_path):
     exported = export_base(settings.encoder, "encoder")
     link_files(exported, tmp_path)
     assert open_network(tmp_path, settings) is open_network(exported, settings)
+
+
+@pytest.mark.models
+def test_texts_that_share_an_int8_pass_get_the_bits_that_they_get_alone():
+    exported = export_base(ModelSettings().encoder, "encoder")
+    backend = OnnxBackend(exported / INT8_GRAPH, "cpu")
+    ids = np.random.default_rng(0).integers(1000, 30_000, (9, 7))
+    mask = np.ones(ids.shape, bool)
+    alone = [backend.forward(ids[row : row + 1], mask[:1])[0] for row in range(len(ids))]
+    assert read_spec(exported).scales_per_token
+    np.testing.assert_array_equal(backend.forward(ids, mask), alone)
