@@ -85,7 +85,7 @@ def _customers(turns: list[tuple[str, str]]) -> set[str]:
     by_role = set(filter(CUSTOMER_ROLE.fullmatch, speakers))
     if by_role:
         return by_role
-    others = speakers - set(filter(AGENT_ROLE.fullmatch, speakers))
+    others = {speaker for speaker in speakers if not AGENT_ROLE.fullmatch(speaker)}
     first_words = dict(reversed(turns))
     for speaker, _ in turns:
         if speaker in others and not OFFER_OF_HELP.search(first_words[speaker]):

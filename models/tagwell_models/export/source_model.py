@@ -43,7 +43,7 @@ class StaticModel(torch.nn.Module):
 
     def __init__(self, table: torch.Tensor) -> None:
         super().__init__()
-        self.table = torch.nn.Embedding(*table.shape, _weight=table.detach().float())
+        self.table = torch.nn.Embedding(len(table), table.shape[1], _weight=table.detach().float())
 
     def get_input_embeddings(self) -> torch.nn.Embedding:
         return self.table

@@ -10,6 +10,7 @@ import numpy as np
 import onnx
 import torch
 import transformers
+from more_itertools import one
 from onnxruntime.transformers.fusion_options import FusionOptions
 from onnxruntime.transformers.onnx_model import OnnxModel
 from onnxruntime.transformers.optimizer import optimize_model
@@ -116,7 +117,7 @@ def _token_table(model: Any, rows: torch.Tensor) -> Iterator[None]:
 def _find_lookup(graph: onnx.GraphProto, table: Floats) -> onnx.NodeProto:
     """Return the node that looks tokens up in this table."""
     [name] = [x.name for x in graph.initializer if x.raw_data == table.tobytes()]
-    [lookup] = [node for node in graph.node if name in node.input]
+    lookup: onnx.NodeProto = one(node for node in graph.node if name in node.input)
     return lookup
 
 
