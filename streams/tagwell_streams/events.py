@@ -61,6 +61,10 @@ class Enriched(RecordEvent, frozen=True):
 class PageEnriched(Enriched, frozen=True, tag="page.enriched/1"):
     """A page with its main text, tags and entities."""
 
+    language: Annotated[str | None, msgspec.Meta(description="ISO 639-1, or null if unclear")] = (
+        None
+    )
+
 
 class CompanyEnriched(Enriched, frozen=True, tag="company.enriched/1"):
     """A company with its tags and the entities in its description."""

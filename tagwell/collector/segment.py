@@ -27,7 +27,7 @@ CALL_NAMES = {
 """The names of the calls, by the short paths that Segment's browser library uses."""
 MAX_CLOCK_SKEW = timedelta(minutes=5)
 MAX_EVENT_AGE = timedelta(days=7)
-CONTENT_FIELDS = ("title", "html", "text")
+CONTENT_FIELDS = ("title", "html", "text", "turns")
 PUBLIC_VIEW_FIELDS = ("id", "visitor", "at", "url", "user_agent")
 
 

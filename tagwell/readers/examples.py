@@ -43,6 +43,8 @@ def read_labelled(file: str, fields: Sequence[str]) -> list[Row]:
 def template_for(rows: Iterable[Row]) -> str:
     """Return a template of the fields that Tagwell knows. Another column might leak the label."""
     columns = {column for row in rows for column in row.values}
+    if "turns" in columns and "message" not in columns:
+        columns.add("text")
     for markers, fields in LAYOUTS:
         if columns & set(markers or fields):
             return "\n".join(f"{{{field}}}" for field in fields if field in columns)
@@ -105,7 +107,7 @@ def as_examples(
         raise TagwellError(f"No labelled row of {name_of(file)} has any of {wanted}.")
     columns = {column for row in rows for column in row.values}
     absent = [field for field in task.fields if field not in columns]
-    if absent and not columns & {"text", "html"}:
+    if absent and not columns & {"text", "html", "turns"}:
         reporter.notice(f"No row has {', '.join(map(repr, absent))}, which the template names.")
     for lines, lack in ((unlabelled, "label"), (empty, "text")):
         if lines:

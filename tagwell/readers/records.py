@@ -10,6 +10,7 @@ from tagwell_core.text import tidy
 from tagwell_models.tasks import Task
 from tagwell_streams.intake.email_addresses import is_contact_field
 from tagwell_streams.intake.inputs import INPUT_TYPES, Invalid
+from tagwell_streams.intake.markup import plain_text
 
 logger = logging.getLogger(__name__)
 
@@ -59,7 +60,9 @@ def as_record(stream: str | None, row: Row) -> dict[str, Any]:
 
 
 def with_main_text(page: dict[str, Any]) -> dict[str, Any]:
-    """Return the page with its `text` extracted from its `html`, unless it has some."""
+    """Return the page with a plain `title` and `text`, from its `html` if it has no text."""
+    given = {field: page[field] for field in ("title", "text") if isinstance(page.get(field), str)}
+    page = page | {field: plain_text(value) for field, value in given.items()}
     if page.get("text") or not isinstance(page.get("html"), str):
         return page
     from tagwell_streams.intake.main_text import extract_article
@@ -69,7 +72,8 @@ def with_main_text(page: dict[str, Any]) -> dict[str, Any]:
     except Invalid as cause:
         logger.warning("The page %r is read as empty: %s.", str(page.get("url"))[:200], cause)
         return page | {"text": ""}
-    return page | {"text": article.text, "title": page.get("title") or article.title}
+    title = page.get("title") or (article.title and plain_text(article.title))
+    return page | {"text": article.text, "title": title}
 
 
 def task_text(task: Task, row: Row) -> str | None:
@@ -78,6 +82,9 @@ def task_text(task: Task, row: Row) -> str | None:
     That is the filled template, unless the row lacks one of its fields and has a `text` instead.
     """
     record = as_record(task.stream, row)
+    if record.get("turns") is not None or "turns" in row.blank:
+        field = next((name for name in ("turns", "message") if name in task.fields), "text")
+        record[field] = record.get(field) or record.get("turns") or ""
     if task.stream == "pages":
         record = with_main_text(record)
     lacks_field = not {*record, *row.blank} >= set(task.fields)

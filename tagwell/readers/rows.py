@@ -1,16 +1,20 @@
 """Reads the rows of a user's file, whatever its format."""
 
+import re
 from codecs import BOM_UTF8
 from collections.abc import Collection, Iterator
 from io import BufferedIOBase
 from itertools import chain
 from pathlib import Path
 
+import msgspec
+
 from tagwell.readers.cells import BadRow, Row, split_list
 from tagwell.readers.delimited import read_delimited
 from tagwell.readers.objects import read_json, read_json_lines
 from tagwell.readers.sources import decode, name_of, open_bytes, read_whole, suffix_of
 from tagwell_core.errors import TagwellError
+from tagwell_streams.intake.inputs import Turns, text_or_transcript
 
 __all__ = ["BadRow", "Row", "read_rows", "split_list"]
 
@@ -18,6 +22,7 @@ MAX_LINE_BYTES = 64 * 2**20
 MAX_BLANK = 1000
 _JSON_LINES_SUFFIXES = (".jsonl", ".ndjson")
 _TABLE_SUFFIXES = (".csv", ".tsv")
+_JSON_TURNS = re.compile(r"\[\s*[{\]]")
 _XLSX_MAGIC = b"PK\x03\x04"
 _XLS_MAGIC = b"\xd0\xcf\x11\xe0"
 
@@ -27,7 +32,29 @@ def read_rows(file: str | Path, expect: Collection[str]) -> Iterator[Row | BadRo
 
     `expect` is the column names that the caller knows; a table's header has at least one.
     JSON Lines is read a line at a time. The other formats are held in memory.
+    Wherever `text` or `message` is expected so is `turns`, which is yielded as a transcript.
     """
+    if {"text", "message"}.isdisjoint(expect):
+        return _read_file(file, expect)
+    return map(_with_transcript, _read_file(file, [*expect, "turns"]))
+
+
+def _with_transcript(row: Row | BadRow) -> Row | BadRow:
+    """Replace a row's list of `turns`, which in a table is a JSON array, by its transcript."""
+    if isinstance(row, BadRow) or "turns" not in row.values:
+        return row
+    turns = row.values["turns"]
+    try:
+        if isinstance(turns, str) and _JSON_TURNS.match(turns):
+            turns = msgspec.json.decode(turns)
+        text = text_or_transcript(None, msgspec.convert(turns, Turns))
+    except (msgspec.DecodeError, RecursionError) as error:
+        cause = f"bad `turns`: it must be a list of objects with `role` and `text`: {error}"
+        return BadRow(row.line, cause, msgspec.json.encode(row.values))
+    return Row(row.line, row.values | {"turns": text}, row.blank)
+
+
+def _read_file(file: str | Path, expect: Collection[str]) -> Iterator[Row | BadRow]:
     name = name_of(file)
     suffix = suffix_of(file)
     with open_bytes(file) as stream:

@@ -35,7 +35,9 @@ async def predict_file(
                 yield msgspec.to_builtins(result.tag) | {"candidates": result.candidates}
             elif isinstance(result, Failure):
                 reporter.notice(f"line {row.line}: {printable(result.error)}")
-                tag = msgspec.to_builtins(abstention(model))
+                tag = msgspec.to_builtins(
+                    abstention(model, "unsure" if isinstance(text, str) else "empty")
+                )
                 yield tag | {"candidates": [], "error": result.error}
 
 

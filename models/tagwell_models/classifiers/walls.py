@@ -131,6 +131,7 @@ PHRASES = {
 }
 """What a wall says, but a person who writes about a site may say too."""
 SENTENCE = re.compile(r"[^.!?\n。！？؟]+")
+MAX_NOTICE_LENGTH = 1000
 MIN_LENGTH_TO_DETECT_LANGUAGE = 200
 
 
@@ -156,6 +157,13 @@ def is_wall(text: str) -> bool:
     if len(phrases) > 1 or len("".join(phrases)) > 0.5 * len(text):
         return True
     return _pattern(language, only_clear=True).search(lowered) is not None
+
+
+def is_notice(paragraph: str) -> bool:
+    """Say whether a paragraph of a page is a site's notice about cookies or JavaScript."""
+    if len(paragraph) > MAX_NOTICE_LENGTH:
+        return False
+    return bool(_pattern(None, only_clear=True).search(paragraph.lower())) and is_wall(paragraph)
 
 
 @cache

@@ -7,6 +7,7 @@ from typing import Annotated, Any, TypeVar
 
 import msgspec
 
+from tagwell_models.conversations import transcript
 from tagwell_streams.topics import MIB
 
 MAX_BYTES = 16 * MIB
@@ -32,15 +33,41 @@ class Invalid(Exception):
     """An input can't be used. The message becomes the cause of its dead letter."""
 
 
+class Turn(msgspec.Struct):
+    """What one side of a conversation said. Any other field is dropped."""
+
+    role: Annotated[str, msgspec.Meta(pattern=r"\S", max_length=100)]
+    text: str | None
+
+
+Turns = Annotated[
+    list[Turn] | str | int | None,
+    msgspec.Meta(description="A conversation, or its transcript. A number is ignored."),
+]
+
+
+def text_or_transcript(text: str | None, turns: Turns) -> str | None:
+    """Return the text, or if it is blank the transcript of the turns."""
+    if (text or "").strip() or turns is None or isinstance(turns, int):
+        return text
+    if isinstance(turns, str):
+        return turns
+    return transcript({"role": turn.role, "text": turn.text} for turn in turns if turn.text)
+
+
 class Content(msgspec.Struct, kw_only=True):
     url: str
     html: str | None = None
     text: str | None = None
     title: str | None = None
+    turns: Turns = None
+
+    def __post_init__(self) -> None:
+        self.text = text_or_transcript(self.text, self.turns)
 
 
 class Page(Content):
-    """Needs `html` or `text`, unless it is deleted."""
+    """Needs `html`, `text` or `turns`, unless it is deleted."""
 
     vertical: str | None = None
     published_at: Time = None
@@ -48,6 +75,7 @@ class Page(Content):
     deleted: bool | None = None
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if self.html is None and self.text is None and not self.deleted:
             raise Invalid("missing field: a page needs `html` or `text`")
 
@@ -73,6 +101,12 @@ class Registration(msgspec.Struct):
     company: str | None = None
     attendee_type: str | None = None
     message: str | None = None
+    turns: Turns = None
+
+    def __post_init__(self) -> None:
+        self.message = text_or_transcript(self.message, self.turns)
+        # A record keeps its conversation once, as its message.
+        self.turns = None
 
 
 class Company(msgspec.Struct):
@@ -99,13 +133,17 @@ class CompanyChanges(Company):
 
 
 class LabelInput(msgspec.Struct):
-    """Needs `text` or `key`, and `label` or `labels`. A null `label` withdraws a correction."""
+    """Needs `text`, `turns` or `key`, and `label` or `labels`. A null `label` withdraws it."""
 
     task: str
     text: str | None = None
     key: Id | None = None
     label: Id | msgspec.UnsetType | None = msgspec.UNSET
     labels: list[Id] | None = None
+    turns: Turns = None
+
+    def __post_init__(self) -> None:
+        self.text = text_or_transcript(self.text, self.turns)
 
 
 INPUT_TYPES: dict[str, type[msgspec.Struct]] = {

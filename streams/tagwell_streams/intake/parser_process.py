@@ -10,9 +10,12 @@ import anyio.to_process
 
 from tagwell_streams.events import Record
 from tagwell_streams.intake.inputs import Content, Invalid
+from tagwell_streams.intake.markup import plain_text
 
 MAX_TEXT = 200_000
 """How many characters of main text are kept."""
+MAX_MARKED_UP_TEXT = 5 * MAX_TEXT
+"""How much of a given text is read. Its tags are removed in the worker, which must not stall."""
 MAX_TITLE = 2_000
 MAX_CPU_SECONDS = 3
 """The limit for one page. It is CPU time, so that a busy machine refuses no more pages."""
@@ -35,9 +38,13 @@ async def read_content(content: Content) -> Record:
     if content.html and not text.strip():
         found_title, text = await _extract_in_subprocess(content.html)
         title = title or found_title
+    else:
+        text = plain_text(text[:MAX_MARKED_UP_TEXT])
+    title = plain_text((title or "")[:MAX_TEXT])
     record: Record = {"title": title[:MAX_TITLE]} if title else {}
     record["text"] = text[:MAX_TEXT]
-    if len(text) > MAX_TEXT or len(title or "") > MAX_TITLE:
+    is_cut = len(content.text or "") > MAX_MARKED_UP_TEXT
+    if is_cut or len(text) > MAX_TEXT or len(title) > MAX_TITLE:
         record["truncated"] = True
     return record
 

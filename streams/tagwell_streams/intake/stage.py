@@ -22,6 +22,7 @@ from tagwell_streams.intake import inputs
 from tagwell_streams.intake.email_addresses import contact_of, identify_key, is_contact_field
 from tagwell_streams.intake.inputs import Invalid, checked_fields, convert
 from tagwell_streams.intake.parser_process import MAX_TEXT, read_content
+from tagwell_streams.intake.stray_addresses import with_stray_address_moved
 from tagwell_streams.intake.times import parse_time
 from tagwell_streams.intake.urls import canonical_url, former_keys
 from tagwell_streams.log import Message, Output, Route
@@ -87,6 +88,8 @@ class Intake:
         fields: Fields = {}
         try:
             fields = _tombstone(stream, message) or inputs.parse(message.value or b"")
+            if stream == "registrations":
+                fields = with_stray_address_moved(fields)
             if fields.get("deleted") is True and stream not in KEY_FIELDS:
                 raise Invalid("bad `deleted`: only a page or a company can be deleted")
             return await self._handlers[stream](fields, message)

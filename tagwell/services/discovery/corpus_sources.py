@@ -16,6 +16,7 @@ from tagwell.readers.records import task_text
 from tagwell.readers.rows import BadRow, Row, read_rows
 from tagwell.readers.sources import name_of
 from tagwell.reporting import Reporter, printable
+from tagwell.services.discovery.customer_requests import request_of
 from tagwell.services.discovery.pseudo_labels import LiveModel
 from tagwell_core.errors import TagwellError, TooLittleText
 from tagwell_core.text import fold
@@ -130,6 +131,12 @@ def only_unsure(documents: Iterable[Document], model: LiveModel, task: Task) -> 
         tags = model.tags([document.text for document in batch])
         for document, tag in zip(batch, tags, strict=True):
             yield document if is_unsure(tag, task) else Document(document.id, "")
+
+
+def only_requests(documents: Iterable[Document]) -> Iterator[Document]:
+    """Yield the documents, with each conversation reduced to what the customer asked."""
+    for document in documents:
+        yield msgspec.structs.replace(document, text=request_of(document.text))
 
 
 def is_unsure(tag: Tag, task: Task) -> bool:

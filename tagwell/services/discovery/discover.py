@@ -11,7 +11,12 @@ import msgspec
 from tagwell.config.home import Home
 from tagwell.reporting import Reporter
 from tagwell.services.discovery import run_store
-from tagwell.services.discovery.corpus_sources import FileDocuments, only_unsure, stream_documents
+from tagwell.services.discovery.corpus_sources import (
+    FileDocuments,
+    only_requests,
+    only_unsure,
+    stream_documents,
+)
 from tagwell.services.discovery.pseudo_labels import LiveModel
 from tagwell.services.taxonomy.edit import current_taxonomy
 from tagwell_core.text import fold
@@ -71,6 +76,7 @@ def discover_topics(
         documents = only_unsure(rows, model, task) if options.abstained else rows
     else:
         documents = stream_documents(home, name, task, vertical, options.kafka, options.abstained)
+    documents = only_requests(documents)
 
     settings = home.settings.discovery
     models = home.settings.models

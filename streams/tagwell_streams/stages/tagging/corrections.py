@@ -46,7 +46,7 @@ def corrected_tags(head: Head, state: State, taxonomies: Mapping[str, Taxonomy])
                 if correction.labels and not labels:
                     continue
                 tags[task] = msgspec.structs.replace(
-                    inference.tag, decision="corrected", labels=labels
+                    inference.tag, decision="corrected", labels=labels, reason=None
                 )
                 break
     return tags

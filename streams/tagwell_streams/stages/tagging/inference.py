@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from tagwell_core.hashing import digest
 from tagwell_core.text import text_digest
 from tagwell_models.interface import ModelClient, ModelRef, RecognisedText
-from tagwell_models.results import EntityResult, Failure, FoundEntity, Prediction, Tag
+from tagwell_models.results import EntityResult, Failure, FoundEntity, Prediction, Reason, Tag
 from tagwell_models.tasks import Task
 from tagwell_models.taxonomy.tree import Taxonomy
 from tagwell_streams import metrics
@@ -101,7 +101,8 @@ class Inferrer:
             model_ref = request.model_ref
             fingerprint = request.fingerprint
             if not request.text:
-                self._tags[fingerprint] = abstention(model_ref)
+                # A stored tag stands, though it may have no reason, so a repeat publishes nothing.
+                self._tags.setdefault(fingerprint, abstention(model_ref, "empty"))
             elif not any(fingerprint in cache for cache in caches):
                 pending[model_ref][fingerprint] = request.text
         await asyncio.gather(
@@ -119,7 +120,7 @@ class Inferrer:
         This is for a stored record, which has no input left to become a dead letter.
         """
         for request in requests.tasks.values():
-            self._tags.setdefault(request.fingerprint, abstention(request.model_ref))
+            self._tags.setdefault(request.fingerprint, abstention(request.model_ref, "unsure"))
         if requests.entities:
             self._entities.setdefault(requests.entities.fingerprint, ())
 
@@ -191,6 +192,13 @@ class Inferrer:
                     self._failures[fingerprint] = f"{model_ref.model}{MODEL_FAILURE}{result.error}"
 
 
-def abstention(model_ref: ModelRef) -> Tag:
+def abstention(model_ref: ModelRef, reason: Reason) -> Tag:
     """Return the tag with which a model abstains."""
-    return Tag("abstained", model_ref.calibrated, model_ref.model, model_ref.taxonomy, labels=())
+    return Tag(
+        "abstained",
+        model_ref.calibrated,
+        model_ref.model,
+        model_ref.taxonomy,
+        labels=(),
+        reason=reason,
+    )

@@ -5,12 +5,16 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import TypeVar
 
+import msgspec
+
+from tagwell_models.languages import detect_language
 from tagwell_models.results import FoundEntity, ScoredLabel, Tag
 from tagwell_streams.events import (
     ENRICHED,
     Change,
     Entity,
     EntityEvent,
+    PageEnriched,
     TopicEvent,
     ViewedPage,
     event_id,
@@ -59,6 +63,8 @@ class Revision:
             tags=self.tags,
             entities=tuple(map(source.place, self.body.entities)),
         )
+        if isinstance(event, PageEnriched):
+            event = msgspec.structs.replace(event, language=detect_language(source.text))
         return event.to(stream, self.key)
 
     def viewed_page(self) -> ViewedPage | None:

@@ -362,7 +362,7 @@ class TaggingBatch:
         head.corrections[task] = message.correction
         head.awaiting_text = sorted({*head.awaiting_text, task})
         if head.content and task not in head.inferences:
-            tag = abstention(await self._inferrer.live_model(task))
+            tag = abstention(await self._inferrer.live_model(task), "empty")
             head.inferences[task] = Inference(fingerprint="", text="", tag=tag)
         return self._refresh(message.key, head)
 
