@@ -77,6 +77,15 @@ class Update(Keyed, frozen=True, omit_defaults=True):
     """The id of the dead letter, if this is a replay."""
     former_key: bool = False
     """A delete of a key that its page may once have had. It does nothing if no page has it."""
+    moved: bool = False
+    """It was stored under a key that the page no longer has."""
+
+
+class ClaimPage(Keyed, frozen=True):
+    """Asks for the page that release 1 stored under this key to be moved to one of its own."""
+
+    new_key: str
+    title: str | None
 
 
 class Identify(Keyed, frozen=True):
@@ -157,6 +166,8 @@ class View(Keyed, frozen=True, omit_defaults=True):
     record: Record
     origin: str | None = None
     """The origin of a view with no id. In release 1 this alone was its identity."""
+    has_waited: bool = False
+    """Its hash route is unknown, so it now has the key of its document, and waits no more."""
 
 
 class ViewHtml(Keyed, frozen=True):
@@ -217,6 +228,7 @@ class Forget(Keyed, frozen=True):
 
 Internal = (
     Update
+    | ClaimPage
     | Identify
     | CorrectRecord
     | CorrectText

@@ -144,7 +144,7 @@ class Fetcher:
         with suppress(ValueError):
             request_url = canonical_url(url, self._ignored_parameters, sort_query=False)
             # Most URLs have no parameters to sort, and every view comes through here.
-            key = canonical_url(url, self._ignored_parameters) if "&" in url else request_url
+            key = canonical_url(request_url) if "&" in request_url else request_url
             return Link(key, request_url)
         return None
 

@@ -27,7 +27,8 @@
 
   let seen;
   function view() {
-    const url = location.href.split("#")[0];
+    // A hash route is a page of its own, and an anchor is not.
+    const url = location.href.replace(/#(?![!/]).*/, "");
     if (url !== seen) send("v1/p", { properties: { url: (seen = url) } });
   }
 

@@ -465,15 +465,6 @@ async def test_a_delete_reaches_a_page_stored_before_its_parameters_were_ignored
     assert f"head/{URL}?list=2".encode() not in flow.partition.store
 
 
-async def test_a_delete_reaches_a_page_whose_released_key_held_a_nested_address():
-    flow = Flow("pages")
-    url = f"{URL}?e=ada%2540acme.example"
-    order = Order(NOW, Origin("pages", 0, 0))
-    await flow.route([Update(url, order, {"url": url, "text": "a"}).to("pages")])
-    await flow.send(1, {"url": url, "deleted": True})
-    assert [event and event["key"] for event in flow.events] == [url, None]
-
-
 MULLER = "anna.müller@acme.example"
 DECOMPOSED = unicodedata.normalize("NFD", MULLER)
 

@@ -13,24 +13,19 @@ from urllib.parse import quote, unquote, unquote_to_bytes, urlsplit
 import idna
 from more_itertools import powerset
 
+from tagwell_streams.intake.tracking_parameters import is_tracker
+
 MAX_URL_LENGTH = 4096
 MAX_COMBINED_PARAMETERS = 4
 """How many of a URL's ignored parameters are tried in every combination for its former keys."""
 
 _DEFAULT_PORTS = {"http": 80, "https": 443}
-# Only names that no site uses to choose its content. `ref`, `source` and `cid` sometimes do.
-_TRACKER = re.compile(
-    r"(utm|mtm|itm|hsa|oly|vero)_.*|pk_(campaign|cid|content|keyword|kwd|medium|source|vid)"
-    r"|(d|fb|g|ms|tt|tw|y|ys)clid|msclkid|[gw]braid|gclsrc|gad_(source|campaignid)|srsltid"
-    r"|_ga|_gl|_hs(enc|mi)|__hs(fp|sc|tc)|hsctatracking|mc_[ce]id|mkt_tok|li_fat_id|igsh(id)?"
-    r"|elq(trackid|track|campaignid|aid|at)?|ml_subscriber(_hash)?|ck_subscriber_id|_kx|epik"
-    r"|s_kwcid|ef_id|rdt_cid|mibextid|irclickid|_openstat|ref_src|xtor|wt\.mc_id|phpsessid"
-    r"|jsessionid",
-    re.IGNORECASE,
-)
 # A newsletter's link names its reader, and a page's key is kept for good.
 _EMAIL = re.compile(r"[\w.+' -]+@[\w-]+(\.[\w-]+)*\.[a-zA-Z]{2,}")
-_NESTED_EMAIL = re.compile(rf"(^|=){_EMAIL.pattern}($|[&#])")
+_FILE_ENDING = r"\.(?i:avif|css|gif|html?|jpe?g|js|json|mp[34]|pdf|png|svg|webp)($|[&#])"
+_NESTED_EMAIL = re.compile(rf"(^|=)(?![^&#=]*{_FILE_ENDING}){_EMAIL.pattern}($|[&#])")
+# With an = before any ?, the fragment is no route but holds values, such as a login's tokens.
+_ROUTE = re.compile(r"(?=[!/])(?P<bang>!?)/?(?P<path>[^?#=]*)(\?(?P<query>[^#]*)|(?=#)|$)")
 _SESSION_IN_PATH = re.compile(r";jsessionid=[^/]*", re.IGNORECASE)
 _HOST = re.compile(r"[a-z0-9_-]+(\.[a-z0-9_-]+)*")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
@@ -40,7 +35,7 @@ _PLAIN_PATH = re.compile(r"(/(?!\.)[\w.~-]*)+", re.ASCII)
 def canonical_url(
     url: str, ignored_parameters: Collection[str] = (), *, sort_query: bool = True
 ) -> str:
-    """Drop credentials, trackers and the fragment, sort the query, and normalise the rest.
+    """Drop credentials, trackers and an anchor, sort the query, and normalise the rest.
 
     Without `sort_query` the result is not a key, but the URL to request from the site.
     Raises ValueError for what is not an http or https URL, or is too long.
@@ -48,35 +43,63 @@ def canonical_url(
     _check_length(url)
     url = url.strip()
     try:
-        origin, path, query = _split_url(url)
+        origin, path, query, fragment = _split_url(url)
     except ValueError as error:
         # Whatever stands before an @ may be a password.
         shown = url.rpartition("@")[2][:80]
         raise ValueError(f"{shown!r} is not a page's URL: {error}.") from None
     query = _canonical_query(query, ignored_parameters, _holds_email, sort=sort_query)
-    return _check_length(_join(origin, path, query))
+    route = _canonical_route(fragment, ignored_parameters) if sort_query else ""
+    return _check_length(_join(origin, path, query) + route)
 
 
 def former_keys(url: str, ignored_parameters: Collection[str]) -> list[str]:
-    """Return the other keys under which the page of a valid URL may have been stored.
-
-    A parameter may have been added to the settings after the page came, and release 1 kept an
-    e-mail address that was nested in a parameter.
-    """
-    origin, path, query = _split_url(url.strip())
-    names = {_plain_name(parameter.partition("=")[0]) for parameter in _parameters(query)}
+    """Return the keys that a valid URL had before some of its parameters were set as ignored."""
+    origin, path, query, fragment = _split_url(url.strip())
+    parameters = [*_parameters(query), *_parameters(fragment.partition("?")[2])]
+    names = {_plain_name(parameter.partition("=")[0]) for parameter in parameters}
     ignored = sorted(names & {name.lower() for name in ignored_parameters})
+    subsets = [*powerset(ignored[:MAX_COMBINED_PARAMETERS]), ignored]
     keys = [
-        _join(origin, path, _canonical_query(query, subset, is_private, sort=True))
-        for subset in [*powerset(ignored[:MAX_COMBINED_PARAMETERS]), ignored]
-        for is_private in (_is_email, _holds_email)
+        _join(origin, path, _canonical_query(query, subset, _holds_email, sort=True))
+        + _canonical_route(fragment, subset)
+        for subset in subsets
     ]
     # The last is the key that it has now.
     return [key for key in dict.fromkeys(keys) if key != keys[-1]]
 
 
+def current_key(key: str, ignored_parameters: Collection[str] = ()) -> str:
+    """Return a stored key, or its successor if it holds a tracker or an e-mail address."""
+    if "?" not in key or canonical_url(key) == key:
+        return key
+    return canonical_url(key, ignored_parameters)
+
+
+def shared_key(key: str) -> str | None:
+    """Return the key that release 1 gave to this page and to others, or None if it had its own.
+
+    It dropped hash routes, and took a file name such as logo@2x.png for an e-mail address.
+    """
+    if "#" not in key and "@" not in key:
+        return None
+    origin, path, query, _ = _split_url(key)
+    shared = _join(origin, path, _canonical_query(query, (), _resembles_email, sort=True))
+    return None if shared == key else shared
+
+
 def _join(origin: str, path: str, query: str) -> str:
     return origin + _canonical_path(path) + (f"?{query}" if query else "")
+
+
+def _canonical_route(fragment: str, ignored_parameters: Collection[str]) -> str:
+    """Return a fragment with its # if it is a single-page app's route, and else nothing."""
+    route = _ROUTE.match(fragment)
+    if route is None:
+        return ""
+    query = _canonical_query(route["query"] or "", ignored_parameters, _holds_email, sort=True)
+    rest = _join("", f"/{route['path']}", query)
+    return "" if rest == "/" else f"#{route['bang']}{rest}"
 
 
 def _check_length(url: str) -> str:
@@ -85,14 +108,14 @@ def _check_length(url: str) -> str:
     return url
 
 
-def _split_url(url: str) -> tuple[str, str, str]:
-    """Return a URL's canonical origin, its path and its query."""
+def _split_url(url: str) -> tuple[str, str, str, str]:
+    """Return a URL's canonical origin, its path, its query and its fragment."""
     if _CONTROL.search(url):
         raise ValueError("it has a line break or another character that is not printable")
     parts = urlsplit(url)
     if parts.scheme not in _DEFAULT_PORTS:
         raise ValueError("it must start with http:// or https://")
-    return _canonical_origin(parts.scheme, parts.netloc), parts.path, parts.query
+    return _canonical_origin(parts.scheme, parts.netloc), parts.path, parts.query, parts.fragment
 
 
 @lru_cache(maxsize=1024)
@@ -149,7 +172,7 @@ def _canonical_query(
     for parameter in _parameters(query):
         name, equals, value = parameter.partition("=")
         plain = _plain_name(name)
-        if not (plain in ignored or _TRACKER.fullmatch(plain) or is_private(value)):
+        if not (plain in ignored or is_tracker(plain) or is_private(value)):
             kept.append((_requote(name), equals + _requote(value)))
     if sort:
         # The values of a repeated name keep their order, which may have a meaning.
@@ -166,7 +189,7 @@ def _plain_name(name: str) -> str:
     return unquote(name).lower().removeprefix("amp;")
 
 
-def _is_email(value: str) -> bool:
+def _resembles_email(value: str) -> bool:
     return bool(_EMAIL.fullmatch(unquote(value)))
 
 

@@ -9,6 +9,7 @@ from tagwell_core.hashing import digest
 from tagwell_streams import metrics
 from tagwell_streams.events import ViewedPage, ViewEnriched, event_id
 from tagwell_streams.intake.email_addresses import marker
+from tagwell_streams.intake.urls import current_key, shared_key
 from tagwell_streams.log import Output, Route
 from tagwell_streams.messages import Forget, Internal, PageChange, View, Wake
 from tagwell_streams.stages import erasure, timers
@@ -81,7 +82,7 @@ class _JoinBatch:
 
     def add_view(self, view: View) -> None:
         """Publish a view, or park it if its page is unknown or the batch is full."""
-        identity = digest(view.identity)
+        identity = digest(view.identity, "waited") if view.has_waited else digest(view.identity)
         mark = f"seen/{identity}"
         # Release 1 knew a view with no id by its origin, and intake may repeat it after an upgrade.
         seen_before_upgrade = view.origin and self._state.get(f"seen/{digest(view.origin)}", bool)
@@ -90,10 +91,16 @@ class _JoinBatch:
             return
         if self._is_forgotten(view):
             return
+        key = current_key(view.key)
+        if key != view.key:
+            # It was keyed before its page's key changed.
+            rekeyed = msgspec.structs.replace(view, key=key, record=view.record | {"url": key})
+            self._outputs.append(rekeyed.to("page-views"))
+            return
         self._state.put(mark, True)
         self._seen.append(mark)
         stored_page = self._page(view.key)
-        if stored_page and self._live_bytes < MAX_BATCH_BYTES:
+        if (stored_page or view.has_waited) and self._live_bytes < MAX_BATCH_BYTES:
             self._live_bytes += self._publish(view, stored_page)
             return
         key = _parked_prefix(view.key) + identity
@@ -172,6 +179,11 @@ class _JoinBatch:
     def _publish(self, view: View, stored_page: PageChange | None) -> int:
         """Add a view's outputs, and return their size in bytes."""
         page = stored_page.page if stored_page else None
+        shared = shared_key(view.key) if stored_page is None else None
+        if shared:
+            forwarded = msgspec.structs.replace(view, key=shared, origin=None, has_waited=True)
+            self._outputs.append(forwarded.to("page-views"))
+            return len(self._outputs[-1].value or b"")
         outputs = [join(view, page), visit_of(view, page).to("profiles")]
         self._outputs += outputs
         return sum(len(output.value or b"") for output in outputs)

@@ -28,6 +28,10 @@ def test_a_clean_url_is_unchanged(url):
         (f" {PAGE}#top\n", PAGE),
         (f"{PAGE}&UTM_Source=mail&gclid=1&amp;utm_medium=x&", PAGE),
         ("HTTPS://me:secret@Example.COM.:443/a/../news/./café?q=x%20y&a=%31", PAGE),
+        (f"{PAGE}&_bhlid=1&_sp=2&adobe_mc=3&matomo_kwd=4&cjevent=5", PAGE),
+        (f"{PAGE}#/", PAGE),
+        (f"{PAGE}#/access_token=secret", PAGE),
+        (f"{PAGE}#/shop/café?utm_id=1&to=ada@acme.example#top", f"{PAGE}#/shop/caf%C3%A9"),
         ("https://example.com?", "https://example.com/"),
         ("https://example.com/a;jsessionid=F00", "https://example.com/a"),
         ("https://Bücher.example/", "https://xn--bcher-kva.example/"),
@@ -40,7 +44,22 @@ def test_spellings_of_a_page_have_one_key(url, key):
 def test_different_pages_are_never_merged():
     ends = ["a", "A", "a/", "a/b", "a%2Fb", "a%252Fb", "a+b", "a%20b", "%E9", "%E8", "?a=1%26b=2"]
     ends += ["?a=1&b=2", "?a=1&a=2", "?a=2&a=1", "?q=a+b", "?q=a%2Bb"]
-    names = ["id", "page", "uid", "cid", "ref", "source", "keyword", "campaign", "session", "pk_id"]
+    ends += ["#/a", "#/b", "#!/a", "#/a?id=1", "?img=a@2x.png", "?img=b@2x.png"]
+    names = [
+        "pid",
+        "sid",
+        "next",
+        "id",
+        "page",
+        "uid",
+        "cid",
+        "ref",
+        "source",
+        "keyword",
+        "campaign",
+        "session",
+        "pk_id",
+    ]
     ends += [f"?{name}={value}" for name in names for value in (1, 2)]
     assert len({canonical_url(f"https://example.com/{end}") for end in ends}) == len(ends)
 
@@ -73,7 +92,7 @@ def test_a_refusal_names_the_cause_and_no_password(url, cause):
 def test_any_url_that_is_accepted_gives_a_key_that_is_its_own_key():
     rng = random.Random(1)
     pieces = [*"/.?&=#%+;:@ []\\aZé日", "..", "%2e", "%2F", "%25", "%FF", "%3B", "amp;", "utm_a"]
-    pieces += [";jsessionid=1", "%20", "。"]
+    pieces += [";jsessionid=1", "%20", "。", "#/", "#!"]
     accepted = 0
     for _ in range(20_000):
         start = rng.choice(["http://", "https://example.com", "https://example.com/"])

@@ -13,6 +13,7 @@ from tagwell_models.tasks import Task
 from tagwell_streams import dead_letters, messages
 from tagwell_streams.events import ENRICHED, DeadLetter
 from tagwell_streams.intake.stage import Intake
+from tagwell_streams.intake.urls import shared_key
 from tagwell_streams.log import Message, Output
 from tagwell_streams.messages import Internal, Update, View
 from tagwell_streams.runtimes.embedded.database import Database
@@ -52,6 +53,8 @@ class Enricher:
         for stage in self._stages:
             routed = [output for output in flatten(accepted) if output.stream == stage.input]
             batches[stage.input] = stage.open(states[stage.input], datetime.now(UTC))
+            if stage.stream == "pages":
+                await _move_outdated_pages(batches[stage.input])
             if routed:
                 await batches[stage.input].prepare([_decode(output) for output in routed])
         answers = [await _answer(stream, outputs, batches) for outputs in accepted]
@@ -69,6 +72,18 @@ class Enricher:
             else:
                 outputs.append(output)
         return outputs
+
+
+async def _move_outdated_pages(pages: TaggingBatch) -> None:
+    """Move every page whose key has changed, so that the rows find it."""
+    has_more = True
+    while has_more:
+        outputs, has_more = pages.move_outdated_pages()
+        moves = [_decode(output) for output in outputs if output.stream == internal("pages")]
+        if moves:
+            await pages.prepare(moves)
+        for move in moves:
+            await pages.apply(move)
 
 
 async def _answer(
@@ -89,8 +104,15 @@ async def _answer(
         return enriched
     match _decode(accepted[0]):
         case View() as view:
-            return [join(view, batches[internal("pages")].current(view.key).viewed_page())]
-        case Update() as update if not enriched:
+            page = batches[internal("pages")].current(view.key)
+            if not page.rev:
+                page = batches[internal("pages")].current(shared_key(view.key) or view.key)
+            return [join(view, page.viewed_page())]
+        case Update() as update:
+            # The row's page may have moved, or have had other keys.
+            own = [output for output in enriched if output.key == update.key.encode()]
+            if own:
+                return own[-1:]
             stored = batches[internal(stream)].current(update.key)
             if (stored.body and stored.body.record) != update.record:
                 logger.warning(

@@ -13,7 +13,7 @@ _crawlers = CrawlerDetect()
 
 def visit_of(view: View, page: ViewedPage | None) -> Visit:
     """Build the message that tells the profile stage of a view."""
-    read = Read(view.at, view.key)
+    read = Read(view.at, view.record.get("url", view.key))
     if page:
         labels = page.tags[TOPIC_TASK].labels if TOPIC_TASK in page.tags else ()
         entities = tuple(entity.id for entity in page.entities[:MAX_ENTITIES])

@@ -54,6 +54,8 @@ class Head(msgspec.Struct, omit_defaults=True):
     """The order of the newest page or delete that the fetcher sent."""
     has_versions: bool = False
     """Whether `RecordHistory` keeps more updates than the body holds."""
+    moved_delete: bool = False
+    """Whether the delete in force came from another key, where it may have removed a duplicate."""
 
 
 class Body(msgspec.Struct, frozen=True):

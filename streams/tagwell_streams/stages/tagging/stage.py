@@ -17,8 +17,10 @@ from tagwell_streams.events import Record
 from tagwell_streams.intake.email_addresses import identify_key
 from tagwell_streams.intake.inputs import FETCHED, SEGMENT, Registration
 from tagwell_streams.intake.stage import listed_fields
+from tagwell_streams.intake.urls import current_key
 from tagwell_streams.log import Message, Output, Route
 from tagwell_streams.messages import (
+    ClaimPage,
     CorrectRecord,
     CorrectText,
     Forget,
@@ -32,7 +34,13 @@ from tagwell_streams.messages import (
 from tagwell_streams.settings import StreamSettings
 from tagwell_streams.stages import erasure
 from tagwell_streams.stages.base import State
-from tagwell_streams.stages.tagging import correction_sweep, corrections, records, reinference_sweep
+from tagwell_streams.stages.tagging import (
+    correction_sweep,
+    corrections,
+    page_moves,
+    records,
+    reinference_sweep,
+)
 from tagwell_streams.stages.tagging.drift_samples import DriftSampler
 from tagwell_streams.stages.tagging.inference import Inferrer, RecordRequests, abstention
 from tagwell_streams.stages.tagging.records import (
@@ -96,6 +104,11 @@ class TaggingStage:
                 outputs = [output for message in live for output in await batch.apply(message)]
         elif batch.sweep.records:
             await batch.prepare([])
+        if self.stream == "pages":
+            moves, has_more = batch.move_outdated_pages()
+            outputs += moves
+            if has_more:
+                outputs.append(Wake("moves").to(self.stream, Route.SAME_PARTITION))
         if batch.sweep.stale:
             # Lets the worker's other partitions say that they have live records.
             await asyncio.sleep(0)
@@ -158,6 +171,12 @@ class TaggingBatch:
     async def apply(self, message: Internal) -> list[Output]:
         """Apply one message to the state, and return its outputs."""
         match message:
+            case Update() | CorrectRecord() if self._stream == "pages":
+                return await self._apply_to_page(message)
+            case ClaimPage():
+                head = load_head(self._state, message.key)
+                if page_moves.is_claimed(message, head, load_body(self._state, message.key)):
+                    return self._move(message.key, message.new_key)
             case Update():
                 return await self._update(message)
             case Identify() if self._registrants:
@@ -203,6 +222,12 @@ class TaggingBatch:
             outputs.append(Forget(hashed).to(self._stream, Route.SAME_PARTITION))
         return outputs
 
+    def move_outdated_pages(self) -> tuple[list[Output], bool]:
+        """Move some pages whose keys have changed. Also returns whether there may be more."""
+        keys, has_more = page_moves.next_outdated_keys(self._state)
+        moves = [self._move(key, self._current_key(key)) for key in keys]
+        return [output for outputs in moves for output in outputs], has_more
+
     async def next_stale(self, plan: SlicePlan) -> list[str]:
         """Return the keys of the sweep's next slice."""
         live = [(await self._inferrer.live_model(name)).model for name in self._tasks]
@@ -245,6 +270,29 @@ class TaggingBatch:
         body = load_body(self._state, key)
         at = head.at or self._now
         return Revision(self._stream, key, head.rev, at, head.tags, self._publishable(body))
+
+    async def _apply_to_page(self, message: Update | CorrectRecord) -> list[Output]:
+        """Apply a message, or pass it on if it was keyed before its page's key changed."""
+        key = self._current_key(message.key)
+        if key != message.key:
+            return [page_moves.rekeyed(message, key).to("pages")]
+        claim = page_moves.claim_for(message, self._state)
+        if isinstance(message, Update):
+            return await self._update(message) + claim
+        return await self._correct(message) + claim
+
+    def _current_key(self, key: str) -> str:
+        return current_key(key, self._settings.ignored_url_parameters)
+
+    def _move(self, key: str, new_key: str) -> list[Output]:
+        """Publish a page as deleted, and send it to its new key."""
+        head = load_head(self._state, key)
+        body = load_body(self._state, key)
+        outputs = page_moves.messages_for(self._state, key, head, body, new_key)
+        self.sweep.count(head, present=False)
+        records.save_recognition(self._state, key, None)
+        bare = Head(head.rev, head.at, content=head.content, tags=head.tags)
+        return self._publish(key, bare, None, self._now, inferred=False) + outputs
 
     async def _update(self, update: Update) -> list[Output]:
         """Store and publish an update or a delete, unless it is outdated or fails."""

@@ -10,6 +10,7 @@ from tagwell_streams.stages.partitioning import Partitioner, PlacedEntry, StateL
 from tagwell_streams.stages.tagging import (
     correction_sweep,
     corrections,
+    page_moves,
     records,
     registrants,
     reinference_sweep,
@@ -29,8 +30,9 @@ class TaggingLayout(StateLayout):
         for key, value in entries:
             if key.decode() == reinference_sweep.KEY:
                 sweep = msgspec.json.decode(value, type=SweepState)
-            # A stage with no waiting messages has no correction sweep in progress.
-            elif key.decode() != correction_sweep.KEY:
+            # A stage with no waiting messages has no correction sweep in progress, and each
+            # partition scans its own keys.
+            elif key.decode() not in (correction_sweep.KEY, page_moves.KEY):
                 for entry in super().split([(key, value)], partitioner):
                     yield entry
                     if key.startswith(records.HEADS.encode()):

@@ -57,8 +57,22 @@ class RecordHistory:
             fields |= version.record or {}
         return {name: value for name, value in fields.items() if value is not None}
 
+    @property
+    def versions(self) -> list[Update]:
+        """The producers' updates that are kept, whether in force or outdated."""
+        return self._versions
+
     def add(self, update: Update) -> bool:
         """Take in an update or a delete. Returns False if it is outdated."""
+        head = self._head
+        if update.moved and update.record is None and (head.content or head.order):
+            return False
+        if update.moved and head.moved_delete:
+            head.order = None
+            head.dated_delete = None
+            head.undated_delete = None
+        if update.moved or not update.filler:
+            head.moved_delete = update.moved and update.record is None
         if update.filler:
             return self._fill(update)
         versions = self._versions

@@ -1,0 +1,101 @@
+"""Moves a stored page to the key that its URL has today, with its order and its corrections.
+
+A key changes in two ways. If it holds a parameter that is now known as a tracker, a scan of the
+partition finds it. If release 1 stored a hash route under its document's key, nothing says which
+route that was, so the first route that a producer names claims it.
+"""
+
+import msgspec
+
+from tagwell_core.text import words
+from tagwell_streams.intake import tracking_parameters
+from tagwell_streams.intake.urls import current_key, shared_key
+from tagwell_streams.log import Origin, Output
+from tagwell_streams.messages import ClaimPage, CorrectRecord, Order, Update
+from tagwell_streams.stages.base import MAX_BATCH_BYTES, State
+from tagwell_streams.stages.tagging.records import HEADS, Body, Head, body_bytes, load_head
+from tagwell_streams.stages.tagging.update_order import RecordHistory
+
+KEY = "key-scan"
+MAX_SCANNED = 5_000
+MAX_MOVED = 100
+
+
+class Scan(msgspec.Struct, frozen=True):
+    """How far a partition's keys have been checked against one list of trackers."""
+
+    version: str
+    cursor: str | None = None
+    done: bool = False
+
+
+def next_outdated_keys(state: State) -> tuple[list[str], bool]:
+    """Scan on. Returns the next keys to move, and whether there may be more."""
+    scan = state.get(KEY, Scan)
+    if scan is None or scan.version != tracking_parameters.VERSION:
+        scan = Scan(tracking_parameters.VERSION)
+    if scan.done:
+        return [], False
+    scanned = state.keys(HEADS, after=scan.cursor, limit=MAX_SCANNED)
+    outdated = []
+    size = 0
+    cursor = scan.cursor
+    for cursor in scanned:
+        key = cursor.removeprefix(HEADS)
+        if current_key(key) != key:
+            outdated.append(key)
+            size += body_bytes(state, key)
+            if len(outdated) == MAX_MOVED or size >= MAX_BATCH_BYTES // 4:
+                break
+    has_more = bool(scanned) and (cursor != scanned[-1] or len(scanned) == MAX_SCANNED)
+    if cursor is not None:
+        state.put(KEY, Scan(scan.version, cursor if has_more else None, done=not has_more))
+    return outdated, has_more
+
+
+def messages_for(state: State, key: str, head: Head, body: Body | None, to: str) -> list[Output]:
+    """Return the messages that make the page again under another key, and drop its versions."""
+    history = RecordHistory(state, key, head)
+    updates = history.versions
+    if body and not updates:
+        assert head.at
+        order = head.fetched or Order(head.at, Origin("moved", 0, 0))
+        updates = [Update(key, order, body.record, filler=True, fetched=bool(head.fetched))]
+    elif head.order and not updates:
+        updates = [Update(key, head.order, None, undated=head.order == head.undated_delete)]
+    history.clear()
+    history.save()
+    # With its corrections there first, the page is never published without them.
+    corrections = [CorrectRecord(to, *correction) for correction in head.corrections.items()]
+    moved = [rekeyed(msgspec.structs.replace(update, moved=True), to) for update in updates]
+    return [message.to("pages") for message in (*corrections, *moved)]
+
+
+def rekeyed(message: Update | CorrectRecord, key: str) -> Update | CorrectRecord:
+    """Return a message for the same page under another key."""
+    if isinstance(message, Update) and message.record is not None:
+        return msgspec.structs.replace(message, key=key, record=message.record | {"url": key})
+    return msgspec.structs.replace(message, key=key)
+
+
+def claim_for(message: Update | CorrectRecord, state: State) -> list[Output]:
+    """Return the claim of a producer's first message about a page that once shared its key."""
+    title = None
+    if isinstance(message, Update):
+        if message.filler or message.moved or message.former_key:
+            return []
+        title = (message.record or {}).get("title")
+    shared = shared_key(message.key)
+    if shared is None or load_head(state, message.key).order is not None:
+        return []
+    return [ClaimPage(shared, message.key, title).to("pages")]
+
+
+def is_claimed(claim: ClaimPage, head: Head, body: Body | None) -> bool:
+    """Say whether release 1 stored this page, and its title doesn't show it to be another."""
+    # Only release 1 wrote an order without its message's time.
+    if body is None or head.order is None or head.order.sent is not None:
+        return False
+    stored = set(words(body.record.get("title", "")))
+    claimed = set(words(claim.title or ""))
+    return stored <= claimed or claimed <= stored
