@@ -14,7 +14,25 @@ from tagwell_models.countries.place_normalization import place_key, place_words
 
 # Subdivisions in all languages would take seconds to load, and people seldom translate them.
 _SUBDIVISION_LANGUAGES = ("en", "de", "es", "fr", "it")
-_MAIN_LANGUAGES = ("de", "es", "fr", "it", "nl", "pt", "pt_BR")
+_MAIN_LANGUAGES = (
+    "de",
+    "es",
+    "fr",
+    "it",
+    "nl",
+    "pt",
+    "pt_BR",
+    "pl",
+    "tr",
+    "ar",
+    "zh_CN",
+    "ja",
+    "ko",
+)
+_CLDR_LOCALES = (
+    *("en", "de", "es", "fr", "it", "nl", "pt", "pt_PT", "pl", "tr"),
+    *("ar", "zh", "zh_Hant", "ja", "ko"),
+)
 # Where people write their state in place of their country, or its code after their town.
 _FEDERATIONS = ("US", "CA", "AU")
 
@@ -47,7 +65,9 @@ class Gazetteer:
         self.sovereigns = dict(_section("territories"))
         self.codes = {c.alpha_2: c.alpha_2 for c in pycountry.countries}
         self.codes |= {c.alpha_3: c.alpha_2 for c in pycountry.countries}
-        self.codes |= {"UK": "GB", "GER": "DE", "SUI": "CH", "NED": "NL"}
+        self.codes |= {"UK": "GB", "GER": "DE", "SUI": "CH", "NED": "NL", "XK": "XK", "XKX": "XK"}
+        self.us_states: dict[str, str] = {}
+        """The code of each US state, by the key of its name and of its code."""
         self.state_codes: dict[str, set[str]] = defaultdict(set)
         self.places = {
             place_key(name): Place(
@@ -58,6 +78,9 @@ class Gazetteer:
         self._add_well_known()
         self.often_misspelled = [name for name in self.places if name.isascii()]
         """The names against which a typo is looked for."""
+        self.country_words = [(place_words(name), code) for name, code in _english_names()]
+        """The names against which an abbreviation is looked for, with their countries."""
+        self._add(iso.everyday_names(_CLDR_LOCALES), PlaceKind.COUNTRY, probability=0.98)
         self._add_translations(_MAIN_LANGUAGES, PlaceKind.COUNTRY, probability=0.98)
         self._add_subdivisions()
 
@@ -78,8 +101,10 @@ class Gazetteer:
         }
         self._add(iso.former_names(), PlaceKind.COUNTRY, probability=0.96)
         states = [state for state in iso.subdivisions() if state[1] in _FEDERATIONS]
-        for _, country, code in states:
+        for name, country, code in states:
             self.state_codes[code].add(country)
+            if country == "US":
+                self.us_states |= dict.fromkeys([place_key(name), code.lower()], code)
         self._add(
             ((name, country) for name, country, _ in states), PlaceKind.STATE, probability=0.97
         )
@@ -131,6 +156,10 @@ class Gazetteer:
 @cache
 def gazetteer() -> Gazetteer:
     return Gazetteer()
+
+
+def _english_names() -> list[tuple[str, str]]:
+    return [*iso.country_names(), *_section("names"), *_section("aliases")]
 
 
 def _section(name: str) -> Iterator[tuple[str, str]]:

@@ -1,4 +1,4 @@
-"""The sources of place names: ISO 3166 with its translations, and places.yaml."""
+"""The sources of place names: ISO 3166 with its translations, CLDR, and places.yaml."""
 
 import gettext
 from collections.abc import Callable, Iterable, Iterator
@@ -8,8 +8,12 @@ from typing import Any
 
 import pycountry
 import yaml
+from babel import localedata
 
 from tagwell_models.taxonomy.tree import Label, Taxonomy
+
+KOSOVO = Label("XK", "Kosovo")
+"""ISO has no code for it. This is the one that the EU and CLDR use."""
 
 
 @cache
@@ -27,7 +31,7 @@ def listed(names: str) -> list[str]:
 
 
 def country_taxonomy() -> Taxonomy:
-    """Return the countries of ISO 3166-1 under their everyday names, with alpha-2 ids."""
+    """Return the countries of ISO 3166-1 and Kosovo under everyday names, with alpha-2 ids."""
     labels = (
         Label(
             id=country.alpha_2,
@@ -37,7 +41,7 @@ def country_taxonomy() -> Taxonomy:
         )
         for country in pycountry.countries
     )
-    return Taxonomy(sorted(labels, key=lambda label: label.id))
+    return Taxonomy(sorted([*labels, KOSOVO], key=lambda label: label.id))
 
 
 def country_names() -> Iterator[tuple[str, str]]:
@@ -47,6 +51,15 @@ def country_names() -> Iterator[tuple[str, str]]:
             name = getattr(country, field, None)
             if name:
                 yield name, country.alpha_2
+    yield KOSOVO.name, KOSOVO.id
+
+
+def everyday_names(locales: Iterable[str]) -> Iterator[tuple[str, str]]:
+    """Yield the name that CLDR gives each country in these locales, with the country."""
+    countries = {country for _, country in country_names()}
+    for locale in locales:
+        names = localedata.load(locale, merge_inherited=False)["territories"]
+        yield from ((name, code) for code, name in names.items() if code in countries)
 
 
 def former_names() -> Iterator[tuple[str, str]]:

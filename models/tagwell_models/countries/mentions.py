@@ -10,6 +10,7 @@ from rapidfuzz.distance import OSA
 
 from tagwell_models.countries.gazetteer import Gazetteer, Place, PlaceKind
 from tagwell_models.countries.place_normalization import place_key, place_words
+from tagwell_models.countries.towns import match_town
 
 _MAX_NAME_WORDS = 8
 _FLAG = re.compile("[\U0001f1e6-\U0001f1ff]{2}")
@@ -37,6 +38,9 @@ class MentionFinder:
         if "".join(parts) in self._gazetteer.junk:
             return Mentions([], parts)
         whole = self._match_whole_text(text, parts)
+        # A taxonomy may have a label for the state itself.
+        if not whole and place_key(text.rpartition(",")[2]) not in self._taxonomy_places:
+            whole = match_town(text, self._gazetteer)
         if whole:
             return Mentions([whole, *self._find_flags(text)], [])
         # A typo in one word of "Papua New Guinea" must not leave the others to name a place.
@@ -72,6 +76,8 @@ class MentionFinder:
         place = self._place("".join(parts)) or self._place(place_key(f"{qualifier} {name}"))
         if not place and len(parts) == 1 and len(parts[0]) >= 4 and text.endswith("."):
             return self._match_abbreviation(parts[0])
+        if not place and len(parts) > 1:
+            return self._match_shortened_words(parts)
         # "Nigera" is Niger in some language, but as likely a slip for Nigeria.
         typo = self._match_typo(parts) if place and place.kind == PlaceKind.OBSCURE else None
         if place and typo:
@@ -142,6 +148,18 @@ class MentionFinder:
             country: 0.93 * probability for country, probability in place.probabilities.items()
         }
         return Place(place.kind, probabilities) if place.kind == PlaceKind.COUNTRY else None
+
+    def _match_shortened_words(self, parts: Sequence[str]) -> Place | None:
+        """Return the one country whose words start like these, as with "Eq. Guinea"."""
+        # Less could start any word, as in "no co".
+        if min(map(len, parts)) < 2 or sum(map(len, parts)) < 8:
+            return None
+        countries = {
+            country
+            for name, country in self._gazetteer.country_words
+            if len(name) == len(parts) and all(map(str.startswith, name, parts))
+        }
+        return Place(PlaceKind.COUNTRY, {countries.pop(): 0.94}) if len(countries) == 1 else None
 
     def _match_typo(self, parts: Sequence[str]) -> Place | None:
         """Return the well-known place that these words are a misspelling of, if any."""

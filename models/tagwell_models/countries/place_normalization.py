@@ -3,16 +3,23 @@
 import re
 import unicodedata
 
+from tagwell_models.stemming import segment
+
 _DOTTED_LETTERS = re.compile(r"\b(?:[a-z]\. ?)+[a-z]\b\.?")
-_IGNORED_MARKS = re.compile("[\u0300-\u036f'’`´ʻ]")
-# \w lacks the vowel signs of the scripts of South and South East Asia.
-_WORD = re.compile(r"[\w\u0900-\u0963\u0966-\u109f\u1780-\u17d3]+")
-_PLAIN_LETTERS = str.maketrans({"ł": "l", "ø": "o", "đ": "d", "ı": "i", "æ": "ae", "_": " "})
+_IGNORED_MARKS = re.compile("[\u0300-\u036f\u064b-\u065f\u0640'’`´ʻ]")
+# \w lacks the vowel signs of the scripts of South and South East Asia, and kana's voicing marks.
+_WORD = re.compile(r"[\w\u0900-\u0963\u0966-\u109f\u1780-\u17d3\u3099\u309a]+")
+_UNSPACED = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]+")
+_PLAIN_LETTERS = str.maketrans(
+    {"ł": "l", "ø": "o", "đ": "d", "ı": "i", "æ": "ae", "_": " ", "ة": "ه", "ى": "ي"}
+)
 _DROPPED = frozenset({"the", "of", "and"})
 _SAME = {
     "n": "north", "s": "south", "e": "east", "w": "west", "saint": "st", "ste": "st",
     "islands": "island", "isle": "island", "isles": "island", "isl": "island", "is": "island",
     "rep": "republic", "dem": "democratic", "utd": "united", "gt": "great", "brit": "british",
+    "republica": "republic", "republique": "republic", "republik": "republic", "sint": "st",
+    "repubblica": "republic", "republiek": "republic", "republika": "republic", "sankt": "st",
     "federal": "fed", "federated": "fed", "federation": "fed",
 }  # fmt: skip
 
@@ -22,6 +29,7 @@ def place_words(text: str) -> list[str]:
     if text.isascii():
         text = text.lower().replace("_", " ")
     else:
+        text = _UNSPACED.sub(lambda run: f" {' '.join(segment(run[0]))} ", text)
         text = unicodedata.normalize("NFKD", text).casefold().translate(_PLAIN_LETTERS)
     text = _IGNORED_MARKS.sub("", text)
     if "." in text:

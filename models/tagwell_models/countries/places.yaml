@@ -65,6 +65,8 @@ aliases:
 
 # Former names, and short forms in other languages that ISO's translations lack.
 other_names:
+  AE: VAE|EAU|ZEA|BAE|Emirati Arabi|Emiratos Árabes|Emirados Árabes|الإمارات|阿联酋|アラブ首長国|아랍에미리트연합
+  AU: 호주|豪州|澳洲
   BD: East Pakistan
   BF: Upper Volta
   BJ: Dahomey
@@ -73,14 +75,15 @@ other_names:
   BZ: British Honduras
   CD: Zaire|Belgian Congo|Democratic Republic of Congo|Congo Democratic Republic
   CG: French Congo
-  CZ: Česká republika
-  DE: West Germany|East Germany|BRD|DDR|GDR
+  CN: VR China|Chine populaire|中国大陆|中國大陸
+  CZ: Česká republika|Tschechische Republik|République tchèque|República Checa|Repubblica Ceca|Çek Cumhuriyeti
+  DE: RFN|West Germany|East Germany|BRD|DDR|GDR
   DJ: French Somaliland
   DO: Dom Republic
   EH: Spanish Sahara
   ET: Abyssinia
   FR: Metropolitan France
-  GB: Großbritannien|Grande-Bretagne|Gran Bretaña|Gran Bretagna|Angleterre|Inglaterra|Inghilterra|Engeland|Écosse|Escocia|Schottland|Cymru|Англия|Великобритания|イギリス
+  GB: Großbritannien|Grande-Bretagne|Gran Bretaña|Gran Bretagna|Angleterre|Inglaterra|Inghilterra|Engeland|Écosse|Escocia|Schottland|Cymru|Англия|Великобритания|イギリス|イングランド|Anglia|Szkocja|İngiltere|Grã-Bretanha|Groot-Brittannië|بريطانيا|إنجلترا|英格兰|苏格兰|잉글랜드
   GQ: Spanish Guinea
   GR: Hellas
   GW: Portuguese Guinea
@@ -88,11 +91,11 @@ other_names:
   ID: Dutch East Indies|Netherlands East Indies|Dutch New Guinea
   IN: Bharat
   IR: Persia
-  JP: Nippon|Nihon
+  JP: Nippon|Nihon|日本国
   KG: Kirghizia
   KH: Kampuchea
   KI: Gilbert Islands
-  KR: Korea South|Südkorea|Corée du Sud|Corea del Sur|Coreia do Sul|한국|韓国|韩国
+  KR: Korea South|Südkorea|Corée du Sud|Corea del Sur|Coreia do Sul|한국|韓国|韩国|남한|南韩|南韓|كوريا
   KP: Korea North|Korea DPR|DPR Korea
   LK: Ceylon
   LS: Basutoland
@@ -100,18 +103,21 @@ other_names:
   MY: Malaya
   MZ: Portuguese East Africa
   NA: South West Africa
-  NL: Holanda|Hollande|Olanda
+  NL: Holandia|Hollanda|Holanda|Hollande|Olanda
   NZ: Aotearoa
   PG: British New Guinea|German New Guinea
   RU: Россия|Russland|Russie|Rusia|Rosja|РФ
+  SA: السعودية|沙特|사우디|サウジ
   SR: Dutch Guiana|Surinam
   TH: Siam
+  TR: 터키|튀르키예
   TW: Formosa|Chinese Taipei|Republic of China|ROC
   TZ: Tanganyika
-  US: US of A|EEUU|EUA|США|アメリカ
+  US: US of A|EEUU|EUA|США|アメリカ|米国|VS|ABD|Amerika|Ameryka|Amérique|أمريكا|أميركا|Stati Uniti d'America
   TV: Ellice Islands
   VU: New Hebrides
   WS: Western Samoa
+  ZA: RPA|南ア
   ZM: Northern Rhodesia
   ZW: Southern Rhodesia|Rhodesia
 
@@ -124,6 +130,7 @@ shared:
   Jerusalem: {IL: 0.8, PS: 0.2}
   Jersey: {JE: 0.95, US: 0.04}
   Korea: {KR: 0.96, KP: 0.03}
+  Norfolk: {GB: 0.5, US: 0.4, NF: 0.09}
   Papua: {PG: 0.6, ID: 0.4}
   Punjab: {IN: 0.55, PK: 0.45}
   South Georgia: {GS: 0.8, US: 0.19}
@@ -329,7 +336,7 @@ regions: >-
   |Red Sea|Black Sea|North Sea|Bay of Bengal|World|Worldwide|Global|International|Earth
 
 # Countries that have no ISO code, or that split into several.
-unlisted: Kosovo|USSR|Soviet Union|Yugoslavia|Czechoslovakia|Netherlands Antilles|Serbia and Montenegro
+unlisted: USSR|Soviet Union|Yugoslavia|Czechoslovakia|Netherlands Antilles|Serbia and Montenegro
 
 junk: >-
   n/a|none|null|nil|nan|unknown|other|others|test|asdf|xx|xxx|tbd|tbc|country|select|please select
@@ -343,3 +350,4 @@ filler: >-
   |state|province|region|district|county|city|capital|area|territory|colony|national|union|sar
   |probably|prob|possibly|maybe|perhaps|near|in|from|at|on|based|live|living|i|im|am|we|are|currently
   |now|a|de|la|le|el|du|des|del|d|l|nord|sud|est|ouest|norte|sur|este|oeste
+  |我|在|来自|人|在住|出身|から|です

@@ -1,5 +1,6 @@
 import pycountry
 import pytest
+from babel import Locale
 
 from tagwell_models.countries import CountryMatcher, country_taxonomy
 from tagwell_models.taxonomy.tree import Label, Taxonomy
@@ -27,6 +28,28 @@ SPELLINGS = {
     "TZ": ["N. Tanzania"],
     "US": ["U.S.A.", "Austin, TX", "Atlanta, Georgia", "New Mexico", "Paris, Texas", "New Jersey"],
 }
+OTHER_SPELLINGS = {
+    "AE": ["الامارات", "Utd Arab Emir.", "Zjednoczone Emiraty Arabskie"],
+    "CA": ["Kelowna, CA"],
+    "CF": ["Cent. Afr. Rep."],
+    "CN": ["中国北京", "我来自中国", "Çin"],
+    "DE": ["Kassel, DE", "ドイツ在住", "독일", "المانيا", "Niemcy"],
+    "DO": ["Rep. Dominicana", "Rép. dominicaine"],
+    "GB": ["İngiltere", "Norfolk, UK", "بريطانيا"],
+    "GE": ["Kutaisi, Georgia"],
+    "GQ": ["Equat Guinea"],
+    "NF": ["Norfolk Island"],
+    "SX": ["St. Maarten"],
+    "US": [
+        "Holland, Michigan",
+        "Peru, IN",
+        "Dover, DE 19901",
+        "Springfield, IL",
+        "Fresno CA",
+        "ABD",
+    ],
+    "XK": ["Kosovo", "Kosova", "XK", "🇽🇰", "科索沃"],
+}
 
 
 @pytest.fixture(scope="module")
@@ -40,7 +63,7 @@ def accepted(matcher, text):
 
 def test_the_starter_taxonomy_has_every_country_under_an_everyday_name():
     taxonomy = country_taxonomy()
-    assert {label.id for label in taxonomy} == {c.alpha_2 for c in pycountry.countries}
+    assert {label.id for label in taxonomy} == {"XK", *(c.alpha_2 for c in pycountry.countries)}
     assert [taxonomy[code].name for code in ("KR", "RU", "NO")] == [
         "South Korea",
         "Russia",
@@ -55,7 +78,10 @@ def test_every_iso_name_and_code_is_accepted_as_its_country(matcher):
             assert text == "Congo" or accepted(matcher, text) == [country.alpha_2], text
 
 
-@pytest.mark.parametrize(("code", "text"), [(c, t) for c in SPELLINGS for t in SPELLINGS[c]])
+@pytest.mark.parametrize(
+    ("code", "text"),
+    [(c, t) for table in (SPELLINGS, OTHER_SPELLINGS) for c in table for t in table[c]],
+)
 def test_a_country_is_accepted_as_people_write_it(matcher, code, text):
     assert accepted(matcher, text) == [code]
 
@@ -66,12 +92,31 @@ def test_a_country_is_accepted_as_people_write_it(matcher, code, text):
         *["Germany/Austria", "US & UK", "Kenya or somewhere", "not US", "Europe / USA", "Congo"],
         *["Europe", "South America", "New Guinea", "Gulf of Mexico", "Sea of Japan", "Some Island"],
         *["n/a", "N.A.", "na", "none", "-", "", "asdf", "12345", "contact us", "Head of IT"],
-        *["jordan@example.com", "Nigera", "Springfield, IL", "Kosovo", "France " * 100],
+        *[
+            "jordan@example.com",
+            "Nigera",
+            "Norfolk",
+            "Texas, Mexico",
+            "Nowhereville, DE",
+            "France " * 100,
+        ],
     ],
     ids=lambda text: text[:20],
 )
 def test_several_countries_regions_seas_and_junk_are_not_accepted(matcher, text):
     assert accepted(matcher, text) == []
+
+
+@pytest.mark.parametrize("language", "en de fr es pt it nl pl tr ar zh ja ko".split())  # noqa: SIM905
+def test_every_country_is_accepted_in_the_languages_of_the_forms(matcher, language):
+    names = Locale(language).territories
+    missed = [
+        names[label.id]
+        for label in country_taxonomy()
+        if accepted(matcher, names[label.id]) != [label.id]
+    ]
+    # Each of these also means another place.
+    assert set(missed) <= {"Congo", "Guiana", "Norfolk"}
 
 
 def test_each_of_several_countries_is_a_candidate(matcher):
@@ -94,6 +139,7 @@ def test_each_of_several_countries_is_a_candidate(matcher):
         ("Conakry, Guinea, West Africa", ["gn"]),
         ("Guinea-Bissau", []),  # not in the taxonomy, and not Guinea either
         ("Cardiff, Wales", ["wales"]),
+        ("Dayton, Ohio", ["ohio"]),
         ("England", []),
         ("Pristina, Kosovo", ["xk"]),
     ],
@@ -107,6 +153,7 @@ def test_a_users_taxonomy_may_have_other_ids_and_groups(text, expected):
         Label("benelux", "Benelux", aliases=("Belgium", "Netherlands", "Luxembourg")),
         Label("AU", "Austria"),
         Label("wales", "Wales"),
+        Label("ohio", "Ohio"),
         Label("xk", "Kosovo"),
     ]
     assert accepted(CountryMatcher(Taxonomy(labels)), text) == expected
