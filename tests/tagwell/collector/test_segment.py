@@ -45,3 +45,9 @@ def test_only_a_trait_called_title_is_a_job_title():
 
 def test_a_group_without_a_website_says_nothing_of_the_domain():
     assert "domain" not in row(type="group", groupId="g", traits={"plan": "paid"})
+
+
+@pytest.mark.parametrize("call", [{"type": "track", "event": "Sent"}, {"type": "page"}])
+def test_a_calls_turns_reach_its_row(call):
+    turns = [{"role": "customer", "text": "Where is my badge?"}]
+    assert row(**call, properties={"url": SITE, "turns": turns})["turns"] == turns
