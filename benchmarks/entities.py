@@ -4,12 +4,28 @@
 must be the row's `text`, since offsets are compared.
 """
 
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
+from pathlib import Path
 from typing import Any
+
+from benchmarks.datasets import load
 
 Row = Mapping[str, Any]
 Entities = Sequence[Mapping[str, Any]]
 SCORED_TYPES = ("PER", "ORG", "LOC")
+OTHER_LANGUAGE_TARGETS = {"ner_de": 0.68, "ner_pt": 0.77}
+
+
+def other_languages(
+    data: Path, find_entities: Callable[[list[Any]], Sequence[Entities]]
+) -> Iterator[tuple[str, float, float]]:
+    """Yield the name, the F1 and the target of each set that is not in English.
+
+    `find_entities` takes the rows, and returns the entities of each.
+    """
+    for name, target in OTHER_LANGUAGE_TARGETS.items():
+        rows = load(data, f"{name}/test")
+        yield f"{name}: entity F1", recognition_f1(rows, find_entities(rows)), target
 
 
 def recognition_f1(rows: Sequence[Row], found: Sequence[Entities]) -> float:

@@ -12,6 +12,8 @@ class ModelSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """The encoder for the languages that `encoder` does not read. With None, they get no tags."""
     ner: str = "dslim/distilbert-NER"
     """A token classifier by name or folder, or `spacy:PIPELINE`."""
+    ner_by_language: dict[Annotated[str, msgspec.Meta(pattern="^[a-z]{2}$")], str] = {}
+    """The NER models for particular languages, by ISO 639-1 code. Each is given as `ner` is."""
     max_tokens: Annotated[int, msgspec.Meta(ge=64)] = 4096
     """How much of a text counts."""
     device: Literal["auto", "cpu", "cuda"] = "auto"

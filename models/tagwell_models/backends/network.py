@@ -3,13 +3,17 @@
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
+from weakref import WeakValueDictionary
 
 from tokenizers import Encoding, Tokenizer
 
+from tagwell_core.hashing import remembered_file_hash
 from tagwell_models.arrays import DeviceArray, Ints
 from tagwell_models.backends.interface import Scheduler
 from tagwell_models.backends.sequences import TokenSequences
 from tagwell_models.export.spec import TOKENIZER, NetworkSpec
+
+_tokenizers: WeakValueDictionary[bytes, Tokenizer] = WeakValueDictionary()
 
 
 class NetworkOutput(NamedTuple):
@@ -46,9 +50,14 @@ class Network:
 
 
 def read_tokenizer(path: Path) -> Tokenizer:
-    tokenizer = Tokenizer.from_file(str(path))
-    tokenizer.no_padding()
-    tokenizer.no_truncation()
-    # A "[SEP]" in a user's text is text.
-    tokenizer.encode_special_tokens = True
+    """Open a tokenizer. Models that have the same one share it, since it can take 280 MB."""
+    key = remembered_file_hash(path)
+    tokenizer = _tokenizers.get(key)
+    if tokenizer is None:
+        tokenizer = Tokenizer.from_file(str(path))
+        tokenizer.no_padding()
+        tokenizer.no_truncation()
+        # A "[SEP]" in a user's text is text.
+        tokenizer.encode_special_tokens = True
+        _tokenizers[key] = tokenizer
     return tokenizer

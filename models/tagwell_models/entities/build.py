@@ -10,6 +10,7 @@ from tagwell_core.errors import TagwellError
 from tagwell_core.hashing import digest
 from tagwell_models.entities.catalog import CatalogEntry, catalog_version
 from tagwell_models.entities.catalog_index import write_index
+from tagwell_models.entities.multilingual.build import multilingual_key, multilingual_model
 from tagwell_models.entities.student import GRAPH
 from tagwell_models.export.base_models import export_base, link_files, read_spec, source_key
 from tagwell_models.interface import COMPANY_NAMES, ENTITIES
@@ -18,7 +19,7 @@ from tagwell_models.model_config import EntityConfig
 from tagwell_models.registry import Manifest, Registry
 from tagwell_models.settings import ModelSettings
 
-REVISION = 6
+REVISION = 7
 """Raise it when a change of code changes the answers, so that stored results are not reused."""
 SPACY_PREFIX = "spacy:"
 
@@ -26,6 +27,9 @@ NER = "ner"
 PIPELINE = "spacy"
 ENCODER = "encoder"
 STUDENT = "student"
+MULTILINGUAL = "multilingual"
+LANGUAGES = "languages"
+"""This folder has one for each language of `models.ner_by_language`."""
 
 
 class DistilledStudent(NamedTuple):
@@ -70,7 +74,15 @@ def publish_entity_model(
     version = catalog_version(catalog)
     needs_encoder = name == ENTITIES and sum(bool(entry.description) for entry in catalog) > 1
     # Spans from two versions with the same recogniser differ only in their links.
-    recognizer = digest(REVISION, _ner_key(settings.ner), settings.max_tokens)
+    multilingual = _multilingual_encoder(name, settings)
+    by_language = settings.ner_by_language if name == ENTITIES else {}
+    recognizer = digest(
+        REVISION,
+        _ner_key(settings.ner),
+        settings.max_tokens,
+        multilingual_key(multilingual) if multilingual else "",
+        *(f"{language} {_ner_key(ner)}" for language, ner in sorted(by_language.items())),
+    )
     config = msgspec.structs.replace(
         student.config if student else EntityConfig(),
         recognizer=recognizer,
@@ -100,6 +112,11 @@ def publish_entity_model(
                 link_files(student.folder, draft / STUDENT)
             else:
                 _add_recognizer(draft, name, settings.ner)
+            if multilingual:
+                link_files(multilingual_model(multilingual), draft / MULTILINGUAL)
+            for language, ner in by_language.items():
+                (draft / LANGUAGES / language).mkdir(parents=True)
+                _add_recognizer(draft / LANGUAGES / language, name, ner)
             if needs_encoder:
                 link_files(export_base(settings.encoder, "encoder"), draft / ENCODER)
             new = Manifest(
@@ -111,6 +128,13 @@ def publish_entity_model(
                 config=config,
             )
             return registry.publish(draft, new, taxonomy=None)
+
+
+def _multilingual_encoder(name: str, settings: ModelSettings) -> str | None:
+    """Return the encoder for the languages that `models.ner` does not read, if there are any."""
+    return (
+        settings.multilingual_encoder if name == ENTITIES and languages_of(settings.ner) else None
+    )
 
 
 def _ner_key(ner: str) -> str:

@@ -129,10 +129,13 @@ def _keys(mention: NameMention) -> Iterator[str]:
 
 
 def _is_usable(spelling: Spelling, mention: NameMention, key: str, lexicon: Lexicon) -> bool:
-    """Say whether the mention may stand for the entry, where the spelling is a shortened one."""
+    """Say whether the mention may stand for the entry, although it is not spelled in full."""
+    listed = name_words(spelling.written)
+    if mention.is_namesake and has_legal_form(listed) and "".join(listed) != "".join(mention.words):
+        return False
     if spelling.source != SpellingSource.SHORTENED:
         return True
-    full = base_name(name_words(spelling.written))
+    full = base_name(listed)
     if "PER" in spelling.types:
         # George W. Bush is not George H. W. Bush: a middle name may be left out, not changed.
         return person_names.without_middle_names(mention.base) == mention.base

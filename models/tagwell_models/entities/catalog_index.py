@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
+from itertools import accumulate
 from pathlib import Path
 
 import msgspec
@@ -23,6 +24,8 @@ from tagwell_models.entities.name_normalization import (
     parts_of,
     without_last,
 )
+from tagwell_models.entities.passage import WORD
+from tagwell_models.entities.scripts import is_unspaced
 from tagwell_models.results import EntityType
 
 FORMAT = 1
@@ -90,7 +93,8 @@ def write_index(folder: Path, entries: Sequence[CatalogEntry]) -> None:
         for name, words, source in _spellings(entry):
             keys.setdefault("".join(words), []).append((position, name, source))
             if source <= SpellingSource.ALIAS:
-                phrases.setdefault(words[0], []).append(words)
+                phrase = _as_in_text(_names_of(entry)[name], words)
+                phrases.setdefault(phrase[0], []).append(phrase)
     write_catalog(folder / CATALOG, entries)
     stored = {"format": FORMAT, "keys": keys, "phrases": phrases}
     (folder / INDEX).write_bytes(msgspec.json.encode(stored))
@@ -124,6 +128,18 @@ class CatalogIndex:
     def phrases(self, first_word: str) -> list[Words]:
         """Return the names and aliases that start with this word."""
         return _PHRASES.decode(self._stored.phrases.get(first_word, b"[]"))
+
+
+def _as_in_text(written: str, words: Words) -> Words:
+    """Split these words of a name further, as a passage does in a script with no spaces."""
+    if not is_unspaced(written):
+        return words
+    parts = [part for word in WORD.findall(written) for part in name_words(word)]
+    key = "".join(words)
+    start = "".join(parts).find(key)
+    ends = accumulate(map(len, parts))
+    kept = (part for part, end in zip(parts, ends, strict=True) if start < end <= start + len(key))
+    return tuple(kept) or words
 
 
 def _names_of(entry: CatalogEntry) -> list[str]:

@@ -4,6 +4,8 @@ import re
 import threading
 from collections.abc import Container, Iterator, Sequence
 
+import regex
+
 from tagwell_models.entities.catalog_index import CatalogIndex, Spelling, SpellingSource
 from tagwell_models.entities.name_normalization import (
     SMALL_WORDS,
@@ -14,11 +16,13 @@ from tagwell_models.entities.name_normalization import (
 )
 from tagwell_models.entities.passage import Passage, Span
 from tagwell_models.entities.person_names import TITLES
+from tagwell_models.entities.scripts import cuts_korean_word, is_unspaced
 from tagwell_models.entities.span_boundaries import fix_boundaries
 from tagwell_models.entities.truecasing import Lexicon
 
 PART_CONFIDENCE = 0.1
 _PUNCTUATION = re.compile(r"[,;:!?()\[\]\"“”/|]")
+_SIGN = regex.compile(r"[\p{P}\p{S}]")
 _NAME_SEPARATOR = re.compile(r"(?<=\w)(?: and |, |[-–/]|['’]s )(?=\w)")
 _LINE_END = "\n"
 
@@ -141,6 +145,11 @@ class CatalogMatcher:
         name or a part of it.
         """
         written = passage.written(words)
+        if is_unspaced(written):
+            is_whole = len(written) > 1 and not cuts_korean_word(
+                passage.text, *passage.offsets(words)
+            )
+            return is_whole and set(_SIGN.findall(written)) <= set(spelling.written + " ・·")
         if not set(_PUNCTUATION.findall(written)) <= set(spelling.written):
             return False
         if ". " in written and "." not in spelling.written:

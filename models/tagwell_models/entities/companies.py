@@ -1,5 +1,7 @@
 """Links the name of a company, as it was typed into a form."""
 
+import re
+
 from tagwell_models.classifiers.junk import is_junk
 from tagwell_models.entities.candidates import find_candidates, prior
 from tagwell_models.entities.catalog_index import CatalogIndex, Spelling, SpellingSource
@@ -9,6 +11,7 @@ from tagwell_models.entities.name_normalization import (
     MAX_NAME_LENGTH,
     has_legal_form,
     name_words,
+    unescaped,
     word_set,
 )
 from tagwell_models.entities.passage import Span
@@ -29,12 +32,14 @@ NO_COMPANY = word_set("""
 INSTITUTIONS = word_set("university college school institute hospital museum airport bank")
 """A catalogue may rightly type these as a place too. It types cities as organisations too."""
 MAX_WORDS = 20
+_NUMBER_BRAND = re.compile(r"\d{1,3} ?& ?\d{1,3}")
+_EMAIL_ADDRESS = re.compile(r"\S@[\w-]+\.\w\w")
 
 
 def link_company(text: str, index: CatalogIndex, lexicon: Lexicon) -> FoundEntity | None:
     """Return the company that a form's field names, or None if it names none."""
     written = text.strip()
-    if len(written) > MAX_NAME_LENGTH:
+    if len(written) > MAX_NAME_LENGTH or _EMAIL_ADDRESS.search(written):
         return None
     start = text.index(written)
     mention = NameMention.of(text, Span(start, start + len(written), "ORG", confidence=1.0))
@@ -47,9 +52,10 @@ def link_company(text: str, index: CatalogIndex, lexicon: Lexicon) -> FoundEntit
     if len(scores) == 1 or (scores and scores[0] - scores[1] >= MIN_MARGIN):
         entry = options[0].entry
         return FoundEntity(entry.id, entry.name, "ORG", linked=True, spans=spans)
-    if is_junk(written) or not any(map(str.isalpha, written)):
+    is_number_brand = _NUMBER_BRAND.fullmatch(unescaped(written))
+    if not is_number_brand and (is_junk(written) or not any(map(str.isalpha, written))):
         return None
-    name = " ".join(written.split())
+    name = " ".join(unescaped(written).split())
     return FoundEntity(unlinked_id_of(mention), name, "ORG", linked=False, spans=spans)
 
 

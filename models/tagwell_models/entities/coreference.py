@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from tagwell_models.entities.name_normalization import (
     GROUP_WORDS,
+    NAMESAKES,
     TRADE_WORDS,
     Words,
     acronyms_of,
@@ -38,6 +39,11 @@ class NameMention:
         if span.type == "PER":
             base = words[1:] if len(words) > 1 and words[0] in TITLES else words
         return cls(span, written, words, base, "".join(base))
+
+    @property
+    def is_namesake(self) -> bool:
+        """Whether only the legal form tells this company from another of its name."""
+        return "".join(self.words) in NAMESAKES
 
 
 class FullNames:

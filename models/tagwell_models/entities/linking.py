@@ -1,6 +1,7 @@
 """Links recognised spans to the catalogue. It runs no NER, so stored spans can be linked again."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from tagwell_models.entities import place_names
 from tagwell_models.entities.candidates import find_candidates, is_other_type, prior
@@ -11,11 +12,14 @@ from tagwell_models.entities.disambiguation import MentionContext, Similarity
 from tagwell_models.entities.entity_types import is_language
 from tagwell_models.entities.name_normalization import (
     has_legal_form,
+    have_other_legal_forms,
     is_acronym,
     name_key,
+    name_words,
     unlinked_id,
 )
 from tagwell_models.entities.passage import Passage, Span
+from tagwell_models.entities.person_names import TITLES
 from tagwell_models.entities.truecasing import Lexicon
 from tagwell_models.results import EntityType, FoundEntity
 
@@ -27,6 +31,8 @@ MAX_SHARED_WORDS = 4
 SIMILARITY_WEIGHT = 8.0
 MIN_MARGIN = 0.24
 """How far the best entry must be ahead. A name's lead over an alias is just enough."""
+MIN_PERSON_CONFIDENCE = 0.95
+"""Below this, a country's name that was recognised as a person's may still be the country."""
 
 
 class Linker:
@@ -48,7 +54,8 @@ class Linker:
         """
         spans = self._matcher.complete(passage, recognised)
         mentions = [NameMention.of(passage.text, span) for span in spans]
-        mentions = [mention for mention in mentions if mention.key]
+        mentions = [_in_english(mention, passage) for mention in mentions if mention.key]
+        mentions = list(_with_countries_as_places(mentions, passage))
         full_names = FullNames(mentions, self._lexicon)
         if not self._index:
             return _group_mentions(mentions, _coreferences(mentions, {}, full_names), links={})
@@ -122,12 +129,44 @@ class Linker:
         return options
 
 
+def _in_english(mention: NameMention, passage: Passage) -> NameMention:
+    """Give a country the key of its English name, so that it has one id in every language."""
+    if mention.span.type != "LOC" or passage.language in (None, "en"):
+        return mention
+    key = place_names.english_keys(passage.language).get(mention.key)
+    return replace(mention, key=key) if key else mention
+
+
+def _with_countries_as_places(
+    mentions: list[NameMention], passage: Passage
+) -> Iterator[NameMention]:
+    """Take a doubtful "Chad" for the country, unless a person of that name has been introduced.
+
+    Only a title names a person briefly before the text gives their full name.
+    """
+    title_end = passage.text.find("\n")
+    introduced: set[str] = set()
+    for mention in mentions:
+        span = mention.span
+        is_doubtful_person = span.type == "PER" and span.confidence < MIN_PERSON_CONFIDENCE
+        if span.type == "PER" and len(mention.words) > 1:
+            introduced.update(mention.words)
+        elif is_doubtful_person and span.start > title_end and mention.key not in introduced:
+            before = passage.word_texts[: passage.word_at(span.start)][-2:]
+            has_title = not TITLES.isdisjoint(word.lower() for word in before)
+            if place_names.is_country(mention.key) and not has_title:
+                mention = replace(mention, span=span._replace(type="LOC"))
+        yield mention
+
+
 def _support_needed(spelling: Spelling, mention: NameMention, type_is_guess: bool) -> float:
     """Return how many of an entry's words the text must share before it is a candidate."""
     if is_other_type(spelling, mention) and not (
         type_is_guess and spelling.source == SpellingSource.NAME
     ):
         return 2.0
+    if have_other_legal_forms(mention.words, name_words(spelling.written)):
+        return 0.5
     if spelling.source == SpellingSource.INITIALS:
         return 1.0 if len(mention.key) == 3 else 0.5
     return 0.5 if spelling.source == SpellingSource.UNQUALIFIED else 0.0
@@ -198,7 +237,7 @@ def _propagate_links(
         senses.setdefault(mention.key, {})[link.entry.id] = link
     for mention in mentions:
         sense = senses.get(mention.key, {})
-        if mention not in links and len(sense) == 1:
+        if mention not in links and len(sense) == 1 and not mention.is_namesake:
             [link] = sense.values()
             if not context.contradicts(mention, link.entry):
                 links[mention] = link
@@ -239,6 +278,8 @@ def _group_mentions(
 
 def unlinked_id_of(mention: NameMention) -> str:
     """Return the id of a name that the catalogue lacks."""
+    if mention.is_namesake:
+        return unlinked_id("".join(mention.words))
     return unlinked_id(place_names.usual_key(mention.key))
 
 

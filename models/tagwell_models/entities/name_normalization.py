@@ -1,5 +1,6 @@
 """The normal form of a name: what "Coca Cola Co." and "The Coca-Cola Company" have in common."""
 
+import html
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
@@ -7,6 +8,7 @@ from functools import lru_cache
 
 import regex
 
+from tagwell_models.entities import legal_forms
 from tagwell_models.entities.catalog import UNLINKED_PREFIX
 
 Words = tuple[str, ...]
@@ -19,15 +21,6 @@ def word_set(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
-# Published lists of legal forms also hold "uk", "as", "at" and "private", which end many names.
-LEGAL_FORMS = word_set("""
-    inc incorporated corp corporation co company cos ltd limited llc llp lp plc pllc pbc
-    gmbh mbh ag kg kgaa ohg ug se ev sa sas sarl sasu srl sl slu sab sadecv sabdecv ltda lda
-    nv bv bvba ab oy oyj asa aps kk pty pte pvt privatelimited sdn bhd berhad tbk
-    spzoo sro doo kft zrt nyrt ooo oao pao jsc pjsc ojsc fze fzco fzllc
-""")
-# These are ordinary words unless they are written in pieces: S.p.A., A/S.
-SPELLED_LEGAL_FORMS = word_set("spa as")
 MAX_LEGAL_FORM_WORDS = 6
 
 GROUP_WORDS = word_set("group holding holdings fc afc cf footballclub")
@@ -40,6 +33,7 @@ TRADE_WORDS = word_set("""
     technologies technology therapeutics ventures worldwide
 """)
 """Last words that only say what a company does."""
+_GENERIC_WORDS = GROUP_WORDS | TRADE_WORDS | word_set("health hospital medicine university")
 SMALL_WORDS = word_set("a an and at da de del der des di du for in la le of on the to van von")
 
 _ASCII_WORD = re.compile(r"[a-z0-9]+|&|(?<=[a-z0-9+])[+#](?![a-z0-9])")
@@ -51,6 +45,9 @@ _PLAIN_LETTERS = str.maketrans(
     {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ı": "i", "æ": "ae", "œ": "oe", "þ": "th"}
 )
 _POSSESSIVE = re.compile(r"['’][sS]$")
+_HTML_ESCAPE = re.compile(r"&#?\w+;")
+_JOINED_FORMS = "|".join(legal_forms.EITHER_END.replace(",", " ").split())
+_JOINED_FORM = re.compile(rf"^(?:{_JOINED_FORMS})|(?:{_JOINED_FORMS}|公司)\s*$")
 
 
 def name_words(name: str) -> Words:
@@ -58,16 +55,46 @@ def name_words(name: str) -> Words:
     return _cached_words(name) if len(name) <= MAX_NAME_LENGTH else _normalize(name)
 
 
+def unescaped(name: str) -> str:
+    """Decode HTML's escapes. One with no semicolon is text, as in "Smith&notes"."""
+    return _HTML_ESCAPE.sub(lambda escape: html.unescape(escape[0]), name) if ";" in name else name
+
+
 def _normalize(name: str) -> Words:
+    # Only its capitals tell the Italian legal form from a spa.
+    name = unescaped(name).replace(" SpA", " S.p.A")
     if name.isascii():
         found = _ASCII_WORD.findall(name.lower())
     else:
+        name = _JOINED_FORM.sub(r" \g<0> ", name)
         folded = unicodedata.normalize("NFKD", name.translate(_NO_SIGNS)).casefold()
         found = _WORD.findall(_IGNORED_MARKS.sub("", folded).translate(_PLAIN_LETTERS))
     return tuple("and" if word == "&" else word for word in found)
 
 
 _cached_words = lru_cache(MAX_CACHED_NAMES)(_normalize)
+
+
+def _keys_of(*listings: str) -> frozenset[str]:
+    """Return the key of each item of some comma-separated lists."""
+    return frozenset("".join(_normalize(item)) for item in ",".join(listings).split(","))
+
+
+_BOTH_ENDS = (legal_forms.EITHER_END, legal_forms.SHORT_EITHER_END)
+_INITIAL_FORMS = _keys_of(legal_forms.INITIAL, *_BOTH_ENDS)
+LEGAL_FORMS = _keys_of(legal_forms.FINAL, *_BOTH_ENDS) | {
+    key
+    for key in _keys_of(
+        *(form for form in legal_forms.PUBLISHED if not form.startswith(("&", "and")))
+    )
+    if len(key) > 2 and key not in legal_forms.ORDINARY_WORDS.split()
+}
+SPELLED_LEGAL_FORMS = _keys_of(
+    *(form for form in legal_forms.PUBLISHED if len(_normalize(form)) > 1)
+)
+"""These count only if they are written in pieces: S.p.A., K/S."""
+_ENGLISH_FORMS = word_set(legal_forms.ENGLISH)
+NAMESAKES = _keys_of(legal_forms.NAMESAKES)
 
 
 def is_legal_form(words: Sequence[str]) -> bool:
@@ -77,6 +104,9 @@ def is_legal_form(words: Sequence[str]) -> bool:
 
 def without_legal_form(words: Words) -> Words:
     """Drop the legal forms that end a name, such as "& Co. KG"."""
+    if len(words) <= 3 and all(len(word) == 1 and word.isascii() for word in words):
+        # "U.S.A." is not the S.A. called U.
+        return words
     for size in range(min(MAX_LEGAL_FORM_WORDS, len(words) - 1), 0, -1):
         if is_legal_form(words[-size:]) and words[:-size] != ("the",):
             rest = words[:-size]
@@ -85,9 +115,16 @@ def without_legal_form(words: Words) -> Words:
 
 
 def base_name(words: Words) -> Words:
-    """Return the name without "the" and without its legal form."""
+    """Return the name without "the" and without a legal form at either end."""
     words = without_legal_form(words)
-    return words[1:] if len(words) > 1 and words[0] == "the" else words
+    if len(words) == 1:
+        return words
+    if words[:1] == ("the",):
+        return words[1:]
+    # "PT Solutions" would have no name left.
+    if words and words[0] in _INITIAL_FORMS and not _GENERIC_WORDS.issuperset(words[1:]):
+        return words[1:]
+    return words
 
 
 def name_key(name: str) -> str:
@@ -97,6 +134,15 @@ def name_key(name: str) -> str:
 
 def has_legal_form(words: Words) -> bool:
     return without_legal_form(words) != words
+
+
+def have_other_legal_forms(first: Words, second: Words) -> bool:
+    """Say whether two names both have a legal form, and neither is a way to write the other."""
+    forms = [words[len(without_legal_form(words)) :] for words in (first, second)]
+    if not all(forms) or _ENGLISH_FORMS.issuperset(forms[0] + forms[1]):
+        return False
+    shorter, longer = sorted(map("".join, forms), key=len)
+    return not (longer.startswith(shorter) or longer.endswith(shorter))
 
 
 def without_possessive(name: str) -> str:

@@ -17,10 +17,18 @@ import regex
 
 from tagwell_models.arrays import Bools
 from tagwell_models.entities.name_normalization import SMALL_WORDS
+from tagwell_models.entities.scripts import KATAKANA, SENTENCE_END, UNSPACED
+from tagwell_models.languages import detect_language
 from tagwell_models.results import EntityType
 
 # A word keeps its accents and soft hyphens, and an emoji its modifiers.
-WORD = regex.compile(r"[\p{L}\p{N}](?:[\p{L}\p{N}\p{M}]|\u00ad)*|(?![\s\p{C}])\X")
+WORD = regex.compile(
+    rf"""[[\p{{L}}\p{{N}}]--[{UNSPACED}{KATAKANA}]]
+         [[\p{{L}}\p{{N}}\p{{M}}\u00ad]--[{UNSPACED}{KATAKANA}]]*
+       | [{KATAKANA}][{KATAKANA}\p{{M}}]*
+       | (?![\s\p{{C}}])\X""",
+    regex.VERBOSE | regex.V1,
+)
 LINE_BREAK = re.compile(r"\r\n|[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
 MAX_CHARACTERS_PER_WORD = 50
 """With `max_tokens`, bounds the work on a text that has few words and many characters."""
@@ -54,6 +62,10 @@ class Passage:
     words: list[Word]
     sentences: list[range]
     """Each is a range of indexes into `words`."""
+
+    @cached_property
+    def language(self) -> str | None:
+        return detect_language(self.text)
 
     @cached_property
     def word_texts(self) -> list[str]:
@@ -159,6 +171,8 @@ class Splitter:
         words = [Word(match[0], match.start(), match.end()) for match in found]
         passage = Passage(text[: words[-1].end] if words else "", words, sentences=[])
         cuts = {0, len(words), *map(passage.word_at, self._sentence_offsets(passage.text))}
+        if not text.isascii():
+            cuts.update(passage.word_at(end.end()) for end in SENTENCE_END.finditer(passage.text))
         for i, breaks in passage.line_breaks.items():
             # A single break before a word in lower case only wraps the line.
             if breaks > 1 or not words[i].text.islower():

@@ -4,6 +4,7 @@ from functools import cache
 
 import pycountry
 
+from tagwell_models.countries.iso import translators
 from tagwell_models.entities.name_normalization import name_key
 
 _SAME_PLACE = """
@@ -44,6 +45,17 @@ _ADJECTIVES = """
     Welsh Wales, NewYork NYC
 """
 
+_LOCALES = {"no": ["nb_NO"], "pt": ["pt_BR", "pt"], "zh": ["zh_HK", "zh_TW", "zh_CN"]}
+"""The languages whose translations of ISO 3166 are not under their own code."""
+_EVERYDAY_NAMES = {
+    "US": "EUA, EE. UU., VS, ABD, США, アメリカ, アメリカ合衆国, أمريكا",
+    "UK": "Großbritannien, Grã-Bretanha, Gran Bretaña, Grande-Bretagne, "
+    "Великобритания, イギリス, بريطانيا",
+    "South Korea": "한국, 韓国, 韩国, Südkorea, Coreia do Sul, Corea del Sur, Corée du Sud",
+    "Russia": "Russland, Rusia, Russie, Rusland, Rosja, Rusya, Россия, ロシア, 러시아, روسيا",
+}
+"""What news in other languages writes in place of the official names."""
+
 _GROUPS = [tuple(map(name_key, line.split(","))) for line in _SAME_PLACE.strip().splitlines()]
 _GROUP_OF = {key: group for group in _GROUPS for key in group}
 _PLACE_OF = dict(pair.lower().split() for pair in _ADJECTIVES.split(","))
@@ -71,6 +83,10 @@ def is_place(key: str) -> bool:
     return bool(other_keys(key)) or key in _countries() or key in _us_states()
 
 
+def is_country(key: str) -> bool:
+    return key in _countries()
+
+
 def is_abroad(key: str) -> bool:
     """Say whether this is the name or adjective of a country other than the United States."""
     return is_place(key) and key not in _us_states() and "usa" not in other_keys(key)
@@ -79,6 +95,29 @@ def is_abroad(key: str) -> bool:
 def is_us_state(key: str) -> bool:
     # These three also stand in lists of cities and countries: "London, New York and Tokyo".
     return key in _us_states() and key not in ("newyork", "washington", "georgia")
+
+
+@cache
+def english_keys(language: str) -> dict[str, str]:
+    """Map the keys of the countries' names in a language to those of their English names."""
+    names = country_names(language).items()
+    return {name_key(name): usual_key(name_key(english)) for name, english in names}
+
+
+@cache
+def country_names(language: str) -> dict[str, str]:
+    """Map the countries' names in a language to their English names."""
+    names = {
+        name.strip(): english
+        for english, listed in _EVERYDAY_NAMES.items()
+        for name in listed.split(",")
+    }
+    for translate in translators("iso3166-1", _LOCALES.get(language, [language])):
+        for country in pycountry.countries:
+            english = getattr(country, "common_name", country.name)
+            names[translate(country.name)] = english
+            names[translate(english)] = english
+    return names
 
 
 @cache

@@ -9,10 +9,11 @@ from tokenizers import Tokenizer
 from tagwell_core.hashing import digest
 from tagwell_models.backends.loading import open_network
 from tagwell_models.encoders.loading import open_encoder
-from tagwell_models.entities.build import ENCODER, NER, PIPELINE, STUDENT
+from tagwell_models.entities.build import ENCODER, LANGUAGES, MULTILINGUAL, NER, PIPELINE, STUDENT
 from tagwell_models.entities.catalog_index import CatalogIndex
 from tagwell_models.entities.companies import link_company
 from tagwell_models.entities.disambiguation import DescriptionMatcher
+from tagwell_models.entities.language_routing import LanguageRouter, MultilingualRecognizer
 from tagwell_models.entities.linking import Linker
 from tagwell_models.entities.passage import Span, Splitter, import_spacy_without_torch
 from tagwell_models.entities.recognition import Recognizer, SpanDecoder
@@ -79,26 +80,36 @@ def load_entities(folder: Path, manifest: Manifest, settings: ModelSettings) -> 
     max_tokens = config.max_tokens
     keys = [config.recognizer]
     settings = msgspec.structs.replace(settings, max_tokens=max_tokens)
-    recognizer: Recognizer
-    if (folder / PIPELINE).is_dir():
-        from tagwell_models.entities.spacy_pipeline import SpacyPipeline
-
-        recognizer = SpacyPipeline(folder / PIPELINE)
-    elif config.student:
+    if not any(folder.glob(f"**/{PIPELINE}")):
         import_spacy_without_torch()
-        recognizer = SpanDecoder(Student(folder / STUDENT, settings), config.languages)
+    if config.student:
+        default: Recognizer = SpanDecoder(Student(folder / STUDENT, settings))
         # So a sweep keeps the names that the teacher found.
         keys.insert(0, digest(keys[0], config.student))
     else:
-        import_spacy_without_torch()
-        network = open_network(folder / NER, settings)
-        recognizer = SpanDecoder(TokenClassifier(network, max_tokens), config.languages)
+        default = _open_recognizer(folder, settings)
+    by_language = {
+        own.name: _open_recognizer(own, settings) for own in folder.glob(f"{LANGUAGES}/*")
+    }
+    multilingual = None
+    if (folder / MULTILINGUAL).is_dir():
+        multilingual = MultilingualRecognizer(folder / MULTILINGUAL, settings)
+    recognizer = LanguageRouter(default, config.languages, by_language, multilingual)
     index = CatalogIndex(folder)
     similarity = None
     if (folder / ENCODER).is_dir():
         similarity = DescriptionMatcher(open_encoder(folder / ENCODER, settings)).similarity
     linker = Linker(index, recognizer.lexicon, similarity)
     return EntityPredictor(Splitter(max_tokens), recognizer, linker, *keys)
+
+
+def _open_recognizer(folder: Path, settings: ModelSettings) -> Recognizer:
+    """Open the spaCy pipeline or the token classifier that a folder holds."""
+    if (folder / PIPELINE).is_dir():
+        from tagwell_models.entities.spacy_pipeline import SpacyPipeline
+
+        return SpacyPipeline(folder / PIPELINE)
+    return SpanDecoder(TokenClassifier(open_network(folder / NER, settings), settings.max_tokens))
 
 
 def load_company_names(

@@ -12,7 +12,6 @@ from tagwell_models.entities.name_normalization import name_words
 from tagwell_models.entities.passage import Passage, Span
 from tagwell_models.entities.span_boundaries import fix_boundaries
 from tagwell_models.entities.truecasing import Lexicon
-from tagwell_models.languages import is_foreign
 from tagwell_models.results import EntityType
 
 MIN_COMMON_WORD_CONFIDENCE = 0.6
@@ -35,8 +34,7 @@ class WordLabeller(Protocol):
 
 
 class SpanDecoder:
-    def __init__(self, labeller: WordLabeller, languages: Sequence[str] | None = None) -> None:
-        self._languages = languages
+    def __init__(self, labeller: WordLabeller) -> None:
         self.lexicon = labeller.lexicon
         self._labeller = labeller
         types = label_types(labeller.labels)
@@ -47,11 +45,7 @@ class SpanDecoder:
         )
 
     def recognize(self, passages: Sequence[Passage]) -> list[list[Span]]:
-        """Return each passage's names. One in a language that the model can't read has none."""
-        foreign = [is_foreign(passage.text, self._languages) for passage in passages]
-        readable = [passage for passage, skip in zip(passages, foreign, strict=True) if not skip]
-        found = map(self.spans, readable, self._labeller.probabilities(readable))
-        return [[] if skip else next(found) for skip in foreign]
+        return list(map(self.spans, passages, self._labeller.probabilities(passages)))
 
     def spans(self, passage: Passage, probabilities: Floats) -> list[Span]:
         """Return a passage's names, given probabilities of shape `(n_words, n_labels)`."""
@@ -134,6 +128,9 @@ def _is_one_name(passage: Passage, before: int, word: int, kind: EntityType) -> 
     earlier = passage.word_texts[max(0, word - 2) : word]
     if kind == "PER" and len(earlier[0]) == 1 and earlier[0].isupper() and earlier[-1] == ".":
         return True
+    # With no spaces, this is two names side by side, or two with a word between.
+    if written.isalnum():
+        return False
     # With "O" on the hyphen, "London-Paris" is two places.
     signs = "&'’." if kind == "LOC" and word - before == 2 else "&'’.-‐‑"
     return all(character.isalnum() or character in signs for character in written)

@@ -44,7 +44,7 @@ def pipeline_key(pipeline: str) -> str:
     folder = Path(pipeline).expanduser()
     if not (folder / "config.cfg").is_file():
         raise TagwellError(
-            f"models.ner names the spaCy pipeline {pipeline!r}, which is neither installed nor a "
+            f"The spaCy pipeline {pipeline!r} is neither installed nor a "
             "pipeline's folder. Install it into Tagwell's environment, or give its folder."
         )
     files = sorted(path for path in folder.rglob("*") if path.is_file())

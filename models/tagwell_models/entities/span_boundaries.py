@@ -12,11 +12,20 @@ from tagwell_models.entities.name_normalization import (
     word_set,
 )
 from tagwell_models.entities.passage import Passage, Span
+from tagwell_models.entities.scripts import without_particle
 
 ABBREVIATIONS = word_set("inc corp co cos ltd bros jr sr")
 _JOINING_WORDS = word_set("and or of for in on at to the")
+_ORDINARY_WORDS = word_set("as ou")
 _DOMAINS = word_set("com net org io ai")
 _LEGAL_PIECES = " ".join([*LEGAL_FORMS, *SPELLED_LEGAL_FORMS, "and à"])
+_HYPHENS = frozenset("-‐‑–")
+_PREFIXES = word_set("anti ex mid non post pre pro then")
+_SUFFIXES = word_set("""
+    born bound branded built centric era free friendly grown held led like listed made native only
+    run specific style wide
+""")
+"""With the participles, the words that make an adjective of a name, as in "Oslo-based"."""
 _BRACKETS = (("(", ")"), ("[", "]"), ("“", "”"))
 
 
@@ -34,6 +43,7 @@ def fix_boundaries(passage: Passage, spans: Iterable[Span]) -> list[Span]:
             words = _trimmed(passage, line)
             if not words:
                 continue
+            words = _without_affixes(passage, words)
             kind = span.type
             confidence = span.confidence
             longer = _with_legal_form(passage, words)
@@ -44,18 +54,43 @@ def fix_boundaries(passage: Passage, spans: Iterable[Span]) -> list[Span]:
                     confidence = 1.0
             words = _with_last_sign(passage, words)
             start, end = passage.offsets(words)
-            name = passage.text[start:end]
+            name = without_particle(passage.text[start:end])
             if 1 < len(name) <= MAX_NAME_LENGTH and any(map(str.isalpha, name)):
-                tidied.append(Span(start, end, kind, confidence))
+                tidied.append(Span(start, start + len(name), kind, confidence))
     return tidied
 
 
 def _lines(passage: Passage, words: range) -> list[range]:
-    """Split words at line breaks."""
+    """Split words at line breaks, and at a slash between two names."""
     if len(words) <= 1:
         return [words]
-    cuts = [words.start, *filter(passage.starts_line, words[1:]), words.stop]
+    inner = (i for i in words[1:] if passage.starts_line(i) or _separates(passage, i, words))
+    cuts = [words.start, *inner, words.stop]
     return [range(start, stop) for start, stop in pairwise(cuts)]
+
+
+def _separates(passage: Passage, word: int, name: range) -> bool:
+    """Say whether this is the slash of "Lyon/Geneva", and not that of "AC/DC" or "A/S"."""
+    texts = passage.word_texts
+    if texts[word] != "/" or word + 1 == name.stop:
+        return False
+    sides = (texts[word - 1], texts[word + 1])
+    return all(len(side) > 2 for side in sides) and not all(map(str.isupper, sides))
+
+
+def _without_affixes(passage: Passage, words: range) -> range:
+    """Drop what a hyphen joins to a name to make another word, as in "anti-Tesla"."""
+    texts = passage.word_texts
+    if len(words) > 2 and texts[words[1]] in _HYPHENS and texts[words[0]].lower() in _PREFIXES:
+        is_prefix = texts[words[0]].islower() or texts[words[0]] == "Ex"
+        if is_prefix and not texts[words[2]].islower():
+            words = words[2:]
+    if len(words) > 2 and texts[words[-2]] in _HYPHENS and not texts[words[-3]].islower():
+        last = texts[words[-1]]
+        is_participle = last.islower() and len(last) > 4 and last.endswith(("ed", "ing"))
+        if last in _SUFFIXES or is_participle or last in ("Based", "Backed", "Owned", "Led"):
+            words = words[:-2]
+    return words
 
 
 def _trimmed(passage: Passage, words: range) -> range:
@@ -80,6 +115,10 @@ def _with_legal_form(passage: Passage, words: range) -> range | None:
         tail = passage.text[passage.words[words[-1]].end : passage.words[stop - 1].end]
         following = _character_after(passage, stop - 1)
         if not last.isalnum() or following == "-" or not _is_legal_tail(tail):
+            continue
+        # "Acme AS" is a Norwegian company, except in "GOLD RISES IN CHINA AS DOLLAR FALLS".
+        in_headline = passage.sentence_of(stop - 1) in passage.headlines
+        if last.lower() in _ORDINARY_WORDS and (in_headline or not last.isupper()):
             continue
         best = range(words.start, stop)
     return best

@@ -26,7 +26,7 @@ from tagwell_models.encoders.text_encoder import TextEncoder
 from tagwell_models.entities.passage import Passage
 from tagwell_models.entities.recognition import softmax
 from tagwell_models.entities.token_classifier import PLAIN_QUOTES
-from tagwell_models.entities.truecasing import Lexicon, restore_case
+from tagwell_models.entities.truecasing import CASES, Lexicon, case_of, restore_case
 from tagwell_models.export.spec import TOKENIZER
 from tagwell_models.settings import ModelSettings
 
@@ -34,7 +34,6 @@ FORMAT = 1
 SPEC = "student.json"
 GRAPH = "student.onnx"
 ENCODER = "encoder"
-CASES = (str.islower, str.istitle, str.isupper, str.isdigit, str.isalnum, bool)
 MAX_PIECES = 4
 SHAPES = len(CASES) * MAX_PIECES * 4
 MAX_WORD_LENGTH = 40
@@ -86,8 +85,7 @@ def _spelling_features(tokenizer: Tokenizer, word: str) -> tuple[int, int, int]:
     The shape's last two bits are left for a sentence's start, and for a space before.
     """
     ids = tokenizer.encode(PLAIN_QUOTES.get(word, word), add_special_tokens=False).ids or [0]
-    case = next(n for n, has in enumerate(CASES) if has(word))
-    return ids[0], ids[-1], 4 * (case * MAX_PIECES + min(len(ids), MAX_PIECES) - 1)
+    return ids[0], ids[-1], 4 * (case_of(word) * MAX_PIECES + min(len(ids), MAX_PIECES) - 1)
 
 
 class Student:

@@ -11,6 +11,12 @@ from tagwell_models.entities.passage import Passage
 
 ENDINGS = ("", "s", "es", "e", "ed", "d", "ing", "er", "ers", "ly")
 MAX_CACHED_WORDS = 20_000
+CASES = (str.islower, str.istitle, str.isupper, str.isdigit, str.isalnum, bool)
+
+
+def case_of(word: str) -> int:
+    """Return the index of the first of `CASES` that holds for a word, which must not be empty."""
+    return next(index for index, holds in enumerate(CASES) if holds(word))
 
 
 class Lexicon:

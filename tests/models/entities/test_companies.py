@@ -30,7 +30,7 @@ def linked(model, value):
         ("Merck", "name:merck"),
         ("Foo Works GmbH & Co. KG", "name:fooworks"),
         ("KPMG", "name:kpmg"),
-        ("株式会社さくら", "name:株式会社さくら"),
+        ("株式会社さくら", "name:さくら"),
     ],
 )
 def test_a_value_is_one_organisation(company_names, value, expected):
@@ -45,6 +45,57 @@ def test_a_value_is_one_organisation(company_names, value, expected):
 )
 def test_junk_is_no_company(company_names, value):
     assert linked(company_names, value) == ()
+
+
+@pytest.mark.parametrize(
+    ("value", "same"),
+    [
+        ("Fjordlab AB (publ)", "Fjordlab"),
+        ("PT. Sinar Kelapa (Persero) Tbk", "Sinar Kelapa"),
+        ('АО "Полярис"', "Полярис"),
+        ("UAB Gintaro Kelias", "Gintaro Kelias"),
+        ("Fjordlab AS", "Fjordlab A/S"),
+        ("Fjordlab OÜ", "Fjordlab ehf."),
+        ("Vetrano SpA", "Vetrano S.n.c."),
+        ("Lumo Sp. z o.o. sp.k.", "Lumo"),
+        ("Lumo S.A. de C.V.", "Lumo EURL"),
+        ("Lumo UG (haftungsbeschränkt)", "Lumo Aktiengesellschaft"),
+        ("Ege Tekstil San. ve Tic. Ltd. Şti.", "Ege Tekstil A.Ş."),
+        ("さくら電機株式会社", "(株)さくら電機"),
+        ("远航物流股份有限公司", "远航物流"),
+        ("주식회사 한빛", "㈜한빛"),
+        ("شركة النخيل ذ.م.م", "النخيل"),
+        ("Hale &amp; Daughters", "Hale & Daughters"),
+        ("O&#39;Dowd Ltd", "O'Dowd"),
+    ],
+)
+def test_legal_forms_and_escapes_change_no_id(company_names, value, same):
+    [first], [second] = linked(company_names, value), linked(company_names, same)
+    assert first.id == second.id
+
+
+@pytest.mark.parametrize(
+    ("value", "expected"),
+    [
+        ("Harbour Spa", "name:harbourspa"),
+        ("Ashby Private", "name:ashbyprivate"),
+        ("Fjordlab UK", "name:fjordlabuk"),
+        ("Tours Unlimited", "name:toursunlimited"),
+        ("PT Solutions", "name:ptsolutions"),
+        ("SAS Institute", "name:sasinstitute"),
+        ("U.S.C.", "name:usc"),
+        ("4&20", "name:4and20"),
+        ("Prudential plc", "name:prudentialplc"),
+        ("Target Pty Ltd", "name:targetptyltd"),
+        ("Nestle Ltd", "nestle"),
+    ],
+)
+def test_a_word_that_tells_companies_apart_is_kept(company_names, value, expected):
+    assert [entity.id for entity in linked(company_names, value)] == [expected]
+
+
+def test_an_email_address_is_no_company(company_names):
+    assert linked(company_names, "ana.ruiz@fjordlab.example") == ()
 
 
 @pytest.mark.parametrize("name", ["Coca Cola Co.", "Cisco", "Brightwater Logistics Ltd"])

@@ -150,3 +150,27 @@ def test_the_catalogue_finds_what_recognition_missed(with_catalog, text, expecte
 )
 def test_ordinary_words_in_the_catalogue_do_not_link(with_catalog, text):
     assert link(with_catalog, text) == {}
+
+
+def test_another_legal_form_is_another_company_unless_the_text_says_otherwise(with_catalog):
+    assert list(link(with_catalog, "[Coca-Cola Oy|ORG] builds saunas.")) != ["coca-cola"]
+    assert list(link(with_catalog, "[Coca-Cola Oy|ORG] bottles drinks.")) == ["coca-cola"]
+    assert list(link(with_catalog, "[Nestle Oy|ORG] builds saunas.")) == ["name:nestle"]
+    assert list(link(with_catalog, "[Cisco Systems Ltd|ORG] grew.")) == ["cisco"]
+
+
+@pytest.mark.parametrize(
+    ("text", "kind"),
+    [
+        ("Jordan lost to Oman, as Vera Jordan had said.", "LOC"),
+        ("Vera Jordan came. Jordan lost to Oman.", "PER"),
+        ("Jordan wins again\nVera Jordan has won.", "PER"),
+        ("Then Dr. Jordan came.", "PER"),
+    ],
+)
+def test_a_countrys_name_is_a_person_only_once_they_are_introduced(with_catalog, text, kind):
+    names = re.finditer("(Vera )?Jordan", text)
+    spans = [Span(*name.span(), "PER", 0.9) for name in names]
+    entities = with_catalog.linker.link(with_catalog.splitter.split(text), spans)
+    [short] = [span[:2] for span in spans if span.end - span.start == len("Jordan")]
+    assert [entity.type for entity in entities if short in entity.spans] == [kind]

@@ -4,6 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tagwell_core.errors import TagwellError
+from tagwell_models.backends.network import Network
 from tagwell_models.entities.catalog import CatalogEntry
 from tagwell_models.interface import ENTITIES
 
@@ -120,3 +121,14 @@ def test_a_spacy_pipeline_that_cannot_serve_is_refused(open_entity_model, tmp_pa
     spacy.blank("en").to_disk(tmp_path)
     with pytest.raises(TagwellError, match="finds no entities"):
         open_entity_model(ENTITIES, [], ner=f"spacy:{tmp_path}")
+
+
+def test_only_the_new_sentences_of_an_edited_page_are_run(without_catalog, monkeypatch):
+    run = Network.run
+    sentences = []
+    monkeypatch.setattr(Network, "run", lambda *x: sentences.append(len(x[1])) or run(*x))
+    page = "Ivo Brandt runs a mill in Graz.\nHe sells flour to Spar.\nIt is sold in {} too."
+    mentions(without_catalog, page.format("Linz"))
+    found = mentions(without_catalog, page.format("Salzburg"))
+    assert sentences == [3, 1]
+    assert {("Ivo Brandt", "PER"), ("Graz", "LOC"), ("Salzburg", "LOC")} <= found
