@@ -38,8 +38,8 @@ def _build(folder: Path, build: Callable[[Path], None]) -> None:
     partial = Path(tempfile.mkdtemp(prefix=prefix, dir=folder.parent))
     try:
         build(partial)
-        for path in partial.iterdir():
-            path.chmod(0o644)
+        for path in partial.rglob("*"):
+            path.chmod(0o755 if path.is_dir() else 0o644)
         publish_folder(partial, folder)
     finally:
         shutil.rmtree(partial, ignore_errors=True)

@@ -13,7 +13,9 @@ from more_itertools import chunked
 log = logging.getLogger(__name__)
 
 ENGLISH = ("en",)
-ENGLISH_MODELS = re.compile(r"dslim/.*-NER|sentence-transformers/(all|multi-qa)-.*")
+ENGLISH_MODELS = re.compile(
+    r"dslim/.*-NER|sentence-transformers/(all|multi-qa)-.*|intfloat/e5-.*|answerdotai/ModernBERT.*"
+)
 PIECE_LENGTH = 300
 MIN_PROBABILITY = 0.5
 MIN_PROBABILITY_OF_FEW_WORDS = 0.75
@@ -67,6 +69,13 @@ def languages_in(texts: Sequence[str]) -> set[str]:
     joined = map(" ".join, chunked(sample, 5))
     counts = Counter(filter(None, map(detect_language, [*sample, *joined])))
     return {language for language, count in counts.items() if count >= MIN_SHARE * counts.total()}
+
+
+def is_mostly_foreign(texts: Sequence[str], languages: Collection[str]) -> bool:
+    """Say whether over a third of a sample of short texts are in none of these languages."""
+    sample = texts[:: len(texts) // MAX_SAMPLE_SIZE + 1]
+    found = [detect_language(" ".join(five).lower()) for five in chunked(sample, 5)]
+    return 3 * sum(x is not None and x not in languages for x in found) > len(found)
 
 
 def is_foreign(text: str, languages: Collection[str] | None) -> bool:

@@ -36,6 +36,11 @@ class ZeroShotConfig(msgspec.Struct, frozen=True, tag="day-one"):
     encoder: str | None
     encoder_key: str | None
     max_tokens: int
+    multilingual: str | None = None
+    """The encoder for the languages that `encoder` does not read."""
+    multilingual_key: str | None = None
+    examples: str | None = None
+    """A digest of the starter examples that the version was fitted on."""
 
 
 class Verdict(msgspec.Struct, frozen=True):

@@ -58,6 +58,8 @@ def predict_safely(predictor: Predictor, texts: Sequence[str]) -> list[Result]:
     """
     try:
         return _predict(predictor, texts) if texts else []
+    except ModelFault:
+        raise
     except Exception:
         _probe(predictor)
     return [_predict_alone(predictor, text) for text in texts]

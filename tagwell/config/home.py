@@ -9,9 +9,11 @@ import msgspec
 from filelock import FileLock
 
 from tagwell.config.settings import Settings, read_settings
+from tagwell.config.starter_examples import examples_for
 from tagwell.readers.taxonomies import read_taxonomy
 from tagwell.writers.taxonomies import write_taxonomy
 from tagwell_core.errors import TagwellError
+from tagwell_models.classifiers.zero_shot.examples import ExampleSet
 from tagwell_models.registry import Registry
 from tagwell_models.tasks import Task
 from tagwell_models.taxonomy.tree import Taxonomy
@@ -94,6 +96,10 @@ class Home:
 
     def taxonomy(self, name: str) -> Taxonomy:
         return read_taxonomy(self.path / self.task(name).taxonomy)
+
+    def starter_examples(self, taxonomy: Taxonomy) -> ExampleSet:
+        """Return the starter examples of a taxonomy's labels, if it grew from a starter one."""
+        return examples_for(taxonomy, STARTER)
 
 
 def _add_starter_files(home: Path) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import yaml
 
-from tagwell.readers.cells import FORMULA
+from tagwell.readers.cells import FORMULA, split_list
 from tagwell.readers.fields import (
     Problem,
     build_each,
@@ -102,7 +102,16 @@ def _label(row: Row) -> Label:
         aliases=list_field(row, "aliases"),
         successor=text_field(row, "successor") or None,
         retired=flag_field(row, "retired"),
+        examples=_examples(row),
     )
+
+
+def _examples(row: Row) -> tuple[str, ...]:
+    """Return a label's examples. In a cell, commas belong to the sentences and `|` parts them."""
+    cell = row.values.get("examples")
+    if isinstance(cell, str) and not cell.startswith("["):
+        return tuple(split_list([text for line in cell.splitlines() for text in line.split("|")]))
+    return list_field(row, "examples")
 
 
 def _broken_links(labels: list[tuple[int, Label]]) -> list[Problem]:

@@ -1,22 +1,44 @@
 """Brings the registry in line with the home folder's tasks, taxonomies and catalogue."""
 
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
 from tagwell.config.home import Home
+from tagwell_models.backends.device_placement import thread_count
 from tagwell_models.classifiers.zero_shot.build import ensure_task_model
 from tagwell_models.entities.build import ensure_entity_model
 from tagwell_models.entities.catalog import read_catalog
 from tagwell_models.interface import COMPANY_NAMES, ENTITIES, ModelRef
+from tagwell_models.registry import Manifest
 from tagwell_models.serving.in_process import LocalModels
+from tagwell_models.taxonomy.tree import Taxonomy
 
 ENTITY_MODELS = (ENTITIES, COMPANY_NAMES)
+MAX_BUILDS = 2
+"""More at once would add to the peak of memory."""
 
 
 def ensure_model(home: Home, name: str) -> None:
     """Build a zero-shot or entity model if none is live, or if what it is built from changed."""
-    settings = home.settings.models
     if name in ENTITY_MODELS:
-        ensure_entity_model(home.registry, name, read_catalog(home.catalog_file), settings)
+        catalog = read_catalog(home.catalog_file)
+        ensure_entity_model(home.registry, name, catalog, home.settings.models)
     else:
-        ensure_task_model(home.registry, name, home.task(name), home.taxonomy(name), settings)
+        ensure_zero_shot(home, name, home.taxonomy(name))
+
+
+def ensure_zero_shot(home: Home, name: str, taxonomy: Taxonomy) -> Manifest:
+    """Return the task's live version, after building a zero-shot one if that is due."""
+    examples = home.starter_examples(taxonomy)
+    settings = home.settings.models
+    return ensure_task_model(home.registry, name, home.task(name), taxonomy, settings, examples)
+
+
+def ensure_models(home: Home, names: Sequence[str]) -> None:
+    """Ensure several models, one on each core."""
+    with ThreadPoolExecutor(min(MAX_BUILDS, thread_count(home.settings.models))) as pool:
+        list(pool.map(partial(ensure_model, home), names))
 
 
 class OnDemandModels(LocalModels):

@@ -15,10 +15,10 @@ from dataclasses import dataclass
 from tagwell.config.home import Home
 from tagwell.config.task_sync import sync_task
 from tagwell.reporting import Reporter
+from tagwell.services.bootstrap_models import ensure_zero_shot
 from tagwell.services.promotion_preview import describe_preview, preview_version
 from tagwell.services.taxonomy import lineage
 from tagwell_core.errors import TagwellError
-from tagwell_models.classifiers.zero_shot.build import ensure_task_model
 from tagwell_models.model_config import EntityConfig
 from tagwell_models.predictors import load_predictor
 from tagwell_models.registry import Manifest
@@ -63,7 +63,7 @@ def promote_zero_shot(
     """Build the task's zero-shot version for a taxonomy, and make it live."""
     previous = home.registry.live(name)
     # The builder moves the pointer itself, under the lock that keeps two builds apart.
-    live = ensure_task_model(home.registry, name, home.task(name), taxonomy, home.settings.models)
+    live = ensure_zero_shot(home, name, taxonomy)
     return _sync_and_record(home, live, previous, cause, reporter)
 
 

@@ -26,10 +26,15 @@ class Decider:
         taxonomy: Taxonomy,
         model_ref: ModelRef,
         *,
-        accept: float,
+        accept: float | Scores,
         parent: float,
         multi_label: bool = False,
+        prefer_leaves: bool = False,
     ) -> None:
+        """`accept` may hold a threshold for each label.
+
+        With `prefer_leaves`, one of multiple labels is given only if none under it is.
+        """
         self.ids = [label.id for label in taxonomy]
         self._labels = list(taxonomy)
         self._index = {label_id: i for i, label_id in enumerate(self.ids)}
@@ -39,7 +44,8 @@ class Decider:
             for ancestor in ancestors:
                 self._subtrees[ancestor].append(i)
         self._model_ref = model_ref
-        self._accept_threshold = accept
+        self._accept_thresholds = np.broadcast_to(accept, len(self.ids))
+        self._prefer_leaves = prefer_leaves
         self._parent_threshold = parent
         self._multi_label = multi_label
 
@@ -69,7 +75,7 @@ class Decider:
     ) -> tuple[Decision, dict[int, float]]:
         """Choose the likeliest label, or else the nearest subtree that is likely enough."""
         best = order[0]
-        if scores[best] > 0 and scores[best] >= self._accept_threshold:
+        if scores[best] > 0 and scores[best] >= self._accept_thresholds[best]:
             return "accepted", {best: scores[best]}
         for node in (best, *self._ancestors[best]):
             subtree = self._subtrees[node]
@@ -81,10 +87,19 @@ class Decider:
     def _choose_multi_label(
         self, scores: Scores, order: list[int]
     ) -> tuple[Decision, dict[int, float]]:
-        accepted = {
-            i: scores[i] for i in order if scores[i] > 0 and scores[i] >= self._accept_threshold
+        is_accepted = (scores > 0) & (scores >= self._accept_thresholds)
+        accepted = {i: scores[i] for i in order if is_accepted[i]}
+        if not self._prefer_leaves:
+            return ("accepted" if accepted else "abstained"), accepted
+        above = {ancestor for i in accepted for ancestor in self._ancestors[i]}
+        # A certain label was named by the text itself.
+        named = {i for i, score in accepted.items() if score == 1 or len(self._subtrees[i]) == 1}
+        chosen = {
+            i: score
+            for i, score in accepted.items()
+            if i in named or (i not in above and score >= self._parent_threshold)
         }
-        return ("accepted" if accepted else "abstained"), accepted
+        return ("accepted" if named else "parent" if chosen else "abstained"), chosen
 
     def _prediction(
         self,

@@ -24,7 +24,7 @@ class KnownValues:
 
     @classmethod
     def of(cls, taxonomy: Taxonomy) -> "KnownValues":
-        """Index names, then aliases. Those of a merged label lead to its successor."""
+        """Index names, aliases and examples, in that rank. A merged label's go to its successor."""
         labels = [(label, taxonomy[label.id].id) for label in taxonomy.resolving]
         return cls(
             [(label.name, label.id) for label in taxonomy],
@@ -34,6 +34,7 @@ class KnownValues:
                 for label, current_id in labels
                 for text in (label.name, *label.aliases)
             ],
+            [(text, current_id) for label, current_id in labels for text in label.examples],
         )
 
     def find(self, text: str) -> list[str]:

@@ -91,14 +91,32 @@ def export(source: str | Path, head: Head, into: Path) -> None:
         )
 
 
+def link_network(exported: Path, into: Path, registry_root: Path) -> None:
+    """Put an export into a registry draft. Across file systems, the registry holds one copy."""
+    if exported.stat().st_dev != registry_root.stat().st_dev:
+        spec = (exported / SPEC).read_bytes()
+        twins = (x.parent for x in registry_root.glob(f"[!.]*/**/{SPEC}") if x.read_bytes() == spec)
+        whole = (twin for twin in twins if identify(twin) == read_spec(exported).identity)
+        source = next(whole, exported)
+    else:
+        source = exported
+    into.mkdir(parents=True, exist_ok=True)
+    for path in exported.iterdir():
+        _link_file(source / path.name, into / path.name)
+
+
 def link_files(exported: Path, into: Path) -> None:
     """Put a cached folder into a registry draft, so that the version outlives the cache."""
     into.mkdir(parents=True, exist_ok=True)
     for path in exported.iterdir():
         if path.is_dir():
             link_files(path, into / path.name)
-            continue
-        try:
-            (into / path.name).hardlink_to(path)
-        except OSError:
-            shutil.copyfile(path, into / path.name)
+        else:
+            _link_file(path, into / path.name)
+
+
+def _link_file(source: Path, target: Path) -> None:
+    try:
+        target.hardlink_to(source)
+    except OSError:
+        shutil.copyfile(source, target)

@@ -20,6 +20,8 @@ class Label(msgspec.Struct, frozen=True, omit_defaults=True):
     """Set once the label is merged or retired: the label that takes its records."""
     retired: bool = False
     """Out of use. With no successor, its records just lose it."""
+    examples: tuple[str, ...] = ()
+    """Texts that have this label."""
 
 
 class Taxonomy:

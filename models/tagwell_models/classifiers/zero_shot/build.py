@@ -1,15 +1,16 @@
 """Gives a task a live version before it has any labels, made from its taxonomy alone."""
 
-from pathlib import Path
+from concurrent.futures import ThreadPoolExecutor
 
 import msgspec
 from filelock import FileLock
 
-from tagwell_core.cache import cached
 from tagwell_core.hashing import digest
-from tagwell_models.classifiers.zero_shot.label_vectors import write_vectors
-from tagwell_models.encoders.loading import open_encoder
-from tagwell_models.export.base_models import export_base, link_files, read_spec, source_key
+from tagwell_models.classifiers.zero_shot.examples import NO_EXAMPLES, ExampleSet
+from tagwell_models.classifiers.zero_shot.knowledge import add_knowledge
+from tagwell_models.classifiers.zero_shot.routing import View, view_folder
+from tagwell_models.export.base_models import export_base, link_network, read_spec, source_key
+from tagwell_models.languages import ENGLISH, is_mostly_foreign, languages_of
 from tagwell_models.model_config import ZeroShotConfig
 from tagwell_models.registry import Manifest, Registry
 from tagwell_models.settings import ModelSettings
@@ -17,19 +18,24 @@ from tagwell_models.tasks import Task
 from tagwell_models.taxonomy.tree import Taxonomy
 
 KIND = "day-one"
-METHOD = 4
+METHOD = 5
 """Raise it when zero-shot answers change, so that stored tags are inferred again."""
 
 
 def ensure_task_model(
-    registry: Registry, name: str, task: Task, taxonomy: Taxonomy, settings: ModelSettings
+    registry: Registry,
+    name: str,
+    task: Task,
+    taxonomy: Taxonomy,
+    settings: ModelSettings,
+    examples: ExampleSet = NO_EXAMPLES,
 ) -> Manifest:
     """Return the task's live version.
 
     A zero-shot version is built and promoted if none is live, or if the live one is a zero-shot
     version whose config has changed.
     """
-    config = _config(task, taxonomy, settings)
+    config = _config(task, taxonomy, settings, examples)
     live = _usable_live_version(registry, name, config)
     if live:
         return live
@@ -38,7 +44,7 @@ def ensure_task_model(
         live = _usable_live_version(registry, name, config)
         if live:
             return live
-        manifest = _publish(registry, name, config, taxonomy, settings)
+        manifest = _publish(registry, name, config, taxonomy, settings, examples)
         # A trained version may have gone live during the build.
         live = _usable_live_version(registry, name, config)
         if live:
@@ -47,8 +53,10 @@ def ensure_task_model(
     return manifest
 
 
-def _config(task: Task, taxonomy: Taxonomy, settings: ModelSettings) -> ZeroShotConfig:
-    encoder = None if task.matcher == "country" else settings.encoder
+def _config(
+    task: Task, taxonomy: Taxonomy, settings: ModelSettings, examples: ExampleSet
+) -> ZeroShotConfig:
+    encoder, multilingual = _encoders(task, taxonomy, settings)
     # The taxonomy's own version ignores the order of its labels, which phrases go by.
     order = (label.id for label in taxonomy if task.matcher == "phrases")
     return ZeroShotConfig(
@@ -61,7 +69,24 @@ def _config(task: Task, taxonomy: Taxonomy, settings: ModelSettings) -> ZeroShot
         encoder=encoder,
         encoder_key=source_key(encoder) if encoder else None,
         max_tokens=settings.max_tokens if encoder else 0,
+        multilingual=multilingual,
+        multilingual_key=source_key(multilingual) if multilingual else None,
+        examples=examples.digest if encoder else None,
     )
+
+
+def _encoders(
+    task: Task, taxonomy: Taxonomy, settings: ModelSettings
+) -> tuple[str | None, str | None]:
+    """Return the primary encoder, and the one for the languages that it does not read."""
+    if task.matcher == "country":
+        return None, None
+    languages = languages_of(settings.encoder)
+    if languages != list(ENGLISH) or settings.multilingual_encoder is None:
+        return settings.encoder, None
+    if is_mostly_foreign([f"{x.name} {x.description}" for x in taxonomy], languages):
+        return settings.multilingual_encoder, None
+    return settings.encoder, settings.multilingual_encoder
 
 
 def _usable_live_version(registry: Registry, name: str, config: ZeroShotConfig) -> Manifest | None:
@@ -77,31 +102,24 @@ def _publish(
     config: ZeroShotConfig,
     taxonomy: Taxonomy,
     settings: ModelSettings,
+    examples: ExampleSet,
 ) -> Manifest:
-    exported = export_base(config.encoder, "encoder") if config.encoder else None
+    named: dict[View, str | None] = {"primary": config.encoder, "multilingual": config.multilingual}
+    sources = {view: source for view, source in named.items() if source}
+    with ThreadPoolExecutor() as pool:
+        folders = pool.map(lambda source: export_base(source, "encoder"), sources.values())
+        exports = dict(zip(sources, folders, strict=True))
     with registry.draft() as draft:
-        network_identity = ""
-        if exported:
-            link_files(exported, draft)
-            network_identity = read_spec(exported).identity
-            link_files(_label_vectors(exported, taxonomy, settings), draft)
+        for view, exported in exports.items():
+            link_network(exported, view_folder(draft, view), registry.root)
+        if exports:
+            add_knowledge(draft, exports, config, taxonomy, examples, settings)
+        networks = (read_spec(exported).identity for exported in exports.values())
         manifest = Manifest(
             name=name,
             kind=KIND,
-            identity=digest(msgspec.json.encode(config), network_identity),
+            identity=digest(msgspec.json.encode(config), *networks),
             taxonomy=taxonomy.version,
             config=config,
         )
         return registry.publish(draft, manifest, taxonomy)
-
-
-def _label_vectors(exported: Path, taxonomy: Taxonomy, settings: ModelSettings) -> Path:
-    """Return the cache folder with the labels' vectors, which are computed if missing."""
-    # Labels are embedded whole, whatever the cap on a record's text. A CPU does it, so that a
-    # version has the same files whichever machine builds it.
-    settings = ModelSettings(device="cpu", threads=settings.threads)
-    labels = msgspec.json.encode(taxonomy.labels)
-    key = digest(METHOD, read_spec(exported).identity, labels)
-    return cached(
-        "labels", key, lambda into: write_vectors(into, taxonomy, open_encoder(exported, settings))
-    )

@@ -1,140 +1,199 @@
 """The zero-shot predictors. They try exact matches, then junk, then the task's matcher."""
 
-import re
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
-import msgspec
+import numpy as np
 
-from tagwell_core.hashing import digest
-from tagwell_models.classifiers.decision import Decider
+from tagwell_models.arrays import Floats
+from tagwell_models.classifiers.decision import Decider, Scores
 from tagwell_models.classifiers.exact_match import KnownValues
 from tagwell_models.classifiers.junk import is_junk
-from tagwell_models.classifiers.zero_shot.phrases import MAX_PHRASE_TEXT_LENGTH, PhraseLookup
-from tagwell_models.classifiers.zero_shot.scoring import SemanticScorer
+from tagwell_models.classifiers.zero_shot.model import Scored, ZeroShotModel
+from tagwell_models.classifiers.zero_shot.reading import list_items, requests_in, value_of
+from tagwell_models.classifiers.zero_shot.routing import Route, Router
 from tagwell_models.classifiers.zero_shot.typos import TypoCorrector
 from tagwell_models.encoders.drift_sketch import with_sketch
-from tagwell_models.encoders.loading import open_encoder
-from tagwell_models.languages import is_foreign, languages_of
+from tagwell_models.interface import ModelRef
 from tagwell_models.model_config import ZeroShotConfig
-from tagwell_models.predictors import Predictor
 from tagwell_models.registry import Manifest, read_version_taxonomy
-from tagwell_models.results import Prediction, Result
+from tagwell_models.results import Prediction, Reason, Result
 from tagwell_models.settings import ModelSettings
-from tagwell_models.tasks import CONTEXT_FIELDS, PLACEHOLDER
 from tagwell_models.taxonomy.tree import Taxonomy
 
-PHRASE_CONFIDENCE = 0.95
+FOLLOW_UP_WEIGHT = 0.6
+"""How much a request counts when it is read together with the customer's next turn."""
 
 
-def load_classifier(folder: Path, manifest: Manifest, settings: ModelSettings) -> Predictor:
+def load_classifier(
+    folder: Path, manifest: Manifest, settings: ModelSettings
+) -> "ZeroShotClassifier | CountryClassifier":
     """Open a zero-shot version with the classifier that its matcher calls for."""
     config = manifest.config_as(ZeroShotConfig)
     taxonomy = read_version_taxonomy(folder)
-    decider = Decider(
-        taxonomy,
-        manifest.card,
-        accept=config.precision,
-        parent=config.precision,
-        multi_label=config.multi_label,
-    )
     if config.matcher == "country":
-        return CountryClassifier(config, taxonomy, decider)
-    encoder = open_encoder(folder, msgspec.structs.replace(settings, max_tokens=config.max_tokens))
-    scorer = SemanticScorer(folder, taxonomy, encoder)
-    return ZeroShotClassifier(
-        config, taxonomy, decider, scorer, TypoCorrector(taxonomy, encoder.network)
-    )
+        return CountryClassifier(config, taxonomy, manifest.card)
+    model = ZeroShotModel(folder, config, taxonomy, settings)
+    return ZeroShotClassifier(config, taxonomy, manifest.card, model)
+
+
+class _Outcome(NamedTuple):
+    probabilities: Scores
+    reason: Reason | None = None
+    """Set if the text was not scored at all."""
+    scored: Scored | None = None
 
 
 class ZeroShotClassifier:
     def __init__(
-        self,
-        config: ZeroShotConfig,
-        taxonomy: Taxonomy,
-        decider: Decider,
-        scorer: SemanticScorer,
-        typos: TypoCorrector,
+        self, config: ZeroShotConfig, taxonomy: Taxonomy, card: ModelRef, model: ZeroShotModel
     ) -> None:
+        self.model = model
         self._config = config
-        self._decider = decider
-        self._typos = typos
-        self._languages = languages_of(config.encoder)
-        self._encoder_digest = digest(config.encoder_key or "", config.multi_label)
+        self._decider = Decider(
+            taxonomy,
+            card,
+            accept=model.thresholds(config.precision),
+            parent=config.precision,
+            multi_label=config.multi_label,
+            prefer_leaves=True,
+        )
+        self._router = Router(config.encoder, config.multilingual)
+        self._typos = TypoCorrector(taxonomy, model.encoders["primary"].network)
         self._known = KnownValues.of(taxonomy)
-        self._phrases = PhraseLookup(taxonomy) if config.matcher == "phrases" else None
-        self._score = scorer.multi_label if config.multi_label else scorer.single_label
+        self._takes_codes = any(
+            is_junk(text) and not is_junk(text, allow_codes=True)
+            for label in taxonomy
+            for text in (label.name, *label.aliases, *label.examples)
+        )
 
     def predict(self, texts: Sequence[str]) -> list[Result]:
         values = [value_of(text, self._config.template) for text in texts]
-        answers: dict[str, Prediction] = {}
-        to_score: dict[str, str] = {}
-        for value in dict.fromkeys(values):
-            repaired = self._typos.repair(value)
-            answer = self._known_or_junk(value) or self._match_phrase(repaired)
-            if answer:
-                answers[value] = answer
-            elif is_foreign(value, self._languages):
-                answers[value] = self._decider.abstain("language")
-            else:
-                to_score[value] = repaired
-        for value, (scores, vector) in zip(
-            to_score, self._score(list(to_score.values())), strict=True
-        ):
-            answers[value] = with_sketch(self._decider.decide(scores), vector, self._encoder_digest)
+        answers = {value: self._answer(found) for value, found in self._judge(values).items()}
         return [answers[value] for value in values]
 
-    def _known_or_junk(self, value: str) -> Prediction | None:
-        ids = self._known.find(value)
+    def probabilities(self, texts: Sequence[str]) -> Floats:
+        """Return each text's probability of each label, in the taxonomy's order."""
+        values = [value_of(text, self._config.template) for text in texts]
+        outcomes = self._judge(values)
+        rows = [outcomes[value].probabilities for value in values]
+        return np.array(rows, np.float32).reshape(len(texts), len(self._decider.ids))
+
+    def _answer(self, outcome: _Outcome) -> Prediction:
+        if outcome.reason:
+            return self._decider.abstain(outcome.reason)
+        prediction = self._decider.decide(outcome.probabilities)
+        if outcome.scored is None:
+            return prediction
+        return with_sketch(prediction, outcome.scored.embedding, outcome.scored.space)
+
+    def _judge(self, values: Sequence[str]) -> dict[str, _Outcome]:
+        """Return the outcome of each distinct value, which may be a list or a conversation."""
+        multi_label = self._config.multi_label
+        lists: dict[str, list[str]] = {}
+        conversations: dict[str, list[str]] = {}
+        wholes: dict[str, str] = {}
+        for value in dict.fromkeys(values):
+            turns = requests_in(value)
+            items = list_items(value, self._known.find) if multi_label and not turns else None
+            if items:
+                lists[value] = items
+            elif turns and not multi_label:
+                conversations[value] = turns
+            else:
+                wholes[value] = value if turns is None else "\n".join(turns)
+
+        found = self._judge_texts(list(wholes.values()), pages=multi_label)
+        outcomes = dict(zip(wholes, found, strict=True))
+        all_items = [item for items in lists.values() for item in items]
+        item_outcomes = iter(self._judge_texts(all_items, pages=False))
+        for value, items in lists.items():
+            rows = [outcome.probabilities for outcome in islice(item_outcomes, len(items))]
+            outcomes[value] = _Outcome(np.max(rows, axis=0))
+        outcomes.update((x, self._judge_conversation(turns)) for x, turns in conversations.items())
+        return outcomes
+
+    def _judge_conversation(self, turns: list[str]) -> _Outcome:
+        """Return the outcome of the customer's first request.
+
+        Each turn gets the probability that no turn before it has used up, so a greeting or a
+        booking number passes it on, and what follows a clear request hardly counts.
+        """
+        route = self._router.route(" ".join(turns))
+        if route is None:
+            return self._abstention("language")
+        total = self._decider.spread({})
+        scored = []
+        for number, turn in enumerate(turns):
+            texts = [turn, " ".join(turns[number : number + 2])]
+            alone, with_next = self.model.score(texts, [route, route], pages=False)
+            scored.append((alone.probabilities.sum(), with_next))
+            share = (1 - total.sum()) * alone.probabilities.sum() / with_next.probabilities.sum()
+            total += share * with_next.probabilities
+            if total.sum() > 0.97:
+                break
+        return _Outcome(total, scored=max(scored, key=lambda pair: pair[0])[1])
+
+    def _judge_texts(self, texts: Sequence[str], *, pages: bool) -> list[_Outcome]:
+        outcomes: dict[str, _Outcome] = {}
+        to_score: dict[str, tuple[str, Route]] = {}
+        for text in dict.fromkeys(texts):
+            outcome = self._known_or_junk(text)
+            route = None if outcome else self._router.route(text)
+            if route is None:
+                outcomes[text] = outcome or self._abstention("language")
+            else:
+                to_score[text] = (text if route == "foreign" else self._typos.repair(text), route)
+        repaired = [text for text, _ in to_score.values()]
+        routes = [route for _, route in to_score.values()]
+        for text, scored in zip(
+            to_score, self.model.score(repaired, routes, pages=pages), strict=True
+        ):
+            outcomes[text] = _Outcome(scored.probabilities, scored=scored)
+        return [outcomes[text] for text in texts]
+
+    def _known_or_junk(self, text: str) -> _Outcome | None:
+        ids = self._known.find(text)
         if ids:
             share = 1 if self._config.multi_label else 1 / len(ids)
-            return self._decider.decide(self._decider.spread(dict.fromkeys(ids, share)))
-        if is_junk(value):
-            return self._decider.abstain("junk" if value.strip() else "empty")
+            return _Outcome(self._decider.spread(dict.fromkeys(ids, share)))
+        if is_junk(text, allow_codes=self._takes_codes):
+            return self._abstention("junk" if text.strip() else "empty")
         return None
 
-    def _match_phrase(self, value: str) -> Prediction | None:
-        label = self._phrases.find(value[:MAX_PHRASE_TEXT_LENGTH]) if self._phrases else None
-        if label:
-            return self._decider.decide(self._decider.spread({label: PHRASE_CONFIDENCE}))
-        return None
+    def _abstention(self, reason: Reason) -> _Outcome:
+        return _Outcome(self._decider.spread({}), reason)
 
 
 class CountryClassifier:
-    def __init__(self, config: ZeroShotConfig, taxonomy: Taxonomy, decider: Decider) -> None:
+    def __init__(self, config: ZeroShotConfig, taxonomy: Taxonomy, card: ModelRef) -> None:
         from tagwell_models.countries import CountryMatcher
 
         self._template = config.template
-        self._decider = decider
+        self._decider = Decider(
+            taxonomy,
+            card,
+            accept=config.precision,
+            parent=config.precision,
+            multi_label=config.multi_label,
+        )
         self._matcher = CountryMatcher(taxonomy)
 
     def predict(self, texts: Sequence[str]) -> list[Result]:
-        found = (self._matcher.match(value_of(text, self._template)) for text in texts)
-        scores = (self._decider.spread({c.id: c.confidence for c in each}) for each in found)
-        return [self._decider.decide(each) for each in scores]
+        return [self._answer(value_of(text, self._template)) for text in texts]
 
+    def probabilities(self, texts: Sequence[str]) -> Floats:
+        """Return each text's probability of each label, in the taxonomy's order."""
+        rows = [self._match(value_of(text, self._template)) for text in texts]
+        return np.array(rows, np.float32).reshape(len(texts), len(self._decider.ids))
 
-def value_of(text: str, template: str) -> str:
-    """Take the value out of a rendered template that has only one field besides the form's name.
+    def _answer(self, value: str) -> Prediction:
+        probabilities = self._match(value)
+        if not probabilities.any() and is_junk(value):
+            return self._decider.abstain("junk" if value.strip() else "empty")
+        return self._decider.decide(probabilities)
 
-    With no examples nothing says what a form's name means, and its words would only mislead.
-    """
-    fields = [field for field in PLACEHOLDER.findall(template) if field not in CONTEXT_FIELDS]
-    if len(fields) != 1 or template == f"{{{fields[0]}}}" or not text:
-        return text
-    before, _, after = template.strip().partition(f"{{{fields[0]}}}")
-    # The line of a form with no name is left out, so count from the end that has no such line.
-    lines = text.split("\n")
-    line = lines[min(before.count("\n"), max(0, len(lines) - 1 - after.count("\n")))]
-    opening = before.rpartition("\n")[2]
-    closing = after.partition("\n")[0]
-    match = re.fullmatch(
-        f"{_pattern(opening)}(.*){_pattern(closing)}", line[:MAX_PHRASE_TEXT_LENGTH]
-    )
-    return match[1].strip() if match and len(line) <= MAX_PHRASE_TEXT_LENGTH else line
-
-
-def _pattern(piece: str) -> str:
-    """Return a regular expression for a piece of a template, whatever its fields hold."""
-    literals = (re.escape(literal) for literal in PLACEHOLDER.split(piece)[::2])
-    return ".*?".join(literals).replace(r"\ ", r"(?: |^|$)")
+    def _match(self, value: str) -> Scores:
+        return self._decider.spread({x.id: x.confidence for x in self._matcher.match(value)})

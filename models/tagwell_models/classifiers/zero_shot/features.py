@@ -1,5 +1,6 @@
 """The ways in which a window of text resembles each label. Each is a cosine, or a mean of some."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,8 @@ from tagwell_models.classifiers.decision import Scores
 from tagwell_models.classifiers.zero_shot.label_vectors import INT8_SCALE, LabelVectors
 from tagwell_models.classifiers.zero_shot.lexical import TfidfMatcher
 from tagwell_models.encoders.text_encoder import Encoded, TextEncoder
+from tagwell_models.languages import detect_language
+from tagwell_models.stemming import stems
 from tagwell_models.taxonomy.tree import Taxonomy
 
 MAX_BATCHED_PAIRS = 2048
@@ -40,9 +43,10 @@ class FeatureExtractor:
         families = np.zeros_like(vectors.centres)
         np.add.at(families, self.heads, vectors.centres)
 
+        language = detect_language(" ".join(f"{x.name} {x.description}".lower() for x in taxonomy))
         self._encoder = encoder
         self._ops = encoder.ops
-        self._tfidf = TfidfMatcher(taxonomy)
+        self._tfidf = TfidfMatcher(taxonomy, partial(stems, language=language))
         self._idf = vectors.rarity
         self._spelling_counts = np.diff(vectors.spelling_starts)
         self._token_starts = vectors.token_starts
@@ -64,7 +68,7 @@ class FeatureExtractor:
             ops.similarities(encoded.vectors, self._families),
         ]
         texts = self._encoder.network.tokenizer.decode_batch(encoded.windows.to_lists())
-        lexical = np.stack(list(map(self._tfidf.scores, texts)))
+        lexical = self._tfidf.scores(texts)
         centre, spelling, family = ops.to_host(self._encoder.rescale(ops.xp.stack(cosines)))
         family = family[:, self.heads]
         ranking = np.argsort(-(2 * centre + spelling + family + lexical), kind="stable")

@@ -60,7 +60,7 @@ def write_vectors(folder: Path, taxonomy: Taxonomy, encoder: TextEncoder) -> Non
         described, *spelled = windows
         spellings.append(np.stack([window.vector for window in spelled]))
         # The more aliases a label has, the less its description is all that is known of it.
-        weight = 1 if label.aliases else 2
+        weight = 1 if label.aliases or label.examples else 2
         spelling_centre = l2_normalize(spellings[-1].mean(axis=0))
         centres.append(l2_normalize(spelling_centre + weight * described.vector))
         # The description's own vector comes first, so that no label is without a row.
@@ -82,7 +82,7 @@ def write_vectors(folder: Path, taxonomy: Taxonomy, encoder: TextEncoder) -> Non
 
 
 def _first_windows(encoder: TextEncoder, texts: Sequence[str]) -> Iterator[_Window]:
-    for chunk in encoder.encode(texts, "query", token_vectors=True):
+    for chunk in encoder.encode([text.lower() for text in texts], "query", token_vectors=True):
         vectors = encoder.ops.to_host(chunk.vectors)
         token_ids = split(chunk.windows.ids, chunk.windows.lengths)
         token_vectors = split(encoder.ops.to_host(chunk.token_vectors), chunk.windows.lengths)
@@ -95,13 +95,13 @@ def _describe(label: Label) -> str:
 
 
 def _spellings(label: Label) -> list[str]:
-    """Return a label's name and aliases or, if it has no aliases, its name's items too.
+    """Return a label's name, aliases and examples and, if it has no aliases, its name's items.
 
     A label's name is often a list in the plural, and a value one item in the singular.
     """
     name = PLURAL.sub(lambda m: "y" if m[0] == "ies" else "", EXCLUSION.sub("", label.name))
     items = [] if label.aliases else [name, *LIST_SEPARATOR.split(name)]
-    return list(dict.fromkeys([label.name, *label.aliases, *filter(None, items)]))
+    return list(dict.fromkeys([label.name, *label.aliases, *filter(None, items), *label.examples]))
 
 
 def _starts(groups: Sequence[Sized]) -> NDArray[np.int64]:

@@ -6,7 +6,6 @@ from tagwell_core.text import words
 from tagwell_models.classifiers.exact_match import KnownValues
 from tagwell_models.taxonomy.tree import Taxonomy
 
-MAX_PHRASE_TEXT_LENGTH = 1000
 CLAUSE_END = re.compile(r"[,;|(@]|\s[-–—]\s|(?=\s(?:to|for|at|in|with)\s)", re.IGNORECASE)
 ROLE_END = re.compile(r"[/&+]|\sand\s", re.IGNORECASE)
 

@@ -1,0 +1,69 @@
+"""Takes a task's input apart: the value in a template, the items of a list, a customer's turns."""
+
+import re
+from collections.abc import Callable
+
+from tagwell_models.classifiers.junk import is_junk
+from tagwell_models.conversations import customer_turns
+from tagwell_models.tasks import CONTEXT_FIELDS, PLACEHOLDER
+
+MAX_VALUE_LENGTH = 1000
+LIST_SEPARATOR = re.compile(r"([,;|，；、،؛])")
+SURE_SEPARATOR = re.compile(r"[;|；、؛]")
+"""A comma is as likely to be part of a sentence."""
+MAX_PARTS_OF_A_NAME = 6
+MAX_WORDS_OF_AN_ITEM = 8
+MAX_TURNS = 12
+
+
+def list_items(value: str, is_known: Callable[[str], object]) -> list[str] | None:
+    """Return the items of a multi-select value, or None if the value is no list.
+
+    A known name stays whole, even if it has a comma.
+    """
+    if len(value) > MAX_VALUE_LENGTH or "\n" in value:
+        return None
+    # Separators are at the odd positions.
+    pieces = LIST_SEPARATOR.split(value.strip("[]"))
+    items = []
+    start = 0
+    while start < len(pieces):
+        ends = range(min(len(pieces), start + 2 * MAX_PARTS_OF_A_NAME - 1), start, -2)
+        end = next((x for x in ends if is_known("".join(pieces[start:x]))), start + 1)
+        items.append("".join(pieces[start:end]).strip(" '\""))
+        start = end + 1
+    items = list(filter(None, items))
+    unknown = [item for item in items if not is_known(item)]
+    if len(pieces) == 1 or any(len(item.split()) > MAX_WORDS_OF_AN_ITEM for item in unknown):
+        return None
+    return items if len(unknown) < len(items) or SURE_SEPARATOR.search(value) else None
+
+
+def requests_in(value: str) -> list[str] | None:
+    """Return the first things that the customer says in a conversation, or None if it is none."""
+    turns = customer_turns(value)
+    return None if turns is None else [turn for turn in turns if not is_junk(turn)][:MAX_TURNS]
+
+
+def value_of(text: str, template: str) -> str:
+    """Take the value out of a rendered template that has only one field besides the form's name.
+
+    With no examples nothing says what a form's name means, and its words would only mislead.
+    """
+    fields = [field for field in PLACEHOLDER.findall(template) if field not in CONTEXT_FIELDS]
+    if len(fields) != 1 or template == f"{{{fields[0]}}}" or not text:
+        return text
+    before, _, after = template.strip().partition(f"{{{fields[0]}}}")
+    # The line of a form with no name is left out, so count from the end that has no such line.
+    lines = text.split("\n")
+    line = lines[min(before.count("\n"), max(0, len(lines) - 1 - after.count("\n")))]
+    opening = before.rpartition("\n")[2]
+    closing = after.partition("\n")[0]
+    match = re.fullmatch(f"{_pattern(opening)}(.*){_pattern(closing)}", line[:MAX_VALUE_LENGTH])
+    return match[1].strip() if match and len(line) <= MAX_VALUE_LENGTH else line
+
+
+def _pattern(piece: str) -> str:
+    """Return a regular expression for a piece of a template, whatever its fields hold."""
+    literals = (re.escape(literal) for literal in PLACEHOLDER.split(piece)[::2])
+    return ".*?".join(literals).replace(r"\ ", r"(?: |^|$)")

@@ -1,0 +1,68 @@
+"""Sends each text to the encoders that read its language.
+
+A version's own folder holds the primary encoder. If that reads only English, the folder
+`multilingual` holds a second one. Each encoder, with what was computed from it, is a *view*.
+"""
+
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import Generic, Literal, TypeVar
+
+from tagwell_models.languages import detect_language, is_foreign, languages_of
+from tagwell_models.predictors import ModelFault
+
+View = Literal["primary", "multilingual"]
+Route = Literal["native", "unclear", "foreign"]
+"""Whether a text is in the primary encoder's language. A few words often don't tell."""
+VIEWS: dict[Route, tuple[View, ...]] = {
+    "native": ("primary",),
+    "unclear": ("primary", "multilingual"),
+    "foreign": ("multilingual",),
+}
+T = TypeVar("T")
+
+
+def view_folder(folder: Path, view: View) -> Path:
+    return folder if view == "primary" else folder / view
+
+
+class Router:
+    def __init__(self, primary: str | None, multilingual: str | None) -> None:
+        """Take the names of a version's encoders."""
+        self._native_languages = languages_of(primary)
+        self._all_languages = languages_of(multilingual or primary)
+        self._has_multilingual = multilingual is not None
+
+    def route(self, text: str) -> Route | None:
+        """Return a text's route, or None if no encoder reads its language."""
+        if not self._has_multilingual:
+            return None if is_foreign(text, self._all_languages) else "native"
+        language = detect_language(text)
+        if language is None:
+            return "unclear"
+        if language in (self._native_languages or ()):
+            return "native"
+        return None if is_foreign(text, self._all_languages) else "foreign"
+
+
+class PerView(Generic[T]):
+    """Opens something for each view at its first use, so English alone never pays for two."""
+
+    def __init__(self, open_view: Callable[[View], T]) -> None:
+        self._open_view = open_view
+        self._opened: dict[View, T] = {}
+        self._lock = threading.Lock()
+
+    def __getitem__(self, view: View) -> T:
+        if view not in self._opened:
+            with self._lock:
+                if view not in self._opened:
+                    self._opened[view] = self._open(view)
+        return self._opened[view]
+
+    def _open(self, view: View) -> T:
+        try:
+            return self._open_view(view)
+        except Exception as error:
+            raise ModelFault(f"The {view} encoder does not load ({error}).") from error

@@ -1,0 +1,92 @@
+"""Finds the starter's model-labelled examples for a taxonomy that grew from a starter one.
+
+The examples stay in the package, so every home gets those of the installed release.
+"""
+
+import csv
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from tagwell.readers.taxonomies import read_taxonomy
+from tagwell_core.text import fold
+from tagwell_models.classifiers.zero_shot.examples import NO_EXAMPLES, ExampleSet
+from tagwell_models.taxonomy.tree import Label, Taxonomy
+
+MIN_UNEDITED_LABELS = 3
+"""So many labels with a starter's id and description are no coincidence."""
+
+
+class Source(NamedTuple):
+    file: str
+    fields: tuple[str, ...]
+    """The columns that make the text, one a line."""
+
+
+SOURCES = {
+    "topics": Source("pages.tsv", ("title", "text")),
+    "sector": Source("companies.tsv", ("name", "tags", "description")),
+    "job_title": Source("job_titles.tsv", ("text",)),
+    "seniority": Source("job_titles.tsv", ("text",)),
+    "attendee_type": Source("attendee_types.tsv", ("text",)),
+    "intent": Source("messages.tsv", ("text",)),
+}
+"""Each starter taxonomy's examples. The column of its name has their labels, or `-` for none."""
+
+
+def examples_for(taxonomy: Taxonomy, starter_folder: Path) -> ExampleSet:
+    """Return the examples of the starter that has most in common with a taxonomy, if any has."""
+    starters = {name: _starter(starter_folder, name) for name in SOURCES}
+    unedited = {name: _count_unedited(taxonomy, starter) for name, starter in starters.items()}
+    name = max(unedited, key=unedited.__getitem__)
+    if unedited[name] < MIN_UNEDITED_LABELS:
+        return NO_EXAMPLES
+    successors = _successors(starters[name], taxonomy)
+    source = SOURCES[name]
+    with (starter_folder / "examples" / source.file).open(encoding="utf-8", newline="") as file:
+        rows = list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
+    texts = tuple("\n".join(filter(None, map(row.get, source.fields))) for row in rows)
+    labels = {cell: _labels(cell, successors) for cell in {row[name] for row in rows}}
+    # A label of the user's own that took in a starter label means more than those examples.
+    covered = tuple(label.id for label in taxonomy if successors.get(label.id) == label.id)
+    return ExampleSet(texts, tuple(labels[row[name]] for row in rows), covered)
+
+
+@cache
+def _starter(starter_folder: Path, name: str) -> Taxonomy:
+    return read_taxonomy(starter_folder / "taxonomies" / f"{name}.yaml")
+
+
+def _count_unedited(taxonomy: Taxonomy, starter: Taxonomy) -> int:
+    return sum(x.id in starter and starter[x.id].description == x.description for x in taxonomy)
+
+
+def _successors(starter: Taxonomy, taxonomy: Taxonomy) -> dict[str, str | None]:
+    """Return the label that now takes each starter label's examples.
+
+    A label that is gone is left out. None means that the user's edits leave it in doubt.
+    """
+    kept = {x.id for x in taxonomy.resolving if x.id in starter and _is_same(x, starter[x.id])}
+    successors: dict[str, str | None] = {}
+    for label in starter:
+        if taxonomy.current([label.id]):
+            current = taxonomy[label.id].id
+            successors[label.id] = current if {label.id, current} <= kept else None
+        elif label.parent in kept and not taxonomy.children(taxonomy[label.parent].id):
+            # The user kept only the parent, which stands for all that was under it.
+            successors[label.id] = successors[label.parent]
+    return successors
+
+
+def _is_same(label: Label, original: Label) -> bool:
+    """Say whether an edited label still has the starter's description, or its name."""
+    names = map(fold, (label.name, *label.aliases))
+    return label.description == original.description or fold(original.name) in names
+
+
+def _labels(cell: str, successors: dict[str, str | None]) -> tuple[str, ...] | None:
+    """Return the labels of an example, or None if it must be skipped."""
+    current = [successors[label] for label in cell.split("|") if label in successors]
+    if not cell or (current and current[0] is None):
+        return None
+    return tuple(dict.fromkeys(filter(None, current)))
