@@ -126,7 +126,11 @@ class DenseHead:
         return rounded(self.membership @ self._examples)
 
     def save(self, folder: Path) -> None:
-        arrays = {"mean": self.mean, "whitening": self.whitening, "memory": self.memory}
+        arrays: dict[str, NDArray[Any]] = {
+            "mean": self.mean,
+            "whitening": self.whitening,
+            "memory": self.memory,
+        }
         save_file({**arrays, **_to_arrays(self.membership)}, folder / DENSE_FILE)
 
     @classmethod

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from scipy.special import expit, softmax
 
-from tagwell_models.arrays import Floats
+from tagwell_models.arrays import Floats, Ints
 from tagwell_models.classifiers.decision import Scores
 from tagwell_models.classifiers.zero_shot.example_head import (
     DenseHead,
@@ -24,6 +24,8 @@ from tagwell_models.taxonomy.tree import Taxonomy
 ERROR_SHARE = 0.7
 """The share of a task's allowed errors that held-out values may use. Real ones are messier."""
 MIN_THRESHOLD = 0.5
+MIN_PAGE_TOKENS = 12
+"""A shorter page is weaker evidence than the examples that the weights were fitted on."""
 
 
 class ExampleScorer:
@@ -50,7 +52,7 @@ class ExampleScorer:
         return min(precision, max(MIN_THRESHOLD, next(enough, 1)))
 
     def probabilities(
-        self, texts: Sequence[str], route: Route, embeddings: Mapping[View, Floats]
+        self, texts: Sequence[str], route: Route, embeddings: Mapping[View, Floats], n_tokens: Ints
     ) -> Scores:
         """Return the probabilities of its own labels, for texts of one route."""
         calibration = self._routes[route]
@@ -60,6 +62,8 @@ class ExampleScorer:
         logits = (stack_features(lexical, dense) * calibration.weights).sum(axis=-1)
         probabilities: Scores
         if self._multi_label:
+            # "Home" resembles housing more than an article about housing does.
+            logits *= np.sqrt(np.minimum(1, n_tokens / MIN_PAGE_TOKENS))[:, None]
             evidence = acceptance_features(logits, self._subtrees)
             probabilities = expit((evidence * calibration.acceptance).sum(axis=-1))
         else:

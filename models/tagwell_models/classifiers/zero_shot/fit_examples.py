@@ -88,7 +88,9 @@ class _Fitter:
         for row, (best, *others) in zip(self.membership, columns, strict=True):
             row[others] = SECOND_LABEL_WEIGHT
             row[best] = 1
-        self.is_read = {view: vectors.any(axis=1) for view, vectors in data.embeddings.items()}
+        self.is_read = {
+            view: (vectors != 0).sum(axis=1) > 0 for view, vectors in data.embeddings.items()
+        }
 
     def fit(self, rows: Ints) -> tuple[LexicalHead, dict[View, DenseHead]]:
         dense = {
@@ -152,16 +154,17 @@ def _calibrate(
     is_right = fitter.membership[rows] > 0
     fits = (is_right @ subtrees > 0)[:, :-1]
     probabilities = np.zeros(fits.shape)
-    calibrations = {}
-    for route in VIEWS if "multilingual" in dense else ["native"]:
-        views = views_of(route, fitter.data.routes)
+    calibrations: dict[Route, Calibration] = {}
+    all_routes: list[Route] = list(VIEWS) if "multilingual" in dense else ["native"]
+    for route in all_routes:
+        views = _views_of(route, fitter.data.routes)
         features = stack_features(lexical, [dense[view] for view in views])
         own = routes == route
         readable = np.all([fitter.is_read[view][rows] for view in views], axis=0)
         sample = own if own.sum() >= MIN_ROWS_OF_A_ROUTE else readable
         weights = _fit_softmax(features[sample], is_right[sample])
         logits = features @ weights
-        acceptance = np.zeros(0)
+        acceptance: Floats = np.zeros(0, np.float32)
         if fitter.multi_label:
             evidence = acceptance_features(logits, subtrees)
             acceptance = _fit_acceptance(evidence[sample], fits[sample])
@@ -174,7 +177,7 @@ def _calibrate(
     return calibrations, _precisions(probabilities[:, counted], fits[:, counted])
 
 
-def views_of(route: Route, example_routes: Sequence[Route]) -> tuple[View, ...]:
+def _views_of(route: Route, example_routes: Sequence[Route]) -> tuple[View, ...]:
     """Return a route's views. If most examples are foreign, native text needs their view too."""
     mostly_foreign = 2 * example_routes.count("native") < len(example_routes)
     return VIEWS["unclear" if route == "native" and mostly_foreign else route]

@@ -39,8 +39,8 @@ def add_knowledge(
     """Link the example heads into a draft, and the label vectors if any label has no examples."""
     builder = _Builder(exports, config, taxonomy, settings)
     if examples.covered:
-        parts = (config.examples, config.multi_label, *builder.identities.values())
-        key = digest(config.method, msgspec.json.encode(taxonomy.labels), *parts)
+        inputs = (taxonomy.labels, config.examples, config.multi_label, builder.identities)
+        key = digest(config.method, msgspec.json.encode(inputs))
         link_files(cached("examples", key, partial(builder.fit, examples)), draft)
     if any(label.id not in examples.covered for label in taxonomy):
         for view, identity in builder.identities.items():

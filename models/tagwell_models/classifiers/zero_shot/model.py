@@ -83,16 +83,17 @@ class ZeroShotModel:
     def _score_route(self, texts: Sequence[str], route: Route, pages: bool) -> Iterator[Scored]:
         views = self._by_examples.views(route) if self._by_examples else VIEWS[route]
         readings = {view: self.read(view, texts, pages=pages) for view in views}
+        token_counts = readings[views[0]].token_counts
         probabilities = np.zeros((len(texts), len(self._index)))
         if self._by_taxonomy:
             similarities = np.mean([readings[view].similarities for view in VIEWS[route]], axis=0)
             convert = self._by_taxonomy.multi_label if pages else self._by_taxonomy.single_label
-            for row, n_tokens in enumerate(readings[views[0]].token_counts.tolist()):
+            for row, n_tokens in enumerate(token_counts.tolist()):
                 probabilities[row] = convert(similarities[row], route, n_tokens)
             self._apply_phrases(texts, probabilities)
         if self._by_examples:
             embeddings = {view: reading.embeddings for view, reading in readings.items()}
-            own = self._by_examples.probabilities(texts, route, embeddings)
+            own = self._by_examples.probabilities(texts, route, embeddings, token_counts)
             probabilities[:, self._by_examples.columns] = 0
             if not self._multi_label:
                 # Labels with no examples take their share first, so a user's new label can win.

@@ -75,7 +75,7 @@ class TaxonomyScorer:
         extractor = self._extractors[view]
         features = extractor.extract(encoded, PAGE_SHORTLIST if pages else VALUE_SHORTLIST)
         weights = PAGE_WEIGHTS if pages else VALUE_WEIGHTS
-        windows = sum(weight * feature for weight, feature in zip(weights, features, strict=True))
+        windows = (np.stack(features, axis=-1) * weights).sum(axis=-1)
         scores = np.stack([x.mean(axis=0) for x in split(windows, encoded.window_counts)])
         cognates = self._cognates[view]
         if cognates:

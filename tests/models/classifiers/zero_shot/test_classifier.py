@@ -1,4 +1,4 @@
-"""Day-one tagging as a new user meets it: the real encoder and the starter taxonomies."""
+"""Zero-shot tagging as a new user meets it: the real encoder and the starter taxonomies."""
 
 from functools import cache
 from pathlib import Path
@@ -6,9 +6,10 @@ from pathlib import Path
 import pytest
 
 import tagwell
+from tagwell.config.starter_examples import examples_for
 from tagwell.readers.taxonomies import read_taxonomy
 from tagwell_models.classifiers.zero_shot.build import ensure_task_model
-from tagwell_models.classifiers.zero_shot.classifier import value_of
+from tagwell_models.classifiers.zero_shot.reading import value_of
 from tagwell_models.countries import country_taxonomy
 from tagwell_models.predictors import load_predictor
 from tagwell_models.registry import Registry
@@ -41,7 +42,9 @@ def build(tmp_path_factory):
     registry, settings = Registry(tmp_path_factory.mktemp("registry")), ModelSettings()
 
     def build(name, taxonomy, **options):
-        manifest = ensure_task_model(registry, name, Task("unused", **options), taxonomy, settings)
+        examples = examples_for(taxonomy, STARTER.parent)
+        task = Task("unused", **options)
+        manifest = ensure_task_model(registry, name, task, taxonomy, settings, examples)
         return load_predictor(registry, manifest, settings)
 
     return build
@@ -82,6 +85,16 @@ def labels(predictor, text):
         ("intent", "Could you email a receipt for my payment?", "invoice"),
         ("sector", "Acme Pay\nCard payments for Shopify stores", "payments"),
         ("country", "Deutschland", "DE"),
+        ("job_title", "Главный бухгалтер", "accounting"),
+        ("job_title", "LEITERIN STRATEGISCHER EINKAUF DACH", "procurement"),
+        ("job_title", "华东区销售总监", "sales"),
+        ("job_title", "Talent Acquisition Partner, EMEA", "recruitment"),
+        ("seniority", "Assistente do diretor financeiro", "staff"),
+        ("seniority", "EA to the Group CFO", "staff"),
+        ("seniority", "海外営業部 部長", "director"),
+        ("attendee_type", "Wystawca - karta 3-dniowa", "exhibitor"),
+        ("intent", "Bitte vom Newsletter abmelden", "unsubscribe"),
+        ("intent", "비자 신청에 필요한 초청장을 보내주실 수 있나요?", "visa-letter"),
     ],
 )
 def test_a_clear_value_is_accepted(starter, task, text, label):
@@ -95,8 +108,7 @@ def test_a_clear_value_is_accepted(starter, task, text, label):
     [
         ("job_title", "asdf"),
         ("job_title", "I like turtles"),
-        ("job_title", "Главный бухгалтер"),
-        ("seniority", "Medical resident"),
+        ("seniority", "Retired since 2019"),
         ("attendee_type", "sponsor-summit\nn/a"),
         ("intent", "How do I bake bread?"),
         ("sector", "Globex Corporation"),
@@ -106,7 +118,7 @@ def test_a_clear_value_is_accepted(starter, task, text, label):
         ("topics", "Contact us"),
         ("topics", "We use cookies to improve your experience. Accept all. Cookie settings."),
         ("topics", "Apple pie\nPeel the apples, roll out the pastry and bake until golden."),
-        ("topics", "Новый завод\nКомпания открыла завод, где будут работать две тысячи человек."),
+        ("topics", "Pokalfinale\nDer Stürmer traf zweimal, ehe der Torwart vom Platz musste."),
     ],
 )
 def test_junk_and_what_the_taxonomy_lacks_abstain(starter, task, text):
@@ -120,13 +132,80 @@ def test_an_abstention_still_has_ten_candidates_in_order(starter):
     assert len(confidences) == 10 and confidences == sorted(confidences, reverse=True)
 
 
-def test_a_subject_late_in_a_long_page_is_found_up_to_the_cap(starter):
-    assert labels(starter("topics"), WIND * 90 + RANSOM * 6) >= {"wind", "ransomware-malware"}
-    assert labels(starter("topics"), WIND * 150 + RANSOM * 6) == {"wind"}
+def test_a_topic_needs_the_support_of_the_whole_page(starter):
+    assert labels(starter("topics"), WIND * 20 + RANSOM) == {"wind"}
+    assert labels(starter("topics"), RANSOM * 20 + WIND) == {"ransomware-malware"}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Neuer Windpark\nVor der Küste steht die erste von sechzig Windturbinen des Parks.",
+        "洋上風力\n沖合の風力発電所で、最初の風車の設置が完了した。秋までに60基を建てる。",
+        "مزرعة رياح\nتم تركيب أول توربين في مزرعة الرياح البحرية هذا الأسبوع.",
+    ],
+)
+def test_a_page_in_another_language_gets_its_topic(starter, text):
+    assert labels(starter("topics"), text) == {"wind"}
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"), [("", "empty"), ("asdf", "junk"), ("I like turtles", "unsure")]
+)
+def test_an_abstention_gives_its_reason(starter, text, reason):
+    assert starter("job_title").predict([text])[0].tag.reason == reason
+
+
+def test_with_no_multilingual_encoder_other_languages_abstain(tmp_path):
+    registry = Registry(tmp_path)
+    settings = ModelSettings(multilingual_encoder=None)
+    taxonomy = Taxonomy([Label("in", "Subscribe"), Label("out", "Unsubscribe")])
+    manifest = ensure_task_model(registry, "own", Task("unused"), taxonomy, settings)
+    [found] = load_predictor(registry, manifest, settings).predict(
+        ["Bitte vom Newsletter abmelden"]
+    )
+    assert (found.tag.decision, found.tag.reason) == ("abstained", "language")
+
+
+def test_a_label_that_the_user_adds_works_beside_the_starter_s(build):
+    visit = Label(
+        "factory-tour",
+        "Factory tour",
+        description="Wants to join a guided tour of a factory.",
+        examples=("Can I join the factory tour?", "Two places on the plant visit, please"),
+    )
+    predictor = build("intent", Taxonomy([*read_taxonomy(STARTER / "intent.yaml"), visit]))
+    assert labels(predictor, "I would like to book the guided factory tour") == {"factory-tour"}
+    assert labels(predictor, "Merci de m'envoyer une facture acquittée") == {"invoice"}
+
+
+def test_a_conversation_is_tagged_by_the_customer_s_request(starter):
+    chat = (
+        "Agent: Welcome! Read our privacy policy. How can I help? Customer: Good morning "
+        "Agent: Your booking number, please? Customer: It is BK-2231, Jon Weir "
+        "Agent: Thanks. Customer: Could you send me the slides of the keynote? "
+        "Agent: Of course. Doors open at nine, and invoices are in the app. Customer: Great, bye"
+    )
+    assert labels(starter("intent"), chat) == {"content-request"}
+
+
+def test_a_multi_select_value_gives_all_its_labels(build):
+    names = ["Food, Drink", "Packaging", "Logistics", "Dentistry"]
+    predictor = build("own", Taxonomy(Label(name, name) for name in names), multi_label=True)
+    assert labels(predictor, "Logistics, Food, Drink, packaging") == set(names[:3])
+    assert labels(predictor, "Dentistry; packaging materials") == {"Dentistry", "Packaging"}
+
+
+def test_numbers_are_no_junk_to_a_task_whose_labels_are_numbers(build):
+    sizes = [Label("s", "1-50"), Label("m", "51-200", examples=("100",)), Label("l", "201+")]
+    predictor = build("own", Taxonomy(sizes))
+    assert labels(predictor, "51 – 200") == labels(predictor, "100") == {"m"}
+    assert predictor.predict(["7000"])[0].tag.reason != "junk"
 
 
 def test_a_result_does_not_depend_on_its_batch(starter):
     texts = ["Head of Growth", "n/a", WIND * 20, "CEO", "Head of Growth", "ICU nurse"]
+    texts += ["Head of Treasury", "Responsable des achats", "Responsable des ventes"]
     for predictor in starter("job_title"), starter("topics"):
         assert predictor.predict(texts) == [predictor.predict([text])[0] for text in texts]
 
