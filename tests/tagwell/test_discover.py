@@ -5,9 +5,11 @@ import shutil
 import subprocess
 from collections import Counter, defaultdict
 from datetime import UTC, datetime
+from itertools import product
 
 import msgspec
 import pytest
+import yaml
 
 from tagwell.config.home import Home
 from tagwell_core.errors import TagwellError
@@ -88,7 +90,7 @@ def test_the_same_seed_gives_the_same_topics_in_any_order_of_rows(discover):
 
 @pytest.mark.parametrize("method", ["nmf", "ctm"])
 def test_other_methods_find_the_subjects(method, discover, monkeypatch):
-    monkeypatch.setattr(ctm, "STEPS", 300)
+    monkeypatch.setattr(ctm, "STEPS", 500)
 
     found = discover(articles(*THREE), "--method", method, "--topics", 3)
 
@@ -133,21 +135,64 @@ def test_what_cannot_be_used_is_explained(rows, options, message, discover):
         discover(rows, *options)
 
 
-def test_other_languages_are_pointed_out_and_their_stop_words_are_no_keywords(discover):
-    german = [
-        {
-            "id": f"de-{i}",
-            "text": f"Der Zug {i} nach Berlin ist nicht mehr auf dem Gleis und fällt aus",
-        }
-        for i in range(30)
+TRANSLATED = {
+    "solar": [
+        ("Die Solaranlage", "Das Solardach", "Der Solarpark"),
+        ("liefert Strom ins Netz", "senkt die Stromrechnung", "lädt die Batterie mit Sonnenstrom"),
+    ],
+    "football": [
+        ("El delantero", "El portero de fútbol", "El capitán del equipo"),
+        ("marcó un gol en el partido", "ganó la liga de fútbol", "falló un penalti en la copa"),
+    ],
+    "baking": [
+        ("Le pain au levain", "Le gâteau au chocolat", "La pâte feuilletée"),
+        ("cuit dans un four chaud", "demande de la farine et du beurre", "lève avec la levure"),
+    ],
+}
+
+
+def translated():
+    return [
+        {"id": f"{subject}-x{i}", "text": " ".join(parts)}
+        for subject, choices in TRANSLATED.items()
+        for i, parts in enumerate(product(*choices))
     ]
 
-    found = discover(articles("solar", "baking") + german, "--topics", 3)
 
-    assert "About 30 texts are not in English" in found["said"]
-    assert set(found["by_id"][subjects(found)["de"]]["keywords"]) <= {
-        *("zug", "berlin", "gleis", "fällt")
-    }
+def test_a_corpus_in_several_languages_is_grouped_by_subject(discover):
+    found = discover(articles(*THREE) + translated(), "--topics", 3)
+
+    topics = subjects(found)
+    assert all(row["topic"] == topics[row["id"].partition("-")[0]] for row in found["rows"])
+    assert "multilingual" in found["said"]
+
+
+def test_with_no_multilingual_encoder_other_languages_are_pointed_out(discover, home):
+    settings = yaml.safe_load(Home.open(home).settings_file.read_text())
+    settings["models"] = {**settings.get("models", {}), "multilingual_encoder": None}
+    Home.open(home).settings_file.write_text(yaml.safe_dump(settings))
+
+    assert "Set models.multilingual_encoder" in discover(articles(*THREE) + translated())["said"]
+
+
+def test_non_answers_make_no_topic_and_count_as_rows_with_none(discover):
+    openings = ("", "Sorry, ", "Honestly, ", "Hmm, ")
+    evasions = (
+        "nothing springs to mind",
+        "I have nothing further to say",
+        "I really couldn't tell you",
+        "no opinion either way",
+        "not that I can think of",
+        "he said so last year",
+    )
+    texts = [*map("".join, product(openings, evasions)), "n/a", "n/a", ""]
+    non_answers = [{"id": f"none-{i}", "text": text} for i, text in enumerate(texts)]
+
+    found = discover(articles(*THREE) + non_answers)
+
+    assert len(found["topics"]) == 3
+    assert [row["topic"] is None for row in found["rows"]] == [False] * 90 + [True] * len(texts)
+    assert (found["documents"], found["outliers"]) == (90 + len(texts), len(texts))
 
 
 def test_documents_beyond_the_sample_are_assigned_and_a_long_one_has_two_topics(discover, home):

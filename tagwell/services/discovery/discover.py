@@ -20,9 +20,11 @@ from tagwell.services.discovery.corpus_sources import (
 from tagwell.services.discovery.pseudo_labels import LiveModel
 from tagwell.services.taxonomy.edit import current_taxonomy
 from tagwell_core.text import fold
-from tagwell_models.encoders.loading import base_encoder
+from tagwell_models.encoders.loading import open_encoder
 from tagwell_models.encoders.text_encoder import MAX_CHARACTERS_PER_TOKEN
+from tagwell_models.export.base_models import export_base
 from tagwell_trainers.discovery.corpus import Corpus, Document
+from tagwell_trainers.discovery.encoder_choice import choose_encoder
 from tagwell_trainers.discovery.llm import open_llm
 from tagwell_trainers.discovery.pipeline import DiscoveryRequest, discover
 from tagwell_trainers.discovery.previous_run import PreviousRun, read_previous
@@ -86,14 +88,16 @@ def discover_topics(
         corpus = Corpus(
             reporter.counting(documents, "documents"), spool, max_characters, options.abstained
         )
-        encoder = base_encoder(models)
+        encoder_name = choose_encoder(corpus.texts(corpus.sample(settings.sample)), models)
+        if encoder_name != models.encoder:
+            reporter.notice(f"Not all the texts are in English, so {encoder_name} reads them.")
+        encoder = open_encoder(export_base(encoder_name, "encoder"), models)
         key = os.environ.get("TAGWELL_LLM_KEY")
         llm = open_llm(settings.llm, models, key) if options.llm else None
         with reporter.progress_bars() as progress:
-            discovery = discover(
-                corpus, request, previous, DiscoveryContext(settings, encoder, llm, progress)
-            )
-    write_run(out, discovery.run, discovery.assignments, discovery.members)
+            context = DiscoveryContext(settings, encoder_name, encoder, llm, progress)
+            discovery = discover(corpus, request, previous, context)
+    write_run(out, discovery.run, discovery.assignments, discovery.members, discovery.embeddings)
     if out != run_store.scheduled(home, name):
         run_store.copy_run(out, run_store.latest(home, name))
     proposals = pending(discovery.run, taxonomy)

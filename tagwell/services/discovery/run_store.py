@@ -7,7 +7,14 @@ from tagwell.config.home import Home
 from tagwell_core.atomic import publish_folder
 from tagwell_core.errors import TagwellError
 from tagwell_core.hashing import digest
-from tagwell_trainers.discovery.run_files import ASSIGNMENTS, SAMPLE, TOPICS, DiscoveryRun, read_run
+from tagwell_trainers.discovery.run_files import (
+    ASSIGNMENTS,
+    EMBEDDINGS,
+    SAMPLE,
+    TOPICS,
+    DiscoveryRun,
+    read_run,
+)
 
 
 def latest(home: Home, task: str) -> Path:
@@ -45,6 +52,9 @@ def copy_run(run: Path, folder: Path) -> None:
     draft.mkdir(parents=True, exist_ok=True)
     for name in (ASSIGNMENTS, SAMPLE, TOPICS):
         shutil.copyfile(run / name, draft / name)
+    (draft / EMBEDDINGS).unlink(missing_ok=True)
+    if (run / EMBEDDINGS).is_file():
+        shutil.copyfile(run / EMBEDDINGS, draft / EMBEDDINGS)
     shutil.rmtree(folder, ignore_errors=True)
     publish_folder(draft, folder)
 

@@ -5,7 +5,7 @@ from scipy import sparse
 from tagwell_models.taxonomy.tree import Label, Taxonomy
 from tagwell_trainers.data.examples import Example
 from tagwell_trainers.discovery.hierarchy import build_tree, merges
-from tagwell_trainers.discovery.keywords import TermCounter
+from tagwell_trainers.discovery.keywords import TermCounter, distinctiveness
 from tagwell_trainers.discovery.lda import fit_verticals
 from tagwell_trainers.discovery.metrics import coherence
 from tagwell_trainers.discovery.run_files import SampleMember
@@ -24,6 +24,32 @@ def test_terms_join_inflections_and_leave_out_stop_words_and_addresses():
     terms = TermCounter(texts)
 
     assert (terms.words, terms.counts.toarray().ravel().tolist()) == (["flights"], [1, 2, 0, 0])
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (
+            "Mr Vale said last year that the harbour's cranes aren't safe",
+            "vale harbour cranes safe",
+        ),
+        ("Der Zug nach Ulm ist nicht mehr auf dem Gleis, sagte er gestern", "zug ulm gleis"),
+        (
+            "L'économie du pays ralentit, a déclaré hier la ministre",
+            "économie pays ralentit ministre",
+        ),
+        ("東京の美術館は新しい展示を発表しました。", "東京 美術館 新しい 展示"),
+        ("Поезд опоздал, сообщил сегодня машинист", "поезд опоздал машинист"),
+    ],
+)
+def test_terms_are_words_without_stop_words_or_reporting_words_in_any_language(text, words):
+    assert set(TermCounter([text]).words) == set(words.split())
+
+
+def test_a_word_that_all_topics_use_is_no_keyword():
+    counts = sparse.csr_array([[1, 1], [3, 1], [1, 0], [1, 0]], dtype="f")
+
+    assert distinctiveness(counts, [np.array([0, 1])]).tolist() == [[0, 1]]
 
 
 def test_each_large_vertical_has_an_lda_model_and_the_small_ones_share_one():

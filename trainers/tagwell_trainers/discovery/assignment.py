@@ -1,11 +1,13 @@
 """Assigns topics to every text of the corpus, by a k-NN vote of the sample's documents."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
 from tagwell_models.arrays import Floats
 from tagwell_models.encoders.text_encoder import mean_pool
+from tagwell_models.encoders.window_sample import BATCH_SIZE, embed_window_sample
 from tagwell_trainers.discovery.clustering import Clustering
 from tagwell_trainers.discovery.corpus import Corpus
 from tagwell_trainers.discovery.neighbours import (
@@ -42,9 +44,11 @@ def assign(
         topic: number for number, topic in enumerate(previous.ids) if matched.keeps_assignments
     }
     rest = [number for number in range(len(corpus.keys)) if number not in by_text]
-    for numbers in context.track_chunks(rest, "assigning the rest", size=512):
-        window_vectors = context.encoder.embed_windows(corpus.texts(numbers))
-        predicted = knn.predict(center(mean_pool(window_vectors)))
+    for numbers in context.track_chunks(rest, "assigning the rest", size=BATCH_SIZE):
+        texts = corpus.texts(numbers)
+        window_vectors = embed_window_sample(context.encoder, texts)
+        embeddings = mean_pool(window_vectors)
+        predicted = knn.predict(center(embeddings))
         previous_ids = (previous.topics.get(corpus.keys[number], "") for number in numbers)
         previous_topics = np.array([previous_numbers.get(topic, OUTLIER) for topic in previous_ids])
         # A text stays in its previous topic, unless its neighbours are in a new one.
@@ -52,6 +56,8 @@ def assign(
         main = np.where(moves, predicted, previous_topics)
         topics = _add_secondary_topics(main, window_vectors, knn, center)
         by_text.update(zip(numbers, topics, strict=True))
+        non_answers = compress(numbers, context.non_answers.detect(texts, embeddings))
+        by_text.update(dict.fromkeys(non_answers, ()))
     return [by_text[number] for number in range(len(corpus.keys))]
 
 

@@ -9,18 +9,21 @@ import numpy as np
 from tagwell_core.errors import TagwellError, TooLittleText
 from tagwell_models.arrays import Floats
 from tagwell_models.encoders.text_encoder import mean_pool
-from tagwell_trainers.discovery.corpus import Corpus
+from tagwell_trainers.discovery.corpus import MIN_TEXTS, Corpus
+from tagwell_trainers.discovery.encoder_choice import are_many, foreign_texts
 from tagwell_trainers.discovery.hierarchy import merge_down
 from tagwell_trainers.discovery.keywords import TermCounter, group_counts
 from tagwell_trainers.discovery.lda import LdaModel, combine_with_embeddings, fit_verticals
 from tagwell_trainers.discovery.methods.registry import load_method
 from tagwell_trainers.discovery.neighbours import OUTLIER, Groups, place_outliers, renumber
+from tagwell_trainers.discovery.non_answers import MIN_SIMILARITY_IN_GROUP
 from tagwell_trainers.discovery.previous_run import PreviousRun
 from tagwell_trainers.discovery.sample import DiscoveryContext, MeanCentering, Sample
 from tagwell_trainers.discovery.topic_matching import PreviousSample, TopicMatch, match
 
-FOREIGN_WARNING_SHARE = 0.05
-"""The share of texts in other languages from which the user is told."""
+MAX_NOISE_SHARE = 0.5
+MAX_SHARE_WITHOUT_CONTENT = 0.8
+"""Some real requests have only stop words, as "How do I top up?" has, but not a whole topic's."""
 
 
 @dataclass(frozen=True)
@@ -59,41 +62,80 @@ def cluster_corpus(
     With `expect_outliers`, many texts may belong to no topic, so outliers are not reassigned.
     """
     settings = context.settings
-    numbers = corpus.sample(settings.sample)
-    if n_topics and n_topics > len(numbers) // 2:
-        raise TagwellError(f"{len(numbers):,} different texts are too few for {n_topics:,} topics.")
+    numbers, window_vectors = _embed_sample(corpus, n_topics, context)
     texts = corpus.texts(numbers)
-    context.log(f"Reading {len(texts):,} of {len(corpus.keys):,} different texts.")
-    window_vectors = context.embed_windows(texts)
     terms = TermCounter(texts)
-    foreign = len(texts) - terms.languages["en"]
-    if foreign > FOREIGN_WARNING_SHARE * len(texts):
-        context.log(
-            f"About {foreign:,} texts are not in English. Unless models.encoder is multilingual, "
-            "they are grouped by language more than by subject: see docs/discovery.md."
-        )
-    center = MeanCentering(mean_pool(window_vectors).mean(axis=0))
-    vectors = center(mean_pool(window_vectors))
+    embeddings = mean_pool(window_vectors)
+    center = MeanCentering(embeddings.mean(axis=0))
+    vectors = center(embeddings)
 
     context.log("Forming topics.")
     verticals = [corpus.verticals[number] for number in numbers]
     models = fit_verticals(terms.counts, verticals, settings.seed)
-    combined = combine_with_embeddings(vectors, terms.counts, models, settings.lda_weight)
-    sample = Sample(texts, terms, vectors, combined, n_topics, expect_outliers)
+    # Across languages, LDA's topics are the languages.
+    lda_weight = 0 if terms.is_multilingual else settings.lda_weight
+    combined = combine_with_embeddings(vectors, terms.counts, models, lda_weight)
+    keys = [corpus.keys[number] for number in numbers]
+    is_known = np.array([key in previous.topics for key in keys], dtype=np.float32)
+    sample = Sample(texts, terms, vectors, combined, is_known, n_topics, expect_outliers)
     groups = renumber(load_method(method_name)(sample, context))
+    if not expect_outliers:
+        groups = place_outliers(combined, groups)
+    groups = _drop_noise(groups, sample, embeddings, context)
     if groups.max() == OUTLIER:
         raise TooLittleText("No topic stands out in these texts. Add more, or set --topics.")
-    if not expect_outliers:
-        groups = renumber(place_outliers(combined, groups))
     if n_topics and groups.max() >= n_topics:
         groups = merge_down(groups, group_counts(terms.counts, groups, groups.max() + 1), n_topics)
 
     matched = TopicMatch(groups)
     if previous.members:
-        keys = [corpus.keys[number] for number in numbers]
         previous_sample = _previous_sample(previous, keys, sample, center, context)
         matched = match(vectors, groups, previous_sample, n_topics)
     return Clustering(numbers, sample, window_vectors, center, models, matched)
+
+
+def _embed_sample(
+    corpus: Corpus, n_topics: int | None, context: DiscoveryContext
+) -> tuple[list[int], list[Floats]]:
+    """Return the numbers and the window vectors of a sample of the texts, less the non-answers."""
+    numbers = corpus.sample(context.settings.sample)
+    texts = corpus.texts(numbers)
+    context.log(f"Reading {len(texts):,} of {len(corpus.keys):,} different texts.")
+    window_vectors = context.embed_windows(texts)
+    rows = np.flatnonzero(~context.non_answers.detect(texts, mean_pool(window_vectors)))
+    if len(rows) < MIN_TEXTS:
+        raise TooLittleText(
+            f"Too little text: discovery needs at least {MIN_TEXTS} different texts, and all but "
+            f'{len(rows)} are non-answers, such as "Nothing to add".'
+        )
+    if n_topics and n_topics > len(rows) // 2:
+        raise TagwellError(f"{len(rows):,} different texts are too few for {n_topics:,} topics.")
+    return [numbers[row] for row in rows], [window_vectors[row] for row in rows]
+
+
+def _drop_noise(
+    groups: Groups, sample: Sample, embeddings: Floats, context: DiscoveryContext
+) -> Groups:
+    """Make outliers of the groups that have no subject.
+
+    These consist of non-answers, of stop words, or of the few texts that the encoder can't read.
+    """
+    is_noise = context.non_answers.similarities(sample.texts, embeddings) >= MIN_SIMILARITY_IN_GROUP
+    is_foreign = foreign_texts(sample.texts, context.encoder_name)
+    if are_many(is_foreign):
+        context.log(
+            f"About {sum(is_foreign):,} texts are not in English, and are grouped by language more "
+            "than by subject. Set models.multilingual_encoder."
+        )
+    else:
+        is_noise |= is_foreign
+    noise_groups = [
+        group
+        for group in np.unique(groups)
+        if is_noise[groups == group].mean() > MAX_NOISE_SHARE
+        or (~sample.terms.has_content[groups == group]).mean() > MAX_SHARE_WITHOUT_CONTENT
+    ]
+    return renumber(np.where(np.isin(groups, noise_groups), OUTLIER, groups))
 
 
 def _previous_sample(

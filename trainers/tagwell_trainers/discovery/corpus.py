@@ -44,11 +44,13 @@ class Corpus:
         self.numbers: dict[str, int] = {}
         """The number of each text, by its key."""
         self.verticals: list[str | None] = []
+        self.empty_rows = 0
         self._spool = spool
         self._offsets = [0]
         for document in documents:
             self.ids.append(document.id)
             self.times.append(document.at)
+            self.empty_rows += not document.text
             self.rows.append(self._add(document.text[:max_characters], document.vertical))
         self.keys = list(self.numbers)
         if len(self.keys) < MIN_TEXTS:

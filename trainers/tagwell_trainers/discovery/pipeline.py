@@ -2,9 +2,9 @@
 
 1. `clustering`: embed a sample, add LDA mixtures, cluster it, and match it to the previous topics.
 2. `assignment`: give every text its topics.
-3. `stability`, `representation`: keep the ids that there are, and name the other topics.
+3. `topic_matching`, `representation`: keep the ids that there are, and name the other topics.
 4. `hierarchy`, `parents`: merge topics, LDA topics and the task's labels, and choose parents.
-5. `changes`: find what has split, merged or faded since the previous run.
+5. `splits_and_fading`: find what has split, merged or faded since the previous run.
 """
 
 from collections import Counter
@@ -15,6 +15,7 @@ from statistics import fmean
 from msgspec.structs import replace
 
 from tagwell_models.arrays import Floats
+from tagwell_models.encoders.text_encoder import mean_pool
 from tagwell_models.taxonomy.tree import Label, Taxonomy
 from tagwell_trainers.discovery import metrics, splits_and_fading
 from tagwell_trainers.discovery.assignment import assign
@@ -29,6 +30,7 @@ from tagwell_trainers.discovery.run_files import (
     DiscoveredTopic,
     DiscoveryRun,
     Merge,
+    SampleEmbeddings,
     SampleMember,
 )
 from tagwell_trainers.discovery.sample import DiscoveryContext
@@ -60,6 +62,7 @@ class Discovery:
     members: list[SampleMember]
     points: Floats
     """The positions on the map of the first members."""
+    embeddings: SampleEmbeddings
 
 
 def discover(
@@ -71,6 +74,9 @@ def discover(
     )
     by_text = assign(corpus, clustering, previous, context)
     rows = [by_text[text] for text in corpus.rows if text != NO_TEXT]
+    # A row that an option leaves out comes with no text.
+    left_out = corpus.empty_rows if request.vertical or request.abstained else 0
+    n_documents = len(corpus.rows) - left_out
     sizes = Counter(numbers[0] for numbers in rows if numbers)
 
     context.log(f"Describing {len(clustering.groups):,} topics.")
@@ -107,8 +113,8 @@ def discover(
         method=request.method,
         vertical=request.vertical,
         abstained=request.abstained,
-        documents=len(rows),
-        outliers=len(rows) - sizes.total(),
+        documents=n_documents,
+        outliers=n_documents - sizes.total(),
         scores=_scores(clustering, list(topics.values())),
         topics=sorted(
             splits_and_fading.mark_fading(all_topics, previous), key=lambda topic: -topic.documents
@@ -133,7 +139,10 @@ def discover(
         min_dist=0.3,
     )
     members += splits_and_fading.carried_members(previous, vanished)
-    return Discovery(run, _assignments(corpus, topic_ids), members, points)
+    embeddings = SampleEmbeddings(
+        context.encoder_name, context.encoder.spec.identity, mean_pool(clustering.window_vectors)
+    )
+    return Discovery(run, _assignments(corpus, topic_ids), members, points, embeddings)
 
 
 def _describe_topics(

@@ -13,7 +13,13 @@ from tagwell_models.arrays import l2_normalize
 from tagwell_models.taxonomy.tree import Label
 from tagwell_trainers.discovery import naming
 from tagwell_trainers.discovery.clustering import Clustering
-from tagwell_trainers.discovery.keywords import central_words, class_idf, group_counts, top_indexes
+from tagwell_trainers.discovery.keywords import (
+    central_words,
+    class_idf,
+    distinctiveness,
+    group_counts,
+    top_indexes,
+)
 from tagwell_trainers.discovery.metrics import coherence
 from tagwell_trainers.discovery.neighbours import Groups
 from tagwell_trainers.discovery.run_files import DiscoveredTopic
@@ -52,6 +58,7 @@ class TopicDescriber:
         sample = self._sample
         words = self._sample.terms.words
         weights = np.stack([self._log_counts[rows].sum(axis=0) for rows in groups]) * self._idf
+        weights *= distinctiveness(sample.terms.counts, groups)
         centroids = l2_normalize(np.stack([sample.vectors[rows].mean(axis=0) for rows in groups]))
         central = central_words(
             weights,

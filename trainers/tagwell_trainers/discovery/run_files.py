@@ -1,15 +1,19 @@
-"""The files of a run's folder. They are all JSON, so they open whatever library is installed."""
+"""The files of a run's folder. They are JSON and safetensors, so they open with any libraries."""
 
 import gzip
 from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 import msgspec
+import numpy as np
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
 
 from tagwell_core.atomic import atomic_path
 from tagwell_core.errors import TagwellError, check_format
+from tagwell_models.arrays import Floats
 from tagwell_models.taxonomy.tree import Label
 from tagwell_trainers.discovery.corpus import DocumentId
 
@@ -17,6 +21,7 @@ FORMAT = 1
 TOPICS = "topics.json"
 ASSIGNMENTS = "assignments.jsonl"
 SAMPLE = "sample.jsonl.gz"
+EMBEDDINGS = "embeddings.safetensors"
 REPORT = "report.html"
 T = TypeVar("T")
 Status = Literal["new", "kept", "fading"]
@@ -70,8 +75,9 @@ class DiscoveryRun(msgspec.Struct, frozen=True, kw_only=True):
     vertical: str | None
     abstained: bool
     documents: int
-    """How many rows had a usable text."""
+    """How many rows were read, less those that `vertical` or `abstained` left out."""
     outliers: int
+    """How many of them have no topic."""
     scores: dict[str, float]
     topics: list[DiscoveredTopic]
     parents: list[Label]
@@ -108,14 +114,32 @@ class SampleMember(msgspec.Struct, frozen=True, omit_defaults=True):
     """The id of the part that it goes to if its main topic is split."""
 
 
+class SampleEmbeddings(NamedTuple):
+    """The embeddings of the sample. With them, accepting a topic needs no pass over the texts."""
+
+    encoder: str
+    identity: str
+    """The identity of the encoder's export."""
+    vectors: Floats
+    """A row for each of the first members. Those after them are carried from earlier runs."""
+
+
 def write_run(
-    folder: Path, run: DiscoveryRun, assignments: Iterable[Assignment], members: list[SampleMember]
+    folder: Path,
+    run: DiscoveryRun,
+    assignments: Iterable[Assignment],
+    members: list[SampleMember],
+    embeddings: SampleEmbeddings,
 ) -> None:
     """Write a run's files, replacing those of any earlier run in the folder."""
     encoder = msgspec.json.Encoder()
     files = {
         ASSIGNMENTS: encoder.encode_lines(list(assignments)),
         SAMPLE: gzip.compress(encoder.encode_lines(members), 1, mtime=0),
+        EMBEDDINGS: save(
+            {"vectors": embeddings.vectors.astype(np.float16)},
+            metadata={"encoder": embeddings.encoder, "identity": embeddings.identity},
+        ),
         TOPICS: msgspec.json.format(encoder.encode(run)),
     }
     # The folder may hold the previous run, which a full disk must leave whole.
@@ -140,6 +164,19 @@ def read_members(folder: Path) -> list[SampleMember]:
 
 def read_assignments(folder: Path) -> list[Assignment]:
     return _read_lines(folder / ASSIGNMENTS, Assignment)
+
+
+def read_embeddings(folder: Path) -> SampleEmbeddings | None:
+    """Read the sample's embeddings. A run of the first release has none."""
+    path = folder / EMBEDDINGS
+    if not path.is_file():
+        return None
+    try:
+        with safe_open(path, "numpy") as file:
+            vectors = file.get_tensor("vectors").astype(np.float32)
+            return SampleEmbeddings(**file.metadata(), vectors=vectors)
+    except SafetensorError as error:
+        raise _not_a_run(path, error) from error
 
 
 def _read_lines(path: Path, kind: type[T]) -> list[T]:

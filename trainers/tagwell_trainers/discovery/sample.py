@@ -2,15 +2,18 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from rich.progress import Progress
 
 from tagwell_models.arrays import Floats, l2_normalize
 from tagwell_models.encoders.text_encoder import TextEncoder
+from tagwell_models.encoders.window_sample import BATCH_SIZE, embed_window_sample
 from tagwell_trainers.discovery.keywords import TermCounter
 from tagwell_trainers.discovery.llm import CHAT_BATCH_SIZE, Chat, Llm
 from tagwell_trainers.discovery.neighbours import Groups
+from tagwell_trainers.discovery.non_answers import NonAnswerDetector
 from tagwell_trainers.discovery.settings import DiscoverySettings
 from tagwell_trainers.progress import ProgressReporter
 
@@ -20,14 +23,19 @@ class DiscoveryContext(ProgressReporter):
     """The settings, models and progress bars of one discovery run."""
 
     settings: DiscoverySettings
+    encoder_name: str
     encoder: TextEncoder
     llm: Llm | None
     progress: Progress
 
+    @cached_property
+    def non_answers(self) -> NonAnswerDetector:
+        return NonAnswerDetector(self.encoder)
+
     def embed_windows(self, texts: Sequence[str]) -> list[Floats]:
-        """Return the vectors of each text's windows."""
-        chunks = self.track_chunks(texts, "reading")
-        return [windows for chunk in chunks for windows in self.encoder.embed_windows(chunk)]
+        """Return the vectors of a few windows of each text."""
+        chunks = self.track_chunks(texts, "reading", size=BATCH_SIZE)
+        return [windows for chunk in chunks for windows in embed_window_sample(self.encoder, chunk)]
 
     def ask(self, chats: Sequence[Chat], opening: str, max_tokens: int) -> Iterator[str]:
         """Yield the LLM's reply to each chat. With no LLM, the replies are empty."""
@@ -55,6 +63,8 @@ class Sample:
     """The centred embeddings of the whole texts."""
     combined: Floats
     """The embeddings, concatenated with the LDA mixtures."""
+    is_known: Floats
+    """1 for each text that had a topic in the previous run, and 0 for the others."""
     n_topics: int | None
     """A method gives at least this many groups if it can. More are merged afterwards."""
     expect_outliers: bool = False

@@ -20,5 +20,5 @@ class DiscoverySettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True)
     lda_weight: Annotated[float, msgspec.Meta(ge=0, le=10)] = 0.5
     """How much the LDA mix counts beside the sentence embedding, which counts 1."""
     smallest_topic: Annotated[int, msgspec.Meta(ge=3)] | None = None
-    """The fewest documents of the sample in a topic. By default the best silhouette decides."""
+    """The fewest documents of the sample in a topic. By default it grows with the sample."""
     llm: LlmSettings = LlmSettings()

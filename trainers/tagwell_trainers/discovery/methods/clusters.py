@@ -1,65 +1,78 @@
-"""Clusters by UMAP and then HDBSCAN."""
+"""Finds fine clusters by UMAP and HDBSCAN, and merges those that are closely linked."""
 
+import numpy as np
 from sklearn.cluster import HDBSCAN, KMeans
 
 from tagwell_models.arrays import Floats
-from tagwell_trainers.discovery.metrics import silhouette
-from tagwell_trainers.discovery.neighbours import Groups, place_outliers, reduce_dimensions
+from tagwell_trainers.discovery.communities import (
+    max_group_size,
+    merge_linked,
+    neighbour_graph,
+    refine,
+)
+from tagwell_trainers.discovery.neighbours import (
+    OUTLIER,
+    Groups,
+    place_outliers,
+    reduce_dimensions,
+    renumber,
+)
 from tagwell_trainers.discovery.sample import DiscoveryContext, Sample
 
-MIN_CLUSTER_SIZE_FACTORS = (0.15, 0.22, 0.33, 0.5)
-"""The minimum cluster sizes to try, as multiples of the square root of the sample's size."""
 MIN_CLUSTER_SIZE = 4
-MAX_CORE_NEIGHBOURS = 10
-SILHOUETTE_TOLERANCE = 0.9
-"""Fewer topics are easier to work with, so they win with this share of the best silhouette."""
+MIN_CLUSTER_SIZE_FACTOR = 0.15
+"""The minimum cluster size, as a multiple of the square root of the sample's size."""
+MIN_EMERGING_SIZE = 5
+MIN_EMERGING_SIZE_FACTOR = 0.22
+"""These apply when clusters are not merged."""
+MAX_CORE_NEIGHBOURS = 5
 
 
 def cluster(sample: Sample, context: DiscoveryContext) -> Groups:
-    """Try several minimum cluster sizes, and return the coarsest result that scores well."""
+    """Return the sample's topics, of which there are at least as many as were asked for."""
     settings = context.settings
     points = reduce_dimensions(sample.combined, settings.dimensions, settings.seed)
+    scale = len(points) ** 0.5
     if sample.expect_outliers and not sample.n_topics:
-        return _leaf_clusters(points, settings.smallest_topic)
-    tried = {
-        max(MIN_CLUSTER_SIZE, round(factor * len(points) ** 0.5))
-        for factor in MIN_CLUSTER_SIZE_FACTORS
-    }
-    sizes = [settings.smallest_topic] if settings.smallest_topic else sorted(tried, reverse=True)
-    candidates = [_clusters(points, size) for size in sizes]
-    eligible = [groups for groups in candidates if groups.max() + 1 >= (sample.n_topics or 1)]
-    if eligible:
-        scores = [
-            silhouette(sample.vectors, place_outliers(sample.combined, groups)) or 0
-            for groups in eligible
-        ]
-        min_score = max(scores) - (1 - SILHOUETTE_TOLERANCE) * abs(max(scores))
-        return next(
-            groups for groups, score in zip(eligible, scores, strict=True) if score >= min_score
-        )
-    if sample.n_topics:
+        # A new subject is small, and merging would put it with the doubtful cases around it.
+        default_size = max(MIN_EMERGING_SIZE, round(MIN_EMERGING_SIZE_FACTOR * scale))
+        size = settings.smallest_topic or default_size
+        return _leaf_clusters(points, size, neighbours=max(2, size // 4))
+
+    size = settings.smallest_topic or max(MIN_CLUSTER_SIZE, round(MIN_CLUSTER_SIZE_FACTOR * scale))
+    leaves = _leaf_clusters(points, size, neighbours=min(size // 2, MAX_CORE_NEIGHBOURS))
+    if sample.n_topics and leaves.max() + 1 < sample.n_topics:
         divided: Groups = KMeans(sample.n_topics, random_state=settings.seed).fit_predict(points)
         return divided
-    return candidates[-1]
+    if leaves.max() == OUTLIER:
+        return leaves
+
+    min_groups = sample.n_topics or 1
+    graph = neighbour_graph(sample.combined)
+
+    def refined(groups: Groups) -> Groups:
+        result = refine(graph, groups, size)
+        return result if result.max() + 1 >= min_groups else groups
+
+    placed = place_outliers(sample.combined, leaves)
+    fine = refined(_divide_broad(points, placed, settings.seed))
+    return refined(merge_linked(graph, fine, min_groups, sample.is_known))
 
 
-def _clusters(points: Floats, size: int) -> Groups:
-    neighbours = min(size, MAX_CORE_NEIGHBOURS, len(points) // 8 + 1)
-    return _hdbscan(points, size, neighbours, selection="eom")
+def _divide_broad(points: Floats, groups: Groups, seed: int) -> Groups:
+    """Divide each group that is too broad by k-means, since its density shows no parts."""
+    sizes = np.bincount(groups[groups != OUTLIER])
+    divided = groups.copy()
+    for group in np.flatnonzero(sizes > max_group_size(len(groups), len(sizes))):
+        k_means = KMeans(round(sizes[group] / sizes.mean()), random_state=seed)
+        divided[groups == group] = divided.max() + 1 + k_means.fit_predict(points[groups == group])
+    return renumber(divided)
 
 
-def _leaf_clusters(points: Floats, size: int | None) -> Groups:
-    """Return the finest clusters. A new subject is small, and a broad one would swallow it."""
-    size = size or max(
-        MIN_CLUSTER_SIZE + 1, round(MIN_CLUSTER_SIZE_FACTORS[1] * len(points) ** 0.5)
-    )
-    return _hdbscan(points, size, neighbours=max(2, size // 4), selection="leaf")
-
-
-def _hdbscan(points: Floats, size: int, neighbours: int, selection: str) -> Groups:
-    """Find clusters of at least `size` points, judging density by each point's `neighbours`."""
+def _leaf_clusters(points: Floats, size: int, neighbours: int) -> Groups:
+    """Return the finest clusters of `size` or more points. Density is judged by `neighbours`."""
     # scikit-learn counts the point itself, and refuses to look for more points than there are.
     min_samples = min(neighbours + 1, len(points))
-    clusterer = HDBSCAN(size, min_samples, cluster_selection_method=selection, copy=True)
+    clusterer = HDBSCAN(size, min_samples, cluster_selection_method="leaf", copy=True)
     groups: Groups = clusterer.fit_predict(points)
     return groups
