@@ -19,7 +19,8 @@ def embed_window_sample(encoder: TextEncoder, texts: Sequence[str]) -> list[Floa
 
     They are among the windows that a page's other models read, so the encoder's cache serves both.
     """
-    tokens = TokenSequences.of([encoder.tokenize(text).ids for text in texts])
+    # An encoder that tells cases apart misreads capitals.
+    tokens = TokenSequences.of([encoder.tokenize(text.lower()).ids for text in texts])
     windows, counts = tokens.windows(min(PAGE_WINDOW, encoder.network.max_content_tokens))
     all_windows = windows.to_lists()
     chosen_counts = np.minimum(counts, MAX_WINDOWS)

@@ -12,7 +12,7 @@ from tagwell_models.encoders.text_encoder import mean_pool
 from tagwell_trainers.discovery.corpus import MIN_TEXTS, Corpus
 from tagwell_trainers.discovery.encoder_choice import are_many, foreign_texts
 from tagwell_trainers.discovery.hierarchy import merge_down
-from tagwell_trainers.discovery.keywords import TermCounter, group_counts
+from tagwell_trainers.discovery.keywords import TermCounter
 from tagwell_trainers.discovery.lda import LdaModel, combine_with_embeddings, fit_verticals
 from tagwell_trainers.discovery.methods.registry import load_method
 from tagwell_trainers.discovery.neighbours import OUTLIER, Groups, place_outliers, renumber
@@ -85,7 +85,7 @@ def cluster_corpus(
     if groups.max() == OUTLIER:
         raise TooLittleText("No topic stands out in these texts. Add more, or set --topics.")
     if n_topics and groups.max() >= n_topics:
-        groups = merge_down(groups, group_counts(terms.counts, groups, groups.max() + 1), n_topics)
+        groups = merge_down(groups, vectors, n_topics)
 
     matched = TopicMatch(groups)
     if previous.members:

@@ -1,4 +1,4 @@
-"""Merges topics by Ward's method on their c-TF-IDF vectors, and builds the topic tree."""
+"""Merges topics by Ward's method, and builds the topic tree from their c-TF-IDF vectors."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ import numpy as np
 
 from tagwell_models.arrays import Floats, l2_normalize
 from tagwell_models.taxonomy.tree import Label
-from tagwell_trainers.discovery.keywords import class_idf
+from tagwell_trainers.discovery.keywords import class_idf, membership
 from tagwell_trainers.discovery.lda import LdaModel
 from tagwell_trainers.discovery.neighbours import OUTLIER, Groups, renumber
 
@@ -16,12 +16,13 @@ MIN_LABEL_SIMILARITY = 0.2
 """The cosine of c-TF-IDF vectors from which a label is near a topic."""
 
 
-def merges(counts: Floats, sizes: np.ndarray) -> Iterator[tuple[int, int]]:
+def merges(sums: Floats, sizes: np.ndarray) -> Iterator[tuple[int, int]]:
     """Yield pairs of rows to merge, until one row is left.
 
-    The second joins the first, which then stands for both, and whose vector is computed again.
+    Each row is the sum of a group's term weights or embeddings. The second of a pair joins the
+    first, which then stands for both, and whose vector is computed again.
     """
-    weighted = counts * class_idf(counts)
+    weighted = sums.copy()
     sizes = sizes.astype(np.float64)
     vectors = l2_normalize(weighted)
     active = np.ones(len(sizes), dtype=bool)
@@ -38,11 +39,15 @@ def merges(counts: Floats, sizes: np.ndarray) -> Iterator[tuple[int, int]]:
         similarities[kept] = similarities[:, kept] = vectors @ vectors[kept]
 
 
-def merge_down(groups: Groups, counts: Floats, n_topics: int) -> Groups:
-    """Merge groups until `n_topics` are left. `counts` has a row of term counts for each group."""
+def merge_down(groups: Groups, vectors: Floats, n_topics: int) -> Groups:
+    """Merge groups until `n_topics` are left, by the embeddings of their documents.
+
+    Words would not do: related groups may share few, and none if their languages differ.
+    """
+    sums = membership(groups, groups.max() + 1) @ vectors
     merged = groups.copy()
-    steps = merges(counts, np.bincount(groups[groups != OUTLIER]))
-    for _ in range(len(counts) - n_topics):
+    steps = merges(sums, np.bincount(groups[groups != OUTLIER]))
+    for _ in range(len(sums) - n_topics):
         kept, absorbed = next(steps)
         merged[merged == absorbed] = kept
     return renumber(merged)
@@ -81,8 +86,9 @@ def build_tree(
     lda = np.vstack([model.counts for model in models])
     masses = np.concatenate([model.mixtures.sum(axis=0) for model in models])
     # A label has no documents of its own here, so it joins a branch without changing it.
+    all_counts = np.vstack([counts, lda, label_counts[near_labels]])
     steps = merges(
-        np.vstack([counts, lda, label_counts[near_labels]]),
+        all_counts * class_idf(all_counts),
         np.concatenate([sizes, masses, np.ones(len(near_labels))]),
     )
     branch_of = np.arange(len(counts) + len(lda) + len(near_labels))
