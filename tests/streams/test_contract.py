@@ -190,6 +190,18 @@ def test_views_wait_for_their_page_and_count_once(stack):
     assert joined["page"]["tags"] == stack.events("pages.enriched", url)[0]["tags"]
 
 
+def test_a_hash_route_is_a_page_and_an_unknown_one_is_viewed_as_its_document(stack):
+    document = "https://app.example/"
+    known, unknown = f"{document}#/security", f"{document}#/other"
+    stack.send("pages", {"url": document, "text": SOLAR}, {"url": known, "text": RANSOM})
+    stack.settle()
+    stack.send("page-views", *({"url": url, "visitor": "v", "id": url} for url in (known, unknown)))
+    wait_for(lambda: stack.events("page-views.enriched", unknown), 60)
+    for url, key in {known: known, unknown: document}.items():
+        [view] = stack.events("page-views.enriched", url)
+        assert (view["record"]["url"], view["page"]["key"]) == (url, key)
+
+
 def test_a_views_content_fills_in_an_unknown_page_and_never_overrides_one(stack):
     known, unknown = "https://news.example/known", "https://news.example/unknown"
     stack.send("pages", {"url": known, "text": SOLAR})

@@ -75,7 +75,8 @@ def test_only_what_may_be_fetched_is(home, sites, runtime):
     with start(home, site, runtime) as stack:
         stack.send("pages", {"url": f"{site.url}/from-cms", "text": "Fresh"})
         wait_for(lambda: in_frontier(stack, "theirs"))
-        paths = "moved?utm_source=x moved away sneaky loop huge report from-cms private/a a.secret"
+        paths = "moved?utm_source=x moved moved#/route away sneaky loop huge report from-cms"
+        paths += " private/a a.secret"
         # Pages that are viewed together are fetched in the order of their URLs.
         view(stack, other.url, *(f"{site.url}/{x}" for x in [*paths.split(), "z"]))
         wait_for(lambda: ("/z", "The end") in published(stack, site))
