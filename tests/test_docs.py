@@ -26,7 +26,9 @@ PATHS = {
 }
 PAGES = {name: path.read_text() for name, path in PATHS.items()}
 COMMAND = re.compile(r"^(?:.*<<'EOF'\n(?s:.*?)^EOF|[^\s#](?:.*\\\n)*.*)$", re.MULTILINE)
-ON_DATA = "collector models audiences projection entities training discovery refresh operating"
+ON_DATA = (
+    "collector models audiences projection entities training labelling discovery refresh operating"
+)
 NOT_RUN = ("docker ", "source ", "export TAGWELL_TOKEN")
 RANKS = ["VP", "Intern,", "Head of", "Senior"]
 

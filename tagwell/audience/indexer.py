@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import msgspec
 
+from tagwell.audience.audit_sample import index_audit_sample
 from tagwell.audience.page_indexer import index_page
 from tagwell.audience.profile_terms import (
     ACCOUNT,
@@ -60,6 +61,7 @@ class Indexer:
         for key, value in latest.items():
             event = msgspec.json.decode(value, type=ENRICHED[stream]) if value else None
             index_unsure_values(self._store, stream, key, event, self._tasks)
+            index_audit_sample(self._store, stream, key, event, self._tasks)
             if stream == "pages":
                 index_page(self._store, key, event)
             elif stream == "companies":

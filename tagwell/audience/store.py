@@ -13,10 +13,10 @@ from tagwell_core.errors import TagwellError
 from tagwell_core.sqlite import open_versioned
 from tagwell_streams.topics import TOMBSTONE_DAYS
 
-FORMAT = 1
+FORMAT = 2
 STALE_SECONDS = (TOMBSTONE_DAYS - 1) * 24 * 3600
 """A store that is further behind may have missed a tombstone."""
-TABLES = """
+TABLES_OF_FORMAT_1 = """
 CREATE TABLE facts (name TEXT PRIMARY KEY, value);
 CREATE TABLE positions (stream TEXT, part INTEGER, next INTEGER, PRIMARY KEY (stream, part));
 
@@ -78,6 +78,16 @@ CREATE TRIGGER doubt_settled AFTER DELETE ON doubts BEGIN
     UPDATE doubt_counts SET doubts = doubts - 1 WHERE task = old.task;
 END;
 """
+ADDED_IN_FORMAT_2 = """
+ALTER TABLE doubts ADD COLUMN doubt REAL DEFAULT 1;
+DROP INDEX doubts_by_records;
+CREATE INDEX doubts_by_weight ON doubts (task, records * doubt);
+CREATE TABLE audit_sample (
+    model TEXT, id TEXT, stream TEXT, key TEXT, by_key INTEGER, text TEXT, labels BLOB
+);
+CREATE UNIQUE INDEX audit_sample_by_id ON audit_sample (model, id);
+CREATE INDEX audit_sample_by_record ON audit_sample (stream, key);
+"""
 
 
 class StoreRebuilt(TagwellError):
@@ -102,7 +112,8 @@ class ReadStore:
         self.read_up_to: dict[tuple[str, str], int] = {}
         """By generation and stream, how many messages the stream had at the last catch-up."""
         folder.mkdir(parents=True, exist_ok=True)
-        self.sql = open_versioned(folder / "store.db", FORMAT, TABLES)
+        tables = TABLES_OF_FORMAT_1 + ADDED_IN_FORMAT_2
+        self.sql = open_versioned(folder / "store.db", FORMAT, tables, {1: ADDED_IN_FORMAT_2})
         # A lost transaction is read from the streams again.
         for pragma in ("synchronous = NORMAL", "cache_size = -65536"):
             self.sql.execute(f"PRAGMA {pragma}")

@@ -23,6 +23,7 @@ from tagwell.cli import (
     roles,
     send,
     status,
+    suggest,
     tail,
     taxonomy,
     train,
@@ -68,6 +69,7 @@ app.command(rich_help_panel="Tag")(send.send)
 app.command(rich_help_panel="Tag")(tail.tail)
 app.command(rich_help_panel="Tag")(enrich.enrich)
 app.command(rich_help_panel="Tag")(predict.predict)
+app.command(rich_help_panel="Train")(suggest.suggest)
 app.command(rich_help_panel="Train")(train.train)
 app.command(rich_help_panel="Train")(refresh.refresh)
 app.command("eval", rich_help_panel="Train")(evaluate.evaluate)

@@ -12,6 +12,7 @@ from tagwell.cli.terminal import emit
 from tagwell.reporting import printable
 
 if TYPE_CHECKING:
+    from tagwell.services.audits import LivePrecision
     from tagwell.services.run_log import RunRecord
     from tagwell.services.status import Status
 
@@ -52,9 +53,11 @@ def _print_status(status: "Status") -> None:
         console.print(f"Lost input    {loss.at:%m-%d %H:%M}  {loss}")
     console.print()
 
-    models = Table("model", "taxonomy", "calibrated", box=None, pad_edge=False)
+    models = Table("model", "taxonomy", "calibrated", "audited precision", box=None, pad_edge=False)
     for model in status.models:
-        models.add_row(model.model, model.taxonomy[:12], "yes" if model.calibrated else "no")
+        calibrated = "yes" if model.calibrated else "no"
+        audited = _describe_audits(status.audits.get(model.name))
+        models.add_row(model.model, model.taxonomy[:12], calibrated, audited)
     console.print(models if status.models else "No models yet. Each is built on first use.")
     console.print()
 
@@ -73,6 +76,12 @@ def _print_status(status: "Status") -> None:
     if status.runs:
         console.print()
         console.print(_runs_table(status.runs), soft_wrap=False)
+
+
+def _describe_audits(found: "LivePrecision | None") -> str:
+    if found is None:
+        return ""
+    return f"{found.precision:.2f} ({found.low:.2f} to {found.high:.2f}) of {found.records:,}"
 
 
 def _runs_table(runs: list["RunRecord"]) -> Table:

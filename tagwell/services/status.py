@@ -7,6 +7,7 @@ import msgspec
 from tagwell.config.connections import find_cluster, open_log, remote_models
 from tagwell.config.home import Home
 from tagwell.services import run_log
+from tagwell.services.audits import LivePrecision, live_precision
 from tagwell_models.interface import ModelRef
 from tagwell_models.serving.protocol import ServerMetadata
 from tagwell_streams import loss_log
@@ -38,6 +39,8 @@ class Status(msgspec.Struct):
     runtime: str
     model_server: ModelServer
     models: list[ModelRef]
+    audits: dict[str, LivePrecision]
+    """By task, the precision of each live model that people have audited in Review."""
     streams: dict[str, Backlog]
     """An input's `waiting` includes what intake has passed on and its stage has yet to handle."""
     dead_letters: int
@@ -65,13 +68,16 @@ async def gather_status(home: Home, kafka: str | None) -> Status:
             streams[stream] = Backlog(own.written, own.waiting + staged.waiting)
     registry = home.registry
     stored = [manifest.card for manifest in filter(None, map(registry.live, registry.names()))]
+    live = server.cards if server else stored
+    precisions = {card.name: live_precision(home, card.name, card.model) for card in live}
     views = streams["page-views"]
     streams["page-views"] = Backlog(views.written, views.waiting + backlogs[VIEW_HTML].waiting)
     return Status(
         home=str(home.path),
         runtime=f"Kafka at {cluster.servers}" if cluster else "embedded",
         model_server=_model_server(models.url, server),
-        models=server.cards if server else stored,
+        models=live,
+        audits={task: found for task, found in precisions.items() if found.records},
         streams=streams,
         dead_letters=dead_letters,
         losses=lost,

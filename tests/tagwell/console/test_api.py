@@ -18,6 +18,7 @@ pytestmark = pytest.mark.models
 
 TOKEN = "sesame"
 BEARER = {"Authorization": f"Bearer {TOKEN}"}
+AUDIT = {"task": "country", "model": "country@1", "id": "1", "tagged": ["DE"]}
 
 
 @pytest.fixture(scope="module")
@@ -65,6 +66,9 @@ def call(stack, path, body=None, method=None, headers=BEARER):
         ("/api/models/promote", {"task": "topics", "version": "1"}, 400, "`$.version`"),
         ("/api/try", {"task": "topics", "texts": ["a"] * 51}, 400, "`$.texts`"),
         ("/api/try", {"task": "topics", "texts": ["a"], "limit": 1}, 503, "not running"),
+        ("/api/audits?task=nothing", None, 400, "'nothing'"),
+        ("/api/audits", AUDIT | {"labels": ["Blorp"]}, 400, "'Blorp'"),
+        ("/api/audits", AUDIT | {"tagged": [], "labels": []}, 400, "`$.tagged`"),
         ("/login", {"token": "wrong"}, 401, "not the token"),
         ("/login", {"token": "a" * 5000}, 413, "413"),
     ],

@@ -131,6 +131,37 @@ def test_a_correction_in_review_changes_the_next_event_and_can_be_undone(stack, 
     assert [latest(x)["labels"][0]["id"] for x in ("r0", "other")] == ["marketing"] * 2
 
 
+def test_audits_in_review_give_the_live_precision(stack, page):
+    def decisions():
+        stack.settle()
+        events = (stack.events("registrations.enriched", f"a{n}")[-1] for n in range(4))
+        return [event["tags"]["attendee_type"]["decision"] for event in events]
+
+    forms = [{"id": f"a{n}", "attendee_type": "Speaker"} for n in range(4)]
+    forms += [{"id": f"u{n}", "attendee_type": "n/a" + "!" * n} for n in range(6)]
+    stack.send("registrations", *forms)
+    stack.settle()
+    address = f"{stack.url}/api/unsure?task=attendee_type"
+    wait_for(lambda: page.request.get(address).json()["total"] == 6)
+    loaded(page, f"{stack.url}/#review/attendee_type")
+    expect(page.locator("tbody tr")).to_have_count(7)
+    expect(page.locator("tbody tr").nth(5)).to_contain_text("auditSpeaker")
+
+    page.get_by_role("button", name="Audit only").click()
+    expect(page.locator("tbody tr")).to_have_count(4)
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("Live precision 100% (95% interval: 21% to 100%)")).to_be_visible()
+    assert decisions().count("corrected") == 1
+    page.keyboard.press("0")
+    expect(page.get_by_text("Live precision 50%")).to_be_visible()
+    assert decisions().count("corrected") == 4
+    assert "0.50 (0.09 to 0.91) of 2" in stack.run("status").stdout
+
+    page.keyboard.press("u")
+    expect(page.get_by_text("Live precision 100%")).to_be_visible()
+    assert decisions().count("corrected") == 1
+
+
 def test_a_topic_is_renamed_and_rolled_back_and_a_dead_letter_replayed(stack, page):
     stack.send(
         "pages", {"url": "https://a.example/", "title": MARKUP, "text": "x"}, {"url": "nowhere"}

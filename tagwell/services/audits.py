@@ -1,0 +1,86 @@
+"""Stores people's verdicts on random tags, and estimates each model's live precision from them.
+
+A verdict has a hash and two counts, and so nothing of the record.
+"""
+
+import sqlite3
+from collections.abc import Collection
+from contextlib import closing
+from pathlib import Path
+
+import msgspec
+
+from tagwell.config.home import Home
+from tagwell_core.sqlite import open_versioned
+
+FORMAT = 1
+TABLES = """
+CREATE TABLE verdicts (
+    model TEXT, id TEXT, tagged INTEGER, correct INTEGER, PRIMARY KEY (model, id)
+) WITHOUT ROWID;
+"""
+
+
+class LivePrecision(msgspec.Struct, frozen=True):
+    """The share of a model's audited labels that were right, with its 95% Wilson interval.
+
+    The three shares are null until a record is audited.
+    """
+
+    model: str
+    records: int = 0
+    precision: float | None = None
+    low: float | None = None
+    high: float | None = None
+
+
+def save_verdict(
+    home: Home, task: str, model: str, tag_id: str, tagged: Collection[str], true: Collection[str]
+) -> None:
+    """Store how many of a tag's labels are among the true ones, in place of an earlier verdict."""
+    with closing(_open(home, task)) as database:
+        values = model, tag_id, len(set(tagged)), len(set(tagged) & set(true))
+        database.execute("REPLACE INTO verdicts VALUES (?, ?, ?, ?)", values)
+
+
+def withdraw_verdict(home: Home, task: str, model: str, tag_id: str) -> None:
+    """Delete the verdict on a tag, if there is one."""
+    with closing(_open(home, task)) as database:
+        database.execute("DELETE FROM verdicts WHERE model=? AND id=?", (model, tag_id))
+
+
+def audited_ids(home: Home, task: str, model: str) -> set[str]:
+    """Return the ids of a model's tags that have a verdict."""
+    return {tag_id for tag_id, _, _ in _verdicts(home, task, model)}
+
+
+def live_precision(home: Home, task: str, model: str) -> LivePrecision:
+    """Estimate the precision of a model's accepted tags from the verdicts on them."""
+    verdicts = _verdicts(home, task, model)
+    if not verdicts:
+        return LivePrecision(model)
+    from scipy.stats import binomtest
+
+    n_tagged = sum(tagged for _, tagged, _ in verdicts)
+    n_correct = sum(correct for _, _, correct in verdicts)
+    low, high = binomtest(n_correct, n_tagged).proportion_ci(method="wilson")
+    shares = (round(float(share), 4) for share in (n_correct / n_tagged, low, high))
+    return LivePrecision(model, len(verdicts), *shares)
+
+
+def _verdicts(home: Home, task: str, model: str) -> list[tuple[str, int, int]]:
+    if not _file(home, task).exists():
+        return []
+    with closing(_open(home, task)) as database:
+        query = "SELECT id, tagged, correct FROM verdicts WHERE model=?"
+        return database.execute(query, (model,)).fetchall()
+
+
+def _open(home: Home, task: str) -> sqlite3.Connection:
+    path = _file(home, task)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return open_versioned(path, FORMAT, TABLES)
+
+
+def _file(home: Home, task: str) -> Path:
+    return home.training_folder(task) / "audits.db"
