@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,6 +14,7 @@ import msgspec
 from tagwell_core.cache import cached
 from tagwell_core.errors import TagwellError, check_format
 from tagwell_core.hashing import digest, remembered_file_hash
+from tagwell_core.memory import memory_limit
 from tagwell_models.export.spec import (
     DENSE,
     FLOAT_GRAPH,
@@ -29,6 +31,10 @@ log = logging.getLogger(__name__)
 
 REVISION = 4
 """Raise it when an export's files change, so that no cached export is used."""
+EXPORT_BYTES = 3 * 2**30
+"""What one export needs at its peak, for the largest of the default models."""
+
+_export_slots = threading.Semaphore(max(1, memory_limit() // EXPORT_BYTES))
 
 
 def read_spec(folder: Path) -> NetworkSpec:
@@ -79,9 +85,14 @@ def export(source: str | Path, head: Head, into: Path) -> None:
         # Its few texts gain nothing from threads, and another export may be running.
         "OMP_NUM_THREADS": "1",
     }
-    done = subprocess.run(
-        command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, errors="replace"
-    )
+    with _export_slots:
+        done = subprocess.run(
+            command,
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            errors="replace",
+        )
     if done.returncode != 0:
         cause = done.stdout.strip() or done.stderr.strip()[-500:] or f"exit code {done.returncode}"
         raise TagwellError(

@@ -1,5 +1,7 @@
 """The program that exports one base model: `python -m ...convert SOURCE HEAD FOLDER`."""
 
+import gc
+import os
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -7,22 +9,30 @@ from typing import cast
 
 import msgspec
 
+from tagwell_core.memory import release_memory, trim_heap
 from tagwell_models.export.base_models import identify
-from tagwell_models.export.source_model import load_source
 from tagwell_models.export.spec import INT8_GRAPH, SPEC, Head
-from tagwell_models.export.to_onnx import write_graphs
-from tagwell_models.export.verify import Verifier
 
 
 def convert(name: str, head: Head, into: Path) -> None:
-    source = load_source(name, head)
-    verifier = Verifier(source)
-    spec = replace(
-        source.spec, half_precision=verifier.survives_half_precision(), scales_per_token=True
-    )
-    replace(source, spec=spec).save(into)
+    """Export a model and check the result. What a step no longer needs is freed before the next."""
+    from tagwell_models.export.source_model import load_source
+    from tagwell_models.export.to_onnx import write_graphs
+    from tagwell_models.export.verify import Verifier
 
-    write_graphs(source.model, verifier.samples.to_lists()[-1], into)
+    source = load_source(name, head)
+    model = source.model
+    verifier = Verifier(source)
+    half_precision = verifier.survives_half_precision(model)
+    spec = replace(source.spec, half_precision=half_precision, scales_per_token=True)
+    replace(source, spec=spec).save(into)
+    del source
+    release_memory()
+
+    write_graphs(model, verifier.samples.to_lists()[-1], into)
+    del model
+    trim_heap()
+
     verifier.check_float_graph(into)
     if not verifier.survives_int8(into):
         spec = replace(spec, int8=False)
@@ -30,12 +40,20 @@ def convert(name: str, head: Head, into: Path) -> None:
     (into / SPEC).write_bytes(msgspec.json.encode(replace(spec, identity=identify(into))))
 
 
-if __name__ == "__main__":
+def main(name: str, head: str, into: str) -> None:
     # Standard output carries only the cause of a failure.
     report = sys.stdout
     sys.stdout = sys.stderr
+    # The collector would walk the objects of PyTorch and transformers many times as they load.
+    gc.disable()
     try:
-        convert(str(Path(sys.argv[1]).expanduser()), cast(Head, sys.argv[2]), Path(sys.argv[3]))
+        convert(str(Path(name).expanduser()), cast(Head, head), Path(into))
     except Exception as error:
         print(str(error).partition("\n")[0] or repr(error), file=report)
         raise
+    # Every file is closed, and taking those objects apart again would cost a second.
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -20,6 +20,8 @@ MAX_ACTIVATION = 127
 MAX_WEIGHT = 63
 """Sums of full 8-bit products saturate on x86 without VNNI, and any machine may serve a version."""
 EPSILON = 1e-6
+TABLE_BLOCK_ROWS = 1024
+"""A token table is quantised in blocks, since each step on all of it would make a copy."""
 SCALE = "int8.scale"
 ZERO_POINT = "int8.zero_point"
 
@@ -27,11 +29,11 @@ ZERO_POINT = "int8.zero_point"
 def quantize_products(model: onnx.ModelProto, sample_ids: Ints) -> None:
     """Replace each product with a weight matrix. The sample shows which channels run large."""
     graph = model.graph
-    matrices = {x.name: numpy_helper.to_array(x) for x in graph.initializer if len(x.dims) == 2}
+    matrices = {x.name: x for x in graph.initializer if len(x.dims) == 2}
     products = [x for x in graph.node if x.op_type == "MatMul" and x.input[1] in matrices]
     if not products:
         return
-    weights = map_reduce(products, lambda x: x.input[0], lambda x: matrices[x.input[1]], np.hstack)
+    weights = map_reduce(products, lambda x: x.input[0], lambda x: matrices[x.input[1]])
     peaks = _channel_peaks(model, list(weights), sample_ids)
     add_constant(graph, SCALE, np.float32(1 / MAX_ACTIVATION))
     add_constant(graph, ZERO_POINT, np.uint8(MAX_ACTIVATION + 1))
@@ -45,9 +47,10 @@ def quantize_products(model: onnx.ModelProto, sample_ids: Ints) -> None:
             continue
         source = node.input[0]
         if source not in smoothing:
-            smoothing[source] = _smoothing(peaks[source], weights[source])
+            side_by_side = np.hstack(list(map(numpy_helper.to_array, weights[source])))
+            smoothing[source] = _smoothing(peaks[source], side_by_side)
             nodes.extend(_quantized_input(graph, source, smoothing[source]))
-        smoothed = matrices[node.input[1]] * smoothing[source][:, None]
+        smoothed = numpy_helper.to_array(matrices[node.input[1]]) * smoothing[source][:, None]
         nodes.extend(_int8_product(graph, source, smoothed, node.output[0]))
     replace_nodes(graph, nodes)
     if not any(opset.domain == "com.microsoft" for opset in model.opset_import):
@@ -58,8 +61,14 @@ def quantized_lookup(graph: onnx.GraphProto, lookup: NodeProto, table: Floats) -
     """Return nodes that do the work of `lookup`, on a table in int8 with a scale for each row."""
     ids = lookup.input[1]
     name = lookup.output[0]
-    scales = np.abs(table).max(axis=1, keepdims=True).clip(min=EPSILON) / MAX_ACTIVATION
-    add_constant(graph, f"{name}.table", np.rint(table / scales).astype(np.int8))
+    scales = np.empty((len(table), 1), np.float32)
+    quantized = np.empty(table.shape, np.int8)
+    for start in range(0, len(table), TABLE_BLOCK_ROWS):
+        rows = slice(start, start + TABLE_BLOCK_ROWS)
+        peaks = np.abs(table[rows]).max(axis=1, keepdims=True)
+        scales[rows] = peaks.clip(min=EPSILON) / MAX_ACTIVATION
+        quantized[rows] = np.rint(table[rows] / scales[rows])
+    add_constant(graph, f"{name}.table", quantized)
     add_constant(graph, f"{name}.scales", scales)
     return [
         helper.make_node("Gather", [f"{name}.table", ids], [f"{name}.int8"]),
@@ -70,7 +79,11 @@ def quantized_lookup(graph: onnx.GraphProto, lookup: NodeProto, table: Floats) -
 
 
 def add_constant(graph: onnx.GraphProto, name: str, value: Any) -> str:
-    graph.initializer.add().CopyFrom(numpy_helper.from_array(np.asarray(value), name))
+    """Add a tensor to the graph. It is built in place, since a token table is large."""
+    array = np.asarray(value)
+    data_type = helper.np_dtype_to_tensor_dtype(array.dtype)
+    tensor = graph.initializer.add(name=name, dims=array.shape, data_type=data_type)
+    tensor.raw_data = array.tobytes()
     return name
 
 
@@ -79,17 +92,17 @@ def replace_nodes(graph: onnx.GraphProto, nodes: list[NodeProto]) -> None:
     graph.ClearField("node")
     graph.node.extend(nodes)
     read = {name for node in nodes for name in node.input}
-    for unused in [x for x in graph.initializer if x.name not in read]:
-        graph.initializer.remove(unused)
+    for position in reversed(range(len(graph.initializer))):
+        if graph.initializer[position].name not in read:
+            del graph.initializer[position]
 
 
 def _channel_peaks(model: onnx.ModelProto, names: list[str], ids: Ints) -> dict[str, Floats]:
     """Run the sample, and return the largest magnitude of each channel of these tensors."""
-    probe = onnx.ModelProto()
-    probe.CopyFrom(model)
-    probe.graph.output.extend(map(helper.make_empty_tensor_value_info, names))
+    model.graph.output.extend(map(helper.make_empty_tensor_value_info, names))
+    session = open_session(model.SerializeToString(), "cpu")
+    del model.graph.output[-len(names) :]
     inputs = {"input_ids": ids[None], "attention_mask": np.ones_like(ids[None])}
-    session = open_session(probe.SerializeToString(), "cpu")
     values = session.run(names, {x.name: inputs[x.name] for x in session.get_inputs()})
     return {
         name: np.abs(value).reshape(-1, value.shape[-1]).max(axis=0)

@@ -16,7 +16,8 @@ from transformers.utils.hub import cached_file
 from tagwell_core.errors import TagwellError
 from tagwell_models.arrays import Floats
 from tagwell_models.backends.torch_backend import MODEL_CLASSES
-from tagwell_models.export.probes import RELATED_PAIRS
+from tagwell_models.encoders.text_encoder import Role
+from tagwell_models.export.probes import RELATED_PAIRS, SHORT_TEXT
 from tagwell_models.export.spec import (
     DENSE,
     TOKENIZER,
@@ -59,8 +60,8 @@ class SourceModel:
     tokenizer: Tokenizer
     spec: NetworkSpec
     """Its identity is still empty."""
-    pipeline: Any = None
-    """An encoder's SentenceTransformer, which defines the right embedding of a text."""
+    embeddings: dict[Role, Floats] | None = None
+    """An encoder's right embeddings of SHORT_TEXT, as sentence-transformers gives them."""
     dense: dict[str, Floats] | None = None
 
     def save(self, into: Path) -> None:
@@ -118,7 +119,12 @@ def _load_encoder(source: str) -> SourceModel:
             spec = replace(spec, dense=(*spec.dense, _activation(module)))
 
     pipeline.prompts = _prompts(source, pipeline)
-    tokenizer = Tokenizer.from_str(tokenizer.to_str())
+    cosines = _cosine_scale(pipeline)
+    embeddings = {
+        role: pipeline.encode(SHORT_TEXT, prompt_name=role, normalize_embeddings=True)
+        for role in get_args(Role)
+    }
+    # The pipeline switches these on whenever it encodes.
     tokenizer.no_padding()
     tokenizer.no_truncation()
     prompt_ids = {
@@ -129,9 +135,9 @@ def _load_encoder(source: str) -> SourceModel:
         spec,
         query_prompt=prompt_ids["query"],
         document_prompt=prompt_ids["document"],
-        cosines=_cosine_scale(pipeline),
+        cosines=cosines,
     )
-    return SourceModel(model, tokenizer, spec, pipeline, dense)
+    return SourceModel(model, tokenizer, spec, embeddings, dense)
 
 
 def _load_complete(source: str, head: Head) -> Any:

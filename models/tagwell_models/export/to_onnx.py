@@ -1,6 +1,5 @@
 """Writes a model as two ONNX graphs: a float one for padded batches, and an int8 one for a CPU."""
 
-import copy
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,6 +14,7 @@ from onnxruntime.transformers.fusion_options import FusionOptions
 from onnxruntime.transformers.onnx_model import OnnxModel
 from onnxruntime.transformers.optimizer import optimize_model
 
+from tagwell_core.memory import release_memory, trim_heap
 from tagwell_models.arrays import Floats
 from tagwell_models.export.quantize import (
     add_constant,
@@ -80,23 +80,30 @@ def write_graphs(model: Any, sample_ids: list[int], into: Path) -> None:
     on a table of only the sample's tokens, and the real one is put in at the end.
     """
     table = model.get_input_embeddings().weight.detach()
+    traced = into / FLOAT_GRAPH
     with _token_table(model, table[sample_ids]):
-        graph = _trace(model, len(sample_ids), into / FLOAT_GRAPH)
+        _trace(model, len(sample_ids), traced)
     stand_in = table[sample_ids].numpy()
+    release_memory()
+    _write_int8_graph(traced, stand_in, table.numpy(), into / INT8_GRAPH)
+    trim_heap()
 
-    quantized = _without_fused_mask(copy.deepcopy(graph))
-    quantize_products(quantized, np.arange(len(sample_ids)))
-    lookup = _find_lookup(quantized.graph, stand_in)
-    nodes = list(quantized.graph.node)
-    position = nodes.index(lookup)
-    nodes[position : position + 1] = quantized_lookup(quantized.graph, lookup, table.numpy())
-    replace_nodes(quantized.graph, nodes)
-    onnx.save(quantized, into / INT8_GRAPH)
-
+    graph = onnx.load(traced)
     lookup = _find_lookup(graph.graph, stand_in)
     lookup.input[0] = add_constant(graph.graph, "token_vectors", table.numpy())
     replace_nodes(graph.graph, list(graph.graph.node))
     onnx.save(graph, into / FLOAT_GRAPH)
+
+
+def _write_int8_graph(traced: Path, stand_in: Floats, table: Floats, path: Path) -> None:
+    quantized = _without_fused_mask(onnx.load(traced))
+    quantize_products(quantized, np.arange(len(stand_in)))
+    lookup = _find_lookup(quantized.graph, stand_in)
+    nodes = list(quantized.graph.node)
+    position = nodes.index(lookup)
+    nodes[position : position + 1] = quantized_lookup(quantized.graph, lookup, table)
+    replace_nodes(quantized.graph, nodes)
+    onnx.save(quantized, path)
 
 
 @contextmanager
@@ -116,18 +123,19 @@ def _token_table(model: Any, rows: torch.Tensor) -> Iterator[None]:
 
 def _find_lookup(graph: onnx.GraphProto, table: Floats) -> onnx.NodeProto:
     """Return the node that looks tokens up in this table."""
-    [name] = [x.name for x in graph.initializer if x.raw_data == table.tobytes()]
+    same_shape = (x for x in graph.initializer if tuple(x.dims) == table.shape)
+    [name] = [x.name for x in same_shape if x.raw_data == table.tobytes()]
     lookup: onnx.NodeProto = one(node for node in graph.node if name in node.input)
     return lookup
 
 
-def _trace(model: Any, n_tokens: int, scratch: Path) -> onnx.ModelProto:
+def _trace(model: Any, n_tokens: int, file: Path) -> None:
     traced = _Traced(model).eval()
     input_ids = torch.arange(min(n_tokens, TRACED_TOKENS)).repeat(2, 1)
     attention_mask = torch.ones_like(input_ids)
     # With no padding in the sample, transformers would leave the mask out of the trace.
     attention_mask[1, -1] = 0
-    path = str(scratch)
+    path = str(file)
     axes = {0: "batch", 1: "tokens"}
     torch.onnx.export(
         traced,
@@ -147,7 +155,6 @@ def _trace(model: Any, n_tokens: int, scratch: Path) -> onnx.ModelProto:
         fusions.enable_bias_skip_layer_norm = False
         fused = optimize_model(path, "bert", optimization_options=fusions, opt_level=0)
         fused.save_model_to_file(path)
-    return onnx.load(path)
 
 
 def _without_fused_mask(model: onnx.ModelProto) -> onnx.ModelProto:

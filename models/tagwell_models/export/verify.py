@@ -29,17 +29,23 @@ MIN_EMBEDDING_COSINE = 0.98
 
 class Verifier:
     def __init__(self, source: SourceModel) -> None:
-        """Take the source's outputs, before exporting changes its attention."""
+        """Take the source's outputs, before exporting changes its attention.
+
+        The source itself is not kept, so that it need not be in memory beside its exports.
+        """
         spec = source.spec
         longest = spec.max_length - len(spec.prefix) - len(spec.suffix)
         encodings = source.tokenizer.encode_batch([SHORT_TEXT, LONG_TEXT], add_special_tokens=False)
         texts = TokenSequences.of([encoding.ids[:longest] for encoding in encodings])
         self.samples = texts.wrap(spec.prefix, spec.suffix)
-        self._source = source
+        self._spec = spec
+        self._embeddings = source.embeddings
         self._expected = [_run(source.model, ids) for ids in self.samples.to_lists()]
 
-    def survives_half_precision(self) -> bool:
-        half = copy.deepcopy(self._source.model).half()
+    def survives_half_precision(self, model: torch.nn.Module) -> bool:
+        # With these as its memo, deepcopy makes no copy of the weights in float32.
+        halves = {id(weight): torch.nn.Parameter(weight.half()) for weight in model.parameters()}
+        half = copy.deepcopy(model, halves).half()
         # A CPU is slow in float16, and an overflow shows at any length.
         short_ids = self.samples.to_lists()[0]
         return _error(_run(half, short_ids), self._expected[0]) <= MAX_HALF_ERROR
@@ -51,26 +57,25 @@ class Verifier:
 
     def check_float_graph(self, folder: Path) -> None:
         """Raise unless the graph, in one padded batch, gives what the source gives unpadded."""
-        spec = self._source.spec
+        spec = self._spec
         batcher = Batcher(OnnxBackend(folder / FLOAT_GRAPH, "cpu"), spec.max_length)
         error = self._worst_error(batcher)
         if not error <= MAX_FLOAT_ERROR:
             raise TagwellError(f"its ONNX export differs from it by {error:.1%}.")
-        if self._source.pipeline is not None:
+        if self._embeddings:
             encoder = TextEncoder(folder, Network(folder, spec, batcher), spec.max_length)
-            self._check_embedding(encoder, "query")
-            self._check_embedding(encoder, "document")
-
-    def _check_embedding(self, encoder: TextEncoder, role: Role) -> None:
-        pipeline = self._source.pipeline
-        expected = pipeline.encode(SHORT_TEXT, prompt_name=role, normalize_embeddings=True)
-        [found] = encoder.embed([SHORT_TEXT], role)
-        if found.shape != expected.shape or not found @ expected >= MIN_EMBEDDING_COSINE:
-            raise TagwellError("its export gives other embeddings than sentence-transformers does.")
+            for role, expected in self._embeddings.items():
+                _check_embedding(encoder, role, expected)
 
     def _worst_error(self, scheduler: Scheduler) -> float:
         outputs = np.split(scheduler.run(self.samples), self.samples.starts[1:])
         return float(np.max(list(map(_error, outputs, self._expected))))
+
+
+def _check_embedding(encoder: TextEncoder, role: Role, expected: Floats) -> None:
+    [found] = encoder.embed([SHORT_TEXT], role)
+    if found.shape != expected.shape or not found @ expected >= MIN_EMBEDDING_COSINE:
+        raise TagwellError("its export gives other embeddings than sentence-transformers does.")
 
 
 def _run(model: torch.nn.Module, ids: list[int]) -> Floats:

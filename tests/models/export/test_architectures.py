@@ -12,7 +12,7 @@ from sentence_transformers.sentence_transformer import modules
 
 from tagwell_core.errors import TagwellError
 from tagwell_models.encoders.loading import open_encoder
-from tagwell_models.export import convert, verify
+from tagwell_models.export import convert, to_onnx, verify
 from tagwell_models.export.probes import LONG_TEXT
 from tagwell_models.export.spec import FLOAT_GRAPH, INT8_GRAPH
 from tagwell_models.settings import ModelSettings
@@ -112,8 +112,8 @@ def test_a_graph_that_is_wrong_only_on_long_texts_is_refused(tokenizer, tmp_path
         positions.raw_data = table.tobytes()
         onnx.save(graph, into / FLOAT_GRAPH)
 
-    write_graphs = convert.write_graphs
-    monkeypatch.setattr(convert, "write_graphs", write_wrong_graphs)
+    write_graphs = to_onnx.write_graphs
+    monkeypatch.setattr(to_onnx, "write_graphs", write_wrong_graphs)
     with pytest.raises(TagwellError, match="differs from it"):
         exported(save_transformer(tmp_path / "source", tokenizer), tmp_path)
 
