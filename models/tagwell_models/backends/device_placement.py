@@ -2,12 +2,14 @@
 
 import ctypes
 import os
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache
 from typing import Literal
 
 from tagwell_core.errors import TagwellError
 from tagwell_models.backends import onnx_session
+from tagwell_models.export.spec import FLOAT_GRAPH, WEIGHTS
 from tagwell_models.settings import ModelSettings
 
 CANNOT_USE_GPU = {
@@ -45,8 +47,12 @@ def choose_placement(settings: ModelSettings) -> Placement:
     return Placement(unused_gpu=cause)
 
 
-def without_torch(placement: Placement) -> Placement:
-    """Return where a model runs that has ONNX graphs but no weights for PyTorch."""
+def network_placement(placement: Placement, files: Collection[str]) -> Placement:
+    """Return where the export with these files runs. It may lack those that a GPU needs."""
+    if placement.engine == "torch" and WEIGHTS in files:
+        return placement
+    if FLOAT_GRAPH not in files:
+        return Placement()
     if placement.engine == "onnx":
         return placement
     return Placement("cuda", "onnx", "float32") if onnx_session.can_use_cuda() else Placement()

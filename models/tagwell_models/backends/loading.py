@@ -12,7 +12,7 @@ from tagwell_models.backends.network import Network
 from tagwell_models.backends.onnx_session import OnnxBackend
 from tagwell_models.backends.unpadded import UnpaddedRunner
 from tagwell_models.export.base_models import read_spec
-from tagwell_models.export.spec import FLOAT_GRAPH, INT8_GRAPH, WEIGHTS, NetworkSpec
+from tagwell_models.export.spec import FLOAT_GRAPH, INT8_GRAPH, NetworkSpec
 from tagwell_models.settings import ModelSettings
 
 log = logging.getLogger(__name__)
@@ -40,16 +40,16 @@ def open_network(folder: Path, settings: ModelSettings) -> Network:
 def _scheduler(
     folder: Path, spec: NetworkSpec, place: device_placement.Placement, threads: int
 ) -> Scheduler:
-    if place.engine == "torch" and (folder / WEIGHTS).is_file():
+    own = device_placement.network_placement(place, [path.name for path in folder.iterdir()])
+    if own.engine == "torch":
         from tagwell_models.backends.torch_backend import TorchBackend
 
         return Batcher(TorchBackend(folder, spec, place.device), spec.max_length)
-    onnx = device_placement.without_torch(place)
-    if onnx.device != place.device:
-        log.warning("%s has no PyTorch weights, so it runs on the CPU.", folder)
-    quantised = onnx.precision == "int8" and spec.int8
-    backend = OnnxBackend(folder / (INT8_GRAPH if quantised else FLOAT_GRAPH), onnx.device)
-    if onnx.precision == "float32" and backend.takes_mask:
+    if own.device != place.device:
+        log.warning("%s has no weights for the GPU, so it runs on the CPU.", folder)
+    quantised = own.precision == "int8" and spec.int8
+    backend = OnnxBackend(folder / (INT8_GRAPH if quantised else FLOAT_GRAPH), own.device)
+    if own.precision == "float32" and backend.takes_mask:
         return Batcher(backend, spec.max_length)
     return UnpaddedRunner(
         backend,

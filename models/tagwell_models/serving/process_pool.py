@@ -11,11 +11,15 @@ import os
 import signal
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 
+from cachetools import LRUCache
+
 from tagwell_models.backends.device_placement import choose_placement, is_gpu_lost
+from tagwell_models.interface import ModelRef
 from tagwell_models.predictors import Predictor, load_predictor
 from tagwell_models.registry import Manifest, Registry
 from tagwell_models.results import Result
@@ -25,6 +29,8 @@ log = logging.getLogger(__name__)
 
 MIN_POOLED_CHARACTERS = 16_000
 """A smaller batch is done sooner where it is, and never waits for a process to start."""
+MAX_VERSIONS = 2
+"""Around a promotion, or during its preview, requests alternate between two versions of a model."""
 PAUSE_SECONDS = 60
 """How long a version avoids the pool after a failure, such as a GPU with no room for a copy."""
 
@@ -81,22 +87,25 @@ class PooledPredictor:
         return self._local.predict(texts)
 
 
-_loaded: dict[str, tuple[Manifest, Predictor]] = {}
-"""In a process of the pool, the version of each model that was last asked for."""
+_loaded: defaultdict[str, LRUCache[ModelRef, Predictor]]
+_loaded = defaultdict(lambda: LRUCache(MAX_VERSIONS))
+"""In a process of the pool, the versions of each model that were last asked for."""
 
 
 def _predict(
     registry: Registry, manifest: Manifest, settings: ModelSettings, texts: Sequence[str]
 ) -> list[Result]:
     try:
-        if manifest.name not in _loaded or _loaded[manifest.name][0] != manifest:
-            _loaded.pop(manifest.name, None)
+        versions = _loaded[manifest.name]
+        if manifest.card not in versions:
+            if len(versions) == MAX_VERSIONS:
+                versions.popitem()
             gc.unfreeze()
             gc.collect()
-            _loaded[manifest.name] = manifest, load_predictor(registry, manifest, settings)
+            versions[manifest.card] = load_predictor(registry, manifest, settings)
             # The collector would otherwise walk all of PyTorch's objects every few pages.
             gc.freeze()
-        return _loaded[manifest.name][1].predict(texts)
+        return versions[manifest.card].predict(texts)
     except Exception:
         if is_gpu_lost(choose_placement(settings)):
             os._exit(1)

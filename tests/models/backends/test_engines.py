@@ -17,9 +17,9 @@ from tagwell_models.classifiers.zero_shot.build import ensure_task_model
 from tagwell_models.encoders.loading import base_encoder, open_encoder
 from tagwell_models.entities.build import ensure_entity_model
 from tagwell_models.export.base_models import export_base, link_files, read_spec
-from tagwell_models.export.spec import INT8_GRAPH, SPEC, WEIGHTS
+from tagwell_models.export.spec import FLOAT_GRAPH, INT8_GRAPH, SPEC, TOKENIZER, WEIGHTS
 from tagwell_models.predictors import load_predictor
-from tagwell_models.registry import Registry
+from tagwell_models.registry import Manifest, Registry
 from tagwell_models.serving.identity import served_card
 from tagwell_models.serving.in_process import LocalModels
 from tagwell_models.settings import ModelSettings
@@ -132,6 +132,21 @@ async def test_a_version_has_another_identity_in_another_precision(registry, gpu
     assert on_gpu.model == on_cpu.model
     assert on_gpu.identity != on_cpu.identity
 
-    checksums = {name: 0 for name in registry.live("single").checksums if name != WEIGHTS}
-    stays_on_cpu = msgspec.structs.replace(registry.live("single"), checksums=checksums)
-    assert served_card(stays_on_cpu, ON_GPU) == on_cpu
+
+def test_an_identity_covers_the_precision_of_each_network(gpu):
+    def identity(*files):
+        checksums = dict.fromkeys(files, 0)
+        manifest = Manifest(name="a", kind="day-one", identity="", taxonomy="", checksums=checksums)
+        return served_card(manifest, ON_GPU).identity
+
+    old = (SPEC, TOKENIZER, INT8_GRAPH)
+    new = [f"part/{name}" for name in (*old, WEIGHTS)]
+    assert identity() == identity(*old) == identity(*old, "head/model.safetensors") == ""
+    assert identity(*new) == identity(TOKENIZER, "model-00001-of-00002.safetensors") != ""
+    assert identity(*new, *old) not in ("", identity(*new))
+
+
+def test_a_network_with_only_an_int8_graph_stays_on_the_cpu():
+    on_gpu = Placement("cuda", "onnx", "float32")
+    assert device_placement.network_placement(on_gpu, [INT8_GRAPH]) == Placement()
+    assert device_placement.network_placement(on_gpu, [INT8_GRAPH, FLOAT_GRAPH]) == on_gpu

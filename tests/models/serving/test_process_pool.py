@@ -3,6 +3,7 @@ import subprocess
 import sys
 from unittest.mock import Mock
 
+import msgspec
 import psutil
 import pytest
 
@@ -58,6 +59,17 @@ def test_a_version_that_fails_in_the_pool_is_not_sent_there_again_at_once():
     predictor = process_pool.PooledPredictor(Mock(predict=len), None, pool)
     assert [predictor.predict(BACKLOG) for _ in range(3)] == [len(BACKLOG)] * 3
     assert pool.predict.call_count == 1
+
+
+def test_a_process_keeps_the_two_latest_versions_of_a_model(registry, monkeypatch):
+    load = Mock()
+    monkeypatch.setattr(process_pool, "load_predictor", load)
+    monkeypatch.setattr(process_pool, "gc", Mock())
+    monkeypatch.setitem(process_pool._loaded, "country", process_pool._loaded.default_factory())
+    for version in (1, 2, 1, 2, 1, 3, 1, 2):
+        manifest = msgspec.structs.replace(registry.live("country"), version=version)
+        process_pool._predict(registry, manifest, ModelSettings(), BACKLOG)
+    assert [call.args[1].version for call in load.call_args_list] == [1, 2, 3, 2]
 
 
 def test_the_pool_ends_with_a_killed_server(registry):
