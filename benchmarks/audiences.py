@@ -21,8 +21,8 @@ from more_itertools import chunked
 from benchmarks.datasets import Row, load
 from benchmarks.measuring import main
 from tagwell.audience import pages, segments
+from tagwell.audience.embeddings import put_vector
 from tagwell.audience.surges import surges
-from tagwell.audience.vector_index import put_vector
 from tests.audiences import Filled, company, page, profile, read, rows, simulated
 
 VECTORS, QUERIES, REPLACED = 250_000, 500, 25_000
@@ -67,7 +67,7 @@ def recall(data: Path) -> Iterator[Row]:
     texts += [row["title"] for row in load(data, "reuters/train")[:4000]]
     rng = np.random.default_rng(0)
     with store() as filled:
-        real = filled.reader.embed(texts)
+        real = np.stack(filled.reader.embed(texts, "pages"))
 
         def blend(count: int) -> np.ndarray:
             shares = rng.dirichlet([1] * 3, count).astype(np.float32)

@@ -22,9 +22,9 @@ from msgspec.structs import replace
 
 from benchmarks.datasets import Row
 from benchmarks.measuring import main
+from tagwell.audience.embeddings import put_vector
 from tagwell.audience.store import ReadStore
 from tagwell.audience.sync import catch_up, store_folder
-from tagwell.audience.vector_index import put_vector
 from tagwell_streams.events import MentionedEntity
 from tests.audiences import Filled, page, profile, read
 from tests.browser import AGENT, loaded, open_browser, tab

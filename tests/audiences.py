@@ -6,6 +6,7 @@ from itertools import count
 import msgspec
 import numpy as np
 
+from tagwell.audience.embeddings import embed_next_batch
 from tagwell.audience.indexer import Indexer
 from tagwell.audience.reader import AudienceReader
 from tagwell.audience.store import ReadStore
@@ -70,7 +71,7 @@ class Filled:
         Indexer(self.store, 30, self.home.settings.tasks).index(stream, messages)
 
     def embed(self):
-        while self.reader.embed.embed_next_batch(self.store):
+        while embed_next_batch(self.store, self.reader.embed):
             pass
 
 

@@ -1,7 +1,7 @@
 """The interface through which stages and commands use the models, wherever those run."""
 
 from collections.abc import Sequence
-from typing import Protocol
+from typing import Literal, Protocol
 
 import msgspec
 
@@ -12,6 +12,8 @@ ENTITIES = "entities"
 """The model that finds and links the entities in running text."""
 COMPANY_NAMES = "company-names"
 """The model that links a text that is one company's name, as typed into a form."""
+TextKind = Literal["pages", "phrases"]
+"""What is embedded: the texts that are searched, or what is searched for."""
 
 
 class ModelRef(msgspec.Struct, frozen=True):

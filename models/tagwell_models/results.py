@@ -58,10 +58,15 @@ class EntityResult(msgspec.Struct, frozen=True, tag="entities", omit_defaults=Tr
     """What NER found. Given back with the same text, it spares a later version from NER."""
 
 
+class Embedding(msgspec.Struct, frozen=True, tag="embedding"):
+    vector: bytes
+    """A unit vector, in little-endian float16."""
+
+
 class Failure(msgspec.Struct, frozen=True, tag="failure"):
     """This text alone made the model fail. The rest of its batch is answered."""
 
     error: str
 
 
-Result = Prediction | EntityResult | Failure
+Result = Prediction | EntityResult | Embedding | Failure

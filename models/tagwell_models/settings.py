@@ -4,6 +4,8 @@ from typing import Annotated, Literal
 
 import msgspec
 
+from tagwell_core.hashing import digest
+
 
 class ModelSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
@@ -21,3 +23,8 @@ class ModelSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """What runs the models on a GPU. A CPU always uses ONNX Runtime."""
     threads: Annotated[int, msgspec.Meta(ge=0)] = 0
     """How many texts are inferred at a time. With 0, one for each core."""
+
+    @property
+    def embedding_space(self) -> str:
+        """A digest of the encoders. Embeddings can be compared only if it is the same."""
+        return digest(self.encoder, self.multilingual_encoder or "")

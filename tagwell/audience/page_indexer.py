@@ -9,10 +9,13 @@ from tagwell.audience.profile_terms import ENTITY, site_of, term
 from tagwell.audience.store import ReadStore
 from tagwell_core.hashing import digest
 from tagwell_core.text import fold
+from tagwell_models.tasks import Task
 from tagwell_streams.events import TOPIC_TASK, Enriched
 from tagwell_streams.stages.profiles.visits import MAX_ENTITIES
 
-MAX_EMBEDDED_CHARACTERS = 8000
+MAX_EMBEDDED_CHARACTERS = 65_536
+PAGE_TEXT = Task("", template="{title}\n{text}")
+"""It renders a page as the starter's topics task does, whose embedding the server then reuses."""
 
 
 class _PageRow(NamedTuple):
@@ -65,7 +68,7 @@ def _remove_page(store: ReadStore, url: str) -> _PageRow | None:
 def _to_row(url: str, event: Enriched, old: _PageRow | None) -> _PageRow:
     """Build a page's row. A page with no date counts as published when it was first seen."""
     record = event.record
-    text = f"{record.get('title', '')}\n{record.get('text', '')}"[:MAX_EMBEDDED_CHARACTERS]
+    text = (PAGE_TEXT.render(record) or "")[:MAX_EMBEDDED_CHARACTERS]
     published = msgspec.convert(record.get("published_at"), datetime | None)
     known_day = old.day if old else event.at.toordinal()
     topics = event.tags[TOPIC_TASK].labels if TOPIC_TASK in event.tags else ()
@@ -78,7 +81,7 @@ def _to_row(url: str, event: Enriched, old: _PageRow | None) -> _PageRow:
         topics=[topic.id for topic in topics],
         entities=[entity.id for entity in event.entities[:MAX_ENTITIES]],
         digest=digest(text),
-        text=text.strip() or None,
+        text=text or None,
         vector=None,
     )
 

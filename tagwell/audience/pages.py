@@ -9,9 +9,9 @@ from typing import Literal
 import msgspec
 import numpy as np
 
+from tagwell.audience.embeddings import Vector
 from tagwell.audience.profile_terms import ENTITY, site_of, term
 from tagwell.audience.reader import BASELINE_DAYS, RECENT_DAYS, AudienceReader, Rows
-from tagwell.audience.vector_index import Vector
 from tagwell_core.errors import TagwellError
 from tagwell_streams.events import TOPIC_TASK
 

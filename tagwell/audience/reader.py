@@ -4,10 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
+from tagwell.audience.embeddings import Embed, LocalEmbed, Vector, decode_vector
 from tagwell.audience.indexer import decode_profile
 from tagwell.audience.profile_arrays import ColumnCache
 from tagwell.audience.store import ReadStore
-from tagwell.audience.vector_index import Embedder, PageIndex, Vector, decode_vector
+from tagwell.audience.vector_index import PageIndex
 from tagwell.config.home import Home
 from tagwell_core.errors import TagwellError
 from tagwell_models.taxonomy.tree import Label, Taxonomy
@@ -42,13 +43,14 @@ class Rows(Generic[T]):
 class AudienceReader:
     """A connection to the read store, with the lookups and caches that queries share."""
 
-    def __init__(self, home: Home, store: ReadStore) -> None:
+    def __init__(self, home: Home, store: ReadStore, embed: Embed | None = None) -> None:
+        """Without `embed`, texts are embedded in this process."""
         self.home = home
         self.store = store
         self.settings = home.settings.audience
         self.columns = ColumnCache(store)
         self.index = PageIndex(store)
-        self.embed = Embedder(home.settings.models)
+        self.embed = embed or LocalEmbed(home.settings.models)
         self._taxonomies: dict[str, tuple[int, Taxonomy]] = {}
 
     @property
@@ -117,5 +119,7 @@ class AudienceReader:
         if not 0 < len(phrase.strip()) <= MAX_PHRASE_CHARACTERS:
             raise TagwellError(f"A phrase has 1 to {MAX_PHRASE_CHARACTERS:,} characters.")
         self.ensure_vectors()
-        vector: Vector = self.embed([phrase])[0]
+        [vector] = self.embed([phrase], "phrases")
+        if vector is None:
+            raise TagwellError("The encoder fails on this phrase. Put it in other words.")
         return vector

@@ -8,9 +8,9 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from tagwell.audience.embeddings import Vector
 from tagwell.audience.profile_terms import ACCOUNT, ENTITY, PERSON, page_term, term
 from tagwell.audience.reader import AudienceReader
-from tagwell.audience.vector_index import Vector
 from tagwell.readers.cells import split_list
 from tagwell_core.errors import TagwellError
 from tagwell_core.text import fold

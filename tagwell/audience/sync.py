@@ -23,7 +23,7 @@ async def store_folder(home: Home, log: Log) -> Path:
 async def catch_up(home: Home, store: ReadStore, log: Log) -> None:
     """Index every message that the store lacks, after emptying it if it is stale."""
     half_life = home.settings.audience.half_life_days
-    fingerprint = digest(home.settings.models.encoder, str(float(half_life)))
+    fingerprint = digest(home.settings.models.embedding_space, str(float(half_life)))
     if store.read_up_to and store.get_fact("recipe") != fingerprint:
         raise StoreRebuilt
     await asyncio.to_thread(store.reset_if_stale, fingerprint)

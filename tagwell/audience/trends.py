@@ -6,9 +6,9 @@ from collections.abc import Mapping
 import msgspec
 import numpy as np
 
+from tagwell.audience.embeddings import decode_vector
 from tagwell.audience.profile_terms import ENTITY, term
 from tagwell.audience.reader import BASELINE_DAYS, RECENT_DAYS, AudienceReader, Rows
-from tagwell.audience.vector_index import decode_vector
 from tagwell_streams.events import TOPIC_TASK
 
 WEEKS = (RECENT_DAYS + BASELINE_DAYS) // 7

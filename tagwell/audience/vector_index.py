@@ -1,31 +1,22 @@
-"""Embeds pages, and keeps a nearest-neighbour index of their vectors in step with the store."""
+"""Keeps a nearest-neighbour index of the pages' vectors in step with the store."""
 
 import hashlib
 import logging
-from collections.abc import Iterator, Sequence
-from functools import cached_property
+from collections.abc import Iterator
 from pathlib import Path
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
-import msgspec
 import numpy as np
 from more_itertools import chunked
-from numpy.typing import NDArray
 
+from tagwell.audience.embeddings import Vector, decode_vector
 from tagwell.audience.store import ReadStore
 from tagwell_core.atomic import atomic_path
-from tagwell_models.encoders.loading import base_encoder
-from tagwell_models.encoders.text_encoder import TextEncoder
-from tagwell_models.settings import ModelSettings
 
-# isort: split
-# usearch makes its libraries' symbols global, and ONNX Runtime crashes if it loads after that.
-from usearch.index import Index
+if TYPE_CHECKING:
+    from usearch.index import Index
 
 logger = logging.getLogger(__name__)
-Vector = NDArray[np.float32]
-MAX_TOKENS = 1024
-PAGE_BATCH_SIZE = 16
 MAX_UNSAVED_CHANGES = 2000
 """The index is saved after this many changes. Whoever opens it applies the later ones."""
 INITIAL_NEIGHBOURS = 128
@@ -34,44 +25,6 @@ INDEX_BATCH_SIZE = 10_000
 FORMAT = b"tagwell-index/2"
 """A saved index is USearch's bytes, then this, then the SHA-256 of those bytes."""
 TRAILER_BYTES = len(FORMAT) + hashlib.sha256().digest_size
-
-
-class Embedder:
-    """Embeds texts with the base encoder, which it loads on first use."""
-
-    def __init__(self, settings: ModelSettings) -> None:
-        self._settings = msgspec.structs.replace(settings, max_tokens=MAX_TOKENS)
-
-    @cached_property
-    def _encoder(self) -> TextEncoder:
-        return base_encoder(self._settings)
-
-    def __call__(self, texts: Sequence[str]) -> Vector:
-        return self._encoder.embed(texts)
-
-    def embed_next_batch(self, store: ReadStore) -> int:
-        """Embed one batch of waiting pages, and return how many there were."""
-        waiting = "SELECT id, digest, text FROM pages WHERE text IS NOT NULL LIMIT ?"
-        pages = store.all(waiting, PAGE_BATCH_SIZE)
-        if not pages:
-            return 0
-        vectors = self([text for *_, text in pages])
-        with store.transaction():
-            for (page, digest, _), vector in zip(pages, vectors, strict=True):
-                put_vector(store, page, digest, vector)
-        return len(pages)
-
-
-def put_vector(store: ReadStore, page: int, digest: str, vector: Vector) -> None:
-    """Store a page's vector, unless the page has changed since its text had this digest."""
-    if store.one("SELECT 1 FROM pages WHERE id=? AND digest=? AND vector IS NULL", page, digest):
-        insert = "INSERT INTO vectors VALUES (NULL, ?) RETURNING id"
-        row = store.one(insert, vector.astype(np.float16).tobytes())
-        store.execute("UPDATE pages SET vector=?, text=NULL WHERE id=?", row, page)
-
-
-def decode_vector(stored: bytes) -> Vector:
-    return np.frombuffer(stored, np.float16).astype(np.float32)
 
 
 class PageIndex:
@@ -111,7 +64,7 @@ class PageIndex:
             keys = np.array([key for key, _ in batch])
             vectors = np.stack([decode_vector(stored) for _, stored in batch])
             if self._index is None:
-                self._index = Index(ndim=vectors.shape[1], metric="cos", dtype="f16")
+                self._index = _index_class()(ndim=vectors.shape[1], metric="cos", dtype="f16")
             self._index.add(keys, vectors)
             self._last_added = int(keys[-1])
             self._unsaved_changes += len(batch)
@@ -135,7 +88,16 @@ class PageIndex:
             self._last_added = int(np.max(np.asarray(self._index.keys), initial=0))
 
 
-def _save(index: Index, path: Path) -> None:
+def _index_class() -> type["Index"]:
+    """Import USearch, which only the queries about pages need."""
+    # USearch makes its libraries' symbols global, and ONNX Runtime crashes if it loads after that.
+    import onnxruntime  # noqa: F401
+    from usearch.index import Index
+
+    return Index
+
+
+def _save(index: "Index", path: Path) -> None:
     with atomic_path(path) as partial:
         index.save(partial)
         trailer = _trailer(np.memmap(partial, mode="r").data)
@@ -143,7 +105,7 @@ def _save(index: Index, path: Path) -> None:
             file.write(trailer)
 
 
-def _load(path: Path) -> Index | None:
+def _load(path: Path) -> "Index | None":
     """Return the saved index, or None if it must be built from the store's vectors.
 
     USearch trusts what it reads: a damaged file may crash it, or give wrong neighbours.
@@ -153,7 +115,7 @@ def _load(path: Path) -> Index | None:
     except FileNotFoundError:
         return None
     if content[-TRAILER_BYTES:] == _trailer(content[:-TRAILER_BYTES]):
-        return Index.restore(path)
+        return _index_class().restore(path)
     logger.warning("%s is damaged or has an older format. It is being rebuilt.", path)
     path.unlink(missing_ok=True)
     return None

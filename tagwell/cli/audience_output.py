@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 
+from tagwell.audience.embeddings import embed_next_batch
 from tagwell.audience.reader import ROW_BATCH_SIZE, AudienceReader, Rows
 from tagwell.audience.store import ReadStore
 from tagwell.audience.sync import catch_up, store_folder
@@ -27,7 +28,7 @@ class _SelfIndexingReader(AudienceReader):
             store.sql.execute("COMMIT")
             with TERMINAL.progress_bars() as progress:
                 bar = progress.add_task("Indexing pages", total=waiting)
-                while done := self.embed.embed_next_batch(store):
+                while done := embed_next_batch(store, self.embed):
                     progress.advance(bar, done)
             store.sql.execute("BEGIN")
 

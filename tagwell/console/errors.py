@@ -8,6 +8,7 @@ from litestar.exceptions import HTTPException, ValidationException
 
 from tagwell.audience.reader import NotFound
 from tagwell_core.errors import TagwellError
+from tagwell_models.serving.crash_isolation import Outage
 from tagwell_models.serving.guards import HEADERS, RequestRefused
 from tagwell_models.serving.metrics import REFUSALS
 from tagwell_models.serving.protocol import Refusal
@@ -24,6 +25,8 @@ def error_response(request: Request[Any, Any, Any], error: Exception) -> Respons
             return _refusal(404, str(error))
         case TagwellError():
             return _refusal(400, str(error))
+        case Outage():
+            return _refusal(503, f"This needs the model server, which does not answer: {error}")
         case ValidationException():
             return _refusal(400, f"{_describe_invalid(error)}. The parameters are at /api/docs.")
         case HTTPException():

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import time
 
+from tagwell.audience.embeddings import RemoteEmbed, embed_next_batch
 from tagwell.audience.reader import AudienceReader
 from tagwell.audience.store import ReadStore, StoreRebuilt
 from tagwell.audience.surges import publish_new_surges, surges
@@ -15,11 +16,13 @@ from tagwell.console.context import ConsoleContext, QueryExecutor
 from tagwell.console.server import serving
 from tagwell.roles.lifecycle import check_host
 from tagwell_core.errors import TagwellError
+from tagwell_models.serving.crash_isolation import Outage
 from tagwell_streams.log import Log
 from tagwell_streams.topics import internal
 
 logger = logging.getLogger(__name__)
 POLL_SECONDS = 0.5
+RETRY_SECONDS = 2
 MIN_SURGE_PAUSE_SECONDS = 5
 MAX_SURGE_PAUSE_SECONDS = 3600
 SURGE_PAUSE_FACTOR = 20
@@ -46,13 +49,14 @@ async def _serve(home: Home, kafka: str | None, host: str) -> None:
         asyncio.TaskGroup() as group,
     ):
         folder = await store_folder(home, log)
+        embed = RemoteEmbed(models, home.settings.models)
         context = ConsoleContext(
             home,
             kafka,
             log,
             models,
-            fast_queries=QueryExecutor(AudienceReader(home, ReadStore(folder))),
-            slow_queries=QueryExecutor(AudienceReader(home, ReadStore(folder))),
+            fast_queries=QueryExecutor(AudienceReader(home, ReadStore(folder), embed)),
+            slow_queries=QueryExecutor(AudienceReader(home, ReadStore(folder), embed)),
         )
         port = home.settings.ports.console
         async with serving(create_app(context, token()), host, port):
@@ -79,8 +83,18 @@ async def _follow_streams(
 
 async def _embed_pages(executor: QueryExecutor, store: ReadStore) -> None:
     """Embed pages as they arrive, and add them to the executor's vector index."""
+    is_failing = False
     while True:
-        if await asyncio.to_thread(executor.reader.embed.embed_next_batch, store):
+        try:
+            embedded = await asyncio.to_thread(embed_next_batch, store, executor.reader.embed)
+        except (Outage, TagwellError) as error:
+            if not is_failing:
+                logger.warning("New pages wait for the model server to embed them: %s", error)
+            is_failing = True
+            await asyncio.sleep(RETRY_SECONDS)
+            continue
+        is_failing = False
+        if embedded:
             await executor.run(lambda reader: reader.index.sync())
         else:
             await asyncio.sleep(POLL_SECONDS)

@@ -6,6 +6,7 @@ import logging
 from tagwell.config.connections import token
 from tagwell.config.home import Home
 from tagwell.roles.lifecycle import check_host, listening
+from tagwell_core.memory import release_memory
 
 logger = logging.getLogger(__name__)
 
@@ -19,6 +20,7 @@ async def run_model_server(home: Home, host: str) -> None:
     settings = home.settings
     names = [*settings.tasks, *ENTITY_MODELS]
     await asyncio.to_thread(ensure_models, home, names)
+    release_memory()
     app = create_app(home.registry, settings.models, names, token())
     async with listening(app, host, [settings.ports.model_server]) as url:
         logger.info("The model server is at %s.", url)

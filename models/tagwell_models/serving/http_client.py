@@ -18,7 +18,7 @@ from more_itertools import constrained_batches
 
 from tagwell_core.errors import TagwellError
 from tagwell_core.hashing import digest
-from tagwell_models.interface import ModelRef, RecognisedText
+from tagwell_models.interface import ModelRef, RecognisedText, TextKind
 from tagwell_models.results import Failure, Result
 from tagwell_models.serving.crash_isolation import Disconnected, Outage, ServerBusy, isolate
 from tagwell_models.serving.protocol import (
@@ -45,6 +45,8 @@ EPOCH_SECONDS = 60
 MAX_PAUSE_SECONDS = 2.0
 FIRST_PAUSE_SECONDS = 0.05
 QUICK_TIMEOUT = aiohttp.ClientTimeout(total=3)
+PHRASE_TIMEOUT = aiohttp.ClientTimeout(total=30, sock_connect=3)
+"""A person waits for a search, but the first one may have to load an encoder."""
 LONG_TIMEOUT = aiohttp.ClientTimeout(total=600, sock_connect=5)
 """Far longer than a full queue takes. It ends the wait for a host that vanished mid-request."""
 SLOW_SECONDS = 30
@@ -131,6 +133,11 @@ class RemoteModels:
         answered = iter(answers)
         return [failure or next(answered) for failure in failures]
 
+    async def embed(self, space: str, texts: Sequence[str], kind: TextKind) -> list[Result]:
+        """Embed texts in the given `embedding_space`. An outage is raised, and not waited out."""
+        limit = LONG_TIMEOUT if kind == "pages" else PHRASE_TIMEOUT
+        return await self._post_texts(f"/v2/embeddings/{kind}", space, texts, limit)
+
     def _known_crash(self, card: ModelRef, text: str) -> Failure | None:
         return self._crashes.get((card, digest(text))) if self._crashes else None
 
@@ -149,9 +156,13 @@ class RemoteModels:
         return result
 
     async def _post(self, card: ModelRef, texts: Sequence[str]) -> list[Result]:
-        request = InferRequest(_inputs(texts), parameters={"identity": card.identity})
-        body = msgspec.json.encode(request)
-        response = await self._ask(f"{_path(card)}/infer", InferResponse, body, LONG_TIMEOUT)
+        return await self._post_texts(f"{_path(card)}/infer", card.identity, texts, LONG_TIMEOUT)
+
+    async def _post_texts(
+        self, path: str, identity: str, texts: Sequence[str], limit: aiohttp.ClientTimeout
+    ) -> list[Result]:
+        body = msgspec.json.encode(InferRequest(_inputs(texts), parameters={"identity": identity}))
+        response = await self._ask(path, InferResponse, body, limit)
         return list(map(RESULT.decode, response.outputs[0].strings))
 
     async def _get(self, path: str, kind: type[T]) -> T:

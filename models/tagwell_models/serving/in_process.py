@@ -3,6 +3,8 @@
 import asyncio
 from collections.abc import Sequence
 
+from more_itertools import constrained_batches
+
 from tagwell_core.errors import TagwellError
 from tagwell_models.backends.device_placement import choose_placement
 from tagwell_models.interface import ModelRef
@@ -14,8 +16,10 @@ from tagwell_models.serving.model_cache import ModelCache
 from tagwell_models.settings import ModelSettings
 from tagwell_models.taxonomy.tree import Taxonomy
 
-BATCH_SIZE = 32
-GPU_BATCH_SIZE = 256
+BATCH_SIZE = 512
+"""Short texts of one length share a forward pass, so a batch needs many."""
+BATCH_CHARACTERS = 64_000
+GPU_BATCH_CHARACTERS = 1_000_000
 """A thread can't be interrupted, so these bound how long Ctrl-C takes."""
 
 
@@ -43,10 +47,9 @@ class LocalModels:
     async def infer(self, card: ModelRef, texts: Sequence[str]) -> list[Result]:
         results: list[Result] = []
         manifest = self._registry.manifest(card.name, card.version)
-        size = GPU_BATCH_SIZE if self.on_gpu else BATCH_SIZE
-        for start in range(0, len(texts), size):
+        characters = GPU_BATCH_CHARACTERS if self.on_gpu else BATCH_CHARACTERS
+        for batch in constrained_batches(texts, characters, BATCH_SIZE, strict=False):
             predictor = await self._models.get(manifest)
             async with self._running:
-                batch = texts[start : start + size]
                 results += await asyncio.to_thread(predict_safely, predictor, batch)
         return results

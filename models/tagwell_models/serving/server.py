@@ -6,15 +6,18 @@ import math
 import os
 from collections.abc import AsyncIterator, Iterable
 from dataclasses import asdict
+from typing import get_args
 
 import msgspec
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from tagwell_core.errors import TagwellError
+from tagwell_core.memory import trim_heap
 from tagwell_models.backends.device_placement import choose_placement, is_gpu_lost, thread_count
-from tagwell_models.interface import RecognisedText
-from tagwell_models.predictors import ModelFault
+from tagwell_models.embedder import Embedder, EmbeddingPredictor
+from tagwell_models.interface import RecognisedText, TextKind
+from tagwell_models.predictors import ModelFault, Predictor
 from tagwell_models.registry import TAXONOMY, Manifest, Registry
 from tagwell_models.serving import metrics, protocol
 from tagwell_models.serving.guards import RequestRefused, access, refusals, reply
@@ -40,6 +43,7 @@ from tagwell_models.settings import ModelSettings
 log = logging.getLogger(__name__)
 
 FOLLOW_SECONDS = 1.0
+TRIM_SECONDS = 10.0
 MAX_CONCURRENT_BATCHES = 4
 """On a CPU each spreads its windows over all the threads. On a GPU they share forward passes."""
 CORES_PER_PROCESS = 2
@@ -61,6 +65,7 @@ def create_app(
     app.router.add_get("/v2/health/live", server.live)
     app.router.add_get("/v2/health/ready", server.ready)
     app.router.add_get("/metrics", server.metrics)
+    app.router.add_post("/v2/embeddings/{kind:pages|phrases}", server.embed)
     for model in (MODEL, MODEL + "/versions/{version:[0-9]{1,9}}"):
         app.router.add_get(model, server.model_metadata)
         app.router.add_get(f"{model}/ready", server.model_ready)
@@ -81,6 +86,9 @@ class ModelServerApp:
         processes = min(threads // CORES_PER_PROCESS, MAX_PROCESSES) if on_gpu else 0
         self._pool = ProcessPool(registry, settings, processes) if processes else None
         self._models = ModelCache(registry, settings, self._pool)
+        embedder = Embedder(settings)
+        self._embedders = {kind: EmbeddingPredictor(embedder, kind) for kind in get_args(TextKind)}
+        self._embedding_space = settings.embedding_space
         batch_tokens = GPU_BATCH_TOKENS if on_gpu else BATCH_TOKENS
         self._queue = RequestQueue(settings.max_tokens, batch_tokens)
         # Each process has its next batch waiting when it finishes one.
@@ -89,7 +97,7 @@ class ModelServerApp:
     async def background(self, _: web.Application) -> AsyncIterator[None]:
         # With one batch at a time, the other cores would idle through each one's Python.
         loops = [self._queue.run() for _ in range(self._batches)]
-        tasks = [asyncio.create_task(loop) for loop in (*loops, self._follow())]
+        tasks = [asyncio.create_task(loop) for loop in (*loops, self._follow(), _trim())]
         yield
         for task in tasks:
             task.cancel()
@@ -171,22 +179,44 @@ class ModelServerApp:
         with metrics.LATENCY.labels(name).time():
             predictor = await self._models.get(manifest)
             try:
-                results = await self._queue.infer(
-                    name, predictor, texts, caller_left=lambda: request.transport is None
-                )
-            except QueueFull:
-                raise RequestRefused(
-                    429, f"The queue of {name} is full. Try again shortly."
-                ) from None
+                output = await self._run(request, name, predictor, texts)
             except ModelFault as fault:
                 log.error("%s: %s", manifest.card.model, fault)
-                if await asyncio.to_thread(is_gpu_lost, self._placement):
-                    log.critical("The GPU has failed, and only a new process can use it again.")
-                    os._exit(1)
                 self._models.discard(manifest, fault)
                 raise
-        output = Tensor.of(OUTPUT, [msgspec.json.encode(result).decode() for result in results])
         return reply(InferResponse(name, str(manifest.version), [output], body.id))
+
+    async def embed(self, request: web.Request) -> web.Response:
+        kind = request.match_info["kind"]
+        name = f"embeddings/{kind}"
+        body, texts = await _read(request)
+        space = self._embedding_space
+        if (body.parameters or {}).get("identity", space) != space:
+            raise RequestRefused(
+                409,
+                "This server has other encoders. Give every role the same models.encoder "
+                "and models.multilingual_encoder, and restart them.",
+            )
+        with metrics.LATENCY.labels(name).time():
+            output = await self._run(request, name, self._embedders[kind], texts)
+        return reply(InferResponse(name, space, [output], body.id))
+
+    async def _run(
+        self, request: web.Request, name: str, predictor: Predictor, texts: list[str]
+    ) -> Tensor:
+        """Run the texts through the named queue, and return the output that holds their results."""
+        try:
+            results = await self._queue.infer(
+                name, predictor, texts, caller_left=lambda: request.transport is None
+            )
+        except QueueFull:
+            raise RequestRefused(429, f"The queue of {name} is full. Try again shortly.") from None
+        except ModelFault as fault:
+            if await asyncio.to_thread(is_gpu_lost, self._placement):
+                log.critical("The GPU has failed, and only a new process can use it: %s", fault)
+                os._exit(1)
+            raise
+        return Tensor.of(OUTPUT, [msgspec.json.encode(result).decode() for result in results])
 
     def _manifest(self, request: web.Request) -> Manifest:
         name = request.match_info["name"]
@@ -205,6 +235,13 @@ class ModelServerApp:
             f"There is no live model {name!r}. The models are: {known}. "
             "If the task is new, restart the model server with the same settings.",
         )
+
+
+async def _trim() -> None:
+    """Give freed memory back, or the heap of each thread would stay at its highest mark."""
+    while True:
+        await asyncio.to_thread(trim_heap)
+        await asyncio.sleep(TRIM_SECONDS)
 
 
 async def _read(request: web.Request) -> tuple[InferRequest, list[str]]:

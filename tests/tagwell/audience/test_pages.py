@@ -1,6 +1,8 @@
+import numpy as np
 import pytest
 
 from tagwell.audience import pages, segments, vector_index
+from tagwell.audience.embeddings import embed_next_batch
 from tagwell.audience.reader import AudienceReader, NotFound
 from tests.audiences import page, profile, read, rows
 
@@ -74,7 +76,7 @@ def test_a_damaged_index_is_rebuilt_once(damage, site, monkeypatch, caplog):
 
 def test_a_page_whose_text_is_the_same_is_not_embedded_again(site):
     site.put("pages.enriched", page(url("football/0"), TEXTS["football/0"], "fraud-prevention"))
-    assert site.reader.embed.embed_next_batch(site.store) == 0
+    assert embed_next_batch(site.store, site.reader.embed) == 0
     assert paths(pages.search(site.reader, topic="fraud prevention")) == ["football/0"]
 
 
@@ -86,6 +88,33 @@ def test_search_by_phrase_topic_and_site(site):
     parent = site.home.taxonomy("topics")["payments"].parent
     assert pages.search(site.reader, "soccer match", topic=parent).total == 3
     assert pages.search(site.reader, "soccer match", site="other.example").total == 0
+
+
+def test_pages_and_phrases_match_across_languages(site):
+    foreign = {
+        "de": "Der Stürmer traf zweimal, und seine Mannschaft gewann das Endspiel um den Pokal.",
+        "ja": "盗まれたクレジットカードによる不正な支払いが増え、銀行は対策を急いでいる。",
+    }
+    site.put("pages.enriched", *(page(url(x), text, title="") for x, text in foreign.items()))
+    site.embed()
+    assert paths(pages.related(site.reader, url("de")))[0] == "football/0"
+    assert paths(pages.related(site.reader, url("ja")))[0].startswith("payments")
+    found = paths(pages.search(site.reader, "un partido de fútbol"))
+    assert set(found[:3]) == {"de", "football/0", "football/1"}
+    site.put(
+        "profiles", profile("fan", read("football", page=0)), profile("b", read("payments", page=0))
+    )
+    liking = rows(segments.visitors(site.reader, ["like=Betrug mit gestohlenen Kreditkarten"]))
+    assert [x.visitor for x in liking] == ["b"]
+
+
+def test_a_page_on_which_the_encoder_fails_holds_up_no_other(filled):
+    def embed(texts, kind):
+        return [None if "poison" in text else np.ones(4, np.float32) for text in texts]
+
+    filled.put("pages.enriched", *(page(url(x), x) for x in ("poison", "first", "second")))
+    assert [embed_next_batch(filled.store, embed) for _ in range(2)] == [3, 0]
+    assert paths(pages.related(filled.reader, url("first"))) == ["second"]
 
 
 def test_a_visitor_is_offered_and_found_by_what_they_read(site):
