@@ -25,6 +25,9 @@ def train(
     multi_label: Annotated[
         bool, typer.Option("--multi-label", help="A text may have several labels, or none.")
     ] = False,
+    add: Annotated[
+        bool, typer.Option("--add", help="Keep the live model's examples beside the file's.")
+    ] = False,
     method: Annotated[str, typer.Option(metavar="M", help=f"{', '.join(METHODS)}.")] = "auto",
     template: Template = None,
     precision: Annotated[
@@ -46,7 +49,7 @@ def train(
     home = Home.open()
     try:
         if task == ENTITIES:
-            if taxonomy or multi_label or template or precision or method != "auto":
+            if taxonomy or multi_label or add or template or precision or method != "auto":
                 raise TagwellError(f"`train {ENTITIES}` takes only --minutes and --kafka.")
             from tagwell.services.distil_entities import train_entities
 
@@ -60,6 +63,7 @@ def train(
                 method=method,
                 taxonomy=taxonomy,
                 multi_label=multi_label,
+                add=add,
                 template=template,
                 precision=precision,
                 minutes=minutes,

@@ -9,6 +9,8 @@ import msgspec
 BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 FORMULA = re.compile(r"'*\s*[=+@-]")
 """A spreadsheet would run a cell that starts so, unless an apostrophe is put before it."""
+WHOLE_NUMBER = re.compile(r"(-?\d+)\.0+")
+"""A spreadsheet or pandas writes 1 as 1.0 in a column that has an empty cell."""
 _QUOTED_ITEM = re.compile(r"""(?:^\[|,)\s*(['"])(.*?)\1(?=\s*(?:,|\]$))""")
 _MAX_PARTS_OF_A_NAME = 8
 
@@ -29,6 +31,18 @@ class BadRow(msgspec.Struct, frozen=True):
     line: int
     cause: str
     raw: bytes
+
+
+def unescape_formulas(row: Row | BadRow) -> Row | BadRow:
+    """Remove the apostrophes with which an exported CSV kept cells from being formulas."""
+    if isinstance(row, BadRow):
+        return row
+    unescaped = {
+        field: value.removeprefix("'")
+        for field, value in row.values.items()
+        if isinstance(value, str) and FORMULA.match(value)
+    }
+    return Row(row.line, row.values | unescaped)
 
 
 def split_list(value: object, is_known: Callable[[str], object] | None = None) -> list[str]:

@@ -4,14 +4,21 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
+from tagwell.readers.cells import WHOLE_NUMBER, unescape_formulas
 from tagwell.readers.fields import Problem, raise_for_problems
+from tagwell.readers.mapping_tables import (
+    columns_of,
+    find_label_column,
+    find_text_column,
+    rename_column,
+)
 from tagwell.readers.records import task_text
 from tagwell.readers.rows import BadRow, Row, read_rows, split_list
 from tagwell.readers.sources import name_of
 from tagwell.reporting import Reporter, printable
 from tagwell_core.errors import TagwellError
 from tagwell_core.text import fold
-from tagwell_models.tasks import Task
+from tagwell_models.tasks import CONTEXT_FIELDS, Task
 from tagwell_models.taxonomy.tree import Label, Taxonomy
 from tagwell_trainers.data.examples import MAX_LISTED_LINES, Example, format_lines
 
@@ -24,20 +31,44 @@ LAYOUTS = (
     (None, ("name", "title")),
 )
 """The columns that mark a kind of record (else any of its fields), and the fields to read."""
+TEXT_COLUMNS = [field for _, fields in LAYOUTS for field in fields]
 
 
-def read_labelled(file: str, fields: Sequence[str]) -> list[Row]:
-    """Read every row, or raise an error for the bad ones. `fields` are the template's."""
-    usual = [field for _, layout in LAYOUTS for field in layout]
-    rows = list(read_rows(file, [*usual, *fields, *LABEL_COLUMNS]))
-    raise_for_problems(file, [([row.line], row.cause) for row in rows if isinstance(row, BadRow)])
-    good = [row for row in rows if isinstance(row, Row)]
-    if not any(row.values.get(column) is not None for row in good for column in LABEL_COLUMNS):
-        names = dict.fromkeys(column for row in good[:100] for column in row.values)
-        columns = printable(", ".join(names))
-        advice = f" Its columns are {columns}: rename the one with the labels." if good else ""
-        raise TagwellError(f"{name_of(file)} has no row with a `label` or `labels`.{advice}")
-    return good
+def read_labelled(
+    file: str, task: Task, taxonomy: Taxonomy | None, reporter: Reporter
+) -> list[Row]:
+    """Read every row, or raise an error for the bad ones.
+
+    Where a mapping table has its own names for the value and the label, they are renamed.
+    """
+    text_columns = [*TEXT_COLUMNS, *task.fields]
+    try:
+        found = list(read_rows(file, [*text_columns, *LABEL_COLUMNS]))
+    except TagwellError:
+        if file == "-":
+            raise
+        # If the cause was not a header without any known name, this raises the same error.
+        found = list(read_rows(file, ()))
+    raise_for_problems(file, [([row.line], row.cause) for row in found if isinstance(row, BadRow)])
+    rows = [row for row in map(unescape_formulas, found) if isinstance(row, Row)]
+
+    if not any(row.values.get(column) is not None for row in rows for column in LABEL_COLUMNS):
+        if any(column in {*row.values, *row.blank} for row in rows for column in LABEL_COLUMNS):
+            raise TagwellError(f"{name_of(file)} has no row with a `label`: that column is empty.")
+        label_column = find_label_column(rows, taxonomy, [*text_columns, "turns"])
+        if label_column is None:
+            columns = printable(", ".join(columns_of(rows[:100])))
+            advice = f" Its columns are {columns}: rename the one with the labels." if rows else ""
+            raise TagwellError(f"{name_of(file)} has no row with a `label` or `labels`.{advice}")
+        reporter.notice(printable(f"The labels are read from the column {label_column}."))
+        rows = rename_column(rows, label_column, "label")
+    if not set(columns_of(rows)) & {*text_columns, "html", "turns"}:
+        text_column = find_text_column(rows, taxonomy, LABEL_COLUMNS)
+        if text_column:
+            reporter.notice(printable(f"The texts are read from the column {text_column}."))
+            fields = set(task.fields) - CONTEXT_FIELDS
+            rows = rename_column(rows, text_column, fields.pop() if len(fields) == 1 else "text")
+    return rows
 
 
 def template_for(rows: Iterable[Row]) -> str:
@@ -66,8 +97,10 @@ def taxonomy_from(rows: Iterable[Row], multi_label: bool) -> Taxonomy:
     spellings: dict[str, Counter[str]] = defaultdict(Counter)
     for row in rows:
         for written in _written_labels(row, multi_label, taxonomy=None) or ():
-            spellings[fold(written)][written] += 1
+            spellings[fold(_without_point(written))][written] += 1
     ids = sorted(counts.most_common(1)[0][0] for counts in spellings.values())
+    if not any("." in _without_point(label_id) for label_id in ids):
+        ids = list(map(_without_point, ids))
     return Taxonomy(Label(label_id, label_id.replace("_", " ")) for label_id in ids)
 
 
@@ -87,7 +120,7 @@ def as_examples(
         if written is None:
             unlabelled.append(row.line)
             continue
-        found = {spelling: taxonomy.find(spelling) for spelling in written}
+        found = {spelling: _find_label(taxonomy, spelling) for spelling in written}
         for spelling, label in found.items():
             if label is None:
                 unknown[spelling].append(row.line)
@@ -113,6 +146,17 @@ def as_examples(
         if lines:
             reporter.notice(f"Left out for having no {lack}: {format_lines(lines)}.")
     return examples
+
+
+def _without_point(spelling: str) -> str:
+    match = WHOLE_NUMBER.fullmatch(spelling)
+    return match[1] if match else spelling
+
+
+def _find_label(taxonomy: Taxonomy, spelling: str) -> Label | None:
+    """Find a label as it is spelt or, if it is a whole number, with or without a point."""
+    plain = _without_point(spelling)
+    return taxonomy.find(spelling) or taxonomy.find(plain) or taxonomy.find(f"{plain}.0")
 
 
 def _written_labels(row: Row, multi_label: bool, taxonomy: Taxonomy | None) -> list[str] | None:

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from tagwell.readers.cells import BOOLEANS
+from tagwell.readers.cells import BOOLEANS, WHOLE_NUMBER
 from tagwell.readers.rows import BadRow, Row, read_rows, split_list
 from tagwell_core.text import tidy
 from tagwell_models.tasks import Task
@@ -24,6 +24,7 @@ def read_records(stream: str, file: str, listed: Sequence[str] = ()) -> Iterator
     # Of two names that match one column, the last one gets it.
     known = [*listed, *built_in]
     reported: set[str] = set()
+    reported_point = False
     for row in read_rows(file, known):
         if isinstance(row, BadRow):
             yield row
@@ -42,6 +43,17 @@ def read_records(stream: str, file: str, listed: Sequence[str] = ()) -> Iterator
                     ", ".join([*built_in, *listed]),
                 )
                 reported.update(unknown)
+        # Ids are never rewritten: records that were sent before are stored under this spelling.
+        with_point = WHOLE_NUMBER.fullmatch(str(row.values.get("id")))
+        if with_point and not reported_point:
+            logger.warning(
+                "line %d: the id %s is not the same record as %s. A spreadsheet or pandas adds the "
+                "point to a column of numbers with an empty cell: export the column as text.",
+                row.line,
+                with_point[0],
+                with_point[1],
+            )
+            reported_point = True
         yield Row(row.line, as_record(stream, row))
 
 

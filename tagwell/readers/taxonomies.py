@@ -7,7 +7,7 @@ from pathlib import Path
 
 import yaml
 
-from tagwell.readers.cells import FORMULA, split_list
+from tagwell.readers.cells import split_list, unescape_formulas
 from tagwell.readers.fields import (
     Problem,
     build_each,
@@ -30,7 +30,7 @@ def read_taxonomy(path: str | Path) -> Taxonomy:
     """Return the whole taxonomy, or raise an error that names the lines to fix."""
     rows = _read_yaml(path) if suffix_of(path) in (".yaml", ".yml") else read_rows(path, _FIELDS)
     if suffix_of(path) == ".csv":
-        rows = map(_unescape_formulas, rows)
+        rows = map(unescape_formulas, rows)
     labels, problems = build_each(rows, _label)
     problems += duplicate_ids((line, label.id) for line, label in labels)
     raise_for_problems(path, problems or _broken_links(labels))
@@ -78,18 +78,6 @@ def _value(node: yaml.Node, depth: int = 0) -> object:
         return [_value(item, depth + 1) for item in node.value]
     # No field holds anything deeper, so a mapping is enough to have it refused.
     return {}
-
-
-def _unescape_formulas(row: Row | BadRow) -> Row | BadRow:
-    """Remove the apostrophes with which an exported CSV kept cells from being formulas."""
-    if isinstance(row, BadRow):
-        return row
-    unescaped = {
-        field: value.removeprefix("'")
-        for field, value in row.values.items()
-        if isinstance(value, str) and FORMULA.match(value)
-    }
-    return Row(row.line, row.values | unescaped)
 
 
 def _label(row: Row) -> Label:

@@ -31,7 +31,7 @@ def evaluate_file(
     """Score a version, by default the live one, and write the HTML report."""
     task = home.task(name)
     registry = home.registry
-    rows = read_labelled(file, task.fields)
+    rows = read_labelled(file, task, home.taxonomy(name), reporter)
     if version is None:
         ensure_model(home, name)
         version = registry.pointer(name).history[-1]

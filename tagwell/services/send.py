@@ -1,5 +1,6 @@
 """Publishes the rows of a file to an input stream."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
@@ -33,9 +34,17 @@ class SendSummary:
 
 
 async def send_file(
-    log: Log, stream: str, file: str, settings: Settings, reporter: Reporter
+    log: Log,
+    stream: str,
+    file: str,
+    settings: Settings,
+    reporter: Reporter,
+    rows: Iterable[Row | BadRow] | None = None,
 ) -> SendSummary:
-    """Publish the file's rows. The first bad rows are reported, and all become dead letters."""
+    """Publish the file's rows. The first bad rows are reported, and all become dead letters.
+
+    `rows` are the file's records, if the caller has read them already.
+    """
     listed = listed_fields(stream, settings.tasks, settings.streams)
     sent = SendSummary()
     batch_bytes = 0
@@ -43,7 +52,7 @@ async def send_file(
     # Standard input may be live, and its rows must not wait for the ones after them.
     batch_rows = 1 if file == "-" else BATCH_ROWS
     try:
-        for row in reporter.counting(read_records(stream, file, listed), "rows"):
+        for row in reporter.counting(rows or read_records(stream, file, listed), "rows"):
             value = row.raw if isinstance(row, BadRow) else msgspec.json.encode(row.values)
             cause = _validation_error(stream, row, value, listed)
             if cause:

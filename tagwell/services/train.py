@@ -33,10 +33,13 @@ from tagwell_trainers.data.examples import (
 )
 from tagwell_trainers.data.labels import collapse
 from tagwell_trainers.evaluation import gate
+from tagwell_trainers.evaluation.judging import live_is_trained
 from tagwell_trainers.evaluation.metrics import Evaluation
 from tagwell_trainers.evaluation.report import write_report
 from tagwell_trainers.evaluation.thresholds import NEVER
-from tagwell_trainers.pipeline import TrainingOutcome, TrainingRequest, train
+from tagwell_trainers.fit_ensemble import MIN_ROWS_TO_CALIBRATE
+from tagwell_trainers.pipeline import TrainingOutcome, train
+from tagwell_trainers.request import TrainingRequest
 
 ENOUGH_USER_EXAMPLES = 50
 """Once the user has given this many examples of a label, its model-labelled ones are dropped."""
@@ -49,6 +52,7 @@ class TrainOptions:
     method: str
     taxonomy: str | None
     multi_label: bool
+    add: bool
     template: str | None
     precision: float | None
     minutes: float | None
@@ -72,7 +76,19 @@ def train_file(
     with training_lock(home, name):
         if name in home.settings.tasks:
             ensure_model(home, name)
-        return train_and_promote(home, request, cause, reporter).summary
+        result = train_and_promote(home, request, cause, reporter)
+        if result.promotion:
+            return result.summary
+        if live_is_trained(home.registry, name):
+            if not options.add:
+                reporter.notice(
+                    "The file replaces the live model's examples, unless you use --add."
+                )
+        elif result.summary.parts and (name in home.settings.tasks or options.taxonomy):
+            reporter.notice("Trying a version that only looks up the file's values.")
+            lookup = replace(request, known_values_only=True)
+            result = train_and_promote(home, lookup, cause, reporter)
+        return result.summary
 
 
 def train_and_promote(
@@ -89,6 +105,7 @@ def train_and_promote(
     log, so they leave out what people wrote in forms.
     """
     name = request.name
+    request = replace(request, starter_examples=home.starter_examples(request.taxonomy))
     workspace = home.training_folder(name)
     task_at_start = home.settings.tasks.get(name)
     taxonomy_at_start = home.taxonomy(name).version if task_at_start else None
@@ -106,8 +123,8 @@ def train_and_promote(
     manifest = outcome.manifest
     if min(manifest.thresholds.values()) == NEVER:
         reporter.notice(
-            f"No confidence reaches a precision of {request.task.precision:g}, so this model gives "
-            "only known values. Add examples, or lower --precision."
+            f"No confidence reaches a precision of {request.task.precision:g}, so the examples "
+            "teach only their own values. Add examples, or lower --precision."
         )
     report = _write_report(home, request, outcome)
     if outcome.preview:
@@ -125,10 +142,12 @@ def train_and_promote(
     else:
         reporter.notice(f"{manifest.card.model} is not live: {outcome.verdict.reason}.")
         reporter.notice(f"To use it all the same: tagwell models promote {name} {manifest.version}")
+    reporter.notice(_describe_precision(outcome))
     reporter.notice(f"Report: {report}")
     summary = TrainingSummary(
         model=manifest.card.model,
         promoted=outcome.verdict.passed,
+        calibrated=manifest.calibrated,
         parts=manifest.config_as(TrainedConfig).parts,
         scores=manifest.scores,
         thresholds=manifest.thresholds,
@@ -143,14 +162,22 @@ def _build_request(
     """Read and check the file, and gather all that the training pipeline needs."""
     check_task_name(name)
     configured = home.settings.tasks.get(name, Task(""))
-    fields = Task("", template=options.template or configured.template).fields
-    rows = labelled.read_labelled(file, fields)
+    given_taxonomy = _given_taxonomy(home, name, options)
+    reads = Task("", template=options.template or configured.template)
+    rows = labelled.read_labelled(file, reads, given_taxonomy, reporter)
     task = _resolve_task(home, name, rows, options, reporter)
-    taxonomy = _resolve_taxonomy(home, name, rows, task, options, reporter)
+    taxonomy = given_taxonomy or labelled.taxonomy_from(rows, task.multi_label)
+    _check_taxonomy(home, name, taxonomy, reporter)
     from_file = labelled.as_examples(file, rows, task, taxonomy, reporter)
     examples, conflicts = merge_duplicates(from_file, task.multi_label)
-    check_enough(examples, task.multi_label)
-    earlier = example_store.load(home.training_folder(name), home.registry.live(name), taxonomy)
+    if given_taxonomy is None:
+        check_enough(examples, task.multi_label)
+    live = home.registry.live(name)
+    earlier = example_store.load(home.training_folder(name), live, taxonomy)
+    if options.add and live:
+        earlier = example_store.load_required(home.training_folder(name), live, taxonomy)
+        by_key = {example.key: example for example in (*earlier, *examples)}
+        examples = [example for _, example in sorted(by_key.items())]
     model_labelled = [example for example in earlier if example.by_model]
     kept = example_store.top_up(examples, model_labelled, enough=ENOUGH_USER_EXAMPLES)
     if kept:
@@ -205,22 +232,16 @@ def _resolve_task(
     return task
 
 
-def _resolve_taxonomy(
-    home: Home,
-    name: str,
-    rows: Sequence[Row],
-    task: Task,
-    options: TrainOptions,
-    reporter: Reporter,
-) -> Taxonomy:
-    """Return the taxonomy that was given, else the task's own, else one of the rows' labels."""
-    written = home.taxonomy(name) if name in home.settings.tasks else None
+def _given_taxonomy(home: Home, name: str, options: TrainOptions) -> Taxonomy | None:
+    """Return the taxonomy of the option, else the task's own, else None."""
     if options.taxonomy:
-        taxonomy = read_taxonomy(options.taxonomy)
-    elif written is not None:
-        taxonomy = current_taxonomy(home, name)
-    else:
-        taxonomy = labelled.taxonomy_from(rows, task.multi_label)
+        return read_taxonomy(options.taxonomy)
+    return current_taxonomy(home, name) if name in home.settings.tasks else None
+
+
+def _check_taxonomy(home: Home, name: str, taxonomy: Taxonomy, reporter: Reporter) -> None:
+    """Refuse an id with a new meaning, and report the task's labels that are dropped."""
+    written = home.taxonomy(name) if name in home.settings.tasks else None
     check_ids(home, name, taxonomy)
     dropped = [label.id for label in written or () if label.id not in taxonomy]
     if dropped:
@@ -228,7 +249,6 @@ def _resolve_taxonomy(
             f"{len(dropped):,} labels of {name}, such as {dropped[0]!r}, "
             "are not in the new taxonomy."
         )
-    return taxonomy
 
 
 def _report_conflicts(conflicts: Sequence[Example], reporter: Reporter) -> None:
@@ -261,6 +281,22 @@ def _report_rare_labels(
         reporter.notice(printable(f"  {format_lines(lines[label])}: {label}"))
 
 
+def _describe_precision(outcome: TrainingOutcome) -> str:
+    """Say how precise the version is on all the rows that it has not seen, and how sure that is."""
+    unseen = replace(outcome.gate, pairs=[*outcome.gate.pairs, *outcome.held_out.pairs])
+    scores = unseen.scores()
+    measured = f"It answers none of the {len(unseen.pairs):,} rows that it has not seen."
+    if scores["coverage"]:
+        measured = (
+            f"On {len(unseen.pairs):,} rows that it has not seen, it answers "
+            f"{scores['coverage']:.0%} with a precision of {scores['precision']:.2f} "
+            f"(95% interval: {scores['precision_low']:.2f} to {scores['precision_high']:.2f})."
+        )
+    if outcome.manifest.calibrated:
+        return measured
+    return f"{measured} It is not calibrated, which takes {MIN_ROWS_TO_CALIBRATE} held-out labels."
+
+
 def _write_report(home: Home, request: TrainingRequest, outcome: TrainingOutcome) -> Path:
     """Write the run's HTML report, and return its path."""
     manifest = outcome.manifest
@@ -274,8 +310,9 @@ def _write_report(home: Home, request: TrainingRequest, outcome: TrainingOutcome
     facts = [
         f"{'Promoted' if verdict.passed else 'Not promoted'}: {verdict.reason}.",
         f"Method {request.method}, on {len(request.examples):,} texts. "
-        f"Parts trained: {', '.join(outcome.curves)}. "
-        f"Kept: {', '.join(manifest.config_as(TrainedConfig).parts)}.",
+        f"Base models trained: {', '.join(outcome.curves) or 'none'}. "
+        f"Kept: {', '.join(manifest.config_as(TrainedConfig).parts) or 'none'}.",
+        _describe_precision(outcome),
         f"Thresholds for a precision of {request.task.precision:g}: {thresholds}.",
         "The lists below are drawn from the rows that were held out or in the gate set.",
     ]

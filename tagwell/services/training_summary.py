@@ -15,3 +15,4 @@ class TrainingSummary(msgspec.Struct, frozen=True, kw_only=True):
     scores: dict[str, float]
     thresholds: dict[str, float]
     report: str
+    calibrated: bool = False

@@ -77,7 +77,7 @@ def test_five_examples_a_label_make_a_new_task_and_keep_the_users_comments(run, 
         run, "asks", "Will you refund my ticket?", "Where do I park?", "Any vegan food?", "asdf"
     )
     assert labels(tags) == [["refund"], ["parking"], ["food"], []]
-    assert (tags[0]["model"], tags[0]["calibrated"]) == ("asks@1", True)
+    assert (tags[0]["model"], tags[0]["calibrated"]) == ("asks@1", False)
     assert settings.read_text().startswith(before)
 
 
@@ -97,12 +97,13 @@ def test_a_scarce_label_is_answered_as_its_parent_until_it_has_enough(run, taxon
     scarce = [x for x in ROWS if x["label"] != "food"] + ROWS[-2:]
 
     first = run("train", "asks", scarce, "--taxonomy", taxonomy)
-    before = predict(run, "asks", "what about a vegan meal and food")
+    like_its_two = f"{ROWS[-1]['text']} or so"
+    before = predict(run, "asks", like_its_two)
     run("train", "asks", ROWS)
 
     assert "lines 91, 92: food goes to venue" in first.stderr
     assert (before[0]["decision"], labels(before)) == ("parent", [["venue"]])
-    assert labels(predict(run, "asks", "what about a vegan meal and food")) == [["food"]]
+    assert labels(predict(run, "asks", like_its_two)) == [["food"]]
 
 
 def test_a_worse_model_stays_in_the_registry_until_a_person_promotes_it(run):
@@ -266,9 +267,9 @@ def test_eval_scores_the_rows_with_one_label(run, taxonomy, tmp_path):
     ("rows", "message"),
     [
         ([*ROWS, {"text": "a", "label": "fod"}], "line 121: The label 'fod'.*Did you mean 'food'"),
-        (ROWS[:12], "Too little data(.|\n)*refund: lines 1, 2"),
-        ([{"words": "a", "label": "food"}], "No column holds the text.*--template"),
-        ([{"text": "a", "class": "food"}], "no row with a `label`"),
+        ([{"words": "a", "note": "b", "label": "food"}], "No column holds the text.*--template"),
+        ([{"text": "a", "guess": "food", "label": None}], "that column is empty"),
+        ([{"text": "a", "class": "b"}], "no row with a `label`"),
     ],
 )
 def test_a_file_that_cannot_be_used_is_explained_and_changes_nothing(
@@ -279,6 +280,11 @@ def test_a_file_that_cannot_be_used_is_explained_and_changes_nothing(
 
     assert "asks" not in Home.open(home).settings.tasks
     assert not Home.open(home).registry.names()
+
+
+def test_a_few_rows_and_no_taxonomy_are_too_little(run):
+    with pytest.raises(TagwellError, match=r"Too little data(.|\n)*refund: lines 1, 2"):
+        run("train", "asks", ROWS[:12])
 
 
 def test_a_cycle_in_the_taxonomy_names_its_rows(run, tmp_path):

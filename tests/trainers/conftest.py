@@ -22,6 +22,7 @@ def tiny_settings(tmp_path_factory):
     bert, llama, t5 = (tiny.build(x, tmp_path_factory.mktemp(x)) for x in ("bert", "llama", "t5"))
     sections = {
         "encoder": {"base": bert, "learning_rate": 3e-3},
+        "contrastive": {"base": bert, "learning_rate": 3e-3},
         "decoder": {"base": llama, "learning_rate": 3e-3, "rank": 4, "epochs": 5},
         "t5": {"base": t5, "learning_rate": 5e-3, "prompt_tokens": 3, "epochs": 14},
     }

@@ -6,11 +6,13 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
+from tagwell_models.classifiers.trained.cascade import margins
 from tagwell_models.classifiers.trained.ensemble import Ensemble
 from tagwell_models.classifiers.trained.rare_label_fallback import RareLabelFallback
 from tagwell_models.interface import ModelRef
 from tagwell_trainers.data.examples import Example
 from tagwell_trainers.evaluation.calibration import calibrate, select_base_models
+from tagwell_trainers.evaluation.cascade import choose_margin
 from tagwell_trainers.evaluation.metrics import Evaluation
 from tagwell_trainers.evaluation.thresholds import NEVER, choose_thresholds, lowest_threshold
 from tests.trainers.tiny import SUBJECTS, TAXONOMY
@@ -49,7 +51,7 @@ def test_parts_that_add_something_are_blended_and_noise_is_dropped():
     features = {"one": logits / 2 + noise, "other": logits / 2 - noise, "noise": world(2)[0]}
 
     found = select_base_models(
-        {k: x[..., None] for k, x in features.items()}, truth, np.ones(4), False
+        {k: x[..., None] for k, x in features.items()}, truth, np.ones(4), False, optional=features
     )
 
     assert list(found.weights) == ["one", "other"]
@@ -75,12 +77,43 @@ def test_nothing_is_accepted_if_no_threshold_meets_the_target():
     assert lowest_threshold([(0.99, False), (0.9, True), (0.8, False)], 0.9, 0.5) == NEVER
 
 
+@pytest.mark.parametrize("answers", [[], [(0.95, True), (0.6, True), (0.55, True)]])
+def test_a_few_answers_leave_the_threshold_at_the_target(answers):
+    assert lowest_threshold(answers, 0.9, 0.5) == 0.9
+
+
+def test_a_few_rows_leave_the_weights_near_their_usual_values():
+    logits, truth = world(0, rows=4)
+    misleading = -truth[..., None] + 0.1 * logits[..., None]
+
+    found = calibrate(
+        {"prior": 0.1 * misleading, "words": 0.1 * misleading}, truth, np.ones(4), False
+    )
+
+    assert found.weights == {
+        "prior": pytest.approx([0.5], abs=0.1),
+        "words": pytest.approx([1.5], abs=0.3),
+    }
+
+
+def test_the_first_stage_answers_most_texts_and_costs_little_accuracy():
+    (logits, truth), (noise, _) = world(0, rows=20_000), world(1, rows=20_000)
+    full, first = softmax(logits, axis=1), softmax(logits + 0.3 * noise, axis=1)
+
+    is_sure = margins(first, False) >= choose_margin(first, full, False)
+
+    served = np.where(is_sure[:, None], first, full)
+    right = [(x.argmax(axis=1) == truth.argmax(axis=1)).mean() for x in (first, served, full)]
+    assert is_sure.mean() > 0.6
+    assert right[0] + 0.01 < right[1] > right[2] - 0.01
+
+
 def test_easy_rows_do_not_let_a_guess_through():
     assert lowest_threshold([(0.99, True)] * 100 + [(0.3, False)], 0.9, 0.5) >= 0.5
 
 
 def test_answers_with_the_same_confidence_are_judged_together():
-    assert lowest_threshold([(0.8, True)] * 20 + [(0.8, False)] * 20, 0.9, 0.5) == NEVER
+    assert lowest_threshold([(0.8, True)] * 20 + [(0.8, False)] * 20, 0.9, 0.5) > 0.8
 
 
 @pytest.mark.parametrize("multi_label", [False, True])

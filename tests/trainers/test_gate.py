@@ -7,6 +7,7 @@ from tagwell_trainers.context import CurvePoint
 from tagwell_trainers.data.examples import GATE, Example
 from tagwell_trainers.evaluation import gate
 from tagwell_trainers.evaluation.metrics import Confusion, Evaluation
+from tagwell_trainers.evaluation.preview import lost_untaught_labels
 from tagwell_trainers.evaluation.report import write_report
 from tests.trainers import tiny
 
@@ -19,24 +20,69 @@ def row(truth, ranked, decision="accepted", answer=None, text=""):
     return Example(text, tuple(truth.split()), (7,)), Prediction(tag, candidates)
 
 
-def right(count, of=20):
+def right(count, of=20, silent=0):
+    """The first `count` rows have the right candidate, and the first `silent` get no answer."""
     labels = (["food", "refund"] * of)[:of]
-    rows = [row(x, x if i < count else "parking") for i, x in enumerate(labels)]
+    rows = [
+        row(x, x if i < count else "parking", "abstained" if i < silent else "accepted")
+        for i, x in enumerate(labels)
+    ]
     return Evaluation(rows, tiny.TAXONOMY, False)
 
 
-@pytest.mark.parametrize(("new", "passed"), [(17, False), (18, True), (19, True)])
-def test_a_model_passes_only_if_it_is_no_worse(new, passed):
-    assert gate.verdict(right(new), right(18), right(18), trained=True).passed == passed
+def passes(new, live, held_out=None, trained=True, targets=(0.9, 0.9)):
+    return gate.verdict(new, live, held_out or new, trained, gate.Targets(*targets)).passed
+
+
+@pytest.mark.parametrize(("new", "passed"), [(16, False), (17, True), (18, True), (19, True)])
+def test_a_model_passes_unless_it_is_worse_by_more_than_chance(new, passed):
+    assert passes(right(new), right(18)) == passed
 
 
 def test_a_model_that_only_guesses_never_replaces_a_trained_one():
-    assert not gate.verdict(right(11), right(9), right(11), trained=True).passed
+    assert not passes(right(11), right(9))
 
 
 @pytest.mark.parametrize("trained", [True, False])
 def test_an_empty_gate_set_replaces_only_an_untrained_model(trained):
-    assert gate.verdict(right(0, 0), right(0, 0), right(20), trained).passed != trained
+    assert passes(right(0, 0), right(0, 0), right(20), trained) != trained
+
+
+def test_better_candidates_do_not_make_up_for_answers_that_are_not_given():
+    assert not passes(right(20, silent=10), right(19))
+
+
+@pytest.mark.parametrize("live", [None, right(1, silent=19), right(0, silent=20)])
+def test_a_model_that_abstains_on_everything_fails_whatever_its_target(live):
+    silent = right(100, 100, silent=100)
+    assert not passes(right(20, silent=20), live, silent, trained=False, targets=(0.99, 0.9))
+
+
+def test_more_right_answers_do_not_make_up_for_missing_the_precision_target():
+    assert not passes(right(75, 100), right(100, 100, silent=80), right(20))
+
+
+def test_a_model_may_answer_less_for_a_higher_target_or_to_meet_one_that_was_missed():
+    careful = right(100, 100, silent=60)
+
+    assert not passes(careful, right(95, 100))
+    assert passes(careful, right(95, 100), targets=(0.99, 0.9))
+    assert passes(careful, right(80, 100))
+
+
+@pytest.mark.parametrize(("lost", "is_refused"), [(2, False), (5, True)])
+def test_live_records_keep_the_labels_that_the_new_data_lacks(lost, is_refused):
+    before = [("food",)] * 20 + [("refund",)] * 20
+    after = [("food",)] * (20 - lost) + [("invoice",)] * (20 + lost)
+
+    assert bool(lost_untaught_labels(before, after, {"food"})) == is_refused
+
+
+def test_the_precision_has_an_interval_that_narrows_with_more_rows():
+    few, many = right(9, 10).scores(), right(900, 1000).scores()
+
+    assert (few["precision_low"], few["precision_high"]) == pytest.approx((0.596, 0.982), abs=1e-3)
+    assert 0.87 < many["precision_low"] < 0.9 < many["precision_high"] < 0.92
 
 
 def test_the_gate_set_outlives_a_narrower_file_and_takes_its_corrections(tmp_path):

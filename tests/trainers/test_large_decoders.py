@@ -114,7 +114,7 @@ def test_training_the_gate_and_the_preview_hold_one_decoder_at_a_time(
         gc.enable()
 
     assert preview.records == len(TEXTS)
-    assert held_at_each_load == [0] * 9
+    assert held_at_each_load == [0] * 11
 
 
 def test_a_version_with_merged_weights_is_served_and_is_retrained_from_the_base(

@@ -20,12 +20,13 @@ from tagwell_models.taxonomy.tree import Label, Taxonomy
 from tagwell_trainers.data.examples import Example
 from tagwell_trainers.engine import loop
 from tagwell_trainers.evaluation import gate
+from tagwell_trainers.evaluation.calibration import mean_reciprocal_rank
 from tagwell_trainers.fit_components import fit_base_models
 from tagwell_trainers.methods import encoder, lora, t5, tfidf_svm
 from tagwell_trainers.pipeline import TrainingRequest, train
 from tests.trainers import tiny
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.models]
 
 
 UNSEEN = {
@@ -90,8 +91,8 @@ def test_a_method_learns_several_labels(method, tiny_settings, tmp_path, monkeyp
     assert (answered(two), answered(one)) == ({"food", "refund"}, {"parking"})
 
 
-@pytest.mark.parametrize("part", ["encoder", "lora", "qlora", "t5"])
-def test_the_stored_model_gives_the_features_that_were_calibrated(part, job, monkeypatch):
+@pytest.mark.parametrize("part", ["encoder", "contrastive", "lora", "qlora", "t5"])
+def test_the_stored_model_is_calibrated_and_is_as_good_as_in_training(part, job, monkeypatch):
     monkeypatch.setattr(encoder, "MAX_EXPORT_PARAMETERS", 0)
     job = job()
 
@@ -100,7 +101,9 @@ def test_the_stored_model_gives_the_features_that_were_calibrated(part, job, mon
     scorer = load_scorer(job.work / part, fitted.kind, job.models)
     served = scorer.features(job.data.texts(job.held_out))
     ours, theirs = (torch.tensor(x[..., 0]).softmax(dim=1) for x in (served, fitted.features))
-    assert ours.max(dim=1).values.mean() > 0.6
+    targets = job.data.targets[job.held_out].toarray()
+    best = max(point.score for point in fitted.curve)
+    assert mean_reciprocal_rank(served[..., 0], targets) >= best - 0.03 > 0.8
     np.testing.assert_allclose(ours, theirs, atol=0.05)
 
 
@@ -179,7 +182,8 @@ def test_each_half_of_t5_tuning_runs_alone(half, prompt, frozen, job):
 
 def test_t5_shares_all_its_confidence_among_the_labels_even_if_their_names_clash(job):
     clashing = [Label("food-2", "Food", "money"), Label("x", "食物"), Label("y", "停车")]
-    job = job(taxonomy=Taxonomy([*tiny.TAXONOMY, *clashing]), t5={"epochs": 1})
+    examples = tiny.examples() + [Example(f"about {x.id}", (x.id,)) for x in clashing]
+    job = job(examples, taxonomy=Taxonomy([*tiny.TAXONOMY, *clashing]), t5={"epochs": 1})
     t5.fit(job, job.work)
     settings = msgspec.structs.replace(job.models, device=torch_device(job.models).type)
 

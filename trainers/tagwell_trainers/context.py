@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import msgspec
@@ -10,6 +11,9 @@ import numpy as np
 from rich.progress import Progress
 
 from tagwell_models.arrays import Floats
+from tagwell_models.classifiers.trained.familiarity import window_for
+from tagwell_models.encoders.loading import base_encoder
+from tagwell_models.encoders.text_encoder import TextEncoder, mean_pool
 from tagwell_models.settings import ModelSettings
 from tagwell_models.tasks import Task
 from tagwell_models.taxonomy.tree import Taxonomy
@@ -28,6 +32,10 @@ class CurvePoint(msgspec.Struct, frozen=True):
     loss: float | None = None
 
 
+SCORE_AS_SERVED: Floats = np.zeros(0, dtype=np.float32)
+"""Asks for the features of the stored model, once the trainer's own copy has left the memory."""
+
+
 @dataclass(frozen=True)
 class FittedModel:
     """What a base model's trainer returns."""
@@ -35,7 +43,7 @@ class FittedModel:
     kind: str
     """The key in `SCORERS` of the loader that opens the base model's folder."""
     features: Floats
-    """The features of the held-out rows, from a fit that had not seen them."""
+    """The held-out rows' features, from a fit that had not seen them, or `SCORE_AS_SERVED`."""
     curve: Sequence[CurvePoint] = ()
 
 
@@ -68,6 +76,25 @@ class TrainingContext(ProgressReporter):
     @property
     def seconds_left(self) -> float:
         return self.deadline - time.monotonic()
+
+    @property
+    def window(self) -> int | None:
+        """Return the length in tokens of the windows that the frozen encoders read."""
+        return window_for(self.task.multi_label)
+
+    @cached_property
+    def window_vectors(self) -> list[Floats]:
+        """Return the vectors of each row's windows by `models.encoder`, which reads them once."""
+        return self.embed_windows(base_encoder(self.models), "vectors", self.window)
+
+    @property
+    def embeddings(self) -> Floats:
+        return mean_pool(self.window_vectors)
+
+    def embed_windows(self, encoder: TextEncoder, name: str, window: int | None) -> list[Floats]:
+        """Return the vectors of each row's windows, as the server will compute them."""
+        chunks = self.track_chunks(self.data.texts(), f"{name}: reading", size=1024)
+        return [windows for texts in chunks for windows in encoder.embed_windows(texts, window)]
 
     def cross_validate(self, fit_and_score: Callable[[Rows, Rows], Floats]) -> Floats:
         """Call `fit_and_score(train_rows, test_rows)` for each held-out fold, and join the results.

@@ -3,6 +3,8 @@
 import shutil
 import time
 from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
 
 import msgspec
 import numpy as np
@@ -12,7 +14,9 @@ from safetensors.numpy import save_file
 
 from tagwell_core.atomic import atomic_path
 from tagwell_core.errors import TagwellError
-from tagwell_trainers.context import CurvePoint, FittedModel, TrainingContext
+from tagwell_models.arrays import Floats
+from tagwell_models.classifiers.trained.ensemble import load_scorer
+from tagwell_trainers.context import SCORE_AS_SERVED, CurvePoint, FittedModel, TrainingContext
 from tagwell_trainers.engine.memory import free_memory
 from tagwell_trainers.methods.registry import FINE_TUNED, load_trainer
 
@@ -51,6 +55,9 @@ def _train(context: TrainingContext, base_model: str) -> FittedModel:
     torch.manual_seed(context.settings.seed)
     try:
         fitted = load_trainer(base_model)(context, folder)
+        if fitted.features is SCORE_AS_SERVED:
+            free_memory()
+            fitted = replace(fitted, features=_score_as_served(context, folder, fitted.kind))
     except torch.OutOfMemoryError as error:
         raise TagwellError(
             f"{base_model} does not fit into the GPU's memory. "
@@ -61,6 +68,14 @@ def _train(context: TrainingContext, base_model: str) -> FittedModel:
         save_file({"signals": np.ascontiguousarray(fitted.features)}, partial, metadata)
     context.log(f"{base_model}: trained in {time.monotonic() - started:.0f} s.")
     return fitted
+
+
+def _score_as_served(context: TrainingContext, folder: Path, kind: str) -> Floats:
+    """Return the held-out rows' features from a stored model, in the precision that serves it."""
+    scorer = load_scorer(folder, kind, context.models)
+    texts = context.data.texts(context.held_out)
+    chunks = context.track_chunks(texts, f"{folder.name}: scoring", size=32)
+    return np.concatenate(list(map(scorer.features, chunks)))
 
 
 def _load_finished(context: TrainingContext, base_model: str) -> FittedModel | None:

@@ -9,8 +9,8 @@ from tagwell_core.errors import TagwellError
 from tagwell_models.classifiers.trained.torch_inputs import torch_device
 from tagwell_models.encoders.loading import open_encoder
 from tagwell_models.export.base_models import export_base
+from tagwell_models.languages import detect_language, languages_of
 from tagwell_models.settings import ModelSettings
-from tagwell_models.tasks import Task
 from tagwell_trainers.data.dataset import Dataset
 from tagwell_trainers.data.examples import FOLDS, GATE
 from tagwell_trainers.engine.devices import measure_flops
@@ -28,6 +28,8 @@ FLOPS_PER_CHARACTER = 1e8
 MIN_EXAMPLES_FOR_LARGER = 200
 MAX_LARGER_TIME_SHARE = 0.4
 """The share of the time budget that the larger encoder may take."""
+MIN_FOREIGN_SHARE = 0.1
+"""From this share of examples in other languages, the multilingual encoder is added."""
 TIMED_TEXTS = 64
 HELD_OUT_ROWS = 6000
 HELD_OUT_ROWS_FINE_TUNED = 200
@@ -45,16 +47,15 @@ class Plan:
 
 def make_plan(
     method: str,
-    task: Task,
     data: Dataset,
     settings: TrainingSettings,
     models: ModelSettings,
     log: Callable[[str], None],
 ) -> Plan:
     """Plan a run. For `auto`, log the reason for each base model that is left out."""
-    base_models = [
-        name for name in METHODS[method] if name != "matcher" or task.matcher != "meaning"
-    ]
+    base_models = list(METHODS[method])
+    if "multilingual" in base_models and not _needs_multilingual_encoder(data, models):
+        base_models.remove("multilingual")
     if method == "auto":
         reason = _reason_not_to_fine_tune(data, settings, models)
         if reason:
@@ -72,6 +73,16 @@ def make_plan(
             data, fine_tuned=any(base_model in FINE_TUNED for base_model in base_models)
         ),
     )
+
+
+def _needs_multilingual_encoder(data: Dataset, models: ModelSettings) -> bool:
+    languages = languages_of(models.encoder)
+    if not languages or not models.multilingual_encoder:
+        return False
+    rows = range(0, data.n_user_examples, data.n_user_examples // 1000 + 1)
+    found = map(detect_language, data.texts(rows))
+    foreign = sum(language not in (None, *languages) for language in found)
+    return foreign >= MIN_FOREIGN_SHARE * len(rows)
 
 
 def _reason_not_to_fine_tune(

@@ -1,35 +1,46 @@
-"""Copies a trained version under a changed taxonomy, with no training."""
+"""Copies a trained version under a changed taxonomy or prior, with no training."""
+
+from pathlib import Path
 
 import msgspec
 
 from tagwell_core.hashing import digest
+from tagwell_models.classifiers.trained import familiarity
 from tagwell_models.classifiers.trained.classifier import KNOWN
 from tagwell_models.classifiers.trained.ensemble import ENSEMBLE_FILE, read_ensemble
+from tagwell_models.classifiers.trained.prior import PRIOR
 from tagwell_models.export.base_models import link_files
 from tagwell_models.model_config import (
     TrainedConfig,
 )
-from tagwell_models.registry import Manifest, Registry
+from tagwell_models.registry import Manifest, Registry, read_manifest
 from tagwell_models.taxonomy.tree import Taxonomy
+from tagwell_trainers.prior import MANIFEST, copy_prior
 
 
-def relabel(registry: Registry, version: Manifest, taxonomy: Taxonomy) -> Manifest:
+def relabel(
+    registry: Registry, version: Manifest, taxonomy: Taxonomy, prior: Path | None = None
+) -> Manifest:
     """Publish a copy of `version` that answers in `taxonomy`, which must keep every id.
 
-    A merged label's probability then goes to its successor.
+    A merged label's probability then goes to its successor. `prior` is the folder of a zero-shot
+    version to replace the one inside, which would not know a label that is new.
     """
     folder = registry.folder(version)
+    ensemble = read_ensemble(folder)
+    config = version.config_as(TrainedConfig)
+    if taxonomy.version != version.taxonomy:
+        config = msgspec.structs.replace(config, relabels=version.version)
+    identity = digest(version.identity, taxonomy.version)
     with registry.draft() as draft:
-        for base_model in read_ensemble(folder).parts:
-            link_files(folder / base_model.folder, draft / base_model.folder)
+        for name in (*config.parts, *([familiarity.FOLDER] if ensemble.has_prior else [])):
+            link_files(folder / name, draft / name)
         for name in (ENSEMBLE_FILE, KNOWN):
             (draft / name).write_bytes((folder / name).read_bytes())
+        if ensemble.has_prior:
+            copy_prior(prior or folder / PRIOR, draft / PRIOR)
+            identity = digest(identity, read_manifest(draft / PRIOR / MANIFEST).identity)
         manifest = msgspec.structs.replace(
-            version,
-            identity=digest(version.identity, taxonomy.version),
-            taxonomy=taxonomy.version,
-            config=msgspec.structs.replace(
-                version.config_as(TrainedConfig), relabels=version.version
-            ),
+            version, identity=identity, taxonomy=taxonomy.version, config=config
         )
         return registry.publish(draft, manifest, taxonomy)

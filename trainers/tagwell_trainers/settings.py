@@ -22,6 +22,11 @@ class EncoderSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     learning_rate: Fraction = 1.5e-4
 
 
+class ContrastiveSettings(EncoderSettings, frozen=True, forbid_unknown_fields=True):
+    epochs: Positive = 3
+    learning_rate: Fraction = 1e-4
+
+
 class DecoderSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     base: str = "HuggingFaceTB/SmolLM2-135M-Instruct"
     epochs: Positive = 3
@@ -56,6 +61,7 @@ class TrainingSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     least_agreement: Fraction = 0.8
     """The F1 with which an entity student must find its teacher's names to go live."""
     encoder: EncoderSettings = EncoderSettings()
+    contrastive: ContrastiveSettings = ContrastiveSettings()
     decoder: DecoderSettings = DecoderSettings()
     t5: T5Settings = T5Settings()
 

@@ -11,9 +11,13 @@ from tagwell.reporting import Reporter, printable
 from tagwell.services.bootstrap_models import ensure_model
 from tagwell.services.promote import Promotion, PromotionCause, promote, promote_zero_shot
 from tagwell_models.classifiers.trained.ensemble import read_ensemble
+from tagwell_models.classifiers.trained.prior import PRIOR
+from tagwell_models.model_config import TrainedConfig
+from tagwell_models.registry import Manifest
 from tagwell_models.taxonomy import edits
 from tagwell_models.taxonomy.tree import Taxonomy
 from tagwell_trainers.data.labels import check_meanings
+from tagwell_trainers.prior import prepare_prior
 from tagwell_trainers.relabel import relabel
 
 MAX_REPORTED_CHANGES = 20
@@ -95,9 +99,9 @@ def apply_taxonomy(
     registry = home.registry
     live = registry.live(name)
     if live and live.data_hash:
-        manifest = relabel(registry, live, new)
-        learnt = new.current(read_ensemble(registry.folder(manifest)).labels)
-        unlearnt = leaves_not_in(new, learnt)
+        manifest = _relabel(home, live, new)
+        ensemble = read_ensemble(registry.folder(manifest))
+        unlearnt = [] if ensemble.has_prior else leaves_not_in(new, new.current(ensemble.labels))
         if unlearnt:
             reporter.notice(
                 f"The model has not learnt {len(unlearnt):,} labels, such as {unlearnt[0]!r}."
@@ -109,6 +113,20 @@ def apply_taxonomy(
     model = promotion.live.card.model
     reporter.notice(f"{model} is live. `tagwell models rollback {name}` undoes this.")
     return promotion
+
+
+def _relabel(home: Home, live: Manifest, new: Taxonomy) -> Manifest:
+    """Copy a trained version under a new taxonomy. If that adds labels, it gets a new prior."""
+    registry = home.registry
+    known = registry.taxonomy(live)
+    if all(label.id in known for label in new):
+        return relabel(registry, live, new)
+    task = live.config_as(TrainedConfig).task
+    examples = home.starter_examples(new)
+    with registry.draft() as scratch:
+        prior = scratch / PRIOR
+        prepare_prior(prior, registry, live.name, task, new, home.settings.models, examples)
+        return relabel(registry, live, new, prior)
 
 
 def leaves_not_in(taxonomy: Taxonomy, ids: Collection[str]) -> list[str]:

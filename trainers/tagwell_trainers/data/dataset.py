@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from tagwell_models.classifiers.trained.classifier import ensemble_input
 from tagwell_models.taxonomy.tree import Label, Taxonomy
 from tagwell_trainers.data.examples import GATE, Example
 from tagwell_trainers.data.labels import describe
@@ -82,7 +83,9 @@ class Dataset:
         ]
 
     def texts(self, rows: Iterable[int] | None = None) -> list[str]:
-        return [self.examples[i].text for i in (range(len(self.folds)) if rows is None else rows)]
+        """Return what the base models read of these rows, or of all."""
+        rows = range(len(self.examples)) if rows is None else rows
+        return [ensemble_input(self.examples[row].text) for row in rows]
 
     def rows_outside(self, folds: Sequence[int]) -> Rows:
         return np.flatnonzero(~np.isin(self.folds, folds))

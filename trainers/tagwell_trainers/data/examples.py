@@ -66,11 +66,17 @@ def merge_duplicates(
     return merged, sorted(conflicts, key=lambda example: example.lines)
 
 
+def can_generalise(examples: Sequence[Example], multi_label: bool) -> bool:
+    """Return whether the examples are enough to train on, and not only to be looked up."""
+    labels = {label for example in examples if example.fold != GATE for label in example.labels}
+    return len(examples) >= MIN_TEXTS and len(labels) >= (1 if multi_label else 2)
+
+
 def check_enough(examples: Sequence[Example], multi_label: bool) -> None:
     """Raise an error that lists what was found, if there is too little data to train on."""
-    lines = lines_by_label(examples)
-    if len(examples) >= MIN_TEXTS and len(lines) >= (1 if multi_label else 2):
+    if can_generalise(examples, multi_label):
         return
+    lines = lines_by_label(examples)
     details = [
         f"  {label}: {format_lines(line_numbers)}"
         for label, line_numbers in list(lines.items())[:MAX_LISTED_LINES]

@@ -12,9 +12,9 @@ STEM_LENGTH = 4
 
 
 def model_labels(taxonomy: Taxonomy, examples: Iterable[Example]) -> list[Label]:
-    """Return the leaves, which can be learnt from a name alone, and inner labels with examples."""
+    """Return the labels that have examples. All others are left to the prior."""
     used = {label for example in examples for label in example.labels}
-    return [node for node in taxonomy if node.id in used or not taxonomy.children(node.id)]
+    return [node for node in taxonomy if node.id in used]
 
 
 def collapse(taxonomy: Taxonomy, examples: Sequence[Example], min_examples: int) -> dict[str, str]:

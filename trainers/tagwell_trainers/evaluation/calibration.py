@@ -1,6 +1,6 @@
 """Fits the ensemble's weights to held-out rows, so that its outputs are probabilities."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,9 +9,21 @@ from scipy.special import logsumexp
 
 from tagwell_models.arrays import Floats
 from tagwell_models.classifiers.trained.ensemble import activation
+from tagwell_models.classifiers.trained.prior import PRIOR
 
-L2_PENALTY = 0.1
-"""Keeps a few rows that are all right from making the model certain."""
+USUAL_WEIGHTS: dict[str, list[tuple[float, float]]] = {
+    PRIOR: [(0.5, 0.25)],
+    "words": [(1.5, 0.7), (1, 0.7)],
+    "vectors": [(2, 2), (0, 1.5), (0, 1.5), (8, 3), (0, 2), (0, 2), (6, 3)],
+}
+"""The mean and the standard deviation of each feature's weight, over several public data sets.
+
+They are a Gaussian prior, so that a few held-out rows can't lead the weights far astray.
+"""
+OTHER_WEIGHTS_SPREAD = 2
+"""Any other base model's weights are drawn to 0, with this deviation for standardised features."""
+NO_EXAMPLES = -1e4
+"""The logit of a label whose only examples are held out."""
 MIN_LOSS_REDUCTION = 0.01
 """A base model costs time for every text served, so it must take this share off the loss."""
 
@@ -38,29 +50,47 @@ def calibrate(
 
     `counts` has each label's number of examples, as the fit behind each row's features had them.
     """
-    log_counts = np.broadcast_to(np.log1p(counts), targets.shape)[..., None]
-    inputs = np.concatenate([*features.values(), log_counts], axis=-1, dtype=np.float32)
-    # Standardise each feature, so that one penalty suits them all.
+    counts = np.broadcast_to(counts, targets.shape)
+    # The ensemble is only asked about labels that it has examples of.
+    targets = targets * (counts > 0)
+    rows = np.flatnonzero(multi_label | targets.any(axis=1))
+    usual = {
+        name: USUAL_WEIGHTS.get(name, [(0, np.nan)] * values.shape[-1])[: values.shape[-1]]
+        for name, values in features.items()
+    }
+    if not len(rows):
+        means = {name: tuple(float(mean) for mean, _ in pairs) for name, pairs in usual.items()}
+        return Calibration(means, frequency_weight=0, offset=0, loss=0)
+    targets = targets[rows]
+    mask = np.where(counts[rows] > 0, 0, NO_EXAMPLES).astype(np.float32)
+    columns = [values[rows] for values in (*features.values(), np.log1p(counts)[..., None])]
+    inputs = np.concatenate(columns, axis=-1, dtype=np.float32)
+    # Standardise each feature, which the optimiser needs to converge.
     flat = inputs.reshape(-1, inputs.shape[-1])
     mean = flat.mean(axis=0, dtype=np.float64)
     scale = np.array([max(float(column.std()), 1e-3) for column in flat.T])
     scale[-1] = max(scale[-1], 1)
     flat -= mean
     flat /= scale
+    default_weights, spreads = np.concatenate([*usual.values(), [(0, np.nan)]]).T * scale
+    spreads = np.nan_to_num(spreads, nan=OTHER_WEIGHTS_SPREAD)
 
     def objective(values: Floats) -> tuple[float, Floats]:
         weights = values[:-1]
         offset = float(values[-1])
-        logits = (flat @ weights.astype(np.float32)).reshape(targets.shape) + offset
+        logits = (flat @ weights.astype(np.float32)).reshape(targets.shape) + offset + mask
         log_normaliser = np.logaddexp(0, logits) if multi_label else logsumexp(logits, axis=1)
         loss = log_normaliser.sum(dtype=np.float64) - (logits * targets).sum(dtype=np.float64)
         errors = (activation(logits, multi_label) - targets).ravel()
-        gradient = np.append(errors @ flat + 2 * L2_PENALTY * weights, errors.sum())
-        return (loss + L2_PENALTY * weights @ weights) / len(targets), gradient / len(targets)
+        change = (weights - default_weights) / spreads
+        gradient = np.append(errors @ flat + change / spreads, errors.sum())
+        return (loss + change @ change / 2) / len(targets), gradient / len(targets)
 
-    start = np.zeros(flat.shape[1] + 1)
+    start = np.append(default_weights, 0)
     # A fold's own labels are the rarer ones among the other folds. That must not count for them.
-    bounds = [(None, None)] * (len(start) - 2) + [(0, None), (None, None)]
+    # Nor may corrections, on which the prior was always wrong, turn it upside down.
+    lowest = [0 if name == PRIOR else None for name in usual for _ in usual[name]]
+    bounds = [(low, None) for low in (*lowest, 0, None)]
     result = minimize(objective, start, jac=True, bounds=bounds, options={"ftol": 1e-6})
     weights = result.x[:-1] / scale
     ends = np.cumsum([values.shape[-1] for values in features.values()])
@@ -76,12 +106,16 @@ def calibrate(
 
 
 def select_base_models(
-    features: Mapping[str, Floats], targets: Floats, counts: Floats, multi_label: bool
+    features: Mapping[str, Floats],
+    targets: Floats,
+    counts: Floats,
+    multi_label: bool,
+    *,
+    optional: Collection[str],
 ) -> Calibration:
-    """Calibrate all base models, then drop each that gains too little, starting from the last."""
+    """Calibrate all base models, then drop each optional one that gains too little, last first."""
     best = calibrate(features, targets, counts, multi_label)
-    # The matcher knows labels that the held-out rows lack, so they can't show what it is worth.
-    for name in reversed([name for name in features if name != "matcher"]):
+    for name in reversed([name for name in features if name in optional]):
         others = {other: features[other] for other in best.weights if other != name}
         if others:
             reduced = calibrate(others, targets, counts, multi_label)

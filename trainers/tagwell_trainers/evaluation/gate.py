@@ -2,11 +2,11 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
-from typing import cast
+from typing import NamedTuple, cast
 
 import msgspec
+import numpy as np
 from more_itertools import chunked
 from scipy.stats import binomtest
 
@@ -20,11 +20,35 @@ from tagwell_models.results import Prediction
 from tagwell_models.serving.in_process import BATCH_SIZE
 from tagwell_models.taxonomy.tree import Taxonomy
 from tagwell_trainers.data.examples import GATE, Example
-from tagwell_trainers.evaluation.metrics import Evaluation
+from tagwell_trainers.evaluation.metrics import Evaluation, judge, wilson_interval
 
 FORMAT = 1
 FILE = "gate.json"
 SIGNIFICANCE_LEVEL = 0.01
+STANDARD_ERRORS = 1.64
+"""A precision is too low if it is so with 95% confidence."""
+PARENT_CREDIT = 0.5
+MIN_ROWS_TO_EXPECT_AN_ANSWER = 100
+
+
+class Targets(NamedTuple):
+    """The precision targets that the two models were built for."""
+
+    new: float
+    live: float
+
+
+class _Answers(NamedTuple):
+    right: int
+    wrong: int
+
+    @property
+    def given(self) -> int:
+        return self.right + self.wrong
+
+    @property
+    def precision_at_best(self) -> float:
+        return float(wilson_interval(self.right, self.given, STANDARD_ERRORS)[1]) + 1e-9
 
 
 class _StoredGateSet(msgspec.Struct, frozen=True):
@@ -78,13 +102,21 @@ def predict_examples(
 
 
 def verdict(
-    new: Evaluation, live: Evaluation, held_out: Evaluation, trained: bool, same_target: bool = True
+    new: Evaluation, live: Evaluation | None, held_out: Evaluation, trained: bool, targets: Targets
 ) -> Verdict:
-    """Judge the new model against the live one on the gate set.
+    """Judge the new model's answers on the gate set against the live model's, if there is one.
 
-    `held_out` is the new model on its calibration rows. `trained` says whether the live model
-    learnt from labels, and `same_target` whether both have the same precision target.
+    `held_out` is the new model on its calibration rows, and `trained` says whether the live model
+    learnt from enough labels to be worth protecting.
     """
+    unseen = [*new.pairs, *held_out.pairs]
+    live_answers = bool(live and _count_answers(live).given)
+    if unseen and not any(prediction.tag.labels for _, prediction in unseen):
+        had_chances = len(held_out.pairs) >= MIN_ROWS_TO_EXPECT_AN_ANSWER
+        if live_answers or had_chances:
+            return Verdict(False, f"it abstains on all {len(unseen):,} rows that it has not seen")
+    if live is None:
+        return Verdict(True, "the task has no live model to compare with")
     if trained and not _beats_guessing(held_out):
         # On scrambled labels both models score by luck, and the new one would win half the time.
         return Verdict(False, "it does no better than always giving the commonest label")
@@ -92,19 +124,76 @@ def verdict(
         return Verdict(
             not trained, "no row falls into the gate set, so there is nothing to compare"
         )
-    if new.multi_label and not same_target:
-        # A higher precision target costs F1 on purpose, so both get one threshold.
-        new, live = (replace(evaluation, at_even_odds=True) for evaluation in (new, live))
-    new_score = new.scores()[new.headline]
-    live_score = live.scores()[new.headline]
-    figures = f"{new.headline} {new_score:.3f} against the live model's {live_score:.3f}"
-    return Verdict(new_score >= live_score, f"{figures} on {len(new.pairs)} gate rows")
+    return _compare(new, live, targets)
+
+
+def _compare(new: Evaluation, live: Evaluation, targets: Targets) -> Verdict:
+    ours = _count_answers(new)
+    theirs = _count_answers(live)
+    figures = (
+        f"{ours.right} right and {ours.wrong} wrong answers on {len(new.pairs)} gate rows, "
+        f"against the live model's {theirs.right} and {theirs.wrong}"
+    )
+    live_precision = theirs.right / theirs.given if theirs.given else 1
+    if ours.precision_at_best < min(targets.new, live_precision):
+        return Verdict(False, f"its precision is too low: {figures}")
+    # A higher target gives up answers on purpose, and so does mending one that was missed.
+    may_answer_less = targets.new > targets.live or theirs.precision_at_best < targets.live
+    if not may_answer_less and _is_lower(_answer_scores(new), _answer_scores(live)):
+        return Verdict(False, figures)
+    if _is_lower(_ranking_scores(new), _ranking_scores(live)):
+        return Verdict(False, f"its likeliest labels are right less often, with {figures}")
+    return Verdict(True, figures)
+
+
+def _count_answers(evaluation: Evaluation) -> _Answers:
+    outcomes = [
+        is_right
+        for example, prediction in evaluation.pairs
+        for _, is_right in judge(prediction, example, evaluation.taxonomy)
+    ]
+    return _Answers(right=sum(outcomes), wrong=outcomes.count(False))
+
+
+def _answer_scores(evaluation: Evaluation) -> list[float]:
+    """Score each row's answer: 1 for a right label, less for a right parent, -1 for a wrong one."""
+    scores = []
+    for example, prediction in evaluation.pairs:
+        credit = PARENT_CREDIT if prediction.tag.decision == "parent" else 1
+        judged = judge(prediction, example, evaluation.taxonomy)
+        scores.append(sum(credit if is_right else -1 for _, is_right in judged))
+    return scores
+
+
+def _ranking_scores(evaluation: Evaluation) -> list[float]:
+    """Score each row's likeliest label, or all that are likelier than not, whatever the answer."""
+    scores: list[float] = []
+    for example, prediction in evaluation.pairs:
+        candidates = prediction.candidates
+        if evaluation.multi_label:
+            likely = [candidate.id for candidate in candidates if candidate.confidence > 1 / 2]
+            scores.append(-len({*evaluation.taxonomy.current(likely)} ^ {*example.labels}))
+        else:
+            best = [candidate.id for candidate in candidates[:1]]
+            scores.append(evaluation.taxonomy.current(best) == example.labels)
+    return scores
+
+
+def _is_lower(new: Sequence[float], live: Sequence[float]) -> bool:
+    """Return whether the rows' scores fall by more than one standard error of their sum.
+
+    Of two equally good models, a strict comparison would refuse the later one half the time.
+    """
+    changes = np.subtract(new, live, dtype=float)
+    return bool(changes.sum() < -np.linalg.norm(changes))
 
 
 def _beats_guessing(held_out: Evaluation) -> bool:
     """Return whether the model is significantly better than always giving the commonest label."""
     pairs = [(example, prediction) for example, prediction in held_out.pairs if example.labels]
     counts = Counter(label for example, _ in pairs for label in example.labels)
+    if not held_out.pairs:
+        return False
     if len(counts) < 2 or max(counts.values()) == len(pairs):
         return True
     n_correct = sum(

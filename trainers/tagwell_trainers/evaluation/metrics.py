@@ -7,6 +7,7 @@ from itertools import product
 
 import msgspec
 import numpy as np
+from numpy.typing import ArrayLike
 
 from tagwell_models.results import Prediction
 from tagwell_models.taxonomy.tree import Taxonomy
@@ -14,6 +15,7 @@ from tagwell_trainers.data.examples import Example
 
 MAX_LISTED = 25
 SUSPECT_CONFIDENCE = 0.8
+STANDARD_ERRORS_95 = 1.96
 Pairs = Sequence[tuple[Example, Prediction]]
 
 
@@ -36,6 +38,19 @@ class Suspect(msgspec.Struct, frozen=True):
     confidence: float
 
 
+def wilson_interval(
+    n_correct: ArrayLike, count: ArrayLike, standard_errors: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the Wilson interval of the share that is correct. With no answers it is 0 to 1."""
+    n_correct = np.asarray(n_correct)
+    count = np.asarray(count)
+    variance = n_correct * (count - n_correct) / np.maximum(count, 1) + standard_errors**2 / 4
+    centre = n_correct + standard_errors**2 / 2
+    spread = standard_errors * np.sqrt(variance)
+    total = count + standard_errors**2
+    return (centre - spread) / total, (centre + spread) / total
+
+
 def judge(prediction: Prediction, example: Example, taxonomy: Taxonomy) -> list[tuple[float, bool]]:
     """Return each answered label's confidence and whether it is right. A true parent is right."""
     correct_ids = set(example.labels)
@@ -43,7 +58,11 @@ def judge(prediction: Prediction, example: Example, taxonomy: Taxonomy) -> list[
         correct_ids |= {
             ancestor.id for label in example.labels for ancestor in taxonomy.ancestors(label)
         }
-    return [(label.confidence, label.id in correct_ids) for label in prediction.tag.labels]
+    # The live model may answer in an older taxonomy.
+    return [
+        (label.confidence, not correct_ids.isdisjoint(taxonomy.current([label.id])))
+        for label in prediction.tag.labels
+    ]
 
 
 @dataclass(frozen=True)
@@ -53,13 +72,6 @@ class Evaluation:
     pairs: Pairs
     taxonomy: Taxonomy
     multi_label: bool
-    at_even_odds: bool = False
-    """Whether F1 counts each candidate that is likelier than not, whatever was answered."""
-
-    @property
-    def headline(self) -> str:
-        """Return the name of the score that the gate compares."""
-        return "micro_f1" if self.multi_label else "accuracy"
 
     def scores(self) -> dict[str, float]:
         correct = [
@@ -67,10 +79,13 @@ class Evaluation:
             for example, prediction in self.pairs
             for _, right in judge(prediction, example, self.taxonomy)
         ]
+        low, high = wilson_interval(sum(correct), len(correct), STANDARD_ERRORS_95)
         decisions = [prediction.tag.decision for _, prediction in self.pairs]
         scores = {
             **(self._f1_scores() if self.multi_label else self._single_label_scores()),
             "precision": _mean(correct),
+            "precision_low": float(low),
+            "precision_high": float(high),
             "coverage": _mean(decision != "abstained" for decision in decisions),
             "accepted": _mean(decision == "accepted" for decision in decisions),
             "parent": _mean(decision == "parent" for decision in decisions),
@@ -128,12 +143,6 @@ class Evaluation:
         )
 
     def _predicted(self, prediction: Prediction) -> set[str]:
-        if self.at_even_odds:
-            return {
-                self._current_id(candidate.id)
-                for candidate in prediction.candidates
-                if candidate.confidence > 1 / 2
-            }
         predicted = prediction.tag.labels if self.multi_label else prediction.candidates[:1]
         return {self._current_id(label.id) for label in predicted}
 

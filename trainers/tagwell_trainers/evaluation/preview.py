@@ -1,6 +1,6 @@
 """Previews what a version would change on a sample of live records, were it to go live."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import msgspec
 
@@ -14,6 +14,8 @@ from tagwell_trainers.evaluation import gate
 
 MAX_EXAMPLES = 5
 MIN_LABELLED = 20
+MIN_UNTAUGHT_LOST = 3
+MAX_UNTAUGHT_LOST_SHARE = 0.1
 LabelIds = tuple[str, ...]
 
 
@@ -35,6 +37,18 @@ class Preview(msgspec.Struct, frozen=True):
     def loses_over(self, share: float) -> bool:
         """Return whether more than this share would lose their label, given enough records."""
         return self.labelled >= MIN_LABELLED and self.lost > share * self.labelled
+
+
+def lost_untaught_labels(
+    before: Sequence[LabelIds], after: Sequence[LabelIds], untaught: Collection[str]
+) -> str | None:
+    """Say how many texts lose a label that the new data lacks, or return None if it is few."""
+    pairs = [({*old} & {*untaught}, {*new}) for old, new in zip(before, after, strict=True)]
+    labelled = sum(bool(old) for old, _ in pairs)
+    lost = sum(bool(old - new) for old, new in pairs)
+    if lost < MIN_UNTAUGHT_LOST or lost <= MAX_UNTAUGHT_LOST_SHARE * labelled:
+        return None
+    return f"of {labelled} texts with labels that the new data lacks, {lost} would lose them"
 
 
 def preview_versions(

@@ -9,7 +9,7 @@ from tagwell_models.classifiers.trained.rare_label_fallback import RareLabelFall
 from tagwell_models.results import Prediction
 from tagwell_models.taxonomy.tree import Taxonomy
 from tagwell_trainers.data.examples import Example
-from tagwell_trainers.evaluation.metrics import judge
+from tagwell_trainers.evaluation.metrics import judge, wilson_interval
 
 NEVER = 1.0
 """The threshold that only a known value reaches."""
@@ -17,7 +17,7 @@ MIN_THRESHOLD = 0.5
 """Even if the easy rows would make up for it, an answer that is likelier wrong is not given."""
 MIN_THRESHOLD_MULTI_LABEL = 0.25
 """The lowest threshold for multiple labels, where a missed label is an error too."""
-STANDARD_ERRORS = 0.5
+STANDARD_ERRORS = 1
 """The safety margin. A threshold that just meets the target here would miss it half the time."""
 PARENT_THRESHOLD_STEP = 0.01
 NO_PARENTS = 2
@@ -25,7 +25,10 @@ NO_PARENTS = 2
 
 
 def lowest_threshold(answers: Sequence[tuple[float, bool]], target: float, floor: float) -> float:
-    """Return the lowest threshold at which answers, as (confidence, correct), meet the target."""
+    """Return the lowest threshold at which answers, as (confidence, correct), meet the target.
+
+    Where too few answers show either that they do or that they don't, a confidence is believed.
+    """
     ranked = sorted((answer for answer in answers if answer[0] >= floor), reverse=True)
     confidence = np.array([answer[0] for answer in ranked])
     counts = np.arange(1, len(ranked) + 1)
@@ -35,7 +38,10 @@ def lowest_threshold(answers: Sequence[tuple[float, bool]], target: float, floor
     if met[-1:].any():
         # No answer was too doubtful, so nothing speaks against one that is as sure as the target.
         return min(float(confidence[-1]), target)
-    return float(confidence[met][-1]) if met.any() else NEVER
+    proven = float(confidence[met][-1]) if met.any() else NEVER
+    as_sure_as_target = [correct for value, correct in ranked if value >= target]
+    _, at_best = wilson_interval(sum(as_sure_as_target), len(as_sure_as_target), STANDARD_ERRORS)
+    return min(proven, target) if at_best >= target else proven
 
 
 def choose_thresholds(
@@ -89,12 +95,9 @@ def choose_thresholds(
             for i, prediction in zip(unanswered, predictions, strict=True)
             if prediction.tag.labels
         ]
-    return {"accept": accept, "parent": NEVER}
+    return {"accept": accept, "parent": max(accept, target)}
 
 
 def _wilson_lower_bound(n_correct: np.ndarray, count: np.ndarray | int) -> np.ndarray:
     """Return the lower end of the Wilson interval for the share that is correct."""
-    spread = STANDARD_ERRORS * np.sqrt(
-        n_correct * (count - n_correct) / count + STANDARD_ERRORS**2 / 4
-    )
-    return np.asarray((n_correct + STANDARD_ERRORS**2 / 2 - spread) / (count + STANDARD_ERRORS**2))
+    return wilson_interval(n_correct, count, STANDARD_ERRORS)[0]

@@ -17,6 +17,7 @@ from tagwell_models.classifiers.trained.torch_inputs import (
     pool_windows,
     torch_device,
 )
+from tagwell_models.encoders.loading import open_encoder
 from tagwell_models.encoders.text_encoder import mean_pool
 from tagwell_models.export.base_models import export
 from tagwell_trainers.context import FittedModel, TrainingContext
@@ -62,13 +63,6 @@ class EncoderClassifier(torch.nn.Module):
         with torch.autocast(vectors.device.type, enabled=False):
             return vectors @ self.head().T + self.bias
 
-    def window_vectors(self, inputs: Sequence[TokenWindows]) -> Sequence[torch.Tensor]:
-        """Return, for each text, a unit vector for each of its windows."""
-        vectors: Sequence[torch.Tensor] = self.encoder(inputs).split(
-            [len(text_windows) for text_windows in inputs]
-        )
-        return vectors
-
 
 def fit(context: TrainingContext, folder: Path) -> FittedModel:
     """Fine-tune the encoder, and store it with an `EmbeddingHead` and its ONNX export."""
@@ -84,7 +78,7 @@ def fit(context: TrainingContext, folder: Path) -> FittedModel:
     loop.enable_gradient_checkpointing(body)
 
     started = time.monotonic()
-    initial_vectors = mean_pool(loop.infer(all_rows, classifier.window_vectors))
+    initial_vectors = mean_pool(loop.infer(all_rows, encoder.window_vectors))
     initial_weights = centroids(data, initial_vectors, loop.rows)
     classifier.own.data.copy_(torch.tensor(initial_weights))
     if previous:
@@ -104,20 +98,28 @@ def fit(context: TrainingContext, folder: Path) -> FittedModel:
         seconds=context.seconds_left - 1.5 * encoding_seconds - RESERVED_SECONDS,
     )
 
-    windows = loop.infer(all_rows, classifier.window_vectors)
+    windows = save_encoder(context, folder, encoder, loop)
     vectors = mean_pool(windows)
     head = _to_numpy(classifier.head())
     bias = _to_numpy(classifier.bias)
     held_out_head = build_embedding_head(data, vectors, loop.rows, head, bias)
     build_embedding_head(data, vectors, all_rows, head, bias).save(folder)
-    # The PyTorch weights stay beside the export, for a later run to continue from.
-    body.save_pretrained(folder)
-    tokenizer.save_pretrained(folder)
-    if body.num_parameters() <= MAX_EXPORT_PARAMETERS:
-        context.log("encoder: exporting to ONNX.")
-        export(folder, "encoder", folder)
     features = held_out_head.features([windows[row] for row in context.held_out])
     return FittedModel("vectors", features, curve)
+
+
+def save_encoder(
+    context: TrainingContext, folder: Path, encoder: TorchEncoder, loop: TrainingLoop
+) -> list[Floats]:
+    """Store a tuned encoder, and return each row's window vectors as the server will get them."""
+    # The PyTorch weights stay beside the export, for a later run to continue from.
+    encoder.body.save_pretrained(folder)
+    encoder.tokenizer.save_pretrained(folder)
+    if encoder.body.num_parameters() > MAX_EXPORT_PARAMETERS:
+        return loop.infer(context.data.rows_outside([]), encoder.window_vectors)
+    context.log(f"{folder.name}: exporting to ONNX.")
+    export(folder, "encoder", folder)
+    return context.embed_windows(open_encoder(folder, context.models), folder.name, window=None)
 
 
 def _to_numpy(tensor: torch.Tensor) -> Floats:

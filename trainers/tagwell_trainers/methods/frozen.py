@@ -7,6 +7,7 @@ from sklearn.linear_model import Ridge
 
 from tagwell_models.arrays import Floats, l2_normalize
 from tagwell_models.classifiers.trained.embedding_head import EmbeddingHead
+from tagwell_models.classifiers.trained.neighbours import snap_to_grid
 from tagwell_models.encoders.loading import open_encoder
 from tagwell_models.encoders.text_encoder import mean_pool
 from tagwell_models.export.base_models import export_base, link_files
@@ -20,30 +21,42 @@ MAX_NEIGHBOURS_PER_LABEL = 200
 
 def fit(context: TrainingContext, folder: Path) -> FittedModel:
     """Train a head on `models.encoder`."""
-    return _fit(context, folder, context.models.encoder)
+    link_files(export_base(context.models.encoder, "encoder"), folder)
+    return fit_head(context, folder, context.window_vectors, window=context.window)
 
 
 def fit_larger(context: TrainingContext, folder: Path) -> FittedModel:
     """Train a head on the encoder in `training.larger`."""
-    return _fit(context, folder, context.settings.larger or context.models.encoder)
+    return _fit_other(context, folder, context.settings.larger)
 
 
-def _fit(context: TrainingContext, folder: Path, base: str) -> FittedModel:
-    link_files(export_base(base, "encoder"), folder)
+def fit_multilingual(context: TrainingContext, folder: Path) -> FittedModel:
+    """Train a head on `models.multilingual_encoder`."""
+    return _fit_other(context, folder, context.models.multilingual_encoder)
+
+
+def _fit_other(context: TrainingContext, folder: Path, base: str | None) -> FittedModel:
+    link_files(export_base(base or context.models.encoder, "encoder"), folder)
     encoder = open_encoder(folder, context.models)
+    window_vectors = context.embed_windows(encoder, folder.name, context.window)
+    return fit_head(context, folder, window_vectors, window=context.window)
+
+
+def fit_head(
+    context: TrainingContext, folder: Path, window_vectors: list[Floats], *, window: int | None
+) -> FittedModel:
+    """Fit and store an `EmbeddingHead`, given the vectors of each row's windows."""
     data = context.data
-    chunks = context.track_chunks(data.texts(), f"{folder.name}: reading")
-    window_vectors = [windows for texts in chunks for windows in encoder.embed_windows(texts)]
     vectors = mean_pool(window_vectors)
 
-    def fit_head(rows: Rows) -> EmbeddingHead:
+    def fit_rows(rows: Rows) -> EmbeddingHead:
         head = Ridge(alpha=1).fit(vectors[rows], data.targets[rows].toarray())
         return build_embedding_head(data, vectors, rows, np.atleast_2d(head.coef_), head.intercept_)
 
     features = context.cross_validate(
-        lambda rows, test_rows: fit_head(rows).features([window_vectors[i] for i in test_rows])
+        lambda rows, test_rows: fit_rows(rows).features([window_vectors[i] for i in test_rows])
     )
-    fit_head(data.rows_outside([])).save(folder)
+    fit_rows(data.rows_outside([])).save(folder, window)
     return FittedModel("vectors", features, _learning_curve(context, vectors))
 
 
@@ -72,7 +85,7 @@ def build_embedding_head(
     return EmbeddingHead(
         directions=np.stack(directions, dtype=np.float32),
         bias=np.atleast_1d(bias).astype(np.float32),
-        memory=vectors[np.concatenate(neighbour_rows)],
+        memory=snap_to_grid(vectors[np.concatenate(neighbour_rows)]),
         starts=np.cumsum([0, *map(len, neighbour_rows[:-1])]),
     )
 

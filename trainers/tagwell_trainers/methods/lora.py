@@ -29,7 +29,7 @@ from tagwell_models.classifiers.trained.decoder import (
 )
 from tagwell_models.classifiers.trained.torch_inputs import load_pretrained, torch_device
 from tagwell_models.export.base_models import link_files, source_key
-from tagwell_trainers.context import FittedModel, TrainingContext
+from tagwell_trainers.context import SCORE_AS_SERVED, FittedModel, TrainingContext
 from tagwell_trainers.engine.devices import compute_dtype
 from tagwell_trainers.engine.loop import ParameterGroup, TrainingLoop, label_loss
 from tagwell_trainers.engine.memory import free_memory
@@ -66,12 +66,11 @@ def fit(context: TrainingContext, folder: Path, *, quantised: bool = False) -> F
         batch_size=settings.batch,
         seconds=TRAINING_TIME_SHARE * context.seconds_left,
     )
-    features = np.stack(loop.infer(context.held_out))[..., None]
     adapter = {name: weight.detach() for name, weight in _adapter_weights(classifier).items()}
     save_file(adapter, folder / ADAPTER)
     save_file(classifier.head.state_dict(), folder / HEAD)
     (folder / SPEC).write_bytes(msgspec.json.encode(classifier.spec))
-    return FittedModel("decoder", features, curve)
+    return FittedModel("decoder", SCORE_AS_SERVED, curve)
 
 
 def fit_quantised(context: TrainingContext, folder: Path) -> FittedModel:

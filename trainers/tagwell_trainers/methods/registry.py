@@ -13,20 +13,24 @@ TRAINERS = {
     "words": "tagwell_trainers.methods.tfidf_svm:fit",
     "vectors": "tagwell_trainers.methods.frozen:fit",
     "larger": "tagwell_trainers.methods.frozen:fit_larger",
-    "matcher": "tagwell_trainers.methods.matcher:fit",
+    "multilingual": "tagwell_trainers.methods.frozen:fit_multilingual",
     "encoder": "tagwell_trainers.methods.encoder:fit",
+    "contrastive": "tagwell_trainers.methods.contrastive:fit",
     "lora": "tagwell_trainers.methods.lora:fit",
     "qlora": "tagwell_trainers.methods.lora:fit_quantised",
     "t5": "tagwell_trainers.methods.t5:fit",
 }
 """The trainer of each base model. The keys name folders in a version, so they never change."""
-FAST = ("words", "vectors", "matcher")
-FINE_TUNED = ("encoder", "lora", "qlora", "t5")
+FAST = ("words", "vectors", "multilingual")
+FINE_TUNED = ("encoder", "contrastive", "lora", "qlora", "t5")
 """These are too slow to be fitted again for every held-out fold, as the others are."""
+SLOW_TO_SERVE = ("larger", "lora", "qlora", "t5")
+"""Beside other base models, these read only the texts that the others are unsure of."""
 METHODS = {
     "auto": (*FAST, "larger", "encoder", "lora"),
     "fast": FAST,
     "encoder": ("encoder",),
+    "contrastive": (*FAST, "contrastive"),
     "lora": ("lora",),
     "qlora": ("qlora",),
     "t5": ("t5",),

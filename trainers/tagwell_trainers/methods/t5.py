@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-import numpy as np
 import torch
 import transformers
 from safetensors.torch import load_file, save_file
@@ -25,7 +24,7 @@ from tagwell_models.classifiers.trained.torch_inputs import (
     load_pretrained,
     torch_device,
 )
-from tagwell_trainers.context import FittedModel, TrainingContext
+from tagwell_trainers.context import SCORE_AS_SERVED, FittedModel, TrainingContext
 from tagwell_trainers.engine.loop import ParameterGroup, TrainingLoop
 
 PROMPT_LEARNING_RATE = 0.3
@@ -84,7 +83,7 @@ def fit(context: TrainingContext, folder: Path) -> FittedModel:
     tokenizer.save_pretrained(folder)
     save_file({"prompt": classifier.prompt.detach()}, folder / PROMPT)
     (folder / SPEC).write_bytes(msgspec.json.encode(spec))
-    return FittedModel("seq2seq", np.stack(loop.infer(context.held_out))[..., None], curve)
+    return FittedModel("seq2seq", SCORE_AS_SERVED, curve)
 
 
 def _tokenize_label_names(context: TrainingContext, tokenizer: Any) -> tuple[Prefix, ...]:

@@ -1,30 +1,67 @@
 """The predictor of every trained model.
 
-It answers from known values first, abstains on junk, and only then runs the ensemble.
+It answers from known values first. Any other text gets a mixture of the ensemble and the zero-shot
+prior, weighted by how familiar the text is.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
+import numpy as np
+from more_itertools import constrained_batches, unique_everseen
 
 from tagwell_core.text import text_key
+from tagwell_models.classifiers.decision import MAX_CANDIDATES
 from tagwell_models.classifiers.exact_match import KnownValues
 from tagwell_models.classifiers.junk import is_junk
+from tagwell_models.classifiers.trained import familiarity
+from tagwell_models.classifiers.trained.cascade import Cascade
 from tagwell_models.classifiers.trained.embedding_head import EmbeddingHeadScorer
-from tagwell_models.classifiers.trained.ensemble import load_scorer, read_ensemble
+from tagwell_models.classifiers.trained.ensemble import read_ensemble
+from tagwell_models.classifiers.trained.prior import PRIOR, Interpolation, Prior
+from tagwell_models.classifiers.trained.prior_fallback import SPECIFICITY, PriorFallback
 from tagwell_models.classifiers.trained.rare_label_fallback import RareLabelFallback
+from tagwell_models.classifiers.zero_shot.reading import list_items, requests_in, value_of
 from tagwell_models.encoders.drift_sketch import with_sketch
 from tagwell_models.languages import is_foreign
-from tagwell_models.model_config import (
-    TrainedConfig,
-)
+from tagwell_models.model_config import TrainedConfig
 from tagwell_models.registry import Manifest, read_version_taxonomy
-from tagwell_models.results import Prediction, Result
+from tagwell_models.results import Candidate, Prediction, Reason, Result, ScoredLabel
 from tagwell_models.settings import ModelSettings
 
 KIND = "trained"
 KNOWN = "known.json"
+BATCH_CHARACTERS = 48_000
+"""Few enough that the encoder's cache still holds a batch when the next base model reads it."""
+BATCH_SIZE = 128
+Scored = TypeVar("Scored", ScoredLabel, Candidate)
+
+
+def ensemble_input(text: str) -> str:
+    """Return what an ensemble reads of a text: of a conversation, only the customer's turns."""
+    return " ".join(requests_in(text) or ()) or text
+
+
+def _join(predictions: Sequence[Prediction]) -> Prediction:
+    """Return the prediction for a list, with each label of its items at its highest confidence."""
+    if len(predictions) == 1:
+        return predictions[0]
+    tags = [prediction.tag for prediction in predictions]
+    labels = (label for tag in tags for label in tag.labels)
+    candidates = (candidate for prediction in predictions for candidate in prediction.candidates)
+    tag = msgspec.structs.replace(
+        max(tags, key=lambda tag: SPECIFICITY[tag.decision]),
+        calibrated=all(tag.calibrated for tag in tags),
+        labels=_best_of_each(labels),
+    )
+    return Prediction(tag, _best_of_each(candidates)[:MAX_CANDIDATES])
+
+
+def _best_of_each(scored: Iterable[Scored]) -> tuple[Scored, ...]:
+    ranked = sorted(scored, key=lambda label: -label.confidence)
+    return tuple(unique_everseen(ranked, key=lambda label: label.id))
 
 
 class TrainedClassifier:
@@ -33,21 +70,32 @@ class TrainedClassifier:
     def __init__(self, folder: Path, manifest: Manifest, settings: ModelSettings) -> None:
         config = manifest.config_as(TrainedConfig)
         taxonomy = read_version_taxonomy(folder)
-        self._taxonomy = taxonomy
         # A version's answers must not change with a setting.
         settings = msgspec.structs.replace(settings, max_tokens=config.max_tokens)
-        self._ensemble = read_ensemble(folder)
-        self._scorers = [
-            load_scorer(folder / base_model.folder, base_model.kind, settings)
-            for base_model in self._ensemble.parts
-        ]
-        self._fallback = RareLabelFallback(
-            self._ensemble, taxonomy, manifest.card, **manifest.thresholds
-        )
+        ensemble = read_ensemble(folder)
+        self._taxonomy = taxonomy
+        self._ensemble = ensemble
+        self._template = config.task.template
         self._languages = config.languages
+        self._cascade = Cascade(folder, ensemble, settings)
+        self._decider = RareLabelFallback(ensemble, taxonomy, manifest.card, **manifest.thresholds)
         self._label_names = KnownValues.of(taxonomy)
         self._known_labels = msgspec.json.decode(
             (folder / KNOWN).read_bytes(), type=dict[str, tuple[str, ...]]
+        )
+        if not ensemble.has_prior:
+            return
+        self._prior = Prior(folder / PRIOR, taxonomy, settings)
+        self._interpolation = Interpolation(ensemble.labels, taxonomy, ensemble.multi_label)
+        self._familiarity = familiarity.FamiliarityScorer(
+            folder / familiarity.FOLDER, settings, ensemble.multi_label
+        )
+        self._prior_fallback = PriorFallback(
+            ensemble,
+            taxonomy,
+            manifest.card,
+            self._prior.decider(manifest.card, config.task.precision),
+            **manifest.thresholds,
         )
 
     def knows(self, text: str) -> bool:
@@ -62,42 +110,88 @@ class TrainedClassifier:
         self._known_labels = {}
 
     def predict(self, texts: Sequence[str]) -> list[Result]:
-        by_rule = {text: self._predict_by_rule(text) for text in texts}
-        predictions = {text: answer for text, answer in by_rule.items() if answer is not None}
-        remaining = [text for text in by_rule if text not in predictions]
-        if remaining:
-            predictions.update(zip(remaining, self._predict_with_ensemble(remaining), strict=True))
-        return [predictions[text] for text in texts]
+        items = {text: self._items(text) for text in texts}
+        answers = self._answer([item for each in items.values() for item in each])
+        return [_join([answers[item] for item in items[text]]) for text in texts]
 
-    def _predict_with_ensemble(self, texts: Sequence[str]) -> list[Prediction]:
-        """Run the ensemble, and attach a sketch of each text's embedding if there is one."""
-        features = []
-        embedded = []
-        for scorer in self._scorers:
-            if isinstance(scorer, EmbeddingHeadScorer):
-                own_features, embeddings = scorer.features_and_embeddings(texts)
-                embedded.append((scorer.encoder, embeddings))
-            else:
-                own_features = scorer.features(texts)
-            features.append(own_features)
-        predictions = [self._fallback.decide(row) for row in self._ensemble.probabilities(features)]
-        if not embedded:
-            return predictions
-        # The first is a frozen encoder if there is one, which stays the same between versions.
-        encoder, embeddings = embedded[0]
-        return [
-            with_sketch(prediction, embedding, encoder)
-            for prediction, embedding in zip(predictions, embeddings, strict=True)
-        ]
+    def _items(self, text: str) -> list[str]:
+        """Return a text for each item of a multi-select value, or else the text itself."""
+        if not (self._ensemble.multi_label and self._ensemble.has_prior) or self.knows(text):
+            return [text]
+        value = value_of(text, self._template)
+        if requests_in(value):
+            return [text]
+        items = list_items(value, lambda item: self._look_up(text.replace(value, item)))
+        # With its separator, the prior still reads an item as part of a list, and not as a page.
+        return [text.replace(value, f"{item};") for item in items or ()] or [text]
 
-    def _predict_by_rule(self, text: str) -> Prediction | None:
-        """Answer a known value, or abstain on an unreadable text. Otherwise return None."""
+    def _answer(self, texts: Sequence[str]) -> dict[str, Prediction]:
+        """Return the prediction for each distinct text."""
+        known = {text: self._look_up(text) for text in texts}
+        answers = {text: answer for text, answer in known.items() if answer}
+        remaining = [text for text in known if text not in answers]
+        infer = self._infer if self._ensemble.has_prior else self._infer_without_prior
+        for batch in constrained_batches(remaining, BATCH_CHARACTERS, BATCH_SIZE, strict=False):
+            answers.update(zip(batch, infer(batch), strict=True))
+        return answers
+
+    def _look_up(self, text: str) -> Prediction | None:
+        """Answer a training example or a label's name. Otherwise return None."""
         labels = self._known_labels.get(text_key(text))
         if labels is not None:
-            return self._fallback.known(self._taxonomy.current(labels))
+            return self._decider.known(self._taxonomy.current(labels))
         matches = self._label_names.find(text)
-        if len(matches) == 1:
-            return self._fallback.known(matches)
-        if is_junk(text):
-            return self._fallback.abstain("junk" if text.strip() else "empty")
-        return self._fallback.abstain("language") if is_foreign(text, self._languages) else None
+        return self._decider.known(matches) if len(matches) == 1 else None
+
+    def _reason_to_skip(self, text: str) -> Reason | None:
+        """Return why the ensemble can't read a text, or None if it can."""
+        if is_junk(text, allow_codes=self._ensemble.allow_codes):
+            return "junk" if text.strip() else "empty"
+        return "language" if is_foreign(text, self._languages) else None
+
+    def _infer(self, texts: Sequence[str]) -> list[Prediction]:
+        """Mix the ensemble with the prior. A text that the ensemble can't read is the prior's."""
+        inputs = list(map(ensemble_input, texts))
+        reasons = list(map(self._reason_to_skip, inputs))
+        prior = self._prior.probabilities(texts)
+        embeddings = self._familiarity.embed(inputs)
+        interpolation = self._interpolation
+        weights = self._familiarity.score(embeddings, interpolation.log_odds_of_taught(prior))
+        weights[[reason is not None for reason in reasons]] = 0
+
+        learnt = np.zeros((len(texts), len(self._ensemble.labels)), dtype=np.float32)
+        rows = np.flatnonzero(weights)
+        if len(rows):
+            given = {PRIOR: interpolation.features(prior[rows])}
+            learnt[rows] = self._cascade.probabilities([inputs[row] for row in rows], given)
+        mixed = interpolation.mix(learnt, prior, weights)
+
+        encoder = self._familiarity.encoder_identity
+        predictions = []
+        for row, reason in enumerate(reasons):
+            if reason and not prior[row].any():
+                predictions.append(self._decider.abstain(reason))
+            else:
+                prediction = self._prior_fallback.decide(mixed[row], prior[row], weights[row])
+                predictions.append(with_sketch(prediction, embeddings[row], encoder))
+        return predictions
+
+    def _infer_without_prior(self, texts: Sequence[str]) -> list[Prediction]:
+        """Answer with a version of format 1, whose ensemble has every label of the taxonomy."""
+        reasons = {text: self._reason_to_skip(text) for text in texts}
+        answers = {text: self._decider.abstain(why) for text, why in reasons.items() if why}
+        readable = [text for text in texts if text not in answers]
+        if readable:
+            features = {}
+            sketched = []
+            for name, scorer in self._cascade.scorers.items():
+                if isinstance(scorer, EmbeddingHeadScorer):
+                    features[name], embeddings = scorer.features_and_embeddings(readable)
+                    sketched.append((embeddings, scorer.encoder))
+            for row, probabilities in enumerate(self._cascade.probabilities(readable, features)):
+                prediction = self._decider.decide(probabilities)
+                # The first is a frozen encoder if there is one, which all versions share.
+                for embeddings, encoder in sketched[:1]:
+                    prediction = with_sketch(prediction, embeddings[row], encoder)
+                answers[readable[row]] = prediction
+        return [answers[text] for text in texts]

@@ -2,13 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from more_itertools import chunked
 from safetensors.numpy import load_file, save_file
 
 from tagwell_core.hashing import digest
-from tagwell_models.arrays import Floats, l2_normalize
+from tagwell_models.arrays import Floats
+from tagwell_models.classifiers.trained.neighbours import cosines, dot_products
 from tagwell_models.encoders.loading import open_encoder
 from tagwell_models.encoders.text_encoder import mean_pool
 from tagwell_models.export.base_models import read_spec
@@ -16,6 +20,7 @@ from tagwell_models.export.spec import SPEC
 from tagwell_models.settings import ModelSettings
 
 FILE = "vectors.safetensors"
+BATCH_SIZE = 128
 KNN_SHARPNESS = 20
 """The inverse temperature of the k-NN score: how much more a near example counts."""
 
@@ -39,24 +44,35 @@ class EmbeddingHead:
 
     def features(self, window_vectors: Sequence[Floats]) -> Floats:
         """Return shape `(n_texts, n_labels, n_features)`, given each text's window vectors."""
-        # One text at a time, since the last bits of a matrix product depend on its shape.
-        return np.stack([self._features(windows) for windows in window_vectors])
+        return np.concatenate(list(map(self._features, chunked(window_vectors, BATCH_SIZE))))
 
-    def _features(self, windows: Floats) -> Floats:
-        mean = l2_normalize(windows.mean(axis=0))
-        scores = self.directions @ mean
+    def _features(self, window_vectors: Sequence[Floats]) -> Floats:
+        means = mean_pool(window_vectors)
+        scores = _label_scores(means, self.directions)
         # A page may turn to a topic in only one of its windows.
-        best_window_gain = (self.directions[:2] @ windows.T).max(axis=-1) - scores[:2]
-        scores[0] += self.bias
-        knn_scores = np.add.reduceat(np.exp(KNN_SHARPNESS * (self.memory @ mean - 1)), self.starts)
-        features: Floats = np.vstack(
-            [scores, best_window_gain, np.log(knn_scores) / KNN_SHARPNESS]
-        ).T
-        return features
+        best_window_gain = np.zeros_like(scores[:, :2])
+        for row, windows in enumerate(window_vectors):
+            if len(windows) > 1:
+                best = _label_scores(windows, self.directions[:2]).max(axis=0)
+                best_window_gain[row] = best - scores[row, :2]
+        scores[:, 0] += self.bias
+        closeness = np.exp(KNN_SHARPNESS * (cosines(means, self.memory) - 1))
+        knn_scores = np.log(np.add.reduceat(closeness, self.starts, axis=1)) / KNN_SHARPNESS
+        features: Floats = np.concatenate([scores, best_window_gain, knn_scores[:, None]], axis=1)
+        return features.transpose(0, 2, 1)
 
-    def save(self, folder: Path) -> None:
+    def save(self, folder: Path, window: int | None = None) -> None:
+        """Store the head, with the window in tokens that its texts were read in."""
         tensors = {field.name: getattr(self, field.name) for field in fields(self)}
-        save_file({**tensors, "memory": self.memory.astype(np.float16)}, folder / FILE)
+        tensors["memory"] = self.memory.astype(np.float16)
+        tensors["window"] = np.array([window or 0])
+        save_file(tensors, folder / FILE)
+
+
+def _label_scores(vectors: Floats, directions: Floats) -> Floats:
+    """Return shape `(n_vectors, n_directions, n_labels)`."""
+    products = dot_products(vectors, directions.reshape(-1, directions.shape[-1]))
+    return products.reshape(len(vectors), *directions.shape[:2])
 
 
 class EmbeddingHeadScorer:
@@ -64,10 +80,15 @@ class EmbeddingHeadScorer:
 
     def __init__(self, folder: Path, settings: ModelSettings) -> None:
         stored = load_file(folder / FILE)
-        self._model = EmbeddingHead(**{**stored, "memory": stored["memory"].astype(np.float32)})
+        # A head of format 1 names no window, and its memory is not on the grid of `cosines`.
+        memory: Any = stored["memory"].astype(np.float32 if "window" in stored else np.float64)
+        window = int(stored["window"][0]) if "window" in stored else 0
+        directions: Any = stored["directions"].astype(np.float64)
+        self._model = EmbeddingHead(directions, stored["bias"], memory, stored["starts"])
         if (folder / SPEC).is_file():
             self.encoder = read_spec(folder).identity
-            self._embed_windows = open_encoder(folder, settings).embed_windows
+            embed_windows = open_encoder(folder, settings).embed_windows
+            self._embed_windows = partial(embed_windows, window=window or None)
             return
         import transformers
 

@@ -2,10 +2,12 @@
 
 VERSION/blend.json   the labels, the base models ("parts") and their weights
 VERSION/known.json   digests of the examples' texts, with their labels
+VERSION/prior/       the zero-shot version that the examples add to
+VERSION/familiarity/ the examples' embeddings, which say where the ensemble is to be believed
 VERSION/NAME/        the files of one base model
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Protocol
@@ -18,7 +20,8 @@ from tagwell_core.errors import check_format
 from tagwell_models.arrays import Floats
 from tagwell_models.settings import ModelSettings
 
-FORMAT = 1
+FORMAT = 2
+"""Format 1 has no prior, and so has every label of the taxonomy in its ensemble."""
 ENSEMBLE_FILE = "blend.json"
 SCORERS = {
     "words": "tagwell_models.classifiers.trained.tfidf_svm:TfidfSvmScorer",
@@ -49,17 +52,30 @@ class BaseModelRef(msgspec.Struct, frozen=True):
 class Ensemble(msgspec.Struct, frozen=True, kw_only=True):
     format: int = FORMAT
     labels: tuple[str, ...]
+    """The labels that have examples."""
     multi_label: bool
     collapsed: dict[str, str]
     """Maps each label with too few examples to the ancestor that is answered for it."""
     parts: tuple[BaseModelRef, ...]
     """The base models."""
     bias: tuple[float, ...]
+    allow_codes: bool = False
+    """Whether some examples are numbers or codes, which would otherwise be junk."""
+    first_stage: "Ensemble | None" = None
+    """An ensemble of the cheap base models, which answers the texts that it is sure of."""
+    min_margin: float = 0
+    """The margin from which the first stage is sure."""
 
-    def probabilities(self, features: Sequence[Floats], bias: Floats | None = None) -> Floats:
-        """Return shape `(n_texts, n_labels)`, given the features of each base model."""
-        pairs = zip(self.parts, features, strict=True)
-        logits = sum((values * base_model.weights).sum(axis=-1) for base_model, values in pairs)
+    @property
+    def has_prior(self) -> bool:
+        return self.format > 1
+
+    def probabilities(self, features: Mapping[str, Floats], bias: Floats | None = None) -> Floats:
+        """Return shape `(n_texts, n_labels)`, given the features of each base model by its name."""
+        logits = sum(
+            np.einsum("tlf,f->tl", features[base_model.folder], base_model.weights)
+            for base_model in self.parts
+        )
         return activation(
             logits + (np.array(self.bias) if bias is None else bias), self.multi_label
         )
@@ -73,7 +89,9 @@ def activation(logits: Floats, multi_label: bool) -> Floats:
 
 def read_ensemble(folder: Path) -> Ensemble:
     data = (folder / ENSEMBLE_FILE).read_bytes()
-    check_format(msgspec.json.decode(data).get("format"), FORMAT, str(folder / ENSEMBLE_FILE))
+    found = msgspec.json.decode(data).get("format")
+    if found != 1:
+        check_format(found, FORMAT, str(folder / ENSEMBLE_FILE))
     return msgspec.json.decode(data, type=Ensemble)
 
 

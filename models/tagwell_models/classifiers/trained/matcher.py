@@ -1,7 +1,4 @@
-"""Serves a zero-shot matcher as a base model.
-
-A trained model thus keeps what the matcher knows of countries or ranks.
-"""
+"""Serves the `country` or `phrases` matcher that a version of format 1 has as a base model."""
 
 from collections.abc import Sequence
 from pathlib import Path

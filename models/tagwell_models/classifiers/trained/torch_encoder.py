@@ -45,6 +45,11 @@ class TorchEncoder(torch.nn.Module):
         hidden = self.body(input_ids=ids, attention_mask=attention_mask).last_hidden_state
         return l2_normalize(masked_mean(hidden, attention_mask))
 
+    def window_vectors(self, inputs: Sequence[TokenWindows]) -> Sequence[torch.Tensor]:
+        """Return, for each text, a unit vector for each of its windows."""
+        vectors: Sequence[torch.Tensor] = self(inputs).split(list(map(len, inputs)))
+        return vectors
+
     def embed_windows(self, texts: Sequence[str]) -> list[Floats]:
         """Return, for each text, a unit vector for each of its windows."""
         with torch.inference_mode():

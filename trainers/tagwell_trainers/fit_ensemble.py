@@ -1,0 +1,166 @@
+"""Weighs a run's base models, and chooses its cascade and thresholds, on the held-out rows."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from functools import partial
+
+import msgspec
+import numpy as np
+
+from tagwell_models.arrays import Floats
+from tagwell_models.classifiers.junk import is_junk
+from tagwell_models.classifiers.trained.cascade import margins
+from tagwell_models.classifiers.trained.ensemble import BaseModelRef, Ensemble
+from tagwell_models.classifiers.trained.familiarity import familiarity
+from tagwell_models.classifiers.trained.prior import PRIOR, Interpolation, Prior
+from tagwell_models.classifiers.trained.prior_fallback import MIN_FAMILIARITY, PriorFallback
+from tagwell_models.classifiers.trained.rare_label_fallback import RareLabelFallback
+from tagwell_models.interface import ModelRef
+from tagwell_trainers.context import FittedModel, TrainingContext
+from tagwell_trainers.data.labels import collapse
+from tagwell_trainers.evaluation.calibration import (
+    NO_EXAMPLES,
+    Calibration,
+    calibrate,
+    select_base_models,
+)
+from tagwell_trainers.evaluation.cascade import choose_margin
+from tagwell_trainers.evaluation.familiarity import FittedFamiliarity, fit_familiarity
+from tagwell_trainers.evaluation.metrics import Evaluation
+from tagwell_trainers.evaluation.thresholds import MIN_THRESHOLD, choose_thresholds
+from tagwell_trainers.methods.registry import SLOW_TO_SERVE
+from tagwell_trainers.request import TrainingRequest
+
+MIN_ROWS_TO_CALIBRATE = 100
+"""With this many held-out rows, a precision of 0.9 is known to within about 0.06."""
+
+
+@dataclass(frozen=True)
+class FittedEnsemble:
+    """All that a version needs besides its base models and its known values."""
+
+    ensemble: Ensemble
+    familiarity: FittedFamiliarity
+    thresholds: dict[str, float]
+    calibrated: bool
+    held_out: Evaluation
+
+
+def no_ensemble(request: TrainingRequest) -> FittedEnsemble:
+    """Return a model to which no text is familiar, so that the prior answers them all."""
+    task = request.task
+    nothing = np.zeros(0, dtype=np.float32)
+    return FittedEnsemble(
+        Ensemble(labels=(), multi_label=task.multi_label, collapsed={}, parts=(), bias=()),
+        FittedFamiliarity(nothing, nothing, nothing),
+        {"accept": task.precision, "parent": task.precision},
+        calibrated=False,
+        held_out=Evaluation([], request.taxonomy, task.multi_label),
+    )
+
+
+def fit_ensemble(
+    request: TrainingRequest,
+    context: TrainingContext,
+    fitted: Mapping[str, FittedModel],
+    *,
+    optional: Collection[str],
+) -> FittedEnsemble:
+    """Fit the ensemble. A base model in `optional` is dropped unless it gains enough."""
+    data = context.data
+    task = request.task
+    taxonomy = request.taxonomy
+    examples = [data.examples[row] for row in context.held_out]
+    interpolation = Interpolation([label.id for label in data.labels], taxonomy, task.multi_label)
+    prior_model = Prior(context.work / PRIOR, taxonomy, request.models)
+    chunks = context.track_chunks([example.text for example in examples], "prior: reading")
+    prior = np.concatenate(list(map(prior_model.probabilities, chunks)))
+
+    base_models = {PRIOR: FittedModel(PRIOR, interpolation.features(prior)), **fitted}
+    ensemble, learnt = _weigh_base_models(request, context, base_models, optional)
+    found = fit_familiarity(data, context.embeddings, context.held_out)
+    prior_odds = interpolation.log_odds_of_taught(prior)
+    weights = familiarity(found.held_out_cosines, prior_odds, found.weights)
+    mixed = interpolation.mix(learnt, prior, weights)
+
+    # Agreement with a clustering or with another model is no precision.
+    by_people = 2 * sum(example.by_model for example in request.examples) <= len(request.examples)
+    n_measured = sum(not example.by_model for example in examples)
+    calibrated = by_people and n_measured >= MIN_ROWS_TO_CALIBRATE
+    model = ModelRef(request.name, 0, "", taxonomy.version, calibrated)
+    familiar = np.flatnonzero(weights >= MIN_FAMILIARITY)
+    thresholds = choose_thresholds(
+        partial(RareLabelFallback, interpolation.widen(ensemble), taxonomy, model),
+        mixed[familiar] * (interpolation.taught if task.multi_label else 1),
+        [examples[row] for row in familiar],
+        taxonomy,
+        task.precision,
+        task.multi_label,
+    )
+    # The held-out rows can't show what a low threshold does to texts of the labels that they lack.
+    thresholds = {
+        name: value + interpolation.untaught_share * max(0, task.precision - value)
+        for name, value in thresholds.items()
+    }
+    if not by_people:
+        thresholds["accept"] = min(thresholds["accept"], MIN_THRESHOLD)
+
+    prior_decider = prior_model.decider(model, task.precision)
+    decider = PriorFallback(ensemble, taxonomy, model, prior_decider, **thresholds)
+    pairs = list(zip(examples, map(decider.decide, mixed, prior, weights), strict=True))
+    held_out = Evaluation(pairs, taxonomy, task.multi_label)
+    return FittedEnsemble(ensemble, found, thresholds, calibrated, held_out)
+
+
+def _weigh_base_models(
+    request: TrainingRequest,
+    context: TrainingContext,
+    base_models: Mapping[str, FittedModel],
+    optional: Collection[str],
+) -> tuple[Ensemble, Floats]:
+    """Return the ensemble, and the probabilities that its cascade gives the held-out rows."""
+    data = context.data
+    multi_label = request.task.multi_label
+    targets = data.targets[context.held_out].toarray()
+    # A row must not be among those that say how common its own label is.
+    counts = context.cross_validate(
+        lambda train_rows, test_rows: np.tile(data.label_counts(train_rows), (len(test_rows), 1))
+    )
+    features = {name: model.features for name, model in base_models.items()}
+    collapsed = collapse(request.taxonomy, request.examples, request.settings.fewest_examples)
+    labels = tuple(label.id for label in data.labels)
+    allow_codes = any(
+        is_junk(text) and not is_junk(text, allow_codes=True)
+        for text in data.texts(range(data.n_user_examples))
+    )
+
+    def build(calibration: Calibration) -> tuple[Ensemble, Floats]:
+        ensemble = Ensemble(
+            labels=labels,
+            multi_label=multi_label,
+            collapsed={label: collapsed[label] for label in labels if label in collapsed},
+            parts=tuple(
+                BaseModelRef(name, base_models[name].kind, weights)
+                for name, weights in calibration.weights.items()
+            ),
+            bias=tuple(calibration.bias(data.label_counts(data.rows_outside([]))).tolist()),
+            allow_codes=allow_codes,
+        )
+        bias = calibration.bias(counts) + NO_EXAMPLES * (counts == 0)
+        return ensemble, ensemble.probabilities(features, bias)
+
+    ensemble, probabilities = build(
+        select_base_models(features, targets, counts, multi_label, optional=optional)
+    )
+    kept = [base_model.folder for base_model in ensemble.parts]
+    cheap = {name: features[name] for name in kept if name not in SLOW_TO_SERVE}
+    if len(cheap) in (1, len(kept)):
+        return ensemble, probabilities
+    first_stage, first_probabilities = build(calibrate(cheap, targets, counts, multi_label))
+    min_margin = choose_margin(first_probabilities, probabilities, multi_label)
+    is_sure = margins(first_probabilities, multi_label) >= min_margin
+    context.log(f"The cheap base models answer {is_sure.mean():.0%} of the texts by themselves.")
+    return (
+        msgspec.structs.replace(ensemble, first_stage=first_stage, min_margin=min_margin),
+        np.where(is_sure[:, None], first_probabilities, probabilities),
+    )
