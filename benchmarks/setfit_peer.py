@@ -3,7 +3,10 @@
     python -m benchmarks.setfit_peer TRAIN TEST [--iterations N]
 
 It uses Tagwell's default encoder. SetFit's default head underfits with many labels, so the
-accuracy is also given for a head with less regularisation and balanced classes.
+accuracy is also given for a head with less regularisation and balanced classes, both before and
+after the encoder is fine-tuned.
+
+It needs `pip install setfit`, which upgrades huggingface-hub beyond constraints.txt.
 """
 
 import argparse
@@ -32,6 +35,13 @@ def accuracies(train_file: Path, test_file: Path, iterations: int) -> dict[str, 
     train = columns(train_file)
     test = columns(test_file)
     model = SetFitModel.from_pretrained(ModelSettings().encoder)
+
+    def score_tuned_head(test_embeddings: object) -> float:
+        head = LogisticRegression(C=100, class_weight="balanced", max_iter=1000)
+        head.fit(model.encode(train["text"]), train["label"])
+        return round(head.score(test_embeddings, test["label"]), 4)
+
+    frozen = score_tuned_head(model.encode(test["text"]))
     with tempfile.TemporaryDirectory() as folder:
         arguments = TrainingArguments(
             output_dir=folder,
@@ -43,12 +53,11 @@ def accuracies(train_file: Path, test_file: Path, iterations: int) -> dict[str, 
             show_progress_bar=False,
         )
         Trainer(model=model, args=arguments, train_dataset=Dataset.from_dict(train)).train()
-    tuned = LogisticRegression(C=100, class_weight="balanced", max_iter=1000)
-    tuned.fit(model.encode(train["text"]), train["label"])
     embeddings = model.encode(test["text"])
     return {
         "accuracy": round(model.model_head.score(embeddings, test["label"]), 4),
-        "accuracy_with_tuned_head": round(tuned.score(embeddings, test["label"]), 4),
+        "accuracy_with_tuned_head": score_tuned_head(embeddings),
+        "accuracy_with_tuned_head_on_frozen_encoder": frozen,
     }
 
 
