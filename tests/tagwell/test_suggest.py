@@ -1,14 +1,18 @@
+import asyncio
 import csv
 import io
 import json
 
 import pytest
 
+from tagwell.config.connections import open_log
 from tagwell.config.home import Home
 from tagwell.services import suggest
 from tagwell_core.errors import TagwellError
+from tagwell_streams.events import TrainingExample
 from tagwell_trainers.data import example_store
 from tagwell_trainers.data.examples import GATE
+from tests.streams.fakes import NOW
 from tests.subjects import articles
 
 pytestmark = pytest.mark.models
@@ -62,15 +66,34 @@ def test_the_filled_file_trains_and_the_next_round_is_new(run, home, tmp_path):
         writer = csv.DictWriter(file, first[0])
         writer.writeheader()
         writer.writerows(row | {"label": subject_of(row)} for row in first)
-    run("train", "subject", tmp_path / "filled.csv", "--method", "fast")
+    run("train", "subject", tmp_path / "filled.csv", "--add", "--method", "fast")
 
     opened = Home.open(home)
     live = opened.registry.live("subject")
     learnt = example_store.load(opened.training_folder("subject"), live, opened.taxonomy("subject"))
-    assert len(learnt) == 30
+    assert {example.text for example in learnt} == {row["text"][1:] for row in first}
     assert sum(example.fold == GATE for example in learnt) == 3
     second = table(run("suggest", "subject", rows, "-n", 30))
     assert len({row["id"] for row in first + second}) == 60
+
+
+def test_the_candidates_of_an_unfilled_file_are_not_taken_for_labels(run, tmp_path):
+    unfilled = tmp_path / "unfilled.csv"
+    unfilled.write_bytes(run("suggest", "subject", articles(*SUBJECTS, each=5)).stdout_bytes)
+    with pytest.raises(TagwellError, match="no row with a `label`"):
+        run("train", "subject", unfilled)
+
+
+def test_a_text_that_was_corrected_on_the_stream_is_left_out(run, home):
+    example = TrainingExample("1", NOW, "pages", "https://a.example/", "Rye bread", ("baking",))
+
+    async def publish():
+        async with open_log(Home.open(home), None) as log:
+            await log.append([example.to("training-examples", example.id)])
+
+    asyncio.run(publish())
+    chosen = table(run("suggest", "pages", [{"text": "Rye bread"}, {"text": "A late goal"}]))
+    assert [row["text"] for row in chosen] == ["A late goal"]
 
 
 def test_a_page_is_given_as_its_text_in_a_cell_that_a_spreadsheet_can_hold(run):
