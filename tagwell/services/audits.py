@@ -12,6 +12,7 @@ import msgspec
 
 from tagwell.config.home import Home
 from tagwell_core.sqlite import open_versioned
+from tagwell_trainers.evaluation.metrics import STANDARD_ERRORS_95, wilson_interval
 
 FORMAT = 1
 TABLES = """
@@ -59,11 +60,9 @@ def live_precision(home: Home, task: str, model: str) -> LivePrecision:
     verdicts = _verdicts(home, task, model)
     if not verdicts:
         return LivePrecision(model)
-    from scipy.stats import binomtest
-
     n_tagged = sum(tagged for _, tagged, _ in verdicts)
     n_correct = sum(correct for _, _, correct in verdicts)
-    low, high = binomtest(n_correct, n_tagged).proportion_ci(method="wilson")
+    low, high = wilson_interval(n_correct, n_tagged, STANDARD_ERRORS_95)
     shares = (round(float(share), 4) for share in (n_correct / n_tagged, low, high))
     return LivePrecision(model, len(verdicts), *shares)
 

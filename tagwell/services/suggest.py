@@ -17,7 +17,7 @@ from tagwell.services.erase import current_examples
 from tagwell_core.errors import TagwellError
 from tagwell_core.hashing import digest
 from tagwell_models.arrays import Floats
-from tagwell_models.conversations import customer_turns
+from tagwell_models.classifiers.trained.classifier import ensemble_input
 from tagwell_models.encoders.loading import open_encoder
 from tagwell_models.export.base_models import export_base
 from tagwell_models.interface import ModelRef
@@ -163,9 +163,7 @@ def _needs_label(prediction: Prediction) -> bool:
 
 def _embed(texts: Sequence[str], settings: ModelSettings, reporter: Reporter) -> Floats:
     """Embed the start of each text, all with one encoder that reads their languages."""
-    starts = [
-        (" ".join(customer_turns(text) or ()) or text)[:MAX_EMBEDDED_CHARACTERS] for text in texts
-    ]
+    starts = [ensemble_input(text)[:MAX_EMBEDDED_CHARACTERS] for text in texts]
     base = settings.encoder
     readable = languages_of(base)
     if readable and not languages_in(starts) <= set(readable):
