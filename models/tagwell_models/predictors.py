@@ -7,7 +7,7 @@ from pkgutil import resolve_name
 from typing import Protocol
 
 from tagwell_core.errors import TagwellError
-from tagwell_models.registry import Manifest, Registry
+from tagwell_models.registry import ADDED_LABELS, Manifest, Registry
 from tagwell_models.results import Failure, Result
 from tagwell_models.settings import ModelSettings
 
@@ -20,6 +20,7 @@ LOADERS = {
     "company-names": "tagwell_models.entities.predictors:load_company_names",
 }
 """Each is `load(folder, manifest, settings) -> Predictor`, imported only if its kind is used."""
+ADDED_LABELS_LOADER = "tagwell_models.classifiers.added_labels.classifier:AddedLabelsClassifier"
 OUT_OF_MEMORY_MESSAGES = ("Failed to allocate memory", "CUDA error: out of memory")
 """ONNX Runtime and CUDA report a full device with no error class of its own."""
 
@@ -42,6 +43,8 @@ def load_predictor(registry: Registry, manifest: Manifest, settings: ModelSettin
     try:
         registry.verify(manifest)
         predictor: Predictor = resolve_name(LOADERS[manifest.kind])(folder, manifest, settings)
+        if (folder / ADDED_LABELS).is_dir():
+            predictor = resolve_name(ADDED_LABELS_LOADER)(predictor, folder, manifest, settings)
     except TagwellError as error:
         raise ModelFault(f"{model} does not load: {error}") from error
     except Exception as error:

@@ -24,6 +24,7 @@ from tagwell_models.taxonomy.tree import Label, Taxonomy
 
 FORMAT = 1
 TAXONOMY = "taxonomy.json"
+ADDED_LABELS = "added"
 T = TypeVar("T")
 
 
@@ -94,7 +95,9 @@ class Registry:
         return read_manifest(path)
 
     def taxonomy(self, manifest: Manifest) -> Taxonomy:
-        return read_version_taxonomy(self.folder(manifest))
+        """Read the taxonomy that a version answers in, with any labels that were added to it."""
+        added = self.folder(manifest) / ADDED_LABELS
+        return read_version_taxonomy(added if added.is_dir() else added.parent)
 
     def verify(self, manifest: Manifest) -> None:
         """Raise an error if a file of the version is missing or fails its checksum."""
@@ -190,7 +193,7 @@ def read_manifest(path: Path) -> Manifest:
 
 
 def read_version_taxonomy(folder: Path) -> Taxonomy:
-    """Read the taxonomy that the version in this folder answers in."""
+    """Read the taxonomy that the model in this folder was built for."""
     return Taxonomy(msgspec.json.decode((folder / TAXONOMY).read_bytes(), type=list[Label]))
 
 

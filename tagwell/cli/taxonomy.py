@@ -63,12 +63,12 @@ def accept(
         bool, typer.Option("--replace", help="Retire the labels that the run did not find.")
     ] = False,
     method: Annotated[
-        str | None, typer.Option(metavar="M", help="How to train. Else as before, or fast.")
+        str | None, typer.Option(metavar="M", help="Train the whole model on the run too.")
     ] = None,
     task: TaskOption = "topics",
     folder: RunFolder = None,
 ) -> None:
-    """Put proposals into the taxonomy, and train the task's model on the new topics."""
+    """Put proposals into the taxonomy, and add the new topics to the task's model."""
     from tagwell.config.home import Home
     from tagwell.services.taxonomy.accept_proposals import ProposalsNotLearnt, accept_proposals
     from tagwell_trainers.methods.registry import check_method

@@ -6,6 +6,7 @@ from functools import partial
 
 from tagwell.config.home import Home
 from tagwell_models.backends.device_placement import thread_count
+from tagwell_models.classifiers.added_labels.versions import base_taxonomy
 from tagwell_models.classifiers.zero_shot.build import ensure_task_model
 from tagwell_models.entities.build import ensure_entity_model
 from tagwell_models.entities.catalog import read_catalog
@@ -30,7 +31,7 @@ def ensure_model(home: Home, name: str) -> None:
 
 def ensure_zero_shot(home: Home, name: str, taxonomy: Taxonomy) -> Manifest:
     """Return the task's live version, after building a zero-shot one if that is due."""
-    examples = home.starter_examples(taxonomy)
+    examples = home.starter_examples(base_taxonomy(home.registry, name, taxonomy))
     settings = home.settings.models
     return ensure_task_model(home.registry, name, home.task(name), taxonomy, settings, examples)
 

@@ -247,7 +247,6 @@ def test_accepted_topics_are_served_beside_the_old_ones_and_are_the_next_runs_id
     assert predicted(run, "Our striker scored twice in the football match") == [topics["football"]]
     assert predicted(run, "Solar panels power the grid") == ["pv"]
     assert "wind" in Home.open(home).taxonomy("topics")
-    assert not Home.open(home).registry.live("topics").calibrated
     assert "No proposal" in run("taxonomy").stderr
 
     run("taxonomy", "merge", topics["baking"], "--into", "wind")
@@ -257,7 +256,7 @@ def test_accepted_topics_are_served_beside_the_old_ones_and_are_the_next_runs_id
 
 def test_labels_from_a_file_do_not_make_the_model_forget_discovered_topics(discover, run):
     topics = subjects(discover(articles(*THREE), "--topics", 3))
-    run("taxonomy", "accept", "--replace")
+    run("taxonomy", "accept", "--replace", "--method", "fast")
     rows = [{**row, "labels": [topics["solar"]]} for row in articles("solar", skip=30)]
 
     done = run("train", "topics", rows, "--method", "fast")

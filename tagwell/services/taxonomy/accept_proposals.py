@@ -13,6 +13,12 @@ from tagwell.services.discovery import run_store
 from tagwell.services.discovery.pseudo_labels import LiveModel
 from tagwell.services.promote import PromotionCause
 from tagwell.services.promotion_preview import sample_live_texts
+from tagwell.services.taxonomy.add_topics import (
+    AddedTopicsSummary,
+    LearntTopics,
+    add_topics,
+    learn_topics,
+)
 from tagwell.services.taxonomy.edit import (
     apply_taxonomy,
     current_taxonomy,
@@ -26,11 +32,11 @@ from tagwell_models.taxonomy.tree import Taxonomy
 from tagwell_trainers.data import example_store
 from tagwell_trainers.data.examples import Example, check_enough
 from tagwell_trainers.discovery import proposals
+from tagwell_trainers.discovery.proposals import Proposal
 from tagwell_trainers.discovery.run_files import DiscoveryRun, read_members
 from tagwell_trainers.discovery.training_examples import examples_for
 
 BATCH_SIZE = 64
-KINDS_THAT_ADD_LABELS = ("new", "back", "split")
 
 
 class ProposalsNotLearnt(TagwellError):
@@ -42,8 +48,8 @@ class ProposalsNotLearnt(TagwellError):
 
     def __str__(self) -> str:
         return (
-            "The taxonomy is unchanged, since the new model did not pass the gate. Discover on "
-            "more documents, or add --replace to keep only the discovered topics."
+            "The taxonomy is unchanged, since the new model did not pass the gate. Leave out "
+            "--method, to add the topics to the live model with no training."
         )
 
 
@@ -58,18 +64,19 @@ def accept_proposals(
     everything: bool = False,
     replace: bool = False,
     method: str | None = None,
-) -> TrainingSummary | None:
-    """Accept the chosen proposals, or else every new topic. Returns None if nothing was trained.
+) -> AddedTopicsSummary | TrainingSummary | None:
+    """Accept the chosen proposals, or else every new topic. Returns None if no label is added.
 
     `folder` is the run, by default the task's latest. `everything` adds the splits, merges and
-    fading topics, and `replace` retires the labels that the run did not find.
+    fading topics, and `replace` retires the labels that the run did not find. With a `method`, the
+    task's whole model is trained on the run, instead of getting a head for each topic.
     """
     folder, run = run_store.open_run(home, task, folder)
     if replace and run.abstained:
         raise TagwellError("--replace would retire every label that the task is sure of.")
     if replace and run.vertical:
         raise TagwellError("--replace would retire the topics of every other vertical.")
-    summary = None
+    summary: AddedTopicsSummary | TrainingSummary | None = None
     with training_lock(home, task):
         ensure_model(home, task)
         old = current_taxonomy(home, task)
@@ -78,18 +85,24 @@ def accept_proposals(
             accepted = proposals.choose(pending, chosen)
         else:
             accepted = [proposal for proposal in pending if everything or proposal.kind == "new"]
+        learnt = None
+        if any(proposal.added_labels for proposal in accepted):
+            learnt = learn_topics(home, folder, run, accepted, reporter)
+            accepted = _drop_refused(accepted, learnt, bool(chosen), reporter)
         new = proposals.apply(run, old, accepted)
         if replace:
             new = _retire_undiscovered(run, new)
-        live = home.registry.live(task)
         # Before the gate, which a person may overrule: its ids must then be kept all the same.
         if not run.abstained:
             run_store.copy_run(folder, run_store.accepted(home, task, run.vertical))
+        live = home.registry.live(task)
         # What a zero-shot model abstained on is too little to learn its other labels from.
-        can_learn = not run.abstained or bool(live and live.data_hash)
-        if can_learn and any(proposal.kind in KINDS_THAT_ADD_LABELS for proposal in accepted):
+        can_train = not run.abstained or bool(live and live.data_hash)
+        if learnt and method and can_train:
             examples = _training_examples(home, task, folder, run, new, reporter)
             summary = _train(home, task, old, new, examples, method, kafka, reporter)
+        elif learnt:
+            summary = add_topics(home, task, old, new, learnt, kafka, reporter)
         else:
             apply_taxonomy(home, task, old, new, "discovery", reporter)
     still_open = len(proposals.pending(run, new))
@@ -98,6 +111,27 @@ def accept_proposals(
             f"Proposals still open: {still_open:,}. Name one to accept it, or add --all."
         )
     return summary
+
+
+def _drop_refused(
+    accepted: Sequence[Proposal], learnt: LearntTopics, were_named: bool, reporter: Reporter
+) -> list[Proposal]:
+    """Return the proposals without the refused ones, and those that depend on a refused topic.
+
+    If one that was named is refused, or nothing is left, it raises an error instead.
+    """
+    missing = {x.topic for x in accepted if x.id in learnt.refused and x.kind != "split"}
+    sound = [
+        proposal
+        for proposal in accepted
+        if proposal.id not in learnt.refused
+        and missing.isdisjoint((proposal.topic, *proposal.others))
+    ]
+    if learnt.refused and (were_named or not sound):
+        raise TagwellError(" ".join([*learnt.refusals(), "The taxonomy is unchanged."]))
+    for refusal in learnt.refusals():
+        reporter.notice(refusal)
+    return sound
 
 
 def _retire_undiscovered(run: DiscoveryRun, taxonomy: Taxonomy) -> Taxonomy:
@@ -148,7 +182,7 @@ def _train(
     old: Taxonomy,
     new: Taxonomy,
     examples: list[Example],
-    method: str | None,
+    method: str,
     kafka: str | None,
     reporter: Reporter,
 ) -> TrainingSummary:
@@ -156,13 +190,12 @@ def _train(
     from tagwell_trainers.pipeline import TrainingRequest
 
     task = home.task(name)
-    live = home.registry.live(name)
     request = TrainingRequest(
         name,
         task,
         new,
         examples,
-        method or (live.trained.method if live and live.trained else "fast"),
+        method,
         home.settings.training,
         home.settings.models,
         sample=sample_live_texts(home, name, task, kafka, reporter),

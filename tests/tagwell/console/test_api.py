@@ -160,7 +160,8 @@ def test_proposals_are_accepted_and_merged(run, home, tmp_path):
         accepted = call(stack, "/api/taxonomy/accept", chosen)
         assert accepted.status == 200, accepted.body
         assert "is live" in json.loads(accepted.body)["message"]
-        assert stack.home.registry.live("topics").trained
+        registry = stack.home.registry
+        assert first["topic"] in registry.taxonomy(registry.live("topics"))
 
         merge = {"task": "topics", "label": first["topic"], "into": second["topic"]}
         assert call(stack, "/api/taxonomy/merge", merge).status == 200

@@ -16,12 +16,11 @@ from tagwell_trainers.discovery.keywords import TermCounter
 from tagwell_trainers.discovery.lda import LdaModel, combine_with_embeddings, fit_verticals
 from tagwell_trainers.discovery.methods.registry import load_method
 from tagwell_trainers.discovery.neighbours import OUTLIER, Groups, place_outliers, renumber
-from tagwell_trainers.discovery.non_answers import MIN_SIMILARITY_IN_GROUP
+from tagwell_trainers.discovery.non_answers import MAX_NOISE_SHARE, MIN_SIMILARITY_IN_GROUP
 from tagwell_trainers.discovery.previous_run import PreviousRun
 from tagwell_trainers.discovery.sample import DiscoveryContext, MeanCentering, Sample
 from tagwell_trainers.discovery.topic_matching import PreviousSample, TopicMatch, match
 
-MAX_NOISE_SHARE = 0.5
 MAX_SHARE_WITHOUT_CONTENT = 0.8
 """Some real requests have only stop words, as "How do I top up?" has, but not a whole topic's."""
 

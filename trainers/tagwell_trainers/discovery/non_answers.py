@@ -44,7 +44,8 @@ MAX_LENGTH = 100
 MIN_SIMILARITY = 0.7
 """The cosine to a prototype from which a text is a non-answer by itself."""
 MIN_SIMILARITY_IN_GROUP = 0.45
-"""A group is one of non-answers if most of its texts reach this."""
+MAX_NOISE_SHARE = 0.5
+"""A group is one of non-answers if more than this share of its texts reach that similarity."""
 
 
 class NonAnswerDetector:
@@ -52,11 +53,11 @@ class NonAnswerDetector:
 
     def __init__(self, encoder: TextEncoder) -> None:
         self._encoder = encoder
-        self._prototypes = encoder.embed(PROTOTYPES)
+        self.prototypes = encoder.embed(PROTOTYPES)
 
     def similarities(self, texts: Sequence[str], embeddings: Floats) -> Floats:
         """Return each text's cosine to the nearest prototype, or 0 if the text is too long."""
-        cosines = self._encoder.rescale((embeddings @ self._prototypes.T).max(axis=1))
+        cosines = self._encoder.rescale((embeddings @ self.prototypes.T).max(axis=1))
         return np.where([len(text) <= MAX_LENGTH for text in texts], cosines, 0)
 
     def detect(self, texts: Sequence[str], embeddings: Floats) -> NDArray[np.bool_]:

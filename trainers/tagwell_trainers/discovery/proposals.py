@@ -28,6 +28,13 @@ class Proposal(msgspec.Struct, frozen=True):
     def id(self) -> str:
         return f"{self.kind}:{self.topic}"
 
+    @property
+    def added_labels(self) -> tuple[str, ...]:
+        """Return the labels that a model must learn if the proposal is accepted."""
+        if self.kind == "split":
+            return self.others
+        return (self.topic,) if self.kind in ("new", "back") else ()
+
 
 def pending(run: DiscoveryRun, live: Taxonomy) -> list[Proposal]:
     """Return the run's proposals that the taxonomy has not taken up.

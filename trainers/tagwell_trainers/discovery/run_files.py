@@ -88,9 +88,15 @@ class DiscoveryRun(msgspec.Struct, frozen=True, kw_only=True):
     """The topics that the task had retired before this run."""
 
     @property
+    def topics_by_id(self) -> dict[str, DiscoveredTopic]:
+        """Return the topics, and the parts of the proposed splits."""
+        topics = (*self.topics, *(part for split in self.splits for part in split.parts))
+        return {topic.id: topic for topic in topics}
+
+    @property
     def labels(self) -> dict[str, Label]:
         """Return every label that the run defines, by its id."""
-        topics = (*self.topics, *(part for split in self.splits for part in split.parts))
+        topics = self.topics_by_id.values()
         return {label.id: label for label in (*self.parents, *(topic.label for topic in topics))}
 
 

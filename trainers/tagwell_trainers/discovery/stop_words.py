@@ -48,3 +48,8 @@ def stop_words(language: str) -> frozenset[str]:
         module = f"spacy.lang.{SPACY_CODES.get(language, language)}.stop_words"
         listed += import_module(module).STOP_WORDS
     return frozenset("".join(segment(word)) for word in listed)
+
+
+def is_generic(word: str) -> bool:
+    """Say whether a word is one of `GENERIC_WORDS`, in any language."""
+    return any(word in listed.split() for listed in GENERIC_WORDS.values())

@@ -6,6 +6,7 @@ import msgspec
 from filelock import FileLock
 
 from tagwell_core.hashing import digest
+from tagwell_models.classifiers.added_labels.versions import base_taxonomy, carry_over
 from tagwell_models.classifiers.zero_shot.examples import NO_EXAMPLES, ExampleSet
 from tagwell_models.classifiers.zero_shot.knowledge import add_knowledge
 from tagwell_models.classifiers.zero_shot.routing import View, view_folder
@@ -35,18 +36,18 @@ def ensure_task_model(
     A zero-shot version is built and promoted if none is live, or if the live one is a zero-shot
     version whose config has changed.
     """
-    config = _config(task, taxonomy, settings, examples)
-    live = _usable_live_version(registry, name, config)
+    config = _config(task, base_taxonomy(registry, name, taxonomy), settings, examples)
+    live = _usable_live_version(registry, name, config, taxonomy)
     if live:
         return live
     (registry.root / name).mkdir(parents=True, exist_ok=True)
     with FileLock(registry.root / name / ".day-one.lock"):
-        live = _usable_live_version(registry, name, config)
+        live = _usable_live_version(registry, name, config, taxonomy)
         if live:
             return live
-        manifest = _publish(registry, name, config, taxonomy, settings, examples)
+        manifest = publish_task_model(registry, name, task, taxonomy, settings, examples)
         # A trained version may have gone live during the build.
-        live = _usable_live_version(registry, name, config)
+        live = _usable_live_version(registry, name, config, taxonomy)
         if live:
             return live
         registry.promote(name, manifest.version)
@@ -89,21 +90,27 @@ def _encoders(
     return settings.encoder, settings.multilingual_encoder
 
 
-def _usable_live_version(registry: Registry, name: str, config: ZeroShotConfig) -> Manifest | None:
-    """Return the live version, unless it is a zero-shot one with another config."""
+def _usable_live_version(
+    registry: Registry, name: str, config: ZeroShotConfig, taxonomy: Taxonomy
+) -> Manifest | None:
+    """Return the live version, unless it is a zero-shot one with another config or taxonomy."""
     live = registry.live(name)
-    is_usable = live and (live.kind != KIND or live.config == config)
-    return live if is_usable else None
+    if live and live.kind == KIND and (live.config, live.taxonomy) != (config, taxonomy.version):
+        return None
+    return live
 
 
-def _publish(
+def publish_task_model(
     registry: Registry,
     name: str,
-    config: ZeroShotConfig,
+    task: Task,
     taxonomy: Taxonomy,
     settings: ModelSettings,
     examples: ExampleSet,
 ) -> Manifest:
+    """Build and publish a zero-shot version, with the labels that were added to the live one."""
+    base = base_taxonomy(registry, name, taxonomy)
+    config = _config(task, base, settings, examples)
     named: dict[View, str | None] = {"primary": config.encoder, "multilingual": config.multilingual}
     sources = {view: source for view, source in named.items() if source}
     with ThreadPoolExecutor() as pool:
@@ -113,13 +120,13 @@ def _publish(
         for view, exported in exports.items():
             link_network(exported, view_folder(draft, view), registry.root)
         if exports:
-            add_knowledge(draft, exports, config, taxonomy, examples, settings)
+            add_knowledge(draft, exports, config, base, examples, settings)
         networks = (read_spec(exported).identity for exported in exports.values())
         manifest = Manifest(
             name=name,
             kind=KIND,
             identity=digest(msgspec.json.encode(config), *networks),
-            taxonomy=taxonomy.version,
+            taxonomy=base.version,
             config=config,
         )
-        return registry.publish(draft, manifest, taxonomy)
+        return registry.publish(draft, carry_over(registry, draft, manifest, taxonomy), base)
