@@ -13,7 +13,7 @@ pytestmark = pytest.mark.models
 
 LABELS = """
 - {id: pv, name: Solar power, description: Solar panels and photovoltaic farms.}
-- {id: air, name: Airlines, description: Airlines, airports and flights.}
+- {id: air, name: Airlines, description: Airports and flights.}
 """
 CORPUS = articles("solar", "flights", "football") + articles("baking", each=20)
 OTHERS = articles("solar", "flights", "football", "malware", each=15, skip=30)
@@ -91,7 +91,7 @@ def test_junk_in_a_run_of_the_first_release_is_refused_and_the_rest_replaces_the
     stored["topics"] = [x for x in stored["topics"] if x["id"] in (junk["id"], topics["baking"])]
     (out / "topics.json").write_text(json.dumps(stored))
 
-    with pytest.raises(TagwellError, match="name no subject. The taxonomy is unchanged"):
+    with pytest.raises(TagwellError, match=r"name no subject\. The taxonomy is unchanged"):
         run("taxonomy", "accept", junk["id"], "--from", out)
     summary = json.loads(run("taxonomy", "accept", "--replace", "--from", out).stdout)
 
