@@ -1,7 +1,7 @@
 """Runs `tagwell discover` on the train splits, whose labels it never sees, and scores the topics.
 
-    python -m benchmarks.discovery --data FOLDER compare --sets bbc banking77
-    python -m benchmarks.discovery --data FOLDER stable emerging scale
+    python -m benchmarks.discovery --data FOLDER compare --sets bbc banking77 mixture
+    python -m benchmarks.discovery --data FOLDER stable accept emerging scale
 
 Prints a line of JSON for each measurement. `compare` needs BERTopic: pip install ".[bench]"
 """
@@ -14,9 +14,10 @@ import tempfile
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
+from statistics import fmean
 
 import yaml
-from sklearn.metrics import adjusted_mutual_info_score, roc_auc_score
+from sklearn.metrics import adjusted_mutual_info_score
 
 from benchmarks.datasets import Row, as_lines, load
 from benchmarks.processes import Run, measured, tagwell
@@ -24,6 +25,26 @@ from tagwell_trainers.discovery.methods.registry import METHODS
 
 VARIANTS = [*METHODS, "no-lda", "known-number", "bertopic"]
 LEFT_OUT = 10
+MIXTURE_SIZE = 6000
+PAGES_CHECKED = 300
+
+
+def corpus(folder: Path, name: str) -> list[Row]:
+    """Return a train split, or the mixture: 28 subjects of unequal size, many of them related."""
+    if name != "mixture":
+        return load(folder, f"{name}/train")
+    rows = load(folder, "bbc/train")
+    wires = [x for x in load(folder, "reuters/train") if len(x["labels"]) == 1 and x["text"]]
+    for label, _ in Counter(x["labels"][0] for x in wires).most_common(10):
+        rows += [{**x, "label": label} for x in wires if x["labels"] == [label]][:300]
+    questions = load(folder, "banking77/train")
+    intents = sorted({x["label"] for x in questions})[::16]
+    rows += [x for x in questions if x["label"] in intents]
+    labelled = [x for x in shuffled(load(folder, "companies/train")) if x["group"]]
+    companies = labelled[: MIXTURE_SIZE - len(rows)]
+    return rows + [
+        {"title": x["one_liner"], "text": x["description"], "label": x["group"]} for x in companies
+    ]
 
 
 def write(path: Path, rows: list[Row], fields: tuple[str, ...] = ("title", "text")) -> Path:
@@ -41,7 +62,7 @@ def discover(home: Path, rows: list[Row], out: str, *options: object) -> tuple[R
 
 
 def compare(options: argparse.Namespace, name: str, home: Path) -> Iterator[Row]:
-    rows = load(options.data, f"{name}/train")
+    rows = corpus(options.data, name)
     truth = [row["label"] for row in rows]
     for variant in options.methods:
         settings = {"lda_weight": 0} if variant == "no-lda" else {}
@@ -58,6 +79,7 @@ def compare(options: argparse.Namespace, name: str, home: Path) -> Iterator[Row]
             "method": variant,
             "ami": round(adjusted_mutual_info_score(truth, topics), 3),
             "topics": len(set(topics) - {""}),
+            "largest": largest_share(topics),
             "outliers": round(topics.count("") / len(topics), 3),
             **scores,
             **cost(run),
@@ -65,32 +87,50 @@ def compare(options: argparse.Namespace, name: str, home: Path) -> Iterator[Row]
 
 
 def stable(options: argparse.Namespace, name: str, home: Path) -> Iterator[Row]:
-    """Also distils the first run, and scores that on the rows which only the second run had."""
-    rows = shuffled(load(options.data, f"{name}/train"))
-    old = rows[: round(len(rows) / 1.1)]
-    _, before = discover(home, old, "first")
+    """Continues from a run on 9% fewer rows. `compare` gives the AMI of a fresh run."""
+    rows = shuffled(corpus(options.data, name))
+    _, before = discover(home, rows[: round(len(rows) / 1.1)], "first")
     run, after = discover(home, rows, "second", "--previous", home / "first")
     second = json.loads((home / "second/topics.json").read_text())
     kept = [was == now for was, now in zip(before, after, strict=False) if was]
-
-    accepted = tagwell(home, "taxonomy", "accept", "--from", home / "first")
-    unseen = write(home / "unseen.jsonl", rows[len(old) :])
-    found = tagwell(home, "predict", "topics", unseen).lines
-    confidences = [{x["id"]: x["confidence"] for x in line["candidates"]} for line in found]
-    truth = after[len(old) :]
-    areas = [
-        roc_auc_score([x == topic for x in truth], [row.get(topic, 0) for row in confidences])
-        for topic in set(truth) & set(before) - {""}
-    ]
     yield {
         "kept": round(sum(kept) / len(kept), 4),
         "ami": round(adjusted_mutual_info_score([row["label"] for row in rows], after), 3),
+        "largest": largest_share(after),
         **Counter(topic["status"] + "_topics" for topic in second["topics"]),
         "splits": len(second["splits"]),
         "merges": len(second["merges"]),
-        "distilled_auc": round(sum(areas) / len(areas), 3),
-        "distil_seconds": round(accepted.seconds),
         **cost(run),
+    }
+
+
+def accept(options: argparse.Namespace, name: str, home: Path) -> Iterator[Row]:
+    """Adds the largest new topic to the starter topics, and then all the others."""
+    rows = shuffled(corpus(options.data, name))
+    _, topics = discover(home, rows, "run")
+    proposals = tagwell(home, "taxonomy", "proposals", "--json").lines
+    topic = max(proposals, key=lambda proposal: proposal["records"])["topic"]
+    pages = write(home / "pages.jsonl", rows[:PAGES_CHECKED])
+
+    def predict() -> list[set[str]]:
+        tags = tagwell(home, "predict", "topics", pages).lines
+        return [{label["id"] for label in tag["labels"]} for tag in tags]
+
+    before = predict()
+    one = tagwell(home, "taxonomy", "accept", topic)
+    checked = list(zip(topics, before, predict(), strict=False))
+    rest = tagwell(home, "taxonomy", "accept")
+    scores = [*one.lines[0]["added"].values(), *rest.lines[0]["added"].values()]
+    yield {
+        "get_it": round(fmean(topic in now for own, _, now in checked if own == topic), 3),
+        "unchanged": round(fmean(was == now for own, was, now in checked if own != topic), 3),
+        "one": cost(one),
+        "rest": cost(rest),
+        "added": len(scores),
+        "refused": rest.lines[0]["refused"],
+        "min_recall": min(x["recall"] for x in scores),
+        "max_false_positive_rate": max(x["false_positive_rate"] for x in scores),
+        "mean_held_out_f1": round(fmean(x["held_out_f1"] for x in scores), 3),
     }
 
 
@@ -113,11 +153,15 @@ def emerging(options: argparse.Namespace, name: str, home: Path) -> Iterator[Row
 
 def scale(options: argparse.Namespace, name: str, home: Path) -> Iterator[Row]:
     """Past the set's size, a row is a text of the set with some words of another."""
-    rows, rng = shuffled(load(options.data, f"{name}/train")), random.Random(0)
+    rows, rng = shuffled(corpus(options.data, name)), random.Random(0)
     for size in options.sizes:
         pairs = (rng.sample(rows, 2) for _ in range(size - len(rows)))
         more = [{"text": f"{a['text']} {b['text'][-30:]}"} for a, b in pairs]
         yield {"documents": size, **cost(discover(home, rows[:size] + more, "run")[0])}
+
+
+def largest_share(topics: list[str]) -> float:
+    return round(max(Counter(topics).values()) / len(topics), 3)
 
 
 def shuffled(rows: list[Row]) -> list[Row]:
@@ -130,7 +174,7 @@ def cost(run: Run) -> Row:
 
 
 def main() -> None:
-    measures = {x.__name__: x for x in (compare, stable, emerging, scale)}
+    measures = {x.__name__: x for x in (compare, stable, accept, emerging, scale)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )

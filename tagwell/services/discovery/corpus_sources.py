@@ -20,7 +20,7 @@ from tagwell.services.discovery.customer_requests import request_of
 from tagwell.services.discovery.pseudo_labels import LiveModel
 from tagwell_core.errors import TagwellError, TooLittleText
 from tagwell_core.text import fold
-from tagwell_models.results import Tag
+from tagwell_models.classifiers.added_labels.classifier import is_unsure
 from tagwell_models.tasks import Task
 from tagwell_streams.events import ENRICHED, Enriched
 from tagwell_streams.intake.times import parse_time
@@ -91,7 +91,7 @@ def stream_documents(
         record_vertical = _vertical(event.record.get("vertical"))
         tag = event.tags.get(name)
         if vertical in (None, record_vertical) and (
-            not abstained or (tag and is_unsure(tag, task))
+            not abstained or (tag and is_unsure(tag, task.precision))
         ):
             at = event.at
             # A company may have a `date` of any kind.
@@ -130,23 +130,13 @@ def only_unsure(documents: Iterable[Document], model: LiveModel, task: Task) -> 
     for batch in chunked(documents, BATCH_SIZE):
         tags = model.tags([document.text for document in batch])
         for document, tag in zip(batch, tags, strict=True):
-            yield document if is_unsure(tag, task) else Document(document.id, "")
+            yield document if is_unsure(tag, task.precision) else Document(document.id, "")
 
 
 def only_requests(documents: Iterable[Document]) -> Iterator[Document]:
     """Yield the documents, with each conversation reduced to what the customer asked."""
     for document in documents:
         yield msgspec.structs.replace(document, text=request_of(document.text))
-
-
-def is_unsure(tag: Tag, task: Task) -> bool:
-    """Return whether the tag is a parent, or has no label at the task's precision target.
-
-    A model often gives a new subject a near label, but seldom with much confidence.
-    """
-    if tag.decision == "parent":
-        return True
-    return all(label.confidence < task.precision for label in tag.labels)
 
 
 def _id(row: Row) -> str | int:
