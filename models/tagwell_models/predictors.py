@@ -3,6 +3,7 @@
 import logging
 import secrets
 from collections.abc import Sequence
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import Protocol
 
@@ -42,15 +43,21 @@ def load_predictor(registry: Registry, manifest: Manifest, settings: ModelSettin
         raise ModelFault(f"{model} is of the unknown kind {manifest.kind!r}. Upgrade Tagwell.")
     try:
         registry.verify(manifest)
-        predictor: Predictor = resolve_name(LOADERS[manifest.kind])(folder, manifest, settings)
-        if (folder / ADDED_LABELS).is_dir():
-            predictor = resolve_name(ADDED_LABELS_LOADER)(predictor, folder, manifest, settings)
+        predictor = open_predictor(folder, manifest, settings)
     except TagwellError as error:
         raise ModelFault(f"{model} does not load: {error}") from error
     except Exception as error:
         raise ModelFault(
             f"{model} does not load ({error}). If {folder} is damaged, restore it from a backup."
         ) from error
+    return predictor
+
+
+def open_predictor(folder: Path, manifest: Manifest, settings: ModelSettings) -> Predictor:
+    """Open the version or the draft in a folder, with any labels that were added to it."""
+    predictor: Predictor = resolve_name(LOADERS[manifest.kind])(folder, manifest, settings)
+    if (folder / ADDED_LABELS).is_dir():
+        predictor = resolve_name(ADDED_LABELS_LOADER)(predictor, folder, manifest, settings)
     return predictor
 
 

@@ -9,6 +9,7 @@ from tagwell.readers.sources import name_of
 from tagwell.reporting import Reporter
 from tagwell.services.bootstrap_models import ensure_model
 from tagwell_core.errors import TagwellError
+from tagwell_models.classifiers.added_labels.classifier import base_of
 from tagwell_models.classifiers.trained.classifier import TrainedClassifier
 from tagwell_models.predictors import load_predictor
 from tagwell_trainers.data.examples import format_lines
@@ -47,8 +48,9 @@ def evaluate_file(
             raise TagwellError(f"{name} gives one label, and no row has exactly one.")
 
     predictor = load_predictor(registry, manifest, home.settings.models)
-    if isinstance(predictor, TrainedClassifier):
-        seen = sum(predictor.knows(example.text) for example in examples)
+    base = base_of(predictor)
+    if isinstance(base, TrainedClassifier):
+        seen = sum(base.knows(example.text) for example in examples)
         if seen:
             reporter.notice(
                 f"{seen:,} of the {len(examples):,} texts were trained on, so the scores run high."

@@ -6,6 +6,7 @@ import pytest
 
 from tagwell.config.home import Home
 from tagwell_core.errors import TagwellError
+from tagwell_models.classifiers.added_labels.heads import read_heads
 from tests.stack import json_lines
 from tests.subjects import articles
 
@@ -60,7 +61,7 @@ def test_a_topic_of_20_pages_is_added_and_outlives_rebuilds_until_a_rollback(fou
     assert share_with(run, topic, BAKING) == 0
 
 
-def test_a_topic_outlives_training_and_a_trained_model_takes_another(found, run):
+def test_a_topic_outlives_training_and_a_trained_model_takes_another(found, run, home):
     topics = found[1]
     run("taxonomy", "accept", topics["baking"])
     examples = [
@@ -78,6 +79,14 @@ def test_a_topic_outlives_training_and_a_trained_model_takes_another(found, run)
     assert share_with(run, topics["baking"], BAKING) >= 0.9
     assert share_with(run, topics["football"], articles("football", skip=30)) >= 0.9
     assert labels(run, not_football) == before
+
+    examples += [{**row, "labels": [topics["baking"]]} for row in articles("baking")]
+    run("train", "topics", examples, "--method", "fast")
+
+    registry = Home.open(home).registry
+    heads = read_heads(registry.folder(registry.live("topics")))
+    assert [head.label for head in heads] == [topics["football"]]
+    assert share_with(run, topics["baking"], articles("baking", skip=30)) >= 0.9
 
 
 def test_junk_in_a_run_of_the_first_release_is_refused_and_the_rest_replaces_the_labels(

@@ -2,8 +2,9 @@
 
 import shutil
 import time
+from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from rich.progress import Progress
 
 from tagwell_core.atomic import write_atomically
 from tagwell_core.hashing import digest
-from tagwell_models.classifiers.trained.classifier import TrainedClassifier
+from tagwell_models.classifiers.added_labels.versions import base_taxonomy, carry_over
 from tagwell_models.classifiers.trained.decoder import MERGED_FORMAT, read_decoder_spec
 from tagwell_models.classifiers.trained.ensemble import (
     read_ensemble,
@@ -25,6 +26,7 @@ from tagwell_models.model_config import (
     TrainedConfig,
     Verdict,
 )
+from tagwell_models.predictors import open_predictor
 from tagwell_models.registry import Manifest, Registry
 from tagwell_trainers.context import CurvePoint, FittedModel, TrainingContext
 from tagwell_trainers.data import augment
@@ -47,6 +49,8 @@ from tagwell_trainers.version_files import write_version
 
 FORMAT = 2
 """The work folder's format. It is part of the folder's name, so no other is ever opened."""
+MIN_EXAMPLES_TO_REPLACE_HEAD = 20
+"""With this many of a person's examples, an added label no longer needs its own head."""
 
 
 @dataclass(frozen=True)
@@ -80,6 +84,11 @@ def train(
     5. Open the finished files as the server will, and score them and the live model on the gate.
     """
     free_memory()
+    # The gate judges the whole version, but an added label with no example is left to its head.
+    whole = request
+    taught = {label for example in request.examples for label in example.labels}
+    taxonomy = base_taxonomy(registry, request.name, request.taxonomy, taught=taught)
+    request = replace(request, taxonomy=taxonomy)
     work = _work_folder(request, workspace)
     shutil.rmtree(work / PRIOR, ignore_errors=True)
     prepare_prior(
@@ -110,8 +119,10 @@ def train(
         manifest = write_version(
             draft, work, request, fitted, held_out_folds=held_out_folds, continues=continues
         )
-        load_new = partial(TrainedClassifier, draft, manifest, request.models)
-        judged = judge_version(load_new, fitted.held_out, request, registry, gate_set, progress)
+        learnt = _well_taught(request.examples) if base_models else set()
+        manifest = carry_over(registry, draft, manifest, whole.taxonomy, learnt)
+        load_new = partial(open_predictor, draft, manifest, request.models)
+        judged = judge_version(load_new, fitted.held_out, whole, registry, gate_set, progress)
         config = msgspec.structs.replace(
             manifest.config_as(TrainedConfig),
             gate=judged.verdict,
@@ -125,6 +136,12 @@ def train(
     return TrainingOutcome(
         manifest, judged.verdict, judged.new, judged.live, fitted.held_out, curves, judged.preview
     )
+
+
+def _well_taught(examples: Sequence[Example]) -> set[str]:
+    """Return the labels that have enough of a person's examples to do without an added head."""
+    counts = Counter(label for x in examples if not x.by_model for label in x.labels)
+    return {label for label, count in counts.items() if count >= MIN_EXAMPLES_TO_REPLACE_HEAD}
 
 
 def _prepare(

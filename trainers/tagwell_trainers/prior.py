@@ -1,5 +1,6 @@
 """Finds or builds the zero-shot version that a trained version adds to."""
 
+import shutil
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,7 +12,7 @@ from tagwell_models.classifiers.zero_shot.build import ensure_task_model
 from tagwell_models.classifiers.zero_shot.examples import ExampleSet
 from tagwell_models.export.base_models import link_files
 from tagwell_models.model_config import ZeroShotConfig
-from tagwell_models.registry import Manifest, Registry, read_manifest
+from tagwell_models.registry import ADDED_LABELS, Manifest, Registry, read_manifest
 from tagwell_models.settings import ModelSettings
 from tagwell_models.tasks import Task
 from tagwell_models.taxonomy.tree import Taxonomy
@@ -46,6 +47,7 @@ def prepare_prior(
 def copy_prior(zero_shot: Path, into: Path) -> None:
     """Copy a zero-shot version's folder, without what differs between two builds of it."""
     link_files(zero_shot, into)
+    shutil.rmtree(into / ADDED_LABELS, ignore_errors=True)
     manifest = msgspec.structs.replace(
         read_manifest(zero_shot / MANIFEST), name=PRIOR, version=0, created_at=None
     )

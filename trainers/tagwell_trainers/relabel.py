@@ -5,6 +5,7 @@ from pathlib import Path
 import msgspec
 
 from tagwell_core.hashing import digest
+from tagwell_models.classifiers.added_labels.versions import base_taxonomy, carry_over
 from tagwell_models.classifiers.trained import familiarity
 from tagwell_models.classifiers.trained.classifier import KNOWN
 from tagwell_models.classifiers.trained.ensemble import ENSEMBLE_FILE, read_ensemble
@@ -31,7 +32,8 @@ def relabel(
     config = version.config_as(TrainedConfig)
     if taxonomy.version != version.taxonomy:
         config = msgspec.structs.replace(config, relabels=version.version)
-    identity = digest(version.identity, taxonomy.version)
+    base = base_taxonomy(registry, version.name, taxonomy)
+    identity = digest(version.identity, base.version)
     with registry.draft() as draft:
         for name in (*config.parts, *([familiarity.FOLDER] if ensemble.has_prior else [])):
             link_files(folder / name, draft / name)
@@ -41,6 +43,6 @@ def relabel(
             copy_prior(prior or folder / PRIOR, draft / PRIOR)
             identity = digest(identity, read_manifest(draft / PRIOR / MANIFEST).identity)
         manifest = msgspec.structs.replace(
-            version, identity=identity, taxonomy=taxonomy.version, config=config
+            version, identity=identity, taxonomy=base.version, config=config
         )
-        return registry.publish(draft, manifest, taxonomy)
+        return registry.publish(draft, carry_over(registry, draft, manifest, taxonomy), base)

@@ -10,7 +10,7 @@ from tagwell.config.home import Home
 from tagwell.reporting import Reporter, printable
 from tagwell.services.promote import PromotionCause, promote
 from tagwell.services.promotion_preview import describe_preview, preview_version
-from tagwell.services.taxonomy.edit import report_label_changes
+from tagwell.services.taxonomy.edit import relabel_trained, report_label_changes
 from tagwell_core.errors import TagwellError
 from tagwell_models.classifiers.added_labels.versions import base_taxonomy, publish_with_heads
 from tagwell_models.classifiers.zero_shot.build import publish_task_model
@@ -20,7 +20,6 @@ from tagwell_trainers.discovery.proposals import Proposal
 from tagwell_trainers.discovery.run_files import DiscoveryRun
 from tagwell_trainers.discovery.topic_heads import FittedHead, UnsoundTopic
 from tagwell_trainers.discovery.topic_learner import open_learner
-from tagwell_trainers.relabel import relabel
 
 
 class TopicScores(msgspec.Struct, frozen=True):
@@ -81,7 +80,7 @@ def add_topics(
     if live is None:
         raise TagwellError(f"{name} has no live model to add topics to.")
     adding = [label.id for label in new.labels if label.id not in old]
-    base = _base_version(home, live, base_taxonomy(registry, name, new, adding))
+    base = _base_version(home, live, base_taxonomy(registry, name, new, adding=adding))
     fitted = [each for each in learnt.fitted if each.head.label in new]
     heads = [each.head for each in fitted]
     version = publish_with_heads(registry, base, new, heads, learnt.encoder_folder)
@@ -108,7 +107,7 @@ def _base_version(home: Home, live: Manifest, taxonomy: Taxonomy) -> Manifest:
     if taxonomy.version == read_version_taxonomy(registry.folder(live)).version:
         return live
     if live.trained:
-        return relabel(registry, live, taxonomy)
+        return relabel_trained(home, live, taxonomy)
     task = home.task(live.name)
     examples = home.starter_examples(taxonomy)
     return publish_task_model(registry, live.name, task, taxonomy, home.settings.models, examples)

@@ -10,10 +10,11 @@ from tagwell.readers.taxonomies import read_taxonomy
 from tagwell.reporting import Reporter, printable
 from tagwell.services.bootstrap_models import ensure_model
 from tagwell.services.promote import Promotion, PromotionCause, promote, promote_zero_shot
+from tagwell_models.classifiers.added_labels.versions import base_taxonomy
 from tagwell_models.classifiers.trained.ensemble import read_ensemble
 from tagwell_models.classifiers.trained.prior import PRIOR
 from tagwell_models.model_config import TrainedConfig
-from tagwell_models.registry import Manifest
+from tagwell_models.registry import Manifest, read_version_taxonomy
 from tagwell_models.taxonomy import edits
 from tagwell_models.taxonomy.tree import Taxonomy
 from tagwell_trainers.data.labels import check_meanings
@@ -99,7 +100,7 @@ def apply_taxonomy(
     registry = home.registry
     live = registry.live(name)
     if live and live.data_hash:
-        manifest = _relabel(home, live, new)
+        manifest = relabel_trained(home, live, new)
         ensemble = read_ensemble(registry.folder(manifest))
         unlearnt = [] if ensemble.has_prior else leaves_not_in(new, new.current(ensemble.labels))
         if unlearnt:
@@ -115,17 +116,18 @@ def apply_taxonomy(
     return promotion
 
 
-def _relabel(home: Home, live: Manifest, new: Taxonomy) -> Manifest:
+def relabel_trained(home: Home, live: Manifest, new: Taxonomy) -> Manifest:
     """Copy a trained version under a new taxonomy. If that adds labels, it gets a new prior."""
     registry = home.registry
-    known = registry.taxonomy(live)
-    if all(label.id in known for label in new):
+    known = read_version_taxonomy(registry.folder(live))
+    base = base_taxonomy(registry, live.name, new)
+    if all(label.id in known for label in base):
         return relabel(registry, live, new)
     task = live.config_as(TrainedConfig).task
-    examples = home.starter_examples(new)
+    examples = home.starter_examples(base)
     with registry.draft() as scratch:
         prior = scratch / PRIOR
-        prepare_prior(prior, registry, live.name, task, new, home.settings.models, examples)
+        prepare_prior(prior, registry, live.name, task, base, home.settings.models, examples)
         return relabel(registry, live, new, prior)
 
 

@@ -7,6 +7,7 @@ from functools import partial
 from rich.progress import Progress
 
 from tagwell_core.text import text_key
+from tagwell_models.classifiers.added_labels.classifier import base_of
 from tagwell_models.classifiers.trained.classifier import TrainedClassifier
 from tagwell_models.model_config import TaskOptions, Verdict
 from tagwell_models.predictors import Predictor, load_predictor
@@ -59,11 +60,12 @@ def judge_version(
         """Load a model, run it, and free it, since two large ones don't fit on a GPU."""
         predictor = load()
         sample_labels = predict_labels(predictor, sample)
-        if isinstance(predictor, TrainedClassifier):
-            predictor.forget_examples()
+        base = base_of(predictor)
+        if isinstance(base, TrainedClassifier):
+            base.forget_examples()
         predictions = gate.predict_examples(predictor, gate_set)
         pairs = list(progress.track(predictions, len(gate_set), description="gate: scoring"))
-        del predictor, predictions
+        del predictor, base, predictions
         free_memory()
         return Evaluation(pairs, request.taxonomy, request.task.multi_label), sample_labels
 

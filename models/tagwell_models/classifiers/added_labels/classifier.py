@@ -84,6 +84,11 @@ class AddedLabelsClassifier:
         return scores
 
 
+def base_of(predictor: Predictor) -> Predictor:
+    """Return the model under a version's added labels, or the predictor itself if it has none."""
+    return predictor.base if isinstance(predictor, AddedLabelsClassifier) else predictor
+
+
 def add_labels(
     base: Prediction, scores: HeadScores, taxonomy: Taxonomy, multi_label: bool
 ) -> Prediction:

@@ -20,18 +20,25 @@ from tagwell_models.taxonomy.tree import Taxonomy
 
 
 def base_taxonomy(
-    registry: Registry, name: str, taxonomy: Taxonomy, adding: Collection[str] = ()
+    registry: Registry,
+    name: str,
+    taxonomy: Taxonomy,
+    *,
+    adding: Collection[str] = (),
+    taught: Collection[str] = (),
 ) -> Taxonomy:
     """Return the taxonomy to build the task's base model for: without the added labels.
 
     The base model's scores for the other labels then stay as they were. An added label is kept if
-    another label has been put under it or merged into it, or if no other label is in use.
+    the base model is to be `taught` it, if another label has been put under it or merged into it,
+    or if no other label is in use. `adding` has the labels that are about to be added.
     """
     hidden = set(adding)
     live = registry.live(name)
     if live and (registry.folder(live) / ADDED_LABELS).is_dir():
         known = read_version_taxonomy(registry.folder(live))
         hidden |= {label.id for label in registry.taxonomy(live).labels if label.id not in known}
+    hidden -= set(taught)
     if all(label.id in hidden for label in taxonomy):
         return taxonomy
     while True:
