@@ -55,7 +55,10 @@ def test_a_topic_of_20_pages_is_added_and_outlives_rebuilds_until_a_rollback(fou
     assert {given[0]["name"] for given in labels(run, BAKING) if given} == {"Zzyzx"}
     assert labels(run, OTHERS) == before
 
-    for _ in range(2):
+    run("taxonomy", "rename", "pv", "Photovoltaics")
+    assert share_with(run, topic, BAKING) >= 0.9
+
+    for _ in range(3):
         run("models", "rollback", "topics")
     assert topic not in Home.open(home).taxonomy("topics")
     assert share_with(run, topic, BAKING) == 0
@@ -87,6 +90,18 @@ def test_a_topic_outlives_training_and_a_trained_model_takes_another(found, run,
     heads = read_heads(registry.folder(registry.live("topics")))
     assert [head.label for head in heads] == [topics["football"]]
     assert share_with(run, topics["baking"], articles("baking", skip=30)) >= 0.9
+
+
+def test_the_discovered_topics_replace_all_that_a_trained_model_knew(found, run):
+    out = found[0]
+    rows = [{**x, "labels": ["pv" if "solar" in x["id"] else "air"]} for x in CORPUS[:60]]
+    run("train", "topics", rows, "--method", "fast")
+    run("discover", CORPUS[60:], "--out", out, "--no-llm", "--topics", 2)
+
+    added = json.loads(run("taxonomy", "accept", "--replace").stdout)["added"]
+
+    assert max(share_with(run, topic, BAKING) for topic in added) >= 0.9
+    assert share_with(run, "pv", CORPUS[:30]) == 0
 
 
 def test_junk_in_a_run_of_the_first_release_is_refused_and_the_rest_replaces_the_labels(

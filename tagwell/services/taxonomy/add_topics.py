@@ -41,7 +41,8 @@ class AddedTopicsSummary(msgspec.Struct, frozen=True, kw_only=True):
 @dataclass(frozen=True)
 class LearntTopics:
     fitted: list[FittedHead]
-    encoder_folder: Path
+    exports: dict[str, Path]
+    """The folder of the heads' encoder, by its identity."""
     refused: dict[str, str]
 
     def refusals(self) -> list[str]:
@@ -62,7 +63,7 @@ def learn_topics(
             fitted += [learner.learn(topics[label]) for label in proposal.added_labels]
         except UnsoundTopic as error:
             refused[proposal.id] = str(error)
-    return LearntTopics(fitted, learner.encoder_folder, refused)
+    return LearntTopics(fitted, {learner.encoder.identity: learner.encoder_folder}, refused)
 
 
 def add_topics(
@@ -83,7 +84,7 @@ def add_topics(
     base = _base_version(home, live, base_taxonomy(registry, name, new, adding=adding))
     fitted = [each for each in learnt.fitted if each.head.label in new]
     heads = [each.head for each in fitted]
-    version = publish_with_heads(registry, base, new, heads, learnt.encoder_folder)
+    version = publish_with_heads(registry, base, new, heads, learnt.exports)
     if base is not live:
         registry.remove(base)
     preview = preview_version(home, version, kafka, reporter)

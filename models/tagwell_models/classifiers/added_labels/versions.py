@@ -73,14 +73,17 @@ def publish_with_heads(
     base: Manifest,
     taxonomy: Taxonomy,
     heads: Sequence[LabelHead],
-    encoder: Path,
+    exports: Mapping[str, Path],
 ) -> Manifest:
-    """Publish a copy of `base` with the live version's heads and these, which read `encoder`."""
+    """Publish a copy of `base` with the live version's heads and these.
+
+    `exports` has the folder of each encoder that the new heads read, by its identity.
+    """
     earlier, encoders = _live_heads(registry, base.name)
     generation = max((head.generation + 1 for head in earlier), default=0)
     added = [msgspec.structs.replace(head, generation=generation) for head in heads]
     by_label = {head.label: head for head in (*earlier, *added) if head.label in taxonomy}
-    encoders |= {head.encoder.identity: encoder for head in heads}
+    encoders |= exports
     with registry.draft() as draft:
         link_files(registry.folder(base), draft)
         (draft / "manifest.json").unlink()

@@ -6,7 +6,11 @@ import msgspec
 from filelock import FileLock
 
 from tagwell_core.hashing import digest
-from tagwell_models.classifiers.added_labels.versions import base_taxonomy, carry_over
+from tagwell_models.classifiers.added_labels.versions import (
+    base_taxonomy,
+    carry_over,
+    publish_with_heads,
+)
 from tagwell_models.classifiers.zero_shot.examples import NO_EXAMPLES, ExampleSet
 from tagwell_models.classifiers.zero_shot.knowledge import add_knowledge
 from tagwell_models.classifiers.zero_shot.routing import View, view_folder
@@ -95,9 +99,13 @@ def _usable_live_version(
 ) -> Manifest | None:
     """Return the live version, unless it is a zero-shot one with another config or taxonomy."""
     live = registry.live(name)
-    if live and live.kind == KIND and (live.config, live.taxonomy) != (config, taxonomy.version):
-        return None
-    return live
+    if live is None or live.kind != KIND:
+        return live
+    return live if _is_built_with(live, config) and live.taxonomy == taxonomy.version else None
+
+
+def _is_built_with(version: Manifest, config: ZeroShotConfig) -> bool:
+    return version.config == config
 
 
 def publish_task_model(
@@ -111,6 +119,10 @@ def publish_task_model(
     """Build and publish a zero-shot version, with the labels that were added to the live one."""
     base = base_taxonomy(registry, name, taxonomy)
     config = _config(task, base, settings, examples)
+    live = registry.live(name)
+    if live and live.kind == KIND and _is_built_with(live, config):
+        # Only added labels have changed, so the model under them stays as it is.
+        return publish_with_heads(registry, live, taxonomy, heads=(), exports={})
     named: dict[View, str | None] = {"primary": config.encoder, "multilingual": config.multilingual}
     sources = {view: source for view, source in named.items() if source}
     with ThreadPoolExecutor() as pool:
