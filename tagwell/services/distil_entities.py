@@ -18,19 +18,18 @@ from tagwell.services.discovery.corpus_sources import latest_events
 from tagwell.services.promote import PromotionCause, promote
 from tagwell_core.errors import TagwellError, TooLittleText
 from tagwell_core.hashing import digest
-from tagwell_models.encoders.text_encoder import PAGE_WINDOW
 from tagwell_models.entities import build
 from tagwell_models.entities.catalog import read_catalog
-from tagwell_models.export.base_models import export_base, read_spec
 from tagwell_models.interface import ENTITIES
-from tagwell_models.languages import is_foreign, languages_of
+from tagwell_models.languages import detect_language, languages_of
 from tagwell_models.model_config import EntityConfig
-from tagwell_streams.events import TOPIC_TASK
 from tagwell_streams.stages.tagging.mentions import EntityInput
 
 MIN_TEXTS = 100
+MIN_SCHEDULED_TEXTS = 500
 MAX_TEXTS = 3000
-MAX_CHARACTERS = 4000
+"""A refresh distils at MIN_SCHEDULED_TEXTS, and once more at this many."""
+MAX_CHARACTERS = 6000
 """Texts are cut to this length, which is more than the teacher reads."""
 FIELDS = ("title", "text", "html", "description")
 
@@ -66,8 +65,9 @@ def refresh(
     reason = _reason_to_skip(home, again=again)
     if not reason:
         texts = _stream_texts(home, kafka)
-        if len(texts) < MAX_TEXTS and not again:
-            reason = f"it waits for {MAX_TEXTS:,} pages and companies"
+        needed = MAX_TEXTS if _largest_sample(home) >= MIN_SCHEDULED_TEXTS else MIN_SCHEDULED_TEXTS
+        if len(texts) < needed and not again:
+            reason = f"it waits for {needed:,} pages and companies"
         else:
             try:
                 return _distil(home, texts, make_record, reporter)
@@ -78,34 +78,37 @@ def refresh(
 
 
 def _reason_to_skip(home: Home, *, again: bool) -> str | None:
-    """Return why a refresh should not distil, or None.
-
-    Without `again`, it is tried once for each encoder and window, and never undoes a rollback.
-    """
+    """Return why a refresh should not distil, or None. Only `again` undoes a rollback."""
     models = home.settings.models
-    registry = home.registry
     if models.ner.startswith(build.SPACY_PREFIX):
         return "a spaCy pipeline is not distilled"
-    students = {}
-    for version in registry.versions(ENTITIES):
-        manifest = registry.manifest(ENTITIES, version)
-        config = manifest.config_as(EntityConfig)
-        if config.teacher == models.ner and not again:
-            students[manifest.card.model] = config
+    if again:
+        return None
     promoted = {run.model for run in run_log.read(home) if run.outcome == "promoted"}
-    if not build.live_student(registry, models) and promoted & students.keys():
+    if not build.live_student(home.registry, models) and promoted & _students(home).keys():
         return "its student was rolled back"
-    tried = [
-        EntityConfig(examples=config.examples, encoder=config.encoder, window=config.window)
-        for config in students.values()
-    ]
-    return "it has been distilled" if _student_config(home, MAX_TEXTS) in tried else None
+    return "it has been distilled" if _largest_sample(home) >= MAX_TEXTS else None
+
+
+def _students(home: Home) -> dict[str, EntityConfig]:
+    """Return the config of each version that was distilled from `models.ner`."""
+    registry = home.registry
+    manifests = (registry.manifest(ENTITIES, version) for version in registry.versions(ENTITIES))
+    configs = {manifest.card.model: manifest.config_as(EntityConfig) for manifest in manifests}
+    return {model: x for model, x in configs.items() if x.teacher == home.settings.models.ner}
+
+
+def _largest_sample(home: Home) -> int:
+    """Return the most texts that a student has learnt from under the present settings."""
+    encoder = build.multilingual_encoder(home.settings.models)
+    current = (x for x in _students(home).values() if x.encoder == encoder and x.window is None)
+    return max((config.examples or 0 for config in current), default=0)
 
 
 def _distil(
     home: Home, texts: list[str], make_record: run_log.RecordFactory, reporter: Reporter
 ) -> run_log.RunRecord:
-    """Train a student, which must agree with the teacher as well as the live student does."""
+    """Train a student, and promote it if it agrees enough and the live one is no better."""
     if len(texts) < MIN_TEXTS:
         raise TooLittleText(f"Too little text: distilling needs {MIN_TEXTS} different texts.")
     from tagwell_trainers.distillation.ner_distillation import Teacher
@@ -115,38 +118,42 @@ def _distil(
     registry = home.registry
     ensure_model(home, ENTITIES)
     reporter.notice(f"Distilling {models.ner} on {len(texts):,} texts.")
-    config = _student_config(home, len(texts))
+    encoder = build.multilingual_encoder(models)
+    config = EntityConfig(examples=len(texts), encoder=encoder)
+    required = settings.least_agreement
     with reporter.progress_bars() as progress, registry.draft() as draft:
         teacher = Teacher(models, settings, progress)
         examples = teacher.label(texts, home.training_folder(ENTITIES) / "labels")
-        teacher.teach(examples, config.window or PAGE_WINDOW, draft)
-        agreement = teacher.agreement(examples, draft)
-        required = settings.least_agreement
-        live_student = build.live_student(registry, models)
-        if live_student:
-            required = max(required, teacher.agreement(examples, live_student.folder))
-        student = build.DistilledStudent(draft, config, {"agreement": agreement})
+        score = teacher.teach(examples, draft)
+        if encoder:
+            teacher.teach_other_languages(examples, encoder, draft / build.MULTILINGUAL)
+        live = build.live_student(registry, models)
+        # A student with a window needs the encoder for every text, so any cascade is cheaper.
+        is_rival = live and live.config.encoder == encoder and live.config.window is None
+        rival = teacher.score(examples, live.folder) if live and is_rival else None
+        student = build.DistilledStudent(draft, config, score._asdict())
         catalog = read_catalog(home.catalog_file)
         manifest = build.publish_entity_model(registry, ENTITIES, catalog, models, student)
-    passed = agreement >= required
+    reason = (
+        f"it agrees with its teacher at an F1 of {score.agreement:.3f}, and needs {required:.3f}. "
+        f"The teacher reads {score.teacher_share:.1%} of the words"
+    )
+    passed = score.agreement >= required
+    if passed and rival and rival.is_better_than(score, required):
+        passed = False
+        reason += (
+            f". The live student does better, with {rival.agreement:.3f} "
+            f"and {rival.teacher_share:.1%}"
+        )
     if passed:
         promote(home, manifest, PromotionCause("distil"), reporter)
     model = manifest.card.model
-    reason = f"it agrees with its teacher at an F1 of {agreement:.3f}, and needs {required:.3f}"
     reporter.notice(f"{model} {'is live' if passed else 'is not live'}: {reason}.")
     # A miss raises no alert: the live model goes on serving, and is no worse for it.
     outcome = "promoted" if passed else "unchanged"
     return make_record(
         decision="distil", reason=reason, outcome=outcome, model=model, scores=manifest.scores
     )
-
-
-def _student_config(home: Home, texts: int) -> EntityConfig:
-    """Describe a student. It has the live `topics` model's window, so the two share a pass."""
-    encoder = home.settings.models.encoder
-    live = home.registry.live(TOPIC_TASK)
-    window = live and live.data_hash and read_spec(export_base(encoder, "encoder")).max_length
-    return EntityConfig(examples=texts, encoder=encoder, window=window or PAGE_WINDOW)
 
 
 def _stream_texts(home: Home, kafka: str | None) -> list[str]:
@@ -181,6 +188,10 @@ def _file_texts(home: Home, file: str, reporter: Reporter) -> list[str]:
 def _sample(home: Home, texts: Iterable[str]) -> list[str]:
     """Choose texts in the model's language by their hash, so a later run has mostly the same."""
     languages = languages_of(home.settings.models.ner)
-    readable = (text for text in texts if text and not is_foreign(text, languages))
+    readable = (
+        text
+        for text in texts
+        if text and (not languages or detect_language(text) in (*languages, None))
+    )
     truncated = unique_everseen((text[:MAX_CHARACTERS] for text in readable), key=hash)
     return heapq.nsmallest(MAX_TEXTS, truncated, key=digest)

@@ -58,7 +58,7 @@ class TrainingSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """A label with fewer examples is filled up with augmented copies."""
     larger: str | None = "sentence-transformers/all-mpnet-base-v2"
     """A sentence encoder that `auto` tries beside `models.encoder`, if there is time for it."""
-    least_agreement: Fraction = 0.8
+    least_agreement: Fraction = 0.86
     """The F1 with which an entity student must find its teacher's names to go live."""
     encoder: EncoderSettings = EncoderSettings()
     contrastive: ContrastiveSettings = ContrastiveSettings()

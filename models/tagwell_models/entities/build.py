@@ -11,7 +11,7 @@ from tagwell_core.hashing import digest
 from tagwell_models.entities.catalog import CatalogEntry, catalog_version
 from tagwell_models.entities.catalog_index import write_index
 from tagwell_models.entities.multilingual.build import multilingual_key, multilingual_model
-from tagwell_models.entities.student import GRAPH
+from tagwell_models.entities.student import GRAPH, SPEC
 from tagwell_models.export.base_models import export_base, link_files, read_spec, source_key
 from tagwell_models.interface import COMPANY_NAMES, ENTITIES
 from tagwell_models.languages import languages_of
@@ -33,7 +33,7 @@ LANGUAGES = "languages"
 
 
 class DistilledStudent(NamedTuple):
-    """A student that recognises in place of `models.ner`."""
+    """A student that answers for `models.ner` where it is sure."""
 
     folder: Path
     config: EntityConfig
@@ -74,7 +74,7 @@ def publish_entity_model(
     version = catalog_version(catalog)
     needs_encoder = name == ENTITIES and sum(bool(entry.description) for entry in catalog) > 1
     # Spans from two versions with the same recogniser differ only in their links.
-    multilingual = _multilingual_encoder(name, settings)
+    multilingual = multilingual_encoder(settings) if name == ENTITIES else None
     by_language = settings.ner_by_language if name == ENTITIES else {}
     recognizer = digest(
         REVISION,
@@ -90,8 +90,8 @@ def publish_entity_model(
         languages=languages_of(settings.ner),
     )
     if student:
-        graph_digest = config.student or digest((student.folder / GRAPH).read_bytes())
-        config = msgspec.structs.replace(config, student=graph_digest, teacher=settings.ner)
+        student_digest = config.student or _student_digest(student.folder)
+        config = msgspec.structs.replace(config, student=student_digest, teacher=settings.ner)
     encoder = source_key(settings.encoder) if needs_encoder else ""
     identity = digest(name, version, recognizer, encoder, config.student or "")
     live = registry.live(name)
@@ -110,10 +110,9 @@ def publish_entity_model(
                 if live and student.folder.is_relative_to(registry.folder(live)):
                     registry.verify(live)
                 link_files(student.folder, draft / STUDENT)
-            else:
-                _add_recognizer(draft, name, settings.ner)
+            _add_recognizer(draft, name, settings.ner)
             if multilingual:
-                link_files(multilingual_model(multilingual), draft / MULTILINGUAL)
+                link_files(_best_multilingual_model(multilingual, student), draft / MULTILINGUAL)
             for language, ner in by_language.items():
                 (draft / LANGUAGES / language).mkdir(parents=True)
                 _add_recognizer(draft / LANGUAGES / language, name, ner)
@@ -130,11 +129,22 @@ def publish_entity_model(
             return registry.publish(draft, new, taxonomy=None)
 
 
-def _multilingual_encoder(name: str, settings: ModelSettings) -> str | None:
+def multilingual_encoder(settings: ModelSettings) -> str | None:
     """Return the encoder for the languages that `models.ner` does not read, if there are any."""
-    return (
-        settings.multilingual_encoder if name == ENTITIES and languages_of(settings.ner) else None
-    )
+    return settings.multilingual_encoder if languages_of(settings.ner) else None
+
+
+def _best_multilingual_model(encoder: str, student: DistilledStudent | None) -> Path:
+    """Prefer the model that was fitted along with the student, if it has this encoder."""
+    if student and student.config.encoder == encoder and (student.folder / MULTILINGUAL).is_dir():
+        return student.folder / MULTILINGUAL
+    return multilingual_model(encoder)
+
+
+def _student_digest(folder: Path) -> str:
+    multilingual = folder / MULTILINGUAL
+    identity = read_spec(multilingual).identity if multilingual.is_dir() else ""
+    return digest((folder / GRAPH).read_bytes(), (folder / SPEC).read_bytes(), identity)
 
 
 def _ner_key(ner: str) -> str:

@@ -10,13 +10,14 @@ from tagwell_core.hashing import digest
 from tagwell_models.backends.loading import open_network
 from tagwell_models.encoders.loading import open_encoder
 from tagwell_models.entities.build import ENCODER, LANGUAGES, MULTILINGUAL, NER, PIPELINE, STUDENT
+from tagwell_models.entities.cascade import Cascade
 from tagwell_models.entities.catalog_index import CatalogIndex
 from tagwell_models.entities.companies import link_company
 from tagwell_models.entities.disambiguation import DescriptionMatcher
 from tagwell_models.entities.language_routing import LanguageRouter, MultilingualRecognizer
 from tagwell_models.entities.linking import Linker
 from tagwell_models.entities.passage import Span, Splitter, import_spacy_without_torch
-from tagwell_models.entities.recognition import Recognizer, SpanDecoder
+from tagwell_models.entities.recognition import Recognizer, SpanDecoder, WordLabeller
 from tagwell_models.entities.student import Student
 from tagwell_models.entities.token_classifier import TokenClassifier
 from tagwell_models.entities.truecasing import Lexicon
@@ -83,7 +84,7 @@ def load_entities(folder: Path, manifest: Manifest, settings: ModelSettings) -> 
     if not any(folder.glob(f"**/{PIPELINE}")):
         import_spacy_without_torch()
     if config.student:
-        default: Recognizer = SpanDecoder(Student(folder / STUDENT, settings))
+        default: Recognizer = SpanDecoder(_open_student(folder, settings))
         # So a sweep keeps the names that the teacher found.
         keys.insert(0, digest(keys[0], config.student))
     else:
@@ -109,7 +110,19 @@ def _open_recognizer(folder: Path, settings: ModelSettings) -> Recognizer:
         from tagwell_models.entities.spacy_pipeline import SpacyPipeline
 
         return SpacyPipeline(folder / PIPELINE)
-    return SpanDecoder(TokenClassifier(open_network(folder / NER, settings), settings.max_tokens))
+    return SpanDecoder(_open_classifier(folder, settings))
+
+
+def _open_classifier(folder: Path, settings: ModelSettings) -> TokenClassifier:
+    return TokenClassifier(open_network(folder / NER, settings), settings.max_tokens)
+
+
+def _open_student(folder: Path, settings: ModelSettings) -> WordLabeller:
+    """Open a version's student, in front of its teacher unless it is of format 1."""
+    student = Student(folder / STUDENT, settings)
+    if student.spec.max_doubt is None:
+        return student
+    return Cascade(student, _open_classifier(folder, settings))
 
 
 def load_company_names(

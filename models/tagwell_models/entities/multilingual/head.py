@@ -115,7 +115,7 @@ def _fit(network: Network, sentences: Sequence[LabelledSentence]) -> bytes:
 
 def _labels(encoding: Encoding, sentence: LabelledSentence) -> Ints:
     """Return the index of each token's label."""
-    starts, ends = np.array(encoding.offsets).T
+    starts, ends = np.array(encoding.offsets).reshape(-1, 2).T
     labels = np.zeros(len(starts), np.int64)
     for start, end, kind in sentence.names:
         inside = np.flatnonzero((ends > start) & (starts < end))
