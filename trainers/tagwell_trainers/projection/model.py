@@ -12,6 +12,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import StratifiedKFold
+from threadpoolctl import threadpool_limits
 
 from tagwell_core.errors import TagwellError
 from tagwell_trainers.projection.bayes import NaiveBayes
@@ -24,12 +25,15 @@ INVERSE_PENALTIES = (0.03, 1)
 MIN_USERS_FOR_TREES = 2000
 MAX_TREE_FEATURES = 150
 USER_BATCH_SIZE = 50_000
+ONE_THREAD = threadpool_limits.wrap(limits=1)
+"""The steps are too small to share out, and on a busy machine the threads would only spin."""
 Scorer = Callable[[sparse.csr_array], Floats]
 
 
 class Projector:
     """Fits one ensemble for each fold. Their mean is the answer, and their spread its error."""
 
+    @ONE_THREAD
     def __init__(self, features: sparse.csr_array, members: Flags, weights: Floats) -> None:
         if min(members.sum(), (~members).sum()) < FOLDS:
             raise TagwellError(
@@ -57,6 +61,7 @@ class Projector:
         )
         """The AUC on source users that were held out."""
 
+    @ONE_THREAD
     def by_fold(self, features: sparse.csr_array) -> NDArray[np.float32]:
         """Return the probability of membership, with shape `(n_users, FOLDS)`."""
         probabilities = np.empty((features.shape[0], FOLDS), np.float32)
@@ -87,11 +92,13 @@ def _subsample(members: Flags, weights: Floats) -> tuple[NDArray[np.intp], Float
 
 def _fit_base_models(features: sparse.csr_array, members: Flags, weights: Floats) -> list[Scorer]:
     """Fit naive Bayes, logistic regressions and, given enough users, boosted trees."""
+    has_trees = len(members) >= MIN_USERS_FOR_TREES
+    features, members, weights = _merge_equal_users(features, members, weights)
     models = [NaiveBayes(), *(LogisticRegression(C=c, max_iter=500) for c in INVERSE_PENALTIES)]
     scorers = [
         model.fit(features, members, sample_weight=weights).decision_function for model in models
     ]
-    if len(members) >= MIN_USERS_FOR_TREES:
+    if has_trees:
         # Trees need dense input, so they get only the features that tell the most.
         centred = weights * (members - np.average(members, weights=weights))
         relevance = (centred @ features) ** 2 / (weights @ features + 1)
@@ -105,6 +112,15 @@ def _fit_base_models(features: sparse.csr_array, members: Flags, weights: Floats
         ).fit(features[:, best].toarray(), members, sample_weight=weights)
         scorers.append(partial(_score_dense, trees.decision_function, best))
     return scorers
+
+
+def _merge_equal_users(
+    features: sparse.csr_array, members: Flags, weights: Floats
+) -> tuple[sparse.csr_array, Flags, Floats]:
+    """Give users with the same features and membership one row, with the sum of their weights."""
+    distinct, inverse = _distinct_rows(features)
+    groups, group_of_user = np.unique(2 * inverse + members, return_inverse=True)
+    return distinct[groups // 2], groups % 2 == 1, np.bincount(group_of_user, weights)
 
 
 def _score_dense(score: Scorer, columns: NDArray[np.intp], features: sparse.csr_array) -> Floats:
