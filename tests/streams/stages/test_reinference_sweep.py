@@ -176,6 +176,7 @@ def instant_slices(monkeypatch):
     """Make every slice take 0.1 ms by the stage's clock, so that only its limits bound it."""
     clock = count(step=0.0001)
     monkeypatch.setattr(stage, "time", SimpleNamespace(monotonic=lambda: next(clock)))
+    monkeypatch.setattr(sweep_throttle, "QUIET_SECONDS", float("inf"))
 
 
 async def slice_sizes(partition):
@@ -213,6 +214,22 @@ async def test_a_slice_beside_live_records_stays_small_on_a_gpu(partition, model
     monkeypatch.setattr(sweep_throttle, "MAX_PAUSE_SECONDS", 0)
     sizes = [len(await partition.run(update(f"live{n}", "trains"))) for n in range(12)]
     assert max(sizes) == 1 + 64
+
+
+def test_slices_on_a_cpu_are_large_only_after_a_spell_with_no_live_record(monkeypatch):
+    clock = SimpleNamespace(now=100.0, monotonic=lambda: clock.now)
+    monkeypatch.setattr(sweep_throttle, "time", clock)
+    throttle = sweep_throttle.SweepThrottle()
+
+    def limits_after(seconds):
+        clock.now += seconds
+        return throttle.next_slice(batch_had_live=False, on_gpu=False).limits
+
+    for _ in range(2):
+        assert limits_after(4) == sweep_throttle.SMALL_SLICE
+        assert limits_after(2) == sweep_throttle.LARGE_SLICE
+        with throttle.live():
+            assert limits_after(2) == sweep_throttle.SMALL_SLICE
 
 
 @pytest.mark.parametrize(("on_gpu", "records"), [(False, 20), (True, 250)])

@@ -9,6 +9,8 @@ from tagwell_streams.stages.base import MAX_BATCH_BYTES
 
 MAX_PAUSE_SECONDS = 1.0
 """A sweep gets a slice this often even if live records never stop coming."""
+QUIET_SECONDS = 5.0
+"""After this long with no live record, a sweep on a CPU takes large slices too."""
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,7 @@ SMALL_SLICE = SliceLimits(target_seconds=0.02, max_records=64, max_scanned=200)
 LARGE_SLICE = SliceLimits(
     target_seconds=0.25, max_records=1000, max_scanned=2000, max_bytes=MAX_BATCH_BYTES // 2
 )
-"""Keeps a GPU busy while no live record waits."""
+"""Fills the forward passes, and spreads the cost of saving a batch, while no live record waits."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,7 @@ class SweepThrottle:
         """Moving averages of how many records fit into each kind of slice."""
         self._live_batches = 0
         self._last_slice_at = 0.0
+        self._last_live_at = time.monotonic()
 
     @contextmanager
     def live(self) -> Iterator[None]:
@@ -54,6 +57,7 @@ class SweepThrottle:
             yield
         finally:
             self._live_batches -= 1
+            self._last_live_at = time.monotonic()
 
     def next_slice(self, *, batch_had_live: bool, on_gpu: bool) -> SlicePlan | None:
         """Return the size of the next slice, or None if the sweep must give way to live records."""
@@ -61,7 +65,8 @@ class SweepThrottle:
         starved = time.monotonic() - self._last_slice_at > MAX_PAUSE_SECONDS
         if busy and not starved:
             return None
-        limits = LARGE_SLICE if on_gpu and not busy else SMALL_SLICE
+        is_quiet = time.monotonic() - self._last_live_at > QUIET_SECONDS
+        limits = LARGE_SLICE if (on_gpu or is_quiet) and not busy else SMALL_SLICE
         return SlicePlan(round(self._estimates[limits]), limits)
 
     def record(self, plan: SlicePlan, records: int, seconds: float) -> None:
