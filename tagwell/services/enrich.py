@@ -21,7 +21,9 @@ from tagwell_streams.log import Message, Origin, Output
 from tagwell_streams.runtimes.embedded.database import Database
 from tagwell_streams.runtimes.embedded.enricher import Enricher
 
-BATCH_ROWS = 32
+BATCH_ROWS = 512
+HTML_BATCH_ROWS = 32
+"""For the streams whose rows may each hold a whole page."""
 
 
 async def enrich_file(
@@ -35,7 +37,8 @@ async def enrich_file(
     with FileLock(path.with_suffix(".lock")), closing(Database(path)) as database:
         enricher = Enricher(database, settings.tasks, settings.streams, OnDemandModels(home))
         records = reporter.counting(read_records(stream, file, listed), "rows")
-        for rows in chunked(records, BATCH_ROWS):
+        size = HTML_BATCH_ROWS if stream in ("pages", "page-views") else BATCH_ROWS
+        for rows in chunked(records, size):
             messages = [to_message(row) for row in rows if isinstance(row, Row)]
             results = iter(await enricher.enrich(stream, messages))
             for row in rows:

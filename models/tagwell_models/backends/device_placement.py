@@ -12,6 +12,8 @@ from tagwell_models.backends import onnx_session
 from tagwell_models.export.spec import FLOAT_GRAPH, WEIGHTS
 from tagwell_models.settings import ModelSettings
 
+BLAS_THREADS = 1
+"""NumPy's products in a batch are small. More threads would spin on the cores that models need."""
 CANNOT_USE_GPU = {
     "torch": "PyTorch cannot use it. Install a CUDA build of PyTorch that suits the driver",
     "onnx": "ONNX Runtime cannot use it. Install the `gpu` extra, or set models.engine to torch",

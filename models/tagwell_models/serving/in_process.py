@@ -4,9 +4,10 @@ import asyncio
 from collections.abc import Sequence
 
 from more_itertools import constrained_batches
+from threadpoolctl import ThreadpoolController
 
 from tagwell_core.errors import TagwellError
-from tagwell_models.backends.device_placement import choose_placement
+from tagwell_models.backends.device_placement import BLAS_THREADS, choose_placement
 from tagwell_models.interface import ModelRef
 from tagwell_models.predictors import predict_safely
 from tagwell_models.registry import Registry
@@ -29,6 +30,8 @@ class LocalModels:
         self._registry = registry
         self._models = ModelCache(registry, settings)
         self._running = asyncio.Lock()
+        self._taxonomies: dict[ModelRef, Taxonomy] = {}
+        self._libraries = ThreadpoolController()
 
     @property
     def on_gpu(self) -> bool:
@@ -42,7 +45,10 @@ class LocalModels:
         return served_card(manifest, self._placement)
 
     async def taxonomy(self, card: ModelRef) -> Taxonomy:
-        return self._registry.taxonomy(self._registry.manifest(card.name, card.version))
+        if card not in self._taxonomies:
+            manifest = self._registry.manifest(card.name, card.version)
+            self._taxonomies[card] = self._registry.taxonomy(manifest)
+        return self._taxonomies[card]
 
     async def infer(self, card: ModelRef, texts: Sequence[str]) -> list[Result]:
         results: list[Result] = []
@@ -51,5 +57,6 @@ class LocalModels:
         for batch in constrained_batches(texts, characters, BATCH_SIZE, strict=False):
             predictor = await self._models.get(manifest)
             async with self._running:
-                results += await asyncio.to_thread(predict_safely, predictor, batch)
+                with self._libraries.limit(limits=BLAS_THREADS, user_api="blas"):
+                    results += await asyncio.to_thread(predict_safely, predictor, batch)
         return results

@@ -17,8 +17,9 @@ from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 
 from cachetools import LRUCache
+from threadpoolctl import threadpool_limits
 
-from tagwell_models.backends.device_placement import choose_placement, is_gpu_lost
+from tagwell_models.backends.device_placement import BLAS_THREADS, choose_placement, is_gpu_lost
 from tagwell_models.interface import ModelRef
 from tagwell_models.predictors import Predictor, load_predictor
 from tagwell_models.registry import Manifest, Registry
@@ -113,6 +114,7 @@ def _predict(
 
 
 def _start_process() -> None:
+    threadpool_limits(BLAS_THREADS, "blas")
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 

@@ -11,10 +11,16 @@ from typing import get_args
 import msgspec
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+from threadpoolctl import threadpool_limits
 
 from tagwell_core.errors import TagwellError
 from tagwell_core.memory import trim_heap
-from tagwell_models.backends.device_placement import choose_placement, is_gpu_lost, thread_count
+from tagwell_models.backends.device_placement import (
+    BLAS_THREADS,
+    choose_placement,
+    is_gpu_lost,
+    thread_count,
+)
 from tagwell_models.embedder import Embedder, EmbeddingPredictor
 from tagwell_models.interface import RecognisedText, TextKind
 from tagwell_models.predictors import ModelFault, Predictor
@@ -98,7 +104,8 @@ class ModelServerApp:
         # With one batch at a time, the other cores would idle through each one's Python.
         loops = [self._queue.run() for _ in range(self._batches)]
         tasks = [asyncio.create_task(loop) for loop in (*loops, self._follow(), _trim())]
-        yield
+        with threadpool_limits(BLAS_THREADS, "blas"):
+            yield
         for task in tasks:
             task.cancel()
         await asyncio.wait(tasks)
