@@ -42,7 +42,7 @@ def quality(data: Path, seeds: tuple[int, ...] = SEEDS) -> Iterator[Row]:
         for rng in map(np.random.default_rng, seeds):
             halves = [[rows[n] for n in x] for x in np.array_split(rng.permutation(len(rows)), 2)]
             shared = set(rng.permutation(items)[: len(items) // 2].tolist())
-            common = common_features(*(panel(x, shared) for x in halves), find=None)
+            common = common_features(*(panel(x, shared) for x in halves), None)
             source, truth = (panel(x, set(items) - shared) for x in halves)
             counts = dict(zip(source.items, source.counts(), strict=True))
             for target in sorted(counts, key=lambda x: (-counts[x], x))[:TARGETS]:

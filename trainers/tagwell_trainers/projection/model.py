@@ -12,7 +12,6 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import StratifiedKFold
-from threadpoolctl import threadpool_limits
 
 from tagwell_core.errors import TagwellError
 from tagwell_trainers.projection.bayes import NaiveBayes
@@ -25,15 +24,12 @@ INVERSE_PENALTIES = (0.03, 1)
 MIN_USERS_FOR_TREES = 2000
 MAX_TREE_FEATURES = 150
 USER_BATCH_SIZE = 50_000
-ONE_THREAD = threadpool_limits.wrap(limits=1)
-"""The steps are too small to share out, and on a busy machine the threads would only spin."""
 Scorer = Callable[[sparse.csr_array], Floats]
 
 
 class Projector:
     """Fits one ensemble for each fold. Their mean is the answer, and their spread its error."""
 
-    @ONE_THREAD
     def __init__(self, features: sparse.csr_array, members: Flags, weights: Floats) -> None:
         if min(members.sum(), (~members).sum()) < FOLDS:
             raise TagwellError(
@@ -61,7 +57,6 @@ class Projector:
         )
         """The AUC on source users that were held out."""
 
-    @ONE_THREAD
     def by_fold(self, features: sparse.csr_array) -> NDArray[np.float32]:
         """Return the probability of membership, with shape `(n_users, FOLDS)`."""
         probabilities = np.empty((features.shape[0], FOLDS), np.float32)
@@ -120,7 +115,8 @@ def _merge_equal_users(
     """Give users with the same features and membership one row, with the sum of their weights."""
     distinct, inverse = _distinct_rows(features)
     groups, group_of_user = np.unique(2 * inverse + members, return_inverse=True)
-    return distinct[groups // 2], groups % 2 == 1, np.bincount(group_of_user, weights)
+    totals = np.asarray(np.bincount(group_of_user, weights), np.float64)
+    return distinct[groups // 2], groups % 2 == 1, totals
 
 
 def _score_dense(score: Scorer, columns: NDArray[np.intp], features: sparse.csr_array) -> Floats:

@@ -1,6 +1,7 @@
 """Runs one projection, from two panels and a target to its results."""
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from tagwell_trainers.projection.features import FindEntities, common_features, coverage
 from tagwell_trainers.projection.insights import insights
@@ -19,10 +20,13 @@ def run(
     """Project the target from the source panel onto the destination."""
     members = Target(source, target).members
     common = common_features(source, destination, find_entities)
-    projector = Projector(common.source, members, source.weights)
-    by_fold = projector.by_fold(common.destination)
+    # The steps are too small to share out, and on a busy machine the threads would only spin.
+    with threadpool_limits(1):
+        projector = Projector(common.source, members, source.weights)
+        by_fold = projector.by_fold(common.destination)
+        trials = validate(common, target, members, source.weights, destination.weights)
+        checks = list(trials) if with_checks else []
     size, affinities = insights(destination, by_fold, frozenset({*common.used, *source.items}))
-    checks = validate(common, target, members, source.weights, destination.weights)
     summary = Summary(
         target=target,
         source_users=len(source.users),
@@ -33,6 +37,6 @@ def run(
         auc=round(projector.auc, 3),
         size=size,
         top_affinities=affinities[:TOP_AFFINITIES],
-        checks=list(checks) if with_checks else [],
+        checks=checks,
     )
     return Projection(summary, by_fold.mean(axis=1, dtype=np.float64), affinities)
