@@ -34,8 +34,8 @@ PARENT_PENALTY = 0.02
 PHRASE_BONUS = 0.12
 COGNATE_WEIGHT = 0.2
 """Across languages, parts of words match where whole words don't."""
-ROUTE_BASELINES: dict[Route, float] = {"native": 0, "unclear": 0.04, "foreign": 0.08}
-"""What the multilingual encoder and cognates add to the score of a label that does not fit."""
+ROUTE_BASELINES: dict[Route, float] = {"native": 0, "unclear": 0.08, "foreign": 0.16}
+"""What the multilingual encoder and cognates add, for one token, to a label that does not fit."""
 MAX_SUBJECTS = 2.5
 """A page's label is likely if it has about this many times less than all the odds, or more."""
 CATCH_ALL = re.compile(r"\b(others?|miscellaneous)\W*$", re.IGNORECASE)
@@ -58,9 +58,10 @@ class TaxonomyScorer:
         self._penalty = np.array([PARENT_PENALTY * bool(taxonomy.children(x.id)) for x in labels])
         aliased_share = sum(bool(x.aliases or x.examples) for x in labels) / len(labels)
         described_share = sum(bool(x.description or x.examples) for x in labels) / len(labels)
+        detailed_share = max(aliased_share, described_share)
         # Bare names resemble their texts less, and a lead among them or among very many says less.
         self._baseline_scale = 0.7 + 0.15 * (aliased_share + described_share)
-        self._inverse_temperature = 24 + 16 * aliased_share * min(1, 250 / len(labels))
+        self._inverse_temperature = 24 + 8 * detailed_share * min(1, 250 / len(labels))
         centres = read_vectors(folder).centres
         heads = self._extractors["primary"].heads
         others = [i for i, x in enumerate(labels) if x.parent and CATCH_ALL.search(x.name)]
@@ -90,8 +91,9 @@ class TaxonomyScorer:
     def single_label(self, similarities: Floats, route: Route, n_tokens: int) -> Scores:
         """Return probabilities for labels that compete with each other and with "none of them"."""
         # A word or two resemble some label by chance more often than a sentence does.
-        baseline = self._baseline_scale * (0.23 + 0.2 / math.sqrt(max(1, n_tokens)))
-        margins = similarities - baseline - ROUTE_BASELINES[route]
+        brevity = 1 / math.sqrt(max(1, n_tokens))
+        baseline = self._baseline_scale * (0.23 + 0.2 * brevity) + ROUTE_BASELINES[route] * brevity
+        margins = similarities - baseline
         odds = np.exp(self._inverse_temperature * margins)
         return self._with_catch_alls(odds / (1 + odds.sum()))
 
@@ -101,7 +103,7 @@ class TaxonomyScorer:
         A label must resemble the page as a whole, and hold its own against the other labels.
         """
         # "Home" resembles housing more than an article about housing does.
-        baseline = self._baseline_scale * (0.2 + 1 / max(1, n_tokens)) + ROUTE_BASELINES[route]
+        baseline = self._baseline_scale * (0.2 + 1 / max(1, n_tokens))
         logits = self._inverse_temperature * (similarities - baseline)
         lead = logits - logsumexp(logits) + math.log(MAX_SUBJECTS)
         probabilities: Scores = expit(1.4 * logits) * expit(2 + 1.8 * lead)
