@@ -24,6 +24,24 @@ class TaskOptions(NamedTuple):
         return cls(source.template, source.multi_label, source.precision)
 
 
+class StudentLimits(msgspec.Struct, frozen=True):
+    """When a student's answer stands, so that the encoder need not run."""
+
+    min_margin: float
+    max_unknown: float
+    """The greatest share of a text's tokens that the student may never have seen."""
+
+
+class Adapted(msgspec.Struct, frozen=True):
+    """What `tagwell adapt` added to a zero-shot version."""
+
+    records: int
+    threshold: float
+    """The probability from which a label with no examples is accepted."""
+    students: dict[str, StudentLimits] = {}
+    """The routes that have a student."""
+
+
 class ZeroShotConfig(msgspec.Struct, frozen=True, tag="day-one"):
     """All that a zero-shot version's answers depend on."""
 
@@ -41,6 +59,9 @@ class ZeroShotConfig(msgspec.Struct, frozen=True, tag="day-one"):
     multilingual_key: str | None = None
     examples: str | None = None
     """A digest of the starter examples that the version was fitted on."""
+    background: str | None = None
+    """A digest of the starter topics, if they help to match pages to the labels."""
+    adapted: Adapted | None = None
 
 
 class Verdict(msgspec.Struct, frozen=True):

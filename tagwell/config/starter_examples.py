@@ -8,9 +8,11 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
+
 from tagwell.readers.taxonomies import read_taxonomy
 from tagwell_core.text import fold
-from tagwell_models.classifiers.zero_shot.examples import NO_EXAMPLES, ExampleSet
+from tagwell_models.classifiers.zero_shot.examples import NO_EXAMPLES, ExampleSet, StarterTopics
 from tagwell_models.taxonomy.tree import Label, Taxonomy
 
 MIN_UNEDITED_LABELS = 3
@@ -39,9 +41,19 @@ def examples_for(taxonomy: Taxonomy, starter_folder: Path) -> ExampleSet:
     starters = {name: _starter(starter_folder, name) for name in SOURCES}
     unedited = {name: _count_unedited(taxonomy, starter) for name, starter in starters.items()}
     name = max(unedited, key=unedited.__getitem__)
-    if unedited[name] < MIN_UNEDITED_LABELS:
-        return NO_EXAMPLES
-    successors = _successors(starters[name], taxonomy)
+    is_starter = unedited[name] >= MIN_UNEDITED_LABELS
+    own = _read_examples(starter_folder, name, taxonomy) if is_starter else NO_EXAMPLES
+    return msgspec.structs.replace(own, background=_starter_topics(starter_folder))
+
+
+@cache
+def _starter_topics(starter_folder: Path) -> StarterTopics:
+    topics = _starter(starter_folder, "topics")
+    return StarterTopics(topics, _read_examples(starter_folder, "topics", topics))
+
+
+def _read_examples(starter_folder: Path, name: str, taxonomy: Taxonomy) -> ExampleSet:
+    successors = _successors(_starter(starter_folder, name), taxonomy)
     source = SOURCES[name]
     with (starter_folder / "examples" / source.file).open(encoding="utf-8", newline="") as file:
         rows = list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))

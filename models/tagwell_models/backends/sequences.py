@@ -10,6 +10,9 @@ import numpy as np
 
 from tagwell_models.arrays import Ints, ranges, split, starts_of
 
+HASH_FACTOR = 1_103_515_245
+HASH_MODULUS = 2**31 - 1
+
 
 @dataclass(frozen=True)
 class TokenSequences:
@@ -50,6 +53,18 @@ class TokenSequences:
         lengths = total * (number + 1) // count - total * number // count
         return TokenSequences(self.ids, lengths), counts
 
+    def passages(self, size: int) -> tuple["TokenSequences", Ints]:
+        """Cut each sequence into passages of at most `size` tokens, and count each one's.
+
+        The tokens themselves say where the cuts are. So after an edit, or on another page with
+        the same boilerplate, most passages are the same as before.
+        """
+        if self.lengths.max(initial=0) <= size:
+            return self, np.ones(len(self), np.int64)
+        lengths = [_passage_lengths(ids, size) for ids in split(self.ids, self.lengths)]
+        counts = np.fromiter(map(len, lengths), np.int64, len(lengths))
+        return TokenSequences(self.ids, np.concatenate(lengths)), counts
+
     def wrap(self, prefix: Sequence[int], suffix: Sequence[int]) -> "TokenSequences":
         """Put tokens around each sequence. One that is still empty gets the token 0."""
         lengths = np.maximum(1, self.lengths + len(prefix) + len(suffix))
@@ -59,3 +74,21 @@ class TokenSequences:
         ids[ranges(starts + len(prefix), self.lengths)] = self.ids
         ids[(starts + lengths - len(suffix))[:, None] + np.arange(len(suffix))] = suffix
         return TokenSequences(ids, lengths)
+
+
+def _passage_lengths(ids: Ints, size: int) -> list[int]:
+    """Cut where the hash of three tokens is lowest, and go on until all pieces fit."""
+    hashes = ids * HASH_FACTOR % HASH_MODULUS
+    for shift in (1, 2):
+        hashes = (hashes + np.roll(ids, shift)) * HASH_FACTOR % HASH_MODULUS
+    shortest = max(1, size // 3)
+    lengths = []
+    pending = [(0, len(ids))]
+    while pending:
+        start, end = pending.pop()
+        if end - start <= size:
+            lengths.append(end - start)
+        else:
+            cut = start + shortest + int(hashes[start + shortest : end - shortest].argmin())
+            pending += [(cut, end), (start, cut)]
+    return lengths

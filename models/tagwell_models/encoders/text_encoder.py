@@ -71,8 +71,16 @@ class TextEncoder:
         token_vectors: bool = False,
     ) -> Iterator[Encoded]:
         """Encode the texts in order, a chunk at a time."""
-        for tokens in self._tokenize_ahead(self._chunks(texts)):
+        for tokens in self.tokenize_chunks(texts):
             yield self.encode_tokens(tokens, role, window=window, token_vectors=token_vectors)
+
+    def tokenize_chunks(self, texts: Sequence[str]) -> Iterator[TokenSequences]:
+        """Tokenize the texts in order, in chunks that are small enough to encode at once."""
+        return self._tokenize_ahead(self._chunks(texts))
+
+    def max_window(self, role: Role) -> int:
+        """Return how many tokens of text fit beside the special tokens and the prompt."""
+        return self.network.max_content_tokens - len(self._prompt(role))
 
     def tokenize(self, text: str) -> Encoding:
         """Tokenize one text as far as it counts, with offsets."""
@@ -88,8 +96,8 @@ class TextEncoder:
         window: int | None = None,
         token_vectors: bool = False,
     ) -> Encoded:
-        prompt = self.spec.query_prompt if role == "query" else self.spec.document_prompt
-        longest = self.network.max_content_tokens - len(prompt)
+        prompt = self._prompt(role)
+        longest = self.max_window(role)
         windows, counts = texts.windows(min(window or longest, longest))
         output = self.network.run(windows, prompt)
         vectors = l2_normalize(self._project(self._pool(output, bool(prompt))))
@@ -108,6 +116,9 @@ class TextEncoder:
         usual = CosineScale()
         factor = (usual.related - usual.unrelated) / (own.related - own.unrelated)
         return cosines * factor + (usual.unrelated - own.unrelated * factor)
+
+    def _prompt(self, role: Role) -> tuple[int, ...]:
+        return self.spec.query_prompt if role == "query" else self.spec.document_prompt
 
     def _chunks(self, texts: Sequence[str]) -> list[list[str]]:
         limit = self._max_tokens * MAX_CHARACTERS_PER_TOKEN

@@ -21,7 +21,7 @@ def embed_window_sample(encoder: TextEncoder, texts: Sequence[str]) -> list[Floa
     """
     # An encoder that tells cases apart misreads capitals.
     tokens = TokenSequences.of([encoder.tokenize(text.lower()).ids for text in texts])
-    windows, counts = tokens.windows(min(PAGE_WINDOW, encoder.network.max_content_tokens))
+    windows, counts = tokens.passages(min(PAGE_WINDOW, encoder.network.max_content_tokens))
     all_windows = windows.to_lists()
     chosen_counts = np.minimum(counts, MAX_WINDOWS)
     chosen = [

@@ -64,6 +64,8 @@ def _config(
     encoder, multilingual = _encoders(task, taxonomy, settings)
     # The taxonomy's own version ignores the order of its labels, which phrases go by.
     order = (label.id for label in taxonomy if task.matcher == "phrases")
+    starter = examples.background
+    needs_background = task.reads_pages and not examples.covers(taxonomy)
     return ZeroShotConfig(
         method=METHOD,
         taxonomy=digest(taxonomy.version, *order),
@@ -77,6 +79,7 @@ def _config(
         multilingual=multilingual,
         multilingual_key=source_key(multilingual) if multilingual else None,
         examples=examples.digest if encoder else None,
+        background=starter.digest if starter and encoder and needs_background else None,
     )
 
 
@@ -105,7 +108,8 @@ def _usable_live_version(
 
 
 def _is_built_with(version: Manifest, config: ZeroShotConfig) -> bool:
-    return version.config == config
+    """Say whether a version has this config, apart from what `tagwell adapt` has added."""
+    return msgspec.structs.replace(version.config_as(ZeroShotConfig), adapted=None) == config
 
 
 def publish_task_model(

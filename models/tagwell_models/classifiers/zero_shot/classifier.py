@@ -23,8 +23,9 @@ from tagwell_models.results import Prediction, Reason, Result
 from tagwell_models.settings import ModelSettings
 from tagwell_models.taxonomy.tree import Taxonomy
 
-FOLLOW_UP_WEIGHT = 0.6
-"""How much a request counts when it is read together with the customer's next turn."""
+OPENING_TURNS = 2
+SETTLED = 0.97
+"""Once a conversation's turns have used up this much probability, the rest are not read."""
 
 
 def load_classifier(
@@ -52,7 +53,7 @@ class ZeroShotClassifier:
     ) -> None:
         self.model = model
         self._config = config
-        self._decider = Decider(
+        self.decider = Decider(
             taxonomy,
             card,
             accept=model.thresholds(config.precision),
@@ -60,8 +61,8 @@ class ZeroShotClassifier:
             multi_label=config.multi_label,
             prefer_leaves=True,
         )
-        self._router = Router(config.encoder, config.multilingual)
-        self._typos = TypoCorrector(taxonomy, model.encoders["primary"].network)
+        self.router = Router(config.encoder, config.multilingual)
+        self._typos = TypoCorrector(taxonomy, model.readers["primary"].encoder.network)
         self._known = KnownValues.of(taxonomy)
         self._takes_codes = any(
             is_junk(text) and not is_junk(text, allow_codes=True)
@@ -79,13 +80,29 @@ class ZeroShotClassifier:
         values = [value_of(text, self._config.template) for text in texts]
         outcomes = self._judge(values)
         rows = [outcomes[value].probabilities for value in values]
-        return np.array(rows, np.float32).reshape(len(texts), len(self._decider.ids))
+        return np.array(rows, np.float32).reshape(len(texts), len(self.decider.ids))
+
+    def scorable(self, texts: Sequence[str]) -> dict[str, Route]:
+        """Return the distinct texts that the model would score whole, with their routes.
+
+        Of a conversation, that is the customer's opening.
+        """
+        routes = {}
+        for text in texts:
+            value = value_of(text, self._config.template)
+            turns = requests_in(value)
+            value = value if turns is None else " ".join(turns[:OPENING_TURNS])
+            is_list = self._config.multi_label and list_items(value, self._known.find)
+            route = None if is_list or self._known_or_junk(value) else self.router.route(value)
+            if route:
+                routes[value] = route
+        return routes
 
     def _answer(self, outcome: _Outcome) -> Prediction:
         if outcome.reason:
-            return self._decider.abstain(outcome.reason)
-        prediction = self._decider.decide(outcome.probabilities)
-        if outcome.scored is None:
+            return self.decider.abstain(outcome.reason)
+        prediction = self.decider.decide(outcome.probabilities)
+        if outcome.scored is None or outcome.scored.embedding is None:
             return prediction
         return with_sketch(prediction, outcome.scored.embedding, outcome.scored.space)
 
@@ -121,18 +138,18 @@ class ZeroShotClassifier:
         Each turn gets the probability that no turn before it has used up, so a greeting or a
         booking number passes it on, and what follows a clear request hardly counts.
         """
-        route = self._router.route(" ".join(turns))
+        route = self.router.route(" ".join(turns))
         if route is None:
             return self._abstention("language")
-        total = self._decider.spread({})
+        total = self.decider.spread({})
         scored = []
         for number, turn in enumerate(turns):
-            texts = [turn, " ".join(turns[number : number + 2])]
+            texts = [turn, " ".join(turns[number : number + OPENING_TURNS])]
             alone, with_next = self.model.score(texts, [route, route], pages=False)
             scored.append((alone.probabilities.sum(), with_next))
             share = (1 - total.sum()) * alone.probabilities.sum() / with_next.probabilities.sum()
             total += share * with_next.probabilities
-            if total.sum() > 0.97:
+            if total.sum() > SETTLED:
                 break
         return _Outcome(total, scored=max(scored, key=lambda pair: pair[0])[1])
 
@@ -141,7 +158,7 @@ class ZeroShotClassifier:
         to_score: dict[str, tuple[str, Route]] = {}
         for text in dict.fromkeys(texts):
             outcome = self._known_or_junk(text)
-            route = None if outcome else self._router.route(text)
+            route = None if outcome else self.router.route(text)
             if route is None:
                 outcomes[text] = outcome or self._abstention("language")
             else:
@@ -158,13 +175,13 @@ class ZeroShotClassifier:
         ids = self._known.find(text)
         if ids:
             share = 1 if self._config.multi_label else 1 / len(ids)
-            return _Outcome(self._decider.spread(dict.fromkeys(ids, share)))
+            return _Outcome(self.decider.spread(dict.fromkeys(ids, share)))
         if is_junk(text, allow_codes=self._takes_codes):
             return self._abstention("junk" if text.strip() else "empty")
         return None
 
     def _abstention(self, reason: Reason) -> _Outcome:
-        return _Outcome(self._decider.spread({}), reason)
+        return _Outcome(self.decider.spread({}), reason)
 
 
 class CountryClassifier:
@@ -172,7 +189,7 @@ class CountryClassifier:
         from tagwell_models.countries import CountryMatcher
 
         self._template = config.template
-        self._decider = Decider(
+        self.decider = Decider(
             taxonomy,
             card,
             accept=config.precision,
@@ -187,13 +204,13 @@ class CountryClassifier:
     def probabilities(self, texts: Sequence[str]) -> Floats:
         """Return each text's probability of each label, in the taxonomy's order."""
         rows = [self._match(value_of(text, self._template)) for text in texts]
-        return np.array(rows, np.float32).reshape(len(texts), len(self._decider.ids))
+        return np.array(rows, np.float32).reshape(len(texts), len(self.decider.ids))
 
     def _answer(self, value: str) -> Prediction:
         probabilities = self._match(value)
         if not probabilities.any() and is_junk(value):
-            return self._decider.abstain("junk" if value.strip() else "empty")
-        return self._decider.decide(probabilities)
+            return self.decider.abstain("junk" if value.strip() else "empty")
+        return self.decider.decide(probabilities)
 
     def _match(self, value: str) -> Scores:
-        return self._decider.spread({x.id: x.confidence for x in self._matcher.match(value)})
+        return self.decider.spread({x.id: x.confidence for x in self._matcher.match(value)})

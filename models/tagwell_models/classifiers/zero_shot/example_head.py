@@ -40,7 +40,7 @@ EPSILON = 1e-6
 
 
 class Calibration(msgspec.Struct, frozen=True):
-    """How the features of one route become probabilities."""
+    """How the features of one step become probabilities."""
 
     views: tuple[View, ...]
     weights: tuple[float, ...]
@@ -54,7 +54,8 @@ class HeadSpec(msgspec.Struct, frozen=True):
     """The labels that have examples."""
     terms: tuple[list[str], ...]
     """The vocabulary of each analyzer."""
-    routes: dict[Route, Calibration]
+    routes: dict[Route, tuple[Calibration, ...]]
+    """The steps of each route's cascade. Each has the views of the one before, and more."""
     precisions: tuple[tuple[float, float], ...]
     """Pairs of a threshold and the precision that it gave on held-out examples."""
 

@@ -6,9 +6,10 @@ from pathlib import Path
 import numpy as np
 from scipy.special import expit, softmax
 
-from tagwell_models.arrays import Floats, Ints
+from tagwell_models.arrays import Floats
 from tagwell_models.classifiers.decision import Scores
 from tagwell_models.classifiers.zero_shot.example_head import (
+    Calibration,
     DenseHead,
     LexicalHead,
     acceptance_features,
@@ -18,6 +19,7 @@ from tagwell_models.classifiers.zero_shot.example_head import (
     subtree_matrix,
 )
 from tagwell_models.classifiers.zero_shot.lexical import joined_vectors
+from tagwell_models.classifiers.zero_shot.reader import Reader, Reading
 from tagwell_models.classifiers.zero_shot.routing import PerView, Route, View, view_folder
 from tagwell_models.taxonomy.tree import Taxonomy
 
@@ -26,6 +28,8 @@ ERROR_SHARE = 0.7
 MIN_THRESHOLD = 0.5
 MIN_PAGE_TOKENS = 12
 """A shorter page is weaker evidence than the examples that the weights were fitted on."""
+SURE_PROBABILITY = 0.97
+"""A value whose likeliest answer reaches this needs no further encoder."""
 
 
 class ExampleScorer:
@@ -41,9 +45,6 @@ class ExampleScorer:
         self._dense = PerView(lambda view: DenseHead.load(view_folder(folder, view)))
         self._subtrees = subtree_matrix(spec.labels, taxonomy)
 
-    def views(self, route: Route) -> tuple[View, ...]:
-        return self._routes[route].views
-
     def threshold(self, precision: float) -> float:
         """Return the lowest threshold at which held-out examples met a precision target."""
         # An example of a page seldom lists every topic that fits, which is margin enough.
@@ -51,21 +52,63 @@ class ExampleScorer:
         enough = (threshold for threshold, found in self._precisions if found >= wanted)
         return min(precision, max(MIN_THRESHOLD, next(enough, 1)))
 
-    def probabilities(
-        self, texts: Sequence[str], route: Route, embeddings: Mapping[View, Floats], n_tokens: Ints
+    def single_label(
+        self, texts: Sequence[str], route: Route, readers: PerView[Reader]
+    ) -> tuple[Scores, dict[int, Floats]]:
+        """Return the probabilities of its labels, and the first view's embeddings, by row.
+
+        It is a cascade: the words alone, then with one encoder more each time. A text leaves at
+        the first step that is sure of it.
+        """
+        rows = np.arange(len(texts))
+        features = [self._lexical_features(texts)]
+        probabilities = np.zeros(features[0].shape[:2])
+        embeddings: dict[int, Floats] = {}
+        for step in self._routes[route]:
+            for view in step.views[len(features) - 1 :]:
+                reading = readers[view].read([texts[row] for row in rows], pages=False)
+                features.append(self._dense[view].features(reading.embeddings))
+                embeddings = embeddings or dict(zip(rows.tolist(), reading.embeddings, strict=True))
+            probabilities[rows] = softmax(_logits(features, step), axis=1)
+            unsure = probabilities[rows].max(axis=1) < SURE_PROBABILITY
+            rows = rows[unsure]
+            features = [feature[unsure] for feature in features]
+            if not len(rows):
+                break
+        return probabilities[:, :-1], embeddings
+
+    def multi_label(
+        self, texts: Sequence[str], route: Route, readings: Mapping[View, Reading]
     ) -> Scores:
-        """Return the probabilities of its own labels, for texts of one route."""
-        calibration = self._routes[route]
-        documents = (map(analyze, texts) for analyze in analyzers(self._multi_label))
-        lexical = self._lexical.features(joined_vectors(self._vocabularies, documents))
-        dense = [self._dense[view].features(embeddings[view]) for view in calibration.views]
-        logits = (stack_features(lexical, dense) * calibration.weights).sum(axis=-1)
-        probabilities: Scores
-        if self._multi_label:
-            # "Home" resembles housing more than an article about housing does.
-            logits *= np.sqrt(np.minimum(1, n_tokens / MIN_PAGE_TOKENS))[:, None]
-            evidence = acceptance_features(logits, self._subtrees)
-            probabilities = expit((evidence * calibration.acceptance).sum(axis=-1))
-        else:
-            probabilities = softmax(logits, axis=1)[:, :-1]
+        """Return the probability that each of its labels fits each page."""
+        evidence = acceptance_features(self._page_logits(texts, route, readings), self._subtrees)
+        probabilities: Scores = expit((evidence * self._routes[route][-1].acceptance).sum(axis=-1))
         return probabilities
+
+    def main_topics(
+        self, texts: Sequence[str], route: Route, readings: Mapping[View, Reading]
+    ) -> Floats:
+        """Return the probability that each of its labels is each page's main topic."""
+        shares: Floats = softmax(self._page_logits(texts, route, readings), axis=1)[:, :-1]
+        return shares.astype(np.float32)
+
+    def _page_logits(
+        self, texts: Sequence[str], route: Route, readings: Mapping[View, Reading]
+    ) -> Floats:
+        [step] = self._routes[route]
+        dense = [self._dense[view].features(readings[view].embeddings) for view in step.views]
+        logits = _logits([self._lexical_features(texts), *dense], step)
+        # "Home" resembles housing more than an article about housing does.
+        length = np.minimum(1, readings[step.views[0]].token_counts / MIN_PAGE_TOKENS)
+        weakened: Floats = logits * np.sqrt(length)[:, None]
+        return weakened
+
+    def _lexical_features(self, texts: Sequence[str]) -> Floats:
+        documents = (map(analyze, texts) for analyze in analyzers(self._multi_label))
+        return self._lexical.features(joined_vectors(self._vocabularies, documents))
+
+
+def _logits(features: Sequence[Floats], step: Calibration) -> Floats:
+    lexical, *dense = features
+    logits: Floats = (stack_features(lexical, dense) * step.weights).sum(axis=-1)
+    return logits

@@ -14,10 +14,26 @@ class ExampleSet(msgspec.Struct, frozen=True):
     """Each text's right labels, the best first. With none, no label fits. None skips the text."""
     covered: tuple[str, ...] = ()
     """The labels that the examples speak for. Any other is matched by what the taxonomy says."""
+    background: "StarterTopics | None" = None
 
     @property
     def digest(self) -> str | None:
-        return digest(msgspec.json.encode(self)) if self.covered else None
+        own = (self.texts, self.labels, self.covered)
+        return digest(msgspec.json.encode(own)) if self.covered else None
+
+    def covers(self, taxonomy: Taxonomy) -> bool:
+        return {label.id for label in taxonomy} <= set(self.covered)
+
+
+class StarterTopics(msgspec.Struct, frozen=True):
+    """The starter topics with their examples, which help to match pages to any taxonomy."""
+
+    topics: Taxonomy
+    examples: ExampleSet
+
+    @property
+    def digest(self) -> str:
+        return digest(self.topics.version, self.examples.digest or "")
 
 
 NO_EXAMPLES = ExampleSet()

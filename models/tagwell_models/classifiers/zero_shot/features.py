@@ -14,6 +14,12 @@ from tagwell_models.languages import detect_language
 from tagwell_models.stemming import stems
 from tagwell_models.taxonomy.tree import Taxonomy
 
+VALUE_WEIGHTS = np.array([8, 3, 6, 3.5, 6.5]) / 27
+PAGE_WEIGHTS = np.array([8, 4, 2, 4, 6]) / 24
+"""The weights of the fields of `Features`, in order."""
+VALUE_SHORTLIST = 32
+PAGE_SHORTLIST = 8
+"""The labels that are compared token by token, which costs most in a page's full windows."""
 MAX_BATCHED_PAIRS = 2048
 """How many pairs of a window and a label are compared token by token at a time, on a GPU."""
 
@@ -33,15 +39,20 @@ class Features(NamedTuple):
     """The mean cosine of each token to the label's closest token, weighted by IDF."""
 
 
+def family_heads(taxonomy: Taxonomy) -> Ints:
+    """Return the position of each label's parent, or its own if it is a root."""
+    index = {label.id: i for i, label in enumerate(taxonomy)}
+    return np.array([index[taxonomy[label.parent or label.id].id] for label in taxonomy])
+
+
 class FeatureExtractor:
     """Compares vectors on the encoder's device, so that token vectors never leave it."""
 
     def __init__(self, vectors: LabelVectors, taxonomy: Taxonomy, encoder: TextEncoder) -> None:
-        index = {label.id: i for i, label in enumerate(taxonomy)}
-        self.heads = np.array([index[taxonomy[x.parent or x.id].id] for x in taxonomy])
-        """For each label its parent, or itself if it is a root."""
+        self.n_labels = len(vectors.centres)
+        self._heads = family_heads(taxonomy)
         families = np.zeros_like(vectors.centres)
-        np.add.at(families, self.heads, vectors.centres)
+        np.add.at(families, self._heads, vectors.centres)
 
         language = detect_language(" ".join(f"{x.name} {x.description}".lower() for x in taxonomy))
         self._encoder = encoder
@@ -58,7 +69,14 @@ class FeatureExtractor:
         self._label_tokens = to_device(vectors.tokens)
         self._common = to_device(vectors.common)
 
-    def extract(self, encoded: Encoded, shortlist_size: int) -> Features:
+    def similarities(self, encoded: Encoded, *, pages: bool) -> Scores:
+        """Return each window's weighted sum of features, for each label."""
+        features = self._extract(encoded, PAGE_SHORTLIST if pages else VALUE_SHORTLIST)
+        weights = PAGE_WEIGHTS if pages else VALUE_WEIGHTS
+        weighted: Scores = (np.stack(features, axis=-1) * weights).sum(axis=-1)
+        return weighted
+
+    def _extract(self, encoded: Encoded, shortlist_size: int) -> Features:
         """Compare each window with every label, and token by token with its best few."""
         ops = self._ops
         spelled = ops.similarities(self._spellings, encoded.vectors)
@@ -70,7 +88,7 @@ class FeatureExtractor:
         texts = self._encoder.network.tokenizer.decode_batch(encoded.windows.to_lists())
         lexical = self._tfidf.scores(texts)
         centre, spelling, family = ops.to_host(self._encoder.rescale(ops.xp.stack(cosines)))
-        family = family[:, self.heads]
+        family = family[:, self._heads]
         ranking = np.argsort(-(2 * centre + spelling + family + lexical), kind="stable")
         tokens = self._token_scores(encoded, ranking[:, :shortlist_size])
         return Features(centre, spelling, family, lexical, tokens)

@@ -147,40 +147,45 @@ class _Fitter:
 
 def _calibrate(
     fitter: _Fitter, subtrees: sparse.csr_array
-) -> tuple[dict[Route, Calibration], tuple[tuple[float, float], ...]]:
-    """Return the calibration of each route, and the precision that each threshold gives."""
+) -> tuple[dict[Route, tuple[Calibration, ...]], tuple[tuple[float, float], ...]]:
+    """Return the steps of each route, and the precision that each threshold gives."""
     rows, lexical, dense = fitter.cross_validate()
     routes = np.array(fitter.data.routes)[rows]
     is_right = fitter.membership[rows] > 0
     fits = (is_right @ subtrees > 0)[:, :-1]
     probabilities = np.zeros(fits.shape)
-    calibrations: dict[Route, Calibration] = {}
+    steps: dict[Route, tuple[Calibration, ...]] = {}
     all_routes: list[Route] = list(VIEWS) if "multilingual" in dense else ["native"]
     for route in all_routes:
-        views = _views_of(route, fitter.data.routes)
-        features = stack_features(lexical, [dense[view] for view in views])
         own = routes == route
-        readable = np.all([fitter.is_read[view][rows] for view in views], axis=0)
-        sample = own if own.sum() >= MIN_ROWS_OF_A_ROUTE else readable
-        weights = _fit_softmax(features[sample], is_right[sample])
-        logits = features @ weights
-        acceptance: Floats = np.zeros(0, np.float32)
-        if fitter.multi_label:
-            evidence = acceptance_features(logits, subtrees)
-            acceptance = _fit_acceptance(evidence[sample], fits[sample])
-            probabilities[own] = expit(evidence[own] @ acceptance)
-        else:
-            probabilities[own] = softmax(logits[own], axis=1)[:, :-1]
-        calibrations[route] = Calibration(views, (*weights.tolist(),), (*acceptance.tolist(),))
+        for views in _cascade(route, fitter):
+            features = stack_features(lexical, [dense[view] for view in views])
+            is_read = np.all([own | fitter.is_read[view][rows] for view in VIEWS[route]], axis=0)
+            sample = own if own.sum() >= MIN_ROWS_OF_A_ROUTE else is_read
+            weights = _fit_softmax(features[sample], is_right[sample])
+            acceptance: Floats = np.zeros(0, np.float32)
+            if fitter.multi_label:
+                evidence = acceptance_features(features @ weights, subtrees)
+                acceptance = _fit_acceptance(evidence[sample], fits[sample])
+                probabilities[own] = expit(evidence[own] @ acceptance)
+            else:
+                probabilities[own] = softmax(features[own] @ weights, axis=1)[:, :-1]
+            step = Calibration(views, tuple(weights.tolist()), tuple(acceptance.tolist()))
+            steps[route] = (*steps.get(route, ()), step)
     # With multiple labels, a parent is given only where none of its children is.
     counted = subtrees.sum(axis=0)[:-1] == 1 if fitter.multi_label else np.ones(fits.shape[1], bool)
-    return calibrations, _precisions(probabilities[:, counted], fits[:, counted])
+    return steps, _precisions(probabilities[:, counted], fits[:, counted])
 
 
-def _views_of(route: Route, example_routes: Sequence[Route]) -> tuple[View, ...]:
-    """Return a route's views. If most examples are foreign, native text needs their view too."""
-    mostly_foreign = 2 * example_routes.count("native") < len(example_routes)
-    return VIEWS["unclear" if route == "native" and mostly_foreign else route]
+def _cascade(route: Route, fitter: _Fitter) -> list[tuple[View, ...]]:
+    """Return the views of each step of a route. A page has only one step."""
+    views = VIEWS[route]
+    if fitter.multi_label:
+        return [views]
+    if route == "native" and "multilingual" in fitter.is_read:
+        # That view has seen the examples of every language.
+        views = VIEWS["unclear"]
+    return [views[:count] for count in range(len(views) + 1)]
 
 
 def _fit_softmax(features: Floats, is_right: Bools) -> Floats:

@@ -14,14 +14,16 @@ import numpy as np
 from tagwell_core.cache import cached
 from tagwell_core.hashing import digest
 from tagwell_models.arrays import Floats
+from tagwell_models.classifiers.zero_shot import background
 from tagwell_models.classifiers.zero_shot.examples import ExampleSet, taxonomy_examples
 from tagwell_models.classifiers.zero_shot.label_vectors import write_vectors
-from tagwell_models.classifiers.zero_shot.model import embeddings_of, encode
+from tagwell_models.classifiers.zero_shot.reader import Reader
 from tagwell_models.classifiers.zero_shot.routing import PerView, Route, Router, View, view_folder
 from tagwell_models.encoders.loading import open_encoder
 from tagwell_models.encoders.text_encoder import TextEncoder
 from tagwell_models.export.base_models import link_files, read_spec
 from tagwell_models.model_config import ZeroShotConfig
+from tagwell_models.registry import TAXONOMY
 from tagwell_models.settings import ModelSettings
 from tagwell_models.taxonomy.tree import Taxonomy
 
@@ -37,60 +39,68 @@ def add_knowledge(
     settings: ModelSettings,
 ) -> None:
     """Link the example heads into a draft, and the label vectors if any label has no examples."""
-    builder = _Builder(exports, config, taxonomy, settings)
+    # Labels and examples are read whole, whatever the cap on a record's text.
+    settings = ModelSettings(device="cpu", threads=settings.threads)
+    builder = _Builder(exports, config, settings)
     if examples.covered:
-        inputs = (taxonomy.labels, config.examples, config.multi_label, builder.identities)
-        key = digest(config.method, msgspec.json.encode(inputs))
-        link_files(cached("examples", key, partial(builder.fit, examples)), draft)
-    if any(label.id not in examples.covered for label in taxonomy):
-        for view, identity in builder.identities.items():
-            key = digest(config.method, identity, msgspec.json.encode(taxonomy.labels))
-            vectors = cached("labels", key, partial(builder.write_vectors, view))
+        link_files(builder.heads(taxonomy, examples, multi_label=config.multi_label), draft)
+    starter = examples.background if config.background else None
+    if starter:
+        folder = draft / background.FOLDER
+        link_files(builder.heads(starter.topics, starter.examples, multi_label=True), folder)
+        (folder / TAXONOMY).write_bytes(msgspec.json.encode(starter.topics.labels))
+    if not examples.covers(taxonomy):
+        for view in exports:
+            vectors = builder.label_vectors(view, taxonomy, starter.topics if starter else None)
             link_files(vectors, view_folder(draft, view))
 
 
 class _Builder:
     def __init__(
-        self,
-        exports: Mapping[View, Path],
-        config: ZeroShotConfig,
-        taxonomy: Taxonomy,
-        settings: ModelSettings,
+        self, exports: Mapping[View, Path], config: ZeroShotConfig, settings: ModelSettings
     ) -> None:
-        # Labels and examples are read whole, whatever the cap on a record's text.
-        settings = ModelSettings(device="cpu", threads=settings.threads)
-        self.identities = {view: read_spec(folder).identity for view, folder in exports.items()}
+        self._identities = {view: read_spec(folder).identity for view, folder in exports.items()}
         self._encoders = PerView[TextEncoder](lambda view: open_encoder(exports[view], settings))
-        self._config = config
-        self._taxonomy = taxonomy
+        self._method = config.method
+        self._router = Router(config.encoder, config.multilingual)
 
-    def write_vectors(self, view: View, into: Path) -> None:
-        write_vectors(into, self._taxonomy, self._encoders[view])
+    def label_vectors(self, view: View, taxonomy: Taxonomy, topics: Taxonomy | None) -> Path:
+        """Return a folder with the labels' vectors, and their bridge to the starter topics."""
 
-    def fit(self, examples: ExampleSet, into: Path) -> None:
+        def build(into: Path) -> None:
+            write_vectors(into, taxonomy, self._encoders[view])
+            if topics:
+                background.write_bridge(into, topics, self._encoders[view])
+
+        inputs = (self._identities[view], taxonomy.labels, topics and topics.labels)
+        return cached("labels", digest(self._method, msgspec.json.encode(inputs)), build)
+
+    def heads(self, taxonomy: Taxonomy, examples: ExampleSet, *, multi_label: bool) -> Path:
+        """Return a folder with the heads that are fitted on the examples."""
+        inputs = (self._identities, taxonomy.labels, examples.digest, multi_label)
+        key = digest(self._method, msgspec.json.encode(inputs))
+        return cached("examples", key, partial(self._fit, taxonomy, examples, multi_label))
+
+    def _fit(self, taxonomy: Taxonomy, examples: ExampleSet, multi_label: bool, into: Path) -> None:
         # scikit-learn takes a second to import, and most builds find their heads in the cache.
         from tagwell_models.classifiers.zero_shot.fit_examples import TrainingSet, fit_examples
 
-        own = list(taxonomy_examples(self._taxonomy, examples.covered))
+        own = list(taxonomy_examples(taxonomy, examples.covered))
         own_texts = [text for text, _ in own]
         texts = [*examples.texts, *own_texts]
         targets = [*examples.labels, *((label,) for _, label in own)]
-        routes = list(map(Router(self._config.encoder, self._config.multilingual).route, texts))
+        routes = list(map(self._router.route, texts))
         usable = {
             row: (target, route)
             for row, (target, route) in enumerate(zip(targets, routes, strict=True))
             if target is not None and route is not None
         }
         size = len(examples.texts)
-        embeddings = {
-            view: np.vstack(
-                [
-                    self._cached_embeddings(view, examples.texts, routes[:size]),
-                    self._embeddings(view, own_texts, routes[size:]),
-                ]
-            )[list(usable)]
-            for view in self.identities
-        }
+        embeddings = {}
+        for view in self._identities:
+            starter = self._cached_embeddings(view, examples.texts, routes[:size], multi_label)
+            added = self._embeddings(view, own_texts, routes[size:], multi_label)
+            embeddings[view] = np.vstack([starter, added])[list(usable)]
         data = TrainingSet(
             labels=examples.covered,
             texts=[texts[row] for row in usable],
@@ -99,33 +109,32 @@ class _Builder:
             embeddings=embeddings,
             n_scorable=sum(row < size for row in usable),
         )
-        fit_examples(into, data, self._taxonomy, multi_label=self._config.multi_label)
+        fit_examples(into, data, taxonomy, multi_label=multi_label)
 
     def _cached_embeddings(
-        self, view: View, texts: Sequence[str], routes: Sequence[Route | None]
+        self, view: View, texts: Sequence[str], routes: Sequence[Route | None], pages: bool
     ) -> Floats:
         """Embed the starter's texts once, for all tasks that share them and all later edits."""
-        config = self._config
-        inputs = msgspec.json.encode([texts, routes])
-        key = digest(config.method, self.identities[view], view, config.multi_label, inputs)
 
         def build(into: Path) -> None:
-            np.save(into / EMBEDDINGS, self._embeddings(view, texts, routes).astype(np.float16))
+            embeddings = self._embeddings(view, texts, routes, pages)
+            np.save(into / EMBEDDINGS, embeddings.astype(np.float16))
 
-        embeddings: Floats = np.load(cached("embeddings", key, build) / EMBEDDINGS)
+        inputs = (self._identities[view], view, pages, texts, routes)
+        folder = cached("embeddings", digest(self._method, msgspec.json.encode(inputs)), build)
+        embeddings: Floats = np.load(folder / EMBEDDINGS)
         return embeddings.astype(np.float32)
 
     def _embeddings(
-        self, view: View, texts: Sequence[str], routes: Sequence[Route | None]
+        self, view: View, texts: Sequence[str], routes: Sequence[Route | None], pages: bool
     ) -> Floats:
         """Embed the texts that a view reads. The others get zeros."""
         unread = (None, "foreign") if view == "primary" else (None,)
         rows = [row for row, route in enumerate(routes) if route not in unread]
         # Texts of one length share a forward pass, so like lengths go into one chunk.
         rows.sort(key=lambda row: len(texts[row]))
-        encoder = self._encoders[view]
-        chunks = encode(encoder, [texts[row] for row in rows], pages=self._config.multi_label)
-        vectors = np.vstack([embeddings_of(encoder, chunk) for chunk in chunks])
+        reader = Reader(self._encoders[view], None, cache=False)
+        vectors = reader.read([texts[row] for row in rows], pages=pages).embeddings
         embeddings = np.zeros((len(texts), vectors.shape[1]), np.float32)
         embeddings[rows] = vectors
         return embeddings

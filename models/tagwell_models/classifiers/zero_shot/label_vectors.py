@@ -49,7 +49,7 @@ class _Window(NamedTuple):
 
 def write_vectors(folder: Path, taxonomy: Taxonomy, encoder: TextEncoder) -> None:
     """Embed each label's description and spellings, and save the `LabelVectors`."""
-    texts = [[_describe(label), *_spellings(label)] for label in taxonomy]
+    texts = [[describe(label), *_spellings(label)] for label in taxonomy]
     encoded = _first_windows(encoder, [text for label_texts in texts for text in label_texts])
     frequencies = np.zeros(encoder.network.tokenizer.get_vocab_size())
     centres = []
@@ -90,7 +90,7 @@ def _first_windows(encoder: TextEncoder, texts: Sequence[str]) -> Iterator[_Wind
             yield _Window(vectors[first], token_ids[first], token_vectors[first])
 
 
-def _describe(label: Label) -> str:
+def describe(label: Label) -> str:
     return f"{label.name}: {label.description}" if label.description else label.name
 
 

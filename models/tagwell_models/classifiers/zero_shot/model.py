@@ -1,25 +1,29 @@
 """Runs a zero-shot version's encoders, and joins what its examples and its taxonomy say."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
 import numpy as np
 from more_itertools import map_reduce
+from scipy.special import logit
 
 from tagwell_core.hashing import digest
-from tagwell_models.arrays import Floats, Ints, l2_normalize, starts_of
+from tagwell_models.arrays import Floats
 from tagwell_models.classifiers.decision import Scores
 from tagwell_models.classifiers.zero_shot import label_vectors
 from tagwell_models.classifiers.zero_shot.example_scoring import ExampleScorer
+from tagwell_models.classifiers.zero_shot.features import FeatureExtractor
 from tagwell_models.classifiers.zero_shot.phrases import PhraseLookup
+from tagwell_models.classifiers.zero_shot.reader import Reader, Reading
 from tagwell_models.classifiers.zero_shot.reading import MAX_VALUE_LENGTH
 from tagwell_models.classifiers.zero_shot.routing import VIEWS, PerView, Route, View, view_folder
 from tagwell_models.classifiers.zero_shot.scoring import TaxonomyScorer
 from tagwell_models.encoders.loading import open_encoder
-from tagwell_models.encoders.text_encoder import PAGE_WINDOW, Encoded, TextEncoder
-from tagwell_models.model_config import ZeroShotConfig
+from tagwell_models.encoders.static_student import TokenTable, student_encoder
+from tagwell_models.encoders.text_encoder import TextEncoder
+from tagwell_models.model_config import StudentLimits, ZeroShotConfig
 from tagwell_models.settings import ModelSettings
 from tagwell_models.taxonomy.tree import Taxonomy
 
@@ -31,93 +35,116 @@ MAX_PROBABILITY = 0.99
 class Scored(NamedTuple):
     probabilities: Scores
     """One for each label of the taxonomy."""
-    embedding: Floats
+    embedding: Floats | None
+    """None if the text's words alone gave a sure answer."""
     space: str
     """A digest of what made the embedding."""
-
-
-class Reading(NamedTuple):
-    """Some texts, as one view reads them."""
-
-    embeddings: Floats
-    token_counts: Ints
-    similarities: Scores
-    """Each text's to each label, or no columns if examples speak for every label."""
 
 
 class ZeroShotModel:
     def __init__(
         self, folder: Path, config: ZeroShotConfig, taxonomy: Taxonomy, settings: ModelSettings
     ) -> None:
-        settings = msgspec.structs.replace(settings, max_tokens=config.max_tokens)
-        self.encoders = PerView(lambda view: open_encoder(view_folder(folder, view), settings))
-        self._multi_label = config.multi_label
+        self._folder = folder
+        self._config = config
+        self._taxonomy = taxonomy
+        self._settings = msgspec.structs.replace(settings, max_tokens=config.max_tokens)
         self._index = {label.id: i for i, label in enumerate(taxonomy)}
+        self._is_leaf = np.array([not taxonomy.children(label.id) for label in taxonomy])
         self._spaces: dict[View, str] = {
             "primary": digest(config.encoder_key or "", config.multi_label),
             "multilingual": digest(config.multilingual_key or "", config.multi_label),
         }
-        self._by_examples = None
-        self._by_taxonomy = None
+        self.by_examples = None
+        self.by_taxonomy = None
         if config.examples:
-            self._by_examples = ExampleScorer(folder, taxonomy, multi_label=config.multi_label)
+            self.by_examples = ExampleScorer(folder, taxonomy, multi_label=config.multi_label)
         if (folder / label_vectors.FILE).is_file() or not config.examples:
-            self._by_taxonomy = TaxonomyScorer(folder, taxonomy, self.encoders)
+            self.by_taxonomy = TaxonomyScorer(folder, config, taxonomy)
         self._phrases = PhraseLookup(taxonomy) if config.matcher == "phrases" else None
+        self.readers = PerView(self._open_reader)
+        self._tables = PerView(lambda view: TokenTable.load(view_folder(folder, view)))
+        self._students = PerView(self._open_student)
 
     def thresholds(self, precision: float) -> Scores:
         """Return the probability from which each label is accepted."""
-        thresholds = np.full(len(self._index), precision)
-        if self._by_examples:
-            thresholds[self._by_examples.columns] = self._by_examples.threshold(precision)
+        adapted = self._config.adapted
+        thresholds = np.full(len(self._index), adapted.threshold if adapted else precision)
+        if self.by_examples:
+            thresholds[self.by_examples.columns] = self.by_examples.threshold(precision)
         return thresholds
 
     def score(self, texts: Sequence[str], routes: Sequence[Route], *, pages: bool) -> list[Scored]:
         """Score texts that each have their route. Pages may have several labels each."""
         scored: dict[int, Scored] = {}
+        students = self._config.adapted.students if self._config.adapted else {}
         for route, rows in map_reduce(range(len(texts)), routes.__getitem__).items():
-            found = self._score_route([texts[row] for row in rows], route, pages)
-            scored.update(zip(rows, found, strict=True))
+            if route in students and pages == self._config.multi_label:
+                own = [texts[row] for row in rows]
+                sure = self._sure_by_student(own, route, students[route])
+                scored.update((rows[position], found) for position, found in sure)
+            rest = [row for row in rows if row not in scored]
+            found = self._score_with(self.readers, [texts[row] for row in rest], route, pages)
+            scored.update(zip(rest, found, strict=True))
         return [scored[row] for row in range(len(texts))]
 
-    def _score_route(self, texts: Sequence[str], route: Route, pages: bool) -> Iterator[Scored]:
-        views = self._by_examples.views(route) if self._by_examples else VIEWS[route]
-        readings = {view: self.read(view, texts, pages=pages) for view in views}
-        token_counts = readings[views[0]].token_counts
+    def ask_student(
+        self, texts: Sequence[str], route: Route
+    ) -> tuple[list[Scored], Floats, Floats]:
+        """Return a student's answers, their margins, and each text's share of unknown tokens.
+
+        A margin says how far, in logits, the answer is from another one.
+        """
+        [view] = VIEWS[route]
+        scored = self._score_with(self._students, texts, route, self._config.multi_label)
+        probabilities = np.array([found.probabilities for found in scored]).clip(min=1e-9)
+        margins = logit(probabilities) - logit(self.thresholds(self._config.precision))
+        if self._config.multi_label:
+            least = np.abs(margins[:, self._is_leaf]).min(axis=1)
+        else:
+            least = margins.max(axis=1)
+        chunks = self._students[view].tokenize(texts)
+        return scored, least, np.concatenate(list(map(self._tables[view].unknown_shares, chunks)))
+
+    def _sure_by_student(
+        self, texts: Sequence[str], route: Route, limits: StudentLimits
+    ) -> Iterator[tuple[int, Scored]]:
+        scored, margins, unknown = self.ask_student(texts, route)
+        is_sure = (margins >= limits.min_margin) & (unknown <= limits.max_unknown)
+        for row in np.flatnonzero(is_sure).tolist():
+            # Drift would take the student's errors for a change of subject.
+            space = digest(scored[row].space, "student")
+            yield row, scored[row]._replace(space=space)
+
+    def _score_with(
+        self, readers: PerView[Reader], texts: Sequence[str], route: Route, pages: bool
+    ) -> list[Scored]:
+        if not texts:
+            return []
+        views = VIEWS[route]
+        readings: dict[View, Reading] = {}
+        embeddings: Mapping[int, Floats] = {}
+        if self.by_taxonomy or self._config.multi_label:
+            readings = {view: readers[view].read(texts, pages=pages) for view in views}
         probabilities = np.zeros((len(texts), len(self._index)))
-        if self._by_taxonomy:
-            similarities = np.mean([readings[view].similarities for view in VIEWS[route]], axis=0)
-            convert = self._by_taxonomy.multi_label if pages else self._by_taxonomy.single_label
-            for row, n_tokens in enumerate(token_counts.tolist()):
-                probabilities[row] = convert(similarities[row], route, n_tokens)
+        if self.by_taxonomy:
+            probabilities = self.by_taxonomy.probabilities(texts, route, readings, pages=pages)
             self._apply_phrases(texts, probabilities)
-        if self._by_examples:
-            embeddings = {view: reading.embeddings for view, reading in readings.items()}
-            own = self._by_examples.probabilities(texts, route, embeddings, token_counts)
-            probabilities[:, self._by_examples.columns] = 0
-            if not self._multi_label:
+        if self.by_examples:
+            probabilities[:, self.by_examples.columns] = 0
+            if self._config.multi_label:
+                own = self.by_examples.multi_label(texts, route, readings)
+            else:
+                own, embeddings = self.by_examples.single_label(texts, route, readers)
                 # Labels with no examples take their share first, so a user's new label can win.
                 own *= 1 - probabilities.sum(axis=1, keepdims=True)
-            probabilities[:, self._by_examples.columns] = own
-        capped = np.minimum(probabilities, MAX_PROBABILITY)
-        for row, embedding in zip(capped, readings[views[0]].embeddings, strict=True):
-            yield Scored(row, embedding, self._spaces[views[0]])
-
-    def read(self, view: View, texts: Sequence[str], *, pages: bool) -> Reading:
-        encoder = self.encoders[view]
-        chunks = []
-        start = 0
-        for encoded in encode(encoder, texts, pages=pages, token_vectors=bool(self._by_taxonomy)):
-            own = texts[start : start + len(encoded.window_counts)]
-            start += len(own)
-            similarities: Scores = np.zeros((len(own), 0))
-            if self._by_taxonomy:
-                similarities = self._by_taxonomy.similarities(view, own, encoded, pages=pages)
-            token_counts = np.add.reduceat(
-                encoded.windows.lengths, starts_of(encoded.window_counts)
-            )
-            chunks.append((embeddings_of(encoder, encoded), token_counts, similarities))
-        return Reading(*map(np.concatenate, zip(*chunks, strict=True)))
+            probabilities[:, self.by_examples.columns] = own
+        if readings:
+            embeddings = dict(enumerate(readings[views[0]].embeddings))
+        return [
+            Scored(row, embeddings.get(number), self._spaces[views[0]])
+            for number, row in enumerate(np.minimum(probabilities, MAX_PROBABILITY))
+        ]
 
     def _apply_phrases(self, texts: Sequence[str], probabilities: Scores) -> None:
         for row, text in zip(probabilities, texts, strict=True):
@@ -126,20 +153,17 @@ class ZeroShotModel:
                 row[:] = 0
                 row[self._index[label]] = PHRASE_CONFIDENCE
 
+    def _open_reader(self, view: View) -> Reader:
+        encoder = open_encoder(view_folder(self._folder, view), self._settings)
+        return Reader(encoder, self._extractor(view, encoder))
 
-def encode(
-    encoder: TextEncoder, texts: Sequence[str], *, pages: bool, token_vectors: bool = False
-) -> Iterator[Encoded]:
-    """Encode texts in lower case, since an encoder that tells cases apart misreads capitals."""
-    lowered = [text.lower() for text in texts]
-    if pages:
-        return encoder.encode(lowered, "document", window=PAGE_WINDOW, token_vectors=token_vectors)
-    return encoder.encode(lowered, "query", token_vectors=token_vectors)
+    def _open_student(self, view: View) -> Reader:
+        folder = view_folder(self._folder, view)
+        encoder = student_encoder(folder, self._tables[view], self._config.max_tokens)
+        return Reader(encoder, self._extractor(view, encoder), cache=False)
 
-
-def embeddings_of(encoder: TextEncoder, encoded: Encoded) -> Floats:
-    """Return a unit vector for each text. Its first window, with the title, counts twice."""
-    ops = encoder.ops
-    means = ops.to_host(ops.segment_mean(encoded.vectors, encoded.window_counts))
-    firsts = ops.to_host(encoded.vectors[ops.to_device(starts_of(encoded.window_counts))])
-    return l2_normalize(means * encoded.window_counts[:, None].astype(np.float32) + firsts)
+    def _extractor(self, view: View, encoder: TextEncoder) -> FeatureExtractor | None:
+        if self.by_taxonomy is None:
+            return None
+        vectors = label_vectors.read_vectors(view_folder(self._folder, view))
+        return FeatureExtractor(vectors, self._taxonomy, encoder)
