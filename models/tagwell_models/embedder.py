@@ -5,10 +5,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from more_itertools import flatten, map_reduce
+from more_itertools import map_reduce
 
 from tagwell_models.arrays import Floats, l2_normalize
-from tagwell_models.classifiers.zero_shot.model import embeddings_of, encode
+from tagwell_models.classifiers.zero_shot.reader import Reader
 from tagwell_models.classifiers.zero_shot.routing import PerView, Router, View
 from tagwell_models.encoders import recent_pages
 from tagwell_models.encoders.alignment import alignment
@@ -67,6 +67,7 @@ def _embed(encoder: TextEncoder, texts: Sequence[str], kind: TextKind) -> Floats
     recalled = {text: recent_pages.recall(encoder.spec, text) for text in texts if pages}
     vectors = {text: vector for text, vector in recalled.items() if vector is not None}
     missing = [text for text in texts if text not in vectors]
-    chunks = (embeddings_of(encoder, chunk) for chunk in encode(encoder, missing, pages=pages))
-    vectors.update(zip(missing, flatten(chunks), strict=True))
+    if missing:
+        reading = Reader(encoder, None, cache=False).read(missing, pages=pages)
+        vectors.update(zip(missing, reading.embeddings, strict=True))
     return np.stack([vectors[text] for text in texts])

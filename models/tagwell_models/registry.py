@@ -23,6 +23,7 @@ from tagwell_models.model_config import CONFIG_TAGS, ModelConfig, TrainedConfig
 from tagwell_models.taxonomy.tree import Label, Taxonomy
 
 FORMAT = 1
+MANIFEST = "manifest.json"
 TAXONOMY = "taxonomy.json"
 ADDED_LABELS = "added"
 T = TypeVar("T")
@@ -88,7 +89,7 @@ class Registry:
         return self.root / manifest.name / str(manifest.version)
 
     def manifest(self, name: str, version: int) -> Manifest:
-        path = self.root / name / str(version) / "manifest.json"
+        path = self.root / name / str(version) / MANIFEST
         if not path.is_file():
             known = ", ".join(map(str, self.versions(name))) or "none"
             raise TagwellError(f"There is no model {name}@{version}. Its versions: {known}.")
@@ -134,7 +135,7 @@ class Registry:
         checksums = {
             path.relative_to(draft).as_posix(): remembered_file_crc(path)
             for path in sorted(draft.rglob("*"))
-            if path.is_file() and path != draft / "manifest.json"
+            if path.is_file() and path != draft / MANIFEST
         }
         with self._lock(manifest.name):
             version = max(self.versions(manifest.name), default=0) + 1
@@ -142,7 +143,7 @@ class Registry:
             manifest = msgspec.structs.replace(
                 manifest, version=version, created_at=now, checksums=checksums
             )
-            _write(draft / "manifest.json", manifest)
+            _write(draft / MANIFEST, manifest)
             publish_folder(draft, self.folder(manifest))
         return manifest
 

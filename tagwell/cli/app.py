@@ -23,6 +23,7 @@ from tagwell.cli import (
     roles,
     send,
     status,
+    adapt,
     suggest,
     tail,
     taxonomy,
@@ -69,6 +70,7 @@ app.command(rich_help_panel="Tag")(send.send)
 app.command(rich_help_panel="Tag")(tail.tail)
 app.command(rich_help_panel="Tag")(enrich.enrich)
 app.command(rich_help_panel="Tag")(predict.predict)
+app.command(rich_help_panel="Train")(adapt.adapt)
 app.command(rich_help_panel="Train")(suggest.suggest)
 app.command(rich_help_panel="Train")(train.train)
 app.command(rich_help_panel="Train")(refresh.refresh)

@@ -10,6 +10,7 @@ from tagwell.config.home import Home
 from tagwell.config.task_sync import TaskLocked, training_lock
 from tagwell.reporting import Reporter, printable
 from tagwell.services import distil_entities, run_log
+from tagwell.services.adapt import adapt_if_due
 from tagwell.services.bootstrap_models import ensure_model
 from tagwell.services.erase import current_examples, remove_examples
 from tagwell.services.promote import PromotionCause, promote_zero_shot
@@ -112,7 +113,8 @@ def _carry_out(
         verdict = decision.tried.config_as(TrainedConfig).gate if decision.tried else None
         if decision.tried and verdict and not verdict.passed:
             return make_record(outcome="rejected", model=decision.tried.card.model)
-        return make_record(outcome="unchanged", model=live.card.model)
+        adapted = adapt_if_due(home, name, kafka, make_record, reporter)
+        return adapted or make_record(outcome="unchanged", model=live.card.model)
 
     from tagwell.services.train import train_and_promote
     from tagwell_trainers.pipeline import TrainingRequest

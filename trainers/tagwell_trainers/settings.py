@@ -84,6 +84,8 @@ class RefreshSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     discovery_tasks: tuple[str, ...] = ("topics",)
     entities_schedule: str | None = "0 2 * * 0"
     """When to check whether the entity student should be distilled again."""
+    adapt: bool = True
+    """Whether a refresh with nothing to train on adapts the task to its stream."""
     on_drift: bool = True
     cooldown_hours: Annotated[float, msgspec.Meta(ge=0)] = 24
 

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
@@ -21,7 +20,7 @@ from tagwell_models.classifiers.zero_shot.routing import VIEWS, Route, View, vie
 from tagwell_models.encoders import static_student
 from tagwell_models.export.base_models import link_files
 from tagwell_models.model_config import Adapted, StudentLimits, Verdict, ZeroShotConfig
-from tagwell_models.registry import MANIFEST, TAXONOMY, Manifest, read_version_taxonomy
+from tagwell_models.registry import MANIFEST, Manifest, read_manifest, read_version_taxonomy
 from tagwell_models.settings import ModelSettings
 from tagwell_trainers.adaptation.denoising import fit_adaptation
 from tagwell_trainers.adaptation.gate import judge
@@ -48,28 +47,21 @@ UNKNOWN_QUANTILE = 0.97
 STUDENT_ROUTES: tuple[Route, ...] = ("native", "foreign")
 
 
-@dataclass(frozen=True)
-class AdaptationOutcome:
-    manifest: Manifest
-    """It is not published yet."""
-    verdict: Verdict
-
-
 def adapt(
-    live: Manifest,
     live_folder: Path,
     draft: Path,
     texts: Sequence[str],
     settings: ModelSettings,
     progress: Progress,
-) -> AdaptationOutcome:
-    """Write an adapted copy of a zero-shot version into a draft, and judge it.
+) -> tuple[Manifest, Verdict]:
+    """Write an adapted copy of a zero-shot version into a draft. Return it, and the verdict.
 
     1. Read the texts with the encoders, less a share that is held out.
     2. Fit each view's adaptation, and its student if the texts are long.
     3. On the held-out texts, choose the threshold and when a student may answer.
     4. Compare the finished files with the live version.
     """
+    live = read_manifest(live_folder / MANIFEST)
     config = msgspec.structs.replace(live.config_as(ZeroShotConfig), adapted=None)
     taxonomy = read_version_taxonomy(live_folder)
 
@@ -79,7 +71,7 @@ def adapt(
 
     link_files(live_folder, draft)
     # These are written anew, and through a link that would change the live version.
-    for path in (draft / MANIFEST, draft / TAXONOMY, *_learnt_files(draft)):
+    for path in (draft / MANIFEST, *_learnt_files(draft)):
         path.unlink()
     base = open_version(draft, config)
     routed = sorted(base.scorable(texts).items(), key=lambda item: digest(item[0]))
@@ -87,7 +79,7 @@ def adapt(
     held_out = dict(routed[:n_held_out])
     students = _fit_views(draft, base, dict(routed[n_held_out:]), config.multi_label, progress)
 
-    adapted = Adapted(len(routed), config.precision)
+    adapted = Adapted(len(texts), config.precision, students={})
     classifier = open_version(draft, msgspec.structs.replace(config, adapted=adapted))
     probabilities = classifier.probabilities(list(held_out))
     if not config.multi_label:
@@ -116,7 +108,7 @@ def adapt(
     )
     identity = digest(live.identity, msgspec.json.encode(config), *map(file_hash, learnt))
     manifest = msgspec.structs.replace(live, identity=identity, config=config, scores=scores)
-    return AdaptationOutcome(manifest, verdict)
+    return manifest, verdict
 
 
 def _fit_views(

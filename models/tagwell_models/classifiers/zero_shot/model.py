@@ -20,6 +20,7 @@ from tagwell_models.classifiers.zero_shot.reader import Reader, Reading
 from tagwell_models.classifiers.zero_shot.reading import MAX_VALUE_LENGTH
 from tagwell_models.classifiers.zero_shot.routing import VIEWS, PerView, Route, View, view_folder
 from tagwell_models.classifiers.zero_shot.scoring import TaxonomyScorer
+from tagwell_models.encoders import recent_pages
 from tagwell_models.encoders.loading import open_encoder
 from tagwell_models.encoders.static_student import TokenTable, student_encoder
 from tagwell_models.encoders.text_encoder import TextEncoder
@@ -140,7 +141,10 @@ class ZeroShotModel:
                 own *= 1 - probabilities.sum(axis=1, keepdims=True)
             probabilities[:, self.by_examples.columns] = own
         if readings:
-            embeddings = dict(enumerate(readings[views[0]].embeddings))
+            first = readings[views[0]].embeddings
+            embeddings = dict(enumerate(first))
+            if pages:
+                recent_pages.remember(readers[views[0]].encoder.spec, texts, first)
         return [
             Scored(row, embeddings.get(number), self._spaces[views[0]])
             for number, row in enumerate(np.minimum(probabilities, MAX_PROBABILITY))
