@@ -13,19 +13,19 @@ from benchmarks.datasets import load
 Row = Mapping[str, Any]
 Entities = Sequence[Mapping[str, Any]]
 SCORED_TYPES = ("PER", "ORG", "LOC")
-OTHER_LANGUAGE_TARGETS = {"ner_de": 0.68, "ner_pt": 0.77}
+OTHER_LANGUAGE_SETS = ("ner_de", "ner_pt")
 
 
 def other_languages(
     data: Path, find_entities: Callable[[list[Any]], Sequence[Entities]]
-) -> Iterator[tuple[str, float, float]]:
-    """Yield the name, the F1 and the target of each set that is not in English.
+) -> Iterator[tuple[str, float]]:
+    """Yield the name and the F1 of each set that is not in English.
 
     `find_entities` takes the rows, and returns the entities of each.
     """
-    for name, target in OTHER_LANGUAGE_TARGETS.items():
+    for name in OTHER_LANGUAGE_SETS:
         rows = load(data, f"{name}/test")
-        yield f"{name}: entity F1", recognition_f1(rows, find_entities(rows)), target
+        yield name, recognition_f1(rows, find_entities(rows))
 
 
 def recognition_f1(rows: Sequence[Row], found: Sequence[Entities]) -> float:

@@ -7,6 +7,7 @@ import typer
 from typer.core import TyperGroup, TyperOption
 
 from tagwell.cli import (
+    adapt,
     audience,
     catalog,
     dead_letters,
@@ -23,7 +24,6 @@ from tagwell.cli import (
     roles,
     send,
     status,
-    adapt,
     suggest,
     tail,
     taxonomy,

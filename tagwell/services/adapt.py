@@ -134,7 +134,11 @@ def _runs_since_rebuild(home: Home, name: str) -> list[run_log.RunRecord]:
     adapted = {run.model for run in runs}
     versions = (home.registry.manifest(name, x) for x in home.registry.versions(name))
     rebuilt = max(
-        (x.created_at for x in versions if x.created_at and not x.trained and x.card.model not in adapted),
+        (
+            x.created_at
+            for x in versions
+            if x.created_at and not x.trained and x.card.model not in adapted
+        ),
         default=None,
     )
     return [run for run in runs if rebuilt is None or run.at > rebuilt]

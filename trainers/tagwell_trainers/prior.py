@@ -12,12 +12,10 @@ from tagwell_models.classifiers.zero_shot.build import ensure_task_model
 from tagwell_models.classifiers.zero_shot.examples import ExampleSet
 from tagwell_models.export.base_models import link_files
 from tagwell_models.model_config import ZeroShotConfig
-from tagwell_models.registry import ADDED_LABELS, Manifest, Registry, read_manifest
+from tagwell_models.registry import ADDED_LABELS, MANIFEST, Manifest, Registry, read_manifest
 from tagwell_models.settings import ModelSettings
 from tagwell_models.tasks import Task
 from tagwell_models.taxonomy.tree import Taxonomy
-
-MANIFEST = "manifest.json"
 
 
 def prepare_prior(
@@ -69,4 +67,4 @@ def _served_zero_shot_folders(registry: Registry, name: str) -> Iterator[Path]:
 
 def _recipe(manifest: Manifest) -> ZeroShotConfig:
     """Return what a zero-shot model's probabilities depend on, apart from adaptation."""
-    return msgspec.structs.replace(manifest.config_as(ZeroShotConfig), precision=1)
+    return msgspec.structs.replace(manifest.config_as(ZeroShotConfig), precision=1, adapted=None)

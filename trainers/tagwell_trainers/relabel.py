@@ -14,9 +14,9 @@ from tagwell_models.export.base_models import link_files
 from tagwell_models.model_config import (
     TrainedConfig,
 )
-from tagwell_models.registry import Manifest, Registry, read_manifest
+from tagwell_models.registry import MANIFEST, Manifest, Registry, read_manifest
 from tagwell_models.taxonomy.tree import Taxonomy
-from tagwell_trainers.prior import MANIFEST, copy_prior
+from tagwell_trainers.prior import copy_prior
 
 
 def relabel(

@@ -78,7 +78,9 @@ def _neighbour_graph(texts: Sequence[str], vectors: Floats) -> sparse.csr_array:
         neighbours.append(np.argpartition(-cosines, NEIGHBOURS, axis=1)[:, :NEIGHBOURS].ravel())
     columns = np.concatenate(neighbours)
     starts = NEIGHBOURS * np.arange(len(texts) + 1)
-    links = sparse.csr_array((np.ones(len(columns), np.float32), columns, starts), (len(texts),) * 2)
+    links = sparse.csr_array(
+        (np.ones(len(columns), np.float32), columns, starts), (len(texts),) * 2
+    )
     return normalize(links + links.T, "l1")
 
 

@@ -73,7 +73,7 @@ def _surest_kept(before: Sequence[Prediction], after: Sequence[Prediction]) -> f
 
 
 def _leaders(prediction: Prediction) -> set[str]:
-    return {x.id for x in (*prediction.tag.labels, *prediction.candidates[:1])}
+    return {x.id for x in prediction.tag.labels} | {x.id for x in prediction.candidates[:1]}
 
 
 def _score_on_examples(

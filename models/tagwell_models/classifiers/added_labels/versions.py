@@ -11,6 +11,7 @@ from tagwell_models.classifiers.added_labels.heads import HEADS, HeadsFile, Labe
 from tagwell_models.export.base_models import link_files
 from tagwell_models.registry import (
     ADDED_LABELS,
+    MANIFEST,
     TAXONOMY,
     Manifest,
     Registry,
@@ -86,7 +87,7 @@ def publish_with_heads(
     encoders |= exports
     with registry.draft() as draft:
         link_files(registry.folder(base), draft)
-        (draft / "manifest.json").unlink()
+        (draft / MANIFEST).unlink()
         shutil.rmtree(draft / ADDED_LABELS, ignore_errors=True)
         manifest = _write(draft, base, taxonomy, list(by_label.values()), encoders)
         return registry.publish(draft, manifest, taxonomy=None)

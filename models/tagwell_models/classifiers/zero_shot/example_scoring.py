@@ -25,6 +25,8 @@ from tagwell_models.taxonomy.tree import Taxonomy
 
 ERROR_SHARE = 0.7
 """The share of a task's allowed errors that held-out values may use. Real ones are messier."""
+MAX_DOUBT = 3
+"""However easy its examples were, a value's doubt may be only this many times the allowed."""
 MIN_THRESHOLD = 0.5
 MIN_PAGE_TOKENS = 12
 """A shorter page is weaker evidence than the examples that the weights were fitted on."""
@@ -50,7 +52,8 @@ class ExampleScorer:
         # An example of a page seldom lists every topic that fits, which is margin enough.
         wanted = precision if self._multi_label else 1 - ERROR_SHARE * (1 - precision)
         enough = (threshold for threshold, found in self._precisions if found >= wanted)
-        return min(precision, max(MIN_THRESHOLD, next(enough, 1)))
+        floor = 0 if self._multi_label else 1 - MAX_DOUBT * (1 - precision)
+        return min(precision, max(MIN_THRESHOLD, floor, next(enough, 1)))
 
     def single_label(
         self, texts: Sequence[str], route: Route, readers: PerView[Reader]
@@ -66,7 +69,7 @@ class ExampleScorer:
         embeddings: dict[int, Floats] = {}
         for step in self._routes[route]:
             for view in step.views[len(features) - 1 :]:
-                reading = readers[view].read([texts[row] for row in rows], pages=False)
+                reading = readers[view].read([texts[row] for row in rows.tolist()], pages=False)
                 features.append(self._dense[view].features(reading.embeddings))
                 embeddings = embeddings or dict(zip(rows.tolist(), reading.embeddings, strict=True))
             probabilities[rows] = softmax(_logits(features, step), axis=1)

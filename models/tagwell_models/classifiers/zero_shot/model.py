@@ -127,7 +127,7 @@ class ZeroShotModel:
         embeddings: Mapping[int, Floats] = {}
         if self.by_taxonomy or self._config.multi_label:
             readings = {view: readers[view].read(texts, pages=pages) for view in views}
-        probabilities = np.zeros((len(texts), len(self._index)))
+        probabilities: Scores = np.zeros((len(texts), len(self._index)))
         if self.by_taxonomy:
             probabilities = self.by_taxonomy.probabilities(texts, route, readings, pages=pages)
             self._apply_phrases(texts, probabilities)

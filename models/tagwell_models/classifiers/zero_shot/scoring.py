@@ -113,7 +113,7 @@ class TaxonomyScorer:
         chance = 0.22 + brevity**2 if pages else 0.23 + 0.2 * brevity
         baseline = self._baseline_scale * chance + ROUTE_BASELINES[route] * brevity
         inverse_temperature = PAGE_INVERSE_TEMPERATURE if pages else self._inverse_temperature
-        logits: Floats = inverse_temperature * (similarities - baseline)
+        logits: Floats = (inverse_temperature * (similarities - baseline)).astype(np.float32)
         return logits
 
     @cached_property
