@@ -48,7 +48,7 @@ def starter(data: Path, home: Path) -> Iterator[Figures]:
 def adapt(home: Path, task: str, rows: list[Row]) -> None:
     """Adapt a task, and print the outcome with its time and the peak memory so far."""
     started = time.monotonic()
-    done = run_tagwell(home, "adapt", task, "-", input=as_lines(rows), check=False, timeout=3600)
+    done = run_tagwell(home, "adapt", task, "-", input=as_lines(rows), check=False)
     outcome = json.loads(done.stdout)["reason"] if done.stdout else done.stderr.strip()
     megabytes = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss // 1024
     seconds = time.monotonic() - started
