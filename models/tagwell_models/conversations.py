@@ -7,6 +7,8 @@ not by its line breaks.
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from itertools import pairwise
+from typing import NamedTuple
 
 from tagwell_core.text import fold
 
@@ -46,13 +48,28 @@ def transcript(turns: Iterable[Mapping[str, str]]) -> str:
     )
 
 
-def customer_turns(text: str) -> list[str] | None:
-    """Return what the customer said in a transcript, or None if the text is no transcript."""
+class Exchange(NamedTuple):
+    said: str
+    reply: str
+
+
+def exchanges(text: str) -> list[Exchange] | None:
+    """Return each of the customer's turns with its reply, or None if the text is no transcript."""
     turns = _split_turns(text[:MAX_TRANSCRIPT_LENGTH])
     if not turns:
         return None
     customers = _customers(turns)
-    return [said for speaker, said in turns if speaker in customers and said]
+    return [
+        Exchange(said, "" if following in customers else reply)
+        for (speaker, said), (following, reply) in pairwise([*turns, ("", "")])
+        if speaker in customers and said
+    ]
+
+
+def customer_turns(text: str) -> list[str] | None:
+    """Return what the customer said in a transcript, or None if the text is no transcript."""
+    found = exchanges(text)
+    return None if found is None else [exchange.said for exchange in found]
 
 
 def _split_turns(text: str) -> list[tuple[str, str]]:

@@ -152,7 +152,7 @@ async def proposals(
 
 @post("/taxonomy/accept", status_code=HTTP_200_OK)
 async def accept(context: Context, data: JSONBody[AcceptRequest]) -> ChangeReport:
-    """Accept proposals. It answers once the model has learnt them, which can take minutes."""
+    """Accept proposals. It answers once the live model has them, which takes seconds."""
     change = partial(services.accept, task=data.task, proposals=data.proposals, kafka=context.kafka)
     command = f"taxonomy accept --task={data.task} {' '.join(data.proposals)}"
     return await _apply(context, command, change)

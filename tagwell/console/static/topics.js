@@ -108,7 +108,7 @@ async function proposals(reload) {
     return empty("None is open. Discovery runs each week, or now with: tagwell discover --out run1");
   }
   async function accept(chosen) {
-    notify("Accepting. A new topic is trained first, which can take minutes. Health shows how it goes.");
+    notify("Accepting. This takes a few seconds.");
     notify((await post("taxonomy/accept", { task: "topics", proposals: chosen.map((x) => x.id) })).message);
     await reload();
   }

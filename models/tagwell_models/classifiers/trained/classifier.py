@@ -41,7 +41,7 @@ Scored = TypeVar("Scored", ScoredLabel, Candidate)
 
 def ensemble_input(text: str) -> str:
     """Return what an ensemble reads of a text: of a conversation, only the customer's turns."""
-    return " ".join(requests_in(text) or ()) or text
+    return " ".join(request.said for request in requests_in(text) or ()) or text
 
 
 def _join(predictions: Sequence[Prediction]) -> Prediction:

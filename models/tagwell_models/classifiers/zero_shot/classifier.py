@@ -11,8 +11,8 @@ from tagwell_models.arrays import Floats
 from tagwell_models.classifiers.decision import Decider, Scores
 from tagwell_models.classifiers.exact_match import KnownValues
 from tagwell_models.classifiers.junk import is_junk
-from tagwell_models.classifiers.zero_shot.model import Scored, ZeroShotModel
-from tagwell_models.classifiers.zero_shot.reading import list_items, requests_in, value_of
+from tagwell_models.classifiers.zero_shot.model import MAX_PROBABILITY, Scored, ZeroShotModel
+from tagwell_models.classifiers.zero_shot.reading import Request, list_items, requests_in, value_of
 from tagwell_models.classifiers.zero_shot.routing import Route, Router
 from tagwell_models.classifiers.zero_shot.typos import TypoCorrector
 from tagwell_models.encoders.drift_sketch import with_sketch
@@ -23,7 +23,9 @@ from tagwell_models.results import Prediction, Reason, Result
 from tagwell_models.settings import ModelSettings
 from tagwell_models.taxonomy.tree import Taxonomy
 
-OPENING_TURNS = 2
+TURN_WEIGHTS = np.array([0, 0.4, 1.2])
+TURN_WEIGHTS_WITH_EXAMPLES = np.array([0.7, 0.2, 0.2])
+"""How much each field of a `Request` counts. Examples are of single messages, with no replies."""
 SETTLED = 0.97
 """Once a conversation's turns have used up this much probability, the rest are not read."""
 
@@ -85,13 +87,13 @@ class ZeroShotClassifier:
     def scorable(self, texts: Sequence[str]) -> dict[str, Route]:
         """Return the distinct texts that the model would score whole, with their routes.
 
-        Of a conversation, that is the customer's opening.
+        Of a conversation, that is the customer's first request.
         """
         routes = {}
         for text in texts:
             value = value_of(text, self._config.template)
             turns = requests_in(value)
-            value = value if turns is None else " ".join(turns[:OPENING_TURNS])
+            value = value if turns is None else "".join(turn.in_dialogue for turn in turns[:1])
             is_list = self._config.multi_label and list_items(value, self._known.find)
             route = None if is_list or self._known_or_junk(value) else self.router.route(value)
             if route:
@@ -110,7 +112,7 @@ class ZeroShotClassifier:
         """Return the outcome of each distinct value, which may be a list or a conversation."""
         multi_label = self._config.multi_label
         lists: dict[str, list[str]] = {}
-        conversations: dict[str, list[str]] = {}
+        conversations: dict[str, list[Request]] = {}
         wholes: dict[str, str] = {}
         for value in dict.fromkeys(values):
             turns = requests_in(value)
@@ -120,7 +122,7 @@ class ZeroShotClassifier:
             elif turns and not multi_label:
                 conversations[value] = turns
             else:
-                wholes[value] = value if turns is None else "\n".join(turns)
+                wholes[value] = value if turns is None else " ".join(turn.said for turn in turns)
 
         found = self._judge_texts(list(wholes.values()), pages=multi_label)
         outcomes = dict(zip(wholes, found, strict=True))
@@ -132,26 +134,29 @@ class ZeroShotClassifier:
         outcomes.update((x, self._judge_conversation(turns)) for x, turns in conversations.items())
         return outcomes
 
-    def _judge_conversation(self, turns: list[str]) -> _Outcome:
+    def _judge_conversation(self, requests: list[Request]) -> _Outcome:
         """Return the outcome of the customer's first request.
 
-        Each turn gets the probability that no turn before it has used up, so a greeting or a
-        booking number passes it on, and what follows a clear request hardly counts.
+        Each turn gets the probability that no turn before it has used up. So one that asks for
+        nothing passes it on, and what follows a clear request hardly counts.
         """
-        route = self.router.route(" ".join(turns))
+        route = self.router.route(" ".join(request.said for request in requests))
         if route is None:
             return self._abstention("language")
         total = self.decider.spread({})
-        scored = []
-        for number, turn in enumerate(turns):
-            texts = [turn, " ".join(turns[number : number + OPENING_TURNS])]
-            alone, with_next = self.model.score(texts, [route, route], pages=False)
-            scored.append((alone.probabilities.sum(), with_next))
-            share = (1 - total.sum()) * alone.probabilities.sum() / with_next.probabilities.sum()
-            total += share * with_next.probabilities
+        first = None
+        for request in requests:
+            scored = self.model.score(request, [route] * len(request), pages=False)
+            first = first or scored[0]
+            probabilities = np.array([found.probabilities for found in scored])
+            odds = probabilities / (1 - probabilities.sum(axis=1, keepdims=True)).clip(min=1e-4)
+            by_examples = self.model.by_examples is not None
+            weights = TURN_WEIGHTS_WITH_EXAMPLES if by_examples else TURN_WEIGHTS
+            pooled = np.prod(odds ** weights[:, None], axis=0)
+            total += (1 - total.sum()) * pooled / (1 + pooled.sum())
             if total.sum() > SETTLED:
                 break
-        return _Outcome(total, scored=max(scored, key=lambda pair: pair[0])[1])
+        return _Outcome(np.minimum(total, MAX_PROBABILITY), scored=first)
 
     def _judge_texts(self, texts: Sequence[str], *, pages: bool) -> list[_Outcome]:
         outcomes: dict[str, _Outcome] = {}

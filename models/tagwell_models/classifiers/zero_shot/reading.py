@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Callable
+from itertools import islice, pairwise
+from typing import NamedTuple
 
-from tagwell_models.classifiers.junk import is_junk
-from tagwell_models.conversations import customer_turns
+from tagwell_models.classifiers.small_talk import count_content_words
+from tagwell_models.conversations import Exchange, exchanges
 from tagwell_models.tasks import CONTEXT_FIELDS, PLACEHOLDER
 
 MAX_VALUE_LENGTH = 1000
@@ -14,6 +16,7 @@ SURE_SEPARATOR = re.compile(r"[;|；、؛]")
 MAX_PARTS_OF_A_NAME = 6
 MAX_WORDS_OF_AN_ITEM = 8
 MAX_TURNS = 12
+MAX_REPLY_LENGTH = 160
 
 
 def list_items(value: str, is_known: Callable[[str], object]) -> list[str] | None:
@@ -39,10 +42,31 @@ def list_items(value: str, is_known: Callable[[str], object]) -> list[str] | Non
     return items if len(unknown) < len(items) or SURE_SEPARATOR.search(value) else None
 
 
-def requests_in(value: str) -> list[str] | None:
-    """Return the first things that the customer says in a conversation, or None if it is none."""
-    turns = customer_turns(value)
-    return None if turns is None else [turn for turn in turns if not is_junk(turn)][:MAX_TURNS]
+class Request(NamedTuple):
+    """A turn of the customer's that may ask for something, with more and more of its context."""
+
+    said: str
+    followed_up: str
+    """With the customer's next turn."""
+    in_dialogue: str
+    """With the reply between the two, which often names what a vague request is about."""
+
+
+def requests_in(value: str) -> list[Request] | None:
+    """Return the customer's first turns that are not small talk, or None for no conversation."""
+    turns = exchanges(value)
+    if turns is None:
+        return None
+    requests = (
+        Request(
+            turn.said,
+            f"{turn.said} {following.said}".strip(),
+            f"{turn.said} {turn.reply[:MAX_REPLY_LENGTH]} {following.said}".strip(),
+        )
+        for turn, following in pairwise([*turns, Exchange("", "")])
+        if count_content_words(turn.said)
+    )
+    return list(islice(requests, MAX_TURNS))
 
 
 def value_of(text: str, template: str) -> str:
