@@ -57,9 +57,13 @@ def answers(registry, texts):
 
 @pytest.fixture(scope="module")
 def unbatched(registry):
+
+    def in_float(folder):
+        return replace(read_spec(folder), int8=not (folder / FLOAT_GRAPH).is_file())
+
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(device_placement, "has_gpu", lambda: False)
-        patch.setattr(loading, "read_spec", lambda folder: replace(read_spec(folder), int8=False))
+        patch.setattr(loading, "read_spec", in_float)
         return answers(registry, TEXTS)
 
 
