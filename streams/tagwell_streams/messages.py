@@ -81,11 +81,12 @@ class Update(Keyed, frozen=True, omit_defaults=True):
     """It was stored under a key that the page no longer has."""
 
 
-class ClaimPage(Keyed, frozen=True):
-    """Asks for the page that release 1 stored under this key to be moved to one of its own."""
+class CopyCorrections(Keyed, frozen=True):
+    """Asks for the corrections of the page that release 1 stored here, if it is the new key's."""
 
     new_key: str
-    title: str | None
+    opening: str
+    """The start of the title and text that were sent for the new key."""
 
 
 class Identify(Keyed, frozen=True):
@@ -228,7 +229,7 @@ class Forget(Keyed, frozen=True):
 
 Internal = (
     Update
-    | ClaimPage
+    | CopyCorrections
     | Identify
     | CorrectRecord
     | CorrectText

@@ -51,7 +51,8 @@ OLD_URLS = {
     "/app#/pricing": "/app",
     "/gallery?img=logo@2x.png": "/gallery",
 }
-"""Each URL, and the key that its page has until a producer names it."""
+"""Each URL, and the key under which its stored page is found."""
+MOVED_URLS = ["/a?_bhlid=1", "/c?e=ada%2540acme.example"]
 LATER = "2026-04-01T00:00:00Z"
 
 
@@ -118,10 +119,6 @@ def upgraded():
     return Upgraded()
 
 
-def key_of(url):
-    return url if url.startswith(("/app", "/gallery")) else OLD_URLS[url]
-
-
 def labels(event):
     tag = event["tags"]["topics"]
     return tag["decision"], [label["id"] for label in tag["labels"]]
@@ -144,32 +141,32 @@ async def test_a_view_finds_its_page(upgraded, url):
     assert view["page"]["key"] == SITE + OLD_URLS[url]
 
 
-@pytest.mark.parametrize("url", OLD_URLS)
+@pytest.mark.parametrize("url", MOVED_URLS)
 async def test_an_update_replaces_its_page(upgraded, url):
     await upgraded.send("pages", url=url, text="new text")
-    assert upgraded.pages.keys() == UNTOUCHED - {OLD_URLS[url]} | {key_of(url)}
-    assert upgraded.pages[key_of(url)]["record"]["text"] == "new text"
+    assert upgraded.pages.keys() == UNTOUCHED
+    assert upgraded.pages[OLD_URLS[url]]["record"]["text"] == "new text"
 
 
-@pytest.mark.parametrize("url", ["/a?_bhlid=1", "/app#/pricing"])
-async def test_a_page_keeps_its_correction_and_its_place_in_the_order(upgraded, url):
+async def test_a_page_keeps_its_correction_and_its_place_in_the_order(upgraded):
+    url = "/a?_bhlid=1"
     await upgraded.send("pages", url=url, text="outdated", updated_at="2026-01-01T00:00:00Z")
-    assert upgraded.pages[key_of(url)]["record"]["text"].startswith("old ")
+    assert upgraded.pages["/a"]["record"]["text"] == "old a"
     await upgraded.send("pages", url=url, text="new text", updated_at=LATER)
-    assert labels(upgraded.pages[key_of(url)]) == ("corrected", ["a"])
+    assert labels(upgraded.pages["/a"]) == ("corrected", ["a"])
 
 
-@pytest.mark.parametrize("url", OLD_URLS)
+@pytest.mark.parametrize("url", MOVED_URLS)
 async def test_a_delete_removes_its_page(upgraded, url):
     await upgraded.send("pages", url=url, deleted=True)
     assert upgraded.pages.keys() == UNTOUCHED - {OLD_URLS[url]}
 
 
-@pytest.mark.parametrize("url", OLD_URLS)
+@pytest.mark.parametrize("url", MOVED_URLS)
 async def test_a_correction_reaches_its_page(upgraded, url):
     await upgraded.send("labels", task="topics", key=url, label="b")
-    assert len(upgraded.pages) == len(UNTOUCHED)
-    assert labels(upgraded.pages[key_of(url)]) == ("corrected", ["b"])
+    assert upgraded.pages.keys() == UNTOUCHED
+    assert labels(upgraded.pages[OLD_URLS[url]]) == ("corrected", ["b"])
 
 
 async def test_a_deleted_page_stays_deleted(upgraded):
@@ -178,17 +175,40 @@ async def test_a_deleted_page_stays_deleted(upgraded):
     assert "/gone" not in upgraded.pages
 
 
-async def test_another_route_leaves_the_stored_page_alone(upgraded):
-    await upgraded.send("pages", url="/app#/careers", title="Careers", text="jobs")
-    await upgraded.send("pages", url="/app#/careers", deleted=True)
-    assert upgraded.pages.keys() == UNTOUCHED
+@pytest.mark.parametrize("url", ["/app#/careers", "/app?img=logo@2x.png"])
+@pytest.mark.parametrize(
+    "row",
+    [
+        {"url": None, "deleted": True},
+        {"url": None, "text": "jobs"},
+        {"url": None, "title": "Pricing", "text": "One title for every route"},
+        {"url": None, "title": "Careers | Pricing", "text": "jobs"},
+        {"key": None, "task": "topics", "label": "b"},
+    ],
+)
+async def test_a_route_takes_nothing_from_the_page_of_its_document(upgraded, url, row):
+    row = {name: value or url for name, value in row.items()}
+    await upgraded.send("labels" if "task" in row else "pages", **row)
+    await upgraded.send("page-views", url="/app", visitor="v")
+    assert upgraded.latest["/app"] == {}
+    assert labels(upgraded.views[0]["page"]) == ("corrected", ["a"])
+    if "text" in row:
+        assert labels(upgraded.pages[url])[0] != "corrected"
 
 
-async def test_a_route_never_claims_a_page_that_was_sent_since(upgraded):
-    for url in ("/new", "/new#/one", "/new#/two"):
-        await upgraded.send("pages", url=url, text=url)
-    await upgraded.send("pages", url="/new#/three", deleted=True)
-    assert upgraded.pages.keys() - UNTOUCHED == {"/new", "/new#/one", "/new#/two"}
+async def test_a_route_with_the_stored_content_gets_a_copy_of_its_corrections(upgraded):
+    await upgraded.send("pages", url="/app#/pricing", title="Pricing", text="our old prices")
+    assert labels(upgraded.pages["/app#/pricing"]) == ("corrected", ["a"])
+    assert upgraded.latest["/app"] == {}
+    await upgraded.send("pages", url="/app", deleted=True)
+    assert upgraded.pages.keys() == UNTOUCHED - {"/app"} | {"/app#/pricing"}
+
+
+async def test_a_route_copies_nothing_from_a_page_that_was_sent_since(upgraded):
+    await upgraded.send("pages", url="/new", text="one shell")
+    await upgraded.send("labels", task="topics", key="/new", label="b")
+    await upgraded.send("pages", url="/new#/one", text="one shell")
+    assert labels(upgraded.pages["/new#/one"])[0] != "corrected"
 
 
 async def test_a_view_of_an_unknown_route_and_document_is_published_once(upgraded):
@@ -220,6 +240,7 @@ async def test_enrich_finds_the_page_and_prints_one_event_for_a_row(tmp_path, ur
             return json.loads(event.value or "null")
 
         assert (await enrich("page-views", url=url, visitor="v"))["page"]
-        assert (await enrich("pages", url=url, text="new"))["key"] == SITE + key_of(url)
+        key = OLD_URLS[url] if url in MOVED_URLS else url
+        assert (await enrich("pages", url=url, text="new"))["key"] == SITE + key
         assert await enrich("pages", url=url, deleted=True) is None
         assert (await enrich("page-views", url=url, visitor="v"))["page"] is None

@@ -98,7 +98,10 @@ def _canonical_route(fragment: str, ignored_parameters: Collection[str]) -> str:
     if route is None:
         return ""
     query = _canonical_query(route["query"] or "", ignored_parameters, _holds_email, sort=True)
-    rest = _join("", f"/{route['path']}", query)
+    segments = (segment for segment in route["path"].split("/") if not _holds_email(segment))
+    # A plain = would make the key's own fragment no route.
+    path = _canonical_path(f"/{'/'.join(segments)}").replace("=", "%3D")
+    rest = f"{path}?{query}" if query else path
     return "" if rest == "/" else f"#{route['bang']}{rest}"
 
 

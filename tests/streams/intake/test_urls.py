@@ -31,6 +31,8 @@ def test_a_clean_url_is_unchanged(url):
         (f"{PAGE}&_bhlid=1&_sp=2&adobe_mc=3&matomo_kwd=4&cjevent=5", PAGE),
         (f"{PAGE}#/", PAGE),
         (f"{PAGE}#/access_token=secret", PAGE),
+        (f"{PAGE}#/unsubscribe/ada%40acme.example/done", f"{PAGE}#/unsubscribe/done"),
+        (f"{PAGE}#/item/YQ%3d%3d", f"{PAGE}#/item/YQ%3D%3D"),
         (f"{PAGE}#/shop/café?utm_id=1&to=ada@acme.example#top", f"{PAGE}#/shop/caf%C3%A9"),
         ("https://example.com?", "https://example.com/"),
         ("https://example.com/a;jsessionid=F00", "https://example.com/a"),

@@ -1,24 +1,35 @@
 """Moves a stored page to the key that its URL has today, with its order and its corrections.
 
 A key changes in two ways. If it holds a parameter that is now known as a tracker, a scan of the
-partition finds it. If release 1 stored a hash route under its document's key, nothing says which
-route that was, so the first route that a producer names claims it.
+partition finds it. If release 1 stored a hash route under its document's key, nothing tells that
+from the document's own page. So it stays, and a route with its content only copies its corrections.
 """
 
 import msgspec
 
 from tagwell_core.text import words
+from tagwell_streams.events import Record
 from tagwell_streams.intake import tracking_parameters
 from tagwell_streams.intake.urls import current_key, shared_key
 from tagwell_streams.log import Origin, Output
-from tagwell_streams.messages import ClaimPage, CorrectRecord, Order, Update
+from tagwell_streams.messages import CopyCorrections, CorrectRecord, Order, Update
 from tagwell_streams.stages.base import MAX_BATCH_BYTES, State
-from tagwell_streams.stages.tagging.records import HEADS, Body, Head, body_bytes, load_head
+from tagwell_streams.stages.tagging.records import (
+    HEADS,
+    Body,
+    Head,
+    body_bytes,
+    load_body,
+    load_head,
+)
 from tagwell_streams.stages.tagging.update_order import RecordHistory
 
 KEY = "key-scan"
 MAX_SCANNED = 5_000
 MAX_MOVED = 100
+OPENING_LENGTH = 2_000
+MIN_SHARED_WORDS = 0.6
+"""The share of their words that the openings of two versions of one page have in common."""
 
 
 class Scan(msgspec.Struct, frozen=True):
@@ -65,10 +76,9 @@ def messages_for(state: State, key: str, head: Head, body: Body | None, to: str)
         updates = [Update(key, head.order, None, undated=head.order == head.undated_delete)]
     history.clear()
     history.save()
-    # With its corrections there first, the page is never published without them.
-    corrections = [CorrectRecord(to, *correction) for correction in head.corrections.items()]
     moved = [rekeyed(msgspec.structs.replace(update, moved=True), to) for update in updates]
-    return [message.to("pages") for message in (*corrections, *moved)]
+    # With its corrections there first, the page is never published without them.
+    return _corrections(head, to) + [update.to("pages") for update in moved]
 
 
 def rekeyed(message: Update | CorrectRecord, key: str) -> Update | CorrectRecord:
@@ -78,24 +88,34 @@ def rekeyed(message: Update | CorrectRecord, key: str) -> Update | CorrectRecord
     return msgspec.structs.replace(message, key=key)
 
 
-def claim_for(message: Update | CorrectRecord, state: State) -> list[Output]:
-    """Return the claim of a producer's first message about a page that once shared its key."""
-    title = None
-    if isinstance(message, Update):
-        if message.filler or message.moved or message.former_key:
-            return []
-        title = (message.record or {}).get("title")
-    shared = shared_key(message.key)
-    if shared is None or load_head(state, message.key).order is not None:
+def request_corrections(update: Update, state: State) -> list[Output]:
+    """Ask for earlier corrections, at a producer's first version of a page that shared its key."""
+    if update.record is None or update.filler or update.moved:
         return []
-    return [ClaimPage(shared, message.key, title).to("pages")]
+    shared = shared_key(update.key)
+    if shared is None or load_head(state, update.key).order is not None:
+        return []
+    return [CopyCorrections(shared, update.key, _opening(update.record)).to("pages")]
 
 
-def is_claimed(claim: ClaimPage, head: Head, body: Body | None) -> bool:
-    """Say whether release 1 stored this page, and its title doesn't show it to be another."""
+def copy_corrections(request: CopyCorrections, state: State) -> list[Output]:
+    """Return the corrections of release 1's page for the new key, if the two are one page."""
+    head = load_head(state, request.key)
     # Only release 1 wrote an order without its message's time.
-    if body is None or head.order is None or head.order.sent is not None:
-        return False
-    stored = set(words(body.record.get("title", "")))
-    claimed = set(words(claim.title or ""))
-    return stored <= claimed or claimed <= stored
+    if not head.corrections or (head.order is not None and head.order.sent is not None):
+        return []
+    body = load_body(state, request.key)
+    if body is None:
+        return []
+    stored = set(words(_opening(body.record)))
+    sent = set(words(request.opening))
+    is_same = len(stored & sent) > MIN_SHARED_WORDS * len(stored | sent)
+    return _corrections(head, request.new_key) if is_same else []
+
+
+def _corrections(head: Head, key: str) -> list[Output]:
+    return [CorrectRecord(key, *correction).to("pages") for correction in head.corrections.items()]
+
+
+def _opening(record: Record) -> str:
+    return f"{record.get('title', '')} {record.get('text', '')}"[:OPENING_LENGTH]

@@ -20,7 +20,7 @@ from tagwell_streams.intake.stage import listed_fields
 from tagwell_streams.intake.urls import current_key
 from tagwell_streams.log import Message, Output, Route
 from tagwell_streams.messages import (
-    ClaimPage,
+    CopyCorrections,
     CorrectRecord,
     CorrectText,
     Forget,
@@ -173,10 +173,8 @@ class TaggingBatch:
         match message:
             case Update() | CorrectRecord() if self._stream == "pages":
                 return await self._apply_to_page(message)
-            case ClaimPage():
-                head = load_head(self._state, message.key)
-                if page_moves.is_claimed(message, head, load_body(self._state, message.key)):
-                    return self._move(message.key, message.new_key)
+            case CopyCorrections():
+                return page_moves.copy_corrections(message, self._state)
             case Update():
                 return await self._update(message)
             case Identify() if self._registrants:
@@ -276,10 +274,10 @@ class TaggingBatch:
         key = self._current_key(message.key)
         if key != message.key:
             return [page_moves.rekeyed(message, key).to("pages")]
-        claim = page_moves.claim_for(message, self._state)
-        if isinstance(message, Update):
-            return await self._update(message) + claim
-        return await self._correct(message) + claim
+        if isinstance(message, CorrectRecord):
+            return await self._correct(message)
+        request = page_moves.request_corrections(message, self._state)
+        return await self._update(message) + request
 
     def _current_key(self, key: str) -> str:
         return current_key(key, self._settings.ignored_url_parameters)
