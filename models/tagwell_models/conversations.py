@@ -8,13 +8,15 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Literal, NamedTuple
+
+from more_itertools import triplewise
 
 from tagwell_core.text import fold
 
 CUSTOMER_ROLE = re.compile(
     """customer|user|visitor|client|caller|guest|attendee|reader|subscriber|requester|human
-    |end-user|kunde|kundin|besucher(in)?|nutzer|visiteur|utilisateur|cliente|usu[aá]rio|visitante
+    |enduser|kunde|kundin|besucher(in)?|nutzer|visiteur|utilisateur|cliente|usu[aá]rio|visitante
     |utente|visitatore|klant|bezoeker|gebruiker|klient|użytkownik|müşteri|kullanıcı|ziyaretçi
     |العميل|الزبون|المستخدم|客户|客戶|顾客|用户|访客|お客様|顧客|ユーザー|고객|사용자""",
     re.VERBOSE,
@@ -38,6 +40,8 @@ OFFER_OF_HELP = re.compile(
     re.IGNORECASE,
 )
 MAX_TRANSCRIPT_LENGTH = 100_000
+MAX_HEADER_LENGTH = 500
+"""How much may stand before the first turn, such as a title and the time of the chat."""
 
 
 def transcript(turns: Iterable[Mapping[str, str]]) -> str:
@@ -56,9 +60,9 @@ class Exchange(NamedTuple):
 def exchanges(text: str) -> list[Exchange] | None:
     """Return each of the customer's turns with its reply, or None if the text is no transcript."""
     turns = _split_turns(text[:MAX_TRANSCRIPT_LENGTH])
-    if not turns:
-        return None
     customers = _customers(turns)
+    if not customers:
+        return None
     return [
         Exchange(said, "" if following in customers else reply)
         for (speaker, said), (following, reply) in pairwise([*turns, ("", "")])
@@ -73,38 +77,74 @@ def customer_turns(text: str) -> list[str] | None:
 
 
 def _split_turns(text: str) -> list[tuple[str, str]]:
-    """Return each turn's speaker and words. A speaker has a usual role, or speaks twice."""
+    """Return each turn's speaker and words, or nothing if the text is no transcript."""
     if ":" not in text and "：" not in text:
         return []
-    marks = [(fold(mark["speaker"]), mark) for mark in SPEAKER_MARK.finditer(text)]
-    counts = Counter(speaker for speaker, _ in marks)
-    customers = set(filter(CUSTOMER_ROLE.fullmatch, counts))
-    agents = set(filter(AGENT_ROLE.fullmatch, counts))
-    roles = customers | agents
-    names = {speaker for speaker, count in counts.items() if count > 1} - roles
-    if customers and agents:
-        # With both sides known, "Ticket: 12" and "Ticket: 13" are just words.
-        names = set()
-    marks = [(speaker, mark) for speaker, mark in marks if speaker in roles | names]
-    opens_with_customer = bool(marks) and marks[0][0] in customers and not marks[0][1].start()
-    if len(roles | names) < 2 and not opens_with_customer:
+    marks = _speaker_marks(text)
+    if not marks:
         return []
     ends = [*(mark.start() for _, mark in marks[1:]), len(text)]
-    return [
+    turns = [
         (speaker, text[mark.end() : end].strip())
         for (speaker, mark), end in zip(marks, ends, strict=True)
     ]
+    return turns if _is_transcript(marks[0][1], turns) else []
+
+
+def _speaker_marks(text: str) -> list[tuple[str, re.Match[str]]]:
+    """Find where each turn starts. A speaker has a usual role, or speaks twice."""
+    marks = [(fold(mark["speaker"]), mark) for mark in SPEAKER_MARK.finditer(text)]
+    counts = Counter(speaker for speaker, _ in marks)
+    roles = set(filter(_side, counts))
+    names = {speaker for speaker, count in counts.items() if count > 1} - roles
+    if {"customer", "agent"} <= set(map(_side, roles)):
+        # "Ticket: 12" and "Ticket: 13" are just words, but a person may take over from a bot.
+        names &= {
+            speaker
+            for (before, _), (speaker, mark), (after, _) in triplewise(marks)
+            if _side(before) == _side(after) == "customer" and _starts_sentence(mark)
+        }
+    speakers = roles | names
+    return [(speaker, mark) for speaker, mark in marks if speaker in speakers]
+
+
+def _starts_sentence(mark: re.Match[str]) -> bool:
+    """Say whether a mark has a capitalised name, and words follow it rather than a number."""
+    following = mark.string[mark.end() : mark.end() + 1]
+    return not mark["speaker"].islower() and following.isalpha()
+
+
+def _is_transcript(first: re.Match[str], turns: list[tuple[str, str]]) -> bool:
+    """Tell a chat from prose with colons, such as an article's "she said:" and "he added:"."""
+    header = first.string[: first.start()]
+    speakers = {speaker for speaker, _ in turns}
+    if not header:
+        return len(speakers) > 1 or _side(turns[0][0]) == "customer"
+    if len(speakers) < 2 or len(header) > MAX_HEADER_LENGTH:
+        return False
+    sides = set(map(_side, speakers))
+    # After a title, two names may as well be those of an interview.
+    if header.endswith("\n") and sides != {None}:
+        return True
+    is_greeted = any(OFFER_OF_HELP.search(said) for _, said in turns[:2])
+    return {"customer", "agent"} <= sides or (is_greeted and _starts_sentence(first))
+
+
+def _side(speaker: str) -> Literal["customer", "agent"] | None:
+    """Return the side of a role such as "customer", "support-agent" or "agent_2"."""
+    parts = re.split(r"[\d_-]+", speaker)
+    if any(map(AGENT_ROLE.fullmatch, parts)) or "service" in parts[1:]:
+        return "agent"
+    return "customer" if any(map(CUSTOMER_ROLE.fullmatch, parts)) else None
 
 
 def _customers(turns: list[tuple[str, str]]) -> set[str]:
     """Return the speakers on the customer's side."""
-    speakers = {speaker for speaker, _ in turns}
-    by_role = set(filter(CUSTOMER_ROLE.fullmatch, speakers))
+    sides = {speaker: _side(speaker) for speaker, _ in turns}
+    by_role = {speaker for speaker, side in sides.items() if side == "customer"}
     if by_role:
         return by_role
-    others = {speaker for speaker in speakers if not AGENT_ROLE.fullmatch(speaker)}
     first_words = dict(reversed(turns))
-    for speaker, _ in turns:
-        if speaker in others and not OFFER_OF_HELP.search(first_words[speaker]):
-            return {speaker}
-    return others
+    others = [speaker for speaker, side in sides.items() if side is None]
+    askers = [speaker for speaker in others if not OFFER_OF_HELP.search(first_words[speaker])]
+    return set(askers[:1] or others)
