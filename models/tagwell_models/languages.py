@@ -32,7 +32,8 @@ DIALECTS = {"als": "de", "arz": "ar", "ckb": "ku", "nn": "no", "wuu": "zh", "yue
 
 _ADDRESS = regex.compile(r"(?<!\S)(?:https?://|www\.|[^\s@]+@)[!-~]+")
 _LATIN = regex.compile(r"\p{Latin}")
-_NOT_LATIN = regex.compile(r"[^\P{L}\p{Latin}]")
+_NOT_LATIN = regex.compile(r"[^\P{L}\p{Latin}\p{Common}]")
+"""Letters such as the µ of "µg" belong to no script."""
 _SYLLABLE = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]")
 _HAN = regex.compile(r"\p{Han}")
 _KANA_OR_HANGUL = regex.compile(r"[\p{Hiragana}\p{Katakana}\p{Hangul}]")

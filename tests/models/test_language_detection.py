@@ -56,6 +56,8 @@ def test_a_text_without_words_has_no_language(text):
     [
         "Data Analyst",
         "CFO",
+        "Vitamin D3 25 µg",
+        "5 µg",
         "Luminum\nVirus serum, Video\nLuminum builds generative serum video models.",
         "Net 38 mln vs 12 mln. Revs 1.2 billion vs 1.1 billion. Shr 42 cts vs 40 cts.",
     ],

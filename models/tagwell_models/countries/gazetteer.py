@@ -82,6 +82,9 @@ class Gazetteer:
         """The names against which an abbreviation is looked for, with their countries."""
         self._add(iso.everyday_names(_CLDR_LOCALES), PlaceKind.COUNTRY, probability=0.98)
         self._add_translations(_MAIN_LANGUAGES, PlaceKind.COUNTRY, probability=0.98)
+        # Or "Amérique du Sud" would be the US, with two words of filler.
+        for name in iso.region_names(_CLDR_LOCALES):
+            self.places.setdefault(place_key(name), Place(PlaceKind.REGION, {}))
         self._add_subdivisions()
 
     def _add_well_known(self) -> None:

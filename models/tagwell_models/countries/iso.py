@@ -58,8 +58,19 @@ def everyday_names(locales: Iterable[str]) -> Iterator[tuple[str, str]]:
     """Yield the name that CLDR gives each country in these locales, with the country."""
     countries = {country for _, country in country_names()}
     for locale in locales:
-        names = localedata.load(locale, merge_inherited=False)["territories"]
+        names = _territories(locale)
         yield from ((name, code) for code, name in names.items() if code in countries)
+
+
+def region_names(locales: Iterable[str]) -> Iterator[str]:
+    """Yield the names that CLDR gives continents and their parts in these locales."""
+    for locale in locales:
+        yield from (name for code, name in _territories(locale).items() if code.isdigit())
+
+
+def _territories(locale: str) -> dict[str, str]:
+    names: dict[str, str] = localedata.load(locale, merge_inherited=False)["territories"]
+    return names
 
 
 def former_names() -> Iterator[tuple[str, str]]:

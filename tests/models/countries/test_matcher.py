@@ -157,3 +157,11 @@ def test_a_users_taxonomy_may_have_other_ids_and_groups(text, expected):
         Label("xk", "Kosovo"),
     ]
     assert accepted(CountryMatcher(Taxonomy(labels)), text) == expected
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["Amérique du Sud", "Amérique latine", "Güney Amerika", "Ameryka Łacińska", "南アメリカ"],
+)
+def test_a_continent_is_no_country_in_any_language(text):
+    assert accepted(CountryMatcher(country_taxonomy()), text) == []
