@@ -21,8 +21,11 @@ MIN_EXAMPLES_TO_FINE_TUNE = 5000
 """Fine-tuning rules out cross-validation.
 
 With fewer examples, one fold is too small to weigh the base models on, which costs more than
-fine-tuning gains.
+fine-tuning under a head gains.
 """
+MIN_EXAMPLES_FOR_CONTRASTIVE = 800
+MAX_CONTRASTIVE_CHARACTERS = 200
+"""The mean length of a text. Of longer ones, a forward pass holds too few to be negatives."""
 FLOPS_PER_CHARACTER = 1e8
 """The cost of encoding a text twice with a small encoder, and training on it for two epochs."""
 MIN_EXAMPLES_FOR_LARGER = 200
@@ -57,12 +60,12 @@ def make_plan(
     if "multilingual" in base_models and not _needs_multilingual_encoder(data, models):
         base_models.remove("multilingual")
     if method == "auto":
-        reason = _reason_not_to_fine_tune(data, settings, models)
+        tuned = _fine_tuning_that_pays(data, models)
+        reason = _reason_not_to_fine_tune(tuned, data, settings, models)
         if reason:
             log(f"No fine-tuning: {reason}.")
-            base_models = [base_model for base_model in base_models if base_model not in FINE_TUNED]
-        elif torch_device(models).type == "cpu" or missing_extras("lora"):
-            base_models.remove("lora")
+            tuned = []
+        base_models = [name for name in base_models if name in tuned or name not in FINE_TUNED]
         reason = _reason_to_skip_larger(data, settings, models)
         if reason:
             log(f"No larger encoder: {reason}.")
@@ -85,11 +88,24 @@ def _needs_multilingual_encoder(data: Dataset, models: ModelSettings) -> bool:
     return foreign >= MIN_FOREIGN_SHARE * len(rows)
 
 
+def _fine_tuning_that_pays(data: Dataset, models: ModelSettings) -> list[str]:
+    """Return the fine-tuned base models that are worth trying on this much data."""
+    if data.n_user_examples >= MIN_EXAMPLES_TO_FINE_TUNE:
+        can_run_lora = torch_device(models).type != "cpu" and not missing_extras("lora")
+        return ["encoder", "lora"] if can_run_lora else ["encoder"]
+    texts = data.texts(range(data.n_user_examples))
+    are_short = sum(map(len, texts)) <= MAX_CONTRASTIVE_CHARACTERS * len(texts)
+    return ["contrastive"] if are_short and len(texts) >= MIN_EXAMPLES_FOR_CONTRASTIVE else []
+
+
 def _reason_not_to_fine_tune(
-    data: Dataset, settings: TrainingSettings, models: ModelSettings
+    tuned: Sequence[str], data: Dataset, settings: TrainingSettings, models: ModelSettings
 ) -> str | None:
-    if data.n_user_examples < MIN_EXAMPLES_TO_FINE_TUNE:
-        return f"it pays from about {MIN_EXAMPLES_TO_FINE_TUNE:,} examples"
+    if not tuned:
+        return (
+            f"it pays from about {MIN_EXAMPLES_FOR_CONTRASTIVE:,} short examples, "
+            f"or {MIN_EXAMPLES_TO_FINE_TUNE:,} long ones"
+        )
     flops = FLOPS_PER_CHARACTER * _count_characters(data.texts(), models)
     if flops / measure_flops(torch_device(models)) > 60 * settings.minutes:
         return f"on this machine it would not get far in {settings.minutes:g} minutes"

@@ -27,7 +27,7 @@ FINE_TUNED = ("encoder", "contrastive", "lora", "qlora", "t5")
 SLOW_TO_SERVE = ("larger", "lora", "qlora", "t5")
 """Beside other base models, these read only the texts that the others are unsure of."""
 METHODS = {
-    "auto": (*FAST, "larger", "encoder", "lora"),
+    "auto": (*FAST, "larger", "contrastive", "encoder", "lora"),
     "fast": FAST,
     "encoder": ("encoder",),
     "contrastive": (*FAST, "contrastive"),
