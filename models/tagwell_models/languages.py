@@ -79,8 +79,11 @@ def is_mostly_foreign(texts: Sequence[str], languages: Collection[str]) -> bool:
     return 3 * sum(x is not None and x not in languages for x in found) > len(found)
 
 
-def is_foreign(text: str, languages: Collection[str] | None) -> bool:
-    """Say whether a text is clearly in none of these languages. None allows any language."""
+def is_foreign(text: str, languages: Collection[str] | None, *, warn: bool = True) -> bool:
+    """Say whether a text is clearly in none of these languages. None allows any language.
+
+    Pass `warn=False` if another model will read the text, so that it is not skipped.
+    """
     if languages is None:
         return False
     is_short = len(text.encode(errors="replace")) < MIN_BYTES_TO_TELL_RELATIVES
@@ -89,7 +92,8 @@ def is_foreign(text: str, languages: Collection[str] | None) -> bool:
     language = detect_language(text)
     if language is None or language in languages:
         return False
-    _warn_once(language)
+    if warn:
+        _warn_once(language)
     return True
 
 

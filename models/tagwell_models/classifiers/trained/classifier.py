@@ -147,7 +147,8 @@ class TrainedClassifier:
         """Return why the ensemble can't read a text, or None if it can."""
         if is_junk(text, allow_codes=self._ensemble.allow_codes):
             return "junk" if text.strip() else "empty"
-        return "language" if is_foreign(text, self._languages) else None
+        foreign = is_foreign(text, self._languages, warn=not self._ensemble.has_prior)
+        return "language" if foreign else None
 
     def _infer(self, texts: Sequence[str]) -> list[Prediction]:
         """Mix the ensemble with the prior. A text that the ensemble can't read is the prior's."""
