@@ -40,12 +40,12 @@ def _panel(name: str, curve: Sequence[Row]) -> Iterator[str]:
         yield f'<text x="{x}" y="{PLOT_HEIGHT + 16}">{point["labels"]:,}</text>'
     for measure, colour in LINES.items():
         # With no answers there is no precision.
-        drawn = [
+        drawn = " ".join(
             f"{x},{_y(point[measure])}"
             for x, point in zip(xs, curve, strict=True)
             if point["coverage"] or measure != "precision"
-        ]
-        yield f'<polyline points="{" ".join(drawn)}" fill="none" stroke="{colour}" stroke-width="2"/>'
+        )
+        yield f'<polyline points="{drawn}" fill="none" stroke="{colour}" stroke-width="2"/>'
 
 
 def _y(score: float) -> int:

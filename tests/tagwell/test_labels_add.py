@@ -7,8 +7,11 @@ import pytest
 
 from tagwell.config.home import Home
 from tagwell.writers.taxonomies import write_taxonomy
-from tagwell_models.classifiers.trained import cascade
+from tagwell_models.classifiers.trained import cascade, prior_shortcut
+from tagwell_models.classifiers.trained.prior import Prior
+from tagwell_models.taxonomy.tree import Label, Taxonomy
 from tagwell_trainers import fit_ensemble
+from tagwell_trainers.evaluation import calibration
 from tests.stack import json_lines
 from tests.tagwell.test_train import ROWS, labels, predict
 from tests.trainers import tiny
@@ -107,6 +110,26 @@ def test_a_label_that_is_added_to_a_trained_task_is_given_at_once(run, home, tra
 
     tags = predict(run, "asks", "What is the password of the wifi?", "what about my lunch")
     assert labels(tags) == [["wifi"], ["food"]]
+
+
+def test_a_well_trained_task_asks_its_prior_only_about_texts_that_need_it(run, home, monkeypatch):
+    monkeypatch.setattr(fit_ensemble, "MIN_EXAMPLES_TO_SKIP_PRIOR", 100)
+    monkeypatch.setattr(calibration, "MIN_LOSS_REDUCTION", 10)
+    monkeypatch.setattr(prior_shortcut, "MAX_UNTAUGHT_SHARE", 0.2)
+    labels_file = home.parent / "asks.yaml"
+    write_taxonomy(
+        labels_file, Taxonomy([*tiny.TAXONOMY, Label("breakfast", "Breakfast for my team")])
+    )
+    run("train", "asks", ROWS, "--taxonomy", labels_file)
+    asked = []
+    probabilities = Prior.probabilities
+    monkeypatch.setattr(Prior, "probabilities", lambda x, y: asked.extend(y) or probabilities(x, y))
+    texts = ["any news on the garage today then", "The comet returns", "a breakfast for my team"]
+
+    tags = predict(run, "asks", *texts)
+
+    assert asked == texts[1:]
+    assert labels(tags)[:2] == [["parking"], []]
 
 
 def test_numbers_are_read_when_the_examples_are_numbers(run):

@@ -9,6 +9,7 @@ import numpy as np
 
 from tagwell_models.arrays import Floats
 from tagwell_models.classifiers.junk import is_junk
+from tagwell_models.classifiers.trained import prior_shortcut
 from tagwell_models.classifiers.trained.cascade import margins
 from tagwell_models.classifiers.trained.ensemble import BaseModelRef, Ensemble
 from tagwell_models.classifiers.trained.familiarity import familiarity
@@ -31,6 +32,7 @@ from tagwell_trainers.evaluation.thresholds import MIN_THRESHOLD, choose_thresho
 from tagwell_trainers.methods.registry import SLOW_TO_SERVE
 from tagwell_trainers.request import TrainingRequest
 
+MIN_EXAMPLES_TO_SKIP_PRIOR = 5000
 MIN_ROWS_TO_CALIBRATE = 100
 """With this many held-out rows, a precision of 0.9 is known to within about 0.06."""
 
@@ -77,8 +79,15 @@ def fit_ensemble(
     prior = np.concatenate(list(map(prior_model.probabilities, chunks)))
 
     base_models = {PRIOR: FittedModel(PRIOR, interpolation.features(prior)), **fitted}
+    is_well_taught = interpolation.untaught_share <= prior_shortcut.MAX_UNTAUGHT_SHARE
+    if is_well_taught and data.n_user_examples >= MIN_EXAMPLES_TO_SKIP_PRIOR:
+        optional = {*optional, PRIOR}
     ensemble, learnt = _weigh_base_models(request, context, base_models, optional)
     found = fit_familiarity(data, context.embeddings, context.held_out)
+    if prior_shortcut.can_skip_prior(ensemble, interpolation):
+        odds = interpolation.log_odds_with_no_opinion()
+        alone = familiarity(found.held_out_cosines, odds, found.weights)
+        prior[alone >= prior_shortcut.MIN_FAMILIARITY_WITHOUT_PRIOR] = 0
     prior_odds = interpolation.log_odds_of_taught(prior)
     weights = familiarity(found.held_out_cosines, prior_odds, found.weights)
     mixed = interpolation.mix(learnt, prior, weights)
@@ -154,7 +163,7 @@ def _weigh_base_models(
     )
     kept = [base_model.folder for base_model in ensemble.parts]
     cheap = {name: features[name] for name in kept if name not in SLOW_TO_SERVE}
-    if len(cheap) in (1, len(kept)):
+    if len(cheap) == len(kept) or not cheap.keys() - {PRIOR}:
         return ensemble, probabilities
     first_stage, first_probabilities = build(calibrate(cheap, targets, counts, multi_label))
     min_margin = choose_margin(first_probabilities, probabilities, multi_label)

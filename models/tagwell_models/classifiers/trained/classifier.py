@@ -22,6 +22,7 @@ from tagwell_models.classifiers.trained.embedding_head import EmbeddingHeadScore
 from tagwell_models.classifiers.trained.ensemble import read_ensemble
 from tagwell_models.classifiers.trained.prior import PRIOR, Interpolation, Prior
 from tagwell_models.classifiers.trained.prior_fallback import SPECIFICITY, PriorFallback
+from tagwell_models.classifiers.trained.prior_shortcut import PriorShortcut
 from tagwell_models.classifiers.trained.rare_label_fallback import RareLabelFallback
 from tagwell_models.classifiers.zero_shot.reading import list_items, requests_in, value_of
 from tagwell_models.encoders.drift_sketch import with_sketch
@@ -90,6 +91,7 @@ class TrainedClassifier:
         self._familiarity = familiarity.FamiliarityScorer(
             folder / familiarity.FOLDER, settings, ensemble.multi_label
         )
+        self._shortcut = PriorShortcut(ensemble, taxonomy, self._interpolation, self._familiarity)
         self._prior_fallback = PriorFallback(
             ensemble,
             taxonomy,
@@ -154,11 +156,16 @@ class TrainedClassifier:
         """Mix the ensemble with the prior. A text that the ensemble can't read is the prior's."""
         inputs = list(map(ensemble_input, texts))
         reasons = list(map(self._reason_to_skip, inputs))
-        prior = self._prior.probabilities(texts)
-        embeddings = self._familiarity.embed(inputs)
+        is_unreadable = np.array([reason is not None for reason in reasons])
         interpolation = self._interpolation
-        weights = self._familiarity.score(embeddings, interpolation.log_odds_of_taught(prior))
-        weights[[reason is not None for reason in reasons]] = 0
+        embeddings = self._familiarity.embed(inputs)
+        nearest = self._familiarity.nearest(embeddings)
+        prior = np.zeros((len(texts), len(interpolation.taught)), dtype=np.float32)
+        asked = np.flatnonzero(is_unreadable | ~self._shortcut.applies(embeddings, nearest))
+        if len(asked):
+            prior[asked] = self._prior.probabilities([texts[row] for row in asked.tolist()])
+        weights = self._familiarity.score(nearest, interpolation.log_odds_of_taught(prior))
+        weights[is_unreadable] = 0
 
         learnt = np.zeros((len(texts), len(self._ensemble.labels)), dtype=np.float32)
         rows = np.flatnonzero(weights)

@@ -60,9 +60,14 @@ class FamiliarityScorer:
     def embed(self, texts: Sequence[str]) -> Floats:
         return mean_pool(self._encoder.embed_windows(texts, self._window))
 
-    def score(self, embeddings: Floats, prior_log_odds: Floats) -> Floats:
+    def nearest(self, embeddings: Floats) -> Floats:
+        """Return the texts' `nearest_cosines` among the examples."""
+        if not len(self._memory):
+            return np.zeros((len(embeddings), 2), dtype=np.float32)
+        return nearest_cosines(cosines(embeddings, self._memory))
+
+    def score(self, nearest: Floats, prior_log_odds: Floats) -> Floats:
         """Return the probability that each text has a label with examples."""
         if not len(self._memory):
-            return np.zeros(len(embeddings), dtype=np.float32)
-        nearest = nearest_cosines(cosines(embeddings, self._memory))
+            return np.zeros(len(nearest), dtype=np.float32)
         return familiarity(nearest, prior_log_odds, self._weights)

@@ -86,6 +86,10 @@ class Interpolation:
         log_odds: Floats = np.log(taught / untaught)
         return log_odds
 
+    def log_odds_with_no_opinion(self) -> Floats:
+        """Return those log odds, as an array of one, for a text that the prior has not read."""
+        return self.log_odds_of_taught(np.zeros((1, len(self.taught)), dtype=np.float32))
+
     def features(self, prior: Floats) -> Floats:
         """Return the prior as a base model's features, with shape `(n_texts, n_taught, 1)`."""
         bounded = _project(prior, self._projection.T).clip(MIN_PROBABILITY, 1 - MIN_PROBABILITY)

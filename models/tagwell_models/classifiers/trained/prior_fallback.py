@@ -40,6 +40,8 @@ class PriorFallback:
 
     def decide(self, mixed: Floats, prior: Floats, familiarity: float) -> Prediction:
         """Answer one text, given its mixed probabilities and those of the prior alone."""
+        if familiarity >= MIN_FAMILIARITY and not self._ensemble.multi_label and not prior.any():
+            return self._learnt.decide(mixed)
         from_prior = self._prior.decide(prior)
         if familiarity < MIN_FAMILIARITY:
             if from_prior.tag.labels:
