@@ -10,10 +10,11 @@ from tagwell.readers.mapping_tables import (
     columns_of,
     find_label_column,
     find_text_column,
+    read_table,
     rename_column,
 )
 from tagwell.readers.records import task_text
-from tagwell.readers.rows import BadRow, Row, read_rows, split_list
+from tagwell.readers.rows import BadRow, Row, split_list
 from tagwell.readers.sources import name_of
 from tagwell.reporting import Reporter, printable
 from tagwell_core.errors import TagwellError
@@ -42,13 +43,7 @@ def read_labelled(
     Where a mapping table has its own names for the value and the label, they are renamed.
     """
     text_columns = [*TEXT_COLUMNS, *task.fields]
-    try:
-        found = list(read_rows(file, [*text_columns, *LABEL_COLUMNS]))
-    except TagwellError:
-        if file == "-":
-            raise
-        # If the cause was not a header without any known name, this raises the same error.
-        found = list(read_rows(file, ()))
+    found = read_table(file, [*text_columns, *LABEL_COLUMNS])
     raise_for_problems(file, [([row.line], row.cause) for row in found if isinstance(row, BadRow)])
     rows = [row for row in map(unescape_formulas, found) if isinstance(row, Row)]
 

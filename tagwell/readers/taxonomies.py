@@ -1,7 +1,7 @@
 """Reads a taxonomy from YAML, JSON or a table."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from tagwell.readers.fields import (
     raise_for_problems,
     text_field,
 )
+from tagwell.readers.mapping_tables import read_table, with_taxonomy_columns
 from tagwell.readers.rows import BadRow, Row, read_rows
 from tagwell.readers.sources import decode, name_of, open_bytes, read_whole, suffix_of
 from tagwell_core.errors import TagwellError
@@ -28,7 +29,13 @@ _NULLS = ("", "~", "null", "Null", "NULL")
 
 def read_taxonomy(path: str | Path) -> Taxonomy:
     """Return the whole taxonomy, or raise an error that names the lines to fix."""
-    rows = _read_yaml(path) if suffix_of(path) in (".yaml", ".yml") else read_rows(path, _FIELDS)
+    rows: Iterable[Row | BadRow]
+    if suffix_of(path) in (".yaml", ".yml"):
+        rows = _read_yaml(path)
+    elif suffix_of(path) in (".csv", ".tsv", ".xlsx"):
+        rows = with_taxonomy_columns(read_table(path, _FIELDS))
+    else:
+        rows = read_rows(path, _FIELDS)
     if suffix_of(path) == ".csv":
         rows = map(unescape_formulas, rows)
     labels, problems = build_each(rows, _label)

@@ -80,3 +80,12 @@ def test_a_failed_write_leaves_the_old_file(tmp_path, monkeypatch):
         write_taxonomy(path, Taxonomy(LABELS[:1]))
     assert read_taxonomy(path).labels == LABELS
     assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_table_may_have_its_owners_column_names(tmp_path):
+    path = tmp_path / "regions.csv"
+    path.write_text("Region ID,Region Name,Parent Region ID\nR1,Nordics,\nR2,Lapland,R1\n")
+
+    found = [(x.id, x.name, x.parent) for x in read_taxonomy(path)]
+
+    assert found == [("R1", "Nordics", None), ("R2", "Lapland", "R1")]
