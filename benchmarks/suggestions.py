@@ -71,6 +71,8 @@ def run_suggested(options: argparse.Namespace, home: Path) -> Row:
     hidden = [row | {"row": number, "label": None} for number, row in enumerate(rows)]
     file = write_rows(home / "unlabelled.jsonl", hidden)
     create_task(options, home)
+    if options.adapt:
+        tagwell(home, "adapt", options.name, file)
     count = options.labels // options.rounds
     for _ in range(options.rounds):
         run = tagwell(home, "suggest", options.name, file, "-n", count, "--json")
@@ -115,6 +117,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path, required=True, help="the folder of data sets")
     parser.add_argument("--labels", type=int, default=300)
     parser.add_argument("--rounds", type=int, default=1, help="of suggesting and training")
+    parser.add_argument("--adapt", action="store_true", help="adapt before suggesting")
     parser.add_argument("--method", default="auto")
     parser.add_argument("--seed", type=int, default=0, help="of the random rows")
     parser.add_argument("--setfit-iterations", type=int, default=ITERATIONS)
