@@ -74,11 +74,13 @@ def run_suggested(options: argparse.Namespace, home: Path) -> Row:
     if options.adapt:
         tagwell(home, "adapt", options.name, file)
     count = options.labels // options.rounds
+    labelled: list[Row] = []
     for _ in range(options.rounds):
         run = tagwell(home, "suggest", options.name, file, "-n", count, "--json")
-        train(options, home, [row | {"label": rows[int(row["row"])]["label"]} for row in run.lines])
+        labelled += [row | {"label": rows[int(row["row"])]["label"]} for row in run.lines]
+        train(options, home, labelled)
     return {
-        "labels": count * options.rounds,
+        "labels": len(labelled),
         **score(options, home),
         "suggest_cpu_seconds": round(run.cpu_seconds),
         "suggest_gb": round(run.peak_gb, 1),

@@ -108,9 +108,25 @@ def _labelled_texts(
             corrections = asyncio.run(read_corrections())
         except (TagwellError, ConnectionError) as error:
             reporter.notice(f"Texts that were corrected since the last training may recur: {error}")
-    trained = example_store.load(home.training_folder(name), home.registry.live(name), taxonomy)
+    registry = home.registry
+    workspace = home.training_folder(name)
+    trained = example_store.load(workspace, registry.live(name), taxonomy)
     examples = with_corrections(trained, corrections, taxonomy, task.multi_label)
-    return {example.key: example.text for example in examples if not example.by_model}
+    labelled = {example.key: example.text for example in examples if not example.by_model}
+
+    # A round that missed the gate was labelled all the same.
+    newest = registry.manifest(name, max(registry.versions(name)))
+    unused = {
+        example.key: example.text
+        for example in example_store.load(workspace, newest, taxonomy)
+        if not example.by_model and not example.corrects and example.key not in labelled
+    }
+    if unused:
+        reporter.notice(
+            f"{len(unused):,} texts were labelled for {newest.card.model}, which is not live. "
+            "They are not suggested again, so give them to `train` with the new rows."
+        )
+    return labelled | unused
 
 
 def _rank_for_sampling(

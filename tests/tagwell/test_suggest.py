@@ -76,6 +76,11 @@ def test_the_filled_file_trains_and_the_next_round_is_new(run, home, tmp_path):
     second = table(run("suggest", "subject", rows, "-n", 30))
     assert len({row["id"] for row in first + second}) == 60
 
+    run("models", "promote", "subject", 1)
+    done = run("suggest", "subject", rows, "-n", 45)
+    assert len({row["id"] for row in first + table(done)}) == 75
+    assert "30 texts were labelled for subject@2" in done.stderr
+
 
 def test_the_candidates_of_an_unfilled_file_are_not_taken_for_labels(run, tmp_path):
     unfilled = tmp_path / "unfilled.csv"
