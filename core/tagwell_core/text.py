@@ -11,8 +11,10 @@ The loose one applies where near copies must count once: exact matches, training
 and erasure.
 """
 
+import html
 import re
 import unicodedata
+from html.entities import html5
 
 from tagwell_core.hashing import digest
 
@@ -20,6 +22,21 @@ from tagwell_core.hashing import digest
 _SEPARATORS = re.compile(r"[\s!\"()*,./:;<=>?@\[\\\]^_`{|}~\-‐–—“”«»·•、。]+")
 _DOTTED_INITIALS = re.compile(r"\b(?:[^\W\d]\.){1,}[^\W\d]\b")
 _COMPARISON_SIGN = re.compile(r"(?<![-=])[<>](?==?\s?[$€£]?\d)")
+# Without the semicolon, the "&copy=2" of a link would be an escape.
+_HTML_ESCAPE = re.compile(r"&(?:amp;)?([a-zA-Z][a-zA-Z0-9]{1,30}|#\d{1,7}|#[xX][0-9a-fA-F]{1,6});")
+
+
+def unescape_html(text: str) -> str:
+    """Decode HTML's escapes, also those that a feed has escaped once more, as in "&amp;lt;"."""
+    return _HTML_ESCAPE.sub(_decode_escape, text)
+
+
+def _decode_escape(escape: re.Match[str]) -> str:
+    name = escape[1]
+    # html.unescape would read the "&not" of an unknown name such as "&notes;".
+    if name.startswith("#"):
+        return html.unescape(f"&{name};")
+    return html5.get(f"{name};", f"&{name};")
 
 
 def tidy(text: str) -> str:

@@ -1,4 +1,6 @@
-from tagwell_core.text import text_digest, text_key
+import pytest
+
+from tagwell_core.text import text_digest, text_key, unescape_html
 
 TITLE = "V.P., R&D <5"
 
@@ -12,3 +14,15 @@ def test_only_the_loose_notion_ignores_punctuation():
     assert text_digest(" v.p.,  r&d <5") == text_digest(TITLE)
     assert text_digest("vp r and d under 5") != text_digest(TITLE)
     assert text_key("vp r and d under 5") == text_key(TITLE)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Caf&eacute; &#8364;5 &#x26; up", "Café €5 & up"),
+        ("B&amp;amp;B, &amp;#39;t, B&amp;B;", "B&B, 't, B&B;"),
+        ("Smith&notes; Smith&amp;notes; a&copy=2", "Smith&notes; Smith&notes; a&copy=2"),
+    ],
+)
+def test_only_whole_html_escapes_are_decoded(text, expected):
+    assert unescape_html(text) == expected

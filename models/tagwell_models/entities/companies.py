@@ -2,6 +2,7 @@
 
 import re
 
+from tagwell_core.text import unescape_html
 from tagwell_models.classifiers.junk import is_junk
 from tagwell_models.entities.candidates import find_candidates, prior
 from tagwell_models.entities.catalog_index import CatalogIndex, Spelling, SpellingSource
@@ -11,24 +12,13 @@ from tagwell_models.entities.name_normalization import (
     MAX_NAME_LENGTH,
     has_legal_form,
     name_words,
-    unescaped,
     word_set,
 )
+from tagwell_models.entities.non_companies import is_non_company
 from tagwell_models.entities.passage import Span
 from tagwell_models.entities.truecasing import Lexicon
 from tagwell_models.results import FoundEntity
 
-NO_COMPANY = word_set("""
-    na none no nil null nocompany noemployer notapplicable unknown test testcompany company
-    mycompany companyname self myself me selfemployed selfemployment freelance freelancer
-    freelancing independent independentconsultant independentcontractor consultant contractor
-    soletrader soleproprietor individual private privateindividual personal home homemaker
-    student phdstudent gradstudent graduatestudent universitystudent retired unemployed
-    notemployed notworking betweenjobs jobseeker lookingforwork opentowork confidential
-    undisclosed prefernottosay stealth stealthmode stealthstartup startup other various
-    selbststandig selbstandig freiberufler privat autonomo autonoma estudiante particular
-    etudiant etudiante independant particulier zzp
-""")
 INSTITUTIONS = word_set("university college school institute hospital museum airport bank")
 """A catalogue may rightly type these as a place too. It types cities as organisations too."""
 MAX_WORDS = 20
@@ -43,7 +33,7 @@ def link_company(text: str, index: CatalogIndex, lexicon: Lexicon) -> FoundEntit
         return None
     start = text.index(written)
     mention = NameMention.of(text, Span(start, start + len(written), "ORG", confidence=1.0))
-    if not mention.key or len(mention.words) > MAX_WORDS or _is_no_company(mention):
+    if not mention.key or len(mention.words) > MAX_WORDS or is_non_company(mention.written):
         return None
     spans = ((mention.span.start, mention.span.end),)
     options = list(filter(_is_company, find_candidates(mention, index, lexicon)))
@@ -52,10 +42,10 @@ def link_company(text: str, index: CatalogIndex, lexicon: Lexicon) -> FoundEntit
     if len(scores) == 1 or (scores and scores[0] - scores[1] >= MIN_MARGIN):
         entry = options[0].entry
         return FoundEntity(entry.id, entry.name, "ORG", linked=True, spans=spans)
-    is_number_brand = _NUMBER_BRAND.fullmatch(unescaped(written))
+    is_number_brand = _NUMBER_BRAND.fullmatch(unescape_html(written))
     if not is_number_brand and (is_junk(written) or not any(map(str.isalpha, written))):
         return None
-    name = " ".join(unescaped(written).split())
+    name = " ".join(unescape_html(written).split())
     return FoundEntity(unlinked_id_of(mention), name, "ORG", linked=False, spans=spans)
 
 
@@ -63,12 +53,6 @@ def company_id(name: str) -> str:
     """Return the id that a company of this name has when the catalogue lacks it."""
     name = name[:MAX_NAME_LENGTH]
     return unlinked_id_of(NameMention.of(name, Span(0, len(name), "ORG", confidence=1.0)))
-
-
-def _is_no_company(mention: NameMention) -> bool:
-    """Say whether the text is an answer such as "Freelance / student". "Self Inc." is a company."""
-    parts = ["".join(name_words(part)) for part in mention.written.split("/")]
-    return "".join(mention.words) in NO_COMPANY or all(part in NO_COMPANY for part in parts)
 
 
 def _is_company(spelling: Spelling) -> bool:

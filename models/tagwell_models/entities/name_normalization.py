@@ -1,6 +1,5 @@
 """The normal form of a name: what "Coca Cola Co." and "The Coca-Cola Company" have in common."""
 
-import html
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
@@ -8,6 +7,7 @@ from functools import lru_cache
 
 import regex
 
+from tagwell_core.text import unescape_html
 from tagwell_models.entities import legal_forms
 from tagwell_models.entities.catalog import UNLINKED_PREFIX
 
@@ -45,7 +45,6 @@ _PLAIN_LETTERS = str.maketrans(
     {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ı": "i", "æ": "ae", "œ": "oe", "þ": "th"}
 )
 _POSSESSIVE = re.compile(r"['’][sS]$")
-_HTML_ESCAPE = re.compile(r"&#?\w+;")
 _JOINED_FORMS = "|".join(legal_forms.EITHER_END.replace(",", " ").split())
 _JOINED_FORM = re.compile(rf"^(?:{_JOINED_FORMS})|(?:{_JOINED_FORMS}|公司)\s*$")
 
@@ -55,14 +54,9 @@ def name_words(name: str) -> Words:
     return _cached_words(name) if len(name) <= MAX_NAME_LENGTH else _normalize(name)
 
 
-def unescaped(name: str) -> str:
-    """Decode HTML's escapes. One with no semicolon is text, as in "Smith&notes"."""
-    return _HTML_ESCAPE.sub(lambda escape: html.unescape(escape[0]), name) if ";" in name else name
-
-
 def _normalize(name: str) -> Words:
     # Only its capitals tell the Italian legal form from a spa.
-    name = unescaped(name).replace(" SpA", " S.p.A")
+    name = unescape_html(name).replace(" SpA", " S.p.A")
     if name.isascii():
         found = _ASCII_WORD.findall(name.lower())
     else:

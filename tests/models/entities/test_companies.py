@@ -48,6 +48,23 @@ def test_junk_is_no_company(company_names, value):
 
 
 @pytest.mark.parametrize(
+    "value",
+    [
+        *["freiberuflich", "Freiberufler/in", "SELBSTSTÄNDIG", "Étudiant(e)", "Auto entrepreneur"],
+        *["Autónomo/a", "Libera professionista", "ZZP'er", "Öğrenci", "Самозанятый", "عمل حر"],
+        *["自由职业", "フリーランス", "프리랜서", "ฟรีแลนซ์", "Rentnerin / privat"],
+    ],
+)
+def test_having_no_company_is_understood_in_other_languages(company_names, value):
+    assert linked(company_names, value) == ()
+
+
+@pytest.mark.parametrize("value", ["Freiberuflich GmbH", "Privat Brauerei", "Smith&notes; Sons"])
+def test_a_name_that_only_resembles_an_answer_or_an_escape_is_kept(company_names, value):
+    assert [entity.name for entity in linked(company_names, value)] == [value]
+
+
+@pytest.mark.parametrize(
     ("value", "same"),
     [
         ("Fjordlab AB (publ)", "Fjordlab"),
