@@ -10,7 +10,7 @@ from typing import NamedTuple
 import pycountry
 
 from tagwell_models.countries import iso
-from tagwell_models.countries.place_normalization import place_key, place_words
+from tagwell_models.countries.place_normalization import place_key, place_words, with_digraphs
 
 # Subdivisions in all languages would take seconds to load, and people seldom translate them.
 _SUBDIVISION_LANGUAGES = ("en", "de", "es", "fr", "it")
@@ -66,6 +66,9 @@ class Gazetteer:
         self.codes = {c.alpha_2: c.alpha_2 for c in pycountry.countries}
         self.codes |= {c.alpha_3: c.alpha_2 for c in pycountry.countries}
         self.codes |= {"UK": "GB", "GER": "DE", "SUI": "CH", "NED": "NL", "XK": "XK", "XKX": "XK"}
+        # As a name it would lose its accent, and be Costa Rica's code.
+        self.codes["ČR"] = "CZ"
+        self.subdivision_codes = {(country, code) for _, country, code in iso.subdivisions()}
         self.us_states: dict[str, str] = {}
         """The code of each US state, by the key of its name and of its code."""
         self.state_codes: dict[str, set[str]] = defaultdict(set)
@@ -76,7 +79,10 @@ class Gazetteer:
             for name, probabilities in data["shared"].items()
         }
         self._add_well_known()
-        self.often_misspelled = [name for name in self.places if name.isascii()]
+        self._add(iso.endonyms(), PlaceKind.COUNTRY, probability=0.98)
+        self.often_misspelled = [
+            name for name in self.places if name.isascii() and name not in self.filler
+        ]
         """The names against which a typo is looked for."""
         self.country_words = [(place_words(name), code) for name, code in _english_names()]
         """The names against which an abbreviation is looked for, with their countries."""
@@ -139,6 +145,8 @@ class Gazetteer:
 
     def _add(self, names: Iterable[tuple[str, str]], kind: PlaceKind, probability: float) -> None:
         """Add pairs of a name and a country. Countries that share a name share its probability."""
+        if kind != PlaceKind.OBSCURE:
+            names = [(form, code) for name, code in names for form in _typed_forms(name)]
         countries = defaultdict(set)
         for name, country in names:
             parts = place_words(name)
@@ -169,6 +177,12 @@ def _section(name: str) -> Iterator[tuple[str, str]]:
     """Yield each name in a section of places.yaml, with its country."""
     for country, names in iso.places()[name].items():
         yield from ((name, country) for name in iso.listed(names))
+
+
+def _typed_forms(name: str) -> list[str]:
+    """Return a name, and its spelling without umlauts if it has any."""
+    typed = with_digraphs(name)
+    return [name] if typed == name.lower() else [name, typed]
 
 
 def _variants(names: Iterable[tuple[str, str]]) -> Iterator[tuple[str, str]]:

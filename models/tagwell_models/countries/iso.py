@@ -1,6 +1,8 @@
 """The sources of place names: ISO 3166 with its translations, CLDR, and places.yaml."""
 
 import gettext
+import pickle
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from pathlib import Path
@@ -9,6 +11,7 @@ from typing import Any
 import pycountry
 import yaml
 from babel import localedata
+from babel.languages import get_official_languages
 
 from tagwell_models.taxonomy.tree import Label, Taxonomy
 
@@ -62,6 +65,17 @@ def everyday_names(locales: Iterable[str]) -> Iterator[tuple[str, str]]:
         yield from ((name, code) for code, name in names.items() if code in countries)
 
 
+def endonyms() -> Iterator[tuple[str, str]]:
+    """Yield the names that CLDR gives each country in its official languages, with the country."""
+    countries = defaultdict(list)
+    for country in sorted({country for _, country in country_names()}):
+        for language in get_official_languages(country, de_facto=True):
+            countries[language].append(country)
+    for language in filter(localedata.exists, countries):
+        names = _territories(language)
+        yield from ((names[code], code) for code in countries[language] if code in names)
+
+
 def region_names(locales: Iterable[str]) -> Iterator[str]:
     """Yield the names that CLDR gives continents and their parts in these locales."""
     for locale in locales:
@@ -69,7 +83,9 @@ def region_names(locales: Iterable[str]) -> Iterator[str]:
 
 
 def _territories(locale: str) -> dict[str, str]:
-    names: dict[str, str] = localedata.load(locale, merge_inherited=False)["territories"]
+    # localedata.load would keep all of each locale's data in memory for good.
+    data = Path(localedata.resolve_locale_filename(locale)).read_bytes()
+    names: dict[str, str] = pickle.loads(data).get("territories", {})
     return names
 
 

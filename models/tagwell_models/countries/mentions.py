@@ -1,6 +1,7 @@
 """Finds the places that a text mentions, by name, code or flag, and despite typos."""
 
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from itertools import groupby
 from typing import NamedTuple
@@ -14,8 +15,12 @@ from tagwell_models.countries.towns import match_town
 
 _MAX_NAME_WORDS = 8
 _FLAG = re.compile("[\U0001f1e6-\U0001f1ff]{2}")
-_CODE_AT_END = re.compile(r"(?:(?<=\w)[ ,(/-]+|^)([A-Za-z]{2,3})[ .)\d-]*$")
+_CODE_AT_END = re.compile(r"(?:(?<=\w)[ ,(/-]+|^)([^\W\d_]{2,3})[ .)\d-]*$")
 _CODE_AT_START = re.compile(r"^([A-Z]{2,3}) ?[-:,(/]")
+_NAME_AND_CODE = (
+    re.compile(r"(?P<name>.*?\w)(?P<gap>[ ,(/–-]+)(?P<code>[A-Za-z]{2,3})[.)]?"),
+    re.compile(r"(?P<code>[A-Za-z]{2,3})(?P<gap>[ ,/–-]+)(?P<name>\w.*)"),
+)
 _SEAS = frozenset({"sea", "ocean", "gulf", "strait", "straits", "channel", "mer", "golfe"})
 
 
@@ -34,6 +39,7 @@ class MentionFinder:
 
     def find(self, text: str) -> Mentions:
         """Return the places in a text, and the words that are left over."""
+        text = unicodedata.normalize("NFC", text)
         parts = place_words(text)
         if "".join(parts) in self._gazetteer.junk:
             return Mentions([], parts)
@@ -41,6 +47,7 @@ class MentionFinder:
         # A taxonomy may have a label for the state itself.
         if not whole and place_key(text.rpartition(",")[2]) not in self._taxonomy_places:
             whole = match_town(text, self._gazetteer)
+        whole = whole or self._match_country_and_state(text) or self._match_lone_code(text, parts)
         if whole:
             return Mentions([whole, *self._find_flags(text)], [])
         # A typo in one word of "Papua New Guinea" must not leave the others to name a place.
@@ -67,7 +74,7 @@ class MentionFinder:
             place = self._match_code(code, alone=len(parts) <= 1)
             if place:
                 places.append(place)
-                unknown = [word for word in unknown if word != code.lower()]
+                unknown = [word for word in unknown if word != place_key(code)]
         return Mentions(places, unknown)
 
     def _match_whole_text(self, text: str, parts: Sequence[str]) -> Place | None:
@@ -92,6 +99,30 @@ class MentionFinder:
                 )
             return typo if typo.kind == PlaceKind.COUNTRY else place
         return place
+
+    def _match_country_and_state(self, text: str) -> Place | None:
+        """Return the country if the text is its name and the code of a part of it: "Brasil, SC"."""
+        for found in filter(None, (pattern.fullmatch(text) for pattern in _NAME_AND_CODE)):
+            code = found["code"].upper()
+            is_word = found["gap"].isspace() and code != found["code"]
+            is_second_country = "/" in found["gap"] and code in self._gazetteer.codes
+            place = self._place(place_key(found["name"]))
+            if is_word or is_second_country or not place or place.kind != PlaceKind.COUNTRY:
+                continue
+            if all((c, code) in self._gazetteer.subdivision_codes for c in place.probabilities):
+                return place
+        return None
+
+    def _match_lone_code(self, text: str, parts: Sequence[str]) -> Place | None:
+        """Return the country if the text is its code in capitals and filler, as with "HK SAR"."""
+        words = [word for word in parts if not self._is_filler(word)]
+        if len(parts) < 2 or len(words) != 1:
+            return None
+        code = words[0].upper()
+        # "Southern CA" is in California.
+        if code not in text or code in self._gazetteer.state_codes or self._place(words[0]):
+            return None
+        return self._match_code(code, alone=True)
 
     def _place(self, spelling: str) -> Place | None:
         return self._taxonomy_places.get(spelling) or self._gazetteer.places.get(spelling)
@@ -200,7 +231,7 @@ class MentionFinder:
         if "us" in parts and ("US" in text or all(self._is_filler(w) for w in parts if w != "us")):
             codes.append("US")
         # IS and AND stand for "island" and for nothing among the words.
-        unique = dict.fromkeys(code for code in codes if code.lower() in parts)
+        unique = dict.fromkeys(code for code in codes if place_key(code) in parts)
         return [code for code in unique if not self._place(code.lower())]
 
     def _match_code(self, code: str, *, alone: bool) -> Place | None:

@@ -65,17 +65,17 @@ aliases:
 
 # Former names, and short forms in other languages that ISO's translations lack.
 other_names:
-  AE: VAE|EAU|ZEA|BAE|Emirati Arabi|Emiratos Árabes|Emirados Árabes|الإمارات|阿联酋|アラブ首長国|아랍에미리트연합
+  AE: ОАЭ|VAE|EAU|ZEA|BAE|Emirati Arabi|Emiratos Árabes|Emirados Árabes|الإمارات|阿联酋|アラブ首長国|아랍에미리트연합
   AU: 호주|豪州|澳洲
   BD: East Pakistan
   BF: Upper Volta
   BJ: Dahomey
   BW: Bechuanaland
-  BY: Byelorussia|Belorussia|Weißrussland
+  BY: РБ|Byelorussia|Belorussia|Weißrussland
   BZ: British Honduras
   CD: Zaire|Belgian Congo|Democratic Republic of Congo|Congo Democratic Republic
   CG: French Congo
-  CN: VR China|Chine populaire|中国大陆|中國大陸
+  CN: КНР|VR China|Chine populaire|中国大陆|中國大陸
   CZ: Česká republika|Tschechische Republik|République tchèque|República Checa|Repubblica Ceca|Çek Cumhuriyeti
   DE: RFN|West Germany|East Germany|BRD|DDR|GDR
   DJ: French Somaliland
@@ -113,11 +113,11 @@ other_names:
   TR: 터키|튀르키예
   TW: Formosa|Chinese Taipei|Republic of China|ROC
   TZ: Tanganyika
-  US: US of A|EEUU|EUA|США|アメリカ|米国|VS|ABD|Amerika|Ameryka|Amérique|أمريكا|أميركا|Stati Uniti d'America
+  US: US of A|EEUU|EUA|США|САЩ|ΗΠΑ|アメリカ|米国|VS|ABD|Amerika|Ameryka|Amérique|أمريكا|أميركا|Stati Uniti d'America
   TV: Ellice Islands
   VU: New Hebrides
   WS: Western Samoa
-  ZA: RPA|南ア
+  ZA: ЮАР|RPA|南ア
   ZM: Northern Rhodesia
   ZW: Southern Rhodesia|Rhodesia
 

@@ -1,6 +1,7 @@
 import pycountry
 import pytest
-from babel import Locale
+from babel import Locale, localedata
+from babel.languages import get_official_languages
 
 from tagwell_models.countries import CountryMatcher, country_taxonomy
 from tagwell_models.taxonomy.tree import Label, Taxonomy
@@ -50,6 +51,24 @@ OTHER_SPELLINGS = {
     ],
     "XK": ["Kosovo", "Kosova", "XK", "🇽🇰", "科索沃"],
 }
+LOCAL_SPELLINGS = {
+    "AT": ["Oesterreich", "Graz, OESTERREICH"],
+    "BR": ["Brasil - SP", "Brasil, SC", "SP/Brasil", "brasil (rj)"],
+    "CH": ["Schwiez", "Zuerich"],
+    "CR": ["CR"],
+    "CZ": ["ČR", "čr", "C\u030cR", "Kolín, ČR"],
+    "DK": ["Daenemark"],
+    "FI": ["Kuopio, Suomi"],
+    "HK": ["HK SAR", "HK S.A.R."],
+    "HU": ["Magyarorszgá"],
+    "IN": ["India - TN"],
+    "IR": ["ایران"],
+    "JP": ["ประเทศญี่ปุ่น"],
+    "LA": ["ປະເທດລາວ"],
+    "PL": ["PL based"],
+    "TH": ["ประเทศไทย"],
+    "US": ["Brazil, IN"],
+}
 
 
 @pytest.fixture(scope="module")
@@ -80,7 +99,12 @@ def test_every_iso_name_and_code_is_accepted_as_its_country(matcher):
 
 @pytest.mark.parametrize(
     ("code", "text"),
-    [(c, t) for table in (SPELLINGS, OTHER_SPELLINGS) for c in table for t in table[c]],
+    [
+        (c, t)
+        for table in (SPELLINGS, OTHER_SPELLINGS, LOCAL_SPELLINGS)
+        for c in table
+        for t in table[c]
+    ],
 )
 def test_a_country_is_accepted_as_people_write_it(matcher, code, text):
     assert accepted(matcher, text) == [code]
@@ -91,6 +115,7 @@ def test_a_country_is_accepted_as_people_write_it(matcher, code, text):
     [
         *["Germany/Austria", "US & UK", "Kenya or somewhere", "not US", "Europe / USA", "Congo"],
         *["Europe", "South America", "New Guinea", "Gulf of Mexico", "Sea of Japan", "Some Island"],
+        *["Switzerland / FR", "no Italy", "Southern CA"],
         *["n/a", "N.A.", "na", "none", "-", "", "asdf", "12345", "contact us", "Head of IT"],
         *[
             "jordan@example.com",
@@ -117,6 +142,18 @@ def test_every_country_is_accepted_in_the_languages_of_the_forms(matcher, langua
     ]
     # Each of these also means another place.
     assert set(missed) <= {"Congo", "Guiana", "Norfolk"}
+
+
+def test_every_country_is_accepted_in_its_own_languages(matcher):
+    names = {
+        (Locale.parse(language).territories.get(label.id), label.id)
+        for label in country_taxonomy()
+        for language in get_official_languages(label.id, de_facto=True)
+        if localedata.exists(language)
+    }
+    missed = {name for name, code in names if name and accepted(matcher, name) != [code]}
+    assert len(names) > 250
+    assert missed == set()
 
 
 def test_each_of_several_countries_is_a_candidate(matcher):
