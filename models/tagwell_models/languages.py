@@ -16,6 +16,12 @@ ENGLISH = ("en",)
 ENGLISH_MODELS = re.compile(
     r"dslim/.*-NER|sentence-transformers/(all|multi-qa)-.*|intfloat/e5-.*|answerdotai/ModernBERT.*"
 )
+PARAPHRASE_MODELS = re.compile(r"sentence-transformers/paraphrase-multilingual-.*")
+PARAPHRASE_LANGUAGES = """
+    ar bg bs ca cs da de el en es et fa fi fr gl gu he hi hr hu hy id it ja ka ko ku lt lv mk mn mr
+    ms my nl no pl pt ro ru sh sk sl sq sr sv th tr uk ur vi zh
+"""
+"""Those of their model cards. fastText often calls Croatian and Serbian `bs` or `sh`."""
 PIECE_LENGTH = 300
 MIN_PROBABILITY = 0.5
 MIN_PROBABILITY_OF_FEW_WORDS = 0.75
@@ -29,6 +35,8 @@ MAX_KANJI_WITHOUT_KANA = 20
 MAX_SAMPLE_SIZE = 500
 MIN_SHARE = 0.03
 DIALECTS = {"als": "de", "arz": "ar", "ckb": "ku", "nn": "no", "wuu": "zh", "yue": "zh"}
+SERBO_CROATIAN = ("bs", "hr", "sh", "sr")
+"""These are so alike that a long text's probability is split among them."""
 
 _ADDRESS = regex.compile(r"(?<!\S)(?:https?://|www\.|[^\s@]+@)[!-~]+")
 _LATIN = regex.compile(r"\p{Latin}")
@@ -61,7 +69,11 @@ def detect_language(text: str) -> str | None:
 
 def languages_of(model: str | None) -> list[str] | None:
     """Return the languages that a base model is known to be limited to, or None."""
-    return list(ENGLISH) if model and ENGLISH_MODELS.fullmatch(model) else None
+    if model and ENGLISH_MODELS.fullmatch(model):
+        return list(ENGLISH)
+    if model and PARAPHRASE_MODELS.fullmatch(model):
+        return PARAPHRASE_LANGUAGES.split()
+    return None
 
 
 def languages_in(texts: Sequence[str]) -> set[str]:
@@ -82,7 +94,7 @@ def is_mostly_foreign(texts: Sequence[str], languages: Collection[str]) -> bool:
 def is_foreign(text: str, languages: Collection[str] | None, *, warn: bool = True) -> bool:
     """Say whether a text is clearly in none of these languages. None allows any language.
 
-    Pass `warn=False` if another model will read the text, so that it is not skipped.
+    With `warn`, the first such text in each language is logged as skipped.
     """
     if languages is None:
         return False
@@ -128,6 +140,8 @@ def _detect_in_latin_script(text: str) -> str | None:
         return "en"
     language = max(probabilities, key=probabilities.__getitem__)
     probability = probabilities[language]
+    if language in SERBO_CROATIAN and len(text) >= MIN_BYTES_TO_TELL_RELATIVES:
+        probability = sum(probabilities[relative] for relative in SERBO_CROATIAN)
     needed = max(MIN_PROBABILITY, MIN_ODDS_AGAINST_ENGLISH * probabilities["en"])
     if n_words <= FEW_WORDS and text.isascii():
         probability = min(probability, _probabilities(text.lower())[language])

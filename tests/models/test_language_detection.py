@@ -1,6 +1,8 @@
 import pytest
 
-from tagwell_models.languages import detect_language, is_foreign, languages_in
+from tagwell_models.classifiers.zero_shot.routing import Router
+from tagwell_models.languages import detect_language, is_foreign, languages_in, languages_of
+from tagwell_models.settings import ModelSettings
 
 
 @pytest.mark.parametrize(
@@ -72,3 +74,32 @@ def test_a_short_text_is_not_refused_for_resembling_a_related_language():
 
 def test_short_examples_show_their_language():
     assert languages_in(["Leiter Einkauf", "Bauleiter", "Steuerberaterin"] * 5) == {"de"}
+
+
+@pytest.mark.parametrize(
+    ("text", "route"),
+    [
+        (
+            "Serikali imetangaza mpango mpya wa kujenga barabara katika mikoa ya kusini. "
+            "Wananchi wengi wamefurahia uamuzi huo kwa sababu utarahisisha usafirishaji wa mazao "
+            "yao sokoni.",
+            None,
+        ),
+        ("গ্রামের বাসিন্দারা রোগীদের জন্য একটি নতুন গাড়ি পেয়েছেন।", None),
+        (
+            "Innbyggerne i bygda har fått en ny bil som skal brukes til å kjøre pasienter.",
+            "foreign",
+        ),
+        (
+            "Stanovnici sela dobili su novo vozilo kojim će se prevoziti bolesnici i djeca.",
+            "foreign",
+        ),
+    ],
+)
+def test_only_a_language_of_the_multilingual_encoder_is_sent_to_it(text, route):
+    settings = ModelSettings()
+    assert Router(settings.encoder, settings.multilingual_encoder).route(text) == route
+
+
+def test_an_unknown_model_has_no_limit_of_language():
+    assert languages_of("someone/encoder") is None

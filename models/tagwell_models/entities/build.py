@@ -30,6 +30,8 @@ STUDENT = "student"
 MULTILINGUAL = "multilingual"
 LANGUAGES = "languages"
 """This folder has one for each language of `models.ner_by_language`."""
+MULTILINGUAL_LANGUAGES = "multilingual_languages.json"
+"""The languages that the multilingual model reads. Without this file it reads all."""
 
 
 class DistilledStudent(NamedTuple):
@@ -75,12 +77,14 @@ def publish_entity_model(
     needs_encoder = name == ENTITIES and sum(bool(entry.description) for entry in catalog) > 1
     # Spans from two versions with the same recogniser differ only in their links.
     multilingual = multilingual_encoder(settings) if name == ENTITIES else None
+    multilingual_languages = languages_of(multilingual) or []
     by_language = settings.ner_by_language if name == ENTITIES else {}
     recognizer = digest(
         REVISION,
         _ner_key(settings.ner),
         settings.max_tokens,
         multilingual_key(multilingual) if multilingual else "",
+        *multilingual_languages,
         *(f"{language} {_ner_key(ner)}" for language, ner in sorted(by_language.items())),
     )
     config = msgspec.structs.replace(
@@ -113,6 +117,9 @@ def publish_entity_model(
             _add_recognizer(draft, name, settings.ner)
             if multilingual:
                 link_files(_best_multilingual_model(multilingual, student), draft / MULTILINGUAL)
+            if multilingual_languages:
+                encoded = msgspec.json.encode(multilingual_languages)
+                (draft / MULTILINGUAL_LANGUAGES).write_bytes(encoded)
             for language, ner in by_language.items():
                 (draft / LANGUAGES / language).mkdir(parents=True)
                 _add_recognizer(draft / LANGUAGES / language, name, ner)

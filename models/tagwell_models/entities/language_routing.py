@@ -2,7 +2,7 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import msgspec
@@ -13,6 +13,7 @@ from tagwell_models.entities.passage import Passage, Span
 from tagwell_models.entities.recognition import Recognizer, SpanDecoder
 from tagwell_models.entities.token_classifier import TokenClassifier
 from tagwell_models.entities.truecasing import Lexicon
+from tagwell_models.languages import is_foreign
 from tagwell_models.settings import ModelSettings
 
 
@@ -56,23 +57,42 @@ class LanguageRouter:
 class MultilingualRecognizer:
     """Opens its model for the first passage, so that a server with only English spares 400 MB."""
 
-    def __init__(self, folder: Path, settings: ModelSettings) -> None:
+    def __init__(
+        self, folder: Path, languages: Collection[str] | None, settings: ModelSettings
+    ) -> None:
+        """The model's encoder reads these `languages`, or all if they are None."""
         # Which words are common differs by language, so its vocabulary can't tell.
         self.lexicon = Lexicon({})
         self._folder = folder
+        self._languages = languages
         # The model has only an int8 graph.
         self._settings = msgspec.structs.replace(settings, device="cpu")
-        self._decoder: SpanDecoder | None = None
+        self._classifier: TokenClassifier | None = None
         self._opening = threading.Lock()
 
     def recognize(self, passages: Sequence[Passage]) -> list[list[Span]]:
-        found = self._opened().recognize(passages)
-        return list(map(refine_spans, passages, found))
+        """Return each passage's names. One in a language that the encoder lacks has none."""
+        readable = {
+            index: passage
+            for index, passage in enumerate(passages)
+            if not is_foreign(passage.text, self._languages)
+        }
+        found = dict(zip(readable, self._names(list(readable.values())), strict=True))
+        return [found.get(index, []) for index in range(len(passages))]
 
-    def _opened(self) -> SpanDecoder:
+    def _names(self, passages: Sequence[Passage]) -> Iterator[list[Span]]:
+        if not passages:
+            return
+        classifier = self._opened()
+        decoder = SpanDecoder(classifier)
+        is_name_label = [label != "O" for label in classifier.labels]
+        for passage, rows in zip(passages, classifier.probabilities(passages), strict=True):
+            in_name = rows[:, is_name_label].sum(axis=1)
+            yield refine_spans(passage, decoder.spans(passage, rows), in_name)
+
+    def _opened(self) -> TokenClassifier:
         with self._opening:
-            if self._decoder is None:
+            if self._classifier is None:
                 network = open_network(self._folder, self._settings)
-                classifier = TokenClassifier(network, self._settings.max_tokens, self.lexicon)
-                self._decoder = SpanDecoder(classifier)
-            return self._decoder
+                self._classifier = TokenClassifier(network, self._settings.max_tokens, self.lexicon)
+            return self._classifier

@@ -9,7 +9,15 @@ from tokenizers import Tokenizer
 from tagwell_core.hashing import digest
 from tagwell_models.backends.loading import open_network
 from tagwell_models.encoders.loading import open_encoder
-from tagwell_models.entities.build import ENCODER, LANGUAGES, MULTILINGUAL, NER, PIPELINE, STUDENT
+from tagwell_models.entities.build import (
+    ENCODER,
+    LANGUAGES,
+    MULTILINGUAL,
+    MULTILINGUAL_LANGUAGES,
+    NER,
+    PIPELINE,
+    STUDENT,
+)
 from tagwell_models.entities.cascade import Cascade
 from tagwell_models.entities.catalog_index import CatalogIndex
 from tagwell_models.entities.companies import link_company
@@ -92,9 +100,7 @@ def load_entities(folder: Path, manifest: Manifest, settings: ModelSettings) -> 
     by_language = {
         own.name: _open_recognizer(own, settings) for own in folder.glob(f"{LANGUAGES}/*")
     }
-    multilingual = None
-    if (folder / MULTILINGUAL).is_dir():
-        multilingual = MultilingualRecognizer(folder / MULTILINGUAL, settings)
+    multilingual = _open_multilingual(folder, settings)
     recognizer = LanguageRouter(default, config.languages, by_language, multilingual)
     index = CatalogIndex(folder)
     similarity = None
@@ -111,6 +117,15 @@ def _open_recognizer(folder: Path, settings: ModelSettings) -> Recognizer:
 
         return SpacyPipeline(folder / PIPELINE)
     return SpanDecoder(_open_classifier(folder, settings))
+
+
+def _open_multilingual(folder: Path, settings: ModelSettings) -> Recognizer | None:
+    """Open a version's recogniser for other languages, if it has one."""
+    if not (folder / MULTILINGUAL).is_dir():
+        return None
+    file = folder / MULTILINGUAL_LANGUAGES
+    languages = msgspec.json.decode(file.read_bytes(), type=list[str]) if file.is_file() else None
+    return MultilingualRecognizer(folder / MULTILINGUAL, languages, settings)
 
 
 def _open_classifier(folder: Path, settings: ModelSettings) -> TokenClassifier:

@@ -11,7 +11,7 @@ SENTENCE_END = regex.compile(r"[。！？؟।۔]+[」』”’）]*+(?![とっ]
 
 _UNSPACED_LETTER = regex.compile(rf"[{UNSPACED}{KATAKANA}]")
 _FINAL_PARTICLE = regex.compile(
-    r"(?<=[^\p{Hiragana}]{2})[のはがをにでともへや的]+$|(?<=..)(?:에서|[는을를에])$"
+    r"(?<=[^\p{Hiragana}]{2})[のはがをにでともへや的]+$|(?<=..)(?:에서|[는을를에]| [씨님])$"
 )
 _HANGUL = regex.compile(r"\p{Hangul}+")
 _KOREAN_PARTICLES = regex.compile(
@@ -25,7 +25,7 @@ def is_unspaced(text: str) -> bool:
 
 
 def without_particle(name: str) -> str:
-    """Drop a particle that shares a token with the end of a name, as in "日本の"."""
+    """Drop a particle or an honorific that was read as a name's end, as in "日本の"."""
     return name if name.isascii() else _FINAL_PARTICLE.sub("", name)
 
 

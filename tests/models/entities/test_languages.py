@@ -1,10 +1,13 @@
 """Entities on pages that are not in English. No sentence here is among the shipped examples."""
 
+import numpy as np
 import pytest
 import spacy
 
 from tagwell_models.entities.catalog import CatalogEntry
+from tagwell_models.entities.multilingual.refinement import refine_spans
 from tagwell_models.entities.multilingual.sentences import parse, read_examples
+from tagwell_models.entities.passage import Span
 from tagwell_models.interface import ENTITIES
 
 pytestmark = pytest.mark.models
@@ -42,9 +45,50 @@ def test_names_are_found_and_nouns_are_not(without_catalog, text, person, compan
     assert mentions(without_catalog, text) == {(person, "PER"), (company, "ORG"), (place, "LOC")}
 
 
-def test_a_text_with_no_name_has_no_entity(without_catalog):
-    text = "Die Wartung der Heizungsanlage übernimmt der Vermieter, die Kosten trägt der Mieter."
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Die Wartung der Heizungsanlage übernimmt der Vermieter, die Kosten trägt der Mieter.",
+        "Całością steruje system, który przewiduje, jakie produkty będą potrzebne.",
+        "Авіаційна служба оприлюднила правила для безпілотників.",
+        "وقال مدير هيئة المياه إن السدود لم تمتلئ منذ خمس سنوات.",
+        "存储芯片厂商把更多产线转向高带宽内存。",
+        "外婆坐在桂花树下，摇着蒲扇给我讲故事。",
+        "통신사들은 기지국을 늘리고 단독 모드로 망을 전환할 계획이다.",
+        "주파수 경매를 앞두고 이동통신 3사의 경쟁이 시작됐다.",
+    ],
+)
+def test_a_text_with_no_name_has_no_entity(without_catalog, text):
     assert mentions(without_catalog, text) == set()
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("Kraków zbuduje nową linię tramwajową do lotniska.", {"Kraków"}),
+        ("سافر أحمد حسن إلى باريس لحضور المؤتمر.", {"أحمد حسن", "باريس"}),
+        ("김민수 씨는 지난주 부산에서 열린 회의에 참석했다.", {"김민수", "부산"}),
+    ],
+)
+def test_a_name_needs_no_telling_capital(without_catalog, text, names):
+    assert {name for name, _ in mentions(without_catalog, text)} == names
+
+
+def test_a_thai_name_is_not_cut_inside_a_word(without_catalog):
+    passage = without_catalog.splitter.split("🚆 กระทรวงคมนาคมเปิดเผยแผนสร้างทางรถไฟสายใหม่")
+    [span] = refine_spans(passage, [Span(3, 14, "ORG", 1.0)], np.ones(len(passage.words)))
+    assert passage.text[span.start : span.end] == "กระทรวงคมนาคม"
+
+
+def test_a_language_that_the_encoder_lacks_gets_only_the_catalogue_s_names(open_entity_model):
+    model = open_entity_model(ENTITIES, [CatalogEntry("toyota", "Toyota", types=("company",))])
+    swahili = (
+        "Wakazi wa kijiji hicho wamepokea gari jipya kutoka Toyota kwa ajili ya wagonjwa. "
+        "Awamu ya pili ya mradi huo itaanza mwaka ujao. Zaidi ya watu elfu moja watanufaika."
+    )
+    found = model.predict([swahili, GERMAN])
+    assert [entity.id for entity in found[0].entities] == ["toyota"]
+    assert len(found[1].entities) == 3
 
 
 @pytest.mark.parametrize(

@@ -62,7 +62,8 @@ class _Builder:
         self._identities = {view: read_spec(folder).identity for view, folder in exports.items()}
         self._encoders = PerView[TextEncoder](lambda view: open_encoder(exports[view], settings))
         self._method = config.method
-        self._router = Router(config.encoder, config.multilingual)
+        # The warning is given once, and is meant for the user's records.
+        self._router = Router(config.encoder, config.multilingual, warn=False)
 
     def label_vectors(self, view: View, taxonomy: Taxonomy, topics: Taxonomy | None) -> Path:
         """Return a folder with the labels' vectors, and their bridge to the starter topics."""

@@ -28,8 +28,9 @@ def view_folder(folder: Path, view: View) -> Path:
 
 
 class Router:
-    def __init__(self, primary: str | None, multilingual: str | None) -> None:
-        """Take the names of a version's encoders."""
+    def __init__(self, primary: str | None, multilingual: str | None, *, warn: bool = True) -> None:
+        """Take the names of a version's encoders, and whether to log a language that none reads."""
+        self._warn = warn
         self._native_languages = languages_of(primary)
         self._all_languages = languages_of(multilingual or primary)
         self._has_multilingual = multilingual is not None
@@ -37,13 +38,13 @@ class Router:
     def route(self, text: str) -> Route | None:
         """Return a text's route, or None if no encoder reads its language."""
         if not self._has_multilingual:
-            return None if is_foreign(text, self._all_languages) else "native"
+            return None if is_foreign(text, self._all_languages, warn=self._warn) else "native"
         language = detect_language(text)
         if language is None:
             return "unclear"
         if language in (self._native_languages or ()):
             return "native"
-        return None if is_foreign(text, self._all_languages) else "foreign"
+        return None if is_foreign(text, self._all_languages, warn=self._warn) else "foreign"
 
 
 class PerView(Generic[T]):

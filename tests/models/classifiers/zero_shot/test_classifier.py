@@ -8,6 +8,7 @@ import pytest
 import tagwell
 from tagwell.config.starter_examples import examples_for
 from tagwell.readers.taxonomies import read_taxonomy
+from tagwell_models.classifiers.zero_shot import knowledge
 from tagwell_models.classifiers.zero_shot.build import ensure_task_model
 from tagwell_models.classifiers.zero_shot.reading import value_of
 from tagwell_models.countries import country_taxonomy
@@ -165,6 +166,26 @@ def test_with_no_multilingual_encoder_other_languages_abstain(tmp_path):
         ["Bitte vom Newsletter abmelden"]
     )
     assert (found.tag.decision, found.tag.reason) == ("abstained", "language")
+
+
+def test_only_the_user_s_own_text_is_logged_as_skipped(tmp_path, monkeypatch):
+    def build_afresh(kind, key, build):
+        folder = tmp_path / key
+        folder.mkdir()
+        build(folder)
+        return folder
+
+    skipped = []
+    monkeypatch.setattr("tagwell_models.languages._warn_once", skipped.append)
+    monkeypatch.setattr(knowledge, "cached", build_afresh)
+    registry = Registry(tmp_path / "registry")
+    settings = ModelSettings(multilingual_encoder=None)
+    taxonomy = read_taxonomy(STARTER / "attendee_type.yaml")
+    examples = examples_for(taxonomy, STARTER.parent)
+    manifest = ensure_task_model(registry, "own", Task("unused"), taxonomy, settings, examples)
+    assert skipped == []
+    load_predictor(registry, manifest, settings).predict(["Ich halte am Dienstag einen Vortrag"])
+    assert skipped == ["de"]
 
 
 def test_a_label_that_the_user_adds_works_beside_the_starter_s(build):
