@@ -111,7 +111,7 @@ def is_foreign(text: str, languages: Collection[str] | None, *, warn: bool = Tru
 
 @cache
 def _warn_once(language: str) -> None:
-    log.warning("A model skips text in the language %r. See Languages in docs/models.md.", language)
+    log.warning("A model skips text in the language %r. See docs/zero-shot.md.", language)
 
 
 def _is_mostly_not_latin(text: str) -> bool:

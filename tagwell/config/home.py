@@ -13,12 +13,15 @@ from tagwell.config.starter_examples import examples_for
 from tagwell.readers.taxonomies import read_taxonomy
 from tagwell.writers.taxonomies import write_taxonomy
 from tagwell_core.errors import TagwellError
+from tagwell_core.hashing import file_hash
 from tagwell_models.classifiers.zero_shot.examples import ExampleSet
 from tagwell_models.registry import Registry
 from tagwell_models.tasks import Task
 from tagwell_models.taxonomy.tree import Taxonomy
 
 STARTER = Path(__file__).parents[1] / "starter"
+SUPERSEDED_COUNTRIES = "14fd22cfe9ce8c9f7ed83c897ea996e0a1e75bae9185e3e033ae3937a75c5dfc"
+"""The SHA-256 of the first release's country.yaml, which lacks Kosovo."""
 GITIGNORE = """# Records, with their personal data.
 streams.db*
 enrich.db*
@@ -103,7 +106,7 @@ class Home:
 
 
 def _add_starter_files(home: Path) -> None:
-    """Add what is missing, and never replace a file that is there."""
+    """Add what is missing. A file is replaced only if it is an older starter's, unedited."""
     (home / "taxonomies").mkdir(exist_ok=True)
     for source in STARTER.rglob("*.yaml"):
         target = home / source.relative_to(STARTER)
@@ -111,7 +114,7 @@ def _add_starter_files(home: Path) -> None:
             shutil.copyfile(source, target)
     _update_gitignore(home / ".gitignore")
     countries = home / "taxonomies" / "country.yaml"
-    if not countries.exists():
+    if not countries.exists() or file_hash(countries).hex() == SUPERSEDED_COUNTRIES:
         from tagwell_models.countries import country_taxonomy
 
         write_taxonomy(countries, country_taxonomy())

@@ -1,0 +1,47 @@
+"""Made-up records: each label has a direction, and its zero-shot similarity is noisy."""
+
+import numpy as np
+import pytest
+
+from tagwell_models.arrays import l2_normalize
+from tagwell_trainers.adaptation.denoising import fit_adaptation
+
+RNG = np.random.default_rng(0)
+DIRECTIONS = l2_normalize(RNG.standard_normal((5, 64)))
+N_LABELS = 4
+"""The fifth direction is a subject that the taxonomy lacks."""
+
+
+def records(subjects):
+    embeddings = l2_normalize(DIRECTIONS[subjects] + 0.1 * RNG.standard_normal((len(subjects), 64)))
+    signal = 0.1 * (subjects[:, None] == np.arange(N_LABELS))
+    similarities = 0.05 + signal + 0.05 * RNG.standard_normal(signal.shape)
+    return embeddings.astype(np.float32), similarities.astype(np.float32)
+
+
+def adapted(shares):
+    embeddings, similarities = records(RNG.choice(5, 600, p=shares))
+    return fit_adaptation(["text"] * 600, embeddings, similarities, multi_label=False)
+
+
+@pytest.mark.parametrize(
+    "shares", [(0.25, 0.25, 0.25, 0.25, 0), (0.85, 0.05, 0.05, 0.05, 0), (1, 0, 0, 0, 0)]
+)
+def test_noise_goes_however_common_each_label_is(shares):
+    subjects = RNG.choice(5, 400, p=shares)
+    embeddings, similarities = records(subjects)
+    logits, familiarity = adapted(shares).logits(embeddings, similarities)
+    assert (similarities.argmax(axis=1) == subjects).mean() < 0.9
+    assert (logits.argmax(axis=1) == subjects).mean() > 0.98
+    assert familiarity.mean() > 0.9
+
+
+def test_records_with_no_label_stay_unanswered():
+    logits, _ = adapted((0.2,) * 5).logits(*records(np.full(100, 4)))
+    odds = np.exp(logits)
+    assert (odds.max(axis=1) / (1 + odds.sum(axis=1)) < 0.7).mean() > 0.95
+
+
+def test_a_subject_that_no_record_had_is_a_stranger():
+    _, familiarity = adapted((0.5, 0.5, 0, 0, 0)).logits(*records(np.full(100, 3)))
+    assert familiarity.mean() < 0.1
