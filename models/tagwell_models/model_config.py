@@ -59,6 +59,8 @@ class ZeroShotConfig(msgspec.Struct, frozen=True, tag="day-one"):
     multilingual_key: str | None = None
     examples: str | None = None
     """A digest of the starter examples that the version was fitted on."""
+    added_aliases: dict[str, tuple[str, ...]] = {}
+    """The aliases that the user has added to starter labels."""
     background: str | None = None
     """A digest of the starter topics, if they help to match pages to the labels."""
     adapted: Adapted | None = None

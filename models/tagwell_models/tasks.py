@@ -28,12 +28,6 @@ class Task(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_default
     def fields(self) -> list[str]:
         return PLACEHOLDER.findall(self.template)
 
-    @property
-    def reads_pages(self) -> bool:
-        """Whether its texts are articles, as far as its settings tell."""
-        is_long = self.multi_label and self.fields == ["text"]
-        return self.stream == "pages" or {"title", "text"} <= set(self.fields) or is_long
-
     def render(self, record: Mapping[str, object]) -> str | None:
         """Return the model's input, or None if the record has none of the fields to tag.
 

@@ -56,6 +56,7 @@ app = typer.Typer(
     "Settings, models and state are in $TAGWELL_HOME, by default ./.tagwell.",
     no_args_is_help=True,
     add_completion=False,
+    context_settings={"help_option_names": ["--help", "-h"]},
     # A traceback with locals would print users' records.
     pretty_exceptions_enable=False,
 )

@@ -13,6 +13,7 @@ import msgspec
 from tagwell.readers.taxonomies import read_taxonomy
 from tagwell_core.text import fold
 from tagwell_models.classifiers.zero_shot.examples import NO_EXAMPLES, ExampleSet, StarterTopics
+from tagwell_models.classifiers.zero_shot.phrases import has_phrase
 from tagwell_models.taxonomy.tree import Label, Taxonomy
 
 MIN_UNEDITED_LABELS = 3
@@ -61,7 +62,30 @@ def _read_examples(starter_folder: Path, name: str, taxonomy: Taxonomy) -> Examp
     labels = {cell: _labels(cell, successors) for cell in {row[name] for row in rows}}
     # A label of the user's own that took in a starter label means more than those examples.
     covered = tuple(label.id for label in taxonomy if successors.get(label.id) == label.id)
-    return ExampleSet(texts, tuple(labels[row[name]] for row in rows), covered)
+    added = _added_aliases(_starter(starter_folder, name), taxonomy, covered)
+    # The user's alias overrules what the starter made of the same words.
+    agreed = (
+        None if _contradicts(text, labels[row[name]], added) else labels[row[name]]
+        for text, row in zip(texts, rows, strict=True)
+    )
+    return ExampleSet(texts, tuple(agreed), covered, added)
+
+
+def _added_aliases(
+    starter: Taxonomy, taxonomy: Taxonomy, covered: tuple[str, ...]
+) -> dict[str, tuple[str, ...]]:
+    added = {}
+    for label_id in covered:
+        original = {starter[label_id].name, *starter[label_id].aliases}
+        added[label_id] = tuple(x for x in taxonomy[label_id].aliases if x not in original)
+    return {label_id: aliases for label_id, aliases in added.items() if aliases}
+
+
+def _contradicts(
+    text: str, labels: tuple[str, ...] | None, added: dict[str, tuple[str, ...]]
+) -> bool:
+    others = (aliases for label_id, aliases in added.items() if label_id not in (labels or ())[:1])
+    return any(has_phrase(text, alias) for aliases in others for alias in aliases)
 
 
 @cache

@@ -74,7 +74,8 @@ def adapt_if_due(
         # A person has rolled it back.
         return None
     tried = max((run.scores["records"] for run in runs), default=0)
-    if GROWTH * tried > MAX_RECORDS:
+    characters = max((run.scores["characters"] for run in runs), default=0)
+    if GROWTH * tried > MAX_RECORDS or GROWTH * characters > MAX_CHARACTERS:
         return None
     texts = _stream_texts(home, name, kafka)
     if len(texts) < max(MIN_RECORDS_UNASKED, GROWTH * tried):
@@ -82,7 +83,7 @@ def adapt_if_due(
     try:
         return _adapt(home, name, texts, make_record, reporter)
     except TooLittleText as error:
-        scores = {"records": len(texts)}
+        scores = _size_of(texts)
         return make_record(decision=DECISION, reason=str(error), outcome="unchanged", scores=scores)
 
 
@@ -116,8 +117,12 @@ def _adapt(
         reason=verdict.reason,
         outcome="promoted" if verdict.passed else "unchanged",
         model=model,
-        scores={**manifest.scores, "records": len(texts)},
+        scores=manifest.scores | _size_of(texts),
     )
+
+
+def _size_of(texts: list[str]) -> dict[str, float]:
+    return {"records": len(texts), "characters": sum(map(len, texts))}
 
 
 def _zero_shot_folder(home: Home, version: Manifest) -> Path | None:

@@ -1,15 +1,18 @@
 """`tagwell adapt`, with the real encoder."""
 
+import asyncio
 import json
 import random
 
 import pytest
 import yaml
 
+from tagwell.config.connections import open_log
 from tagwell.config.home import Home
 from tagwell_models.backends.unpadded import UnpaddedRunner
 from tagwell_models.predictors import load_predictor
-from tests.stack import Stack, json_lines, run_tagwell
+from tagwell_streams.log import Output
+from tests.stack import json_lines, run_tagwell
 from tests.subjects import articles
 
 pytestmark = pytest.mark.models
@@ -88,22 +91,30 @@ def test_a_student_answers_familiar_texts_and_leaves_others_to_the_encoder(
     assert encoded
 
 
-def test_a_refresh_adapts_unasked_from_500_records_and_undoes_no_rollback(tmp_path):
-    with Stack(tmp_path) as stack:
-        home = stack.path
-        write_task(home, stream="companies", template="{description}")
-        stack.serve()
-        stack.start("worker")
-        texts = list(dict.fromkeys(row["text"][:120] for row in long_articles(1200, seed=2)))
-        rows = [{"id": str(n), "name": "Acme", "description": x} for n, x in enumerate(texts)]
+def test_a_refresh_adapts_unasked_from_500_records_and_undoes_no_rollback(home, tagwell):
+    write_task(home, stream="companies", template="{description}")
+    texts = list(dict.fromkeys(row["text"][:110] for row in long_articles(1200, seed=2)))
 
-        def refresh_after(count):
-            run_tagwell(home, "send", "companies", "-", input=as_lines(rows[:count]))
-            stack.settle()
-            [run] = json_lines(run_tagwell(home, "refresh", "own").stdout)
-            return run["decision"], run["outcome"]
+    def refresh_with(count):
+        """Put tagged companies on the embedded stream, as a worker would have, and refresh."""
+        rows = [
+            {"id": str(n), "name": "Acme", "description": text}
+            for n, text in enumerate(texts[:count])
+        ]
+        events = json_lines(tagwell("enrich", "companies", "-", input=as_lines(rows)).stdout)
+        outputs = [
+            Output("companies.enriched", x["key"].encode(), json.dumps(x).encode()) for x in events
+        ]
 
-        assert refresh_after(499) == ("nothing", "unchanged")
-        assert refresh_after(500) == ("adapt", "promoted")
-        run_tagwell(home, "models", "rollback", "own")
-        assert refresh_after(1000) == ("nothing", "unchanged")
+        async def append():
+            async with open_log(Home.open(home), None) as log:
+                await log.append(outputs)
+
+        asyncio.run(append())
+        [run] = json_lines(tagwell("refresh", "own").stdout)
+        return run["decision"], run["outcome"]
+
+    assert refresh_with(499) == ("nothing", "unchanged")
+    assert refresh_with(500) == ("adapt", "promoted")
+    tagwell("models", "rollback", "own")
+    assert refresh_with(1000) == ("nothing", "unchanged")

@@ -22,8 +22,13 @@ SMALL_TALK = frozenset(
 )
 DETAIL = regex.compile(r"(?<![!-~])(?=[!-~]*[\d@])[!-~]+")
 """An address, a telephone number or a reference."""
-_NAME = regex.compile(r"\b\p{Lu}\p{Ll}+(?: \p{Lu}\p{Ll}+)+\b|(?<=\w,? )\p{Lu}\p{Ll}+\b")
-"""Capitalised words in a row, or one inside a sentence."""
+_NAME = regex.compile(
+    r"""(?:^|(?<=(?:[,.!]|\b(?i:hi|hello|hey|dear|hallo|am|i.m|is|it.s|bin|ist|heisse|suis|soy|es
+    |appelle|llamo|thanks|you|morning|tag|bonjour|hola|olá|ciao))\ ))
+    \p{Lu}\p{Ll}+(?:\ \p{Lu}\p{Ll}+){0,2}(?=\ ?(?:[,.!]|$|\ here\b))""",
+    regex.VERBOSE,
+)
+"""Capitalised words that stand alone, or follow a greeting or an introduction."""
 
 
 def count_content_words(text: str) -> int:

@@ -29,7 +29,7 @@ DISTANCE_WEIGHT = 0.6
 PRIOR_WEIGHT = 0.15
 EMPTY_CLUSTER_SIZE = 2
 """Records at the origin that each cluster starts with, so that a tiny one attracts nothing."""
-CLUSTER_WEIGHT = 0.5
+CLUSTER_WEIGHT = 0.6
 OWN_CLUSTER_BONUS = 0.01
 TYPICAL_LOGIT = 5
 """The lead of a typical record's best label over its median one, less the log of their number."""
@@ -136,10 +136,9 @@ def _scale(denoised: Floats) -> Floats:
 
 
 def _closeness(memory: Floats) -> Floats:
-    """Return the mean cosines to its nearest records at which a text is strange, and familiar."""
+    """Return the cosines to the last of its nearest records at which a text is strange, and familiar."""
     sample = memory[:: len(memory) // ROWS_AT_ONCE + 1]
-    cosines, _ = nearest(sample, memory, NEIGHBOURS + 1)
     # The nearest is the record itself.
-    means = np.sort(cosines, axis=1)[:, :-1].mean(axis=1)
-    familiar = np.quantile(means, STRANGER_QUANTILE)
+    cosines, _ = nearest(sample, memory, NEIGHBOURS + 1)
+    familiar = np.quantile(cosines.min(axis=1), STRANGER_QUANTILE)
     return np.array([STRANGER_SHARE * familiar, familiar], np.float32)

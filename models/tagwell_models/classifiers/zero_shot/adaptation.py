@@ -20,7 +20,7 @@ from tagwell_models.classifiers.zero_shot.example_head import INT8_SCALE, rounde
 FILE = "adapted.safetensors"
 NEIGHBOURS = 10
 NEIGHBOUR_SHARPNESS = 10
-NEIGHBOUR_WEIGHT = 0.8
+NEIGHBOUR_WEIGHT = 0.85
 """How much of a text's similarities come from its neighbours."""
 
 
@@ -36,8 +36,8 @@ class Adaptation:
     scale: Floats
     """The similarity at which a label is as likely as none, and the inverse temperature."""
     closeness: Floats
-    """A text is a stranger if its nearest records are as far as the first cosine, and is
-    familiar from the second."""
+    """A text is a stranger if the last of its nearest records is as far as the first cosine,
+    and is familiar from the second. The very nearest would often be mere copies."""
 
     def logits(self, embeddings: Floats, similarities: Floats) -> tuple[Floats, Floats]:
         """Return each text's logits, and how familiar it is, from 0 to 1."""
@@ -47,7 +47,7 @@ class Adaptation:
         own = similarities - self.bias
         baseline, inverse_temperature = self.scale
         logits = inverse_temperature * (own + NEIGHBOUR_WEIGHT * (neighbours - own) - baseline)
-        return logits, np.interp(cosines.mean(axis=1), self.closeness, [0, 1]).astype(np.float32)
+        return logits, np.interp(cosines.min(axis=1), self.closeness, [0, 1]).astype(np.float32)
 
     @cached_property
     def _records(self) -> Floats:

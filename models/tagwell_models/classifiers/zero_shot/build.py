@@ -65,7 +65,8 @@ def _config(
     # The taxonomy's own version ignores the order of its labels, which phrases go by.
     order = (label.id for label in taxonomy if task.matcher == "phrases")
     starter = examples.background
-    needs_background = task.reads_pages and not examples.covers(taxonomy)
+    reads_pages = task.multi_label and (task.stream == "pages" or "text" in task.fields)
+    needs_background = reads_pages and not examples.covers(taxonomy)
     return ZeroShotConfig(
         method=METHOD,
         taxonomy=digest(taxonomy.version, *order),
@@ -79,6 +80,7 @@ def _config(
         multilingual=multilingual,
         multilingual_key=source_key(multilingual) if multilingual else None,
         examples=examples.digest if encoder else None,
+        added_aliases=examples.added_aliases,
         background=starter.digest if starter and encoder and needs_background else None,
     )
 

@@ -12,7 +12,8 @@ from tagwell_models.classifiers.decision import Decider, Scores
 from tagwell_models.classifiers.exact_match import KnownValues
 from tagwell_models.classifiers.junk import is_junk
 from tagwell_models.classifiers.zero_shot.model import MAX_PROBABILITY, Scored, ZeroShotModel
-from tagwell_models.classifiers.zero_shot.reading import Request, list_items, requests_in, value_of
+from tagwell_models.classifiers.zero_shot.ranges import RangeMatcher
+from tagwell_models.classifiers.zero_shot.reading import Request, choices, requests_in, value_of
 from tagwell_models.classifiers.zero_shot.routing import Route, Router
 from tagwell_models.classifiers.zero_shot.typos import TypoCorrector
 from tagwell_models.encoders.drift_sketch import with_sketch
@@ -66,6 +67,8 @@ class ZeroShotClassifier:
         self.router = Router(config.encoder, config.multilingual)
         self._typos = TypoCorrector(taxonomy, model.readers["primary"].encoder.network)
         self._known = KnownValues.of(taxonomy)
+        self._ranges = RangeMatcher(taxonomy)
+        self._has_title = "{title}" in config.template
         self._takes_codes = any(
             is_junk(text) and not is_junk(text, allow_codes=True)
             for label in taxonomy
@@ -94,8 +97,8 @@ class ZeroShotClassifier:
             value = value_of(text, self._config.template)
             turns = requests_in(value)
             value = value if turns is None else "".join(turn.in_dialogue for turn in turns[:1])
-            is_list = self._config.multi_label and list_items(value, self._known.find)
-            route = None if is_list or self._known_or_junk(value) else self.router.route(value)
+            is_list = self._choices(value) is not None
+            route = None if is_list or self._judge_by_rule(value) else self.router.route(value)
             if route:
                 routes[value] = route
         return routes
@@ -116,23 +119,34 @@ class ZeroShotClassifier:
         wholes: dict[str, str] = {}
         for value in dict.fromkeys(values):
             turns = requests_in(value)
-            items = list_items(value, self._known.find) if multi_label and not turns else None
-            if items:
+            items = None if turns is not None else self._choices(value)
+            if items is not None:
                 lists[value] = items
             elif turns and not multi_label:
                 conversations[value] = turns
             else:
-                wholes[value] = value if turns is None else " ".join(turn.said for turn in turns)
+                wholes[value] = value if turns is None else self._as_one_text(value, turns)
 
         found = self._judge_texts(list(wholes.values()), pages=multi_label)
         outcomes = dict(zip(wholes, found, strict=True))
         all_items = [item for items in lists.values() for item in items]
         item_outcomes = iter(self._judge_texts(all_items, pages=False))
         for value, items in lists.items():
-            rows = [outcome.probabilities for outcome in islice(item_outcomes, len(items))]
-            outcomes[value] = _Outcome(np.max(rows, axis=0))
+            own = list(islice(item_outcomes, len(items)))
+            rows = [self.decider.spread({}), *(outcome.probabilities for outcome in own)]
+            outcomes[value] = own[0] if len(own) == 1 else _Outcome(np.max(rows, axis=0))
         outcomes.update((x, self._judge_conversation(turns)) for x, turns in conversations.items())
         return outcomes
+
+    def _choices(self, value: str) -> list[str] | None:
+        """Return the items of a multi-select value. A page's title is none, however short."""
+        if not self._config.multi_label or self._has_title or self.model.by_examples or not value:
+            return None
+        return choices(value, self._known.find)
+
+    def _as_one_text(self, value: str, requests: list[Request]) -> str:
+        title = value.partition("\n")[0] if self._has_title and "\n" in value else ""
+        return " ".join([title, *(request.said for request in requests)]).strip()
 
     def _judge_conversation(self, requests: list[Request]) -> _Outcome:
         """Return the outcome of the customer's first request.
@@ -162,7 +176,7 @@ class ZeroShotClassifier:
         outcomes: dict[str, _Outcome] = {}
         to_score: dict[str, tuple[str, Route]] = {}
         for text in dict.fromkeys(texts):
-            outcome = self._known_or_junk(text)
+            outcome = self._judge_by_rule(text)
             route = None if outcome else self.router.route(text)
             if route is None:
                 outcomes[text] = outcome or self._abstention("language")
@@ -176,11 +190,14 @@ class ZeroShotClassifier:
             outcomes[text] = _Outcome(scored.probabilities, scored=scored)
         return [outcomes[text] for text in texts]
 
-    def _known_or_junk(self, text: str) -> _Outcome | None:
+    def _judge_by_rule(self, text: str) -> _Outcome | None:
         ids = self._known.find(text)
         if ids:
             share = 1 if self._config.multi_label else 1 / len(ids)
             return _Outcome(self.decider.spread(dict.fromkeys(ids, share)))
+        shares = self._ranges.shares(text)
+        if shares is not None:
+            return _Outcome(MAX_PROBABILITY * self.decider.spread(shares))
         if is_junk(text, allow_codes=self._takes_codes):
             return self._abstention("junk" if text.strip() else "empty")
         return None

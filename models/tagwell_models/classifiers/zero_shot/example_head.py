@@ -36,6 +36,7 @@ INT8_SCALE = 400
 KNN_SHARPNESS = 15
 MIN_KNN_SCORE = -1.0
 MAX_TEXTS_AT_ONCE = 128
+EXAMPLES_AT_ONCE = 512
 EPSILON = 1e-6
 
 
@@ -111,7 +112,9 @@ class DenseHead:
 
     def _knn_scores(self, queries: Floats) -> Floats:
         """Return a soft maximum of the cosines to each label's examples."""
-        votes = self._examples @ queries.T
+        # A block at a time stays in the processor's cache, and no float copy is kept.
+        blocks = np.split(self.memory, range(EXAMPLES_AT_ONCE, len(self.memory), EXAMPLES_AT_ONCE))
+        votes = np.vstack([block.astype(np.float32) @ queries.T for block in blocks])
         votes *= KNN_SHARPNESS / INT8_SCALE**2
         totals = (self.membership @ np.exp(votes, out=votes)).T
         floor = np.exp(KNN_SHARPNESS * MIN_KNN_SCORE, dtype=np.float32)
@@ -119,12 +122,8 @@ class DenseHead:
         return scores
 
     @cached_property
-    def _examples(self) -> Floats:
-        return self.memory.astype(np.float32)
-
-    @cached_property
     def _centroids(self) -> Floats:
-        return rounded(self.membership @ self._examples)
+        return rounded(self.membership @ self.memory)
 
     def save(self, folder: Path) -> None:
         arrays: dict[str, NDArray[Any]] = {

@@ -14,6 +14,8 @@ class ExampleSet(msgspec.Struct, frozen=True):
     """Each text's right labels, the best first. With none, no label fits. None skips the text."""
     covered: tuple[str, ...] = ()
     """The labels that the examples speak for. Any other is matched by what the taxonomy says."""
+    added_aliases: dict[str, tuple[str, ...]] = {}
+    """The aliases that the user has given covered labels. They outrank the examples."""
     background: "StarterTopics | None" = None
 
     @property

@@ -42,9 +42,12 @@ def character_terms(text: str) -> list[str]:
 
 
 def _without_accents(text: str) -> str:
+    """Also dot the Turkish ı, which a capital I does not tell from i."""
     if text.isascii():
         return text
-    return unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", text)))
+    return unicodedata.normalize(
+        "NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", text))
+    ).replace("ı", "i")
 
 
 class Vocabulary:

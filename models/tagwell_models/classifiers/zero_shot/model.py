@@ -10,12 +10,12 @@ from more_itertools import map_reduce
 from scipy.special import logit
 
 from tagwell_core.hashing import digest
-from tagwell_models.arrays import Floats
+from tagwell_models.arrays import Floats, Ints
 from tagwell_models.classifiers.decision import Scores
 from tagwell_models.classifiers.zero_shot import label_vectors
 from tagwell_models.classifiers.zero_shot.example_scoring import ExampleScorer
 from tagwell_models.classifiers.zero_shot.features import FeatureExtractor
-from tagwell_models.classifiers.zero_shot.phrases import PhraseLookup
+from tagwell_models.classifiers.zero_shot.phrases import PhraseLookup, has_phrase
 from tagwell_models.classifiers.zero_shot.reader import Reader, Reading
 from tagwell_models.classifiers.zero_shot.reading import MAX_VALUE_LENGTH
 from tagwell_models.classifiers.zero_shot.routing import VIEWS, PerView, Route, View, view_folder
@@ -29,6 +29,7 @@ from tagwell_models.settings import ModelSettings
 from tagwell_models.taxonomy.tree import Taxonomy
 
 PHRASE_CONFIDENCE = 0.95
+ADDED_ALIAS_ODDS = 50
 MAX_PROBABILITY = 0.99
 """Only a known value is certain."""
 
@@ -137,6 +138,7 @@ class ZeroShotModel:
                 own = self.by_examples.multi_label(texts, route, readings)
             else:
                 own, embeddings = self.by_examples.single_label(texts, route, readers)
+                own = self._favour_added_aliases(texts, own, self.by_examples.columns)
                 # Labels with no examples take their share first, so a user's new label can win.
                 own *= 1 - probabilities.sum(axis=1, keepdims=True)
             probabilities[:, self.by_examples.columns] = own
@@ -149,6 +151,20 @@ class ZeroShotModel:
             Scored(row, embeddings.get(number), self._spaces[views[0]])
             for number, row in enumerate(np.minimum(probabilities, MAX_PROBABILITY))
         ]
+
+    def _favour_added_aliases(self, texts: Sequence[str], own: Scores, columns: Ints) -> Scores:
+        """Raise the odds of a starter label where a text has an alias that the user gave it."""
+        for row, text in zip(own, texts, strict=True):
+            for label, aliases in self._config.added_aliases.items():
+                if not any(has_phrase(text[:MAX_VALUE_LENGTH], alias) for alias in aliases):
+                    continue
+                is_label = columns == self._index[label]
+                if self._phrases and self._phrases.find(text[:MAX_VALUE_LENGTH]) == label:
+                    row[:] = PHRASE_CONFIDENCE * is_label
+                else:
+                    boost = (ADDED_ALIAS_ODDS - 1) * row * is_label
+                    row[:] = (row + boost) / (1 + boost.sum())
+        return own
 
     def _apply_phrases(self, texts: Sequence[str], probabilities: Scores) -> None:
         for row, text in zip(probabilities, texts, strict=True):

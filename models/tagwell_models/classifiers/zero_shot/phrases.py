@@ -1,6 +1,7 @@
 """Finds a label's names and aliases as whole words in a short text, such as a job title."""
 
 import re
+from functools import lru_cache
 
 from tagwell_core.text import words
 from tagwell_models.classifiers.exact_match import KnownValues
@@ -8,6 +9,16 @@ from tagwell_models.taxonomy.tree import Taxonomy
 
 CLAUSE_END = re.compile(r"[,;|(@]|\s[-–—]\s|(?=\s(?:to|for|at|in|with)\s)", re.IGNORECASE)
 ROLE_END = re.compile(r"[/&+]|\sand\s", re.IGNORECASE)
+
+
+def has_phrase(text: str, phrase: str) -> bool:
+    """Say whether a text has a phrase as whole words."""
+    return _padded_words(phrase) in _padded_words(text)
+
+
+@lru_cache(maxsize=1024)
+def _padded_words(text: str) -> str:
+    return f" {' '.join(words(text))} "
 
 
 class PhraseLookup:

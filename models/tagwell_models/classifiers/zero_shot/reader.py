@@ -41,7 +41,7 @@ class Reader:
 
     def tokenize(self, texts: Sequence[str]) -> Iterator[TokenSequences]:
         """Tokenize in lower case, since an encoder that tells cases apart misreads capitals."""
-        return self.encoder.tokenize_chunks([text.lower() for text in texts])
+        return self.encoder.tokenize_chunks([text.replace("İ", "i").lower() for text in texts])
 
     def passages(self, texts: TokenSequences, *, pages: bool) -> tuple[TokenSequences, Ints]:
         """Cut texts into the passages that are encoded, and count each one's."""

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable
-from itertools import islice, pairwise
+from itertools import pairwise
 from typing import NamedTuple
 
+from tagwell_models.classifiers.junk import is_junk
 from tagwell_models.classifiers.small_talk import count_content_words
 from tagwell_models.conversations import Exchange, exchanges
 from tagwell_models.tasks import CONTEXT_FIELDS, PLACEHOLDER
@@ -13,9 +14,18 @@ MAX_VALUE_LENGTH = 1000
 LIST_SEPARATOR = re.compile(r"([,;|，；、،؛])")
 SURE_SEPARATOR = re.compile(r"[;|；、؛]")
 """A comma is as likely to be part of a sentence."""
+LOOSE_SEPARATOR = re.compile(
+    r"([,;|，；、،؛/]| (?:[+&]|and|und|et|y|e|en|i|ve|и|و) )", re.IGNORECASE
+)
+EXCLUSION = re.compile(
+    r"""\b(?:except|excluding|apart\ from|but\ not|not\ interested|no\ interest|außer
+    |kein\ interesse|sauf|pas\ intéressée?|excepto|exceto|tranne|behalve|oprócz|кроме)\b.*""",
+    re.IGNORECASE | re.VERBOSE,
+)
+MAX_SHORT_LENGTH = 80
 MAX_PARTS_OF_A_NAME = 6
 MAX_WORDS_OF_AN_ITEM = 8
-MAX_TURNS = 12
+MAX_TURNS = 20
 MAX_REPLY_LENGTH = 160
 
 
@@ -24,10 +34,31 @@ def list_items(value: str, is_known: Callable[[str], object]) -> list[str] | Non
 
     A known name stays whole, even if it has a comma.
     """
+    items = _split(value, LIST_SEPARATOR, is_known)
+    if items is None or not LIST_SEPARATOR.search(value):
+        return None
+    return items if any(map(is_known, items)) or SURE_SEPARATOR.search(value) else None
+
+
+def choices(value: str, is_known: Callable[[str], object]) -> list[str] | None:
+    """Return what a short answer to a multi-select field names, or None for a longer text.
+
+    People who type their answer also join items by "and" or a slash, and may rule some out.
+    """
+    wanted = value if is_known(value) else EXCLUSION.sub("", value[: MAX_VALUE_LENGTH + 1])
+    items = _split(wanted, LOOSE_SEPARATOR, is_known)
+    is_short = len(wanted.split()) <= MAX_WORDS_OF_AN_ITEM and len(wanted) <= MAX_SHORT_LENGTH
+    return items if is_short or list_items(wanted, is_known) else None
+
+
+def _split(
+    value: str, separator: re.Pattern[str], is_known: Callable[[str], object]
+) -> list[str] | None:
+    """Split a value of one line, unless an item would be a sentence."""
     if len(value) > MAX_VALUE_LENGTH or "\n" in value:
         return None
     # Separators are at the odd positions.
-    pieces = LIST_SEPARATOR.split(value.strip("[]"))
+    pieces = separator.split(value.strip("[]"))
     items = []
     start = 0
     while start < len(pieces):
@@ -35,11 +66,9 @@ def list_items(value: str, is_known: Callable[[str], object]) -> list[str] | Non
         end = next((x for x in ends if is_known("".join(pieces[start:x]))), start + 1)
         items.append("".join(pieces[start:end]).strip(" '\""))
         start = end + 1
-    items = list(filter(None, items))
-    unknown = [item for item in items if not is_known(item)]
-    if len(pieces) == 1 or any(len(item.split()) > MAX_WORDS_OF_AN_ITEM for item in unknown):
+    if any(len(item.split()) > MAX_WORDS_OF_AN_ITEM and not is_known(item) for item in items):
         return None
-    return items if len(unknown) < len(items) or SURE_SEPARATOR.search(value) else None
+    return list(filter(None, items))
 
 
 class Request(NamedTuple):
@@ -57,16 +86,17 @@ def requests_in(value: str) -> list[Request] | None:
     turns = exchanges(value)
     if turns is None:
         return None
-    requests = (
+    requests = [
         Request(
             turn.said,
             f"{turn.said} {following.said}".strip(),
             f"{turn.said} {turn.reply[:MAX_REPLY_LENGTH]} {following.said}".strip(),
         )
-        for turn, following in pairwise([*turns, Exchange("", "")])
-        if count_content_words(turn.said)
-    )
-    return list(islice(requests, MAX_TURNS))
+        for turn, following in pairwise([*turns[:MAX_TURNS], Exchange("", "")])
+        if not is_junk(turn.said)
+    ]
+    # A request may look like a name: "Cancel Subscription".
+    return [request for request in requests if count_content_words(request.said)] or requests
 
 
 def value_of(text: str, template: str) -> str:

@@ -20,6 +20,8 @@ VIEWS: dict[Route, tuple[View, ...]] = {
     "unclear": ("primary", "multilingual"),
     "foreign": ("multilingual",),
 }
+FEW_WORDS = 1
+"""So few words pass for English in too many languages."""
 T = TypeVar("T")
 
 
@@ -43,7 +45,7 @@ class Router:
         if language is None:
             return "unclear"
         if language in (self._native_languages or ()):
-            return "native"
+            return "native" if len(text.split(maxsplit=FEW_WORDS)) > FEW_WORDS else "unclear"
         return None if is_foreign(text, self._all_languages, warn=self._warn) else "foreign"
 
 

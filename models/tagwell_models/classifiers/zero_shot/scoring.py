@@ -68,15 +68,21 @@ class TaxonomyScorer:
         """Return every label's probability, for texts of one route."""
         similarities = self.similarities(texts, route, readings, pages=pages)
         mean = np.mean(list(similarities.values()), axis=0)
-        logits = self._logits(mean, route, readings[VIEWS[route][0]].token_counts, pages)
-        unadapted = self.activation(logits, pages=pages)
+        n_tokens = readings[VIEWS[route][0]].token_counts
+        unadapted = self._activation(self._logits(mean, route, n_tokens, pages), pages=pages)
+        if route == "unclear":
+            # If it is foreign after all, the primary encoder has only added noise.
+            logits = self._logits(similarities["multilingual"], "foreign", n_tokens, pages)
+            as_foreign = self._activation(logits, pages=pages)
+            is_surer = as_foreign.max(axis=1) > unadapted.max(axis=1)
+            unadapted[is_surer] = as_foreign[is_surer]
         by_view = []
         for view, own in similarities.items():
             # The items of a list are not the texts that a multi-label task was adapted to.
             adaptation = self._adaptations[view] if pages == self._multi_label else None
             if adaptation:
                 logits, familiarity = adaptation.logits(readings[view].embeddings, own)
-                change = self.activation(logits, pages=pages) - unadapted
+                change = self._activation(logits, pages=pages) - unadapted
                 by_view.append(unadapted + familiarity[:, None] * change)
         probabilities: Scores = np.mean(by_view, axis=0) if by_view else unadapted
         return probabilities
@@ -98,7 +104,7 @@ class TaxonomyScorer:
             found["multilingual"] = found["multilingual"] + cognates
         return {view: similarities + bonus for view, similarities in found.items()}
 
-    def activation(self, logits: Floats, *, pages: bool) -> Scores:
+    def _activation(self, logits: Floats, *, pages: bool) -> Scores:
         """Turn logits into probabilities. Each label competes with "none", whose logit is 0."""
         odds = np.exp(logits, dtype=np.float64)
         rivals = odds.sum(axis=1, keepdims=True) - odds

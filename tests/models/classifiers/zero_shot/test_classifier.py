@@ -4,6 +4,7 @@ from functools import cache
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 import tagwell
 from tagwell.config.starter_examples import examples_for
@@ -217,11 +218,65 @@ def test_a_multi_select_value_gives_all_its_labels(build):
     assert labels(predictor, "Dentistry; packaging materials") == {"Dentistry", "Packaging"}
 
 
-def test_numbers_are_no_junk_to_a_task_whose_labels_are_numbers(build):
-    sizes = [Label("s", "1-50"), Label("m", "51-200", examples=("100",)), Label("l", "201+")]
-    predictor = build("own", Taxonomy(sizes))
-    assert labels(predictor, "51 – 200") == labels(predictor, "100") == {"m"}
-    assert predictor.predict(["7000"])[0].tag.reason != "junk"
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Verpackung", {"Packaging"}),
+        ("LOGISTICS / DENTISTRY", {"Logistics", "Dentistry"}),
+        ("packging and dentistry", {"Packaging", "Dentistry"}),
+        ("logistics, but not packaging", {"Logistics"}),
+        ("Not interested in packaging", set()),
+    ],
+)
+def test_a_typed_answer_to_a_multi_select_field(build, text, expected):
+    names = ["Food, Drink", "Packaging", "Logistics", "Dentistry"]
+    predictor = build("own", Taxonomy(Label(name, name) for name in names), multi_label=True)
+    assert labels(predictor, text) == expected
+
+
+def test_a_page_s_title_is_no_list(starter):
+    [found] = starter("topics").predict(["Hospitals; why the painters left"])
+    assert all(label.confidence < 1 for label in found.tag.labels)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("51 – 200", {"m"}),
+        ("35", {"s"}),
+        ("about 1.200 Mitarbeiter", {"l"}),
+        ("5001-10000", {"l"}),
+        ("más de 200", {"l"}),
+        ("under 10", {"s"}),
+        ("2k", {"l"}),
+        ("20-120", set()),
+    ],
+)
+def test_numbers_are_compared_with_labels_that_are_ranges(build, text, expected):
+    sizes = [Label("s", "1-50"), Label("m", "51-200"), Label("l", "Large (201+)")]
+    assert labels(build("own", Taxonomy(sizes)), text) == expected
+
+
+def test_codes_are_no_junk_to_a_task_whose_examples_are_codes(build):
+    sectors = [Label("it", "Software", examples=("541511",)), Label("air", "Airlines")]
+    predictor = build("own", Taxonomy(sectors))
+    assert labels(predictor, "541511") == {"it"}
+    assert predictor.predict(["541512"])[0].tag.reason != "junk"
+
+
+def test_an_alias_that_the_user_adds_outranks_the_starter_s_examples(build):
+    levels = read_taxonomy(STARTER / "seniority.yaml")
+    director = replace(levels["director"], aliases=(*levels["director"].aliases, "Grade 7"))
+    edited = Taxonomy(director if label.id == "director" else label for label in levels)
+    predictor = build("seniority", edited, matcher="phrases")
+    assert labels(predictor, "Policy Adviser Grade 7") == {"director"}
+    assert labels(predictor, "Policy Adviser") == {"staff"}
+
+
+@pytest.mark.parametrize("said", ["Eine Rechnung bitte", "I need an Invoice", "Invoice Copy"])
+def test_a_capitalised_request_is_not_taken_for_a_name(starter, said):
+    chat = f"Agent: Hello! Customer: Hi Sam Agent: Go ahead. Customer: {said}"
+    assert labels(starter("intent"), chat) == {"invoice"}
 
 
 def test_a_result_does_not_depend_on_its_batch(starter):
