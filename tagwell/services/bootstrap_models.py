@@ -1,13 +1,18 @@
 """Brings the registry in line with the home folder's tasks, taxonomies and catalogue."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from multiprocessing import get_context
+
+from more_itertools import unique_everseen
 
 from tagwell.config.home import Home
+from tagwell_core.processes import exit_with_parent
 from tagwell_models.backends.device_placement import thread_count
 from tagwell_models.classifiers.added_labels.versions import base_taxonomy
-from tagwell_models.classifiers.zero_shot.build import ensure_task_model
+from tagwell_models.classifiers.zero_shot.build import ensure_task_model, needs_build
+from tagwell_models.classifiers.zero_shot.examples import ExampleSet
 from tagwell_models.entities.build import ensure_entity_model
 from tagwell_models.entities.catalog import read_catalog
 from tagwell_models.interface import COMPANY_NAMES, ENTITIES, ModelRef
@@ -31,15 +36,36 @@ def ensure_model(home: Home, name: str) -> None:
 
 def ensure_zero_shot(home: Home, name: str, taxonomy: Taxonomy) -> Manifest:
     """Return the task's live version, after building a zero-shot one if that is due."""
-    examples = home.starter_examples(base_taxonomy(home.registry, name, taxonomy))
+    examples = _starter_examples(home, name, taxonomy)
     settings = home.settings.models
     return ensure_task_model(home.registry, name, home.task(name), taxonomy, settings, examples)
 
 
 def ensure_models(home: Home, names: Sequence[str]) -> None:
-    """Ensure several models, one on each core."""
-    with ThreadPoolExecutor(min(MAX_BUILDS, thread_count(home.settings.models))) as pool:
-        list(pool.map(partial(ensure_model, home), names))
+    """Ensure several models. Tasks are built in other processes, which then free their memory."""
+    due = [name for name in names if name not in ENTITY_MODELS and _is_due(home, name)]
+    # Tasks that read the same field share embeddings, so the second would wait for the first.
+    firsts = list(unique_everseen(due, key=lambda name: home.task(name).template))
+    ordered = [*firsts, *(name for name in due if name not in firsts)]
+    workers = min(MAX_BUILDS, thread_count(home.settings.models))
+    with ProcessPoolExecutor(workers, get_context("spawn"), exit_with_parent) as pool:
+        builds = pool.map(partial(ensure_model, home), ordered)
+        for name in names:
+            if name in ENTITY_MODELS:
+                ensure_model(home, name)
+        list(builds)
+
+
+def _is_due(home: Home, name: str) -> bool:
+    taxonomy = home.taxonomy(name)
+    examples = _starter_examples(home, name, taxonomy)
+    return needs_build(
+        home.registry, name, home.task(name), taxonomy, home.settings.models, examples
+    )
+
+
+def _starter_examples(home: Home, name: str, taxonomy: Taxonomy) -> ExampleSet:
+    return home.starter_examples(base_taxonomy(home.registry, name, taxonomy))
 
 
 class OnDemandModels(LocalModels):

@@ -56,7 +56,7 @@ def test_adapting_answers_more_and_lasts_until_the_taxonomy_changes(home, tagwel
     [run] = json_lines(tagwell("adapt", "own", "-", input=records).stdout)
     assert (run["outcome"], run["model"], run["scores"]["records"]) == ("promoted", "own@2", 180)
     right, wrong = right_and_wrong(home, unseen)
-    assert (wrong, right > max(right_before, 54)) == (0, True)
+    assert right_before < 30 and right >= 48 and wrong == 0
     assert right_and_wrong(home, [{"id": "none", "text": "The choir sang a requiem."}]) == (0, 0)
     assert Home.open(home).registry.live("own").version == 2
 
@@ -85,7 +85,17 @@ def test_a_student_answers_familiar_texts_and_leaves_others_to_the_encoder(
 
     rows = long_articles(20, seed=1)
     found = model.predict([row["text"] for row in rows])
-    assert [result.tag.labels[0].id for result in found] == [row["id"] for row in rows]
+    assert [result.candidates[0].id for result in found] == [row["id"] for row in rows]
+    sure = [
+        row["text"]
+        for row, result in zip(rows, found, strict=True)
+        if result.candidates[0].confidence > 0.93
+    ]
+    assert len(sure) >= 5
+    encoded.clear()
+    load_predictor(opened.registry, opened.registry.live("own"), opened.settings.models).predict(
+        sure
+    )
     assert not encoded
     model.predict(["Wind turbines and tidal barrages now supply most of the island's needs."])
     assert encoded

@@ -8,7 +8,6 @@ import gc
 import logging
 import multiprocessing
 import os
-import signal
 import threading
 import time
 from collections import defaultdict
@@ -19,6 +18,7 @@ from concurrent.futures.process import BrokenProcessPool
 from cachetools import LRUCache
 from threadpoolctl import threadpool_limits
 
+from tagwell_core.processes import exit_with_parent
 from tagwell_models.backends.device_placement import BLAS_THREADS, choose_placement, is_gpu_lost
 from tagwell_models.interface import ModelRef
 from tagwell_models.predictors import Predictor, load_predictor
@@ -115,13 +115,4 @@ def _predict(
 
 def _start_process() -> None:
     threadpool_limits(BLAS_THREADS, "blas")
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
-
-
-def _exit_with_parent() -> None:
-    """A process that outlived a killed server would keep its share of the GPU's memory."""
-    parent = multiprocessing.parent_process()
-    assert parent is not None
-    parent.join()
-    os._exit(0)
+    exit_with_parent()

@@ -136,7 +136,7 @@ def _scale(denoised: Floats) -> Floats:
 
 
 def _closeness(memory: Floats) -> Floats:
-    """Return the cosines to the last of its nearest records at which a text is strange, and familiar."""
+    """Return the cosines to its last neighbour at which a text is strange, and familiar."""
     sample = memory[:: len(memory) // ROWS_AT_ONCE + 1]
     # The nearest is the record itself.
     cosines, _ = nearest(sample, memory, NEIGHBOURS + 1)

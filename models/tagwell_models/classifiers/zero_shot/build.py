@@ -58,6 +58,19 @@ def ensure_task_model(
     return manifest
 
 
+def needs_build(
+    registry: Registry,
+    name: str,
+    task: Task,
+    taxonomy: Taxonomy,
+    settings: ModelSettings,
+    examples: ExampleSet,
+) -> bool:
+    """Say whether `ensure_task_model` would build a version."""
+    config = _config(task, base_taxonomy(registry, name, taxonomy), settings, examples)
+    return _usable_live_version(registry, name, config, taxonomy) is None
+
+
 def _config(
     task: Task, taxonomy: Taxonomy, settings: ModelSettings, examples: ExampleSet
 ) -> ZeroShotConfig:
