@@ -28,7 +28,7 @@ class Embedder:
         self._sources: dict[View, str] = {"primary": settings.encoder}
         if settings.multilingual_encoder and languages_of(settings.encoder) == list(ENGLISH):
             self._sources["multilingual"] = settings.multilingual_encoder
-        self._router = Router(settings.encoder, self._sources.get("multilingual"))
+        self._router = Router(settings.encoder, self._sources.get("multilingual"), warn=False)
         self._encoders = PerView[TextEncoder](
             lambda view: open_encoder(export_base(self._sources[view], "encoder"), settings)
         )
@@ -44,7 +44,9 @@ class Embedder:
         return np.stack([vectors[text] for text in texts])
 
     def _view(self, text: str) -> View:
-        return "multilingual" if self._router.route(text) == "foreign" else "primary"
+        # Every text needs a vector, and the multilingual encoder at least has every script.
+        is_foreign = self._router.route(text) in ("foreign", None)
+        return "multilingual" if is_foreign and "multilingual" in self._sources else "primary"
 
     @cached_property
     def _alignment(self) -> Floats:

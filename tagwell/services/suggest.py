@@ -21,7 +21,7 @@ from tagwell_models.classifiers.trained.classifier import ensemble_input
 from tagwell_models.encoders.loading import open_encoder
 from tagwell_models.export.base_models import export_base
 from tagwell_models.interface import ModelRef
-from tagwell_models.languages import languages_in, languages_of
+from tagwell_models.languages import ENGLISH, languages_in, languages_of
 from tagwell_models.results import Prediction
 from tagwell_models.settings import ModelSettings
 from tagwell_models.taxonomy.tree import Taxonomy
@@ -181,8 +181,7 @@ def _embed(texts: Sequence[str], settings: ModelSettings, reporter: Reporter) ->
     """Embed the start of each text, all with one encoder that reads their languages."""
     starts = [ensemble_input(text)[:MAX_EMBEDDED_CHARACTERS] for text in texts]
     base = settings.encoder
-    readable = languages_of(base)
-    if readable and not languages_in(starts) <= set(readable):
+    if languages_of(base) == list(ENGLISH) and not languages_in(starts) <= set(ENGLISH):
         base = settings.multilingual_encoder or base
     encoder = open_encoder(export_base(base, "encoder"), settings)
     batches = chunked(reporter.counting(starts, "texts embedded"), BATCH_SIZE)

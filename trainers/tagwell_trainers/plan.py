@@ -9,7 +9,7 @@ from tagwell_core.errors import TagwellError
 from tagwell_models.classifiers.trained.torch_inputs import torch_device
 from tagwell_models.encoders.loading import open_encoder
 from tagwell_models.export.base_models import export_base
-from tagwell_models.languages import detect_language, languages_of
+from tagwell_models.languages import ENGLISH, detect_language, languages_of
 from tagwell_models.settings import ModelSettings
 from tagwell_trainers.data.dataset import Dataset
 from tagwell_trainers.data.examples import FOLDS, GATE
@@ -79,12 +79,11 @@ def make_plan(
 
 
 def _needs_multilingual_encoder(data: Dataset, models: ModelSettings) -> bool:
-    languages = languages_of(models.encoder)
-    if not languages or not models.multilingual_encoder:
+    if languages_of(models.encoder) != list(ENGLISH) or not models.multilingual_encoder:
         return False
     rows = range(0, data.n_user_examples, data.n_user_examples // 1000 + 1)
     found = map(detect_language, data.texts(rows))
-    foreign = sum(language not in (None, *languages) for language in found)
+    foreign = sum(language not in (None, *ENGLISH) for language in found)
     return foreign >= MIN_FOREIGN_SHARE * len(rows)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from tagwell_models.languages import detect_language, languages_of
+from tagwell_models.languages import ENGLISH, detect_language, languages_of
 from tagwell_models.settings import ModelSettings
 
 MIN_FOREIGN_SHARE = 0.02
@@ -11,9 +11,9 @@ MIN_FOREIGN_TEXTS = 4
 
 
 def foreign_texts(texts: Sequence[str], encoder: str) -> list[bool]:
-    """Say for each text whether it is clearly in a language that the encoder does not read."""
-    languages = languages_of(encoder)
-    return [bool(languages and detect_language(text) not in (None, *languages)) for text in texts]
+    """Say for each text whether it is clearly in another language than an English encoder's."""
+    is_english = languages_of(encoder) == list(ENGLISH)
+    return [is_english and detect_language(text) not in (None, *ENGLISH) for text in texts]
 
 
 def are_many(foreign: Sequence[bool]) -> bool:
