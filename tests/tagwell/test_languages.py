@@ -38,12 +38,14 @@ def enrich(tagwell):
     return events
 
 
-def test_the_english_models_abstain_and_find_no_names(tagwell):
-    for event in enrich(tagwell):
-        assert (event["tags"]["topics"]["decision"], event["entities"]) == ("abstained", [])
+def test_the_defaults_give_each_page_its_language_and_its_topic(tagwell):
+    events = enrich(tagwell)
+    assert [event["language"] for event in events] == list(PAGES)
+    for event in events:
+        assert event["tags"]["topics"]["labels"][0]["id"] == "solar"
 
 
-def test_the_multilingual_preset_gives_the_right_topic(tagwell, home):
+def test_a_multilingual_encoder_alone_gives_the_right_topic(tagwell, home):
     home.mkdir()
     (home / "few.yaml").write_text(TAXONOMY)
     task = {"stream": "pages", "taxonomy": "few.yaml", "multi_label": True}
