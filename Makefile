@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 DATA ?= ../shared/data
 INSTALL := $(BIN)/uv pip install --python $(BIN)/python --constraints constraints.txt --compile-bytecode
-MEASURES ?= pages quantisation registrations companies views scale
+MEASURES ?= pages edits agreement quantisation registrations companies views scale
 
 .PHONY: demo install test test-fast lint kafka quality schemas bench bench-gpu chaos constraints
 

@@ -93,6 +93,7 @@ class Bench:
 
     @cached_property
     def registry(self):
+        from tagwell.config.starter_examples import examples_for
         from tagwell.readers.taxonomies import read_taxonomy
         from tagwell_models.classifiers.zero_shot.build import ensure_task_model
         from tagwell_models.entities.build import ensure_entity_model
@@ -104,14 +105,17 @@ class Bench:
         for name in ("topics", "job_title"):
             taxonomy = read_taxonomy(TAXONOMIES / f"{name}.yaml")
             task = Task("", multi_label=name == "topics")
-            ensure_task_model(registry, name, task, taxonomy, settings)
+            examples = examples_for(taxonomy, TAXONOMIES.parent)
+            ensure_task_model(registry, name, task, taxonomy, settings, examples)
         ensure_entity_model(registry, "entities", [], settings)
         return registry
 
     def settings(self, device: str):
         from tagwell_models.settings import ModelSettings
 
-        return ModelSettings(encoder=self.encoder, ner=self.options.ner, device=device)
+        return ModelSettings(
+            encoder=self.encoder, multilingual_encoder=None, ner=self.options.ner, device=device
+        )
 
 
 def encoding(bench: Bench) -> Iterator[Row]:

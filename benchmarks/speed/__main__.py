@@ -5,8 +5,8 @@ two median `figures` behind it. It needs Linux, Java, Maven and spaCy's en_core_
 """
 
 from benchmarks.measuring import main
-from benchmarks.speed.inference import pages, quantisation, registrations
+from benchmarks.speed.inference import agreement, edits, pages, quantisation, registrations
 from benchmarks.speed.memory import scale, soak
 from benchmarks.speed.streaming import companies, views
 
-main(__doc__, pages, quantisation, registrations, companies, views, scale, soak)
+main(__doc__, pages, edits, agreement, quantisation, registrations, companies, views, scale, soak)

@@ -1,19 +1,19 @@
 """Ratios with their spread, and the home folder whose models every measure uses."""
 
-import random
 import statistics
 from collections.abc import Sequence
 from pathlib import Path
 
 from benchmarks.datasets import Row, as_lines, load
 from benchmarks.processes import tagwell
+from benchmarks.tagging import inputs
 from tagwell.config.home import Home
 from tagwell.services.bootstrap_models import ensure_model
 from tagwell_models.interface import ENTITIES
 
 ROUNDS = 3
 HOME = Path(".bench").resolve()
-"""Kept between runs, since distilling takes ten minutes."""
+"""Kept between runs, since distilling takes five minutes."""
 
 
 def ratio(ours: Sequence[float], theirs: Sequence[float]) -> Row:
@@ -27,16 +27,15 @@ def ratio(ours: Sequence[float], theirs: Sequence[float]) -> Row:
 
 
 def distilled_home(data: Path) -> Home:
-    """Its entity student has read train splits of news and companies, and nothing of `ner`."""
+    """Return a home whose students of topics and entities have read the train split of `bbc`."""
     home = Home.open(HOME)
-    if not (live := home.registry.live(ENTITIES)) or not live.config.student:
-        rng = random.Random(0)
-        pages = load(data, "bbc/train") + rng.sample(load(data, "reuters/train"), 600)
-        rows = [{"title": x["title"], "text": x["text"]} for x in pages]
-        firms = rng.sample(load(data, "companies/train"), 1100)
-        rows += [{"description": x["description"]} for x in firms]
-        (HOME / "texts.jsonl").write_text(as_lines(rows))
-        [run] = tagwell(HOME, "train", ENTITIES, HOME / "texts.jsonl").lines
+    texts = HOME / "texts.jsonl"
+    texts.write_text(as_lines(inputs(load(data, "bbc/train"), "title", "text")))
+    for name in ("topics", ENTITIES):
+        ensure_model(home, name)
+    if not home.registry.live("topics").config.adapted:
+        tagwell(HOME, "adapt", "topics", texts)
+    if not home.registry.live(ENTITIES).config.student:
+        [run] = tagwell(HOME, "train", ENTITIES, texts).lines
         assert run["outcome"] == "promoted", run["reason"]
-    ensure_model(home, ENTITIES)
     return home

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -23,7 +24,6 @@ from tagwell_models.classifiers.zero_shot.build import ensure_task_model
 from tagwell_models.classifiers.zero_shot.classifier import load_classifier
 from tagwell_models.classifiers.zero_shot.label_vectors import FILE, write_vectors
 from tagwell_models.encoders.loading import open_encoder
-from tagwell_models.entities.build import publish_entity_model
 from tagwell_models.export import base_models
 from tagwell_models.export.spec import SPEC
 from tagwell_models.interface import COMPANY_NAMES, ENTITIES
@@ -36,6 +36,8 @@ from tagwell_streams.intake.main_text import extract_article
 from tagwell_streams.stages.tagging.mentions import EntityInput
 
 ONE_THREAD = ModelSettings(threads=1, device="cpu")
+DAY_ONE_HOME = HOME / "day-one"
+TEXT_PAGES = 91
 FORMS = 500
 SCORED_PAGES = 500
 torch.set_num_threads(1)
@@ -43,44 +45,71 @@ threadpool_limits(1)
 
 
 def pages(data: Path) -> Iterator[Row]:
-    home, nearest = distilled_home(data), peers.Nearest()
-    topics, student = _live(home, "topics"), _live(home, ENTITIES)
-    untaught = publish_entity_model(home.registry, ENTITIES, [], ONE_THREAD, None)
-    teacher = load_predictor(home.registry, untaught, ONE_THREAD)
+    """Pages like those that the students were distilled on, and HTML of unfamiliar sites."""
+    home = distilled_home(data)
+    nearest = peers.Nearest()
     labels = nearest.embed([f"{x.name}: {x.description}" for x in home.taxonomy("topics")])
     finders = {"transformers": peers.TransformersNer(), "spacy": peers.SpacyNer()}
+    models = {"distilled": _page_models(home), "day one": _page_models(Home.open(DAY_ONE_HOME))}
 
-    def tagwell(entities: Predictor, html: Sequence[str]) -> None:
-        for some in chunked(html, 2):
-            records = [msgspec.structs.asdict(extract_article(x)) for x in some]
-            topics.predict([home.task("topics").render(x) for x in records])
-            entities.predict([EntityInput("pages", x).text for x in records])
+    def peer(finder: str, texts: Sequence[str]) -> None:
+        finders[finder](nearest.pages(texts, labels)[1])
 
-    def peer(name: str, html: Sequence[str]) -> None:
-        finders[name](nearest.pages(list(map(peers.main_text, html)), labels)[1])
+    # Each round has pages of its own, so no cache helps.
+    records = [{"title": x["title"], "text": x["text"]} for x in load(data, "bbc/test")]
+    work = {"distilled": partial(_tag, home, models["distilled"])}
+    for name in finders:
+        work[name] = lambda some, name=name: peer(name, [f"{x['title']} {x['text']}" for x in some])
+    rates = _rates(work, records[:TEXT_PAGES])
+    for name in finders:
+        yield {"of": f"bbc, distilled to {name}", **ratio(rates["distilled"], rates[name])}
 
-    # A round's pages are more than the encoder keeps, so no turn gains from the one before.
-    work = {
-        "student": partial(tagwell, student),
-        **{name: partial(peer, name) for name in finders},
-        "day one": partial(tagwell, teacher),
-    }
-    # Tagwell would skip a page in another language, while the peers read it.
+    def from_html(name: str, html: Sequence[str]) -> None:
+        _tag(home, models[name], [msgspec.structs.asdict(extract_article(x)) for x in html])
+
+    work = {name: partial(from_html, name) for name in models}
+    for name in finders:
+        work[name] = lambda some, name=name: peer(name, list(map(peers.main_text, some)))
+    # The peers' models read only English.
     html = [x["html"] for x in load(data, "html/test") if not is_foreign(x["text"], ENGLISH)]
     rates = _rates(work, html)
+    for ours, theirs in product(models, finders):
+        yield {"of": f"html, {ours} to {theirs}", **ratio(rates[ours], rates[theirs])}
 
+
+def edits(data: Path) -> Iterator[Row]:
+    """A page with a sentence added to its middle paragraph, beside a new page, on day one."""
+    home = Home.open(DAY_ONE_HOME)
+    tag = partial(_tag, home, _page_models(home))
+
+    def edited(record: Row) -> Row:
+        lines = record["text"].split("\n")
+        lines[len(lines) // 2] += " The figure was corrected on Monday, a spokeswoman said."
+        return record | {"text": "\n".join(lines)}
+
+    records = [{"title": x["title"], "text": x["text"]} for x in load(data, "bbc/test")]
+    work = {"new": tag, "edited": lambda some: tag(list(map(edited, some)))}
+    rates = _rates(work, records[-TEXT_PAGES:])
+    yield {"of": "an edited page, to a new one", **ratio(rates["edited"], rates["new"])}
+
+
+def agreement(data: Path) -> Iterator[Row]:
+    """The F1 of the students' answers against the full models', and the students' entity F1."""
+    home = distilled_home(data)
+    records = load(data, "bbc/test")[:TEXT_PAGES]
+    models = _page_models(home)
+    answers = [_tag(home, x, records) for x in (models, _page_models(Home.open(DAY_ONE_HOME)))]
+    topics = [{(n, x.id) for n, (y, _) in enumerate(z) for x in y.tag.labels} for z in answers]
+    entities = [
+        {(n, at, x.type) for n, (_, y) in enumerate(z) for x in y.entities for at in x.spans}
+        for z in answers
+    ]
     rows = load(data, "ner/test")
-    texts = [row["text"] for row in rows]
-    finders |= {"student": partial(_spans, student), "day one": partial(_spans, teacher)}
-    f1 = {name: _entity_f1(rows, find(texts)) for name, find in finders.items()}
-    for ours in ("student", "day one"):
-        for theirs in ("transformers", "spacy"):
-            scores = {"entity_f1": [f1[ours], f1[theirs]]}
-            yield {
-                "of": f"pages, {ours} to {theirs}",
-                **ratio(rates[ours], rates[theirs]),
-                **scores,
-            }
+    yield {
+        "topics": _f1(*topics),
+        "entities": _f1(*entities),
+        "ner": _entity_f1(rows, _spans(models[1], [row["text"] for row in rows])),
+    }
 
 
 def quantisation(data: Path) -> Iterator[Row]:
@@ -99,8 +128,7 @@ def quantisation(data: Path) -> Iterator[Row]:
             model = load_classifier(registry.folder(manifest), manifest, ONE_THREAD)
             answers = enumerate(model.predict([task.render(row) or "" for row in rows]))
             found = {(n, label.id) for n, x in answers for label in x.tag.labels}
-            f1 = 2 * len(truth & found) / (len(truth) + len(found))
-            yield {"graph": graph, "topics_micro_f1": round(f1, 4)}
+            yield {"graph": graph, "topics_micro_f1": _f1(found, truth)}
 
 
 def registrations(data: Path) -> Iterator[Row]:
@@ -143,6 +171,27 @@ def registrations(data: Path) -> Iterator[Row]:
         **ratio(rates["tagwell"], rates["peer"]),
         "countries_right": [round(x / len(labelled), 3) for x in right],
     }
+
+
+def _page_models(home: Home) -> tuple[Predictor, Predictor]:
+    return _live(home, "topics"), _live(home, ENTITIES)
+
+
+def _tag(home: Home, models: Sequence[Predictor], records: Sequence[Row]) -> list[tuple]:
+    """Return each page's topics and entities. They go in batches as small as the server's."""
+    topics, entities = models
+    found = []
+    for some in chunked(records, 4):
+        found += zip(
+            topics.predict([home.task("topics").render(x) for x in some]),
+            entities.predict([EntityInput("pages", x).text for x in some]),
+            strict=True,
+        )
+    return found
+
+
+def _f1(found: set, expected: set) -> float:
+    return round(2 * len(found & expected) / (len(found) + len(expected)), 3)
 
 
 def _rates(
