@@ -26,6 +26,8 @@ SMOOTHING = 0.1
 """The probability that is spread over all labels, since the prior can be sure and wrong."""
 OFF_TOPIC_SHARE = 0.15
 """The share of texts that are assumed to have no label of the taxonomy at all."""
+OFF_TOPIC_SHARE_MULTI_LABEL = 0.01
+"""An ensemble for multiple labels can itself answer that none applies."""
 
 
 class Prior:
@@ -82,7 +84,8 @@ class Interpolation:
         untaught = (prior * ~self.taught).sum(axis=1)
         undecided = np.maximum(0, 1 - taught - untaught) + SMOOTHING
         taught += undecided * (1 - self.untaught_share) + MIN_PROBABILITY
-        untaught += undecided * self.untaught_share + OFF_TOPIC_SHARE
+        off_topic = OFF_TOPIC_SHARE_MULTI_LABEL if self._multi_label else OFF_TOPIC_SHARE
+        untaught += undecided * self.untaught_share + off_topic
         log_odds: Floats = np.log(taught / untaught)
         return log_odds
 
