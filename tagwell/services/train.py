@@ -282,8 +282,9 @@ def _report_rare_labels(
 
 
 def _describe_precision(outcome: TrainingOutcome) -> str:
-    """Say how precise the version is on all the rows that it has not seen, and how sure that is."""
-    unseen = replace(outcome.gate, pairs=[*outcome.gate.pairs, *outcome.held_out.pairs])
+    """Say how precise the version is on rows that it has not seen, and how sure that is."""
+    held_out = [] if outcome.has_hard_examples else outcome.held_out.pairs
+    unseen = replace(outcome.gate, pairs=[*outcome.gate.pairs, *held_out])
     scores = unseen.scores()
     measured = f"It answers none of the {len(unseen.pairs):,} rows that it has not seen."
     if scores["coverage"]:

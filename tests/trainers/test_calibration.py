@@ -13,6 +13,7 @@ from tagwell_models.interface import ModelRef
 from tagwell_trainers.data.examples import Example
 from tagwell_trainers.evaluation.calibration import calibrate, select_base_models
 from tagwell_trainers.evaluation.cascade import choose_margin
+from tagwell_trainers.evaluation.hard_examples import threshold_for_typical_texts
 from tagwell_trainers.evaluation.metrics import Evaluation
 from tagwell_trainers.evaluation.thresholds import NEVER, choose_thresholds, lowest_threshold
 from tests.trainers.tiny import SUBJECTS, TAXONOMY
@@ -106,6 +107,22 @@ def test_the_first_stage_answers_most_texts_and_costs_little_accuracy():
     right = [(x.argmax(axis=1) == truth.argmax(axis=1)).mean() for x in (first, served, full)]
     assert is_sure.mean() > 0.6
     assert right[0] + 0.01 < right[1] > right[2] - 0.01
+
+
+@pytest.mark.parametrize(
+    ("skew", "overconfidence", "is_lowered"), [(5, 0, True), (1, 0, False), (5, 0.2, False)]
+)
+def test_hard_examples_allow_a_lower_threshold_if_their_confidences_are_true(
+    skew, overconfidence, is_lowered
+):
+    rng = np.random.default_rng(0)
+    hard, typical = rng.random(300), rng.beta(skew, 1, 100)
+    held_out = list(zip(hard, rng.random(300) < hard - overconfidence, strict=True))
+
+    threshold = threshold_for_typical_texts(typical, held_out, 0.9)
+
+    assert (threshold < 0.85) == is_lowered
+    assert threshold == NEVER or typical[typical >= threshold].mean() >= 0.9
 
 
 def test_easy_rows_do_not_let_a_guess_through():

@@ -28,7 +28,11 @@ from tagwell_trainers.evaluation.calibration import (
 from tagwell_trainers.evaluation.cascade import choose_margin
 from tagwell_trainers.evaluation.familiarity import FittedFamiliarity, fit_familiarity
 from tagwell_trainers.evaluation.metrics import Evaluation
-from tagwell_trainers.evaluation.thresholds import MIN_THRESHOLD, choose_thresholds
+from tagwell_trainers.evaluation.thresholds import (
+    MIN_THRESHOLD,
+    allow_for_untaught,
+    choose_thresholds,
+)
 from tagwell_trainers.methods.registry import SLOW_TO_SERVE
 from tagwell_trainers.request import TrainingRequest
 
@@ -46,6 +50,8 @@ class FittedEnsemble:
     thresholds: dict[str, float]
     calibrated: bool
     held_out: Evaluation
+    untaught_share: float = 1
+    """The share of the taxonomy's labels that have no examples."""
 
 
 def no_ensemble(request: TrainingRequest) -> FittedEnsemble:
@@ -106,9 +112,8 @@ def fit_ensemble(
         task.precision,
         task.multi_label,
     )
-    # The held-out rows can't show what a low threshold does to texts of the labels that they lack.
     thresholds = {
-        name: value + interpolation.untaught_share * max(0, task.precision - value)
+        name: allow_for_untaught(value, task.precision, interpolation.untaught_share)
         for name, value in thresholds.items()
     }
     if not by_people:
@@ -118,7 +123,9 @@ def fit_ensemble(
     decider = PriorFallback(ensemble, taxonomy, model, prior_decider, **thresholds)
     pairs = list(zip(examples, map(decider.decide, mixed, prior, weights), strict=True))
     held_out = Evaluation(pairs, taxonomy, task.multi_label)
-    return FittedEnsemble(ensemble, found, thresholds, calibrated, held_out)
+    return FittedEnsemble(
+        ensemble, found, thresholds, calibrated, held_out, interpolation.untaught_share
+    )
 
 
 def _weigh_base_models(

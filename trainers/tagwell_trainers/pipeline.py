@@ -15,6 +15,7 @@ from rich.progress import Progress
 from tagwell_core.atomic import write_atomically
 from tagwell_core.hashing import digest
 from tagwell_models.classifiers.added_labels.versions import base_taxonomy, carry_over
+from tagwell_models.classifiers.trained.classifier import TrainedClassifier
 from tagwell_models.classifiers.trained.decoder import MERGED_FORMAT, read_decoder_spec
 from tagwell_models.classifiers.trained.ensemble import (
     read_ensemble,
@@ -35,11 +36,14 @@ from tagwell_trainers.data.examples import GATE, Example, can_generalise, data_h
 from tagwell_trainers.data.labels import model_labels
 from tagwell_trainers.data.synonyms import Thesaurus
 from tagwell_trainers.engine.memory import free_memory
+from tagwell_trainers.evaluation import gate
+from tagwell_trainers.evaluation.hard_examples import threshold_for_typical_texts
 from tagwell_trainers.evaluation.judging import judge_version
 from tagwell_trainers.evaluation.metrics import Evaluation
 from tagwell_trainers.evaluation.preview import Preview
+from tagwell_trainers.evaluation.thresholds import NEVER, allow_for_untaught
 from tagwell_trainers.fit_components import fit_base_models
-from tagwell_trainers.fit_ensemble import fit_ensemble, no_ensemble
+from tagwell_trainers.fit_ensemble import FittedEnsemble, fit_ensemble, no_ensemble
 from tagwell_trainers.methods.registry import FAST, FINE_TUNED
 from tagwell_trainers.plan import Plan, make_plan
 from tagwell_trainers.prior import prepare_prior
@@ -66,6 +70,8 @@ class TrainingOutcome:
     held_out: Evaluation
     curves: Mapping[str, Sequence[CurvePoint]]
     preview: Preview | None
+    has_hard_examples: bool = False
+    """Whether the held-out rows are harder than typical texts, and so understate the model."""
 
 
 def train(
@@ -119,6 +125,14 @@ def train(
         manifest = write_version(
             draft, work, request, fitted, held_out_folds=held_out_folds, continues=continues
         )
+        accept = _threshold_after_hard_examples(draft, manifest, request, fitted, gate_set)
+        has_hard_examples = accept < manifest.thresholds["accept"]
+        if has_hard_examples:
+            manifest = msgspec.structs.replace(
+                manifest,
+                thresholds=manifest.thresholds | {"accept": accept},
+                identity=digest(manifest.identity, str(accept)),
+            )
         learnt = _well_taught(request.examples) if base_models else set()
         manifest = carry_over(registry, draft, manifest, whole.taxonomy, learnt)
         load_new = partial(open_predictor, draft, manifest, request.models)
@@ -134,7 +148,14 @@ def train(
     shutil.rmtree(work)
     curves = {name: model.curve for name, model in base_models.items()}
     return TrainingOutcome(
-        manifest, judged.verdict, judged.new, judged.live, fitted.held_out, curves, judged.preview
+        manifest,
+        judged.verdict,
+        judged.new,
+        judged.live,
+        fitted.held_out,
+        curves,
+        judged.preview,
+        has_hard_examples,
     )
 
 
@@ -142,6 +163,35 @@ def _well_taught(examples: Sequence[Example]) -> set[str]:
     """Return the labels that have enough of a person's examples to do without an added head."""
     counts = Counter(label for x in examples if not x.by_model for label in x.labels)
     return {label for label, count in counts.items() if count >= MIN_EXAMPLES_TO_REPLACE_HEAD}
+
+
+def _threshold_after_hard_examples(
+    draft: Path,
+    manifest: Manifest,
+    request: TrainingRequest,
+    fitted: FittedEnsemble,
+    gate_set: Sequence[Example],
+) -> float:
+    """Return the `accept` threshold that suits the gate's texts and live records, or `NEVER`."""
+    task = request.task
+    pairs = fitted.held_out.pairs
+    answers_most = fitted.held_out.scores()["accepted"] >= task.precision
+    if task.multi_label or not pairs or answers_most:
+        return NEVER
+    classifier = TrainedClassifier(draft, manifest, request.models)
+    records = [Example(text, ()) for text in request.sample if not classifier.knows(text)]
+    classifier.forget_examples()
+    predictions = gate.predict_examples(classifier, [*gate_set, *records])
+    typical = [best.confidence for _, found in predictions for best in found.candidates[:1]]
+    del classifier, predictions
+    free_memory()
+    held_out = [
+        (best.confidence, best.id in example.labels)
+        for example, found in pairs
+        for best in found.candidates[:1]
+    ]
+    threshold = threshold_for_typical_texts(typical, held_out, task.precision)
+    return allow_for_untaught(threshold, task.precision, fitted.untaught_share)
 
 
 def _prepare(
