@@ -20,7 +20,7 @@ from tagwell.services.promote import PromotionCause, promote
 from tagwell_core.errors import TagwellError, TooLittleText
 from tagwell_core.hashing import digest
 from tagwell_models.classifiers.trained.prior import PRIOR
-from tagwell_models.model_config import ZeroShotConfig
+from tagwell_models.model_config import Adapted, Verdict, ZeroShotConfig
 from tagwell_models.registry import MANIFEST, Manifest, read_manifest
 
 DECISION = "adapt"
@@ -68,7 +68,7 @@ def adapt_if_due(
     if task.stream == "registrations" and home.starter_examples(taxonomy).covers(taxonomy):
         return None
     runs = _runs_since_rebuild(home, name)
-    adapted = read_manifest(folder / MANIFEST).config_as(ZeroShotConfig).adapted
+    adapted = _adapted(home, live)
     promoted = [int(run.scores["records"]) for run in runs if run.outcome == "promoted"]
     if promoted and (adapted is None or adapted.records != promoted[-1]):
         # A person has rolled it back.
@@ -91,10 +91,13 @@ def _adapt(
     home: Home, name: str, texts: list[str], make_record: run_log.RecordFactory, reporter: Reporter
 ) -> run_log.RunRecord:
     from tagwell_trainers.adaptation.pipeline import adapt
+    from tagwell_trainers.evaluation import gate
+    from tagwell_trainers.evaluation.judging import judge_copy
     from tagwell_trainers.relabel import relabel
 
     registry = home.registry
-    live = registry.manifest(name, registry.pointer(name).history[-1])
+    pointer = registry.pointer(name)
+    live = registry.manifest(name, pointer.history[-1])
     folder = _zero_shot_folder(home, live)
     if folder is None:
         raise TagwellError(f"{live.card.model} has no zero-shot model in it. Train it again first.")
@@ -107,6 +110,11 @@ def _adapt(
             version = relabel(registry, live, registry.taxonomy(live), prior=draft)
         else:
             version = registry.publish(draft, manifest, None)
+    if verdict.passed and live.trained:
+        gate_file = home.training_folder(name) / gate.FILE
+        verdict = judge_copy(registry, version, live, gate_file, home.settings.models)
+    if registry.pointer(name).epoch != pointer.epoch:
+        verdict = Verdict(False, "another version was made live during the run")
     if verdict.passed:
         promote(home, version, PromotionCause(DECISION), reporter)
     model = version.card.model
@@ -133,20 +141,17 @@ def _zero_shot_folder(home: Home, version: Manifest) -> Path | None:
     return folder / PRIOR if (folder / PRIOR).is_dir() else None
 
 
+def _adapted(home: Home, version: Manifest) -> Adapted | None:
+    folder = _zero_shot_folder(home, version)
+    return read_manifest(folder / MANIFEST).config_as(ZeroShotConfig).adapted if folder else None
+
+
 def _runs_since_rebuild(home: Home, name: str) -> list[run_log.RunRecord]:
-    """Return the task's adaptations since a version was last made from anything else."""
-    runs = [run for run in run_log.read(home) if (run.task, run.decision) == (name, DECISION)]
-    adapted = {run.model for run in runs}
-    versions = (home.registry.manifest(name, x) for x in home.registry.versions(name))
-    rebuilt = max(
-        (
-            x.created_at
-            for x in versions
-            if x.created_at and not x.trained and x.card.model not in adapted
-        ),
-        default=None,
-    )
-    return [run for run in runs if rebuilt is None or run.at > rebuilt]
+    """Return the task's adaptations since the last version that went live without one."""
+    live_once = (home.registry.manifest(name, x) for x in home.registry.pointer(name).history)
+    rebuilt = [x.created_at for x in live_once if x.created_at and not _adapted(home, x)]
+    runs = (run for run in run_log.read(home) if (run.task, run.decision) == (name, DECISION))
+    return [run for run in runs if not rebuilt or run.at > max(rebuilt)]
 
 
 def _stream_texts(home: Home, name: str, kafka: str | None) -> list[str]:

@@ -22,7 +22,7 @@ from tagwell_models.model_config import TrainedConfig
 from tagwell_models.registry import Manifest
 from tagwell_streams.events import TrainingExample
 from tagwell_trainers.data import example_store
-from tagwell_trainers.data.examples import Example, check_enough
+from tagwell_trainers.data.examples import Example
 from tagwell_trainers.refresh_policy import RefreshDecision, decide, with_corrections
 
 logger = logging.getLogger(__name__)
@@ -121,7 +121,6 @@ def _carry_out(
 
     task = home.task(name)
     settings = home.settings
-    check_enough(snapshot.examples, task.multi_label)
     request = TrainingRequest(
         name,
         task,

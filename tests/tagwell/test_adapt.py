@@ -128,3 +128,15 @@ def test_a_refresh_adapts_unasked_from_500_records_and_undoes_no_rollback(home, 
     assert refresh_with(500) == ("adapt", "promoted")
     tagwell("models", "rollback", "own")
     assert refresh_with(1000) == ("nothing", "unchanged")
+
+
+def test_a_trained_task_is_adapted_through_its_prior_and_its_own_gate(home, tagwell):
+    write_task(home)
+    labelled = [row | {"label": row["id"].partition("-")[0]} for row in articles(*NAMES, each=15)]
+    tagwell("train", "own", "-", "--method", "fast", input=as_lines(labelled))
+    records = as_lines(articles(*NAMES, each=45))
+    [run] = json_lines(tagwell("adapt", "own", "-", input=records).stdout)
+    assert "gate rows" in run["reason"]
+    assert Home.open(home).registry.live("own").trained
+    right, wrong = right_and_wrong(home, articles(*NAMES, each=15, skip=45))
+    assert right >= 48 and wrong == 0

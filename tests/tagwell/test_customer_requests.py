@@ -1,6 +1,6 @@
 import pytest
 
-from tagwell.services.discovery.customer_requests import request_of
+from tagwell_models.classifiers.customer_requests import request_of
 
 CHAT = """Agent: Welcome to the help desk. How can I help?
 Customer: Good morning Priya, I have a quick question.

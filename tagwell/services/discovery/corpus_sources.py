@@ -16,11 +16,11 @@ from tagwell.readers.records import task_text
 from tagwell.readers.rows import BadRow, Row, read_rows
 from tagwell.readers.sources import name_of
 from tagwell.reporting import Reporter, printable
-from tagwell.services.discovery.customer_requests import request_of
 from tagwell.services.discovery.pseudo_labels import LiveModel
 from tagwell_core.errors import TagwellError, TooLittleText
 from tagwell_core.text import fold
 from tagwell_models.classifiers.added_labels.classifier import is_unsure
+from tagwell_models.classifiers.customer_requests import request_of
 from tagwell_models.tasks import Task
 from tagwell_streams.events import ENRICHED, Enriched
 from tagwell_streams.intake.times import parse_time

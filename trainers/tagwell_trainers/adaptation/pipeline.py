@@ -20,6 +20,7 @@ from tagwell_models.classifiers.zero_shot.routing import VIEWS, Route, View, vie
 from tagwell_models.encoders import static_student
 from tagwell_models.export.base_models import link_files
 from tagwell_models.model_config import Adapted, StudentLimits, Verdict, ZeroShotConfig
+from tagwell_models.predictors import open_predictor
 from tagwell_models.registry import MANIFEST, Manifest, read_manifest, read_version_taxonomy
 from tagwell_models.settings import ModelSettings
 from tagwell_trainers.adaptation.denoising import fit_adaptation
@@ -99,16 +100,16 @@ def adapt(
         raise TooLittleText(_why_nothing(base, len(routed)))
 
     config = msgspec.structs.replace(config, adapted=adapted)
+    identity = digest(live.identity, msgspec.json.encode(config), *map(file_hash, learnt))
+    manifest = msgspec.structs.replace(live, identity=identity, config=config)
     verdict, scores = judge(
-        open_version(draft, config),
-        open_version(live_folder, live.config_as(ZeroShotConfig)),
+        open_predictor(draft, manifest, settings),
+        open_predictor(live_folder, live, settings),
         list(held_out),
         taxonomy,
         multi_label=config.multi_label,
     )
-    identity = digest(live.identity, msgspec.json.encode(config), *map(file_hash, learnt))
-    manifest = msgspec.structs.replace(live, identity=identity, config=config, scores=scores)
-    return manifest, verdict
+    return msgspec.structs.replace(manifest, scores=scores), verdict
 
 
 def _fit_views(

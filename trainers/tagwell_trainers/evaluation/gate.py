@@ -124,10 +124,11 @@ def verdict(
         return Verdict(
             not trained, "no row falls into the gate set, so there is nothing to compare"
         )
-    return _compare(new, live, targets)
+    return compare(new, live, targets)
 
 
-def _compare(new: Evaluation, live: Evaluation, targets: Targets) -> Verdict:
+def compare(new: Evaluation, live: Evaluation, targets: Targets) -> Verdict:
+    """Judge one model's answers against another's on the same rows."""
     ours = _count_answers(new)
     theirs = _count_answers(live)
     figures = (

@@ -3,15 +3,17 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 from rich.progress import Progress
 
 from tagwell_core.text import text_key
 from tagwell_models.classifiers.added_labels.classifier import base_of
 from tagwell_models.classifiers.trained.classifier import TrainedClassifier
-from tagwell_models.model_config import TaskOptions, Verdict
+from tagwell_models.model_config import TaskOptions, TrainedConfig, Verdict
 from tagwell_models.predictors import Predictor, load_predictor
-from tagwell_models.registry import Registry
+from tagwell_models.registry import Manifest, Registry
+from tagwell_models.settings import ModelSettings
 from tagwell_trainers.data.examples import Example
 from tagwell_trainers.engine.memory import free_memory
 from tagwell_trainers.evaluation import gate
@@ -60,12 +62,10 @@ def judge_version(
         """Load a model, run it, and free it, since two large ones don't fit on a GPU."""
         predictor = load()
         sample_labels = predict_labels(predictor, sample)
-        base = base_of(predictor)
-        if isinstance(base, TrainedClassifier):
-            base.forget_examples()
+        _forget_examples(predictor)
         predictions = gate.predict_examples(predictor, gate_set)
         pairs = list(progress.track(predictions, len(gate_set), description="gate: scoring"))
-        del predictor, base, predictions
+        del predictor, predictions
         free_memory()
         return Evaluation(pairs, request.taxonomy, request.task.multi_label), sample_labels
 
@@ -103,3 +103,31 @@ def _untaught(request: TrainingRequest) -> set[str]:
     taught = {label for example in request.examples for label in example.labels}
     above = {ancestor.id for label in taught for ancestor in taxonomy.ancestors(label)}
     return {label.id for label in taxonomy} - taught - above
+
+
+def judge_copy(
+    registry: Registry, copy: Manifest, live: Manifest, gate_file: Path, settings: ModelSettings
+) -> Verdict:
+    """Judge a copy of a trained version, which has another prior, on the stored gate set."""
+    task = live.config_as(TrainedConfig).task
+    taxonomy = registry.taxonomy(live)
+    gate_set = gate.gate_set([], gate_file, taxonomy, task.multi_label)
+    if not gate_set:
+        return Verdict(True, "no row falls into the gate set, so there is nothing to compare")
+
+    def evaluate(version: Manifest) -> Evaluation:
+        free_memory()
+        predictor = load_predictor(registry, version, settings)
+        _forget_examples(predictor)
+        pairs = list(gate.predict_examples(predictor, gate_set))
+        return Evaluation(pairs, taxonomy, task.multi_label)
+
+    targets = gate.Targets(task.precision, task.precision)
+    return gate.compare(evaluate(copy), evaluate(live), targets)
+
+
+def _forget_examples(predictor: Predictor) -> None:
+    """Stop a model from looking the gate's rows up, which would make them all right."""
+    base = base_of(predictor)
+    if isinstance(base, TrainedClassifier):
+        base.forget_examples()

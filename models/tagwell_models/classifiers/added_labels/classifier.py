@@ -7,6 +7,7 @@ from more_itertools import chunked, map_reduce
 from msgspec.structs import replace
 
 from tagwell_models.classifiers.added_labels.heads import HeadScorer, LabelHead, read_heads
+from tagwell_models.classifiers.customer_requests import request_of
 from tagwell_models.classifiers.decision import MAX_CANDIDATES
 from tagwell_models.encoders.loading import open_encoder
 from tagwell_models.encoders.text_encoder import mean_pool
@@ -71,14 +72,17 @@ class AddedLabelsClassifier:
     def _score(self, texts: Sequence[str]) -> dict[str, HeadScores]:
         """Score each text with the heads whose encoder reads its language."""
         scores: dict[str, HeadScores] = {text: [] for text in texts}
+        # Discovery fitted the heads on what the customers asked, not on whole transcripts.
+        requests = {text: request_of(text) for text in scores}
         for encoder, languages, scorer in self._scorers:
             readable = (
                 text
                 for text in scores
-                if languages is None or detect_language(text) in (None, *languages)
+                if languages is None or detect_language(requests[text]) in (None, *languages)
             )
             for batch in chunked(readable, BATCH_SIZE):
-                rows = scorer.probabilities(mean_pool(embed_window_sample(encoder, batch)))
+                windows = embed_window_sample(encoder, [requests[text] for text in batch])
+                rows = scorer.probabilities(mean_pool(windows))
                 for text, row in zip(batch, rows.tolist(), strict=True):
                     scores[text] += zip(scorer.heads, row, strict=True)
         return scores

@@ -71,7 +71,9 @@ class ZeroShotModel:
     def thresholds(self, precision: float) -> Scores:
         """Return the probability from which each label is accepted."""
         adapted = self._config.adapted
-        thresholds = np.full(len(self._index), adapted.threshold if adapted else precision)
+        is_adapted_for_it = adapted and precision <= self._config.precision
+        threshold = adapted.threshold if adapted and is_adapted_for_it else precision
+        thresholds = np.full(len(self._index), threshold)
         if self.by_examples:
             thresholds[self.by_examples.columns] = self.by_examples.threshold(precision)
         return thresholds

@@ -7,12 +7,12 @@ import math
 import re
 from typing import NamedTuple
 
-from tagwell_core.text import fold
+from tagwell_core.text import fold, words
 from tagwell_models.taxonomy.tree import Label, Taxonomy
 
 MAX_TEXT_LENGTH = 80
 NUMBER = re.compile(
-    r"""(?:(?P<grouped>\d{1,3}(?:[,.'’ ]\d{3})+)(?!\d) | (?P<plain>\d+(?:[.,]\d+)?))
+    r"""(?<![a-z\d])(?:(?P<grouped>\d{1,3}(?:[,.'’ ]\d{3})+)(?!\d) | (?P<plain>\d+(?:[.,]\d+)?))
     (?:\ ?(?P<unit>万|(?:k|thousand|mm?|mio|million|bn|billion)\b))?""",
     re.VERBOSE,
 )
@@ -28,6 +28,22 @@ BELOW = re.compile(
     |jusqu|menos|hasta|até|meno|fino|minder|tot|poniżej|az|менее|до)\b""",
     re.VERBOSE,
 )
+NEGATION = re.compile(r"\b(?:not?|nicht|pas|non|não)\b")
+QUALIFIER = re.compile(
+    r"""about|approx\w*|around|roughly|ca|circa|etwa|rund|environ|unos|cerca|ongeveer|około|between
+    |zwischen|entre|from|von|than|als|[dq][eiu]+|dan|niż|up|to|at|least|in|within|next|the|we|are
+    |have|usd|eur|gbp|chf|no|not|nicht|约|約""",
+    re.VERBOSE,
+)
+"""Any other word before a number makes it a name or a date: "Fortune 500", "since 2019"."""
+DAYS = {
+    r"days?|tagen?|jours?|d[ií]as?|giorni": 1,
+    r"weeks?|wochen?|semaines?|semanas?|settiman[ae]": 7,
+    r"months?|monat(?:en?)?|mois|m[eê]s(?:es)?|mes[ei]": 30,
+    r"quarters?": 90,
+    r"years?|jahr(?:en?)?|ans?|a[ñn]os?|ann[io]": 360,
+}
+"""How many days each unit of time has."""
 OPEN_END_FACTOR = 10
 """A value such as "500+" is taken to reach this many times its start."""
 
@@ -40,7 +56,11 @@ class Range(NamedTuple):
 class RangeMatcher:
     def __init__(self, taxonomy: Taxonomy) -> None:
         leaves = [label for label in taxonomy if not taxonomy.children(label.id)]
-        ranges = {label.id: _range_of(label) for label in leaves}
+        spans = [_days_in(f"{label.name} {label.description}") for label in leaves]
+        self._unit = next(filter(None, spans), None)
+        """If the labels are spans of time, the days in the unit of the first."""
+        self._own_words = {word for x in leaves for word in words(f"{x.name} {x.description}")}
+        ranges = {label.id: self._range_of(label) for label in leaves}
         self._ranges = {label_id: found for label_id, found in ranges.items() if found}
         n_wide = sum(found.low < found.high for found in self._ranges.values())
         if n_wide < 2 or 2 * n_wide < len(leaves):
@@ -48,9 +68,11 @@ class RangeMatcher:
 
     def shares(self, text: str) -> dict[str, float] | None:
         """Return how much of a value lies in each label, or None if either is not numeric."""
-        value = parse_range(text) if self._ranges else None
-        if value is None:
+        if not self._ranges or len(text) > MAX_TEXT_LENGTH or not any(map(str.isdigit, text)):
             return None
+        value = self._in_own_unit(text) if self._is_a_quantity(text) else None
+        if value is None:
+            return {}
         if value.low == value.high:
             holding = [x for x, (low, high) in self._ranges.items() if low <= value.low <= high]
             return {label_id: 1 / len(holding) for label_id in holding}
@@ -67,6 +89,29 @@ class RangeMatcher:
         total = max(end - start, sum(overlaps.values()))
         return {label_id: overlap / total for label_id, overlap in overlaps.items()}
 
+    def _is_a_quantity(self, text: str) -> bool:
+        """Say whether a text's number measures what the labels do."""
+        pieces = re.split(r"\d", fold(text))
+        before = pieces[0]
+        after = pieces[-1]
+        leading = (word for word in words(before) if any(map(str.isalpha, word)))
+        if not all(word in self._own_words or _is_qualifier(word) for word in leading):
+            return False
+        if self._unit is None:
+            return _days_in(after) is None
+        return _days_in(after) is not None or not any(map(str.isalpha, after))
+
+    def _in_own_unit(self, text: str) -> Range | None:
+        found = parse_range(text)
+        days = _days_in(text)
+        if found is None or days is None or self._unit is None:
+            return found
+        return Range(found.low * days / self._unit, found.high * days / self._unit)
+
+    def _range_of(self, label: Label) -> Range | None:
+        texts = (label.name, *label.aliases, label.description)
+        return next(filter(None, map(self._in_own_unit, texts)), None)
+
 
 def parse_range(text: str) -> Range | None:
     """Read "35", "about 1,200 staff", "50-99", "€1-5m", "500+" or "under 10"."""
@@ -82,9 +127,11 @@ def parse_range(text: str) -> Range | None:
     if len(found) != 1:
         return None
     number = numbers[0] * units[0]
-    if ABOVE.search(folded):
-        return Range(number, math.inf)
-    return Range(0 if BELOW.search(folded) else number, number)
+    is_above = bool(ABOVE.search(folded))
+    if not is_above and not BELOW.search(folded):
+        return Range(number, number)
+    is_negated = bool(NEGATION.search(folded))
+    return Range(number, math.inf) if is_above != is_negated else Range(0, number)
 
 
 def _number(match: re.Match[str]) -> float:
@@ -93,6 +140,13 @@ def _number(match: re.Match[str]) -> float:
     return float(match["plain"].replace(",", "."))
 
 
-def _range_of(label: Label) -> Range | None:
-    texts = (label.name, *label.aliases, label.description)
-    return next(filter(None, map(parse_range, texts)), None)
+def _is_qualifier(word: str) -> bool:
+    return bool(QUALIFIER.fullmatch(word) or ABOVE.search(word) or BELOW.search(word))
+
+
+def _days_in(text: str) -> int | None:
+    """Return the days in the unit of time that follows a number, or that opens the text."""
+    folded = fold(text)
+    return next(
+        (n for unit, n in DAYS.items() if re.search(rf"(?:^|\d)\W*(?:{unit})\b", folded)), None
+    )

@@ -250,6 +250,11 @@ def test_a_page_s_title_is_no_list(starter):
         ("under 10", {"s"}),
         ("2k", {"l"}),
         ("20-120", set()),
+        ("no more than 10", {"s"}),
+        ("B2B enterprise", set()),
+        ("Fortune 500", set()),
+        ("founded in 2019", set()),
+        ("3 years", set()),
     ],
 )
 def test_numbers_are_compared_with_labels_that_are_ranges(build, text, expected):
