@@ -122,7 +122,7 @@ def fill_disk(name, run):
 def corrupt_model(run):
     """Zeros in the middle of its weights, which would still load."""
     registry, deployment = run.deployment.stack.home.registry, run.deployment
-    path = registry.folder(registry.live(run.rng.choice(list(PROMOTED)))) / "labels.safetensors"
+    path = registry.folder(registry.live(run.rng.choice(list(PROMOTED)))) / "examples.safetensors"
     with down(run, server := run.rng.choice(deployment.servers)):
         # It is a hard link to the cache, which must not be written through.
         whole = path.rename(deployment.stack.path / "whole")
