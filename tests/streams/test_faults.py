@@ -75,7 +75,7 @@ def test_killing_the_worker_and_the_model_server_under_load_loses_nothing(broker
         wait_for(lambda: "Waiting for the model server" in stack.logs(), what="the outage")
         # It joins while the first is stuck in a batch, which must not hold up the rebalance.
         second = stack.start("worker")
-        wait_for(lambda: stack.logs().count("Waiting for the model server") == 2)
+        wait_for(lambda: stack.logs().count("Waiting for the model server") >= 2)
         stack.serve()
 
         stack.settle(300)
