@@ -19,6 +19,10 @@ def tagwell(*arguments, rows):
     return json.loads(output.splitlines()[0])
 
 
+# The test suite covers the second encoder, which would add minutes here.
+Path(".tagwell").mkdir()
+Path(".tagwell/tagwell.yaml").write_text("models: {multilingual_encoder: null}\n")
+
 event = tagwell("enrich", "registrations", rows=[{"job_title": "VP Marketing", "country": "UK"}])
 assert event["tags"]["job_title"]["labels"][0]["id"] == "marketing", event
 assert event["tags"]["country"]["labels"][0]["id"] == "GB", event

@@ -7,6 +7,9 @@ import pytest
 from tests.browser import open_browser
 from tests.stack import Broker, Stack, run_tagwell
 
+# Tests run side by side, and PyTorch's threads must not spin while they wait for a core.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+
 MARKS_OF_FIXTURES = {"broker": "kafka", "browser": "browser", "served": "models", "needs": "slow"}
 
 

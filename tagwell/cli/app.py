@@ -1,5 +1,6 @@
 """The `tagwell` command. Each command imports what it needs, so that --help is instant."""
 
+import os
 import sys
 from typing import Any
 
@@ -94,6 +95,8 @@ app.add_typer(dead_letters.app, name="dead-letters", rich_help_panel="Operate")
 
 def main() -> None:
     """Run the command line. An expected error is shown with no traceback."""
+    # PyTorch's threads would spin while they wait, which is many times slower on a busy machine.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     log_to_stderr()
     try:
         app(prog_name="tagwell")

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
+from tagwell_core.text import words
 from tagwell_models.arrays import Floats, Ints
 from tagwell_models.classifiers.decision import Scores
 from tagwell_models.classifiers.zero_shot.adaptation import Adaptation
@@ -32,6 +33,7 @@ COGNATE_WEIGHT = 0.2
 """Across languages, parts of words match where whole words don't."""
 ROUTE_BASELINES: dict[Route, float] = {"native": 0, "unclear": 0.08, "foreign": 0.16}
 """What the multilingual encoder and cognates add, for one token, to a label that does not fit."""
+FOREIGN_TOKENS_PER_WORD = 1.6
 PAGE_INVERSE_TEMPERATURE = 40
 RIVALRY = 0.25
 """How much a page's labels compete. At 1 it could have only one, and at 0 they would not at all."""
@@ -54,7 +56,7 @@ class TaxonomyScorer:
         detailed_share = max(aliased_share, described_share)
         # Bare names resemble their texts less, and a lead among them or among very many says less.
         self._baseline_scale = 0.7 + 0.15 * (aliased_share + described_share)
-        self._inverse_temperature = 24 + 8 * detailed_share * min(1, 250 / len(labels))
+        self._inverse_temperature = 24 + 8 * detailed_share * min(1, 250 / len(labels)) ** 2
         centres = read_vectors(folder).centres
         heads = family_heads(taxonomy)
         others = [i for i, x in enumerate(labels) if x.parent and CATCH_ALL.search(x.name)]
@@ -67,15 +69,21 @@ class TaxonomyScorer:
     ) -> Scores:
         """Return every label's probability, for texts of one route."""
         similarities = self.similarities(texts, route, readings, pages=pages)
-        mean = np.mean(list(similarities.values()), axis=0)
         n_tokens = readings[VIEWS[route][0]].token_counts
-        unadapted = self._activation(self._logits(mean, route, n_tokens, pages), pages=pages)
+
+        def convert(own: Floats, as_route: Route) -> Scores:
+            return self._activation(self._logits(own, as_route, n_tokens, pages), pages=pages)
+
+        unadapted = convert(np.mean(list(similarities.values()), axis=0), route)
         if route == "unclear":
-            # If it is foreign after all, the primary encoder has only added noise.
-            logits = self._logits(similarities["multilingual"], "foreign", n_tokens, pages)
-            as_foreign = self._activation(logits, pages=pages)
+            # The primary encoder has a token for most English words, and splits foreign ones.
+            is_english = n_tokens < FOREIGN_TOKENS_PER_WORD * np.array(
+                [len(words(x)) for x in texts]
+            )
+            as_foreign = convert(similarities["multilingual"], "foreign")
             is_surer = as_foreign.max(axis=1) > unadapted.max(axis=1)
             unadapted[is_surer] = as_foreign[is_surer]
+            unadapted[is_english] = convert(similarities["primary"], "native")[is_english]
         by_view = []
         for view, own in similarities.items():
             # The items of a list are not the texts that a multi-label task was adapted to.
