@@ -42,7 +42,7 @@ _ADDRESS = regex.compile(r"(?<!\S)(?:https?://|www\.|[^\s@]+@)[!-~]+")
 _LATIN = regex.compile(r"\p{Latin}")
 _NOT_LATIN = regex.compile(r"[^\P{L}\p{Latin}\p{Common}]")
 """Letters such as the µ of "µg" belong to no script."""
-_SYLLABLE = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]")
+SYLLABLE = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]")
 _HAN = regex.compile(r"\p{Han}")
 _KANA_OR_HANGUL = regex.compile(r"[\p{Hiragana}\p{Katakana}\p{Hangul}]")
 _WORD = regex.compile(r"\p{L}[\p{L}\p{M}]+")
@@ -118,7 +118,7 @@ def _is_mostly_not_latin(text: str) -> bool:
     """Say whether other scripts outweigh Latin. A syllable's sign counts as three letters."""
     if text.isascii():
         return False
-    others = len(_NOT_LATIN.findall(text)) + 2 * len(_SYLLABLE.findall(text))
+    others = len(_NOT_LATIN.findall(text)) + 2 * len(SYLLABLE.findall(text))
     return others > 0.5 * len(_LATIN.findall(text))
 
 

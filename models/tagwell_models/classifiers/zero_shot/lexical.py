@@ -12,6 +12,7 @@ from scipy import sparse
 
 from tagwell_models.arrays import Floats
 from tagwell_models.classifiers.decision import Scores
+from tagwell_models.languages import SYLLABLE
 from tagwell_models.stemming import segment
 from tagwell_models.taxonomy.tree import Taxonomy
 
@@ -22,7 +23,6 @@ PREFIX_LENGTH = 7
 """Cutting words short stands in for stemming where a text is too short to tell its language."""
 MAX_VALUE_CHARACTERS = 600
 _ACCENTS = regex.compile(r"(?<=[\p{Latin}\p{Greek}\p{Arabic}])\p{Mn}+")
-_SYLLABLE = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]")
 
 
 def word_terms(text: str) -> list[str]:
@@ -36,7 +36,7 @@ def character_terms(text: str) -> list[str]:
     terms: list[str] = []
     for word in _without_accents(text[:MAX_VALUE_CHARACTERS]).lower().split():
         padded = f" {word.strip('.,;:!?()')} "
-        sizes = (1, 2, 3) if not word.isascii() and _SYLLABLE.search(word) else (3, 4, 5)
+        sizes = (1, 2, 3) if not word.isascii() and SYLLABLE.search(word) else (3, 4, 5)
         terms += [padded[i : i + n] for n in sizes for i in range(len(padded) - n + 1)]
     return terms
 

@@ -70,10 +70,10 @@ class ZeroShotModel:
 
     def thresholds(self, precision: float) -> Scores:
         """Return the probability from which each label is accepted."""
-        adapted = self._config.adapted
-        is_adapted_for_it = adapted and precision <= self._config.precision
-        threshold = adapted.threshold if adapted and is_adapted_for_it else precision
-        thresholds = np.full(len(self._index), threshold)
+        thresholds = np.full(len(self._index), precision)
+        # The adapted threshold was chosen for the version's own target, and meets no higher one.
+        if self._config.adapted and precision <= self._config.precision:
+            thresholds = np.full(len(self._index), self._config.adapted.threshold)
         if self.by_examples:
             thresholds[self.by_examples.columns] = self.by_examples.threshold(precision)
         return thresholds
