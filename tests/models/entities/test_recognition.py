@@ -1,11 +1,12 @@
 import pytest
 import spacy
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from tagwell_core.errors import TagwellError
 from tagwell_models.backends.network import Network
 from tagwell_models.entities.catalog import CatalogEntry
+from tagwell_models.entities.scripts import is_unspaced
 from tagwell_models.interface import ENTITIES
 
 pytestmark = pytest.mark.models
@@ -85,6 +86,7 @@ PIECES = "Paris|Apple|Tim Cook|3M|Co.|Inc|U.S.|WHO|the|of|S|'s|&|.com|, |. |(|)|
 
 
 @settings(max_examples=150, deadline=None, derandomize=True)
+@example("一Paris")
 @given(st.lists(st.sampled_from(PIECES.split("|")) | st.text(max_size=2), max_size=25).map("".join))
 def test_spans_are_whole_words_on_one_line_and_never_overlap(with_catalog, text):
     [found] = with_catalog.predict([text])
@@ -94,7 +96,9 @@ def test_spans_are_whole_words_on_one_line_and_never_overlap(with_catalog, text)
         assert reached <= start < end <= len(text)
         assert text[start:end].strip().splitlines() == [text[start:end]]
         for edge in (start, end):
-            assert not (0 < edge < len(text) and text[edge - 1 : edge + 1].isalnum())
+            around = text[edge - 1 : edge + 1] if 0 < edge < len(text) else ""
+            # Chinese or Thai puts no space between a name and the next word.
+            assert is_unspaced(around) or not around.isalnum()
         reached = end
 
 
