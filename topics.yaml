@@ -20,6 +20,7 @@ templates:
 topics:
   pages: {<<: *input, schema: page/1}
   page-views: {<<: *input, schema: page-view/1}
+  interactions: {<<: *input, schema: interaction/1}
   registrations: {<<: *input, schema: registration/1}
   companies: {<<: *input, schema: company/1}
   labels: {<<: *input, schema: label/1, partitions: 1}
@@ -28,11 +29,13 @@ topics:
   companies.enriched: {<<: *table, key: company id, schema: company.enriched/1}
   registrations.enriched: {<<: *output, key: registration key, schema: registration.enriched/1}
   page-views.enriched: {<<: *output, key: visitor, schema: page-view.enriched/1}
+  interactions.enriched: {<<: *output, key: visitor, schema: interaction.enriched/1}
   events.topics: {<<: *output, key: record key, schema: topic.event/1}
   events.entities: {<<: *output, key: record key, schema: entity.event/1}
   events.drift: {<<: *output, key: task, schema: drift.event/1, partitions: 1, retention_days: 90}
   events.surges: {<<: *output, key: account, schema: surge.event/1, partitions: 1, retention_days: 90}
   profiles: {<<: *table, key: visitor, schema: profile/1}
+  people: {<<: *table, key: person id, schema: person/1}
   training-examples: {<<: *table, key: event id, schema: training-example/1, partitions: 1}
   # Base64 makes the largest input a third larger.
   dead-letters: {<<: *output, key: event id, schema: dead-letter/1, partitions: 1, max_mib: 28}
@@ -49,6 +52,7 @@ topics:
   internal.page-views.state: *state
   internal.profiles: {<<: *stage, key: visitor, packed: true}
   internal.profiles.state: *state
+  internal.contacts: {<<: *state, key: person id, partitions: 1}
   internal.erased: {<<: *state, key: hash of a registration key, partitions: 1}
   internal.drift: {<<: *stage, key: constant, partitions: 1}
   internal.drift.state: {<<: *state, partitions: 1}

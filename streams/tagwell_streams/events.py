@@ -3,6 +3,7 @@
 Their JSON Schemas are made from these classes, so class names and docstrings here are public.
 """
 
+from collections.abc import Collection
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
@@ -14,8 +15,11 @@ from tagwell_streams.log import Origin, Output
 
 Record = dict[str, Any]
 Change = Literal["gained", "lost"]
+Purpose = Literal["analytics", "marketing"]
 TOPIC_TASK = "topics"
 """The task whose labels are what visitors are interested in."""
+VIEW = "view"
+"""The type of a read that is a page view."""
 
 
 class Mention(msgspec.Struct, frozen=True):
@@ -35,6 +39,33 @@ class Entity(msgspec.Struct, frozen=True):
 
 class MentionedEntity(Entity, frozen=True):
     mentions: tuple[Mention, ...]
+
+
+class Account(msgspec.Struct, frozen=True):
+    """The company that someone works for.
+
+    The id is `company:` and the company's id, a catalogue's id, `name:` and a normalised name, or
+    `domain:` and a domain.
+    """
+
+    id: str
+    name: str
+    company: str | None = None
+    """The id of its record on `companies`."""
+    matched_by: str | None = None
+    """None if the account is only the registrant's own company name or domain."""
+
+
+class Consent(msgspec.Struct, frozen=True):
+    """Each purpose is true if it is allowed, false if it is refused, and null if neither."""
+
+    analytics: bool | None = None
+    marketing: bool | None = None
+
+    def allows(self, purpose: Purpose, require_opt_in: Collection[Purpose]) -> bool:
+        """Return whether a purpose is allowed. Silence allows it, unless it needs an opt-in."""
+        choice: bool | None = getattr(self, purpose)
+        return purpose not in require_opt_in if choice is None else choice
 
 
 class Event(msgspec.Struct, frozen=True, tag_field="schema"):
@@ -73,6 +104,8 @@ class CompanyEnriched(Enriched, frozen=True, tag="company.enriched/1"):
 class RegistrationEnriched(Enriched, frozen=True, tag="registration.enriched/1"):
     """A form submission with its reference labels and its linked company."""
 
+    account: Account | None = None
+
 
 ENRICHED: dict[str, type[Enriched]] = {
     "pages": PageEnriched,
@@ -98,6 +131,10 @@ class ViewEnriched(RecordEvent, frozen=True, tag="page-view.enriched/1"):
     page: ViewedPage | None
 
 
+class InteractionEnriched(ViewEnriched, frozen=True, tag="interaction.enriched/1"):
+    """An interaction with its content as it was then. `page` is null if that is unknown."""
+
+
 class TopicEvent(RecordEvent, frozen=True, tag="topic.event/1"):
     """A record gained or lost one label of one task."""
 
@@ -116,13 +153,6 @@ class EntityEvent(RecordEvent, frozen=True, tag="entity.event/1"):
     entity: Entity
 
 
-class Account(msgspec.Struct, frozen=True):
-    """The id is a catalogue's, or `name:` and a normalised name, or `domain:` and a domain."""
-
-    id: str
-    name: str
-
-
 class Interest(msgspec.Struct, frozen=True):
     """`score` is the pages read about it, each worth less with age."""
 
@@ -130,10 +160,14 @@ class Interest(msgspec.Struct, frozen=True):
     score: float
 
 
-class ReadPage(msgspec.Struct, frozen=True):
+class ReadPage(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A page view, or an interaction if it has a `type`."""
+
     url: str
     at: datetime
     topics: tuple[str, ...]
+    type: str = VIEW
+    weight: float = 1.0
 
 
 class Profile(RecordEvent, frozen=True, tag="profile/1"):
@@ -145,6 +179,41 @@ class Profile(RecordEvent, frozen=True, tag="profile/1"):
     topics: tuple[Interest, ...]
     entities: tuple[Interest, ...]
     reads: tuple[ReadPage, ...]
+
+
+class PersonRegistration(msgspec.Struct, frozen=True):
+    """One of a person's registrations. `id` is null if it was sent without one."""
+
+    id: str | None
+    id_source: str | None
+    form: str | None
+    at: datetime
+
+
+class Person(Event, frozen=True, tag="person/1"):
+    """The visitors and registrations that are one person. Their reads are in `profiles`.
+
+    `at` is the time of their latest registration, or null if they have none.
+    """
+
+    key: str
+    at: datetime | None
+    visitors: tuple[str, ...]
+    user_id: str | None
+    registrations: tuple[PersonRegistration, ...]
+    account: Account | None
+    tags: dict[str, tuple[str, ...]]
+    consent: Consent
+
+
+class PersonDetails(msgspec.Struct, frozen=True):
+    """What only the read store may know of a person. It is no event, and no public stream's."""
+
+    markers: tuple[str, ...]
+    """The hashes of their e-mail addresses and user id, by which they can be looked up."""
+    fields: dict[str, str]
+    """The latest value of each field in `audience.contact_fields`."""
+    format: int = 1
 
 
 class Surge(Event, frozen=True, tag="surge.event/1"):

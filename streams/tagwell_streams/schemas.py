@@ -15,11 +15,13 @@ TYPES: dict[str, type[msgspec.Struct]] = {
     **INPUT_TYPES,
     **{f"{stream}.enriched": event for stream, event in events.ENRICHED.items()},
     "page-views.enriched": events.ViewEnriched,
+    "interactions.enriched": events.InteractionEnriched,
     "events.topics": events.TopicEvent,
     "events.entities": events.EntityEvent,
     "events.drift": events.DriftEvent,
     "events.surges": events.Surge,
     "profiles": events.Profile,
+    "people": events.Person,
     "training-examples": events.TrainingExample,
     "dead-letters": events.DeadLetter,
 }

@@ -4,6 +4,8 @@ from typing import Annotated, Literal
 
 import msgspec
 
+from tagwell_streams.events import Purpose
+
 Count = Annotated[int, msgspec.Meta(ge=1)]
 
 
@@ -32,6 +34,8 @@ class DriftSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 SENIORITY = "owner board c-level vp director manager senior staff entry student"
+DEFAULT_WEIGHTS = {"email_click": 1, "download": 2, "badge_scan": 2, "session": 3, "meeting": 5}
+"""How many page views each type of interaction is worth. Any other type is worth one."""
 
 
 class AudienceSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -49,6 +53,19 @@ class AudienceSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         default_factory=lambda: {"seniority": tuple(SENIORITY.split())}
     )
     """A task's labels from the top down, for a condition such as `seniority=director+`."""
+    contact_fields: tuple[str, ...] = ()
+    """The form fields to keep for exports and the console, such as `email`. No event has them."""
+    require_opt_in: tuple[Purpose, ...] = ()
+    """The purposes that are refused until a person allows them."""
+    interaction_weights: dict[str, Annotated[float, msgspec.Meta(ge=0, le=1000)]] = {}
+    """Weights by type of interaction, which add to the default ones or replace them."""
+    next_pages_a_day: Annotated[int, msgspec.Meta(ge=0)] = 1
+    """The cap on `next_page` events for one person in any 24 hours."""
+
+    def weight(self, interaction_type: str) -> float:
+        """Return how many page views an interaction of this type is worth."""
+        default = DEFAULT_WEIGHTS.get(interaction_type, 1)
+        return float(self.interaction_weights.get(interaction_type, default))
 
 
 class SaslSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):

@@ -26,6 +26,13 @@ Time = Annotated[
     str | int | float | None,
     msgspec.Meta(description="ISO 8601, or seconds or milliseconds since 1970"),
 ]
+IdSource = Annotated[
+    Annotated[str, msgspec.Meta(max_length=100)] | int | None,
+    msgspec.Meta(description="The system that gave the id. The key becomes ID_SOURCE:ID"),
+]
+GivenConsent = Annotated[
+    Any, msgspec.Meta(description="An object with `analytics` or `marketing`, each true or false")
+]
 T = TypeVar("T")
 
 
@@ -89,6 +96,28 @@ class PageView(Content):
     user_agent: str | None = None
 
 
+class Interaction(msgspec.Struct):
+    """Needs one of `visitor`, `user_id` and `email`, and one of `url`, `title` and `text`."""
+
+    type: Annotated[str, msgspec.Meta(pattern=r"\w", max_length=100)]
+    visitor: OptionalId = None
+    user_id: OptionalId = None
+    email: str | None = None
+    url: str | None = None
+    title: str | None = None
+    text: str | None = None
+    turns: Turns = None
+    id: OptionalId = None
+    id_source: IdSource = None
+    at: Time = None
+    consent: GivenConsent = None
+
+    def __post_init__(self) -> None:
+        self.text = text_or_transcript(self.text, self.turns)
+        if not any((value or "").strip() for value in (self.url, self.title, self.text)):
+            raise Invalid("missing field: an interaction needs `url`, `title` or `text`")
+
+
 class Registration(msgspec.Struct):
     """Needs one known field. Any other is allowed, and is dropped unless the settings list it."""
 
@@ -149,6 +178,7 @@ class LabelInput(msgspec.Struct):
 INPUT_TYPES: dict[str, type[msgspec.Struct]] = {
     "pages": Page,
     "page-views": PageView,
+    "interactions": Interaction,
     "registrations": Registration,
     "companies": Company,
     "labels": LabelInput,
