@@ -17,6 +17,11 @@ def token() -> str | None:
     return os.environ.get("TAGWELL_TOKEN") or None
 
 
+def read_token() -> str | None:
+    """Return the token with which the console and its API can be read, but not changed."""
+    return os.environ.get("TAGWELL_READ_TOKEN") or None
+
+
 def find_cluster(home: Home, kafka: str | None) -> Cluster | None:
     """Return the Kafka cluster to use, or None for the embedded runtime."""
     servers = kafka or home.settings.kafka.servers

@@ -1,34 +1,60 @@
-"""Decides who may use the console: the host and origin checks, the login, and security headers."""
+"""Decides who may use the console: the host and origin checks, the login, and security headers.
+
+The read-only token may use GET and HEAD, and the handlers that are marked with `CHANGES_NOTHING`.
+A handler that returns personal data asks `is_read_only`, and leaves that data out.
+"""
 
 import hmac
-import time
 from typing import Any
 
 import msgspec
-from litestar import Litestar, Request, Response, post
+from litestar import Litestar, Request, Response, get, post
+from litestar.connection import ASGIConnection
 from litestar.datastructures import Cookie, MutableScopeHeaders
-from litestar.handlers import HTTPRouteHandler
+from litestar.handlers import BaseRouteHandler, HTTPRouteHandler
 from litestar.status_codes import HTTP_200_OK
 from litestar.types import ASGIApp, Message, Receive, Scope, Send
 
 from tagwell.console.errors import error_response
+from tagwell.console.logins import Logins
 from tagwell_models.serving.guards import RequestRefused, check_access
 
 COOKIE = "tagwell"
-LOGIN_SECONDS = 7 * 24 * 3600
 MAX_LOGIN_BYTES = 4096
 SECURITY_HEADERS = {
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
+CHANGES_NOTHING = {"changes_nothing": True}
+"""The `opt` of a POST handler that the read-only token may call."""
+Connection = ASGIConnection[Any, Any, Any, Any]
 
 
 class _Login(msgspec.Struct):
     token: str
 
 
-def guarded(app: Litestar, token: str | None) -> ASGIApp:
+class Session(msgspec.Struct, frozen=True):
+    """What the caller may do. `needs_login` is false on a console that has no token."""
+
+    needs_login: bool
+    read_only: bool
+
+
+def is_read_only(request: Connection) -> bool:
+    """Return whether the request was made with the read-only token, or with a login by it."""
+    return bool(request.scope["state"]["read_only"])
+
+
+async def refuse_change_if_read_only(request: Connection, handler: BaseRouteHandler) -> None:
+    """Guard the API, so that a new handler is closed to the read-only token until it is marked."""
+    only_reads = request.scope.get("method") in ("GET", "HEAD") or "changes_nothing" in handler.opt
+    if is_read_only(request) and not only_reads:
+        raise RequestRefused(403, "This token is read-only, so it can't change anything.")
+
+
+def guarded(app: Litestar, logins: Logins) -> ASGIApp:
     """Wrap the app so that every request is checked, and every response has the security headers.
 
     Litestar's own middleware would not see a request that matches no route.
@@ -48,7 +74,7 @@ def guarded(app: Litestar, token: str | None) -> ASGIApp:
         responder: ASGIApp = app
         try:
             _check_origin(request)
-            _check_login(request, token)
+            scope["state"]["read_only"] = _authenticate(request, logins)
         except RequestRefused as refused:
             responder = error_response(request, refused).to_asgi_response(None, request)
         await responder(scope, receive, send_with_headers)
@@ -56,8 +82,8 @@ def guarded(app: Litestar, token: str | None) -> ASGIApp:
     return handle
 
 
-def login_handler(token: str | None) -> HTTPRouteHandler:
-    """Return the handler that exchanges the token for a session cookie."""
+def login_handlers(logins: Logins) -> list[HTTPRouteHandler]:
+    """Return the handlers that start a login, describe it and end it."""
 
     @post(
         "/login",
@@ -70,18 +96,31 @@ def login_handler(token: str | None) -> HTTPRouteHandler:
             given = msgspec.json.decode(await request.body(), type=_Login)
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
             raise RequestRefused(400, 'Send {"token": "…"}.') from None
-        if not token or not hmac.compare_digest(given.token.encode(), token.encode()):
+        if not any(_matches(given.token, token) for token in logins.tokens):
             raise RequestRefused(401, "That is not the token.")
-        cookie = Cookie(
-            key=COOKIE,
-            value=_sign_session(token, expires=str(int(time.time()) + LOGIN_SECONDS)),
-            httponly=True,
-            samesite="strict",
-            secure=request.headers.get("X-Forwarded-Proto") == "https",
-        )
-        return Response({}, cookies=[cookie])
+        return Response({}, cookies=[_cookie(request, logins.start(given.token))])
 
-    return login
+    @get("/session", include_in_schema=False)
+    async def session(request: Request[Any, Any, Any]) -> Session:
+        return Session(needs_login=bool(logins.token), read_only=is_read_only(request))
+
+    @post("/logout", status_code=HTTP_200_OK, include_in_schema=False)
+    async def logout(request: Request[Any, Any, Any]) -> Response[dict[str, str]]:
+        logins.end(request.cookies.get(COOKIE, ""))
+        return Response({}, cookies=[_cookie(request, "", max_age=0)])
+
+    return [login, session, logout]
+
+
+def _cookie(request: Request[Any, Any, Any], value: str, max_age: int | None = None) -> Cookie:
+    return Cookie(
+        key=COOKIE,
+        value=value,
+        max_age=max_age,
+        httponly=True,
+        samesite="strict",
+        secure=request.headers.get("X-Forwarded-Proto") == "https",
+    )
 
 
 def _check_origin(request: Request[Any, Any, Any]) -> None:
@@ -93,23 +132,24 @@ def _check_origin(request: Request[Any, Any, Any]) -> None:
         raise RequestRefused(403, "This server answers only its own pages.")
 
 
-def _check_login(request: Request[Any, Any, Any], token: str | None) -> None:
-    needs_no_login = _is_public(request) or request.scope["path"] == "/login"
-    if token and (needs_no_login or _has_session(request, token)):
-        return
-    check_access(token, request.headers.get("Host", ""), request.headers.get("Authorization", ""))
+def _authenticate(request: Request[Any, Any, Any], logins: Logins) -> bool:
+    """Refuse a request that lacks a token that it needs. Returns whether it may only read."""
+    if logins.token and (_is_public(request) or request.scope["path"] in ("/login", "/logout")):
+        return True
+    login_token = logins.token_of(request.cookies.get(COOKIE, ""))
+    if login_token:
+        return login_token != logins.token
+    authorization = request.headers.get("Authorization", "")
+    is_reader = _matches(authorization.partition(" ")[2], logins.read_token)
+    expected = logins.read_token if is_reader else logins.token
+    check_access(expected, request.headers.get("Host", ""), authorization)
+    return is_reader
 
 
-def _has_session(request: Request[Any, Any, Any], token: str) -> bool:
-    cookie = request.cookies.get(COOKIE, "").encode(errors="replace")
-    expires = cookie.partition(b".")[0].decode()
-    is_signed = hmac.compare_digest(cookie, _sign_session(token, expires).encode())
-    return is_signed and int(expires) > time.time()
-
-
-def _sign_session(token: str, expires: str) -> str:
-    signature = hmac.digest(token.encode(), expires.encode(), "sha256").hex()
-    return f"{expires}.{signature}"
+def _matches(given: str, token: str | None) -> bool:
+    if token is None:
+        return False
+    return hmac.compare_digest(given.encode(errors="replace"), token.encode())
 
 
 def _is_public(request: Request[Any, Any, Any]) -> bool:

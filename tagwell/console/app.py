@@ -13,10 +13,12 @@ from litestar.static_files import create_static_files_router
 from litestar.types import ASGIApp
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
-from tagwell.console.access import guarded, login_handler
+from tagwell.config.connections import read_token
+from tagwell.console.access import guarded, login_handlers, refuse_change_if_read_only
 from tagwell.console.api import audiences, live, operations, pages, projections, review
 from tagwell.console.context import ConsoleContext
 from tagwell.console.errors import error_response
+from tagwell.console.logins import Logins
 from tagwell.console.openapi import ApiOperation, openapi_config, openapi_document
 from tagwell.console.paging import pager_from_query
 from tagwell_models.serving.metrics import exposition
@@ -40,6 +42,7 @@ class StrictRequest(Request[Any, Any, Any]):
 
 
 def create_app(context: ConsoleContext, token: str | None) -> ASGIApp:
+    logins = Logins(token, read_token(), context.home.path / "logouts.json")
     handlers = [handler for module in API_MODULES for handler in module.HANDLERS]
     for handler in handlers:
         handler.operation_class = ApiOperation
@@ -50,6 +53,7 @@ def create_app(context: ConsoleContext, token: str | None) -> ASGIApp:
             "context": Provide(lambda: context, sync_to_thread=False),
             "pager": Provide(pager_from_query),
         },
+        guards=[refuse_change_if_read_only],
         before_request=_refuse_unknown_parameters,
         request_class=StrictRequest,
     )
@@ -57,14 +61,14 @@ def create_app(context: ConsoleContext, token: str | None) -> ASGIApp:
         "/static", directories=[STATIC], guards=[_refuse_unknown_file]
     )
     app = Litestar(
-        [api, openapi_document, _index, static_files, login_handler(token), _metrics],
+        [api, openapi_document, _index, static_files, *login_handlers(logins), _metrics],
         exception_handlers={Exception: error_response},
         request_max_body_size=MAX_BODY_BYTES,
         openapi_config=openapi_config(),
         # The role has set up logging already.
         logging_config=None,
     )
-    return guarded(app, token)
+    return guarded(app, logins)
 
 
 async def _refuse_unknown_parameters(request: Request[Any, Any, Any]) -> None:

@@ -58,7 +58,7 @@ class ConsoleContext:
     models: RemoteModels
     fast_queries: QueryExecutor
     slow_queries: QueryExecutor
-    """Runs surges and projections, which would hold up the other queries."""
+    """Runs the search for surges, which would hold up the other queries."""
     operations: deque[ConsoleOperation] = field(
         default_factory=lambda: deque(maxlen=MAX_OPERATIONS)
     )

@@ -11,6 +11,7 @@ from litestar.params import FromQuery, JSONBody
 from litestar.status_codes import HTTP_200_OK
 from prometheus_client.parser import text_string_to_metric_families
 
+from tagwell.console.access import CHANGES_NOTHING
 from tagwell.console.context import Context
 from tagwell.console.paging import Listing, Pager, Paging, QueryPager
 from tagwell_core.text import tidy
@@ -103,7 +104,7 @@ async def events(
     return pager.items(list(reversed(by_id.values())))
 
 
-@post("/try", status_code=HTTP_200_OK)
+@post("/try", status_code=HTTP_200_OK, opt=CHANGES_NOTHING)
 async def try_texts(
     request: Request[Any, Any, Any], context: Context, data: JSONBody[TryTextsRequest]
 ) -> Response[Listing[TextResult]]:

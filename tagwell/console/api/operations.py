@@ -6,15 +6,16 @@ from collections import deque
 from collections.abc import Awaitable
 from datetime import UTC, datetime
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
-from litestar import Response, get, post
+from litestar import Request, Response, get, post
 from litestar.params import FromQuery, JSONBody
 from litestar.status_codes import HTTP_200_OK
 
 from tagwell.config.home import Home
 from tagwell.console import changes as services
+from tagwell.console.access import is_read_only
 from tagwell.console.changes import Change, ChangeResult, run_in_process
 from tagwell.console.context import ConsoleContext, ConsoleOperation, Context
 from tagwell.console.paging import Listing, QueryPager
@@ -175,7 +176,9 @@ async def merge(context: Context, data: JSONBody[MergeRequest]) -> ChangeReport:
 
 
 @get("/dead-letters")
-async def letters(context: Context, pager: QueryPager) -> Response[Listing[DeadLetterSummary]]:
+async def letters(
+    request: Request[Any, Any, Any], context: Context, pager: QueryPager
+) -> Response[Listing[DeadLetterSummary]]:
     """List the 1,000 latest dead letters that have not been replayed."""
     newest_first: deque[DeadLetterSummary] = deque(maxlen=MAX_LETTERS)
     async for letter in dead_letters.open_letters(context.log):
@@ -184,7 +187,9 @@ async def letters(context: Context, pager: QueryPager) -> Response[Listing[DeadL
             at=letter.at,
             stream=letter.stream,
             cause=letter.cause,
-            start=(letter.value or b"")[:MAX_SHOWN_BYTES].decode(errors="replace"),
+            start=""
+            if is_read_only(request)
+            else (letter.value or b"")[:MAX_SHOWN_BYTES].decode(errors="replace"),
             obstacle=dead_letters.replay_obstacle(letter),
         )
         newest_first.appendleft(summary)

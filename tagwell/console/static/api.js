@@ -1,18 +1,17 @@
 // Calls the JSON API.
 
-export function url(path, parameters = {}) {
-  const pairs = Object.entries(parameters).flatMap(([name, value]) =>
-    [value].flat().filter((x) => x != null).map((x) => [name, x]));
-  return `/api/${path}?${new URLSearchParams(pairs)}`;
-}
+import { toQuery } from "./address.js";
 
+export const url = (path, parameters = {}) => `/api/${path}?${toQuery(parameters)}`;
+
+// A refusal is thrown as an error that has the `status`.
 export async function request(address, options) {
   const response = await fetch(address, options).catch(() => {
     throw new Error("Tagwell does not answer. Is it still running?");
   });
   if (response.status === 401 && address !== "/login") dispatchEvent(new Event("logged-out"));
   const answer = await response.json().catch(() => ({ error: `Tagwell failed (${response.status}).` }));
-  if (!response.ok) throw new Error(answer.error);
+  if (!response.ok) throw Object.assign(new Error(answer.error), { status: response.status });
   return answer;
 }
 

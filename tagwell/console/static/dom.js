@@ -1,6 +1,6 @@
 // Builds elements. Text only ever becomes text nodes, never markup.
 
-const SVG = new Set(["svg", "polyline", "circle", "line", "text", "title"]);
+const SVG = new Set(["svg", "g", "path", "rect", "polyline", "polygon", "circle", "line", "text", "title"]);
 
 export function h(tag, attributes, ...children) {
   const element = SVG.has(tag)
@@ -21,9 +21,10 @@ export function fill(element, ...children) {
 export const number = (value, digits = 1) =>
   value?.toLocaleString(undefined, { maximumFractionDigits: digits }) ?? "–";
 export const percent = (share) => (share == null ? "–" : `${Math.round(100 * share)}%`);
-export const count = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
+export const count = (n, noun, plural = `${noun}s`) => `${number(n)} ${n === 1 ? noun : plural}`;
 export const soft = (...text) => h("span", { class: "soft" }, text);
 export const empty = (...text) => h("p", { class: "empty" }, text);
+export const problem = (...text) => h("p", { class: "problem" }, text);
 export const row = (...parts) => h("div", { class: "row" }, parts);
 export const chip = (text, kind = "", title) => h("span", { class: `chip ${kind}`, title }, text);
 
@@ -39,10 +40,10 @@ export function link(url, text) {
   return safe ? h("a", { href: url, target: "_blank", rel: "noreferrer" }, text || url) : text || url;
 }
 
-// A heading that starts with # is of a column of numbers.
+// A heading that starts with # is of a column of numbers. The kind `stacks` wraps on a phone.
 export function table(headings, rows, kind = "") {
   const style = (n) => ({ class: headings[n].startsWith("#") && "number" });
-  const line = (cells) => h("tr", {}, cells.map((cell, n) => h("td", style(n), cell)));
+  const line = (cells) => h("tr", {}, cells.map((cell, n) => h("td", { ...style(n), "data-heading": headings[n].replace("#", "") }, cell)));
   const head = h("tr", {}, headings.map((text, n) => h("th", style(n), text.replace("#", ""))));
   const body = h("tbody", {}, rows.map(line));
   return h("div", { class: `scroll ${kind}` }, h("table", {}, h("thead", {}, head), body));
@@ -61,33 +62,48 @@ export function sparkline(values) {
   return h("svg", attributes, h("polyline", { points }));
 }
 
-let fading;
-export function notify(text) {
-  const notice = fill(document.getElementById("notice"), text);
-  clearTimeout(fading);
-  fading = setTimeout(() => fill(notice), 5000 + 40 * text.length);
+// Shows a result, which stays until it is dismissed or replaced, or the person leaves the view.
+// The kind is `done`, `working` or `failed`.
+export function notify(content, kind = "done") {
+  const dismiss = h("button", { type: "button", "aria-label": "Dismiss this message", onclick: clearNotice }, "×");
+  fill(document.getElementById("notice"), h("div", {}, content), dismiss).className = kind;
+}
+
+export const clearNotice = () => fill(document.getElementById("notice"));
+
+export function showError(error, near) {
+  const inDialog = near?.closest("dialog[open]")?.querySelector("[role=alert]");
+  if (inDialog) fill(inDialog, error.message);
+  else if (error.status !== 401 || near?.closest(".login")) notify(error.message, "failed");
 }
 
 // Runs one action at a time, and shows why it failed.
 const guarded = (action) => async (event) => {
   event.preventDefault();
+  // The second click of a double click may land on whatever has taken the first one's place.
+  if (event.detail > 1) return;
   const control = event.submitter ?? event.currentTarget;
-  const [focused, card] = [document.activeElement === control, control.closest("section")];
+  const card = control.closest("section");
+  const hadFocus = document.activeElement === control;
   control.disabled = true;
   try {
     await action();
   } catch (error) {
-    notify(error.message);
+    showError(error, control);
   }
   control.disabled = false;
-  if (focused && document.activeElement === document.body) (control.isConnected ? control : card)?.focus();
+  if (hadFocus && [control, document.body].includes(document.activeElement)) {
+    // A button that was clicked gives up the focus, or Enter would press it again.
+    const byKeyboard = !event.detail && control.isConnected;
+    (byKeyboard ? control : card)?.focus({ preventScroll: true });
+  }
 };
 
 export const button = (text, action, attributes) =>
   h("button", { type: "button", onclick: guarded(action), ...attributes }, text);
 
 export const form = (action, submit, ...fields) =>
-  h("form", { class: "row", onsubmit: guarded(action) }, fields, h("button", {}, submit));
+  h("form", { class: "row", onsubmit: guarded(action) }, fields, h("button", { class: "primary" }, submit));
 
 export const input = (label, attributes) =>
   h("input", { "aria-label": label, placeholder: label, ...attributes });
@@ -95,36 +111,67 @@ export const input = (label, attributes) =>
 export const select = (label, values) =>
   h("select", { "aria-label": label }, values.map((value) => h("option", {}, value)));
 
+// Marks controls that change something, so that a read-only login does not get them.
+export const forWriters = (...controls) => h("div", { class: "write" }, controls);
+
+// The top of a view about one thing: what kind of thing it is, its name, and what can be done to it.
+export function heading(kind, name, ...actions) {
+  document.title = `${name} · Tagwell`;
+  return h("div", { class: "heading" }, h("div", {}, h("small", {}, kind), h("h1", {}, name)), row(actions));
+}
+
+// Pairs of a name and a value. One with no value is left out.
+export function facts(...pairs) {
+  const known = pairs.filter(([, value]) => value != null && value !== false && value !== "");
+  return h("dl", { class: "facts" }, known.map(([name, value]) => [h("dt", {}, name), h("dd", {}, value)]));
+}
+
 // A card that loads by itself, so that one failure leaves the others standing.
 export function panel(title, load, wide = false) {
   const body = h("div");
   const section = h("section", { class: wide && "wide", tabindex: -1 }, title && h("h2", {}, title), body);
+  let latest = 0;
   section.reload = async () => {
+    const turn = ++latest;
     section.setAttribute("aria-busy", "true");
-    try {
-      fill(body, await load(section.reload));
-    } catch (error) {
-      fill(body, h("p", { class: "problem" }, error.message));
-    }
+    const content = await (async () => load(section.reload))().catch((error) => problem(error.message));
+    if (turn !== latest) return;
+    fill(body, content);
     section.removeAttribute("aria-busy");
   };
   section.reload();
   return section;
 }
 
-export function popup(title, ...content) {
-  const close = button("Close", () => dialog.close());
-  const attributes = { "aria-label": title, onclose: () => dialog.remove() };
-  const dialog = h("dialog", attributes, h("h2", {}, title), content, row(close));
-  document.body.append(dialog);
-  dialog.showModal();
-  return dialog;
+// A card that polls. It is drawn again only when its data has changed, so the focus stays put.
+export function pollingPanel(title, { signal, seconds, load, draw, wide }) {
+  let drawn;
+  let polled;
+  const section = panel(title, async (reload) => {
+    const loading = polled ?? load();
+    polled = null;
+    drawn = null;
+    const data = await loading;
+    drawn = JSON.stringify(data);
+    return draw(data, reload);
+  }, wide);
+  repeat(signal, seconds, async () => {
+    const loading = load();
+    const found = await loading.then(JSON.stringify, () => undefined);
+    if (found === drawn || section.matches(":active")) return;
+    polled = loading;
+    await section.reload();
+  });
+  return section;
 }
 
 export function repeat(signal, seconds, work) {
-  const timer = setTimeout(async () => {
-    if (!document.hidden) await work();
-    if (!signal.aborted) repeat(signal, seconds, work);
+  setTimeout(async () => {
+    if (signal.aborted) return;
+    try {
+      if (!document.hidden) await work();
+    } finally {
+      repeat(signal, seconds, work);
+    }
   }, 1000 * seconds);
-  signal.onabort = () => clearTimeout(timer);
 }

@@ -2,7 +2,8 @@
 
 import { all, get, post } from "./api.js";
 import { button, chip, count, empty, figures, h, link, notify, number, panel } from "./dom.js";
-import { percent, popup, repeat, row, soft, table, when } from "./dom.js";
+import { popup } from "./dialogs.js";
+import { percent, repeat, row, soft, table, when } from "./dom.js";
 
 export function health(signal) {
   const state = panel(null, status, true);

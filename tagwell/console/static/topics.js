@@ -2,7 +2,8 @@
 
 import { all, get, post } from "./api.js";
 import { button, chip, empty, form, h, input, link, notify, number, panel } from "./dom.js";
-import { popup, soft, sparkline, table } from "./dom.js";
+import { popup } from "./dialogs.js";
+import { soft, sparkline, table } from "./dom.js";
 
 const [WIDTH, HEIGHT, MARGIN] = [560, 350, 26];
 const NO_PAGES = "No page has a topic yet. Live says how to send some.";

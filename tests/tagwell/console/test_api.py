@@ -10,6 +10,8 @@ import sys
 import pytest
 
 from tagwell.console.changes import run_in_process
+from tagwell.console.logins import Logins
+from tagwell_core.errors import TagwellError
 from tests.stack import Stack, listens, wait_for
 from tests.subjects import articles
 
@@ -18,13 +20,16 @@ pytestmark = pytest.mark.models
 
 TOKEN = "sesame"
 BEARER = {"Authorization": f"Bearer {TOKEN}"}
+READ_TOKEN = "barley"
+READER = {"Authorization": f"Bearer {READ_TOKEN}"}
+STORES_NOTHING = ("/api/try", "/api/projection", "/api/enrich")
 AUDIT = {"task": "country", "model": "country@1", "id": "1", "tagged": ["DE"]}
 
 
 @pytest.fixture(scope="module")
 def stack(tmp_path_factory):
     with Stack(tmp_path_factory.mktemp("api")) as stack:
-        stack.start("console", TAGWELL_TOKEN=TOKEN)
+        stack.start("console", TAGWELL_TOKEN=TOKEN, TAGWELL_READ_TOKEN=READ_TOKEN)
         wait_for(lambda: listens(stack.ports["console"]))
         yield stack
 
@@ -117,6 +122,42 @@ def test_a_login_gives_a_cookie_that_only_this_site_can_use(stack):
     assert call(stack, "/api/tasks", headers={"Cookie": cookie}).status == 200
     cross_site = {"Cookie": cookie, "Sec-Fetch-Site": "cross-site"}
     assert call(stack, "/api/tasks", headers=cross_site).status == 403
+
+
+def log_in(stack, token):
+    login = call(stack, "/login", {"token": token}, headers={})
+    return {"Cookie": login.headers["Set-Cookie"].split("; ")[0]}
+
+
+def test_logging_out_ends_that_login_alone_even_after_a_restart(stack):
+    first = log_in(stack, TOKEN)
+    second = log_in(stack, TOKEN)
+    assert "Max-Age=0" in call(stack, "/logout", b"", headers=first).headers["Set-Cookie"]
+    assert [call(stack, "/api/tasks", headers=x).status for x in (first, second)] == [401, 200]
+    restarted = Logins(TOKEN, None, stack.path / "logouts.json")
+    cookies = [x["Cookie"].partition("=")[2] for x in (first, second)]
+    assert list(map(restarted.token_of, cookies)) == [None, TOKEN]
+
+
+def test_the_read_only_token_is_refused_every_change(stack):
+    paths = json.loads(call(stack, "/api/openapi.json").body)["paths"]
+    writes = [(path, x.upper()) for path, methods in paths.items() for x in methods if x != "get"]
+    for headers in (READER, log_in(stack, READ_TOKEN)):
+        assert call(stack, "/api/tasks", headers=headers).status == 200
+        assert json.loads(call(stack, "/session", headers=headers).body)["read_only"]
+        allowed = {
+            path
+            for path, method in writes
+            if call(stack, path.replace("{stream}", "pages"), {}, method, headers).status != 403
+        }
+        assert "/api/try" in allowed and len(allowed) < len(writes)
+        assert all(path.startswith(STORES_NOTHING) for path in allowed)
+
+
+@pytest.mark.parametrize("token", [None, READ_TOKEN])
+def test_a_read_only_token_needs_another_full_one(token, tmp_path):
+    with pytest.raises(TagwellError, match="differs"):
+        Logins(token, READ_TOKEN, tmp_path / "logouts.json")
 
 
 def test_a_list_is_exported_whole_as_csv(stack):

@@ -1,0 +1,18 @@
+// The views, by the first part of their address.
+//
+// `draw(signal, ...parts)` returns a view's cards. The signal aborts when the person leaves it.
+// `tab` is the tab of the header under which it belongs, if that is not its own name.
+
+import { audiences } from "./audiences.js";
+import { health } from "./health.js";
+import { live } from "./live.js";
+import { review } from "./review.js";
+import { topics } from "./topics.js";
+
+export const VIEWS = new Map(Object.entries({
+  live: { title: "Live", draw: live },
+  topics: { title: "Topics", draw: topics },
+  review: { title: "Review", draw: review },
+  audiences: { title: "Audiences", draw: audiences },
+  health: { title: "Health", draw: health },
+}));
