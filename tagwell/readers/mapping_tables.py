@@ -1,6 +1,5 @@
-"""Finds the columns of a mapping table or a list of labels that has its owner's column names."""
+"""Finds the columns of a mapping table that has its owner's column names."""
 
-import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
@@ -11,12 +10,6 @@ from tagwell_models.taxonomy.tree import Taxonomy
 MIN_SHARE_OF_LABELS = 0.5
 """A column holds the labels if this share of its cells do. The rest are reported as unknown."""
 SAMPLE_SIZE = 500
-TAXONOMY_COLUMNS = {
-    "parent": re.compile(r"parent(_\w+)?_(code|id)"),
-    "id": re.compile(r"(?!parent_)(\w+_)?(code|id)"),
-    "name": re.compile(r"(?!parent_)(\w+_)?(name|label|title)"),
-    "description": re.compile(r"(?!parent_)(\w+_)?(description|definition)"),
-}
 
 
 def read_table(file: str | Path, expect: Collection[str]) -> list[Row | BadRow]:
@@ -28,23 +21,6 @@ def read_table(file: str | Path, expect: Collection[str]) -> list[Row | BadRow]:
             raise
         # With any other cause, this raises the same error.
         return list(read_rows(file, ()))
-
-
-def with_taxonomy_columns(found: list[Row | BadRow]) -> list[Row | BadRow]:
-    """Rename columns such as `Industry Code` to a taxonomy's fields, if there is no `id`."""
-    rows = [row for row in found if isinstance(row, Row)]
-    columns = columns_of(rows)
-    matches = {
-        field: list(filter(pattern.fullmatch, columns))
-        for field, pattern in TAXONOMY_COLUMNS.items()
-        if field not in columns
-    }
-    if len(matches.get("id", ())) != 1 or any(len(names) > 1 for names in matches.values()):
-        return found
-    for field, names in matches.items():
-        for name in names:
-            rows = rename_column(rows, name, field)
-    return [*rows, *(row for row in found if isinstance(row, BadRow))]
 
 
 def columns_of(rows: Sequence[Row]) -> list[str]:

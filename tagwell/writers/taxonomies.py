@@ -1,6 +1,7 @@
 """Writes a taxonomy as YAML, JSON or CSV, each of which `read_taxonomy` reads back unchanged."""
 
 import csv
+from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
@@ -22,12 +23,19 @@ def export_taxonomy(path: Path, taxonomy: Taxonomy) -> None:
         case ".csv":
             # With the byte order mark, Excel reads it as UTF-8.
             with path.open("w", encoding="utf-8-sig", newline="") as file:
-                writer = csv.writer(file)
-                writer.writerow(Label.__struct_fields__)
-                for label in taxonomy.labels:
-                    writer.writerow(map(text_cell, msgspec.structs.astuple(label)))
+                csv.writer(file).writerows(_table(taxonomy))
         case _:
             raise TagwellError(f"{path} must end in .yaml, .json or .csv.")
+
+
+def _table(taxonomy: Taxonomy) -> Iterator[list[str]]:
+    """Yield a header and a row for each label, with a column for each language of translations."""
+    fields = [field for field in Label.__struct_fields__ if field != "translations"]
+    languages = sorted({language for label in taxonomy.labels for language in label.translations})
+    yield [*fields, *(f"name ({language})" for language in languages)]
+    for label in taxonomy.labels:
+        values = [getattr(label, field) for field in fields]
+        yield list(map(text_cell, [*values, *map(label.translations.get, languages)]))
 
 
 def taxonomy_json(taxonomy: Taxonomy) -> bytes:

@@ -24,9 +24,12 @@ class KnownValues:
 
     @classmethod
     def of(cls, taxonomy: Taxonomy) -> "KnownValues":
-        """Index names, aliases and examples, in that rank. A merged label's go to its successor."""
+        """Index names, aliases, examples and translations, in that rank.
+
+        Those of a merged label lead to its successor.
+        """
         labels = [(label, taxonomy[label.id].id) for label in taxonomy.resolving]
-        return cls(
+        known = cls(
             [(label.name, label.id) for label in taxonomy],
             [(alias, label.id) for label in taxonomy for alias in label.aliases],
             [
@@ -35,7 +38,10 @@ class KnownValues:
                 for text in (label.name, *label.aliases)
             ],
             [(text, current_id) for label, current_id in labels for text in label.examples],
+            [(text, label.id) for label in taxonomy for text in label.translations.values()],
         )
+        known.spellings = {key: taxonomy.narrowest(ids) for key, ids in known.spellings.items()}
+        return known
 
     def find(self, text: str) -> list[str]:
         """Return the labels that are spelled like this. More than one means it is ambiguous."""

@@ -22,6 +22,11 @@ class Label(msgspec.Struct, frozen=True, omit_defaults=True):
     """Out of use. With no successor, its records just lose it."""
     examples: tuple[str, ...] = ()
     """Texts that have this label."""
+    translations: dict[str, str] = {}
+    """Its name in other languages, by language tag."""
+
+    def __hash__(self) -> int:
+        return hash(self.id)
 
 
 class Taxonomy:
@@ -67,13 +72,23 @@ class Taxonomy:
         return [self[parent], *self.ancestors(parent)] if parent else []
 
     def find(self, spelling: str) -> Label | None:
-        """Return the one label with this id, else this name, else this alias, in any case."""
+        """Return the one label with this id, else this name, alias or translation, in any case."""
         if spelling in self._by_id:
             return None if self[spelling].retired else self[spelling]
         ids = self._spellings.get(fold(spelling), set())
-        return self[next(iter(ids))] if len(ids) == 1 else None
+        narrowest = self.narrowest(ids)
+        return self[narrowest.pop()] if len(narrowest) == 1 else None
+
+    def narrowest(self, label_ids: Iterable[str]) -> set[str]:
+        """Drop each id whose only child is there too. NAICS gives such a pair one name."""
+        ids = set(label_ids)
+        if len(ids) < 2:
+            return ids
+        parents = (self[label_id].parent for label_id in ids)
+        return ids - {parent for parent in parents if parent and len(self.children(parent)) == 1}
 
     def _index_spellings(self) -> dict[str, set[str]]:
+        translations: dict[str, set[str]] = defaultdict(set)
         aliases: dict[str, set[str]] = defaultdict(set)
         names: dict[str, set[str]] = defaultdict(set)
         ids: dict[str, set[str]] = defaultdict(set)
@@ -83,7 +98,9 @@ class Taxonomy:
             names[fold(label.name)].add(current)
             for alias in label.aliases:
                 aliases[fold(alias)].add(current)
-        return {**aliases, **names, **ids}
+            for translation in label.translations.values():
+                translations[fold(translation)].add(current)
+        return {**translations, **aliases, **names, **ids}
 
     def _check(self) -> None:
         """Refuse repeated or unknown ids, cycles, and labels under a retired parent."""

@@ -55,6 +55,14 @@ def add_knowledge(
             link_files(vectors, view_folder(draft, view))
 
 
+def _with_translations(taxonomy: Taxonomy) -> Taxonomy:
+    """Add each label's translations to its aliases. An English encoder would read them as noise."""
+    return Taxonomy(
+        msgspec.structs.replace(label, aliases=(*label.aliases, *label.translations.values()))
+        for label in taxonomy.labels
+    )
+
+
 class _Builder:
     def __init__(
         self, exports: Mapping[View, Path], config: ZeroShotConfig, settings: ModelSettings
@@ -69,7 +77,8 @@ class _Builder:
         """Return a folder with the labels' vectors, and their bridge to the starter topics."""
 
         def build(into: Path) -> None:
-            write_vectors(into, taxonomy, self._encoders[view])
+            labels = _with_translations(taxonomy) if view == "multilingual" else taxonomy
+            write_vectors(into, labels, self._encoders[view])
             if topics:
                 background.write_bridge(into, topics, self._encoders[view])
 

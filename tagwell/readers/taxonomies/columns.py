@@ -1,0 +1,120 @@
+"""Works out which column of a published table holds each of a label's fields."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tagwell.readers.taxonomies.languages import UNTAGGED, language_tag
+from tagwell_core.errors import TagwellError
+from tagwell_models.taxonomy.tree import Label
+
+HEADER_NAMES = (
+    *Label.__struct_fields__,
+    *("code", "title", "level", "parent_code", "parent_id", "unique_id", "tier_1", "level_1"),
+    *("newscode_uri", "concept_uri", "iab_code", "isco_08_code", "isco_88_code", "seq_no"),
+    *(f"{year}_naics_code" for year in range(1997, 2050, 5)),
+)
+"""A row with one of these is the header, whatever titles stand above it."""
+_OF_PARENT = r"parent|broader|superior|übergeordnet\w*?"
+_OWN = rf"(?!(\w+_)?({_OF_PARENT})(_|$)|(level|tier)_?\d)(\w+_)?"
+"""Words that qualify a column's name, but don't make it another label's."""
+_PATTERNS = {
+    "id": ("id", r"\w*qcode\w*", "concept_uri", "unique_id|code", _OWN + "(code|id)", "uri|key"),
+    "name": (
+        "name",
+        "pref(erred)?_?label",
+        _OWN + "(name|label|title)",
+        _OWN + "(category|term|topic|bezeichnung|libellé|nom|nombre)",
+    ),
+    "parent": ("parent", rf"({_OF_PARENT})(_\w+)?_?(code|id|uri)", rf"({_OF_PARENT})(_\w+)?"),
+    "description": ("description", _OWN + "(description|definition|beschreibung)"),
+    "aliases": ("aliases", "alias|synonyms?|alt(ernative)?_?(labels?|names?)|keywords"),
+    "retired": ("retired", "retired_?date|deprecated"),
+}
+"""The column names of each field. An earlier pattern wins."""
+_LEVEL = re.compile(r"(tier|level|l)_?(\d)(_\w+)?")
+_NAMED_LEVELS = ("category", "subcategory", "subsubcategory")
+
+
+@dataclass(frozen=True)
+class Columns:
+    """A table's column for each field. Names and descriptions have one for each language."""
+
+    id: str | None
+    parent: str | None
+    aliases: str | None
+    retired: str | None
+    names: dict[str, str]
+    descriptions: dict[str, str]
+    levels: list[str]
+    """The columns that spell out a label's path, from the top level down."""
+
+
+def find_columns(columns: Sequence[str], name: str) -> Columns:
+    """Assign the columns, or raise an error if two could be the same field."""
+    levels = _level_columns(columns)
+    free = [column for column in columns if column not in levels]
+    single = {}
+    for field in ("parent", "id", "aliases", "retired"):
+        single[field] = _only(_matching(field, free), field, name)
+        free = [column for column in free if column != single[field]]
+    names = _by_language("name", free, name)
+    descriptions = _by_language("description", free, name)
+    if not names and not levels and "id" not in columns:
+        # Eurostat's tables, and many in-house ones, call a code's name its description.
+        names = descriptions
+        descriptions = {}
+    return Columns(**single, names=names, descriptions=descriptions, levels=levels)
+
+
+def _level_columns(columns: Sequence[str]) -> list[str]:
+    numbered = {int(match[2]): match[0] for match in map(_LEVEL.fullmatch, columns) if match}
+    if 1 in numbered and len(numbered) == sum(bool(_LEVEL.fullmatch(x)) for x in columns):
+        return [numbered[number] for number in sorted(numbered)]
+    spelled = {column.replace("_", ""): column for column in columns}
+    named = [spelled[level] for level in _NAMED_LEVELS if level in spelled]
+    return named if len(named) > 1 else []
+
+
+def _matching(field: str, columns: Sequence[str]) -> list[str]:
+    """Return the columns that match the field's earliest pattern that any matches."""
+    for pattern in _PATTERNS[field]:
+        found = [column for column in columns if re.fullmatch(pattern, column)]
+        if found:
+            return found
+    return []
+
+
+def _by_language(field: str, columns: Sequence[str], name: str) -> dict[str, str]:
+    """Return the field's column for each language, such as `Name (de)` or `German name`."""
+    bases: dict[str, dict[str, str]] = {}
+    for column in columns:
+        language, base = _split_language(column)
+        bases.setdefault(language, {})[base] = column
+    found = {}
+    for language, by_base in bases.items():
+        base = _only(_matching(field, list(by_base)), field, name)
+        if base:
+            found[language] = by_base[base]
+    return found
+
+
+def _split_language(column: str) -> tuple[str, str]:
+    """Return the language that a column's name states, and the rest of that name."""
+    words = column.split("_")
+    for size in (2, 1):
+        language = language_tag("_".join(words[-size:])) if len(words) > size else None
+        if language:
+            return language, "_".join(words[:-size])
+    # Two letters in front are seldom a language, as in `US Title`.
+    language = language_tag(words[0]) if len(words) > 1 and len(words[0]) > 2 else None
+    return (language, "_".join(words[1:])) if language else (UNTAGGED, column)
+
+
+def _only(found: Sequence[str], field: str, name: str) -> str | None:
+    if len(found) > 1:
+        raise TagwellError(
+            f"In {name}, each of these columns could be a label's {field}: {', '.join(found)}. "
+            f"Rename the right one to `{field}`."
+        )
+    return found[0] if found else None

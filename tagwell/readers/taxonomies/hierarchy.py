@@ -1,0 +1,57 @@
+"""Finds each label's parent in a table that has no column for it."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from tagwell.readers.rows import Row
+
+_RANGE = re.compile(r"(\d\d)-(\d\d)")
+"""A NAICS sector such as 31-33 stands for several two-digit codes."""
+
+
+def parents_by_level(ids: Sequence[str], levels: Sequence[int]) -> list[str | None]:
+    """Give each label the nearest one above it in the table that has a lower level."""
+    path: list[tuple[int, str]] = []
+    parents = []
+    for label_id, level in zip(ids, levels, strict=True):
+        path = [step for step in path if step[0] < level]
+        parents.append(path[-1][1] if path else None)
+        path.append((level, label_id))
+    return parents
+
+
+def parents_by_prefix(codes: Sequence[str]) -> list[str | None]:
+    """Give each code the longest other code that it starts with."""
+    owners = {code: code for code in codes}
+    for match in filter(None, map(_RANGE.fullmatch, codes)):
+        owners |= {str(number): match[0] for number in range(int(match[1]), int(match[2]) + 1)}
+
+    def parent_of(code: str) -> str | None:
+        found = (owners.get(code[:size]) for size in _prefix_sizes(code))
+        return next((other for other in found if other and other != code), None)
+
+    return list(map(parent_of, codes))
+
+
+def _prefix_sizes(code: str) -> list[int]:
+    """Return the lengths of a code's prefixes, longest first. 2166.1 is no prefix of 2166.14."""
+    if re.fullmatch(r"\w+([.-]\w+)+", code) and not _RANGE.fullmatch(code):
+        return [size for size in reversed(range(len(code))) if code[size] in ".-"]
+    return list(reversed(range(1, len(code))))
+
+
+def labels_of_paths(paths: Sequence[tuple[int, tuple[str, ...]]]) -> dict[tuple[str, ...], int]:
+    """Return every path and every prefix of one, each with the line on which it first appears."""
+    found: dict[tuple[str, ...], int] = {}
+    for line, path in paths:
+        for size in range(1, len(path) + 1):
+            found.setdefault(path[:size], line)
+    return found
+
+
+def isco_groups(rows: Sequence[Row], codes: Sequence[str]) -> Iterator[Row]:
+    """Yield a label for each ISCO group above ESCO's occupations. ESCO's file has no names."""
+    paths = [(row.line, tuple(code)) for row, code in zip(rows, codes, strict=True)]
+    for digits, line in labels_of_paths(paths).items():
+        code = "".join(digits)
+        yield Row(line, {"id": code, "name": f"ISCO {code}", "parent": code[:-1]})
