@@ -44,6 +44,9 @@ LAST_LOSS = Gauge(
     ["stream"],
     multiprocess_mode="livemostrecent",
 )
+SCHEMA_REGISTRY_FAILURES = Counter(
+    "tagwell_schema_registry_failures", "Requests that the schema registry did not answer."
+)
 FAILED_COMMITS = Counter("tagwell_failed_commits", "Intake's refused commits.", ["stream"])
 BATCH_SIZE = Histogram(
     "tagwell_batch_size", "Messages in a batch.", ["stream"], buckets=[1, 4, 16, 64, 256, 1024]

@@ -6,6 +6,7 @@ import msgspec
 
 from tagwell_streams.events import Purpose
 
+InputStream = Literal["pages", "page-views", "interactions", "registrations", "companies", "labels"]
 Count = Annotated[int, msgspec.Meta(ge=1)]
 
 
@@ -18,6 +19,9 @@ class StreamSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Query parameters that don't make a different page, besides the well-known trackers."""
     page_wait_seconds: Annotated[float, msgspec.Meta(ge=0)] = 60
     """How long a view of an unknown page waits for it."""
+    schema_registry_url: Annotated[str, msgspec.Meta(pattern="^https?://")] | None = None
+    column_names: dict[InputStream, dict[str, str | tuple[str, ...]]] = {}
+    """For each input stream, the column of a producer's table that fills each field."""
 
 
 class DriftSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):

@@ -45,7 +45,10 @@ async def run_worker(home: Home, kafka: str | None) -> None:
 
             logger.info("Running on Kafka at %s.", cluster.servers)
             folder = home.path / "state"
-            await run_on_kafka(cluster, folder, intake, pipeline, lambda: models.waiting)
+            registry = intake.decoder.registry
+            await run_on_kafka(
+                cluster, folder, intake, pipeline, lambda: models.waiting or registry.waiting
+            )
 
 
 async def _follow_templates(home: Home, tasks: dict[str, Task]) -> None:

@@ -274,7 +274,7 @@ async def test_of_two_updates_with_one_time_the_later_wins_though_its_offset_is_
         {"id": 1, "at": "2026-03-01"},
         {"specversion": "1.0", "id": "ce-1", "type": "form", "data": {"job_title": "CFO"}},
         {"message": "", "email": " ", "after": {"job_title": "CFO"}},
-        {"before": None, "after": {"id": 1, "job_title": "CFO"}, "op": "c", "ts_ms": 1},
+        {"specversion": "1.0", "id": "1", "data": {"job_title": "CFO"}},
         {"schema": "iglu:com.example/form/jsonschema/1-0-0", "data": {"job_title": "CFO"}},
     ],
 )
@@ -510,14 +510,6 @@ async def test_a_field_that_the_settings_no_longer_list_is_not_published_again()
     await flow.route([CorrectText(text_digest("a"), "intent", correction).to("registrations")])
     assert [event["record"].get("phone") for event in flow.events] == ["555", None]
     assert flow.record == {"id": "1", "message": "a", "city": "Oslo"}
-
-
-@pytest.mark.parametrize("key", [b'{"id":"k"}', b'"k"', b"\0\0\0\0\1\2k"])
-async def test_a_tombstone_with_a_structured_key_is_a_dead_letter(key):
-    flow = Flow("companies")
-    await flow.send(0, None, key=key)
-    [letter] = flow.letters
-    assert "the plain id" in letter.cause
 
 
 @pytest.mark.parametrize("key", ["{6F9619FF-8B86}", "12", "true"])

@@ -185,10 +185,14 @@ INPUT_TYPES: dict[str, type[msgspec.Struct]] = {
 }
 
 
-def parse(value: bytes) -> dict[str, Any]:
-    """Decode a message as a JSON object, or raise Invalid."""
+def check_size(value: bytes) -> None:
     if len(value) > MAX_BYTES:
         raise Invalid(f"too large: {len(value):,} bytes, and the limit is {MAX_BYTES:,}")
+
+
+def parse(value: bytes) -> dict[str, Any]:
+    """Decode a message as a JSON object, or raise Invalid."""
+    check_size(value)
     try:
         fields = msgspec.json.decode(value)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:

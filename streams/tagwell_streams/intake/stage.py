@@ -19,7 +19,9 @@ from tagwell_streams import messages, metrics
 from tagwell_streams.dead_letters import dead_letter
 from tagwell_streams.events import Contact, Record
 from tagwell_streams.intake import inputs
+from tagwell_streams.intake.decoding import Decoder
 from tagwell_streams.intake.email_addresses import contact_of, identify_key, is_contact_field
+from tagwell_streams.intake.envelopes import KEY_FIELDS
 from tagwell_streams.intake.inputs import Invalid, checked_fields, convert
 from tagwell_streams.intake.parser_process import MAX_TEXT, read_content
 from tagwell_streams.intake.stray_addresses import with_stray_address_moved
@@ -42,8 +44,6 @@ from tagwell_streams.settings import StreamSettings
 from tagwell_streams.stages.tagging.corrections import training_example
 from tagwell_streams.topics import MIB, VIEW_HTML
 
-KEY_FIELDS = {"pages": "url", "companies": "id"}
-"""The field that holds the key, for each stream whose records can be deleted."""
 CALL_FIELDS = {"id", "visitor", "at"}
 """Every Segment call gives these, whatever it says of the person."""
 Fields = dict[str, Any]
@@ -67,6 +67,7 @@ class Intake:
         self._tasks = tasks
         self._settings = settings
         self._models = models
+        self.decoder = Decoder(settings)
         self._recently_filled: TTLCache[str, bool] = TTLCache(maxsize=50_000, ttl=3600)
         self._handlers = {
             "pages": self._page,
@@ -87,12 +88,15 @@ class Intake:
         message = as_input(message)
         fields: Fields = {}
         try:
-            fields = _tombstone(stream, message) or inputs.parse(message.value or b"")
-            if stream == "registrations":
-                fields = with_stray_address_moved(fields)
-            if fields.get("deleted") is True and stream not in KEY_FIELDS:
-                raise Invalid("bad `deleted`: only a page or a company can be deleted")
-            return await self._handlers[stream](fields, message)
+            outputs = []
+            for fields, is_partial in await self.decoder.changes(stream, message):
+                if stream == "registrations":
+                    fields = with_stray_address_moved(fields)
+                if fields.get("deleted") is True and stream not in KEY_FIELDS:
+                    raise Invalid("bad `deleted`: only a page or a company can be deleted")
+                handler = self._company_changes if is_partial else self._handlers[stream]
+                outputs += await handler(fields, message)
+            return outputs
         except Invalid as cause:
             letter = dead_letter(
                 stream, message, str(cause), replay_of=message.replay_of, contact=message.contact
@@ -165,8 +169,13 @@ class Intake:
         )
         return [update.to("registrations")]
 
-    async def _company(self, fields: Fields, message: Input) -> list[Output]:
-        is_partial = _is_from_segment(message)
+    async def _company_changes(self, fields: Fields, message: Input) -> list[Output]:
+        return await self._company(fields, message, is_partial=True)
+
+    async def _company(
+        self, fields: Fields, message: Input, *, is_partial: bool = False
+    ) -> list[Output]:
+        is_partial = is_partial or _is_from_segment(message)
         company = convert(fields, inputs.CompanyChanges if is_partial else inputs.Company)
         key = str(company.id)
         updated_at = _parse_time_field("updated_at", company.updated_at)
@@ -264,7 +273,7 @@ def check_registration(fields: Fields, listed: Iterable[str]) -> None:
     if all(value is None for value in values):
         raise Invalid(
             f"missing field: a registration needs one of {', '.join(known)}, email or user_id. "
-            "If it is inside an envelope, such as Debezium's or Snowplow's, unwrap it first"
+            "If it is inside an envelope, such as Snowplow's or CloudEvents', unwrap it first"
         )
 
 
@@ -315,31 +324,6 @@ async def _filler_update(url: str, order: Order, content: inputs.Content) -> Out
     """Make an update from the content that a view carried. It only fills in an unknown page."""
     record = {"url": url} | await read_content(content)
     return Update(url, order, record, filler=True).to("pages")
-
-
-def _tombstone(stream: str, message: Message) -> Fields | None:
-    """Return the delete that a Kafka tombstone stands for, or None if the message has a value."""
-    if message.value is not None:
-        return None
-    field = KEY_FIELDS.get(stream)
-    if field is None or not message.key:
-        raise Invalid("no value: only a page or a company can be deleted, keyed by its URL or id")
-    if _is_structured(message.key):
-        raise Invalid(
-            f"the key of the tombstone is JSON or has a schema, and must be the plain {field}"
-        )
-    try:
-        return {field: message.key.decode(), "deleted": True}
-    except UnicodeDecodeError as error:
-        raise Invalid("the key of the tombstone is not UTF-8") from error
-
-
-def _is_structured(key: bytes) -> bool:
-    """Return whether a key is a JSON object or string, or is framed for a schema registry."""
-    try:
-        return key.startswith(b"\0") or isinstance(msgspec.json.decode(key), dict | str)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-        return False
 
 
 def _parse_time_field(field: str, value: str | float | None) -> datetime | None:

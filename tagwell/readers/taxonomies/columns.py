@@ -93,9 +93,9 @@ def _by_language(field: str, columns: Sequence[str], name: str) -> dict[str, str
         bases.setdefault(language, {})[base] = column
     found = {}
     for language, by_base in bases.items():
-        base = _only(_matching(field, list(by_base)), field, name)
-        if base:
-            found[language] = by_base[base]
+        match = _only(_matching(field, list(by_base)), field, name)
+        if match:
+            found[language] = by_base[match]
     return found
 
 

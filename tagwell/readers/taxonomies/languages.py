@@ -6,7 +6,7 @@ from babel import Locale
 
 UNTAGGED = ""
 """Stands for the language of a text that states none."""
-_CODES_BY_NAME = {name.lower(): code for code, name in Locale("en").languages.items()}
+_CODES_BY_NAME = {name.lower(): str(code) for code, name in Locale("en").languages.items()}
 
 
 def language_tag(written: str) -> str | None:

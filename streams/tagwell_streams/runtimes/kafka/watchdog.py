@@ -32,12 +32,12 @@ class Watchdog:
         log: KafkaLog,
         intakes: Sequence[IntakeRunner],
         runners: Sequence[Runner],
-        waiting_for_models: Callable[[], bool],
+        waiting_for_service: Callable[[], bool],
     ) -> None:
         self._log = log
         self._intakes = intakes
         self._runners = runners
-        self._waiting_for_models = waiting_for_models
+        self._waiting_for_service = waiting_for_service
         self._progress: dict[str, tuple[object, float]] = {}
         """Each stream's last progress, and when it was last seen to be in order."""
         self._lagging: dict[Runner, set[tuple[int, int | None]]] = {
@@ -95,10 +95,10 @@ class Watchdog:
         self._check(runner.stage.input, (runner.positions, app.recovered), idle)
 
     def _check(self, stream: str, progress: object, idle: bool) -> None:
-        """Raise if a stream that is neither idle nor waiting for a model has stalled."""
+        """Raise if a stream that is neither idle nor waiting for another service has stalled."""
         now = time.monotonic()
         before, since = self._progress.get(stream, (None, now))
-        if progress != before or idle or self._waiting_for_models():
+        if progress != before or idle or self._waiting_for_service():
             self._progress[stream] = (progress, now)
         elif now - since > STALL_SECONDS:
             raise RuntimeError(f"No progress on {stream} for {STALL_SECONDS} s.")

@@ -29,7 +29,7 @@ async def run_on_kafka(
     folder: Path,
     intake: Intake,
     stages: Sequence[Stage],
-    waiting_for_models: Callable[[], bool],
+    waiting_for_service: Callable[[], bool],
 ) -> None:
     """Run intake and the stages until cancelled. `folder` holds the local state."""
     async with KafkaLog.open(cluster) as log:
@@ -41,7 +41,7 @@ async def run_on_kafka(
             runners = [Runner(log, stage, state_folder) for stage in stages]
             try:
                 async with asyncio.TaskGroup() as group:
-                    group.create_task(Watchdog(log, intakes, runners, waiting_for_models).run())
+                    group.create_task(Watchdog(log, intakes, runners, waiting_for_service).run())
                     group.create_task(keep_compacting(log))
                     for intake_runner in intakes:
                         group.create_task(intake_runner.run())
