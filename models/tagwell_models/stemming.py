@@ -4,7 +4,7 @@ import unicodedata
 from functools import lru_cache
 
 import regex
-import snowballstemmer
+import Stemmer
 from icu4py.breakers import WordBreaker
 
 from tagwell_core.text import words
@@ -89,7 +89,8 @@ def stem(word: str, language: str | None = "en") -> str:
     if algorithm is None:
         return word
     # A stemmer holds the word that it works on, so threads can't share one.
-    return str(snowballstemmer.stemmer(algorithm).stemWord(word)) or word
+    stemmer = Stemmer.Stemmer(algorithm, maxCacheSize=0)
+    return str(stemmer.stemWord(word.encode(errors="replace").decode())) or word
 
 
 def _space_unless_apostrophe(punctuation: regex.Match[str]) -> str:

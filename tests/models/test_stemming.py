@@ -35,6 +35,10 @@ def test_words_are_found_in_any_script(text, expected):
     assert segment(text) == expected
 
 
+def test_half_of_a_surrogate_pair_does_not_stop_the_stemmer():
+    assert stems("invoices \ud83d")[0] == "invoic"
+
+
 def test_every_listed_stemmer_exists_and_other_languages_keep_their_words():
     assert {stem("x", language) for language in SNOWBALL_ALGORITHMS} == {"x"}
     assert stem("books", "vi") == "books"
