@@ -14,10 +14,13 @@ and erasure.
 import html
 import re
 import unicodedata
+from functools import lru_cache
 from html.entities import html5
 
 from tagwell_core.hashing import digest
 
+MAX_CACHED_LENGTH = 200
+MAX_CACHED_TEXTS = 4096
 # Not + or #, which tell C from C++ and C#.
 _SEPARATORS = re.compile(r"[\s!\"()*,./:;<=>?@\[\\\]^_`{|}~\-‐–—“”«»·•、。]+")
 _DOTTED_INITIALS = re.compile(r"\b(?:[^\W\d]\.){1,}[^\W\d]\b")
@@ -57,11 +60,19 @@ def text_digest(text: str) -> str:
 
 def words(text: str) -> tuple[str, ...]:
     """Return the loose normal form, in which "V.P., R&D" has the words of "vp r and d"."""
+    # Several steps of each task ask for the words of a form's value.
+    return _cached_words(text) if len(text) <= MAX_CACHED_LENGTH else _words(text)
+
+
+def _words(text: str) -> tuple[str, ...]:
     plain = _DOTTED_INITIALS.sub(lambda match: match[0].replace(".", ""), fold(text))
     if "<" in plain or ">" in plain:
         plain = _COMPARISON_SIGN.sub(lambda sign: " under " if sign[0] == "<" else " over ", plain)
     plain = plain.replace("&", " and ").replace("'", "").replace("’", "")
     return tuple(filter(None, _SEPARATORS.split(plain)))
+
+
+_cached_words = lru_cache(MAX_CACHED_TEXTS)(_words)
 
 
 def text_key(text: str) -> str:

@@ -9,14 +9,13 @@ from more_itertools import map_reduce
 
 from tagwell_models.arrays import Floats, l2_normalize
 from tagwell_models.classifiers.zero_shot.reader import Reader
-from tagwell_models.classifiers.zero_shot.routing import PerView, Router, View
+from tagwell_models.classifiers.zero_shot.routing import PerView, Router, View, second_encoder
 from tagwell_models.encoders import recent_pages
 from tagwell_models.encoders.alignment import alignment
 from tagwell_models.encoders.loading import open_encoder
 from tagwell_models.encoders.text_encoder import TextEncoder
 from tagwell_models.export.base_models import export_base
 from tagwell_models.interface import TextKind
-from tagwell_models.languages import ENGLISH, languages_of
 from tagwell_models.results import Embedding, Result
 from tagwell_models.settings import ModelSettings
 
@@ -26,9 +25,10 @@ class Embedder:
 
     def __init__(self, settings: ModelSettings) -> None:
         self._sources: dict[View, str] = {"primary": settings.encoder}
-        if settings.multilingual_encoder and languages_of(settings.encoder) == list(ENGLISH):
-            self._sources["multilingual"] = settings.multilingual_encoder
-        self._router = Router(settings.encoder, self._sources.get("multilingual"), warn=False)
+        multilingual = second_encoder(settings)
+        if multilingual:
+            self._sources["multilingual"] = multilingual
+        self._router = Router(settings.encoder, multilingual, warn=False)
         self._encoders = PerView[TextEncoder](
             lambda view: open_encoder(export_base(self._sources[view], "encoder"), settings)
         )

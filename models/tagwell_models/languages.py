@@ -4,7 +4,7 @@ import logging
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import regex
@@ -34,6 +34,8 @@ MIN_BYTES_TO_TELL_RELATIVES = 60
 MAX_KANJI_WITHOUT_KANA = 20
 MAX_SAMPLE_SIZE = 500
 MIN_SHARE = 0.03
+MAX_CACHED_SAMPLES = 4096
+"""Each task that reads a value asks for its language."""
 DIALECTS = {"als": "de", "arz": "ar", "ckb": "ku", "nn": "no", "wuu": "zh", "yue": "zh"}
 SERBO_CROATIAN = ("bs", "hr", "sh", "sr")
 """These are so alike that a long text's probability is split among them."""
@@ -60,7 +62,11 @@ def detect_language(text: str) -> str | None:
     The start and the middle are read, since a page may open with a notice in another language.
     """
     middle = max(PIECE_LENGTH, len(text) // 2)
-    sample = f"{text[:PIECE_LENGTH]} {text[middle : middle + PIECE_LENGTH]}"
+    return _detect_in_sample(f"{text[:PIECE_LENGTH]} {text[middle : middle + PIECE_LENGTH]}")
+
+
+@lru_cache(MAX_CACHED_SAMPLES)
+def _detect_in_sample(sample: str) -> str | None:
     sample = _ADDRESS.sub("", sample.encode(errors="replace").decode())
     if _is_mostly_not_latin(sample):
         return _detect_in_other_script(_LATIN.sub("", sample))

@@ -61,6 +61,8 @@ class ZeroShotConfig(msgspec.Struct, frozen=True, tag="day-one"):
     """A digest of the starter examples that the version was fitted on."""
     added_aliases: dict[str, tuple[str, ...]] = {}
     """The aliases that the user has added to starter labels."""
+    one_encoder_for_english: bool = False
+    """Whether the examples leave English values to the primary encoder alone."""
     background: str | None = None
     """A digest of the starter topics, if they help to match pages to the labels."""
     adapted: Adapted | None = None

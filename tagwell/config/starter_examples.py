@@ -4,15 +4,21 @@ The examples stay in the package, so every home gets those of the installed rele
 """
 
 import csv
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
 
 from tagwell.readers.taxonomies import read_taxonomy
+from tagwell_core.hashing import digest, remembered_file_hash
 from tagwell_core.text import fold
-from tagwell_models.classifiers.zero_shot.examples import NO_EXAMPLES, ExampleSet, StarterTopics
+from tagwell_models.classifiers.zero_shot.examples import (
+    NO_EXAMPLES,
+    ExampleSet,
+    LabelledTexts,
+    StarterTopics,
+)
 from tagwell_models.classifiers.zero_shot.phrases import has_phrase
 from tagwell_models.taxonomy.tree import Label, Taxonomy
 
@@ -24,13 +30,15 @@ class Source(NamedTuple):
     file: str
     fields: tuple[str, ...]
     """The columns that make the text, one a line."""
+    one_encoder_for_english: bool = False
+    """Set where a second encoder gets under 1% more of the held-out English examples right."""
 
 
 SOURCES = {
     "topics": Source("pages.tsv", ("title", "text")),
     "sector": Source("companies.tsv", ("name", "tags", "description")),
-    "job_title": Source("job_titles.tsv", ("text",)),
-    "seniority": Source("job_titles.tsv", ("text",)),
+    "job_title": Source("job_titles.tsv", ("text",), one_encoder_for_english=True),
+    "seniority": Source("job_titles.tsv", ("text",), one_encoder_for_english=True),
     "attendee_type": Source("attendee_types.tsv", ("text",)),
     "intent": Source("messages.tsv", ("text",)),
 }
@@ -43,32 +51,46 @@ def examples_for(taxonomy: Taxonomy, starter_folder: Path) -> ExampleSet:
     unedited = {name: _count_unedited(taxonomy, starter) for name, starter in starters.items()}
     name = max(unedited, key=unedited.__getitem__)
     is_starter = unedited[name] >= MIN_UNEDITED_LABELS
-    own = _read_examples(starter_folder, name, taxonomy) if is_starter else NO_EXAMPLES
+    own = _example_set(starter_folder, name, taxonomy) if is_starter else NO_EXAMPLES
     return msgspec.structs.replace(own, background=_starter_topics(starter_folder))
 
 
 @cache
 def _starter_topics(starter_folder: Path) -> StarterTopics:
     topics = _starter(starter_folder, "topics")
-    return StarterTopics(topics, _read_examples(starter_folder, "topics", topics))
+    return StarterTopics(topics, _example_set(starter_folder, "topics", topics))
 
 
-def _read_examples(starter_folder: Path, name: str, taxonomy: Taxonomy) -> ExampleSet:
-    successors = _successors(_starter(starter_folder, name), taxonomy)
-    source = SOURCES[name]
-    with (starter_folder / "examples" / source.file).open(encoding="utf-8", newline="") as file:
-        rows = list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
-    texts = tuple("\n".join(filter(None, map(row.get, source.fields))) for row in rows)
-    labels = {cell: _labels(cell, successors) for cell in {row[name] for row in rows}}
+def _example_set(starter_folder: Path, name: str, taxonomy: Taxonomy) -> ExampleSet:
+    starter = _starter(starter_folder, name)
+    successors = _successors(starter, taxonomy)
     # A label of the user's own that took in a starter label means more than those examples.
     covered = tuple(label.id for label in taxonomy if successors.get(label.id) == label.id)
-    added = _added_aliases(_starter(starter_folder, name), taxonomy, covered)
+    added = _added_aliases(starter, taxonomy, covered)
+    path = starter_folder / "examples" / SOURCES[name].file
+    edits = msgspec.json.encode((successors, added, covered))
+    return ExampleSet(
+        read=partial(_read_examples, path, name, successors, added),
+        digest=digest(remembered_file_hash(path), name, edits) if covered else None,
+        covered=covered,
+        added_aliases=added,
+        one_encoder_for_english=SOURCES[name].one_encoder_for_english,
+    )
+
+
+def _read_examples(
+    path: Path, name: str, successors: dict[str, str | None], added: dict[str, tuple[str, ...]]
+) -> LabelledTexts:
+    with path.open(encoding="utf-8", newline="") as file:
+        rows = list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
+    texts = tuple("\n".join(filter(None, map(row.get, SOURCES[name].fields))) for row in rows)
+    labels = {cell: _labels(cell, successors) for cell in {row[name] for row in rows}}
     # The user's alias overrules what the starter made of the same words.
     agreed = (
         None if _contradicts(text, labels[row[name]], added) else labels[row[name]]
         for text, row in zip(texts, rows, strict=True)
     )
-    return ExampleSet(texts, tuple(agreed), covered, added)
+    return LabelledTexts(texts, tuple(agreed))
 
 
 def _added_aliases(

@@ -1,7 +1,8 @@
 """Brings the registry in line with the home folder's tasks, taxonomies and catalogue."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
 from functools import partial
 from multiprocessing import get_context
 
@@ -11,7 +12,7 @@ from tagwell.config.home import Home
 from tagwell_core.processes import exit_with_parent
 from tagwell_models.backends.device_placement import thread_count
 from tagwell_models.classifiers.added_labels.versions import base_taxonomy
-from tagwell_models.classifiers.zero_shot.build import ensure_task_model, needs_build
+from tagwell_models.classifiers.zero_shot.build import ensure_task_model, usable_live_version
 from tagwell_models.classifiers.zero_shot.examples import ExampleSet
 from tagwell_models.entities.build import ensure_entity_model
 from tagwell_models.entities.catalog import read_catalog
@@ -44,24 +45,34 @@ def ensure_zero_shot(home: Home, name: str, taxonomy: Taxonomy) -> Manifest:
 def ensure_models(home: Home, names: Sequence[str]) -> None:
     """Ensure several models. Tasks are built in other processes, which then free their memory."""
     due = [name for name in names if name not in ENTITY_MODELS and _is_due(home, name)]
-    # Tasks that read the same field share embeddings, so the second would wait for the first.
-    firsts = list(unique_everseen(due, key=lambda name: home.task(name).template))
-    ordered = [*firsts, *(name for name in due if name not in firsts)]
-    workers = min(MAX_BUILDS, thread_count(home.settings.models))
-    with ProcessPoolExecutor(workers, get_context("spawn"), exit_with_parent) as pool:
-        builds = pool.map(partial(ensure_model, home), ordered)
+    with _building(home, due):
         for name in names:
             if name in ENTITY_MODELS:
                 ensure_model(home, name)
+
+
+@contextmanager
+def _building(home: Home, names: Sequence[str]) -> Iterator[None]:
+    """Build these tasks' models in other processes, and wait for them at the end of the block."""
+    if not names:
+        yield
+        return
+    # Tasks that read the same field share embeddings, so the second would wait for the first.
+    firsts = list(unique_everseen(names, key=lambda name: home.task(name).template))
+    ordered = [*firsts, *(name for name in names if name not in firsts)]
+    workers = min(MAX_BUILDS, thread_count(home.settings.models))
+    with ProcessPoolExecutor(workers, get_context("spawn"), exit_with_parent) as pool:
+        builds = pool.map(partial(ensure_model, home), ordered)
+        yield
         list(builds)
 
 
 def _is_due(home: Home, name: str) -> bool:
     taxonomy = home.taxonomy(name)
     examples = _starter_examples(home, name, taxonomy)
-    return needs_build(
-        home.registry, name, home.task(name), taxonomy, home.settings.models, examples
-    )
+    settings = home.settings.models
+    live = usable_live_version(home.registry, name, home.task(name), taxonomy, settings, examples)
+    return live is None
 
 
 def _starter_examples(home: Home, name: str, taxonomy: Taxonomy) -> ExampleSet:

@@ -17,7 +17,7 @@ def starter(name):
 
 def counts(taxonomy):
     """How many examples each label leads. `None` counts those with no label."""
-    labels = examples_for(taxonomy, STARTER).labels
+    labels = examples_for(taxonomy, STARTER).read().labels
     return Counter(found[0] if found else None for found in labels if found is not None)
 
 
@@ -40,6 +40,21 @@ def test_examples_follow_renames_merges_and_retirements():
     after = counts(edited)
     assert after["invoice"] == before["invoice"] + before["refund"]
     assert (after["press"], after[None]) == (0, before[None] + before["press"])
+
+
+def test_the_digest_follows_the_labels_of_the_examples_without_reading_them(monkeypatch):
+    monkeypatch.delattr("csv.DictReader")
+    intents = starter("intent")
+    aliased = replace(intents["press"], aliases=("hack",))
+    edited = [
+        intents,
+        edits.merge(intents, ["refund"], "invoice"),
+        edits.retire(intents, ["refund"]),
+        Taxonomy(aliased if label.id == "press" else label for label in intents),
+    ]
+    digests = [examples_for(taxonomy, STARTER).digest for taxonomy in edited]
+    assert len(set(digests)) == len(edited)
+    assert examples_for(starter("intent"), STARTER).digest == digests[0]
 
 
 def test_an_id_that_now_means_something_else_gets_no_examples():

@@ -113,11 +113,12 @@ class Decider:
         labels = (
             ScoredLabel(self.ids[i], self._labels[i].name, _rounded(p)) for i, p in chosen.items()
         )
-        likeliest = (i for i in order[:MAX_CANDIDATES] if scores[i] > 0)
+        best = order[:MAX_CANDIDATES]
+        likeliest = zip(best, scores[best].tolist(), strict=True)
         why = reason if decision == "abstained" else None
         return Prediction(
             Tag(decision, ref.calibrated, ref.model, ref.taxonomy, tuple(labels), why),
-            tuple(Candidate(self.ids[i], _rounded(scores[i])) for i in likeliest),
+            tuple([Candidate(self.ids[i], _rounded(p)) for i, p in likeliest if p > 0]),
         )
 
 

@@ -62,7 +62,8 @@ def _is_filler(line: str, allow_codes: bool) -> bool:
     found = words(line)
     if ENGLISH_FILLER.fullmatch(" ".join(found)):
         return True
-    letters = list(filter(None, (NOT_LETTER.sub("", word) for word in found)))
+    bare = (word if word.isalpha() else NOT_LETTER.sub("", word) for word in found)
+    letters = list(filter(None, bare))
     if len(line) <= MAX_NON_ANSWER_LENGTH and _is_non_answer(found, letters):
         return True
     if allow_codes and CODE.fullmatch(line.strip()):

@@ -8,9 +8,15 @@ from functools import cache
 from typing import NamedTuple
 
 import pycountry
+from more_itertools import map_reduce
 
 from tagwell_models.countries import iso
-from tagwell_models.countries.place_normalization import place_key, place_words, with_digraphs
+from tagwell_models.countries.place_normalization import (
+    initials,
+    place_key,
+    place_words,
+    with_digraphs,
+)
 
 # Subdivisions in all languages would take seconds to load, and people seldom translate them.
 _SUBDIVISION_LANGUAGES = ("en", "de", "es", "fr", "it")
@@ -84,8 +90,11 @@ class Gazetteer:
             name for name in self.places if name.isascii() and name not in self.filler
         ]
         """The names against which a typo is looked for."""
-        self.country_words = [(place_words(name), code) for name, code in _english_names()]
-        """The names against which an abbreviation is looked for, with their countries."""
+        self.country_words = map_reduce(
+            ((place_words(name), code) for name, code in _english_names()),
+            lambda country: initials(country[0]),
+        )
+        """The words and the code of each country's name, by its initials, for abbreviations."""
         self._add(iso.everyday_names(_CLDR_LOCALES), PlaceKind.COUNTRY, probability=0.98)
         self._add_translations(_MAIN_LANGUAGES, PlaceKind.COUNTRY, probability=0.98)
         # Or "Amérique du Sud" would be the US, with two words of filler.

@@ -10,7 +10,7 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from tagwell_models.countries.gazetteer import Gazetteer, Place, PlaceKind
-from tagwell_models.countries.place_normalization import place_key, place_words
+from tagwell_models.countries.place_normalization import initials, place_key, place_words
 from tagwell_models.countries.towns import match_town
 
 _MAX_NAME_WORDS = 8
@@ -187,8 +187,8 @@ class MentionFinder:
             return None
         countries = {
             country
-            for name, country in self._gazetteer.country_words
-            if len(name) == len(parts) and all(map(str.startswith, name, parts))
+            for name, country in self._gazetteer.country_words.get(initials(parts), ())
+            if all(map(str.startswith, name, parts))
         }
         return Place(PlaceKind.COUNTRY, {countries.pop(): 0.94}) if len(countries) == 1 else None
 

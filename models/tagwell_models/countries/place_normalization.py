@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 
 from tagwell_models.stemming import segment
 
@@ -50,3 +51,7 @@ def with_digraphs(name: str) -> str:
 def place_key(text: str) -> str:
     """Return the key that a name is looked up by. With no spaces, "Hongkong" is Hong Kong."""
     return "".join(place_words(text))
+
+
+def initials(words: Sequence[str]) -> str:
+    return "".join(word[0] for word in words)

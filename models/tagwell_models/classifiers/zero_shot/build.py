@@ -1,6 +1,7 @@
 """Gives a task a live version before it has any labels, made from its taxonomy alone."""
 
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import msgspec
 from filelock import FileLock
@@ -13,9 +14,9 @@ from tagwell_models.classifiers.added_labels.versions import (
 )
 from tagwell_models.classifiers.zero_shot.examples import NO_EXAMPLES, ExampleSet
 from tagwell_models.classifiers.zero_shot.knowledge import add_knowledge
-from tagwell_models.classifiers.zero_shot.routing import View, view_folder
+from tagwell_models.classifiers.zero_shot.routing import View, second_encoder, view_folder
 from tagwell_models.export.base_models import export_base, link_network, read_spec, source_key
-from tagwell_models.languages import ENGLISH, is_mostly_foreign, languages_of
+from tagwell_models.languages import ENGLISH, is_mostly_foreign
 from tagwell_models.model_config import ZeroShotConfig
 from tagwell_models.registry import Manifest, Registry
 from tagwell_models.settings import ModelSettings
@@ -40,35 +41,38 @@ def ensure_task_model(
     A zero-shot version is built and promoted if none is live, or if the live one is a zero-shot
     version whose config has changed.
     """
-    config = _config(task, base_taxonomy(registry, name, taxonomy), settings, examples)
-    live = _usable_live_version(registry, name, config, taxonomy)
+    usable = partial(usable_live_version, registry, name, task, taxonomy, settings, examples)
+    live = usable()
     if live:
         return live
     (registry.root / name).mkdir(parents=True, exist_ok=True)
     with FileLock(registry.root / name / ".day-one.lock"):
-        live = _usable_live_version(registry, name, config, taxonomy)
+        live = usable()
         if live:
             return live
         manifest = publish_task_model(registry, name, task, taxonomy, settings, examples)
         # A trained version may have gone live during the build.
-        live = _usable_live_version(registry, name, config, taxonomy)
+        live = usable()
         if live:
             return live
         registry.promote(name, manifest.version)
     return manifest
 
 
-def needs_build(
+def usable_live_version(
     registry: Registry,
     name: str,
     task: Task,
     taxonomy: Taxonomy,
     settings: ModelSettings,
     examples: ExampleSet,
-) -> bool:
-    """Say whether `ensure_task_model` would build a version."""
+) -> Manifest | None:
+    """Return the live version, unless it is a zero-shot one with another config or taxonomy."""
+    live = registry.live(name)
+    if live is None or live.kind != KIND:
+        return live
     config = _config(task, base_taxonomy(registry, name, taxonomy), settings, examples)
-    return _usable_live_version(registry, name, config, taxonomy) is None
+    return live if _is_built_with(live, config) and live.taxonomy == taxonomy.version else None
 
 
 def _config(
@@ -94,6 +98,7 @@ def _config(
         multilingual_key=source_key(multilingual) if multilingual else None,
         examples=examples.digest if encoder else None,
         added_aliases=examples.added_aliases,
+        one_encoder_for_english=examples.one_encoder_for_english,
         background=starter.digest if starter and encoder and needs_background else None,
     )
 
@@ -104,22 +109,10 @@ def _encoders(
     """Return the primary encoder, and the one for the languages that it does not read."""
     if task.matcher == "country":
         return None, None
-    languages = languages_of(settings.encoder)
-    if languages != list(ENGLISH) or settings.multilingual_encoder is None:
-        return settings.encoder, None
-    if is_mostly_foreign([f"{x.name} {x.description}" for x in taxonomy], languages):
-        return settings.multilingual_encoder, None
-    return settings.encoder, settings.multilingual_encoder
-
-
-def _usable_live_version(
-    registry: Registry, name: str, config: ZeroShotConfig, taxonomy: Taxonomy
-) -> Manifest | None:
-    """Return the live version, unless it is a zero-shot one with another config or taxonomy."""
-    live = registry.live(name)
-    if live is None or live.kind != KIND:
-        return live
-    return live if _is_built_with(live, config) and live.taxonomy == taxonomy.version else None
+    second = second_encoder(settings)
+    if second and is_mostly_foreign([f"{x.name} {x.description}" for x in taxonomy], ENGLISH):
+        return second, None
+    return settings.encoder, second
 
 
 def _is_built_with(version: Manifest, config: ZeroShotConfig) -> bool:

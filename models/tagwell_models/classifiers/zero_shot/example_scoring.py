@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
-from scipy.special import expit, softmax
+from scipy.special import expit, logit, softmax
 
-from tagwell_models.arrays import Floats
+from tagwell_models.arrays import Bools, Floats
 from tagwell_models.classifiers.decision import Scores
 from tagwell_models.classifiers.zero_shot.example_head import (
     Calibration,
@@ -20,7 +20,14 @@ from tagwell_models.classifiers.zero_shot.example_head import (
 )
 from tagwell_models.classifiers.zero_shot.lexical import joined_vectors
 from tagwell_models.classifiers.zero_shot.reader import Reader, Reading
-from tagwell_models.classifiers.zero_shot.routing import PerView, Route, View, view_folder
+from tagwell_models.classifiers.zero_shot.routing import (
+    PerView,
+    Route,
+    View,
+    looks_english,
+    view_folder,
+)
+from tagwell_models.model_config import ZeroShotConfig
 from tagwell_models.taxonomy.tree import Taxonomy
 
 ERROR_SHARE = 0.7
@@ -30,8 +37,12 @@ MAX_DOUBT = 3
 MIN_THRESHOLD = 0.5
 MIN_PAGE_TOKENS = 12
 """A shorter page is weaker evidence than the examples that the weights were fitted on."""
-SURE_PROBABILITY = 0.97
-"""A value whose likeliest answer reaches this needs no further encoder."""
+SURE_MARGIN = 1.35
+"""An English value needs no further encoder once it is this far over the threshold, in logits."""
+FOREIGN_SURE_MARGIN = 2.6
+"""The same in other languages, where words alone mislead more often."""
+HOPELESS_MARGIN = 1.1
+"""A second encoder seldom lifts an English value that the first left this far under it."""
 
 
 class ExampleScorer:
@@ -56,13 +67,16 @@ class ExampleScorer:
         return min(precision, max(MIN_THRESHOLD, floor, next(enough, 1)))
 
     def single_label(
-        self, texts: Sequence[str], route: Route, readers: PerView[Reader]
+        self, texts: Sequence[str], route: Route, readers: PerView[Reader], config: ZeroShotConfig
     ) -> tuple[Scores, dict[int, Floats]]:
         """Return the probabilities of its labels, and the first view's embeddings, by row.
 
         It is a cascade: the words alone, then with one encoder more each time. A text leaves at
-        the first step that is sure of it.
+        the first step after which its answer is unlikely to change.
         """
+        threshold = logit(self.threshold(config.precision))
+        is_english = _is_english(texts, route, readers)
+        sure = expit(threshold + np.where(is_english, SURE_MARGIN, FOREIGN_SURE_MARGIN))
         rows = np.arange(len(texts))
         features = [self._lexical_features(texts)]
         probabilities = np.zeros(features[0].shape[:2])
@@ -73,9 +87,13 @@ class ExampleScorer:
                 features.append(self._dense[view].features(reading.embeddings))
                 embeddings = embeddings or dict(zip(rows.tolist(), reading.embeddings, strict=True))
             probabilities[rows] = softmax(_logits(features, step), axis=1)
-            unsure = probabilities[rows].max(axis=1) < SURE_PROBABILITY
-            rows = rows[unsure]
-            features = [feature[unsure] for feature in features]
+            is_settled = probabilities[rows].max(axis=1) >= sure[rows]
+            if step.views:
+                best_subtree = (probabilities[rows] @ self._subtrees)[:, :-1].max(axis=1)
+                is_hopeless = best_subtree < expit(threshold - HOPELESS_MARGIN)
+                is_settled |= is_english[rows] & (is_hopeless | config.one_encoder_for_english)
+            rows = rows[~is_settled]
+            features = [feature[~is_settled] for feature in features]
             if not len(rows):
                 break
         return probabilities[:, :-1], embeddings
@@ -109,6 +127,13 @@ class ExampleScorer:
     def _lexical_features(self, texts: Sequence[str]) -> Floats:
         documents = (map(analyze, texts) for analyze in analyzers(self._multi_label))
         return self._lexical.features(joined_vectors(self._vocabularies, documents))
+
+
+def _is_english(texts: Sequence[str], route: Route, readers: PerView[Reader]) -> Bools:
+    if route != "unclear":
+        return np.full(len(texts), route == "native")
+    token_counts = np.concatenate([x.lengths for x in readers["primary"].tokenize(texts)])
+    return looks_english(texts, token_counts)
 
 
 def _logits(features: Sequence[Floats], step: Calibration) -> Floats:

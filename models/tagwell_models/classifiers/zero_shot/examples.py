@@ -1,6 +1,7 @@
 """Labelled examples that come with a taxonomy, and give a task knowledge before it is trained."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import msgspec
 
@@ -8,20 +9,24 @@ from tagwell_core.hashing import digest
 from tagwell_models.taxonomy.tree import Taxonomy
 
 
-class ExampleSet(msgspec.Struct, frozen=True):
+class LabelledTexts(NamedTuple):
     texts: tuple[str, ...] = ()
     labels: tuple[tuple[str, ...] | None, ...] = ()
     """Each text's right labels, the best first. With none, no label fits. None skips the text."""
+
+
+class ExampleSet(msgspec.Struct, frozen=True):
+    read: Callable[[], LabelledTexts] = LabelledTexts
+    """Reads the examples, which only a fit needs."""
+    digest: str | None = None
+    """Changes when the examples or their labels do."""
     covered: tuple[str, ...] = ()
     """The labels that the examples speak for. Any other is matched by what the taxonomy says."""
     added_aliases: dict[str, tuple[str, ...]] = {}
     """The aliases that the user has given covered labels. They outrank the examples."""
+    one_encoder_for_english: bool = False
+    """Whether the multilingual encoder adds nothing to the primary one on English values."""
     background: "StarterTopics | None" = None
-
-    @property
-    def digest(self) -> str | None:
-        own = (self.texts, self.labels, self.covered)
-        return digest(msgspec.json.encode(own)) if self.covered else None
 
     def covers(self, taxonomy: Taxonomy) -> bool:
         return {label.id for label in taxonomy} <= set(self.covered)

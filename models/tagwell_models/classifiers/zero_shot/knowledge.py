@@ -97,18 +97,19 @@ class _Builder:
 
         own = list(taxonomy_examples(taxonomy, examples.covered))
         own_texts = [text for text, _ in own]
-        texts = [*examples.texts, *own_texts]
-        targets = [*examples.labels, *((label,) for _, label in own)]
+        starters = examples.read()
+        texts = [*starters.texts, *own_texts]
+        targets = [*starters.labels, *((label,) for _, label in own)]
         routes = list(map(self._router.route, texts))
         usable = {
             row: (target, route)
             for row, (target, route) in enumerate(zip(targets, routes, strict=True))
             if target is not None and route is not None
         }
-        size = len(examples.texts)
+        size = len(starters.texts)
         embeddings = {}
         for view in self._identities:
-            starter = self._cached_embeddings(view, examples.texts, routes[:size], multi_label)
+            starter = self._cached_embeddings(view, starters.texts, routes[:size], multi_label)
             added = self._embeddings(view, own_texts, routes[size:], multi_label)
             embeddings[view] = np.vstack([starter, added])[list(usable)]
         data = TrainingSet(

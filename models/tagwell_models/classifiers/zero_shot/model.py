@@ -139,7 +139,7 @@ class ZeroShotModel:
             if self._config.multi_label:
                 own = self.by_examples.multi_label(texts, route, readings)
             else:
-                own, embeddings = self.by_examples.single_label(texts, route, readers)
+                own, embeddings = self.by_examples.single_label(texts, route, readers, self._config)
                 own = self._favour_added_aliases(texts, own, self.by_examples.columns)
                 # Labels with no examples take their share first, so a user's new label can win.
                 own *= 1 - probabilities.sum(axis=1, keepdims=True)

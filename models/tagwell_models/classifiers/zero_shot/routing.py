@@ -5,12 +5,17 @@ A version's own folder holds the primary encoder. If that reads only English, th
 """
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Generic, Literal, TypeVar
 
-from tagwell_models.languages import detect_language, is_foreign, languages_of
+import numpy as np
+
+from tagwell_core.text import words
+from tagwell_models.arrays import Bools, Ints
+from tagwell_models.languages import ENGLISH, detect_language, is_foreign, languages_of
 from tagwell_models.predictors import ModelFault
+from tagwell_models.settings import ModelSettings
 
 View = Literal["primary", "multilingual"]
 Route = Literal["native", "unclear", "foreign"]
@@ -22,11 +27,28 @@ VIEWS: dict[Route, tuple[View, ...]] = {
 }
 FEW_WORDS = 1
 """So few words pass for English in too many languages."""
+FOREIGN_TOKENS_PER_WORD = 1.6
 T = TypeVar("T")
 
 
 def view_folder(folder: Path, view: View) -> Path:
     return folder if view == "primary" else folder / view
+
+
+def second_encoder(settings: ModelSettings) -> str | None:
+    """Return the multilingual encoder, if the primary one is known to read only English."""
+    reads_only_english = languages_of(settings.encoder) == list(ENGLISH)
+    return settings.multilingual_encoder if reads_only_english else None
+
+
+def looks_english(texts: Sequence[str], token_counts: Ints) -> Bools:
+    """Say which texts of unclear language are English, by their tokens in the primary encoder.
+
+    It has a token for most English words, and splits foreign ones.
+    """
+    word_counts = np.array([len(words(text)) for text in texts])
+    is_english: Bools = token_counts < FOREIGN_TOKENS_PER_WORD * word_counts
+    return is_english
 
 
 class Router:

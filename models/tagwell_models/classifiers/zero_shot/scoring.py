@@ -11,7 +11,6 @@ from pathlib import Path
 
 import numpy as np
 
-from tagwell_core.text import words
 from tagwell_models.arrays import Floats, Ints
 from tagwell_models.classifiers.decision import Scores
 from tagwell_models.classifiers.zero_shot.adaptation import Adaptation
@@ -22,7 +21,14 @@ from tagwell_models.classifiers.zero_shot.lexical import TfidfMatcher, character
 from tagwell_models.classifiers.zero_shot.phrases import PhraseLookup
 from tagwell_models.classifiers.zero_shot.reader import Reading
 from tagwell_models.classifiers.zero_shot.reading import MAX_VALUE_LENGTH
-from tagwell_models.classifiers.zero_shot.routing import VIEWS, PerView, Route, View, view_folder
+from tagwell_models.classifiers.zero_shot.routing import (
+    VIEWS,
+    PerView,
+    Route,
+    View,
+    looks_english,
+    view_folder,
+)
 from tagwell_models.model_config import ZeroShotConfig
 from tagwell_models.taxonomy.tree import Taxonomy
 
@@ -33,7 +39,6 @@ COGNATE_WEIGHT = 0.2
 """Across languages, parts of words match where whole words don't."""
 ROUTE_BASELINES: dict[Route, float] = {"native": 0, "unclear": 0.08, "foreign": 0.16}
 """What the multilingual encoder and cognates add, for one token, to a label that does not fit."""
-FOREIGN_TOKENS_PER_WORD = 1.6
 PAGE_INVERSE_TEMPERATURE = 40
 RIVALRY = 0.25
 """How much a page's labels compete. At 1 it could have only one, and at 0 they would not at all."""
@@ -76,10 +81,7 @@ class TaxonomyScorer:
 
         unadapted = convert(np.mean(list(similarities.values()), axis=0), route)
         if route == "unclear":
-            # The primary encoder has a token for most English words, and splits foreign ones.
-            is_english = n_tokens < FOREIGN_TOKENS_PER_WORD * np.array(
-                [len(words(x)) for x in texts]
-            )
+            is_english = looks_english(texts, n_tokens)
             as_foreign = convert(similarities["multilingual"], "foreign")
             is_surer = as_foreign.max(axis=1) > unadapted.max(axis=1)
             unadapted[is_surer] = as_foreign[is_surer]

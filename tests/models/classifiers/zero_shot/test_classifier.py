@@ -2,6 +2,7 @@
 
 from functools import cache
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 from msgspec.structs import replace
@@ -282,6 +283,29 @@ def test_an_alias_that_the_user_adds_outranks_the_starter_s_examples(build):
 def test_a_capitalised_request_is_not_taken_for_a_name(starter, said):
     chat = f"Agent: Hello! Customer: Hi Sam Agent: Go ahead. Customer: {said}"
     assert labels(starter("intent"), chat) == {"invoice"}
+
+
+@pytest.mark.parametrize(
+    ("task", "text", "n_encoders"),
+    [
+        ("job_title", "Senior Sales Manager for the North", 0),
+        ("job_title", "Keeper of the royal swans", 1),
+        ("job_title", "Beekeeper", 2),
+        ("intent", "Where does the money go after the swap", 1),
+        ("intent", "I was told to ask about the list", 2),
+    ],
+)
+def test_an_encoder_reads_only_a_value_whose_answer_it_may_change(
+    starter, monkeypatch, task, text, n_encoders
+):
+    predictor = starter(task)
+    used = []
+    for view in ("primary", "multilingual"):
+        spy = Mock(wraps=predictor.model.readers[view].read)
+        monkeypatch.setattr(predictor.model.readers[view], "read", spy)
+        used.append(spy)
+    predictor.predict([text])
+    assert sum(spy.called for spy in used) == n_encoders
 
 
 def test_a_result_does_not_depend_on_its_batch(starter):
