@@ -18,6 +18,7 @@ from safetensors.numpy import load_file, save_file
 from scipy import sparse
 
 from tagwell_models.arrays import Floats, NumpyOps, l2_normalize
+from tagwell_models.backends.int8_products import Int8Matrix
 from tagwell_models.classifiers.zero_shot.lexical import (
     Analyzer,
     Vocabulary,
@@ -36,7 +37,6 @@ INT8_SCALE = 400
 KNN_SHARPNESS = 15
 MIN_KNN_SCORE = -1.0
 MAX_TEXTS_AT_ONCE = 128
-EXAMPLES_AT_ONCE = 512
 EPSILON = 1e-6
 
 
@@ -92,7 +92,7 @@ class LexicalHead:
 class DenseHead:
     """The examples in one view, whitened so that what varies within a label counts for less.
 
-    They are rounded to whole numbers, whose products BLAS adds up exactly. So a text's scores
+    They are rounded to whole numbers, whose products add up exactly. So a text's scores
     don't depend on its batch.
     """
 
@@ -112,14 +112,16 @@ class DenseHead:
 
     def _knn_scores(self, queries: Floats) -> Floats:
         """Return a soft maximum of the cosines to each label's examples."""
-        # A block at a time stays in the processor's cache, and no float copy is kept.
-        blocks = np.split(self.memory, range(EXAMPLES_AT_ONCE, len(self.memory), EXAMPLES_AT_ONCE))
-        votes = np.vstack([block.astype(np.float32) @ queries.T for block in blocks])
+        votes = self._examples.products(queries)
         votes *= KNN_SHARPNESS / INT8_SCALE**2
         totals = (self.membership @ np.exp(votes, out=votes)).T
         floor = np.exp(KNN_SHARPNESS * MIN_KNN_SCORE, dtype=np.float32)
         scores: Floats = np.log(totals + floor) / KNN_SHARPNESS
         return scores
+
+    @cached_property
+    def _examples(self) -> Int8Matrix:
+        return Int8Matrix(self.memory)
 
     @cached_property
     def _centroids(self) -> Floats:
