@@ -5,6 +5,8 @@ partition finds it. If release 1 stored a hash route under its document's key, n
 from the document's own page. So it stays, and a route with its content only copies its corrections.
 """
 
+from collections.abc import Callable
+
 import msgspec
 
 from tagwell_core.text import words
@@ -12,7 +14,8 @@ from tagwell_streams.events import Record
 from tagwell_streams.intake import tracking_parameters
 from tagwell_streams.intake.urls import current_key, shared_key
 from tagwell_streams.log import Origin, Output
-from tagwell_streams.messages import CopyCorrections, CorrectRecord, Order, Update
+from tagwell_streams.messages import CopyCorrections, CorrectRecord, Internal, Order, Update
+from tagwell_streams.settings import StreamSettings
 from tagwell_streams.stages.base import MAX_BATCH_BYTES, State
 from tagwell_streams.stages.tagging.records import (
     HEADS,
@@ -40,7 +43,35 @@ class Scan(msgspec.Struct, frozen=True):
     done: bool = False
 
 
-def next_outdated_keys(state: State) -> tuple[list[str], bool]:
+def divert(message: Internal, state: State, settings: StreamSettings) -> list[Output] | None:
+    """Return what to publish for a message that belongs to another key, or else None."""
+    if isinstance(message, CopyCorrections):
+        return _copy_corrections(message, state)
+    if isinstance(message, Update | CorrectRecord):
+        key = current_key(message.key, settings.ignored_url_parameters)
+        if key != message.key:
+            return [_rekeyed(message, key).to("pages")]
+    return None
+
+
+def move_outdated(
+    state: State, settings: StreamSettings, remove: Callable[[str, Head], list[Output]]
+) -> tuple[list[Output], bool]:
+    """Send some pages to their new keys. Also returns whether there may be more.
+
+    `remove` publishes a page as deleted under its old key.
+    """
+    keys, has_more = _next_outdated_keys(state)
+    outputs = []
+    for key in keys:
+        head = load_head(state, key)
+        new_key = current_key(key, settings.ignored_url_parameters)
+        moves = _messages_for(state, key, head, load_body(state, key), new_key)
+        outputs += remove(key, head) + moves
+    return outputs, has_more
+
+
+def _next_outdated_keys(state: State) -> tuple[list[str], bool]:
     """Scan on. Returns the next keys to move, and whether there may be more."""
     scan = state.get(KEY, Scan)
     if scan is None or scan.version != tracking_parameters.VERSION:
@@ -64,7 +95,7 @@ def next_outdated_keys(state: State) -> tuple[list[str], bool]:
     return outdated, has_more
 
 
-def messages_for(state: State, key: str, head: Head, body: Body | None, to: str) -> list[Output]:
+def _messages_for(state: State, key: str, head: Head, body: Body | None, to: str) -> list[Output]:
     """Return the messages that make the page again under another key, and drop its versions."""
     history = RecordHistory(state, key, head)
     updates = history.versions
@@ -76,12 +107,12 @@ def messages_for(state: State, key: str, head: Head, body: Body | None, to: str)
         updates = [Update(key, head.order, None, undated=head.order == head.undated_delete)]
     history.clear()
     history.save()
-    moved = [rekeyed(msgspec.structs.replace(update, moved=True), to) for update in updates]
+    moved = [_rekeyed(msgspec.structs.replace(update, moved=True), to) for update in updates]
     # With its corrections there first, the page is never published without them.
     return _corrections(head, to) + [update.to("pages") for update in moved]
 
 
-def rekeyed(message: Update | CorrectRecord, key: str) -> Update | CorrectRecord:
+def _rekeyed(message: Update | CorrectRecord, key: str) -> Update | CorrectRecord:
     """Return a message for the same page under another key."""
     if isinstance(message, Update) and message.record is not None:
         return msgspec.structs.replace(message, key=key, record=message.record | {"url": key})
@@ -98,7 +129,7 @@ def request_corrections(update: Update, state: State) -> list[Output]:
     return [CopyCorrections(shared, update.key, _opening(update.record)).to("pages")]
 
 
-def copy_corrections(request: CopyCorrections, state: State) -> list[Output]:
+def _copy_corrections(request: CopyCorrections, state: State) -> list[Output]:
     """Return the corrections of release 1's page for the new key, if the two are one page."""
     head = load_head(state, request.key)
     # Only release 1 wrote an order without its message's time.

@@ -17,15 +17,14 @@ from tagwell_streams.events import Record
 from tagwell_streams.intake.email_addresses import identify_key
 from tagwell_streams.intake.inputs import FETCHED, SEGMENT, Registration
 from tagwell_streams.intake.stage import listed_fields
-from tagwell_streams.intake.urls import current_key
 from tagwell_streams.log import Message, Output, Route
 from tagwell_streams.messages import (
-    CopyCorrections,
     CorrectRecord,
     CorrectText,
     Forget,
     Identify,
     Internal,
+    Order,
     Refresh,
     SweepStep,
     Update,
@@ -170,11 +169,14 @@ class TaggingBatch:
 
     async def apply(self, message: Internal) -> list[Output]:
         """Apply one message to the state, and return its outputs."""
+        if self._stream == "pages":
+            instead = page_moves.divert(message, self._state, self._settings)
+            if instead is not None:
+                return instead
         match message:
-            case Update() | CorrectRecord() if self._stream == "pages":
-                return await self._apply_to_page(message)
-            case CopyCorrections():
-                return page_moves.copy_corrections(message, self._state)
+            case Update() if self._stream == "pages":
+                request = page_moves.request_corrections(message, self._state)
+                return await self._update(message) + request
             case Update():
                 return await self._update(message)
             case Identify() if self._registrants:
@@ -209,10 +211,7 @@ class TaggingBatch:
                 continue
             outputs.append(self._registrants.record_erasure(key, head.rev + 1, body, self._tasks))
             outputs += self._registrants.erase(key, hashed, self._now)
-            self.sweep.count(head, present=False)
-            records.save_recognition(self._state, key, None)
-            bare = Head(head.rev, head.at, head.order, head.content, tags=head.tags)
-            outputs += self._publish(key, bare, None, self._now, inferred=False)
+            outputs += self._remove(key, head, head.order)
             # Its key may itself be an e-mail address.
             self._state.delete(records.HEADS + key)
             self._drift_sampler.add_forgotten(key)
@@ -222,9 +221,7 @@ class TaggingBatch:
 
     def move_outdated_pages(self) -> tuple[list[Output], bool]:
         """Move some pages whose keys have changed. Also returns whether there may be more."""
-        keys, has_more = page_moves.next_outdated_keys(self._state)
-        moves = [self._move(key, self._current_key(key)) for key in keys]
-        return [output for outputs in moves for output in outputs], has_more
+        return page_moves.move_outdated(self._state, self._settings, self._remove)
 
     async def next_stale(self, plan: SlicePlan) -> list[str]:
         """Return the keys of the sweep's next slice."""
@@ -269,28 +266,12 @@ class TaggingBatch:
         at = head.at or self._now
         return Revision(self._stream, key, head.rev, at, head.tags, self._publishable(body))
 
-    async def _apply_to_page(self, message: Update | CorrectRecord) -> list[Output]:
-        """Apply a message, or pass it on if it was keyed before its page's key changed."""
-        key = self._current_key(message.key)
-        if key != message.key:
-            return [page_moves.rekeyed(message, key).to("pages")]
-        if isinstance(message, CorrectRecord):
-            return await self._correct(message)
-        request = page_moves.request_corrections(message, self._state)
-        return await self._update(message) + request
-
-    def _current_key(self, key: str) -> str:
-        return current_key(key, self._settings.ignored_url_parameters)
-
-    def _move(self, key: str, new_key: str) -> list[Output]:
-        """Publish a page as deleted, and send it to its new key."""
-        head = load_head(self._state, key)
-        body = load_body(self._state, key)
-        outputs = page_moves.messages_for(self._state, key, head, body, new_key)
+    def _remove(self, key: str, head: Head, order: Order | None = None) -> list[Output]:
+        """Publish a record as deleted, and keep nothing of it but its revision and `order`."""
         self.sweep.count(head, present=False)
         records.save_recognition(self._state, key, None)
-        bare = Head(head.rev, head.at, content=head.content, tags=head.tags)
-        return self._publish(key, bare, None, self._now, inferred=False) + outputs
+        bare = Head(head.rev, head.at, order, head.content, tags=head.tags)
+        return self._publish(key, bare, None, self._now, inferred=False)
 
     async def _update(self, update: Update) -> list[Output]:
         """Store and publish an update or a delete, unless it is outdated or fails."""
