@@ -54,6 +54,7 @@ topics:
   internal.profiles.state: *state
   internal.contacts: {<<: *state, key: person id, partitions: 1}
   internal.erased: {<<: *state, key: hash of a registration key, partitions: 1}
+  internal.account-links: {<<: *state, key: hashes of a domain and a name, partitions: 1}
   internal.drift: {<<: *stage, key: constant, partitions: 1}
   internal.drift.state: {<<: *state, partitions: 1}
   internal.sweeps: {<<: *state, key: partition, partitions: 1}

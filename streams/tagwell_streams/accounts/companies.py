@@ -1,0 +1,87 @@
+"""Reads the fields of a record on `companies` that account matching uses."""
+
+import re
+from functools import cached_property
+
+import msgspec
+
+from tagwell_models.entities.companies import company_id
+from tagwell_models.entities.name_normalization import MAX_NAME_LENGTH, is_acronym
+from tagwell_streams.accounts.domains import MAX_LENGTH, Domain, host_of, work_domain
+from tagwell_streams.accounts.names import Name, name_parts, parse_name
+from tagwell_streams.accounts.similarity import domain_fit
+from tagwell_streams.events import Record
+
+MAX_ALIASES = 50
+MAX_DOMAINS = 20
+_ALIAS_SEPARATOR = re.compile(r"[;|\n]")
+_DOMAIN_SEPARATOR = re.compile(r"[;|,\s]+")
+_PATH = re.compile(r"(?<!/)/[^/]{3}")
+
+
+class Company(msgspec.Struct, frozen=True, array_like=True, dict=True):
+    """What identifies a company. Two records that differ only in other fields are equal."""
+
+    id: str
+    name: str
+    aliases: tuple[str, ...] = ()
+    sites: tuple[str, ...] = ()
+    """Its domains or URLs, as the record has them."""
+    parent_id: str | None = None
+
+    @classmethod
+    def of(cls, key: str, record: Record) -> "Company":
+        """Read a record. A field of a type that makes no sense for it is ignored."""
+        aliases = _texts(record.get("aliases"), _ALIAS_SEPARATOR)[:MAX_ALIASES]
+        sites = _texts(record.get("domain"), _DOMAIN_SEPARATOR)[:MAX_DOMAINS]
+        parent = record.get("parent_id")
+        parent_id = str(parent).strip() if isinstance(parent, str | int) else ""
+        if parent_id and record.get("id_source"):
+            parent_id = f"{record['id_source']}:{parent_id}"
+        return cls(
+            key,
+            str(record.get("name") or "").strip()[:MAX_NAME_LENGTH],
+            tuple(alias[:MAX_NAME_LENGTH] for alias in aliases),
+            tuple(site[:MAX_LENGTH] for site in sites),
+            parent_id or None,
+        )
+
+    @cached_property
+    def own_names(self) -> tuple[Name, ...]:
+        """Its name, and also both parts of a name such as "Acme Rail Works (ARW)"."""
+        whole = parse_name(self.name)
+        parts = name_parts(self.name) if self.name.endswith((")", "）")) else []
+        others = [part for part in parts[1:] if is_acronym(part.text)]
+        return tuple(filter(None, [whole, *parts[:1], *others]))
+
+    @cached_property
+    def names(self) -> tuple[Name, ...]:
+        return (*self.own_names, *filter(None, map(parse_name, self.aliases)))
+
+    @cached_property
+    def domains(self) -> tuple[Domain, ...]:
+        """Its own domains. A consumers' mail service, or its page on another's site, is none."""
+        domains = []
+        for site in self.sites:
+            domain = work_domain(site)
+            if domain and (not _PATH.search(site) or self.explains(domain)):
+                domains.append(domain)
+        return tuple(domains)
+
+    def explains(self, domain: Domain) -> bool:
+        """Return whether a domain is made of one of the company's names."""
+        return any(domain_fit(name, domain.label) for name in self.names)
+
+    def released_ids(self) -> set[str]:
+        """Return the ids that its people's account would have if they were not matched to it."""
+        names = filter(None, (self.name, *self.aliases))
+        hosts = filter(None, map(host_of, self.sites))
+        return {self.id, *map(company_id, names), *(f"domain:{host}" for host in hosts)}
+
+
+def _texts(value: object, separator: re.Pattern[str]) -> list[str]:
+    """Return the texts of a list, or of one text with separators."""
+    items = separator.split(value) if isinstance(value, str) else value
+    if not isinstance(items, list):
+        return []
+    return [item.strip() for item in items if isinstance(item, str) and item.strip()]
