@@ -13,6 +13,7 @@ x-role: &role
     TAGWELL_HOST: 0.0.0.0
     # With none, the roles refuse to start.
     TAGWELL_TOKEN: ${TAGWELL_TOKEN:-}
+    TAGWELL_READ_TOKEN: ${TAGWELL_READ_TOKEN:-}
     TAGWELL_KAFKA: kafka:19092
     TAGWELL_MODEL_SERVER_URL: http://models:8082
 
@@ -71,6 +72,14 @@ services:
     <<: *role
     command: [console]
     ports: ["127.0.0.1:8080:8080"]
+    depends_on:
+      kafka: {condition: service_healthy}
+
+  destinations:
+    <<: *role
+    command: [destinations]
+    # For the variables that the destinations name: URLs, signing secrets and S3's credentials.
+    env_file: [{path: destinations.env, required: false}]
     depends_on:
       kafka: {condition: service_healthy}
 

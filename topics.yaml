@@ -61,3 +61,4 @@ topics:
   internal.replayed: {<<: *stage, key: dead letter id, partitions: 1, retention_days: 30}
   internal.positions: {<<: *state, key: input stream and partition, partitions: 1}
   internal.losses: {<<: *stage, key: stream and position, partitions: 1, retention_days: 30}
+  internal.destinations: {<<: *state, key: destination and stream, partitions: 1}

@@ -86,3 +86,28 @@ tests:
       - expr: *firing
         eval_time: 15m
         exp_samples: [{labels: '{alertname="TagwellWorkerStalled"}', value: 1}]
+
+  - name: a dead endpoint, a flaky one, a stopped role and expired events
+    interval: 1m
+    input_series:
+      - {series: 'tagwell_lag{stream="pages"}', values: 0x180}
+      - {series: 'tagwell_destination_failing{destination="dead", stream="s"}', values: 1x30 0x150}
+      - {series: 'tagwell_destination_failing{destination="flaky", stream="s"}', values: 1x180}
+      - series: 'tagwell_destination_events_total{destination="flaky", stream="s", outcome="delivered"}'
+        values: 0+5x180
+      - series: 'tagwell_destination_caught_up_timestamp_seconds{destination="flaky", stream="s"}'
+        values: 0+60x180
+      - series: 'tagwell_destination_caught_up_timestamp_seconds{destination="stopped", stream="s"}'
+        values: 0+60x10
+      - series: 'tagwell_destination_last_loss_timestamp_seconds{destination="dead", stream="s"}'
+        values: 0x59 3600x120
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 20m
+        exp_samples:
+          - {labels: '{alertname="TagwellDestinationFailing", destination="dead", stream="s"}', value: 1}
+      - expr: *firing
+        eval_time: 150m
+        exp_samples:
+          - {labels: '{alertname="TagwellDestinationBehind", destination="stopped", stream="s"}', value: 1}
+          - {labels: '{alertname="TagwellDestinationMissedEvents", destination="dead", stream="s"}', value: 1}

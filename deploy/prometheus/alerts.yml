@@ -79,3 +79,42 @@ groups:
           description: >-
             Read the workers' logs for a crash loop, and check that they reach Kafka and have disk
             space. A restart is safe: a worker goes on from its last finished batch.
+
+      # A receiver that fails now and then still takes events, and is left alone.
+      - alert: TagwellDestinationFailing
+        expr: >-
+          max by (destination, stream) (tagwell_destination_failing) == 1
+          unless sum by (destination, stream)
+          (increase(tagwell_destination_events_total{outcome="delivered"}[5m])) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.destination }} takes no events of {{ $labels.stream }}"
+          description: >-
+            `tagwell status` gives the error and the event that waits. Delivery resumes by itself,
+            and nothing is lost until the stream's retention has passed. If the receiver refuses
+            only that event, add its id to the destination's `skip`.
+
+      # The last day's values count, so this also fires when the role has stopped.
+      - alert: TagwellDestinationBehind
+        expr: >-
+          time() - max by (destination, stream)
+          (max_over_time(tagwell_destination_caught_up_timestamp_seconds[1d])) > 2 * 3600
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.destination }} has not caught up with {{ $labels.stream }} for 2 hours"
+          description: >-
+            Check with `tagwell status` that `tagwell destinations` runs. If it does and nothing
+            fails, the receiver is slower than the stream: make it answer before it does its work,
+            or use Parquet. After a destination is removed, this ends within a day.
+
+      - alert: TagwellDestinationMissedEvents
+        expr: >-
+          time() - max by (destination, stream)
+          (tagwell_destination_last_loss_timestamp_seconds > 0) < 24 * 3600
+        labels: {severity: critical}
+        annotations:
+          summary: "Events of {{ $labels.stream }} expired before {{ $labels.destination }} got them"
+          description: >-
+            `tagwell status` gives the partitions and offsets. The later events are still
+            delivered. For a compacted stream, `tagwell export` has the current records.

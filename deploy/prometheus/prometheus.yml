@@ -17,3 +17,6 @@ scrape_configs:
   - job_name: collector
     authorization: {credentials_file: /run/secrets/token}
     dns_sd_configs: [{names: [collector], type: A, port: 8084}]
+  - job_name: destinations
+    authorization: {credentials_file: /run/secrets/token}
+    dns_sd_configs: [{names: [destinations], type: A, port: 8085}]

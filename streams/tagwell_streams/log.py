@@ -1,7 +1,7 @@
 """Defines raw messages, and the interface of the log that holds them on either runtime."""
 
 import enum
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Mapping, Sequence
 from datetime import datetime
 from typing import Protocol
 
@@ -86,6 +86,17 @@ class Log(Protocol):
         `last` limits the first part to that many of the latest messages. `start` gives the first
         offset to read in each partition.
         """
+
+    def read_committed(
+        self, stream: str, starts: Mapping[int, int], ends: Mapping[int, int]
+    ) -> AsyncGenerator[Message]:
+        """Yield each partition's messages from `starts` up to `ends`, but none that was aborted."""
+
+    async def first_offsets(self, stream: str) -> dict[int, int]:
+        """Return the offset in each partition before which retention has removed everything."""
+
+    async def end_offsets(self, stream: str) -> dict[int, int]:
+        """Return the offset that the next message of each partition will have."""
 
     async def handled(self, stream: str) -> None:
         """Return once the workers have finished all that the stream holds now."""

@@ -1,4 +1,4 @@
-"""The commands that run roles: up, worker, scheduler, collector, console and serve."""
+"""The commands that run roles: up, and one for each role."""
 
 import os
 from collections.abc import Awaitable, Callable
@@ -75,6 +75,20 @@ def console(kafka: Kafka = None, host: Host = None) -> None:
         await run_console(home, kafka, host or home.settings.host)
 
     run_with_logging("console", role)
+
+
+def destinations(kafka: Kafka = None, host: Host = None) -> None:
+    """Deliver output streams to webhooks, Slack and Parquet files."""
+    from tagwell.config.home import Home
+    from tagwell.destinations.role import run_destinations
+    from tagwell.roles.lifecycle import own_metrics
+
+    async def role() -> None:
+        home = Home.open()
+        async with own_metrics(host or home.settings.host, home.settings.ports.destinations):
+            await run_destinations(home, kafka)
+
+    run_with_logging("destinations", role)
 
 
 def serve(host: Host = None) -> None:

@@ -12,6 +12,7 @@ from tagwell.cli.terminal import emit
 from tagwell.reporting import printable
 
 if TYPE_CHECKING:
+    from tagwell.destinations.state import DestinationState
     from tagwell.services.audits import LivePrecision
     from tagwell.services.run_log import RunRecord
     from tagwell.services.status import Status
@@ -21,7 +22,7 @@ SHOWN_LOSSES = 10
 
 
 def status(json: Json = False, kafka: Kafka = None) -> None:
-    """Show the model server, the live models, and what each stream holds and has waiting."""
+    """Show the model server, the live models, the streams and the destinations."""
     from tagwell.config.home import Home
     from tagwell.services.status import gather_status
 
@@ -73,9 +74,30 @@ def _print_status(status: "Status") -> None:
     for name, sweep in status.sweeps.items():
         done = f"{sweep.records - sweep.stale:,} of {sweep.records:,}"
         console.print(f"\nSweep of {name}: {done} records are on the live models.")
+    if status.destinations:
+        console.print()
+        _print_destinations(console, status.destinations)
     if status.runs:
         console.print()
         console.print(_runs_table(status.runs), soft_wrap=False)
+
+
+def _print_destinations(console: Console, destinations: list["DestinationState"]) -> None:
+    table = Table("destination", "stream", "state", box=None, pad_edge=False)
+    for heading in ("delivered", "withheld", "waiting"):
+        table.add_column(heading, justify="right")
+    for one in destinations:
+        counts = (f"{count:,}" for count in (one.delivered, one.withheld, one.waiting))
+        table.add_row(one.name, one.stream, one.state, *counts)
+    console.print(table)
+    for one in destinations:
+        failure = one.failure
+        if failure:
+            since = f"{failure.since:%m-%d %H:%M}"
+            event = f" Event {failure.event} waits." if failure.event else ""
+            console.print(f"{one.name} fails on {one.stream} since {since}: {failure.error}{event}")
+        for missed in one.missed[-SHOWN_LOSSES:]:
+            console.print(f"{one.name}, {missed.at:%m-%d %H:%M}: {missed}")
 
 
 def _describe_audits(found: "LivePrecision | None") -> str:

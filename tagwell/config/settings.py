@@ -8,6 +8,7 @@ import msgspec
 import yaml
 
 from tagwell.collector.settings import CollectorSettings
+from tagwell.destinations.settings import Destination, check_destinations
 from tagwell_core.errors import TagwellError, check_format
 from tagwell_models.interface import COMPANY_NAMES, ENTITIES
 from tagwell_models.settings import ModelSettings
@@ -27,6 +28,7 @@ class Ports(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     model_server: Port = 8082
     scheduler: Port = 8083
     collector_metrics: Port = 8084
+    destinations: Port = 8085
     worker: Port = 8090
 
 
@@ -44,7 +46,11 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     drift: DriftSettings = DriftSettings()
     audience: AudienceSettings = msgspec.field(default_factory=AudienceSettings)
     collector: CollectorSettings = CollectorSettings()
+    destinations: tuple[Destination, ...] = ()
     tasks: dict[str, Task] = {}
+
+    def __post_init__(self) -> None:
+        check_destinations(self.destinations)
 
 
 def read_settings(path: Path) -> Settings:

@@ -13,6 +13,7 @@ from prometheus_client.multiprocess import mark_process_dead
 
 from tagwell.config.connections import open_log
 from tagwell.config.home import Home
+from tagwell.destinations import positions
 from tagwell.roles.lifecycle import REFUSED, SUPERVISED, listening
 
 logger = logging.getLogger(__name__)
@@ -31,8 +32,10 @@ async def run_everything(home: Home, kafka: str | None, host: str | None) -> Non
     for port in (ports.console, ports.collector, ports.model_server):
         async with listening(web.Application(), host, [port]):
             pass
-    async with open_log(home, kafka):
-        pass
+    async with open_log(home, kafka) as log:
+        # A new destination starts here, so that it misses nothing if a worker is up first.
+        await positions.load_or_start(log, home.settings.destinations)
+    roles = (*ROLES, "destinations") if home.settings.destinations else ROLES
     # The roles count into files here, so their metrics add up and outlast a restart.
     with tempfile.TemporaryDirectory(prefix="tagwell-metrics-") as counters:
         os.environ["PROMETHEUS_MULTIPROC_DIR"] = counters
@@ -44,7 +47,7 @@ async def run_everything(home: Home, kafka: str | None, host: str | None) -> Non
             "TAGWELL_KAFKA": kafka or "",
         }
         async with asyncio.TaskGroup() as group:
-            for role in ROLES:
+            for role in roles:
                 group.create_task(_keep_running(role, environment))
 
 

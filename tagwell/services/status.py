@@ -6,6 +6,7 @@ import msgspec
 
 from tagwell.config.connections import find_cluster, open_log, remote_models
 from tagwell.config.home import Home
+from tagwell.destinations.state import DestinationState, list_destinations
 from tagwell.services import run_log
 from tagwell.services.audits import LivePrecision, live_precision
 from tagwell_models.interface import ModelRef
@@ -49,17 +50,21 @@ class Status(msgspec.Struct):
     sweeps: dict[str, Sweep]
     """The re-inference sweeps that are running, by stream."""
     runs: list[run_log.RunRecord]
+    destinations: list[DestinationState]
 
 
-async def gather_status(home: Home, kafka: str | None) -> Status:
+async def gather_status(home: Home, kafka: str | None, dead_letters: int | None = None) -> Status:
+    """Gather the status. A caller that keeps a count of the open dead letters may pass it."""
     cluster = find_cluster(home, kafka)
     async with remote_models(home) as models, open_log(home, kafka) as log:
         server = await models.describe()
         # Read in the order that events flow, so that none slips between two counts.
         backlogs = {stream: await log.backlog(stream) for stream in dict.fromkeys(HANDLED + PUBLIC)}
-        dead_letters = sum([1 async for _ in open_letters(log)])
+        if dead_letters is None:
+            dead_letters = sum([1 async for _ in open_letters(log)])
         lost = await loss_log.recent(log)
         sweeps = await _sweeps(log)
+        destinations = await list_destinations(log, home.settings.destinations)
     streams = {stream: backlogs[stream] for stream in PUBLIC}
     for stream in INPUTS:
         staged = backlogs.get(internal(stream))
@@ -83,6 +88,7 @@ async def gather_status(home: Home, kafka: str | None) -> Status:
         losses=lost,
         sweeps=sweeps,
         runs=run_log.read(home),
+        destinations=destinations,
     )
 
 

@@ -15,10 +15,12 @@ from tagwell_streams.stages.pipeline import STATE_LAYOUTS
 from tagwell_streams.stages.tagging import reinference_sweep
 from tagwell_streams.topics import HANDLED, MIB, STAGE_INPUTS, TOPICS, changelog
 
+NOT_COPIED = (reinference_sweep.PROGRESS, "internal.destinations")
+"""These speak of the embedded runtime's partitions and offsets."""
 COPIED = [
     stream
     for stream in TOPICS
-    if stream not in (*HANDLED, *map(changelog, STAGE_INPUTS), reinference_sweep.PROGRESS)
+    if stream not in (*HANDLED, *map(changelog, STAGE_INPUTS), *NOT_COPIED)
 ]
 BATCH_BYTES = 8 * MIB
 ENTRY_OVERHEAD_BYTES = 200

@@ -3,7 +3,7 @@
 import asyncio
 import sqlite3
 import time
-from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
@@ -64,6 +64,22 @@ class Database:
             if not batch and not follow:
                 return
             await asyncio.sleep(0 if batch else POLL_SECONDS)
+
+    async def read_committed(
+        self, stream: str, starts: Mapping[int, int], ends: Mapping[int, int]
+    ) -> AsyncGenerator[Message]:
+        async for message in self.read(stream, start=starts):
+            if message.origin.offset >= ends[0]:
+                return
+            yield message
+
+    async def first_offsets(self, stream: str) -> dict[int, int]:
+        written, _ = self._offsets(stream)
+        query = "SELECT coalesce(min(offset), ?) FROM log WHERE stream=?"
+        return {0: self._sql.execute(query, (written, stream)).fetchone()[0]}
+
+    async def end_offsets(self, stream: str) -> dict[int, int]:
+        return {0: self._offsets(stream)[0]}
 
     async def name(self) -> str:
         return str(self._sql.execute("SELECT name FROM identity").fetchone()[0])

@@ -123,6 +123,19 @@ class KafkaLog:
                 async for record in consumer:
                     yield to_message(record)
 
+    async def read_committed(
+        self, stream: str, starts: Mapping[int, int], ends: Mapping[int, int]
+    ) -> AsyncGenerator[Message]:
+        topic = self.cluster.topic(stream)
+        stops = {TopicPartition(topic, partition): end for partition, end in ends.items()}
+        offsets = {part: starts.get(part.partition, 0) for part in stops}
+        behind = {part: offset for part, offset in offsets.items() if offset < stops[part]}
+        async with self.consumer() as consumer:
+            consumer.assign(list(behind))
+            async for records in read_between(consumer, behind, stops):
+                for record in records:
+                    yield to_message(record)
+
     async def read_changelog(
         self, stream: str, starts: Mapping[int, int]
     ) -> AsyncGenerator[tuple[int, Changes, int]]:

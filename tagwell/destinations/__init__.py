@@ -1,0 +1,1 @@
+"""Delivers output streams to webhooks, to Slack and to Parquet files."""
