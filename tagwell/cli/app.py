@@ -27,6 +27,7 @@ from tagwell.cli import (
     status,
     suggest,
     tail,
+    tasks,
     taxonomy,
     train,
 )
@@ -73,6 +74,7 @@ app.command(rich_help_panel="Tag")(send.send)
 app.command(rich_help_panel="Tag")(tail.tail)
 app.command(rich_help_panel="Tag")(enrich.enrich)
 app.command(rich_help_panel="Tag")(predict.predict)
+app.add_typer(tasks.app, name="tasks", rich_help_panel="Tag")
 app.command(rich_help_panel="Train")(adapt.adapt)
 app.command(rich_help_panel="Train")(suggest.suggest)
 app.command(rich_help_panel="Train")(train.train)

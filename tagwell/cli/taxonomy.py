@@ -1,7 +1,7 @@
 """tagwell taxonomy"""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
@@ -9,8 +9,7 @@ import msgspec
 import typer
 
 from tagwell.cli.options import File, Json, TaskOption
-from tagwell.cli.terminal import TERMINAL, emit, emit_json, say
-from tagwell.reporting import printable
+from tagwell.cli.terminal import TERMINAL, emit, emit_json, print_table, say
 
 app = typer.Typer(help="A task's labels: what discovery proposes, and changes that keep every id.")
 RunFolder = Annotated[
@@ -48,7 +47,7 @@ def proposals(task: TaskOption = "topics", folder: RunFolder = None, as_json: Js
             (proposal.id, f"{proposal.records:,}", proposal.name, ", ".join(proposal.others))
             for proposal in open_proposals
         ]
-        _print_table([("proposal", "records", "name", "into"), *rows])
+        print_table([("proposal", "records", "name", "into"), *rows])
 
 
 @app.command()
@@ -111,7 +110,7 @@ def show(task: TaskOption = "topics") -> None:
             rows.append((label.id, f"{label.name} (merged into {label.successor})"))
         elif label.retired:
             rows.append((label.id, f"{label.name} (retired)"))
-    _print_table(rows)
+    print_table(rows)
 
 
 @app.command()
@@ -191,15 +190,9 @@ def history(task: TaskOption = "topics", as_json: Json = False) -> None:
     elif as_json:
         emit(msgspec.json.Encoder().encode_lines(entries).rstrip())
     else:
-        _print_table(
+        print_table(
             [
                 (f"{entry.at:%Y-%m-%d %H:%M}", entry.cause, entry.label, entry.change)
                 for entry in entries
             ]
         )
-
-
-def _print_table(rows: Sequence[Sequence[str]]) -> None:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        emit(printable("  ".join(map(str.ljust, row, widths)).rstrip()).encode())

@@ -2,7 +2,7 @@
 
 import logging
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeVar
 
 import msgspec
@@ -10,7 +10,7 @@ from cachetools import TTLCache
 from rich.console import Console
 from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
-from tagwell.reporting import Reporter
+from tagwell.reporting import Reporter, printable
 
 T = TypeVar("T")
 PACKAGES = ("tagwell", "tagwell_core", "tagwell_models", "tagwell_streams", "tagwell_trainers")
@@ -88,3 +88,9 @@ def log_to_stderr(role: str | None = None) -> None:
     # They report each rebalance and each retry. A command says what failed in its own words.
     for library in ("aiokafka", "faust", "mode"):
         logging.getLogger(library).setLevel(logging.ERROR if role else logging.CRITICAL)
+
+
+def print_table(rows: Sequence[Sequence[str]]) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        emit(printable("  ".join(map(str.ljust, row, widths)).rstrip()).encode())

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from filelock import FileLock
 
 from tagwell.config.settings import Settings, read_settings
 from tagwell.config.starter_examples import examples_for
+from tagwell.config.task_store import read_stored_tasks
 from tagwell.readers.taxonomies import read_taxonomy
 from tagwell.writers.taxonomies import write_taxonomy
 from tagwell_core.errors import TagwellError
@@ -55,8 +57,13 @@ class Home:
         with FileLock(path / ".lock"):
             _add_starter_files(path)
         settings = read_settings(path / "tagwell.yaml")
-        starter = read_settings(STARTER / "tagwell.yaml")
-        return cls(path, msgspec.structs.replace(settings, tasks=settings.tasks or starter.tasks))
+        listed = settings.tasks or starter_tasks()
+        merged = {**listed, **read_stored_tasks(path), **settings.tasks}
+        tasks = {name: task for name, task in merged.items() if task}
+        return cls(path, settings).with_tasks(tasks)
+
+    def with_tasks(self, tasks: Mapping[str, Task]) -> "Home":
+        return Home(self.path, msgspec.structs.replace(self.settings, tasks=tasks))
 
     @property
     def settings_file(self) -> Path:
@@ -88,7 +95,7 @@ class Home:
         if name not in self.settings.tasks:
             raise TagwellError(
                 f"There is no task {name!r}. The tasks are {', '.join(self.settings.tasks)}; "
-                f"add one in {self.settings_file}."
+                "`tagwell tasks add` adds one."
             )
         return self.settings.tasks[name]
 
@@ -103,6 +110,11 @@ class Home:
     def starter_examples(self, taxonomy: Taxonomy) -> ExampleSet:
         """Return the starter examples of a taxonomy's labels, if it grew from a starter one."""
         return examples_for(taxonomy, STARTER)
+
+
+def starter_tasks() -> Mapping[str, Task]:
+    """Return the tasks that are in force when the settings list none."""
+    return read_settings(STARTER / "tagwell.yaml").tasks
 
 
 def _add_starter_files(home: Path) -> None:

@@ -1,6 +1,7 @@
 """The user's settings: tagwell.yaml in the home folder."""
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated
 
@@ -47,7 +48,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     audience: AudienceSettings = msgspec.field(default_factory=AudienceSettings)
     collector: CollectorSettings = CollectorSettings()
     destinations: tuple[Destination, ...] = ()
-    tasks: dict[str, Task] = {}
+    tasks: Mapping[str, Task] = {}
 
     def __post_init__(self) -> None:
         check_destinations(self.destinations)

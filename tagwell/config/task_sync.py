@@ -7,7 +7,9 @@ import msgspec
 import yaml
 from filelock import FileLock, Timeout
 
-from tagwell.config.home import Home
+from tagwell.config.home import Home, starter_tasks
+from tagwell.config.settings import read_settings
+from tagwell.config.task_store import read_stored_tasks, write_stored_tasks
 from tagwell.config.yaml_edit import update_yaml
 from tagwell.readers.sources import decode
 from tagwell.reporting import Reporter
@@ -18,6 +20,8 @@ from tagwell_models.model_config import TaskOptions
 from tagwell_models.registry import Manifest
 from tagwell_models.tasks import Task
 from tagwell_models.taxonomy.tree import Taxonomy
+
+SETTINGS_LOCK = ".settings.lock"
 
 
 class TaskLocked(TagwellError):
@@ -48,7 +52,7 @@ def sync_task(
     `previous` is the version that was live until now. After training, `task_at_start` is the task
     as the settings had it when the command began.
     """
-    with FileLock(home.path / ".settings.lock"):
+    with FileLock(home.path / SETTINGS_LOCK):
         home = Home.open(home.path)
         if live.name in home.settings.tasks:
             task = _merge_settings(home.task(live.name), live, previous, task_at_start, reporter)
@@ -58,7 +62,7 @@ def sync_task(
             task = _replace_taxonomy_file(
                 home, live.name, task, home.registry.taxonomy(live), reporter
             )
-            reporter.notice(f"Added the task {live.name} to {home.settings_file}.")
+            reporter.notice(f"Added the task {live.name}.")
         else:
             return
         if task != home.settings.tasks.get(live.name):
@@ -148,16 +152,38 @@ def _replace_taxonomy_file(
     return msgspec.structs.replace(task, taxonomy=path.relative_to(home.path).as_posix())
 
 
-def _write_task(home: Home, name: str, task: Task) -> None:
-    """Write a task to the settings file, and keep the user's comments, order and quotes."""
+def save_task(home: Home, name: str, task: Task | None) -> None:
+    """Add or change a task, or with None remove it."""
+    with FileLock(home.path / SETTINGS_LOCK):
+        _write_task(home, name, task)
+
+
+def _write_task(home: Home, name: str, task: Task | None) -> None:
+    """Write a task to the task store, or to its entry in the settings, which would override it."""
+    listed = read_settings(home.settings_file).tasks
+    stored = read_stored_tasks(home.path)
+    changed = {other: entry for other, entry in stored.items() if other != name}
+    if name not in listed and (task or name in starter_tasks()):
+        changed[name] = task
+    if task is None and list(listed) == [name]:
+        # An empty list would bring back the starter's tasks.
+        changed = dict.fromkeys(starter_tasks()) | changed
+    if changed != stored:
+        write_stored_tasks(home.path, changed)
+    if name in listed:
+        _edit_settings(home, name, task)
+
+
+def _edit_settings(home: Home, name: str, task: Task | None) -> None:
+    """Change or remove a task's entry, and keep the user's comments, order and quotes."""
     path = home.settings_file.resolve()
     text = decode(path.read_bytes(), str(path)).replace("\r\n", "\n")
-    settings = yaml.safe_load(text) or {}
-    written = dict(settings.get("tasks") or {})
-    # With no tasks written the starter's are in force, and must stay so.
-    to_write = {name: task} if written else {**home.settings.tasks, name: task}
-    for task_name, wanted in to_write.items():
+    settings = yaml.safe_load(text)
+    written = dict(settings["tasks"])
+    if task:
         # A field that has its default value is written only if the user had written it.
-        fields = {**msgspec.to_builtins(wanted), **written.get(task_name, {})}
-        written[task_name] = {field: getattr(wanted, field) for field in fields}
+        fields = {**msgspec.to_builtins(task), **written[name]}
+        written[name] = {field: getattr(task, field) for field in fields}
+    else:
+        del written[name]
     write_atomically(path, update_yaml(text, {**settings, "tasks": written}).encode())

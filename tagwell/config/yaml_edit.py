@@ -20,7 +20,7 @@ class _Splice(NamedTuple):
 
 
 def update_yaml(text: str, wanted: dict[str, Any]) -> str:
-    """Return the document, edited to read as `wanted`. Keys may be added, but not removed."""
+    """Return the document, edited to read as `wanted`."""
     for prepare in (str, _expand_aliases):
         # An alias shares its text with its anchor. If the edit changes both, they are parted.
         edited = _edit(prepare(text.removesuffix("\n") + "\n"), wanted)
@@ -54,6 +54,10 @@ def _splices(
 ) -> Iterator[_Splice]:
     """Yield the replacements that turn the mapping, which reads as `current`, into `wanted`."""
     pairs = {key.value: (key, node) for key, node in mapping.value}
+    for name in (pairs.keys() & current.keys()) - wanted.keys():
+        key, node = pairs[name]
+        line_start = text.rfind("\n", 0, key.start_mark.index) + 1
+        yield _Splice(line_start, text.index("\n", _end_of(text, node)) + 1, "")
     added = {}
     for name, value in wanted.items():
         if name in current and current[name] == value:
@@ -64,7 +68,7 @@ def _splices(
         key, node = pairs[name]
         start = node.start_mark.index
         end = _end_of(text, node)
-        if isinstance(node, yaml.MappingNode) and node.value:
+        if isinstance(node, yaml.MappingNode) and node.value and _keeps_layout(node, value):
             yield from _splices(text, node, current[name], value)
         elif start < end:
             yield _Splice(start, end, _inline(value))
@@ -81,6 +85,12 @@ def _splices(
     else:
         column = mapping.value[0][0].start_mark.column
         yield _lines_after(text, _end_of(text, mapping), added, column)
+
+
+def _keeps_layout(mapping: yaml.MappingNode, wanted: dict[str, Any]) -> bool:
+    """Say whether a mapping can be edited entry by entry. Only whole lines are ever removed."""
+    loses_keys = any(key.value not in wanted and key.value != "<<" for key, _ in mapping.value)
+    return bool(wanted) and not (loses_keys and mapping.flow_style)
 
 
 def _end_of(text: str, node: yaml.Node) -> int:

@@ -2,6 +2,7 @@
 
 import json
 
+import msgspec
 import pytest
 import yaml
 
@@ -24,7 +25,7 @@ def trained(run):
 def edit_task(home, **changes):
     path = home / "tagwell.yaml"
     settings = yaml.safe_load(path.read_text())
-    settings["tasks"]["asks"] |= changes
+    settings["tasks"]["asks"] = msgspec.to_builtins(task(home)) | changes
     path.write_text(yaml.safe_dump(settings))
 
 

@@ -239,8 +239,7 @@ class ModelServerApp:
         known = ", ".join(self._registry.names()) or "none"
         raise RequestRefused(
             404,
-            f"There is no live model {name!r}. The models are: {known}. "
-            "If the task is new, restart the model server with the same settings.",
+            f"There is no live model {name!r}. The models are: {known}.",
         )
 
 

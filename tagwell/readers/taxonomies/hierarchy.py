@@ -27,17 +27,10 @@ def parents_by_prefix(codes: Sequence[str]) -> list[str | None]:
         owners |= {str(number): match[0] for number in range(int(match[1]), int(match[2]) + 1)}
 
     def parent_of(code: str) -> str | None:
-        found = (owners.get(code[:size]) for size in _prefix_sizes(code))
+        found = (owners.get(code[:size]) for size in reversed(range(1, len(code))))
         return next((other for other in found if other and other != code), None)
 
     return list(map(parent_of, codes))
-
-
-def _prefix_sizes(code: str) -> list[int]:
-    """Return the lengths of a code's prefixes, longest first. 2166.1 is no prefix of 2166.14."""
-    if re.fullmatch(r"\w+([.-]\w+)+", code) and not _RANGE.fullmatch(code):
-        return [size for size in reversed(range(len(code))) if code[size] in ".-"]
-    return list(reversed(range(1, len(code))))
 
 
 def labels_of_paths(paths: Sequence[tuple[int, tuple[str, ...]]]) -> dict[tuple[str, ...], int]:

@@ -16,7 +16,7 @@ from tagwell_core.errors import TagwellError
 from tagwell_core.text import fold
 
 PATH_SEPARATOR = " > "
-_NESTED_CODES = re.compile(r"(^|_)(naics|isco|isic|nace|sic|soc|iab)(_|\d|$)")
+_NESTED_CODES = re.compile(r"(^|_)(naics|isco|isic|nace|sic)(_|\d|$)")
 """In these standards a code starts with its parent's."""
 _TRILATERAL_MARK = re.compile(r"(?<=[a-z)])T$")
 """NAICS puts a raised T after the titles that Canada and Mexico share."""
@@ -37,7 +37,7 @@ def read_table_rows(path: str | Path) -> list[Row | BadRow]:
     if "concept_uri" in header:
         return [*_esco_labels(rows, columns), *bad]
     if columns.id:
-        return [*_coded_labels(rows, columns, header), *bad]
+        return [*_coded_labels(rows, columns), *bad]
     if columns.levels:
         return [*_path_labels(rows, columns), *bad]
     if columns.names and (columns.parent or columns.descriptions or len(header) == 1):
@@ -48,7 +48,7 @@ def read_table_rows(path: str | Path) -> list[Row | BadRow]:
     )
 
 
-def _coded_labels(rows: Sequence[Row], columns: Columns, header: Sequence[str]) -> list[Row]:
+def _coded_labels(rows: Sequence[Row], columns: Columns) -> list[Row]:
     """Return the labels of a table that has a code for each."""
     if columns.id != "id":
         # Publishers put notes below the table, in its first column.
@@ -62,7 +62,7 @@ def _coded_labels(rows: Sequence[Row], columns: Columns, header: Sequence[str]) 
     if columns.levels:
         return _with_parents(labels, _parents_in_levels(rows, ids, columns))
     levels = [re.sub(r"\D", "", _cell(row, "level") or _cell(row, "tier")) for row in rows]
-    if any(map(_NESTED_CODES.search, header)) or _is_naics(ids):
+    if _NESTED_CODES.search(str(columns.id)) or _is_naics(ids):
         return _with_parents(labels, hierarchy.parents_by_prefix(ids))
     if all(levels) and columns.id != "id":
         return _with_parents(labels, hierarchy.parents_by_level(ids, list(map(int, levels))))
