@@ -31,6 +31,7 @@ from tagwell.cli import (
     taxonomy,
     train,
 )
+from tagwell.cli.options import reads_table
 from tagwell.cli.terminal import log_to_stderr, say
 from tagwell.reporting import printable
 from tagwell_core.errors import TagwellError
@@ -70,18 +71,18 @@ app.command(rich_help_panel="Run")(roles.scheduler)
 app.command(rich_help_panel="Run")(roles.collector)
 app.command(rich_help_panel="Run")(roles.console)
 app.command(rich_help_panel="Run")(roles.destinations)
-app.command(rich_help_panel="Tag")(send.send)
+app.command(rich_help_panel="Tag")(reads_table(send.send))
 app.command(rich_help_panel="Tag")(tail.tail)
-app.command(rich_help_panel="Tag")(enrich.enrich)
-app.command(rich_help_panel="Tag")(predict.predict)
+app.command(rich_help_panel="Tag")(reads_table(enrich.enrich))
+app.command(rich_help_panel="Tag")(reads_table(predict.predict))
 app.add_typer(tasks.app, name="tasks", rich_help_panel="Tag")
-app.command(rich_help_panel="Train")(adapt.adapt)
-app.command(rich_help_panel="Train")(suggest.suggest)
-app.command(rich_help_panel="Train")(train.train)
+app.command(rich_help_panel="Train")(reads_table(adapt.adapt))
+app.command(rich_help_panel="Train")(reads_table(suggest.suggest))
+app.command(rich_help_panel="Train")(reads_table(train.train))
 app.command(rich_help_panel="Train")(refresh.refresh)
-app.command("eval", rich_help_panel="Train")(evaluate.evaluate)
+app.command("eval", rich_help_panel="Train")(reads_table(evaluate.evaluate))
 app.add_typer(models.app, name="models", rich_help_panel="Train")
-app.command(rich_help_panel="Train")(discover.discover)
+app.command(rich_help_panel="Train")(reads_table(discover.discover))
 app.add_typer(taxonomy.app, name="taxonomy", rich_help_panel="Train")
 app.command(rich_help_panel="Audience")(audience.profile)
 app.add_typer(audience.app, name="segments", rich_help_panel="Audience")

@@ -4,13 +4,14 @@ from typing import Annotated
 
 import typer
 
-from tagwell.cli.options import File
+from tagwell.cli.options import File, reads_table
 from tagwell.cli.terminal import say
 
 app = typer.Typer(help="The entities that names are linked to.", no_args_is_help=True)
 
 
 @app.command("import")
+@reads_table
 def import_(
     file: File,
     replace: Annotated[

@@ -1,14 +1,20 @@
 """The arguments and options that several commands take."""
 
-from typing import Annotated
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any
 
 import typer
 
-FORMATS = "CSV, TSV, xlsx or JSON Lines, gzipped or not, or - for stdin."
+FORMATS = "CSV, TSV, xlsx, Parquet or JSON Lines, gzipped or not, or - for stdin."
 File = Annotated[str, typer.Argument(metavar="FILE", help=FORMATS)]
 InputStream = Annotated[
     str,
-    typer.Argument(metavar="STREAM", help="pages, page-views, registrations, companies or labels."),
+    typer.Argument(
+        metavar="STREAM",
+        help="pages, page-views, interactions, registrations, companies or labels.",
+    ),
 ]
 Kafka = Annotated[
     str | None,
@@ -34,3 +40,53 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Csv = Annotated[bool, typer.Option("--csv", help="Print CSV in place of JSON Lines.")]
 Limit = Annotated[int | None, typer.Option("--limit", "-n", min=0, help="Only the first N.")]
 Visitor = Annotated[str, typer.Argument(metavar="VISITOR", help="The visitor's id.")]
+Map = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--map",
+        metavar="FIELD=COLUMN",
+        help="Read a field from this column, or with FIELD= from none. May be repeated.",
+    ),
+]
+IdSource = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="The system that the ids are from, to keep them apart."),
+]
+
+
+def reads_table(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command `--map` and `--id-source`, which apply to its argument `file`."""
+
+    @functools.wraps(command)
+    def with_options(*, mappings: list[str] | None, id_source: str | None, **given: Any) -> None:
+        if mappings or id_source:
+            if given["file"] is None:
+                raise typer.BadParameter("--map and --id-source need a FILE.")
+            given["file"] = mapped_file(given["file"], mappings, id_source)
+        command(**given)
+
+    signature = inspect.signature(command)
+    options = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
+        for name, kind in (("mappings", Map), ("id_source", IdSource))
+    ]
+    parameters = [*signature.parameters.values(), *options]
+    with_options.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+    with_options.__annotations__ = {each.name: each.annotation for each in parameters}
+    return with_options
+
+
+def mapped_file(file: str, mappings: list[str] | None, id_source: str | None = None) -> str:
+    """Return a file's name with the values of `--map` and `--id-source` attached."""
+    from tagwell.readers.column_names import MappedFile
+
+    columns = {}
+    for mapping in mappings or ():
+        field, equals, heading = (part.strip() for part in mapping.partition("="))
+        if not field or not equals or field in columns:
+            raise typer.BadParameter(
+                f"{mapping!r}: write FIELD=COLUMN once for a field, as in 'job_title=Your role'.",
+                param_hint="--map",
+            )
+        columns[field] = heading
+    return MappedFile.of(file, columns, id_source)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from datetime import date, datetime, time
 from typing import Any
 
 import msgspec
@@ -31,6 +32,61 @@ class BadRow(msgspec.Struct, frozen=True):
     line: int
     cause: str
     raw: bytes
+
+
+class Cells(msgspec.Struct, gc=False):
+    """A row of a table as it was written, which may be empty."""
+
+    line: int
+    cells: list[str]
+    typed: list[Any] | None = None
+    """The cells as numbers, dates and so on, if the file's format has types."""
+    raw: str | None = None
+    """The row's text, if the file's format is text."""
+    error: str | None = None
+    """Why the row can't be used."""
+
+    @property
+    def has_content(self) -> bool:
+        return bool(self.error or "".join(self.cells).strip())
+
+
+class Formatted(msgspec.Struct, frozen=True):
+    """A workbook's number or date, with the format that shows it."""
+
+    value: Any
+    number_format: str
+
+
+def cell_text(value: object, number_format: str = "") -> str:
+    """Return a typed cell as text, with dates in ISO 8601 and lists and objects in JSON."""
+    match value:
+        case None:
+            return ""
+        case Formatted():
+            return cell_text(value.value, value.number_format)
+        case bool():
+            return str(value).lower()
+        case int() | float() if value % 1 == 0:
+            # A format of zeros is how a spreadsheet shows the number 7 as 007.
+            zeros = re.fullmatch("0+", number_format)
+            return str(int(value)).zfill(len(zeros[0]) if zeros else 0)
+        case float():
+            # A workbook keeps 15 digits, and any more are noise.
+            return f"{value:.15g}" if number_format else str(value)
+        case datetime() if value.tzinfo is None and value.time() == time():
+            return value.date().isoformat()
+        case date() | time():
+            return value.isoformat()
+        case list() | tuple() | dict():
+            return msgspec.json.encode(value, enc_hook=str).decode()
+        case _:
+            return str(value)
+
+
+def clean_cell(cell: str) -> str:
+    """Return the value that a cell's text stands for: with no padding, and one kind of newline."""
+    return cell.replace("\r\n", "\n").strip()
 
 
 def unescape_formulas(row: Row | BadRow) -> Row | BadRow:

@@ -5,7 +5,9 @@ from collections.abc import Iterable, Iterator
 
 import msgspec
 
-from tagwell.readers.cells import BadRow, Row
+from tagwell.readers.cells import BadRow, Cells, Row, cell_text
+from tagwell.readers.column_names import ColumnNames
+from tagwell.readers.tables import Table
 from tagwell_core.errors import TagwellError
 
 
@@ -37,6 +39,41 @@ def read_json(data: bytes, name: str) -> Iterator[Row | BadRow]:
         previous_start = start
         previous_end = start + len(raw)
         yield _decode_row(line, raw)
+
+
+def with_mapped_keys(
+    rows: Iterable[Row | BadRow], names: ColumnNames, name: str
+) -> Iterator[Row | BadRow]:
+    """Apply `--map` and `--id-source` to objects. Their other keys are kept as they are written."""
+    sources = {field: key for field, key in names.mapped.items() if key}
+    unseen = set(sources.values())
+    replaced = {*names.mapped, *sources.values()}
+    for row in rows:
+        if isinstance(row, Row) and (names.mapped or names.id_source):
+            unseen -= row.values.keys()
+            values = {key: value for key, value in row.values.items() if key not in replaced}
+            values |= {
+                field: row.values[key] for field, key in sources.items() if key in row.values
+            }
+            row = Row(row.line, names.with_id_source(values))
+        yield row
+    if unseen:
+        raise TagwellError(f"No row of {name} has the key {min(unseen)!r}, which --map names.")
+
+
+def table_of(objects: Iterable[Row | BadRow], names: ColumnNames, name: str) -> Table:
+    """Return objects as a table, with a column for each key. A bad row's text is its first cell."""
+    rows = list(objects)
+    keys = list(dict.fromkeys(key for row in rows if isinstance(row, Row) for key in row.values))
+
+    def cells(row: Row | BadRow) -> Cells:
+        if isinstance(row, BadRow):
+            return Cells(row.line, [row.raw.decode(errors="replace")], error=row.cause)
+        values = [row.values.get(key) for key in keys]
+        return Cells(row.line, list(map(cell_text, values)), values)
+
+    last_line = rows[-1].line if rows else 0
+    return Table(name, Cells(0, list(map(str, keys))), map(cells, rows), names, last_line)
 
 
 def split_json(data: bytes) -> list[msgspec.Raw]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from tagwell.readers.cells import BOOLEANS, WHOLE_NUMBER
+from tagwell.readers.column_names import ColumnNames
 from tagwell.readers.rows import BadRow, Row, read_rows, split_list
 from tagwell_core.text import tidy
 from tagwell_models.tasks import Task
@@ -18,18 +19,32 @@ MAX_REPORTED_COLUMNS = 20
 LIST_FIELDS = {"companies": "tags", "labels": "labels"}
 
 
+def stream_columns(stream: str, file: str, listed: Sequence[str] = ()) -> ColumnNames:
+    """Return the names by which a table's columns are found as the fields of a stream."""
+    fields = [*listed, *INPUT_TYPES[stream].__struct_fields__]
+    optional = ("email", "user_id", "consent") if stream == "registrations" else ()
+    return ColumnNames(fields, file, stream=stream, optional=optional)
+
+
+def task_columns(task: Task, file: str, others: Sequence[str] = ()) -> ColumnNames:
+    """Return the names by which a table's columns are found as the text that a task reads."""
+    fields = ["text", *task.fields, *others, *(["html"] if task.stream == "pages" else [])]
+    # A `text` column stands for the whole template, so no other column is guessed beside it.
+    stand_in = None if "text" in task.fields else "text"
+    return ColumnNames(fields, file, stream=task.stream, usual_unless=stand_in)
+
+
 def read_records(stream: str, file: str, listed: Sequence[str] = ()) -> Iterator[Row | BadRow]:
     """Yield the rows as records of a stream. `listed` is the fields that the settings add."""
     built_in = INPUT_TYPES[stream].__struct_fields__
-    # Of two names that match one column, the last one gets it.
     known = [*listed, *built_in]
     reported: set[str] = set()
     reported_point = False
-    for row in read_rows(file, known):
+    for row in read_rows(file, stream_columns(stream, file, listed)):
         if isinstance(row, BadRow):
             yield row
             continue
-        # A column such as "Company Name" would otherwise go untagged without a word.
+        # A column such as "Employer's name" would otherwise go untagged without a word.
         if stream != "companies" and len(reported) < MAX_REPORTED_COLUMNS:
             columns = [*row.values, *row.blank]
             unknown = [name for name in columns if name not in known and name not in reported]

@@ -1,8 +1,10 @@
 """Reads the rows of a user's file, whatever its format."""
 
+import logging
 import re
 from codecs import BOM_UTF8
 from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from io import BufferedIOBase
 from itertools import chain
 from pathlib import Path
@@ -10,13 +12,17 @@ from pathlib import Path
 import msgspec
 
 from tagwell.readers.cells import BadRow, Row, split_list
+from tagwell.readers.column_names import ColumnNames
 from tagwell.readers.delimited import read_delimited
-from tagwell.readers.objects import read_json, read_json_lines
+from tagwell.readers.objects import read_json, read_json_lines, table_of, with_mapped_keys
 from tagwell.readers.sources import decode, name_of, open_bytes, read_whole, suffix_of
+from tagwell.readers.tables import Table
 from tagwell_core.errors import TagwellError
 from tagwell_streams.intake.inputs import Turns, text_or_transcript
 
 __all__ = ["BadRow", "Row", "read_rows", "split_list"]
+
+logger = logging.getLogger(__name__)
 
 MAX_LINE_BYTES = 64 * 2**20
 MAX_BLANK = 1000
@@ -24,22 +30,35 @@ _JSON_LINES_SUFFIXES = (".jsonl", ".ndjson")
 _TABLE_SUFFIXES = (".csv", ".tsv")
 _JSON_TURNS = re.compile(r"\[\s*[{\]]")
 _XLSX_MAGIC = b"PK\x03\x04"
+_PARQUET_MAGIC = b"PAR1\x15"
 _XLS_MAGIC = b"\xd0\xcf\x11\xe0"
 
 
-def read_rows(file: str | Path, expect: Collection[str]) -> Iterator[Row | BadRow]:
-    """Read CSV, TSV, xlsx, JSON Lines or a JSON array, gzipped or not, or `-` for stdin.
+def read_rows(file: str | Path, expect: Collection[str] | ColumnNames) -> Iterator[Row | BadRow]:
+    """Read CSV, TSV, xlsx, Parquet, JSON Lines or a JSON array, gzipped or not, or `-` for stdin.
 
     `expect` is the column names that the caller knows; a table's header has at least one.
     JSON Lines is read a line at a time. The other formats are held in memory.
     Wherever `text` or `message` is expected so is `turns`, which is yielded as a transcript.
     """
-    if {"text", "message"}.isdisjoint(expect):
-        return _read_file(file, expect)
-    return map(_with_transcript, _read_file(file, [*expect, "turns"]))
+    names = expect if isinstance(expect, ColumnNames) else ColumnNames(expect, file)
+    with _open(file, names) as source:
+        if isinstance(source, Table):
+            if source.has_renamed_columns:
+                logger.info("%s", source.describe_columns())
+            rows = source.named_rows()
+        else:
+            rows = with_mapped_keys(source, names, name_of(file))
+        yield from map(with_transcript, rows) if "turns" in names.expect else rows
 
 
-def _with_transcript(row: Row | BadRow) -> Row | BadRow:
+def open_table(file: str | Path, names: ColumnNames) -> Table:
+    """Open a file of any format as a table. JSON gets a column for each key that any row has."""
+    with _open(file, names) as source:
+        return source if isinstance(source, Table) else table_of(source, names, name_of(file))
+
+
+def with_transcript(row: Row | BadRow) -> Row | BadRow:
     """Replace a row's list of `turns`, which in a table is a JSON array, by its transcript."""
     if isinstance(row, BadRow) or "turns" not in row.values:
         return row
@@ -54,35 +73,43 @@ def _with_transcript(row: Row | BadRow) -> Row | BadRow:
     return Row(row.line, row.values | {"turns": text}, row.blank)
 
 
-def _read_file(file: str | Path, expect: Collection[str]) -> Iterator[Row | BadRow]:
+@contextmanager
+def _open(file: str | Path, names: ColumnNames) -> Iterator[Table | Iterator[Row | BadRow]]:
+    """Open a file as a table, or if it is JSON as its objects."""
     name = name_of(file)
     suffix = suffix_of(file)
     with open_bytes(file) as stream:
         head = _first_lines(stream)
         if _starts_json_lines(head[-1], suffix):
-            yield from read_json_lines(_lines(head, stream, name))
+            yield read_json_lines(_lines(head, stream, name))
             return
         data = b"".join(head) + read_whole(stream, name)
+    # openpyxl and pyarrow take longer to import than most commands take to start.
     if data.startswith(_XLSX_MAGIC):
-        # openpyxl takes longer to import than most commands take to start.
         from tagwell.readers.workbooks import read_workbook
 
-        yield from read_workbook(data, expect, name)
+        yield read_workbook(data, names, name)
+    elif data.startswith(_PARQUET_MAGIC):
+        from tagwell.readers.parquet import read_parquet
+
+        yield read_parquet(data, names, name)
     elif data.startswith(_XLS_MAGIC):
         raise TagwellError(
             f"{name} is an old Excel workbook (.xls), or one with a password. "
             "Save it as xlsx with no password, or as CSV."
         )
     else:
-        yield from _read_text(data, expect, name, suffix)
+        source = _read_text(data, names, name, suffix)
+        del data
+        yield source
 
 
 def _read_text(
-    data: bytes, expect: Collection[str], name: str, suffix: str
-) -> Iterator[Row | BadRow]:
+    data: bytes, names: ColumnNames, name: str, suffix: str
+) -> Table | Iterator[Row | BadRow]:
     text = decode(data, name)
     if not _is_json(text, suffix):
-        return read_delimited(text, expect, name)
+        return read_delimited(text, names, name)
     is_array = text.lstrip().startswith("[")
     # JSON Lines is split as bytes unless it is UTF-16, so that a bad row keeps its own.
     utf8 = text.encode() if is_array or b"\0" in data else data.removeprefix(BOM_UTF8)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import msgspec
 
 from tagwell.readers.examples import LABEL_COLUMNS
-from tagwell.readers.records import task_text, with_main_text
+from tagwell.readers.records import task_columns, task_text, with_main_text
 from tagwell.readers.rows import BadRow, Row, read_rows
 from tagwell.readers.sources import name_of
 from tagwell.reporting import Reporter, printable
@@ -39,7 +39,7 @@ class FileTexts:
 def read_distinct_texts(file: str, task: Task, reporter: Reporter) -> FileTexts:
     """Group a file's rows by the text that the task reads. Bad rows are reported and left out."""
     columns = list(dict.fromkeys(["text", *task.fields]))
-    expected = [*columns, *LABEL_COLUMNS, *(["html"] if task.stream == "pages" else [])]
+    expected = task_columns(task, file, LABEL_COLUMNS)
     found = FileTexts()
     for row in reporter.counting(read_rows(file, expected), "rows"):
         if isinstance(row, BadRow):

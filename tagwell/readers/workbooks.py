@@ -1,74 +1,94 @@
-"""Reads Excel workbooks, with each cell as text."""
+"""Reads Excel workbooks."""
 
 import io
 import re
 import warnings
-from collections.abc import Collection, Iterator
-from contextlib import closing
-from datetime import date, datetime, time
-from itertools import islice
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 from zipfile import BadZipFile, ZipFile
 
 import openpyxl
 from openpyxl.utils.escape import unescape
 
-from tagwell.readers.cells import BadRow, Row
-from tagwell.readers.headers import HEADER_SEARCH_ROWS, Cells, header_score, name_cells
+from tagwell.readers.cells import Cells, Formatted, cell_text
+from tagwell.readers.column_names import ColumnNames
+from tagwell.readers.headers import find_table, header_score, top_rows
 from tagwell.readers.sources import check_size
+from tagwell.readers.tables import Table
 from tagwell_core.errors import TagwellError
 
+_UNCALCULATED_FORMULA = re.compile(rb"</f>(<v ?/>|<v></v>)?</c>")
 
-def read_workbook(data: bytes, expect: Collection[str], name: str) -> Iterator[Row | BadRow]:
-    """Yield the rows of the first visible sheet that has the most expected columns."""
+
+def read_workbook(data: bytes, names: ColumnNames, name: str) -> Table:
+    """Return the first visible sheet that has the most known columns."""
 
     def fit(sheet: Any) -> int:
-        top = islice(_cells(sheet), HEADER_SEARCH_ROWS)
-        return max((header_score(row, expect)[0] for row in top), default=-1)
+        top = top_rows(_rows(sheet, name))
+        return max((header_score(row, names)[0] for row in top), default=-1)
 
-    try:
+    with _reading(name):
         with ZipFile(io.BytesIO(data)) as archive:
             check_size(sum(member.file_size for member in archive.infolist()), name)
-        # openpyxl warns of the styles that it could not write back.
-        with warnings.catch_warnings(action="ignore"):
-            workbook = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-        with closing(workbook):
-            sheets = [sheet for sheet in workbook.worksheets if sheet.sheet_state == "visible"]
-            yield from name_cells(_cells(max(sheets, key=fit)), expect, name)
-    except (BadZipFile, KeyError, OSError, SyntaxError, ValueError) as error:
+            parts = (part for part in archive.namelist() if "worksheets/" in part)
+            needs_formulas = any(_UNCALCULATED_FORMULA.search(archive.read(x)) for x in parts)
+        workbook = _load(data, formulas=False)
+        sheets = [sheet for sheet in workbook.worksheets if sheet.sheet_state == "visible"]
+        last_lines = {sheet.title: sheet.max_row or 0 for sheet in sheets}
+        best = max(sheets, key=fit)
+        formulas = _load(data, formulas=True)[best.title] if needs_formulas else None
+    table = find_table(_rows(best, name, formulas), names, name, last_lines[best.title])
+    table.sheet = best.title if len(sheets) > 1 else None
+    return table
+
+
+@contextmanager
+def _reading(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (BadZipFile, KeyError, OSError, SyntaxError, ValueError, zlib.error) as error:
         raise TagwellError(
             f"{name} is a damaged workbook, or a zip file of another kind ({error}). "
             "Unpack it, or save it as xlsx or CSV."
         ) from None
 
 
-def _cells(sheet: Any) -> Iterator[Cells]:
+def _load(data: bytes, *, formulas: bool) -> Any:
+    # openpyxl warns of the styles that it could not write back.
+    with warnings.catch_warnings(action="ignore"):
+        return openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=not formulas)
+
+
+def _rows(sheet: Any, name: str, formulas: Any = None) -> Iterator[Cells]:
+    """Yield the rows up to the last that has content.
+
+    `formulas` is the same sheet with its formulas. One that has no saved value gives its text.
+    """
     # Some exporters state a wrong size, and openpyxl would stop there.
     sheet.reset_dimensions()
-    for line, row in enumerate(sheet.iter_rows(), 1):
-        cells = [_text(cell.value, cell.number_format).strip() for cell in row]
-        while cells and not cells[-1]:
-            cells.pop()
-        if cells:
-            yield Cells(line, cells, "\t".join(cells))
+    if formulas:
+        formulas.reset_dimensions()
+    written_rows = formulas.iter_rows(values_only=True) if formulas else None
+    last_line = 0
+    with _reading(name):
+        for line, row in enumerate(sheet.iter_rows(), 1):
+            values = list(map(_value, row))
+            for index, written in enumerate(next(written_rows) if written_rows else ()):
+                # The type `str` marks a formula whose saved value is the empty text.
+                if values[index] is None and row[index].data_type != "str":
+                    values[index] = written if isinstance(written, str) else None
+            while values and values[-1] in (None, ""):
+                values.pop()
+            if values:
+                yield from (Cells(empty, []) for empty in range(last_line + 1, line))
+                cells = [value if isinstance(value, str) else cell_text(value) for value in values]
+                yield Cells(line, cells, values)
+                last_line = line
 
 
-def _text(value: object, number_format: str | None) -> str:
-    """Return a cell's value as text, with dates in ISO 8601."""
-    match value:
-        case None:
-            return ""
-        case bool():
-            return str(value).lower()
-        case int() | float() if value % 1 == 0:
-            # A format of zeros is how a spreadsheet shows the number 7 as 007.
-            zeros = re.fullmatch("0+", number_format or "")
-            return str(int(value)).zfill(len(zeros[0]) if zeros else 0)
-        case float():
-            return f"{value:.15g}"
-        case datetime() if value.time() == time():
-            return value.date().isoformat()
-        case date() | time():
-            return value.isoformat()
-        case _:
-            return unescape(str(value)).replace("\r\n", "\n")
+def _value(cell: Any) -> object:
+    if isinstance(cell.value, str):
+        return unescape(cell.value)
+    return None if cell.value is None else Formatted(cell.value, cell.number_format or "General")

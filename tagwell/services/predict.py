@@ -1,16 +1,17 @@
 """Runs one task's live model over the rows of a file."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from typing import Any
 
 import msgspec
 from more_itertools import chunked
 
 from tagwell.config.home import Home
-from tagwell.readers.records import task_text
+from tagwell.readers.records import task_columns, task_text
 from tagwell.readers.rows import BadRow, Row, read_rows
 from tagwell.reporting import Reporter, printable
 from tagwell.services.bootstrap_models import OnDemandModels
+from tagwell_models.interface import ModelClient
 from tagwell_models.results import Failure, Prediction
 from tagwell_models.tasks import Task
 from tagwell_streams.stages.tagging.inference import abstention
@@ -18,14 +19,20 @@ from tagwell_streams.stages.tagging.inference import abstention
 BATCH_ROWS = 128
 
 
-async def predict_file(
+def predict_file(
     home: Home, name: str, file: str, reporter: Reporter
+) -> AsyncIterator[dict[str, Any]]:
+    """Yield the answer for each row of a file, as `predict_rows` does."""
+    rows = reporter.counting(read_rows(file, task_columns(home.task(name), file)), "rows")
+    return predict_rows(home, name, rows, OnDemandModels(home), reporter)
+
+
+async def predict_rows(
+    home: Home, name: str, given: Iterable[Row | BadRow], models: ModelClient, reporter: Reporter
 ) -> AsyncIterator[dict[str, Any]]:
     """Yield each row's tag with its `candidates`. A bad row abstains, and has an `error` too."""
     task = home.task(name)
-    models = OnDemandModels(home)
-    columns = ["text", *task.fields, *(["html"] if task.stream == "pages" else [])]
-    for rows in chunked(reporter.counting(read_rows(file, columns), "rows"), BATCH_ROWS):
+    for rows in chunked(given, BATCH_ROWS):
         model = await models.live(name)
         texts = [_input_text(task, row) for row in rows]
         results = iter(await models.infer(model, [text for text in texts if isinstance(text, str)]))
