@@ -2,7 +2,9 @@
 
 import io
 import logging
+import time
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import IO, TYPE_CHECKING, TypeVar, cast
 
 if TYPE_CHECKING:
@@ -10,6 +12,7 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 T = TypeVar("T")
+NOTICE_SECONDS = 5
 
 
 class Reporter:
@@ -22,6 +25,26 @@ class Reporter:
     def counting(self, items: Iterable[T], unit: str) -> Iterator[T]:
         """Yield the items. A subclass may show how many `unit`, such as rows, have gone by."""
         return iter(items)
+
+    @contextmanager
+    def progress(self, activity: str, total: int) -> Iterator[Callable[[int], None]]:
+        """Yield a function to call with how much of `total` is done. A total of 0 is unknown.
+
+        Where no bar can be drawn, a long activity gives a notice every few seconds.
+        """
+        with self.progress_bars() as bars:
+            task = bars.add_task(activity, total=total or None)
+            last_notice = time.monotonic()
+
+            def reach(done: int) -> None:
+                nonlocal last_notice
+                bars.update(task, completed=done)
+                if bars.disable and time.monotonic() - last_notice > NOTICE_SECONDS:
+                    last_notice = time.monotonic()
+                    amount = f"{done / total:.0%}" if done <= total > 0 else f"{done:,}"
+                    self.notice(f"{activity}: {amount}")
+
+            yield reach
 
     def progress_bars(self) -> "Progress":
         """Return the progress bars of a long job. Messages printed to them become notices."""

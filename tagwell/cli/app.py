@@ -16,6 +16,7 @@ from tagwell.cli import (
     discover,
     enrich,
     evaluate,
+    export,
     models,
     move,
     pages,
@@ -73,6 +74,7 @@ app.command(rich_help_panel="Run")(roles.console)
 app.command(rich_help_panel="Run")(roles.destinations)
 app.command(rich_help_panel="Tag")(reads_table(send.send))
 app.command(rich_help_panel="Tag")(tail.tail)
+app.command(rich_help_panel="Tag")(export.export)
 app.command(rich_help_panel="Tag")(reads_table(enrich.enrich))
 app.command(rich_help_panel="Tag")(reads_table(predict.predict))
 app.add_typer(tasks.app, name="tasks", rich_help_panel="Tag")

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 FORMATS = "CSV, TSV, xlsx, Parquet or JSON Lines, gzipped or not, or - for stdin."
+OUT_FORMATS = "a .csv, .tsv, .xlsx or .parquet file."
 File = Annotated[str, typer.Argument(metavar="FILE", help=FORMATS)]
 InputStream = Annotated[
     str,
@@ -78,15 +79,6 @@ def reads_table(command: Callable[..., None]) -> Callable[..., None]:
 
 def mapped_file(file: str, mappings: list[str] | None, id_source: str | None = None) -> str:
     """Return a file's name with the values of `--map` and `--id-source` attached."""
-    from tagwell.readers.column_names import MappedFile
+    from tagwell.readers.column_names import MappedFile, parse_mappings
 
-    columns = {}
-    for mapping in mappings or ():
-        field, equals, heading = (part.strip() for part in mapping.partition("="))
-        if not field or not equals or field in columns:
-            raise typer.BadParameter(
-                f"{mapping!r}: write FIELD=COLUMN once for a field, as in 'job_title=Your role'.",
-                param_hint="--map",
-            )
-        columns[field] = heading
-    return MappedFile.of(file, columns, id_source)
+    return MappedFile.of(file, parse_mappings(mappings or ()), id_source)

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -118,7 +118,7 @@ class ColumnNames:
 
     def with_id_source(self, values: dict[str, Any]) -> dict[str, Any]:
         """Give a row the `--id-source`, unless it names its own or the caller reads none."""
-        if self.id_source and "id_source" in self.expect and not values.get("id_source"):
+        if self.id_source and "id_source" in self._known and not values.get("id_source"):
             return values | {"id_source": self.id_source}
         return values
 
@@ -149,6 +149,20 @@ class ColumnNames:
             if field in self._known:
                 return field, rank
         return None, 0
+
+
+def parse_mappings(mappings: Iterable[str]) -> dict[str, str]:
+    """Return the heading that each FIELD=COLUMN gives a field."""
+    columns = {}
+    for mapping in mappings:
+        field, equals, heading = (part.strip() for part in mapping.partition("="))
+        if not field or not equals or field in columns:
+            raise TagwellError(
+                f"The mapping {mapping!r} can't be used. Write FIELD=COLUMN once for a field, "
+                "as in 'job_title=Your role'."
+            )
+        columns[field] = heading
+    return columns
 
 
 def is_named(heading: str, field: str) -> bool:

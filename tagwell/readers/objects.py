@@ -1,7 +1,7 @@
 """Reads JSON Lines, and JSON documents that hold rows."""
 
 from codecs import BOM_UTF8
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import msgspec
 
@@ -45,20 +45,30 @@ def with_mapped_keys(
     rows: Iterable[Row | BadRow], names: ColumnNames, name: str
 ) -> Iterator[Row | BadRow]:
     """Apply `--map` and `--id-source` to objects. Their other keys are kept as they are written."""
-    sources = {field: key for field, key in names.mapped.items() if key}
-    unseen = set(sources.values())
-    replaced = {*names.mapped, *sources.values()}
+    keys = {field: key for field, key in names.mapped.items() if key}
+    unseen = set(keys.values())
     for row in rows:
         if isinstance(row, Row) and (names.mapped or names.id_source):
             unseen -= row.values.keys()
-            values = {key: value for key, value in row.values.items() if key not in replaced}
-            values |= {
-                field: row.values[key] for field, key in sources.items() if key in row.values
-            }
-            row = Row(row.line, names.with_id_source(values))
+            row = _renamed(row, keys, names)
         yield row
     if unseen:
         raise TagwellError(f"No row of {name} has the key {min(unseen)!r}, which --map names.")
+
+
+def with_usual_keys(rows: Sequence[Row], names: ColumnNames, name: str) -> list[Row]:
+    """Rename the keys of objects to fields, as a table's headings would be."""
+    table = table_of(rows, names, name)
+    keys = {field: table.headings[index] for field, index in table.fields.items()}
+    return [_renamed(row, keys, names) for row in rows]
+
+
+def _renamed(row: Row, keys: Mapping[str, str], names: ColumnNames) -> Row:
+    """Return a row in which each field has the value of its key in `keys`."""
+    replaced = {*names.mapped, *keys.values()}
+    values = {key: value for key, value in row.values.items() if key not in replaced}
+    values |= {field: row.values[key] for field, key in keys.items() if key in row.values}
+    return Row(row.line, names.with_id_source(values))
 
 
 def table_of(objects: Iterable[Row | BadRow], names: ColumnNames, name: str) -> Table:

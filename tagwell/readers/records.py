@@ -22,7 +22,7 @@ LIST_FIELDS = {"companies": "tags", "labels": "labels"}
 def stream_columns(stream: str, file: str, listed: Sequence[str] = ()) -> ColumnNames:
     """Return the names by which a table's columns are found as the fields of a stream."""
     fields = [*listed, *INPUT_TYPES[stream].__struct_fields__]
-    optional = ("email", "user_id", "consent") if stream == "registrations" else ()
+    optional = ("email", "user_id", "consent", "id_source") if stream == "registrations" else ()
     return ColumnNames(fields, file, stream=stream, optional=optional)
 
 

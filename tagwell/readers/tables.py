@@ -41,7 +41,8 @@ class Table:
         except TagwellError as error:
             place = f"{name}, line {header.line}" if header.line else name
             raise TagwellError(f"{place}: {error}") from None
-        self._columns = self._name_columns()
+        self.indexes = self._name_columns()
+        """The index of every column, by its field or else by its heading in snake case."""
         self._header = _filled(self.headings)
 
     @property
@@ -86,12 +87,12 @@ class Table:
             raw = row.raw or "\t".join(row.cells)
             return BadRow(row.line, error, raw.rstrip("\r\n").encode())
         cells = dict(enumerate(map(clean_cell, row.cells)))
-        values = {name: cells[index] for name, index in self._columns.items() if cells.get(index)}
+        values = {name: cells[index] for name, index in self.indexes.items() if cells.get(index)}
         unnamed = range(len(self.headings), len(cells))
         values |= {f"column_{index + 1}": cells[index] for index in unnamed if cells[index]}
         blank = tuple(
             name
-            for name, index in self._columns.items()
+            for name, index in self.indexes.items()
             if name not in values and self.headings[index].strip()
         )
         return Row(row.line, self.names.with_id_source(values), blank)

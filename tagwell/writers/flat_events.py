@@ -14,6 +14,7 @@ import pyarrow as pa
 from msgspec import inspect
 
 from tagwell_models.tasks import Task
+from tagwell_streams.events import ENRICHED
 from tagwell_streams.intake.inputs import INPUT_TYPES
 from tagwell_streams.log import Message
 from tagwell_streams.schemas import TYPES
@@ -29,8 +30,13 @@ _SCALAR_TYPES = {
 }
 _LIST_TYPES = (inspect.ListType, inspect.VarTupleType)
 _FIELDS_NOT_IN_RECORDS = ("html", "turns", "deleted")
+_STREAMS_OF_PEOPLE = ("profiles", "people")
 
 Getter = Callable[[Any], Any]
+
+
+def _identity(value: Any) -> Any:
+    return value
 
 
 @dataclass(frozen=True)
@@ -46,7 +52,7 @@ class FlatEvents:
 
     def __init__(self, stream: str, tasks: Mapping[str, Task]) -> None:
         self._source = stream.removesuffix(".enriched")
-        self._tasks = _tasks_of(self._source, tasks)
+        self._tasks = tasks_of(self._source, tasks)
         self._key_column = "id" if TOPICS[stream].key == "event id" else "key"
         self._columns: dict[str, Column] = {}
         for column in self._flatten("", inspect.type_info(TYPES[stream]), _identity):
@@ -109,8 +115,8 @@ class FlatEvents:
     def _tag_columns(self, get: Getter) -> Iterator[Column]:
         for name, task in self._tasks.items():
             tag = _field_getter(get, name)
-            if self._source == "profiles":
-                # A profile has only the ids of its labels.
+            if self._source in _STREAMS_OF_PEOPLE:
+                # Their events have only the ids of the labels.
                 yield Column(f"tagwell_{name}_id", pa.list_(pa.string()), tag)
                 continue
             yield from label_columns(name, task, tag)
@@ -119,7 +125,7 @@ class FlatEvents:
         yield _other_fields("tags_other", get, set(self._tasks))
 
 
-def label_columns(name: str, task: Task, get_tag: Getter) -> Iterator[Column]:
+def label_columns(name: str, task: Task, get_tag: Getter = _identity) -> Iterator[Column]:
     """Yield the name, id and confidence of a task's label. A multi-label task's are lists."""
     get_labels = _field_getter(get_tag, "labels")
     for suffix, field, arrow_type in (
@@ -134,10 +140,11 @@ def label_columns(name: str, task: Task, get_tag: Getter) -> Iterator[Column]:
             yield Column(f"tagwell_{name}{suffix}", arrow_type, partial(_first, values))
 
 
-def _tasks_of(source: str, tasks: Mapping[str, Task]) -> dict[str, Task]:
+def tasks_of(source: str, tasks: Mapping[str, Task]) -> dict[str, Task]:
     """Return the tasks whose tags a stream's events carry. Whatever was read has a page's."""
-    streams = {"companies": source, "registrations": source, "profiles": "registrations"}
-    stream = streams.get(source, "pages")
+    stream = source if source in ENRICHED else "pages"
+    if source in _STREAMS_OF_PEOPLE:
+        stream = "registrations"
     return {name: task for name, task in tasks.items() if task.stream == stream}
 
 
@@ -180,7 +187,3 @@ def _each(get_items: Getter, get: Getter, event: Any) -> list[Any] | None:
 
 def _first(get_items: Getter, event: Any) -> Any:
     return next(iter(get_items(event) or ()), None)
-
-
-def _identity(value: Any) -> Any:
-    return value

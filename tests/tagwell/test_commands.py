@@ -109,13 +109,13 @@ def test_send_finds_the_columns_that_the_settings_add_and_names_the_rest_once(ta
         "streams: {registration_fields: [company_size]}\n"
         "tasks: {budget: {stream: registrations, template: '{budgetRange}', taxonomy: b.csv}}\n"
     )
-    forms = "CompanySize,budgetRange,Company Name\n10,low,Acme\n20,high,Bolt\n"
+    forms = "CompanySize,budgetRange,Shoe Size\n10,low,38\n20,high,44\n"
     done = tagwell("send", "registrations", "-", input=forms)
 
     first, _ = json_lines(tagwell("tail", "registrations").stdout)
     assert (first["company_size"], first["budgetRange"]) == ("10", "low")
     assert done.stderr.count("Not tagged or kept") == 1
-    assert "kept: 'company_name'. " in done.stderr
+    assert "kept: 'shoe_size'. " in done.stderr
 
 
 def test_git_takes_the_settings_of_a_home_and_none_of_its_records(tagwell, home):

@@ -1,0 +1,102 @@
+import pytest
+
+from tagwell.readers.column_names import MappedFile, parse_mappings
+from tagwell.readers.records import read_records, stream_columns, task_columns
+from tagwell.readers.rows import open_table, read_rows
+from tagwell_core.errors import TagwellError
+from tagwell_models.tasks import Task
+
+FIELDS = ["id", "email", "job_title", "company", "country", "attendee_type", "message"]
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(text, *mappings, id_source=None, name="rows.csv"):
+        (tmp_path / name).write_text(text)
+        return MappedFile.of(tmp_path / name, parse_mappings(mappings), id_source)
+
+    return save
+
+
+def columns(file, stream="registrations"):
+    return open_table(file, stream_columns(stream, file)).columns
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "Confirmation #,Work Email,Designation,Organisation,Country/Region,Pass Type,Enquiry",
+        "Lead ID,Lead: Email,Lead: Title,Account Name,Billing Country,Badge_Type__c,Comments",
+        "Entry Id,Your email *,What is your job title?,Employer (optional),Country,Ticket,Notes",
+        "Teilnehmer-ID,E-Mail-Adresse,Position,Unternehmen,Land,Ticketart,Ihre Nachricht",
+        "Numero de participant,Courriel,Fonction,Societe,Pays,Type d’inscription,Commentaires",
+        "ID de registro,Correo electrónico,Cargo,Empresa,País,Tipo de entrada,Mensaje",
+        "登録番号,メールアドレス,役職,会社名,国,参加区分,お問い合わせ内容",
+    ],
+)
+def test_the_usual_headings_of_exports_are_recognised(saved, header):
+    found = columns(saved(f"Report of 3 May\n{header}\n1,a,b,c,d,e,f\n"))
+    assert found == dict(zip(FIELDS, header.split(","), strict=True))
+
+
+@pytest.mark.parametrize(
+    ("table", "expected"),
+    [
+        ("Title,Job Title\nChief,Chef", {"job_title": "Job Title"}),
+        ("Title,Position\nChief,Chef", {"job_title": "Position"}),
+        ("Titel,Firma\nDr.,A\nFrau,B\n,C\nChef,D", {"company": "Firma"}),
+        ("Home Country,Work Country\nPeru,Chad", {"country": "Work Country"}),
+        ("Work Country,Billing Country\n,Chad", {"country": "Billing Country"}),
+        ("Order #,Attendee,Assistant Email,Company Size,Land\n1,A,b,2,C", {"country": "Land"}),
+    ],
+)
+def test_the_likeliest_column_is_taken_and_no_lookalike(saved, table, expected):
+    assert columns(saved(table)) == expected
+
+
+def test_a_mapping_wins_over_every_name_and_may_take_a_field_away(saved, caplog):
+    caplog.set_level("INFO")
+    table = "Record ID,Job Title,Q7,Country,Country\n1,Old,New,Peru,Chad\n"
+    file = saved(table, "job_title=q7", "message=Q7", "id=", "country=5", id_source="crm")
+    [row] = read_records("registrations", file)
+    assert {name: row.values.get(name) for name in [*FIELDS, "id_source"]} == {
+        **dict.fromkeys(FIELDS),
+        "job_title": "New",
+        "message": "New",
+        "country": "Chad",
+        "id_source": "crm",
+    }
+    assert "'Q7' as job_title" in caplog.text
+
+
+def test_json_keys_are_renamed_only_by_a_mapping(saved):
+    lines = '{"Title": "Chef", "org": "A", "id_source": "own"}\n{"Title": "Cook"}\n'
+    file = saved(lines, "company=org", id_source="crm", name="a.jsonl")
+    assert [row.values for row in read_records("registrations", file)] == [
+        {"Title": "Chef", "company": "A", "id_source": "own"},
+        {"Title": "Cook", "id_source": "crm"},
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "mapping", "message"),
+    [
+        ("a.csv", "job_title=Rolle", "no column 'Rolle' to read as job_title. Found: 'Job', 'X'"),
+        ("a.csv", "Job=job_title", "no field 'Job'.* job_title"),
+        ("a.csv", "job_title", "Write FIELD=COLUMN"),
+        ("a.jsonl", "job_title=Rolle", "No row .* has the key 'Rolle'"),
+    ],
+)
+def test_a_mapping_that_fits_nothing_is_an_error(saved, name, mapping, message):
+    text = "Job,X\na,b\n" if name == "a.csv" else '{"Job": "a"}\n'
+    with pytest.raises(TagwellError, match=message):
+        list(read_records("registrations", saved(text, mapping, name=name)))
+
+
+def test_a_guess_never_displaces_a_text_or_a_pages_html(saved):
+    task = Task("t.yaml", "registrations", "{message}")
+    file = saved("Notes,Other\na,b\n")
+    assert next(read_rows(file, task_columns(task, file))).values["message"] == "a"
+    file = saved("Notes,text\na,b\n")
+    assert "message" not in next(read_rows(file, task_columns(task, file))).values
+    assert list(columns(saved("Link,Content,HTML\na,b,c\n"), "pages")) == ["url", "html"]
