@@ -4,8 +4,9 @@ import random
 import resource
 import tempfile
 import time
+from collections import Counter
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import ExitStack, closing
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -13,11 +14,13 @@ import msgspec
 from more_itertools import chunked
 
 from benchmarks.datasets import Row
+from tagwell_streams.accounts import vocabulary
 from tagwell_streams.accounts.company_index import CompanyIndex
 from tagwell_streams.accounts.matcher import match_company
 from tagwell_streams.log import Message, Origin
 
 SIZES = (5_000, 500_000)
+KINDS = ("domain", "name", "typo", "unknown")
 QUERIES = 1_000
 """Of each kind. No query is asked twice, so no cache of answers helps."""
 ONSETS = "b br c ch cl d dr f g gr h j k l m n p pr qu r s sh st t tr v w z".split()  # noqa: SIM905
@@ -27,36 +30,49 @@ Query = tuple[str | None, str | None, str | None]
 
 
 def scale(_data: Path) -> Iterator[Row]:
-    for size in SIZES:
-        with (
-            tempfile.TemporaryDirectory() as folder,
-            closing(CompanyIndex(Path(folder) / "companies.db")) as index,
-        ):
+    with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
+        indexes = {}
+        for size in SIZES:
+            path = Path(folder) / f"{size}.db"
+            indexes[size] = stack.enter_context(closing(CompanyIndex(path)))
             began = time.process_time()
             for numbers in chunked(range(size), 500):
-                index.apply([_message(number) for number in numbers])
+                indexes[size].apply([_message(number) for number in numbers])
             yield {
                 "companies": size,
                 "build_cpu_s": round(time.process_time() - began, 1),
-                **_time_queries(index, size),
-                "disk_mb": sum(file.stat().st_size for file in Path(folder).iterdir()) // 10**6,
+                "disk_mb": path.stat().st_size // 10**6,
                 "peak_rss_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1000,
             }
+        yield from _time_queries(indexes)
 
 
-def _time_queries(index: CompanyIndex, size: int) -> Row:
-    """Return the CPU microseconds of a match, and the share that is right, for each kind."""
-    numbers = iter(random.Random(0).sample(range(size), 4 * QUERIES))
-    micros = {}
-    right = {}
-    for kind in ("domain", "name", "typo", "unknown"):
-        queries = [_query(kind, next(numbers)) for _ in range(QUERIES)]
-        began = time.process_time()
-        matches = [match_company(name, domain, index) for name, domain, _ in queries]
-        micros[kind] = round((time.process_time() - began) / QUERIES * 1e6)
-        found = (match and match.company.id for match in matches)
-        right[kind] = sum(a == b[2] for a, b in zip(found, queries, strict=True)) / QUERIES
-    return {"mean_us": round(sum(micros.values()) / len(micros)), "us": micros, "right": right}
+def _time_queries(indexes: dict[int, CompanyIndex]) -> Iterator[Row]:
+    """Yield the CPU microseconds of a match, and the share that is right, for each kind.
+
+    The sizes take turns, so that other load on the machine slows both alike.
+    """
+    # The word lists load on first use.
+    vocabulary.cities()
+    numbers = {size: random.Random(0).sample(range(size), len(KINDS) * QUERIES) for size in SIZES}
+    totals: Counter[int] = Counter()
+    for kind in KINDS:
+        seconds: Counter[int] = Counter()
+        right: Counter[int] = Counter()
+        for size in SIZES * QUERIES:
+            name, domain, wanted = _query(kind, numbers[size].pop())
+            began = time.process_time()
+            match = match_company(name, domain, indexes[size])
+            seconds[size] += time.process_time() - began
+            right[size] += (match and match.company.id) == wanted
+        totals += seconds
+        yield _timing(kind, seconds, QUERIES) | {"right": [right[n] / QUERIES for n in SIZES]}
+    yield _timing("all", totals, len(KINDS) * QUERIES)
+
+
+def _timing(kind: str, seconds: Counter[int], queries: int) -> Row:
+    few, many = (seconds[size] / queries * 1e6 for size in SIZES)
+    return {"query": kind, "us": [round(few), round(many)], "ratio": round(many / few, 2)}
 
 
 def _query(kind: str, number: int) -> Query:

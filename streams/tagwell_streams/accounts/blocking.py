@@ -4,12 +4,12 @@ Each key is shared by few companies, so the work of a match does not grow with t
 """
 
 from tagwell_core.hashing import digest
+from tagwell_models.entities.name_normalization import Words
 from tagwell_streams.accounts.companies import Company
 from tagwell_streams.accounts.domains import Domain
 from tagwell_streams.accounts.names import Name, phonetic, phonetic_key
 from tagwell_streams.accounts.similarity import MIN_ACRONYM_LENGTH, MIN_TYPO_LENGTH, bare_labels
 
-MAX_ACRONYM_LENGTH = 7
 WATCHED_LETTERS = 4
 MAX_SHORT_STEM = 8
 """A stem up to this length has a key for each pair of letters. A longer one has three keys."""
@@ -22,9 +22,8 @@ def company_keys(company: Company) -> set[str]:
         keys |= {domain_key(domain), f"label:{phonetic(domain.label)}"}
     for name in company.names:
         stem = phonetic_key(name.stem)
-        keys |= exact_keys(name) | _typo_keys(stem, len(stem))
-        keys |= {f"start:{phonetic_key(words)}" for words in (name.core[:1], name.core[:2])}
-        keys.add(f"start:{stem}")
+        keys |= exact_keys(name) | _typo_keys(name, len(stem))
+        keys |= set(map(start_key, (name.core[:1], name.core[:2], name.stem)))
         keys |= {f"initials:{letters}" for letters in _long_acronyms(name)}
     return keys
 
@@ -36,6 +35,11 @@ def id_key(company_id: str) -> str:
 
 def domain_key(domain: Domain) -> str:
     return f"domain:{domain.registrable}"
+
+
+def start_key(words: Words) -> str:
+    """Return the key of the names that start with these words."""
+    return f"start:{phonetic_key(words)}"
 
 
 def label_keys(domain: Domain) -> set[str]:
@@ -53,12 +57,13 @@ def fuzzy_keys(name: Name) -> set[str]:
     """Return the keys of the companies that a name may be a looser match of."""
     stem = phonetic_key(name.stem)
     keys = {f"name:{phonetic_key(name.without_place)}"}
-    keys |= {f"start:{stem}", f"start:{phonetic(name.core[0])}"}
+    keys |= {start_key(name.stem), start_key(name.core[:1]), start_key(name.core[:2])}
+    keys.add(f"label:{phonetic_key(name.without_place)}")
     keys |= {f"name:{phonetic(letters)}" for letters in _long_acronyms(name)}
-    if MIN_ACRONYM_LENGTH <= len(name.letters) <= MAX_ACRONYM_LENGTH:
+    if len(name.letters) >= MIN_ACRONYM_LENGTH:
         keys.add(f"initials:{name.letters}")
     for length in (len(stem) - 1, len(stem), len(stem) + 1):
-        keys |= _typo_keys(stem, length)
+        keys |= _typo_keys(name, length)
     return keys
 
 
@@ -80,16 +85,18 @@ def _long_acronyms(name: Name) -> list[str]:
     return [letters for letters in name.acronyms if len(letters) >= MIN_ACRONYM_LENGTH]
 
 
-def _typo_keys(stem: str, length: int) -> set[str]:
-    """Return the keys that a stem shares with each stem of this length that is one edit away.
+def _typo_keys(name: Name, length: int) -> set[str]:
+    """Return the keys that a name shares with those whose stem has this length, one edit away.
 
     Each key leaves out one window of letters. The windows overlap, so one of them holds the edit.
     """
     if length < MIN_TYPO_LENGTH:
         return set()
+    stem = phonetic_key(name.stem)
+    trades = "".join(phonetic(word)[0] for word in name.without_place if word not in name.stem)
     step = 1 if length <= MAX_SHORT_STEM else length // 3
     keys = set()
     for start in range(1, length - 1, step):
         tail = max(length - start - step - 1, 0)
-        keys.add(f"typo:{length}:{stem[:start]}:{stem[len(stem) - tail :]}")
+        keys.add(f"typo:{length}{trades}:{stem[:start]}:{stem[len(stem) - tail :]}")
     return keys

@@ -59,6 +59,11 @@ class Company(msgspec.Struct, frozen=True, array_like=True, dict=True):
         return (*self.own_names, *filter(None, map(parse_name, self.aliases)))
 
     @cached_property
+    def brands(self) -> tuple[Name, ...]:
+        """Its domains' labels, read as names. "Robert Acme GmbH" at acme.de is called Acme."""
+        return tuple(filter(None, (parse_name(domain.label) for domain in self.domains)))
+
+    @cached_property
     def domains(self) -> tuple[Domain, ...]:
         """Its own domains. A consumers' mail service, or its page on another's site, is none."""
         domains = []

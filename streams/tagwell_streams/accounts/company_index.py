@@ -39,13 +39,9 @@ class CompanyIndex(StreamCache):
         value = self._value(company_id)
         return _decode_company(value) if value else None
 
-    def find(self, key: str, limit: int) -> list[Company]:
-        query = (
-            "SELECT value FROM keys JOIN entries ON key=company "
-            "WHERE hash=? ORDER BY has_parent, company LIMIT ?"
-        )
-        rows = self._sql.execute(query, (_hash(key), limit))
-        return [_decode_company(value) for (value,) in rows]
+    def find(self, key: str, limit: int) -> list[str]:
+        query = "SELECT company FROM keys WHERE hash=? ORDER BY has_parent, company LIMIT ?"
+        return [company_id for (company_id,) in self._sql.execute(query, (_hash(key), limit))]
 
     def add(self, key: str, record: Record) -> None:
         """Index a company that comes from no stream."""

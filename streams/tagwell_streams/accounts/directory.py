@@ -96,9 +96,9 @@ class _RecordedLookups:
         self.tokens.add(blocking.watch_token(blocking.id_key(company_id)))
         return self._directory.companies.get(company_id)
 
-    def find(self, key: str, limit: int) -> list[Company]:
+    def find(self, key: str, limit: int) -> list[str]:
         found = self._directory.companies.find(key, limit)
-        keys = [key, *(blocking.id_key(company.id) for company in found)]
+        keys = [key, *map(blocking.id_key, found)]
         self.tokens.update(map(blocking.watch_token, keys))
         return found
 

@@ -17,16 +17,19 @@ from tagwell_streams.accounts.similarity import (
     Likeness,
     bare_labels,
     domain_fit,
+    is_brand,
     likeness,
 )
 
 MatchedBy = Literal["domain", "name", "alias", "acronym", "spelling"]
 MAX_CANDIDATES = 25
 """How many companies are read for a domain or an exact name."""
-MAX_FUZZY_CANDIDATES = 6
-"""How many are read for each other key. A key that more of them share is ambiguous anyway."""
+MAX_FUZZY_CANDIDATES = 12
+"""Any other key is ignored if more companies share it, since it then tells too little."""
 MAX_GROUP_DEPTH = 10
-MIN_LONE_LABEL_LENGTH = 6
+MIN_UNIQUE_WORD_LENGTH = 8
+"""A name of one shorter word is so often shared that any foreign domain contradicts it."""
+MIN_LONE_LABEL_LENGTH = 5
 """A shorter label is too often another firm's under another suffix, unless a name confirms it."""
 
 
@@ -35,8 +38,8 @@ class CompanyLookup(Protocol):
 
     def get(self, company_id: str) -> Company | None: ...
 
-    def find(self, key: str, limit: int) -> list[Company]:
-        """Return the first companies with a blocking key: those with no parent, and then by id."""
+    def find(self, key: str, limit: int) -> list[str]:
+        """Return the first ids that have a blocking key, in order, with subsidiaries last."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,8 @@ class _Candidate:
     @property
     def rank(self) -> tuple[Likeness, bool, bool]:
         """A company's whole name beats an alias. The same legal form breaks a further tie."""
+        if self.likeness < Likeness.SPELLING:
+            return self.likeness, False, False
         is_whole_name = self.name.text == self.company.name
         return self.likeness, is_whole_name, self.name.written == self.typed.written
 
@@ -82,7 +87,7 @@ def match_company(name: str | None, address: str | None, companies: CompanyLooku
     typed = list(filter(None, [parse_name(text), *name_parts(text)]))
     domain = work_domain(address)
     match = _match(typed, domain, companies)
-    if match is None and domain is None and "@" not in text:
+    if match is None and domain is None:
         # Some people give their web site as their company.
         site = work_domain(text)
         return _match([], site, companies) if site else None
@@ -96,7 +101,7 @@ def has_like_name(name: str, companies: CompanyLookup) -> bool:
 
 
 def _match(typed: Sequence[Name], domain: Domain | None, companies: CompanyLookup) -> Match | None:
-    owners = companies.find(blocking.domain_key(domain), MAX_CANDIDATES) if domain else []
+    owners = _find([blocking.domain_key(domain)], companies) if domain else []
     if domain and owners:
         return _match_in_group(typed, domain, owners, companies)
     for position, name in enumerate(typed):
@@ -159,9 +164,9 @@ def _match_by_label(
 ) -> Match | None:
     """Match a domain that no record has: acme.de for acme.com, or for an "Acme" with no domain."""
     found = []
-    for company in _find(blocking.label_keys(domain), MAX_FUZZY_CANDIDATES, companies):
+    for company in _find_if_few(blocking.label_keys(domain), companies):
         if company.domains:
-            is_theirs = domain.is_national and _has_label(company, domain)
+            is_theirs = _is_abroad(company, domain) and _has_label(company, domain)
         else:
             is_theirs = _fit(company, domain) == Fit.WHOLE
         if is_theirs:
@@ -182,15 +187,27 @@ def _match_by_label(
 
 def _candidates(typed: Name, companies: CompanyLookup) -> list[_Candidate]:
     """Return the companies that have this name, or else those with a name like it."""
-    same = _compare(typed, _find(blocking.exact_keys(typed), MAX_CANDIDATES, companies))
-    if not any(each.likeness >= Likeness.VARIANT for each in same):
-        same += _compare(typed, _find(blocking.fuzzy_keys(typed), MAX_FUZZY_CANDIDATES, companies))
-    return same
+    same = _compare(typed, _find(blocking.exact_keys(typed), companies))
+    if any(each.likeness >= Likeness.VARIANT for each in same):
+        return same
+    longer = companies.find(blocking.start_key(typed.core), MAX_FUZZY_CANDIDATES + 1)
+    if len(longer) > MAX_FUZZY_CANDIDATES:
+        # So many names start like this that it is neither a typo nor short for one of them.
+        return []
+    return same + _compare(typed, _find_if_few(blocking.fuzzy_keys(typed), companies))
 
 
-def _find(keys: Iterable[str], limit: int, companies: CompanyLookup) -> list[Company]:
-    found = {company.id: company for key in keys for company in companies.find(key, limit)}
-    return list(found.values())
+def _find(keys: Iterable[str], companies: CompanyLookup) -> list[Company]:
+    return _read((companies.find(key, MAX_CANDIDATES) for key in keys), companies)
+
+
+def _find_if_few(keys: Iterable[str], companies: CompanyLookup) -> list[Company]:
+    blocks = (companies.find(key, MAX_FUZZY_CANDIDATES + 1) for key in keys)
+    return _read((ids for ids in blocks if len(ids) <= MAX_FUZZY_CANDIDATES), companies)
+
+
+def _read(blocks: Iterable[list[str]], companies: CompanyLookup) -> list[Company]:
+    return list(filter(None, map(companies.get, set().union(*blocks))))
 
 
 def _compare(typed: Name, found: Iterable[Company]) -> list[_Candidate]:
@@ -198,6 +215,11 @@ def _compare(typed: Name, found: Iterable[Company]) -> list[_Candidate]:
     candidates = []
     for company in found:
         each = [_Candidate(company, likeness(typed, name), name, typed) for name in company.names]
+        each += [
+            _Candidate(company, Likeness.SHORT_FORM, brand, typed)
+            for brand in company.brands
+            if is_brand(typed, brand)
+        ]
         alike = [candidate for candidate in each if candidate.likeness]
         if alike:
             candidates.append(max(alike, key=lambda candidate: candidate.rank))
@@ -225,10 +247,11 @@ def _is_compatible(candidate: _Candidate, domain: Domain, companies: CompanyLook
     if any(_has_label(each, domain) for each in group) or _fit(company, domain) == Fit.WHOLE:
         # acme.de and acme-group.com are Acme's. A bare acme.io is as likely a namesake's.
         is_bare = phonetic(domain.label) == phonetic(candidate.typed.key)
-        return domain.is_national or not (is_one_word and is_bare)
-    if is_one_word or candidate.likeness < Likeness.SPELLING:
+        return _is_abroad(company, domain) or not (is_one_word and is_bare)
+    is_short_word = is_one_word and len(candidate.typed.key) < MIN_UNIQUE_WORD_LENGTH
+    if is_short_word or candidate.likeness < Likeness.SPELLING:
         return False
-    if company.explains(domain):
+    if company.explains(domain) and not is_one_word:
         return True
     if not is_same_name:
         return False
@@ -280,6 +303,12 @@ def _lineage(company: Company, companies: CompanyLookup) -> list[str]:
 
 def _owns(company: Company, domain: Domain) -> bool:
     return any(own.registrable == domain.registrable for own in company.domains)
+
+
+def _is_abroad(company: Company, domain: Domain) -> bool:
+    """Return whether a domain's suffix suits a company's branch, or its international site."""
+    is_national_firm = all(own.is_national for own in company.domains)
+    return domain.is_national or (is_national_firm and domain.host.endswith(".com"))
 
 
 def _has_label(company: Company, domain: Domain) -> bool:

@@ -38,10 +38,11 @@ _LEGAL_PHRASE = re.compile(r"^บริษัท|จำกัด.*$|^c[oô]ng ty
 """Thai and Vietnamese legal forms, which are not single words."""
 _POSSESSIVE = re.compile(r"['’](?=[sS]\b)")
 _PART_SEPARATOR = regex.compile(
-    r"[()（）\[\]|/;,，]|\s[-–—]\s|\b(?:formerly|dba|aka|t/a)\b"
+    r"[()（）\[\]|/;,，]|\s[-–—]\s|\b(?:formerly|dba|aka|t/a)\b|\s(?:at|chez|bei|@)\s"
     r"|\s(?=[\p{Han}\p{Hangul}\p{Katakana}]+[部課室팀부]$)",
     regex.IGNORECASE,
 )
+_INNER_CAPITAL = regex.compile(r"(?<=\p{Ll}{3})(?=\p{Lu})")
 _SAME_SOUNDS = {
     **{"ae": "a", "oe": "o", "ue": "u", "kh": "h", "ph": "f", "x": "ks"},
     **{"c": "k", "q": "k", "j": "i", "y": "i", "w": "v", "z": "s"},
@@ -101,7 +102,13 @@ class Name:
         spelled_out = tuple(
             word for word in self.written if word in self.words or word in _SPELLED_OUT_FORMS
         )
-        acronyms = frozenset().union(*map(acronyms_of, {self.words, self.core, spelled_out}))
+        forms = {self.words, self.core, spelled_out}
+        if _INNER_CAPITAL.search(self.text):
+            forms.add(base_name(name_words(_INNER_CAPITAL.sub(" ", self.text))))
+        acronyms = frozenset().union(*map(acronyms_of, forms))
+        if len(self.core) > 2:
+            # "TU Acme" stands for "Technical University of Acme".
+            acronyms |= {"".join(word[0] for word in self.core[:-1]) + self.core[-1]}
         if len(self.words) == 3 and self.words[1] == "and":
             return acronyms | {f"{self.words[0][0]}and{self.words[2][0]}"}
         return acronyms

@@ -81,6 +81,14 @@ def likeness(typed: Name, known: Name) -> Likeness:
     return Likeness.NONE
 
 
+def is_brand(typed: Name, label: Name) -> bool:
+    """Return whether a typed name is the label of a company's domain."""
+    words = typed.without_place
+    is_same = "".join(words) == label.key
+    is_romanised = not typed.is_latin and phonetic_key(words) == phonetic_key(label.words)
+    return (is_same or is_romanised) and is_distinctive(words)
+
+
 def _is_variant(typed: Words, known: Words) -> bool:
     first = "".join(typed)
     second = "".join(known)
@@ -150,8 +158,8 @@ def _digits(word: str) -> list[str]:
 
 
 def _is_short_form(typed: Words, known: Name) -> bool:
-    if typed[:-1] == known.core and typed[-1] in vocabulary.NEUTRAL_TRADE_WORDS:
-        return is_distinctive(known.core)
+    if typed[: len(known.core)] == known.core:
+        return is_distinctive(known.core) and _names_a_part(typed[len(known.core) :], known)
     joined = "".join(typed)
     if not is_distinctive(typed) or (joined.isascii() and len(joined) < MIN_ACRONYM_LENGTH):
         return False
@@ -161,6 +169,15 @@ def _is_short_form(typed: Words, known: Name) -> bool:
     min_words = 2 if len(known.stem) > 2 and len(joined) < MIN_SUBSTITUTION_LENGTH else 1
     starts = ("".join(known.core[:size]) for size in range(min_words, len(known.core)))
     return len(joined) >= MIN_SHORT_FORM_LENGTH and joined in starts
+
+
+def _names_a_part(added: Words, known: Name) -> bool:
+    """Return whether words after a company's name mean its branch or unit, and no other firm."""
+    harmless = vocabulary.UNIT_WORDS | vocabulary.NEUTRAL_TRADE_WORDS
+    if harmless.issuperset(added) or "".join(added) in vocabulary.cities():
+        return True
+    # Few firms add to another's name of several words. Many add to one word: Acme Dental.
+    return len(known.core) > 1 and known.is_latin and not any(map(str.isdigit, added))
 
 
 def _is_acronym(short: Name, long: Name) -> bool:
