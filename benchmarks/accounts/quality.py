@@ -11,7 +11,7 @@ from rapidfuzz import fuzz, process, utils
 
 from benchmarks.accounts.tuning_set import load_tuning_set
 from benchmarks.datasets import Row, load
-from tagwell_models.entities.companies import company_id
+from tagwell_models.entities.name_ids import company_id
 from tagwell_models.entities.non_companies import is_non_company
 from tagwell_models.results import FoundEntity
 from tagwell_streams.accounts.directory import Directory

@@ -8,6 +8,7 @@ from tagwell_models.entities.candidates import find_candidates, prior
 from tagwell_models.entities.catalog_index import CatalogIndex, Spelling, SpellingSource
 from tagwell_models.entities.coreference import NameMention
 from tagwell_models.entities.linking import MIN_MARGIN, unlinked_id_of
+from tagwell_models.entities.name_ids import company_id as company_id
 from tagwell_models.entities.name_normalization import (
     MAX_NAME_LENGTH,
     has_legal_form,
@@ -47,12 +48,6 @@ def link_company(text: str, index: CatalogIndex, lexicon: Lexicon) -> FoundEntit
         return None
     name = " ".join(unescape_html(written).split())
     return FoundEntity(unlinked_id_of(mention), name, "ORG", linked=False, spans=spans)
-
-
-def company_id(name: str) -> str:
-    """Return the id that a company of this name has when the catalogue lacks it."""
-    name = name[:MAX_NAME_LENGTH]
-    return unlinked_id_of(NameMention.of(name, Span(0, len(name), "ORG", confidence=1.0)))
 
 
 def _is_company(spelling: Spelling) -> bool:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import msgspec
 
-from tagwell_models.entities.companies import company_id
+from tagwell_models.entities.name_ids import company_id
 from tagwell_models.entities.name_normalization import MAX_NAME_LENGTH, is_acronym
 from tagwell_streams.accounts.domains import MAX_LENGTH, Domain, host_of, work_domain
 from tagwell_streams.accounts.names import Name, name_parts, parse_name

@@ -92,7 +92,8 @@ TRADE_WORDS = name_normalization.TRADE_WORDS | _normalized(f"""
 
 UNIT_WORDS = _normalized("""
     sales marketing finance hr it legal procurement purchasing operations research and r d
-    department division team office branch plant site unit intern vertrieb einkauf niederlassung werk
+    department division team office branch plant site unit intern
+    vertrieb einkauf niederlassung werk
 """)
 """Words that name a part of a company, when they follow its name."""
 

@@ -2,7 +2,7 @@ from collections import Counter
 
 import pytest
 
-from tagwell_models.entities.companies import company_id
+from tagwell_models.entities.name_ids import company_id
 from tagwell_models.results import FoundEntity
 from tagwell_streams.accounts.directory import Directory
 from tagwell_streams.accounts.resolver import Affiliation
