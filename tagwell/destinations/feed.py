@@ -13,7 +13,6 @@ from tagwell.destinations.settings import Destination
 from tagwell.destinations.sink import DeliveryError, Sink, message_id
 from tagwell.destinations.withdrawals import Withdrawals
 from tagwell_core.errors import TagwellError
-from tagwell_core.hashing import digest
 from tagwell_streams.log import MESSAGE_OVERHEAD_BYTES, Log, Message
 from tagwell_streams.topics import TOMBSTONE_DAYS, TOPICS
 
@@ -96,7 +95,7 @@ class Feed:
 
     async def _deliver_batch(self, sink: Sink, ends: Offsets) -> None:
         position = self._position
-        batch_id = digest(position.epoch, str(sorted(position.offsets.items())))
+        batch_id = position.batch_id
         messages, reached = await self._read(ends, sink.max_batch_bytes)
         await self._report_missed(messages)
         with _as_delivery_error():

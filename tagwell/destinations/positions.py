@@ -9,6 +9,7 @@ import msgspec
 
 from tagwell.destinations.settings import Destination
 from tagwell_core.errors import check_format
+from tagwell_core.hashing import digest
 from tagwell_streams.log import Log, Output
 
 STREAM = "internal.destinations"
@@ -73,6 +74,11 @@ class Position(msgspec.Struct):
     """The end of a pause that the receiver asked for with `Retry-After`."""
     missed: list[MissedEvents] = []
     format: int = FORMAT
+
+    @property
+    def batch_id(self) -> str:
+        """The id of the batch that starts here. Every process that gets here derives the same."""
+        return digest(self.epoch, str(sorted(self.offsets.items())))
 
     def waiting(self, ends: Offsets) -> int:
         """Count the offsets from this position to `ends`."""

@@ -6,6 +6,7 @@ from contextlib import suppress
 import pytest
 import yaml
 
+from tests.receiver import STREAM, Receiver, registration
 from tests.stack import Stack, listens, wait_for
 
 pytestmark = pytest.mark.models
@@ -19,8 +20,14 @@ def answers(port, path):
 
 def test_up_outlives_a_role_that_refuses_to_run_and_a_rebuilt_read_store(home):
     # The model server refuses this task, whose taxonomy is missing.
-    with Stack(home, tasks={"desk": {"taxonomy": "absent.yaml"}}) as stack:
+    tasks = {"desk": {"taxonomy": "absent.yaml"}}
+    receiver = Receiver()
+    destinations = [{"name": "crm", "streams": [STREAM], "webhook": receiver.url}]
+    with receiver, Stack(home, tasks=tasks, destinations=destinations) as stack:
         up = stack.start("up")
+        wait_for(lambda: "Started worker" in stack.logs(), what="the roles")
+        stack.on_log(lambda log: log.append([registration("early")]))
+        wait_for(lambda: receiver.ids == ["early"], what="an event from before the role was ready")
         wait_for(lambda: "`tagwell serve` can't run" in stack.logs(), what="the refusal")
         wait_for(lambda: answers(stack.ports["console"], "/api/accounts"), what="the console")
         stack.send("page-views", {"url": "https://a.example/", "visitor": "v"})
@@ -34,7 +41,7 @@ def test_up_outlives_a_role_that_refuses_to_run_and_a_rebuilt_read_store(home):
         wait_for(lambda: stack.logs().count("The console is at") == 2, what="the new settings")
         assert answers(stack.ports["console"], "/api/accounts")
         assert listens(stack.ports["collector"])
-        for role in ("worker", "scheduler", "collector", "console"):
+        for role in ("worker", "scheduler", "collector", "console", "destinations"):
             assert stack.logs().count(f"Started {role} ") == 1
         up.terminate()
         assert up.wait(30) == 0

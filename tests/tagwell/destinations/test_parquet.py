@@ -1,3 +1,4 @@
+import asyncio
 import io
 import os
 from datetime import UTC, date, datetime
@@ -9,6 +10,7 @@ import pytest
 
 from tagwell.destinations import positions
 from tagwell.destinations.parquet import ParquetSink
+from tagwell.destinations.role import deliver
 from tagwell_core.object_store import open_store
 from tagwell_streams.log import Output
 from tests.receiver import STREAM, registration
@@ -58,6 +60,33 @@ async def test_a_batch_that_is_written_again_adds_no_row(deploy):
     role = await deploy(LAKE)
     await replay_after_a_crash(role)
     assert select(role, "id") == [("a",), ("b",), ("c",)]
+
+
+async def test_a_replaced_leader_that_goes_on_writing_adds_no_row(deploy):
+    role = await deploy(LAKE)
+    names = [f"e{n}" for n in range(40)]
+    role.start()
+    replaced = asyncio.create_task(deliver(role.home, role.log))
+    for name in names:
+        await role.log.append([registration(name)])
+        await asyncio.sleep(0.01)
+    await role.drained()
+    replaced.cancel()
+    await asyncio.wait([replaced])
+    assert select(role, "id") == [(name,) for name in names]
+
+
+async def test_a_claim_beyond_the_end_of_a_restored_log_hides_no_event(deploy):
+    role = await deploy(LAKE)
+    [position] = await role.positions()
+    sink = ParquetSink(role.home, role.home.settings.destinations[0])
+    await sink.claim(STREAM, position.batch_id, {0: 50})
+    await role.log.append([registration("a")])
+    role.start()
+    await role.drained()
+    await role.log.append([registration("b")])
+    [state] = await role.drained()
+    assert (select(role, "id"), state.missed) == ([("a",), ("b",)], [])
 
 
 async def test_a_backlog_is_cut_into_batches_that_do_not_wait(deploy, monkeypatch):
