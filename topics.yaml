@@ -34,6 +34,7 @@ topics:
   events.entities: {<<: *output, key: record key, schema: entity.event/1}
   events.drift: {<<: *output, key: task, schema: drift.event/1, partitions: 1, retention_days: 90}
   events.surges: {<<: *output, key: account, schema: surge.event/1, partitions: 1, retention_days: 90}
+  events.audience: {<<: *output, key: person id, schema: audience.event/1, partitions: 1}
   profiles: {<<: *table, key: visitor, schema: profile/1}
   people: {<<: *table, key: person id, schema: person/1}
   training-examples: {<<: *table, key: event id, schema: training-example/1, partitions: 1}
@@ -55,6 +56,8 @@ topics:
   internal.contacts: {<<: *state, key: person id, partitions: 1}
   internal.erased: {<<: *state, key: hash of a registration key, partitions: 1}
   internal.account-links: {<<: *state, key: hashes of a domain and a name, partitions: 1}
+  # The reads of visitors who refused analytics, for as long as trends look back.
+  internal.anonymous-reads: {<<: *stage, key: canonical URL, partitions: 1, retention_days: 110}
   internal.drift: {<<: *stage, key: constant, partitions: 1}
   internal.drift.state: {<<: *state, partitions: 1}
   internal.sweeps: {<<: *state, key: partition, partitions: 1}

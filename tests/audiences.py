@@ -1,18 +1,28 @@
 """A read store that is filled with made-up events, and reading with surges planted in it."""
 
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from itertools import count
 
 import msgspec
 import numpy as np
 
 from tagwell.audience.embeddings import embed_next_batch
-from tagwell.audience.indexer import Indexer
+from tagwell.audience.indexer import CONTACTS, Indexer
 from tagwell.audience.reader import AudienceReader
 from tagwell.audience.store import ReadStore
 from tagwell.config.home import Home
 from tagwell_models.results import ScoredLabel, Tag
-from tagwell_streams.events import Account, CompanyEnriched, PageEnriched
+from tagwell_streams.events import (
+    Account,
+    CompanyEnriched,
+    Consent,
+    MentionedEntity,
+    PageEnriched,
+    Person,
+    PersonDetails,
+    PersonRegistration,
+)
+from tagwell_streams.intake.email_addresses import marker
 from tagwell_streams.log import Message, Origin
 from tagwell_streams.messages import Form, Read
 from tagwell_streams.stages.profiles.visitor import Visitor
@@ -37,6 +47,24 @@ def profile(key, *reads, account=None, crawler=False, **tags):
     return visitor.profile(key, 30)
 
 
+def person(key, *visitors, account=None, user_id=None, marketing=None, forms=(), at=None, **tags):
+    """An entry of `people`. A form is a registration's id, its source and its form's name."""
+    at = at or NOW - timedelta(days=200)
+    if isinstance(account, str):
+        account = Account(f"name:{account.lower()}", account)
+    registrations = tuple(PersonRegistration(*form, at) for form in forms)
+    labels = {task: (label,) for task, label in tags.items()}
+    latest = at if forms or labels or account else None
+    consent = Consent(marketing=marketing)
+    return Person("", key, latest, visitors, user_id, registrations, account, labels, consent)
+
+
+def interacting(profile, kind, weight):
+    """The profile, with each of its reads made an interaction."""
+    reads = (msgspec.structs.replace(x, type=kind, weight=weight) for x in profile.reads)
+    return msgspec.structs.replace(profile, reads=tuple(reads))
+
+
 def _tags(task, labels):
     return {task: Tag("accepted", False, "", "", tuple(ScoredLabel(x, x, 1) for x in labels))}
 
@@ -46,29 +74,51 @@ def company(key, name, sector, **record):
     return CompanyEnriched("", key, 1, NOW, True, record, _tags("sector", [sector]), ())
 
 
-def page(url, text, *topics, title="A page"):
-    record = {"url": url, "title": title, "text": text}
-    return PageEnriched("", url, 1, NOW, True, record, _tags("topics", topics), ())
+def page(url, text, *topics, title="A page", entities=(), **record):
+    record |= {"url": url, "title": title, "text": text}
+    named = tuple(MentionedEntity(x.lower(), x, "ORG", True, ()) for x in entities)
+    return PageEnriched("", url, 1, NOW, True, record, _tags("topics", topics), named)
 
 
 class Filled:
-    def __init__(self, path, store=None):
+    def __init__(self, path, store=None, folder=None):
         self.home, self._offsets = Home.open(path), count()
-        self.store = store or ReadStore(path / "store")
+        self.store = store or ReadStore(folder or path / "store")
         if not store:
-            self.store.reset_if_stale("test")
+            self.store.reset_if_stale(self.home.settings.models.embedding_space)
         self.reader = AudienceReader(self.home, self.store)
+
+    def configure(self, **audience):
+        """Change settings under `audience`, as if a new process had started with them."""
+        self.home.settings_file.write_text(msgspec.json.encode({"audience": audience}).decode())
+        self.home = Home.open(self.home.path)
+        self.reader = AudienceReader(self.home, self.store, self.reader.embed)
+        self.catch_up()
+
+    def catch_up(self):
+        indexer = Indexer(self.home, self.store)
+        indexer.follow_contact_fields()
+        indexer.follow_taxonomy()
+        return indexer
+
+    def put_contact(self, key, **fields):
+        details = PersonDetails((marker(fields["email"]),), fields)
+        self.put_pairs(CONTACTS, [(key, msgspec.json.encode(details))])
 
     def put(self, stream, *events):
         """A text among the events is the key of a tombstone."""
         pairs = (
             (x, None) if isinstance(x, str) else (x.key, msgspec.json.encode(x)) for x in events
         )
+        self.put_pairs(stream, pairs)
+
+    def put_pairs(self, stream, pairs):
+        now = datetime.now(UTC)
         messages = [
-            Message(Origin(stream, 0, next(self._offsets)), NOW, key.encode(), value)
+            Message(Origin(stream, 0, next(self._offsets)), now, key.encode(), value)
             for key, value in pairs
         ]
-        Indexer(self.store, 30, self.home.settings.tasks).index(stream, messages)
+        self.catch_up().index(stream, messages)
 
     def embed(self):
         while embed_next_batch(self.store, self.reader.embed):

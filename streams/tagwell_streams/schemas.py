@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 
 from tagwell_streams import events
+from tagwell_streams.audience_events import AudienceEvent
 from tagwell_streams.intake.inputs import INPUT_TYPES
 from tagwell_streams.topics import TOPICS
 
@@ -20,6 +21,7 @@ TYPES: dict[str, type[msgspec.Struct]] = {
     "events.entities": events.EntityEvent,
     "events.drift": events.DriftEvent,
     "events.surges": events.Surge,
+    "events.audience": AudienceEvent,
     "profiles": events.Profile,
     "people": events.Person,
     "training-examples": events.TrainingExample,

@@ -1,167 +1,169 @@
-"""Writes the events of the enriched streams and of `profiles` into the read store."""
+"""Writes the messages of the streams that the read store follows into it."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime
 
 import msgspec
 
+from tagwell.audience.account_indexer import index_company
 from tagwell.audience.audit_sample import index_audit_sample
-from tagwell.audience.page_indexer import index_page
-from tagwell.audience.profile_terms import (
-    ACCOUNT,
-    MAX_DAILY_READS,
-    DaySiteTopic,
-    profile_terms,
-    read_counts,
-    term,
-)
+from tagwell.audience.page_indexer import index_page, published_at, retag_pages
+from tagwell.audience.page_terms import stored_topic_terms, topic_terms
+from tagwell.audience.people import CONTACT_WORD
+from tagwell.audience.person_indexer import PersonIndexer
+from tagwell.audience.profile_terms import is_web_page
+from tagwell.audience.read_indexer import ReadIndexer
+from tagwell.audience.records import index_record
 from tagwell.audience.review_queue import index_unsure_values
-from tagwell.audience.store import ReadStore, StoreRebuilt
-from tagwell_core.text import fold
-from tagwell_models.entities.companies import company_id
-from tagwell_models.tasks import Task
-from tagwell_streams.events import ENRICHED, Account, Enriched, Profile
+from tagwell.audience.store import LIVE_WINDOW, ReadStore, StoreRebuilt
+from tagwell.audience.taxonomies import current_taxonomy
+from tagwell.config.home import Home
+from tagwell_core.errors import TagwellError
+from tagwell_streams.events import ENRICHED, TOPIC_TASK, Enriched, ReadPage
 from tagwell_streams.log import Message
+from tagwell_streams.topics import internal
 
-STREAMS = ("companies.enriched", "pages.enriched", "registrations.enriched", "profiles")
-decode_profile = msgspec.json.Decoder(Profile).decode
+logger = logging.getLogger(__name__)
+CONTACTS = internal("contacts")
+ANONYMOUS_READS = internal("anonymous-reads")
+STREAMS = (
+    "companies.enriched",
+    "pages.enriched",
+    "registrations.enriched",
+    # A refusal of consent must be known before the reads that it is about.
+    "people",
+    CONTACTS,
+    "profiles",
+    ANONYMOUS_READS,
+)
 
 
 class Indexer:
     """Applies messages to one generation of the store, exactly once each."""
 
-    def __init__(self, store: ReadStore, half_life_days: float, tasks: Mapping[str, Task]) -> None:
+    def __init__(self, home: Home, store: ReadStore) -> None:
+        self._home = home
         self._store = store
-        self._half_life_days = half_life_days
-        self._tasks = tasks
+        self._settings = home.settings.audience
+        self._contact_fields = msgspec.json.encode(sorted(self._settings.contact_fields))
         self._generation = store.version.generation
+
+    @property
+    def has_same_contact_fields(self) -> bool:
+        """Whether the store keeps the contact fields that the settings list."""
+        return bool(self._store.get_fact("contact_fields") == self._contact_fields)
+
+    def follow_contact_fields(self) -> None:
+        """If the setting has changed, erase all contact fields, so that they are indexed again."""
+        if self.has_same_contact_fields:
+            return
+        store = self._store
+        with store.transaction():
+            store.execute("DELETE FROM contacts")
+            store.execute("DELETE FROM identifiers WHERE kind=?", CONTACT_WORD)
+            store.execute("DELETE FROM positions WHERE stream=?", CONTACTS)
+            store.set_fact("contact_fields", self._contact_fields)
+        store.all("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def follow_taxonomy(self) -> None:
+        """If the taxonomy of topics has changed, index the pages and reads by the new one."""
+        store = self._store
+        try:
+            taxonomy = current_taxonomy(self._home, TOPIC_TASK)
+        except (TagwellError, OSError) as error:
+            # The file may be half edited. A query that needs it reports the error.
+            logger.debug("The read store keeps its topics as they are: %s", error)
+            return
+        if store.get_fact("taxonomy") == taxonomy.version:
+            return
+        with self._change():
+            known = topic_terms(taxonomy)
+            store.set_fact("taxonomy", taxonomy.version)
+            store.set_fact("topic_terms", msgspec.json.encode(known))
+            retag_pages(store, known)
+            reads = ReadIndexer(store, known, store.version.change)
+            reads.retag()
+            reads.flush()
+
+    def remove_expired(self) -> None:
+        """Remove the people and the new pages that have grown too old."""
+        with self._change(), self._indexers() as (people, _):
+            people.remove_expired()
+            oldest = datetime.now(UTC) - LIVE_WINDOW
+            self._store.execute("DELETE FROM new_pages WHERE published < ?", oldest.timestamp())
+            self._store.execute("DELETE FROM pushes WHERE at < ?", oldest.timestamp())
 
     def index(self, stream: str, messages: Sequence[Message]) -> None:
         """Apply a batch in one transaction, skipping what another process has applied already."""
         store = self._store
-        with store.transaction():
-            if store.version.generation != self._generation:
-                raise StoreRebuilt
+        with self._change(), self._indexers() as (people, reads):
             positions = store.positions(stream)
-            latest = {}
+            new = []
             for message in messages:
                 if message.origin.offset >= positions.get(message.origin.partition, 0):
                     positions[message.origin.partition] = message.origin.offset + 1
-                    latest[(message.key or b"").decode()] = message.value
-            change = store.version.change + 1
-            store.set_fact("change", change)
+                    new.append(message)
+            latest = {(message.key or b"").decode(): message for message in new}
             if stream == "profiles":
-                self._index_profiles(latest, change)
+                people.index_profiles(latest)
+            elif stream == "people":
+                people.index_identities(latest)
+            elif stream == CONTACTS:
+                people.index_contacts(latest)
+            elif stream == ANONYMOUS_READS:
+                for message in new:
+                    reads.add_anonymous_read(_decode_read(message.value or b""))
             else:
-                self._index_records(stream.removesuffix(".enriched"), latest)
+                self._index_records(stream.removesuffix(".enriched"), latest, reads)
             rows = ((stream, *position) for position in positions.items())
             store.execute_many("REPLACE INTO positions VALUES (?, ?, ?)", rows)
 
-    def _index_records(self, stream: str, latest: Mapping[str, bytes | None]) -> None:
-        for key, value in latest.items():
+    @contextmanager
+    def _change(self) -> Iterator[None]:
+        """Make a numbered change in a transaction, unless the store has other settings by now."""
+        store = self._store
+        with store.transaction():
+            if store.version.generation != self._generation or not self.has_same_contact_fields:
+                raise StoreRebuilt
+            store.next_change()
+            yield
+
+    @contextmanager
+    def _indexers(self) -> Iterator[tuple[PersonIndexer, ReadIndexer]]:
+        store = self._store
+        change = store.version.change
+        reads = ReadIndexer(store, stored_topic_terms(store), change)
+        yield PersonIndexer(store, self._settings, reads, change), reads
+        reads.flush()
+
+    def _index_records(
+        self, stream: str, latest: Mapping[str, Message], reads: ReadIndexer
+    ) -> None:
+        store = self._store
+        tasks = self._home.settings.tasks
+        known = stored_topic_terms(store)
+        for key, message in latest.items():
+            value = message.value
             event = msgspec.json.decode(value, type=ENRICHED[stream]) if value else None
-            index_unsure_values(self._store, stream, key, event, self._tasks)
-            index_audit_sample(self._store, stream, key, event, self._tasks)
+            index_record(store, stream, key, event)
+            index_unsure_values(store, stream, key, event, tasks)
+            index_audit_sample(store, stream, key, event, tasks)
             if stream == "pages":
-                index_page(self._store, key, event)
+                index_page(store, key, event, known)
+                reads.retag(key)
+                if event:
+                    self._note_if_new(key, event)
             elif stream == "companies":
-                self._index_company(key, event)
+                index_company(store, key, event)
 
-    def _index_profiles(self, latest: Mapping[str, bytes | None], change: int) -> None:
-        """Store each profile, and update the terms and read counts by how it has changed."""
-        store = self._store
-        removed_terms = []
-        added_terms = []
-        reads: Counter[DaySiteTopic] = Counter()
-        capped_reads: Counter[DaySiteTopic] = Counter()
-        for visitor, value in latest.items():
-            found = store.all("SELECT id, account, event FROM profiles WHERE visitor=?", visitor)
-            row, old_account, stored = found[0] if found else (None, None, None)
-            if value == stored:
-                continue
-            old = decode_profile(stored) if stored else None
-            new = decode_profile(value) if value else None
-            account = self._join_account(new.account) if new and new.account else None
-            if old_account:
-                self._leave_account(old_account)
-            values = row, visitor if new else None, account, change, value
-            row = store.one("REPLACE INTO profiles VALUES (?, ?, ?, ?, ?) RETURNING id", *values)
-            before = self._terms(old, old_account)
-            after = self._terms(new, account)
-            removed_terms += [(name, row) for name in before.keys() - after.keys()]
-            added_terms += [(name, row, score) for name, score in after.items() - before.items()]
-            for sign, profile in ((-1, old), (1, new)):
-                for (day, site, topic), count in read_counts(profile).items():
-                    reads[day, site, topic] += sign * count
-                    reads[day, "", topic] += sign * count
-                    capped_reads[day, site, topic] += sign * min(count, MAX_DAILY_READS)
-        store.execute_many("DELETE FROM terms WHERE term=? AND profile=?", removed_terms)
-        store.execute_many("REPLACE INTO terms VALUES (?, ?, ?)", sorted(added_terms))
-        store.execute_many(
-            "INSERT INTO reading VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE "
-            "SET reads = reads + excluded.reads, capped = capped + excluded.capped",
-            ((*key, count, capped_reads[key]) for key, count in reads.items()),
-        )
-        store.execute_many(
-            "DELETE FROM reading WHERE day=? AND site=? AND topic=? AND reads=0",
-            (key for key, count in reads.items() if count <= 0),
-        )
-
-    def _terms(self, profile: Profile | None, account: int | None) -> dict[str, float]:
-        terms = profile_terms(profile, self._half_life_days)
-        if account:
-            terms[ACCOUNT] = account
-        return terms
-
-    def _join_account(self, account: Account) -> int:
-        """Count one more person in an account, adding it if it is new. Returns its row id."""
-        update = "UPDATE accounts SET people = people + 1, name = min(name, ?) WHERE key=?"
-        row = self._store.one(f"{update} RETURNING id", account.name, account.id)
-        if row:
-            return int(row)
-        spelling = account.id if account.id.startswith("domain:") else company_id(account.name)
-        company = self._find_company(account.id, spelling)
-        insert = "INSERT INTO accounts VALUES (NULL, ?, ?, ?, ?, 1) RETURNING id"
-        return int(self._store.one(insert, account.id, account.name, spelling, company))
-
-    def _leave_account(self, row: int) -> None:
-        self._store.execute("UPDATE accounts SET people = people - 1 WHERE id=?", row)
-        self._store.execute("DELETE FROM accounts WHERE id=? AND people=0", row)
-
-    def _find_company(self, account_id: str, spelling: str) -> str | None:
-        """Return the company with an account's id, or else the only one with its name or domain."""
-        for name in (term("", account_id), spelling):
-            found = self._store.all("SELECT company FROM company_terms WHERE term=? LIMIT 2", name)
-            if len(found) == 1:
-                return str(found[0][0])
-        return None
-
-    def _index_company(self, key: str, event: Enriched | None) -> None:
-        """Replace a company's terms, and match again the accounts that this may affect."""
-        store = self._store
-        deleted = store.all("DELETE FROM company_terms WHERE company=? RETURNING term", key)
-        terms = _company_terms(key, event) if event else set()
-        rows = [(name, key) for name in terms]
-        store.execute_many("INSERT INTO company_terms VALUES (?, ?)", rows)
-        affected = store.all(
-            "SELECT id, key, spelling FROM accounts "
-            "WHERE key=? OR spelling IN (SELECT value FROM json_each(?))",
-            key,
-            terms ^ {name for (name,) in deleted},
-        )
-        for row, account_id, spelling in affected:
-            company = self._find_company(account_id, spelling)
-            store.execute("UPDATE accounts SET company=? WHERE id=?", company, row)
+    def _note_if_new(self, url: str, event: Enriched) -> None:
+        """Queue a newly published page for `next_page` events, once, and not in a rebuild."""
+        published = published_at(event)
+        if published and published >= datetime.now(UTC) - LIVE_WINDOW and is_web_page(url):
+            row = url, published.timestamp(), self._store.is_live
+            self._store.execute("INSERT OR IGNORE INTO new_pages VALUES (?, ?, ?)", *row)
 
 
-def _company_terms(key: str, event: Enriched) -> set[str]:
-    """Return the terms by which a company is found: its labels, id, name and domain."""
-    terms = {term(task, label.id) for task, tag in event.tags.items() for label in tag.labels}
-    terms.add(term("", key))
-    if "name" in event.record:
-        terms.add(company_id(event.record["name"]))
-    domain = event.record.get("domain")
-    if domain:
-        host = fold(domain).split("//")[-1].split("/")[0].removeprefix("www.")
-        terms.add(f"domain:{host}")
-    return terms
+_decode_read = msgspec.json.Decoder(ReadPage).decode

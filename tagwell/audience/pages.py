@@ -1,4 +1,4 @@
-"""The queries for editors: related pages, search, a visitor's next page, and what to cover next."""
+"""The queries for editors: related pages, search, a person's next page, and what to cover next."""
 
 from collections import Counter
 from collections.abc import Collection, Iterator
@@ -10,17 +10,19 @@ import msgspec
 import numpy as np
 
 from tagwell.audience.embeddings import Vector
-from tagwell.audience.profile_terms import ENTITY, site_of, term
+from tagwell.audience.page_terms import ENTITY, TAGGED, term_values
+from tagwell.audience.people import find_person
+from tagwell.audience.profile_terms import is_web_page, parse_host, term
 from tagwell.audience.reader import BASELINE_DAYS, RECENT_DAYS, AudienceReader, Rows
+from tagwell.audience.trends import page_count
 from tagwell_core.errors import TagwellError
 from tagwell_streams.events import TOPIC_TASK
 
 MAX_NEAREST_PAGES = 100
-MAX_NEWEST_PAGES = 1000
 MAX_LATEST_READS = 20
 MIN_READS = 10
 """A topic with fewer recent reads is ranked last, since its figures are noise."""
-SUMMARY_COLUMNS = "url, title, p.day, topics"
+SUMMARY_COLUMNS = "url, title, p.day, terms"
 DemandOrder = Literal["reads_a_page", "growth"]
 
 
@@ -60,23 +62,23 @@ def search(
     if phrase is not None and entity is None:
         return _nearest_pages(reader, reader.phrase_vector(phrase), site, topic)
     if phrase is None and topic is not None and entity is None:
-        return _newest_pages(reader, reader.subtree_ids(TOPIC_TASK, [topic]), site)
+        return _newest_pages(reader, reader.label(TOPIC_TASK, topic).id, site)
     if phrase is None and topic is None and entity is not None:
-        return _newest_pages(reader, [term(ENTITY, entity)], site)
+        return _newest_pages(reader, term(ENTITY, entity), site)
     raise TagwellError("Give a phrase, a topic or both, or else an entity.")
 
 
 def next_pages(
     reader: AudienceReader, visitor: str, site: str | None = None, topic: str | None = None
 ) -> Rows[PageSummary]:
-    """Return the unread pages nearest to what a visitor has read recently."""
-    reads = reader.profile(visitor).reads
+    """Return the unread pages nearest to what a person has read recently."""
+    reads = find_person(reader.store, visitor).reads
     vectors = []
     for read in reads[-MAX_LATEST_READS:]:
         vector = reader.page_vector(read.url)
         if vector is not None:
             half_lives = (reads[-1].at - read.at).days / reader.settings.half_life_days
-            vectors.append(vector * 0.5**half_lives)
+            vectors.append(vector * read.weight * 0.5**half_lives)
     if not vectors:
         return Rows.of([])
     urls = [read.url for read in reads]
@@ -91,55 +93,43 @@ def demand(
     taxonomy = reader.taxonomy(TOPIC_TASK)
     baseline_end = store.today - RECENT_DAYS
     where = "day > ?1 AND site = ?2"
-    values = baseline_end - BASELINE_DAYS, _parse_host(site) or ""
+    values = baseline_end - BASELINE_DAYS, parse_host(site) or ""
 
     # The topic "" counts the reads of all topics.
     recent: Counter[str] = Counter()
     baseline: Counter[str] = Counter()
     query = f"SELECT topic, day > ?3, sum(reads) FROM reading WHERE {where} GROUP BY 1, 2"
     for topic, is_recent, count in store.all(query, *values, baseline_end):
-        for current in taxonomy.current([topic]) if topic else [""]:
-            (recent if is_recent else baseline)[current] += count
-
-    pages: Counter[str] = Counter()
-    query = f"SELECT total(pages) FROM publishing WHERE {where} AND topic = ?3"
-    for label in taxonomy.resolving:
-        pages[taxonomy[label.id].id] += int(store.one(query, *values, label.id))
+        (recent if is_recent else baseline)[topic] = count
 
     rows = []
-    for topic in sorted(recent.keys() - {""}):
+    count_pages = f"SELECT total(pages) FROM publishing WHERE {where} AND topic = ?3"
+    for topic in sorted(label.id for label in taxonomy if recent[term(TAGGED, label.id)]):
+        pages = int(store.one(count_pages, *values, topic))
         reads = recent[topic]
         growth = None
         if baseline[""]:
             expected = baseline[topic] * recent[""] / baseline[""]
             growth = round((reads + 1) / (expected + 1), 2)
-        per_page = round(reads / max(1, pages[topic]), 2)
-        rows.append(TopicDemand(topic, taxonomy[topic].name, reads, pages[topic], per_page, growth))
+        per_page = round(reads / max(1, pages), 2)
+        rows.append(TopicDemand(topic, taxonomy[topic].name, reads, pages, per_page, growth))
     return Rows.of(sorted(rows, key=lambda row: (row.reads < MIN_READS, -(getattr(row, by) or 0))))
 
 
-def _newest_pages(
-    reader: AudienceReader, terms: Collection[str], site: str | None
-) -> Rows[PageSummary]:
-    host = _parse_host(site)
-    newest = (
-        "SELECT day, page FROM page_topics WHERE topic=?1 AND (?2 IS NULL OR site = ?2) "
-        "ORDER BY day DESC, page DESC LIMIT ?3"
-    )
-    found = {
-        row for name in terms for row in reader.store.all(newest, name, host, MAX_NEWEST_PAGES)
-    }
-    page_ids = [page_id for _, page_id in sorted(found, reverse=True)[:MAX_NEWEST_PAGES]]
+def _newest_pages(reader: AudienceReader, page_term: str, site: str | None) -> Rows[PageSummary]:
+    host = parse_host(site) or ""
+    query = f"""
+    SELECT {SUMMARY_COLUMNS} FROM (
+        SELECT page FROM page_topics WHERE topic=?1 AND ?2 IN ('', site)
+        ORDER BY day DESC, page DESC LIMIT ?3 OFFSET ?4
+    ) JOIN pages p ON id = page ORDER BY day DESC, id DESC
+    """
 
     def between(start: int, stop: int) -> list[PageSummary]:
-        query = f"SELECT {SUMMARY_COLUMNS} FROM pages p WHERE id=?"
-        return [
-            _to_summary(*row)
-            for page_id in page_ids[start:stop]
-            for row in reader.store.all(query, page_id)
-        ]
+        rows = reader.store.all(query, page_term, host, stop - start, start)
+        return [_to_summary(*row) for row in rows]
 
-    return Rows(len(page_ids), between)
+    return Rows(page_count(reader, page_term, host), between)
 
 
 def _nearest_pages(
@@ -149,9 +139,9 @@ def _nearest_pages(
     topic: str | None,
     exclude: Collection[str] = (),
 ) -> Rows[PageSummary]:
-    """Return the pages nearest to a vector, each text once, and none with an excluded page's."""
+    """Return the web pages nearest to a vector, each text once, and no excluded page's text."""
     topics = reader.subtree_ids(TOPIC_TASK, [topic]) if topic else None
-    host = _parse_host(site)
+    host = parse_host(site)
     digests = "SELECT digest FROM pages WHERE url IN (SELECT value FROM json_each(?))"
     seen = {digest for (digest,) in reader.store.all(digests, list(exclude))}
     query = f"SELECT digest, site, {SUMMARY_COLUMNS} FROM pages p WHERE vector=?"
@@ -162,22 +152,12 @@ def _nearest_pages(
                 page = msgspec.structs.replace(_to_summary(*values), closeness=similarity)
                 on_topic = topics is None or not topics.isdisjoint(page.topics)
                 on_site = not host or page_host == host
-                if on_topic and on_site and digest not in seen:
+                if on_topic and on_site and is_web_page(page.url) and digest not in seen:
                     seen.add(digest)
                     yield page
 
     return Rows.of(list(islice(matches(), MAX_NEAREST_PAGES)))
 
 
-def _to_summary(url: str, title: str | None, day: int, topics: str) -> PageSummary:
-    return PageSummary(url, title, date.fromordinal(day), msgspec.json.decode(topics))
-
-
-def _parse_host(site: str | None) -> str | None:
-    """Return the host, without its port, of a site written as in the collector's settings."""
-    if not site:
-        return None
-    try:
-        return site_of(site if "://" in site else f"//{site}")
-    except ValueError:
-        raise TagwellError(f"{site!r} is no host, such as news.example.") from None
+def _to_summary(url: str, title: str | None, day: int, terms: str) -> PageSummary:
+    return PageSummary(url, title, date.fromordinal(day), list(term_values(terms, TAGGED)))

@@ -4,15 +4,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
+from cachetools import LRUCache
+
 from tagwell.audience.embeddings import Embed, LocalEmbed, Vector, decode_vector
-from tagwell.audience.indexer import decode_profile
 from tagwell.audience.profile_arrays import ColumnCache
+from tagwell.audience.store import NotFound as NotFound
 from tagwell.audience.store import ReadStore
+from tagwell.audience.taxonomies import current_taxonomy
 from tagwell.audience.vector_index import PageIndex
 from tagwell.config.home import Home
 from tagwell_core.errors import TagwellError
 from tagwell_models.taxonomy.tree import Label, Taxonomy
-from tagwell_streams.events import Profile
 from tagwell_streams.intake.urls import canonical_url
 
 T = TypeVar("T")
@@ -20,12 +22,9 @@ RECENT_DAYS = 21
 BASELINE_DAYS = 84
 """Trends and surges compare the recent days with this many days before them."""
 MAX_PHRASE_CHARACTERS = 2000
+MAX_CACHED_PHRASES = 1000
 ROW_BATCH_SIZE = 5000
 """How many rows an export builds at a time."""
-
-
-class NotFound(TagwellError):
-    """The visitor, page or segment that a query names does not exist."""
 
 
 @dataclass(frozen=True)
@@ -48,23 +47,21 @@ class AudienceReader:
         self.home = home
         self.store = store
         self.settings = home.settings.audience
-        self.columns = ColumnCache(store)
+        self.columns = ColumnCache(store, self.settings.half_life_days)
         self.index = PageIndex(store)
         self.embed = embed or LocalEmbed(home.settings.models)
-        self._taxonomies: dict[str, tuple[int, Taxonomy]] = {}
+        self._phrase_vectors: LRUCache[str, Vector] = LRUCache(MAX_CACHED_PHRASES)
 
     @property
     def form_tasks(self) -> list[str]:
         """The names of the tasks that tag registrations."""
-        tasks = self.home.settings.tasks
-        return [name for name, task in tasks.items() if task.stream == "registrations"]
+        return self.tasks_of("registrations")
+
+    def tasks_of(self, stream: str) -> list[str]:
+        return [name for name, task in self.home.settings.tasks.items() if task.stream == stream]
 
     def taxonomy(self, task: str) -> Taxonomy:
-        """Return a task's taxonomy as its file is now, so that a merge counts before any sweep."""
-        modified = (self.home.path / self.home.task(task).taxonomy).stat().st_mtime_ns
-        if task not in self._taxonomies or self._taxonomies[task][0] != modified:
-            self._taxonomies[task] = modified, self.home.taxonomy(task)
-        return self._taxonomies[task][1]
+        return current_taxonomy(self.home, task)
 
     def label(self, task: str, name: str) -> Label:
         """Return the label that has this id, name or alias."""
@@ -86,12 +83,6 @@ class AudienceReader:
             ids += [child.id for child in taxonomy.children(label_id)]
         wanted = set(ids)
         return {label.id for label in taxonomy.resolving if taxonomy[label.id].id in wanted}
-
-    def profile(self, visitor: str) -> Profile:
-        event = self.store.one("SELECT event FROM profiles WHERE visitor=?", visitor)
-        if event:
-            return decode_profile(event)
-        raise NotFound(f"There is no profile of the visitor {visitor!r}.")
 
     def canonical_url(self, url: str) -> str:
         try:
@@ -119,7 +110,9 @@ class AudienceReader:
         if not 0 < len(phrase.strip()) <= MAX_PHRASE_CHARACTERS:
             raise TagwellError(f"A phrase has 1 to {MAX_PHRASE_CHARACTERS:,} characters.")
         self.ensure_vectors()
-        [vector] = self.embed([phrase], "phrases")
-        if vector is None:
-            raise TagwellError("The encoder fails on this phrase. Put it in other words.")
-        return vector
+        if phrase not in self._phrase_vectors:
+            [vector] = self.embed([phrase], "phrases")
+            if vector is None:
+                raise TagwellError("The encoder fails on this phrase. Put it in other words.")
+            self._phrase_vectors[phrase] = vector
+        return self._phrase_vectors[phrase]

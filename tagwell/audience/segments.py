@@ -1,48 +1,47 @@
-"""Saves segments, and queries the visitors and accounts that are in one."""
+"""Saves segments, and queries the people and accounts that are in one."""
 
-import re
-from collections import defaultdict
+import unicodedata
 from collections.abc import Sequence
-from datetime import datetime
+from contextlib import closing
 
 import msgspec
 import numpy as np
-from filelock import FileLock
 
-from tagwell.audience.indexer import decode_profile
+from tagwell.audience.interests import MAX_SHOWN_TOPICS, interest_scores, strongest
+from tagwell.audience.members import SegmentMember, label_names, members
 from tagwell.audience.profile_terms import ACCOUNT
-from tagwell.audience.reader import AudienceReader, NotFound, Rows
-from tagwell.audience.segment_conditions import Condition, match_profiles, parse_condition
-from tagwell.config.home import Home
-from tagwell_core.atomic import write_atomically
-from tagwell_core.errors import TagwellError, check_format
-from tagwell_streams.events import TOPIC_TASK, Interest, Profile
+from tagwell.audience.reader import AudienceReader, Rows
+from tagwell.audience.saved_segments import saved_segments, write_segment
+from tagwell.audience.segment_conditions import (
+    Condition,
+    condition_field,
+    match_members,
+    match_people,
+    parse_condition,
+)
+from tagwell.audience.segment_events import Watch, save_watch
+from tagwell.audience.store import NotFound, ReadStore
+from tagwell_core.errors import TagwellError
+from tagwell_streams.events import TOPIC_TASK, Interest
 
-FORMAT = 1
-VALID_NAME = re.compile(r"\w[\w -]{0,63}")
-MAX_SHOWN_TOPICS = 5
-
-
-class _SegmentsFile(msgspec.Struct):
-    segments: dict[str, list[Condition]]
-    format: int = FORMAT
+MAX_NAME_CHARACTERS = 200
 
 
 class Segment(msgspec.Struct, frozen=True):
+    """A saved segment. `visitors` is its number of people, and `where` its conditions as text."""
+
     name: str
     conditions: list[Condition]
     visitors: int | None
     problem: str | None = None
     """Says why the segment can't be counted now."""
+    where: list[str] = []
 
-
-class SegmentMember(msgspec.Struct, frozen=True):
-    visitor: str
-    last_seen: datetime
-    account: str | None
-    account_name: str | None
-    tags: dict[str, tuple[str, ...]]
-    topics: list[str]
+    @staticmethod
+    def of(
+        name: str, conditions: list[Condition], count: int | None, problem: str | None = None
+    ) -> "Segment":
+        return Segment(name, conditions, count, problem, list(map(str, conditions)))
 
 
 class AccountProfile(msgspec.Struct, frozen=True):
@@ -51,10 +50,11 @@ class AccountProfile(msgspec.Struct, frozen=True):
     company: str | None
     people: int
     topics: list[Interest]
+    topic_names: list[str]
 
 
 def segments(reader: AudienceReader) -> Rows[Segment]:
-    """Return the saved segments, each with its number of visitors."""
+    """Return the saved segments, each with its number of people."""
     saved = sorted(saved_segments(reader.home).items())
     return Rows(
         len(saved),
@@ -62,154 +62,115 @@ def segments(reader: AudienceReader) -> Rows[Segment]:
     )
 
 
-def save_segment(reader: AudienceReader, name: str, where: Sequence[str]) -> Segment:
-    """Save conditions under a name, in place of any segment of that name."""
-    if not VALID_NAME.fullmatch(name):
-        raise TagwellError("A segment's name has up to 64 letters, digits, spaces, _ and -.")
-    segment = _count_segment(reader, name, _resolve_conditions(reader, where))
-    if segment.problem:
-        raise TagwellError(segment.problem)
-    _write_segment(reader.home, name, segment.conditions)
-    return segment
+def segment(reader: AudienceReader, name: str) -> Segment:
+    """Return one saved segment with its number of people."""
+    return _count_segment(reader, name, _saved_conditions(reader, name))
+
+
+def save_segment(
+    reader: AudienceReader, name: str, where: Sequence[str], former_name: str | None = None
+) -> Segment:
+    """Save conditions under a name, in place of any segment of that name or of `former_name`."""
+    _check_name(reader, name)
+    if former_name is not None:
+        _saved_conditions(reader, former_name)
+    conditions = resolve_conditions(reader, where)
+    mask = match_members(reader, conditions)
+    is_unchanged = saved_segments(reader.home).get(name) == conditions
+    write_segment(reader.home, name, conditions)
+    if former_name not in (None, name):
+        write_segment(reader.home, str(former_name), None)
+    if not is_unchanged:
+        # The query's own connection holds a snapshot, in which it can't write.
+        with closing(ReadStore(reader.store.folder)) as store, store.transaction():
+            if store.is_live and store.version.generation == reader.store.version.generation:
+                save_watch(store, name, Watch.of(conditions, reader.store.today, mask))
+    return Segment.of(name, conditions, int(np.count_nonzero(mask)))
 
 
 def delete_segment(reader: AudienceReader, name: str) -> Segment:
     """Delete a saved segment."""
-    segment = Segment(name, _saved_conditions(reader.home, name), None)
-    _write_segment(reader.home, name, None)
-    return segment
+    deleted = Segment.of(name, _saved_conditions(reader, name), None)
+    write_segment(reader.home, name, None)
+    return deleted
 
 
-def visitors(reader: AudienceReader, where: Sequence[str] = ()) -> Rows[SegmentMember]:
-    """Return the visitors who meet all the conditions. Bots never do."""
-    mask = match_profiles(reader, _resolve_conditions(reader, where))
+def visitors(
+    reader: AudienceReader, where: Sequence[str] = (), *, with_contacts: bool = True
+) -> Rows[SegmentMember]:
+    """Return the people who meet all the conditions and allow marketing. Bots never do."""
+    mask = match_members(reader, resolve_conditions(reader, where))
 
     def between(start: int, stop: int) -> list[SegmentMember]:
-        found = _load_profiles(reader, np.flatnonzero(mask)[start:stop].tolist())
-        return [_to_member(reader, profile) for profile in found]
+        rows = np.flatnonzero(mask)[start:stop].tolist()
+        return members(reader, rows, with_contacts=with_contacts)
 
     return Rows(int(np.count_nonzero(mask)), between)
 
 
 def accounts(reader: AudienceReader, where: Sequence[str] = ()) -> Rows[AccountProfile]:
-    """Return the accounts of the visitors who meet all the conditions, the largest first."""
-    mask = match_profiles(reader, _resolve_conditions(reader, where))
+    """Return the accounts of the people who meet all the conditions, the largest first."""
+    mask = match_people(reader, resolve_conditions(reader, where))
     column = reader.columns[ACCOUNT]
-    in_segment = mask[column.profiles]
-    profile_ids = column.profiles[in_segment]
-    account_ids = canonical_accounts(reader)[column.values[in_segment].astype(np.intp)]
-    sizes = np.bincount(account_ids)
+    sizes = np.bincount(column.values[mask[column.people]].astype(np.intp))
     order = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
 
     def between(start: int, stop: int) -> list[AccountProfile]:
-        query = "SELECT key, name, company FROM accounts WHERE id=?"
+        store = reader.store
         found = []
-        for account_id in order[start:stop].tolist():
-            people = _load_profiles(reader, profile_ids[account_ids == account_id].tolist())
-            for key, name, company in reader.store.all(query, account_id):
-                topics = _top_interests(reader, people)
-                found.append(AccountProfile(key, name, company, len(people), topics))
+        for row in order[start:stop].tolist():
+            query = "SELECT id FROM people WHERE account=? AND id < ?"
+            people = [person for (person,) in store.all(query, row, len(mask)) if mask[person]]
+            scores = interest_scores(reader, people, store.today)
+            topics = strongest(scores.values(), MAX_SHOWN_TOPICS)
+            ids = [topic.id for topic in topics]
+            names = label_names(reader.taxonomy(TOPIC_TASK), ids) if ids else []
+            for account in store.all("SELECT key, name, company FROM accounts WHERE id=?", row):
+                key, name, company = account
+                found.append(AccountProfile(key, name, company, len(people), topics, names))
         return found
 
     return Rows(len(order), between)
 
 
-def canonical_accounts(reader: AudienceReader) -> np.ndarray:
-    """Map each row id of `accounts` to its canonical one, so that a company's accounts are one."""
-    canonical = np.arange((reader.store.one("SELECT max(id) FROM accounts") or 0) + 1)
-    first: dict[str, int] = {}
-    for row, company in reader.store.all(
-        "SELECT id, company FROM accounts WHERE company IS NOT NULL "
-        "ORDER BY key LIKE 'domain:%', key"
-    ):
-        canonical[row] = first.setdefault(company, row)
-    return canonical
+def resolve_conditions(reader: AudienceReader, where: Sequence[str]) -> list[Condition]:
+    """Return the conditions in a list of written conditions and names of saved segments."""
+    conditions = []
+    for text in where:
+        if "=" in text and (condition_field(reader, text) or not _is_saved(reader, text)):
+            conditions.append(parse_condition(reader, text))
+        else:
+            conditions += _saved_conditions(reader, text)
+    return conditions
 
 
-def _load_profiles(reader: AudienceReader, rows: list[int]) -> list[Profile]:
-    query = "SELECT event FROM profiles WHERE id IN (SELECT value FROM json_each(?)) ORDER BY id"
-    return [decode_profile(event) for (event,) in reader.store.all(query, rows) if event]
-
-
-def _to_member(reader: AudienceReader, profile: Profile) -> SegmentMember:
-    return SegmentMember(
-        visitor=profile.key,
-        last_seen=profile.at,
-        account=profile.account.id if profile.account else None,
-        account_name=profile.account.name if profile.account else None,
-        tags={
-            task: reader.taxonomy(task).current(profile.tags.get(task, ()))
-            for task in reader.form_tasks
-        },
-        topics=[
-            topic.id for topic in _top_interests(reader, [profile], day=profile.at.toordinal())
-        ],
-    )
-
-
-def _top_interests(
-    reader: AudienceReader, profiles: Sequence[Profile], day: int | None = None
-) -> list[Interest]:
-    """Return the profiles' strongest topics, with their scores decayed to a day and summed."""
-    if not any(profile.topics for profile in profiles):
-        return []
-    taxonomy = reader.taxonomy(TOPIC_TASK)
-    day = day or reader.store.today
-    scores: dict[str, float] = defaultdict(float)
-    for profile in profiles:
-        decay = 0.5 ** (max(0, day - profile.at.toordinal()) / reader.settings.half_life_days)
-        for interest in profile.topics:
-            for label in taxonomy.current([interest.id]):
-                scores[label] += interest.score * decay
-    best = sorted(scores.items(), key=lambda item: (-item[1], item[0]))[:MAX_SHOWN_TOPICS]
-    return [Interest(label, round(score, 2)) for label, score in best]
+def _check_name(reader: AudienceReader, name: str) -> None:
+    has_control_characters = any(unicodedata.category(char) in ("Cc", "Cs") for char in name)
+    if not name.strip() or len(name) > MAX_NAME_CHARACTERS or has_control_characters:
+        raise TagwellError(
+            f"A segment's name is one line of 1 to {MAX_NAME_CHARACTERS} characters."
+        )
+    if condition_field(reader, name):
+        raise TagwellError(f"{name!r} reads as a condition. Give the segment a name before it.")
 
 
 def _count_segment(reader: AudienceReader, name: str, conditions: list[Condition]) -> Segment:
     try:
-        return Segment(name, conditions, int(np.count_nonzero(match_profiles(reader, conditions))))
+        count = int(np.count_nonzero(match_members(reader, conditions)))
     except TagwellError as error:
-        return Segment(name, conditions, None, str(error))
+        return Segment.of(name, conditions, None, str(error))
+    return Segment.of(name, conditions, count)
 
 
-def _resolve_conditions(reader: AudienceReader, where: Sequence[str]) -> list[Condition]:
-    """Return the conditions in a list of written conditions and names of saved segments."""
-    conditions = []
-    for text in where:
-        conditions += (
-            [parse_condition(reader, text)] if "=" in text else _saved_conditions(reader.home, text)
-        )
-    return conditions
+def _is_saved(reader: AudienceReader, name: str) -> bool:
+    return name in saved_segments(reader.home)
 
 
-def _saved_conditions(home: Home, name: str) -> list[Condition]:
-    saved = saved_segments(home)
+def _saved_conditions(reader: AudienceReader, name: str) -> list[Condition]:
+    saved = saved_segments(reader.home)
     if name not in saved:
         raise NotFound(
             f"{name[:80]!r} is neither a condition, such as country=DE, nor a saved segment. "
             f"The segments are: {', '.join(saved) or 'none'}."
         )
     return saved[name]
-
-
-def saved_segments(home: Home) -> dict[str, list[Condition]]:
-    if not home.segments_file.exists():
-        return {}
-    try:
-        stored = msgspec.json.decode(home.segments_file.read_bytes(), type=dict)
-        check_format(stored.get("format"), FORMAT, str(home.segments_file))
-        return msgspec.convert(stored, _SegmentsFile).segments
-    except msgspec.DecodeError as error:
-        raise TagwellError(f"{home.segments_file} is damaged: {error}.") from error
-
-
-def _write_segment(home: Home, name: str, conditions: list[Condition] | None) -> None:
-    """Save a segment in the home's file, or with None delete it."""
-    path = home.segments_file
-    with FileLock(path.with_suffix(".lock")):
-        saved = saved_segments(home)
-        if conditions is None:
-            saved.pop(name, None)
-        else:
-            saved[name] = conditions
-        write_atomically(path, msgspec.json.format(msgspec.json.encode(_SegmentsFile(saved))))

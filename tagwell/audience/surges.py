@@ -1,22 +1,24 @@
 """Finds accounts that read much more about a topic than they used to, and than others now do."""
 
+import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
+from itertools import compress
+from typing import NamedTuple
 
 import msgspec
 from scipy.stats import binom, false_discovery_control
 
-from tagwell.audience.indexer import decode_profile
-from tagwell.audience.profile_terms import MAX_DAILY_READS, read_counts
+from tagwell.audience.page_terms import TAGGED, term_values
+from tagwell.audience.profile_terms import term
+from tagwell.audience.read_indexer import MAX_DAILY_READS
 from tagwell.audience.reader import BASELINE_DAYS, RECENT_DAYS, AudienceReader, Rows
-from tagwell.audience.segments import canonical_accounts
+from tagwell.audience.store import ReadStore, StoreVersion
 from tagwell_core.hashing import digest
-from tagwell_models.taxonomy.tree import Taxonomy
-from tagwell_streams.events import TOPIC_TASK, Account, Profile, Surge
+from tagwell_streams.events import TOPIC_TASK, Account, Surge
 from tagwell_streams.log import Log
-from tagwell_streams.stages.profiles.visitor import MAX_READS
 
 STREAM = "events.surges"
 MIN_LIFT = 2
@@ -36,34 +38,56 @@ class PeriodReads:
     recent: defaultdict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     baseline: defaultdict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
 
-    def add(self, taxonomy: Taxonomy, is_recent: bool, site: str, topic: str, count: int) -> None:
+    def add(self, is_recent: bool, site: str, topic: str, count: int) -> None:
         period = self.recent if is_recent else self.baseline
-        for label in taxonomy.current([topic]) if topic else [""]:
-            period[label][site] += count
+        period[topic][site] += count
 
     def site_total(self, site: str) -> int:
         return self.recent[""][site] + self.baseline[""][site]
 
 
+class _AccountReads(NamedTuple):
+    reads: PeriodReads
+    readers: defaultdict[str, set[int]]
+    page_readers: defaultdict[str, defaultdict[str, set[int]]]
+    """The recent readers by topic and then URL."""
+
+
+class SurgeSearch(NamedTuple):
+    """The result of a search of all accounts."""
+
+    surges: list[Surge]
+    max_p_value: float
+    """The p-value up to which a surge was significant, by the Benjamini-Hochberg procedure."""
+    version: StoreVersion
+    seconds: float
+
+
 def surges(reader: AudienceReader) -> Rows[Surge]:
     """Return the surges of the last 3 weeks, the most significant first."""
-    candidates = list(_candidates(reader))
-    if not candidates:
-        return Rows.of([])
-    # A one-sided binomial test. With no surge, the odds that a read is recent are `expected` to
-    # `reads_before`.
-    p_values = binom.sf(
-        k=[surge.reads - 1 for surge in candidates],
-        n=[surge.reads + surge.reads_before for surge in candidates],
-        p=[surge.expected / (surge.expected + surge.reads_before + 1) for surge in candidates],
-    )
-    q_values = false_discovery_control(p_values)
-    significant = [
-        msgspec.structs.replace(surge, p_value=float(f"{p_value:.2g}"))
-        for surge, p_value, q_value in zip(candidates, p_values, q_values, strict=True)
-        if q_value <= FALSE_DISCOVERY_RATE and surge.reads >= MIN_LIFT * surge.expected
-    ]
-    return Rows.of(sorted(significant, key=lambda surge: (surge.p_value, surge.id)))
+    return Rows.of(search_for_surges(reader).surges)
+
+
+def search_for_surges(reader: AudienceReader) -> SurgeSearch:
+    """Test every account and topic."""
+    started = time.monotonic()
+    candidates = _with_p_values(list(_candidates(reader)))
+    q_values = false_discovery_control([surge.p_value for surge in candidates])
+    significant = list(compress(candidates, q_values <= FALSE_DISCOVERY_RATE))
+    max_p_value = FALSE_DISCOVERY_RATE * max(1, len(significant)) / max(1, len(candidates))
+    seconds = time.monotonic() - started
+    return SurgeSearch(_in_order(significant), max_p_value, reader.store.version, seconds)
+
+
+def current_surges(
+    reader: AudienceReader, search: SurgeSearch, account: str | None = None
+) -> list[Surge]:
+    """Test again, on today's reads, the accounts that an earlier search found, or one account."""
+    if search.version == reader.store.version:
+        return [surge for surge in search.surges if account in (None, surge.account.id)]
+    accounts = {account} if account else {surge.account.id for surge in search.surges}
+    candidates = _with_p_values(list(_candidates(reader, only=accounts)))
+    return _in_order(surge for surge in candidates if surge.p_value <= search.max_p_value)
 
 
 def expected_reads(topic: str, own: PeriodReads, everyone: PeriodReads) -> float:
@@ -100,37 +124,64 @@ async def publish_new_surges(log: Log, found: Sequence[Surge]) -> None:
     await log.append(outputs)
 
 
-def _candidates(reader: AudienceReader) -> Iterator[Surge]:
+def _with_p_values(candidates: Sequence[Surge]) -> list[Surge]:
+    """Give each candidate the p-value of a one-sided binomial test.
+
+    With no surge, the odds that a read is recent are `expected` to `reads_before`.
+    """
+    p_values = binom.sf(
+        k=[surge.reads - 1 for surge in candidates],
+        n=[surge.reads + surge.reads_before for surge in candidates],
+        p=[surge.expected / (surge.expected + surge.reads_before + 1) for surge in candidates],
+    )
+    return [
+        msgspec.structs.replace(surge, p_value=float(p_value))
+        for surge, p_value in zip(candidates, p_values, strict=True)
+    ]
+
+
+def _in_order(found: Iterable[Surge]) -> list[Surge]:
+    """Keep the surges that have enough lift, round their p-values, and sort them by those."""
+    rounded = [
+        msgspec.structs.replace(surge, p_value=float(f"{surge.p_value:.2g}"))
+        for surge in found
+        if surge.reads >= MIN_LIFT * surge.expected
+    ]
+    return sorted(rounded, key=lambda surge: (surge.p_value, surge.id))
+
+
+def _candidates(reader: AudienceReader, only: Collection[str] | None = None) -> Iterator[Surge]:
     """Yield an untested surge for each account and topic with enough recent readers."""
     if TOPIC_TASK not in reader.home.settings.tasks:
         return
+    store = reader.store
     min_people = reader.settings.surge_people
     taxonomy = reader.taxonomy(TOPIC_TASK)
-    today = reader.store.today
+    today = store.today
     baseline_end = today - RECENT_DAYS
-    everyone = PeriodReads()
-    query = (
-        "SELECT day > ?, site, topic, sum(capped) FROM reading "
-        "WHERE day > ? AND site != '' GROUP BY 1, 2, 3"
-    )
-    for row in reader.store.all(query, baseline_end, baseline_end - BASELINE_DAYS):
-        everyone.add(taxonomy, *row)
+    everyone = _reads_of_everyone(store, baseline_end)
     if not everyone.baseline:
         return
-    for account, company, profiles in _accounts(reader, min_people):
-        own, readers, pages = _count_reads(profiles, taxonomy, baseline_end)
+    query = "SELECT id, key, name, company FROM accounts WHERE people >= ?"
+    if only is None:
+        accounts = store.all(query, min_people)
+    else:
+        query += " AND key IN (SELECT value FROM json_each(?))"
+        accounts = store.all(query, min_people, list(only))
+    for row, key, name, company in accounts:
+        own, readers, pages = _reads_of_account(store, row, baseline_end)
         for topic, people in readers.items():
-            if people < min_people:
+            if len(people) < min_people or topic not in taxonomy:
                 continue
-            most_read = sorted(pages[topic].items(), key=lambda item: (-item[1], item[0]))
+            most_read = sorted(pages[topic].items(), key=lambda item: (-len(item[1]), item[0]))
             yield Surge(
-                id=digest(STREAM, account.id, topic, today),
+                id=digest(STREAM, key, topic, today),
                 at=datetime.fromordinal(today).replace(tzinfo=UTC),
-                account=account,
+                account=Account(key, name),
                 company=company,
                 topic=topic,
                 topic_name=taxonomy[topic].name,
-                people=people,
+                people=len(people),
                 reads=own.recent[topic].total(),
                 reads_before=own.baseline[topic].total(),
                 expected=round(expected_reads(topic, own, everyone), 2),
@@ -139,49 +190,36 @@ def _candidates(reader: AudienceReader) -> Iterator[Surge]:
             )
 
 
-def _accounts(
-    reader: AudienceReader, min_people: int
-) -> Iterator[tuple[Account, str | None, list[Profile]]]:
-    """Yield each account that has enough people, with its company and their profiles."""
-    store = reader.store
-    canonical = canonical_accounts(reader)
-    groups: defaultdict[int, dict[int, int]] = defaultdict(dict)
-    for row, people in store.all("SELECT id, people FROM accounts"):
-        groups[int(canonical[row])][row] = people
-    members = "SELECT event FROM profiles WHERE account IN (SELECT value FROM json_each(?))"
-    for row, sizes in groups.items():
-        if sum(sizes.values()) < min_people:
-            continue
-        profiles = [decode_profile(event) for (event,) in store.all(members, list(sizes))]
-        [(key, name, company)] = store.all(
-            "SELECT key, name, company FROM accounts WHERE id=?", row
-        )
-        yield Account(key, name), company, profiles
+def _reads_of_everyone(store: ReadStore, baseline_end: int) -> PeriodReads:
+    prefix = term(TAGGED, "")
+    query = (
+        "SELECT day > ?1, site, topic, sum(capped) FROM reading "
+        "WHERE day > ?2 AND site != '' AND (topic = '' OR topic GLOB ?3) GROUP BY 1, 2, 3"
+    )
+    everyone = PeriodReads()
+    rows = store.all(query, baseline_end, baseline_end - BASELINE_DAYS, f"{prefix}*")
+    for is_recent, site, name, count in rows:
+        everyone.add(is_recent, site, name.removeprefix(prefix), count)
+    return everyone
 
 
-def _count_reads(
-    profiles: Sequence[Profile], taxonomy: Taxonomy, baseline_end: int
-) -> tuple[PeriodReads, Counter[str], dict[str, Counter[str]]]:
-    """Count an account's reads, and its recent readers of each topic and of each topic's pages."""
-    day_before_baseline = baseline_end - BASELINE_DAYS
-    reads = PeriodReads()
-    readers: Counter[str] = Counter()
-    pages: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for profile in profiles:
-        # A full profile has dropped its older reads, so it would always seem to surge.
-        is_full = len(profile.reads) >= MAX_READS
-        if is_full and profile.reads[0].at.toordinal() > day_before_baseline:
-            continue
-        for (day, site, topic), count in read_counts(profile).items():
-            if day > day_before_baseline:
-                reads.add(taxonomy, day > baseline_end, site, topic, min(count, MAX_DAILY_READS))
-        recent = {
-            (topic, read.url)
-            for read in profile.reads
-            if read.at.toordinal() > baseline_end
-            for topic in taxonomy.current(read.topics)
-        }
-        readers.update({topic for topic, _ in recent})
-        for topic, url in recent:
-            pages[topic][url] += 1
-    return reads, readers, pages
+def _reads_of_account(store: ReadStore, account: int, baseline_end: int) -> _AccountReads:
+    """Count an account's reads, and find its recent readers of each topic and page."""
+    # A full profile has dropped its older reads, so it would always seem to surge.
+    query = (
+        "SELECT person, day, url, site, terms FROM people "
+        "CROSS JOIN reads ON person = people.id CROSS JOIN items ON item = items.id "
+        "WHERE account = ?1 AND day > ?2 AND complete_since <= ?2"
+    )
+    found = _AccountReads(PeriodReads(), defaultdict(set), defaultdict(lambda: defaultdict(set)))
+    daily: Counter[tuple[int, int, str, str]] = Counter()
+    for person, day, url, site, terms in store.all(query, account, baseline_end - BASELINE_DAYS):
+        daily[person, day, site, ""] += 1
+        for topic in term_values(terms, TAGGED):
+            daily[person, day, site, topic] += 1
+            if day > baseline_end:
+                found.readers[topic].add(person)
+                found.page_readers[topic][url].add(person)
+    for (_, day, site, topic), count in daily.items():
+        found.reads.add(day > baseline_end, site, topic, min(count, MAX_DAILY_READS))
+    return found

@@ -22,12 +22,15 @@ async def store_folder(home: Home, log: Log) -> Path:
 
 async def catch_up(home: Home, store: ReadStore, log: Log) -> None:
     """Index every message that the store lacks, after emptying it if it is stale."""
-    half_life = home.settings.audience.half_life_days
-    fingerprint = digest(home.settings.models.embedding_space, str(float(half_life)))
+    fingerprint = home.settings.models.embedding_space
     if store.read_up_to and store.get_fact("recipe") != fingerprint:
         raise StoreRebuilt
     await asyncio.to_thread(store.reset_if_stale, fingerprint)
-    indexer = Indexer(store, half_life, home.settings.tasks)
+    indexer = Indexer(home, store)
+    if store.read_up_to and not indexer.has_same_contact_fields:
+        raise StoreRebuilt
+    await asyncio.to_thread(indexer.follow_contact_fields)
+    await asyncio.to_thread(indexer.follow_taxonomy)
     started = time.time()
     generation = store.version.generation
     for stream in STREAMS:
@@ -37,5 +40,8 @@ async def catch_up(home: Home, store: ReadStore, log: Log) -> None:
             async for batch in batches(log.read(stream, start=positions), BATCH_BYTES):
                 await asyncio.to_thread(indexer.index, stream, batch)
         store.read_up_to[generation, stream] = written
+    if not store.is_live:
+        await asyncio.to_thread(store.mark_live, generation)
     if started - store.get_fact("read") > HEARTBEAT_SECONDS:
+        await asyncio.to_thread(indexer.remove_expired)
         await asyncio.to_thread(store.set_fact, "read", started)

@@ -1,14 +1,15 @@
-"""The commands on visitors: profile, segments, accounts, surges and forget."""
+"""The commands on people: profile, segments, accounts, surges and forget."""
 
 from typing import Annotated
 
 import typer
 
-from tagwell.cli.options import Csv, Kafka, Limit, Visitor
+from tagwell.cli.options import Csv, Kafka, Limit
+from tagwell.cli.pages import Who
 from tagwell.cli.terminal import emit_json, say
 from tagwell.reporting import printable
 
-app = typer.Typer(help="Filters over visitors: count, export and save them.", no_args_is_help=True)
+app = typer.Typer(help="Filters over people: count, export and save them.", no_args_is_help=True)
 Name = Annotated[str, typer.Argument(metavar="NAME")]
 Where = Annotated[
     list[str] | None,
@@ -19,17 +20,18 @@ Where = Annotated[
 ]
 
 
-def profile(visitor: Visitor, kafka: Kafka = None) -> None:
-    """Print one visitor's profile."""
+def profile(who: Who, kafka: Kafka = None) -> None:
+    """Print one person's profile."""
+    from tagwell.audience import person_queries
     from tagwell.cli.audience_output import open_reader
 
     with open_reader(kafka) as reader:
-        emit_json(reader.profile(visitor))
+        emit_json(person_queries.profile(reader, who))
 
 
 @app.command()
 def count(where: Where = None, kafka: Kafka = None) -> None:
-    """Print how many visitors meet all the conditions."""
+    """Print how many people meet all the conditions and allow marketing."""
     from tagwell.audience import segments
     from tagwell.cli.audience_output import open_reader
 
@@ -39,7 +41,7 @@ def count(where: Where = None, kafka: Kafka = None) -> None:
 
 @app.command()
 def export(where: Where = None, csv: Csv = False, limit: Limit = None, kafka: Kafka = None) -> None:
-    """Print the visitors who meet all the conditions."""
+    """Print a row for each person who meets all the conditions and allows marketing."""
     from tagwell.audience import segments
     from tagwell.cli.audience_output import open_reader, print_rows
 
@@ -51,22 +53,19 @@ def export(where: Where = None, csv: Csv = False, limit: Limit = None, kafka: Ka
 def save(name: Name, where: Where = None, kafka: Kafka = None) -> None:
     """Save conditions under a name, in place of any segment of that name."""
     from tagwell.audience import segments
+    from tagwell.audience.saved_segments import saved_segments
     from tagwell.cli.audience_output import open_reader
 
     with open_reader(kafka) as reader:
-        old = segments.saved_segments(reader.home).get(name)
+        old = saved_segments(reader.home).get(name)
         emit_json(segments.save_segment(reader, name, where or ()))
         if old is not None:
-            written = (
-                f"{condition.field}{'!' if condition.negated else ''}={','.join(condition.values)}"
-                for condition in old
-            )
-            say(printable(f"It replaces: {' '.join(written)}"))
+            say(printable(f"It replaces: {' '.join(map(str, old))}"))
 
 
 @app.command("list")
 def list_(csv: Csv = False, kafka: Kafka = None) -> None:
-    """Print the saved segments, each with its number of visitors."""
+    """Print the saved segments, each with its number of people."""
     from tagwell.audience import segments
     from tagwell.cli.audience_output import open_reader, print_rows
 
@@ -87,7 +86,7 @@ def delete(name: Name, kafka: Kafka = None) -> None:
 def accounts(
     where: Where = None, csv: Csv = False, limit: Limit = None, kafka: Kafka = None
 ) -> None:
-    """Print the accounts of the visitors who meet the conditions, with their interests."""
+    """Print the accounts of the people who meet the conditions, with their interests."""
     from tagwell.audience import segments
     from tagwell.cli.audience_output import open_reader, print_rows
 

@@ -40,7 +40,6 @@ Template = Annotated[
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Csv = Annotated[bool, typer.Option("--csv", help="Print CSV in place of JSON Lines.")]
 Limit = Annotated[int | None, typer.Option("--limit", "-n", min=0, help="Only the first N.")]
-Visitor = Annotated[str, typer.Argument(metavar="VISITOR", help="The visitor's id.")]
 Map = Annotated[
     list[str] | None,
     typer.Option(

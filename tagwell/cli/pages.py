@@ -4,9 +4,16 @@ from typing import Annotated
 
 import typer
 
-from tagwell.cli.options import Csv, Kafka, Limit, Visitor
+from tagwell.cli.options import Csv, Kafka, Limit
 
 app = typer.Typer(help="Related pages, search, and what to cover next.", no_args_is_help=True)
+Who = Annotated[
+    str,
+    typer.Argument(
+        metavar="WHO",
+        help="A person's id, a visitor's id, a user id, an e-mail address or a registration's id.",
+    ),
+]
 Site = Annotated[str | None, typer.Option(metavar="HOST", help="Only this site.")]
 Topic = Annotated[str | None, typer.Option(metavar="LABEL", help="Only this topic or one below.")]
 
@@ -47,19 +54,19 @@ def search(
 
 @app.command("next")
 def next_(
-    visitor: Visitor,
+    who: Who,
     site: Site = None,
     topic: Topic = None,
     limit: Limit = 10,
     csv: Csv = False,
     kafka: Kafka = None,
 ) -> None:
-    """Print the unread pages nearest to what a visitor has read of late."""
+    """Print the unread pages nearest to what a person has read of late."""
     from tagwell.audience import pages
     from tagwell.cli.audience_output import open_reader, print_rows
 
     with open_reader(kafka) as reader:
-        print_rows(pages.next_pages(reader, visitor, site, topic), csv, limit)
+        print_rows(pages.next_pages(reader, who, site, topic), csv, limit)
 
 
 @app.command()

@@ -12,7 +12,7 @@ from tagwell.reporting import printable
 if TYPE_CHECKING:
     from tagwell_trainers.projection.results import Projection
 
-PANEL = "A file of rows with `user` and `items`, or @profiles for Tagwell's own visitors."
+PANEL = "A file of rows with `user` and `items`, or @profiles for Tagwell's own people."
 SHOWN_AFFINITIES = 5
 KINDS_OF_CHECK = 3
 
@@ -50,10 +50,11 @@ def project(
         out.mkdir(parents=True, exist_ok=True)
     item_names = read_names(names) if names else {}
     panels = []
-    for file in (source, destination):
+    files: dict[projecting.Side, str] = {"source": source, "destination": destination}
+    for side, file in files.items():
         if file == projecting.PROFILES:
             with open_reader(kafka) as reader:
-                panels.append(projecting.profiles_panel(reader))
+                panels.append(projecting.profiles_panel(reader, side, target))
         else:
             panels.append(replace(read_panel(file), names=item_names))
     projection = projecting.project(Home.open(), panels[0], panels[1], target, validate)

@@ -15,7 +15,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from tagwell.config.connections import read_token
 from tagwell.console.access import guarded, login_handlers, refuse_change_if_read_only
-from tagwell.console.api import audiences, enrich, live, operations, pages, projections, review
+from tagwell.console.api import audiences, details, enrich, live, operations, pages, projections, review
 from tagwell.console.context import ConsoleContext
 from tagwell.console.errors import error_response
 from tagwell.console.logins import Logins
@@ -27,7 +27,7 @@ from tagwell_streams.topics import MIB
 STATIC = Path(__file__).parent / "static"
 STATIC_PATHS = frozenset(f"/static/{file.name}" for file in STATIC.iterdir())
 MAX_BODY_BYTES = 32 * MIB
-API_MODULES = (enrich, audiences, pages, review, projections, live, operations)
+API_MODULES = (enrich, audiences, details, pages, review, projections, live, operations)
 
 
 class StrictRequest(Request[Any, Any, Any]):

@@ -14,6 +14,7 @@ from litestar.params import SkipValidation
 
 from tagwell.audience.reader import AudienceReader
 from tagwell.config.home import Home
+from tagwell.console.surge_search import SurgeSearcher
 from tagwell_models.serving.http_client import RemoteModels
 from tagwell_streams.log import Log, Message
 
@@ -59,6 +60,9 @@ class ConsoleContext:
     fast_queries: QueryExecutor
     slow_queries: QueryExecutor
     """Runs the search for surges, which would hold up the other queries."""
+    surges: SurgeSearcher = field(default_factory=SurgeSearcher)
+    projection_lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+    """Lets one projection run at a time, since each may take a gigabyte."""
     operations: deque[ConsoleOperation] = field(
         default_factory=lambda: deque(maxlen=MAX_OPERATIONS)
     )

@@ -1,13 +1,14 @@
-"""The console role keeps the read store up to date, announces surges, and serves the site."""
+"""The console role keeps the read store up to date, publishes its events, and serves the site."""
 
 import asyncio
 import logging
 import time
 
+from tagwell.audience.announcer import PERSON_STAGES, announce
 from tagwell.audience.embeddings import RemoteEmbed, embed_next_batch
 from tagwell.audience.reader import AudienceReader
 from tagwell.audience.store import ReadStore, StoreRebuilt
-from tagwell.audience.surges import publish_new_surges, surges
+from tagwell.audience.surges import publish_new_surges
 from tagwell.audience.sync import catch_up, store_folder
 from tagwell.config.connections import local_url, open_log, remote_models, token
 from tagwell.config.home import Home
@@ -18,11 +19,11 @@ from tagwell.roles.lifecycle import check_host
 from tagwell_core.errors import TagwellError
 from tagwell_models.serving.crash_isolation import Outage
 from tagwell_streams.log import Log
-from tagwell_streams.topics import internal
 
 logger = logging.getLogger(__name__)
 POLL_SECONDS = 0.5
 RETRY_SECONDS = 2
+ANNOUNCE_SECONDS = 1
 MIN_SURGE_PAUSE_SECONDS = 5
 MAX_SURGE_PAUSE_SECONDS = 3600
 SURGE_PAUSE_FACTOR = 20
@@ -63,6 +64,7 @@ async def _serve(home: Home, kafka: str | None, host: str) -> None:
             url = local_url(host, port)
             logger.info("The console is at %s, with /api/docs and /metrics.", url)
             group.create_task(_embed_pages(context.fast_queries, ReadStore(folder)))
+            group.create_task(_announce(context, ReadStore(folder)))
             await _follow_streams(context, ReadStore(folder), group)
 
 
@@ -76,9 +78,26 @@ async def _follow_streams(
         await catch_up(context.home, store, context.log)
         idle = search is None or search.done()
         if idle and searched_version != store.version and await _is_caught_up(context.log, store):
-            search = group.create_task(_search_for_surges(context.slow_queries, context.log))
+            search = group.create_task(_search_for_surges(context))
             searched_version = store.version
         await asyncio.sleep(POLL_SECONDS)
+
+
+async def _announce(context: ConsoleContext, store: ReadStore) -> None:
+    """Publish audience events as they fall due."""
+    is_failing = False
+    while True:
+        await asyncio.sleep(ANNOUNCE_SECONDS)
+        try:
+            await announce(context.home, store, context.log, context.fast_queries.run)
+        except StoreRebuilt:
+            raise
+        except (Outage, TagwellError, OSError) as error:
+            if not is_failing:
+                logger.warning("Audience events wait: %s", error)
+            is_failing = True
+        else:
+            is_failing = False
 
 
 async def _embed_pages(executor: QueryExecutor, store: ReadStore) -> None:
@@ -102,22 +121,23 @@ async def _embed_pages(executor: QueryExecutor, store: ReadStore) -> None:
 
 async def _is_caught_up(log: Log, store: ReadStore) -> bool:
     """Return whether nearly every view so far has reached the store."""
-    streams = "page-views", internal("page-views"), internal("profiles")
+    streams = "page-views", "interactions", *PERSON_STAGES
     waiting = sum([(await log.backlog(stream)).waiting for stream in streams])
-    written = (await log.backlog("profiles")).written
-    not_indexed = written - sum(store.positions("profiles").values())
-    return waiting + not_indexed <= MAX_BACKLOG
+    for stream in ("profiles", "people"):
+        written = (await log.backlog(stream)).written
+        waiting += written - store.read_up_to.get((store.version.generation, stream), 0)
+    return waiting <= MAX_BACKLOG
 
 
-async def _search_for_surges(executor: QueryExecutor, log: Log) -> None:
+async def _search_for_surges(context: ConsoleContext) -> None:
     """Publish any new surges, then pause so that the searches take a small share of the CPU."""
     started = time.monotonic()
     try:
-        found = await executor.run(surges)
+        found = await context.surges.search(context)
     except (TagwellError, OSError) as error:
         logger.error("No search for surges: %s", error)
     else:
-        if found.total:
-            await publish_new_surges(log, found.between(0, found.total))
+        if found.surges:
+            await publish_new_surges(context.log, found.surges)
     pause = min(MAX_SURGE_PAUSE_SECONDS, SURGE_PAUSE_FACTOR * (time.monotonic() - started))
     await asyncio.sleep(max(MIN_SURGE_PAUSE_SECONDS, pause))

@@ -64,7 +64,7 @@ async def forget_people(
             await _forget_enriched_files(home, requests)
             await _wait_for_workers(log, wait)
             await catch_up(home, store, log)
-            removed = "SELECT count(*) FROM profiles WHERE change > ? AND event IS NULL"
+            removed = "SELECT count(*) FROM people WHERE change > ? AND key IS NULL"
             profiles = store.one(removed, change)
             store.all("PRAGMA wal_checkpoint(TRUNCATE)")
         examples = 0

@@ -10,7 +10,6 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from tagwell.audience.store import ReadStore
 from tagwell.config.home import Home
 from tagwell_core.errors import TagwellError
 from tagwell_streams import messages
@@ -65,9 +64,10 @@ def test_internal_messages_and_a_kafka_journal_decode(home):
 
 
 def test_the_read_store_and_segments_open(tagwell, home):
-    [folder] = (home / "audience").iterdir()
-    with closing(ReadStore(folder)) as store:
-        assert store.all("SELECT visitor FROM profiles") == [("ada",)]
+    [profile] = json_lines(tagwell("profile", "ada").stdout)
+    published = msgspec.json.decode(read_embedded(home / "streams.db")["profiles"][-1][1])
+    for field in ("key", "at", "tags", "topics", "entities", "reads"):
+        assert profile[field] == published[field]
     assert tagwell("segments", "count", "acme").stdout.strip() == "1"
 
 

@@ -344,7 +344,7 @@ def test_every_event_matches_its_published_schema(stack):
     stack.settle()
 
     # These take weeks of traffic, so their own tests check them.
-    rare = "events.drift", "events.surges"
+    rare = "events.drift", "events.surges", "events.audience"
     for stream in (name for name in PUBLIC if TOPICS[name].role == "output" and name not in rare):
         schema = json.loads((ROOT / "docs" / "schemas" / f"{stream}.json").read_text())
         events = distinct(event for event in stack.events(stream) if "deleted" not in event)

@@ -8,6 +8,7 @@ from litestar.params import FromQuery, QueryParameter
 from tagwell.audience import pages, trends
 from tagwell.audience.pages import DemandOrder, PageSummary, TopicDemand
 from tagwell.audience.trends import EntityTrend, TopicTrend
+from tagwell.console.api.audiences import Who
 from tagwell.console.context import Context
 from tagwell.console.paging import Listing, QueryPager
 
@@ -45,11 +46,11 @@ async def search(
 async def next_pages(
     context: Context,
     pager: QueryPager,
-    visitor: FromQuery[str],
+    visitor: Who,
     site: Site = None,
     topic: Topic = None,
 ) -> Response[Listing[PageSummary]]:
-    """List the unread pages nearest to what a visitor has read recently."""
+    """List the unread pages nearest to what a person has read recently."""
     return await pager.query(
         context.fast_queries, lambda reader: pages.next_pages(reader, visitor, site, topic)
     )
@@ -74,7 +75,7 @@ async def topics(context: Context, pager: QueryPager) -> Response[Listing[TopicT
 
 @get("/entities")
 async def entities(context: Context, pager: QueryPager) -> Response[Listing[EntityTrend]]:
-    """List the 1,000 entities that the most pages are about."""
+    """List the entities, with those that the most pages are about first."""
     return await pager.query(context.fast_queries, trends.entities)
 
 

@@ -8,7 +8,8 @@ import pytest
 from tagwell.audience import review_queue
 from tagwell.audience.audit_sample import SAMPLE_SIZE, sampled_tags
 from tagwell.audience.review_queue import unsure_values
-from tagwell.audience.store import TABLES_OF_FORMAT_1, ReadStore
+from tagwell.audience.store import ReadStore
+from tagwell.audience.tables import REVIEW_TABLES_OF_FORMAT_1
 from tagwell.services import audits
 from tagwell_models.results import ScoredLabel, Tag
 from tagwell_streams.events import RegistrationEnriched
@@ -95,7 +96,7 @@ def test_verdicts_give_a_precision_with_its_interval(filled):
 def test_a_store_of_format_1_keeps_its_queue(tmp_path):
     with closing(sqlite3.connect(tmp_path / "store.db")) as sql:
         row = "INSERT INTO doubts VALUES ('1', 'job_title', 'Ninja', NULL, 2);"
-        sql.executescript(f"{TABLES_OF_FORMAT_1} {row} PRAGMA user_version = 1;")
+        sql.executescript(f"{REVIEW_TABLES_OF_FORMAT_1} {row} PRAGMA user_version = 1;")
     for _ in range(2):
         with closing(ReadStore(tmp_path)) as store:
             assert queue(store) == ["Ninja"]

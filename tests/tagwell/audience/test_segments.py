@@ -1,5 +1,6 @@
 import csv
 import io
+import json
 import random
 
 import pytest
@@ -11,9 +12,10 @@ from tagwell.writers.taxonomies import write_taxonomy
 from tagwell_core.errors import TagwellError
 from tagwell_models.taxonomy import edits
 from tagwell_streams.events import Account
-from tests.audiences import Filled, company, profile, read, rows
+from tests.audiences import Filled, company, interacting, person, profile, read, rows
 
 FRAUD = read("fraud-prevention")
+ACME = company("7", "Acme GmbH", "payments", domain="https://www.Acme.example/")
 WANTED = ["seniority=director+", "sector=Fintech", "country=Germany", "topics=fraud prevention"]
 
 
@@ -23,26 +25,30 @@ def who(filled, *where):
 
 @pytest.fixture
 def people(filled):
-    usual = {"account": "Acme", "seniority": "vp", "country": "DE"}
-    by_domain = Account("domain:acme.example", "acme.example")
+    usual = {"account": Account("company:7", "Acme", "7"), "seniority": "vp", "country": "DE"}
+    forms = {
+        "vp": usual,
+        "director": usual | {"seniority": "director"},
+        "manager": usual | {"seniority": "manager"},
+        "french": usual | {"country": "FR"},
+        "elsewhere": usual | {"account": "Globex"},
+        "long-ago": usual,
+        "bot": usual,
+    }
     filled.put(
         "profiles",
-        profile("vp", FRAUD, **usual),
-        profile("by-domain", FRAUD, **usual | {"account": by_domain, "seniority": "director"}),
-        profile("manager", FRAUD, **usual | {"seniority": "manager"}),
-        profile("french", FRAUD, **usual | {"country": "FR"}),
-        profile("elsewhere", FRAUD, **usual | {"account": "Globex"}),
-        profile("long-ago", read("fraud-prevention", 31), **usual),
+        *(profile(key, FRAUD) for key in list(forms)[:5]),
+        profile("long-ago", read("fraud-prevention", 31)),
         profile("anonymous", read("payments")),
-        profile("bot", FRAUD, crawler=True, **usual),
+        profile("bot", FRAUD, crawler=True),
     )
-    acme = company("7", "Acme GmbH", "payments", domain="https://www.Acme.example/")
-    filled.put("companies.enriched", acme)
+    filled.put("people", *(person(key, key, **form) for key, form in forms.items()))
+    filled.put("companies.enriched", ACME)
     return filled
 
 
 def test_conditions_follow_ranks_hierarchies_and_decay(people):
-    assert who(people, *WANTED) == ["vp", "by-domain"]
+    assert who(people, *WANTED) == ["vp", "director"]
     assert who(people, "country!=DE") == ["french", "anonymous"]
     assert who(people, "account=Globex, acme.example", "seniority=manager") == ["manager"]
     assert len(who(people)) == 7
@@ -50,9 +56,9 @@ def test_conditions_follow_ranks_hierarchies_and_decay(people):
     assert who(people, *WANTED) == []
 
 
-def test_a_company_joins_its_accounts(people):
+def test_accounts_come_with_their_people_and_interests(people):
     first, second = rows(segments.accounts(people.reader))
-    assert (first.account, first.company, first.people) == ("name:acme", "7", 5)
+    assert (first.account, first.company, first.people) == ("company:7", "7", 5)
     assert (first.topics[0].id, first.topics[0].score) == ("fraud-prevention", 4.49)
     assert (second.name, second.people) == ("Globex", 1)
 
@@ -96,8 +102,8 @@ def test_a_store_that_followed_changes_answers_as_one_built_from_the_end_state(f
             filled.put("profiles", latest[key])
         answers = [sorted(who(filled, *x)) for x in questions]
     fresh = Filled(tmp_path / "fresh")
-    fresh.put("profiles", *latest.values())
     fresh.put("companies.enriched", acme)
+    fresh.put("profiles", *latest.values())
     assert all(answers)
     assert answers == [sorted(who(fresh, *x)) for x in questions]
     for query in ("SELECT * FROM reading", "SELECT key, company, people FROM accounts ORDER BY 1"):
@@ -108,7 +114,7 @@ def test_a_store_that_may_have_missed_a_tombstone_starts_again(people):
     reader = AudienceReader(people.home, people.store)
     assert segments.visitors(reader).total
     people.store.set_fact("read", 0)
-    people.store.reset_if_stale("test")
+    people.store.reset_if_stale(people.store.get_fact("recipe"))
     assert (segments.visitors(reader).total, people.store.positions("profiles")) == (0, {})
 
 
@@ -121,3 +127,44 @@ def test_no_text_becomes_a_formula(filled):
         "' @SUM(A1)",
         "NA",
     ]
+
+
+def test_the_accounts_and_segments_of_release_1_stay_whole(filled):
+    saved = {"acme": [{"field": "account", "values": ["name:acme"]}]}
+    filled.home.segments_file.write_text(json.dumps({"format": 1, "segments": saved}))
+    by_domain = Account("domain:acme.example", "acme.example")
+    filled.put("companies.enriched", ACME)
+    filled.put("profiles", profile("a", account="Acme"), profile("b", account=by_domain))
+    assert who(filled, "acme") == who(filled, "sector=fintech") == ["a", "b"]
+    assert [x.people for x in rows(segments.accounts(filled.reader))] == [2]
+
+    matched = Account("company:7", "Acme GmbH", "7", "domain")
+    filled.put("people", person("a", "a", account=matched), person("b", "b", account=matched))
+    assert who(filled, "acme") == ["a", "b"]
+
+
+def test_conditions_ask_for_a_type_a_site_or_a_form(filled):
+    scan = interacting(profile("scanned", read("payments", site="expo.example")), "badge_scan", 2)
+    filled.put("profiles", scan, profile("reader", FRAUD))
+    filled.put("people", person("reader", "reader", forms=[("1", None, "Expo, Berlin")]))
+    for where in ("interaction=badge_scan", "type=Badge scan", "site=https://Expo.example:8443"):
+        assert who(filled, where) == ["scanned"]
+    for where in ("form=expo, berlin", "interaction=view,download", "site!=expo.example"):
+        assert who(filled, where) == ["reader"]
+    assert who(filled, "form=newsletter") == []
+
+
+@pytest.mark.parametrize("name", ["Q3: C-level (DACH) / 50% off?", "a=b", "決済 🚀"])
+def test_a_segment_is_named_freely_and_can_be_edited(people, name):
+    saved = segments.save_segment(people.reader, name, WANTED)
+    assert who(people, name) == who(people, *saved.where) == ["vp", "director"]
+    segments.save_segment(people.reader, "renamed", [name, "seniority=vp"], former_name=name)
+    assert [(x.name, x.visitors) for x in rows(segments.segments(people.reader))] == [
+        ("renamed", 1)
+    ]
+
+
+@pytest.mark.parametrize("name", [" ", "two\nlines", "x" * 201, "country=DE"])
+def test_a_name_that_could_not_be_used_again_is_refused(people, name):
+    with pytest.raises(TagwellError, match="name"):
+        segments.save_segment(people.reader, name, [])

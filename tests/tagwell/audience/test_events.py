@@ -1,0 +1,209 @@
+"""`events.audience`, from the read store to an embedded log."""
+
+import asyncio
+import json
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
+
+import jsonschema
+import msgspec
+import numpy as np
+import pytest
+
+from tagwell.audience import segments
+from tagwell.audience.announcer import announce
+from tagwell.audience.reader import AudienceReader
+from tagwell.audience.store import ReadStore
+from tagwell.audience.sync import catch_up
+from tagwell_streams.runtimes.embedded.database import Database
+from tagwell_streams.schemas import json_schema
+from tests.audiences import Filled, page, person, profile, read
+
+STREAM = "events.audience"
+NOW = datetime.now(UTC)
+
+
+def live(topic, days_ago=0, name=""):
+    return msgspec.structs.replace(read(topic, page=name), at=NOW - timedelta(days=days_ago))
+
+
+def embed(texts, kind):
+    """Texts are alike if and only if both or neither are about cards."""
+    return [np.eye(4, dtype=np.float32)[int("cards" in text)] for text in texts]
+
+
+class Console(Filled):
+    """A store that has caught up, with the log on which it announces."""
+
+    def __init__(self, path):
+        super().__init__(path)
+        self.log = Database(path / "log.db")
+        self.seen = 0
+        self.restart()
+
+    def restart(self):
+        self.store.close()
+        self.store = ReadStore(self.store.folder)
+        self.reader = AudienceReader(self.home, self.store, embed)
+        asyncio.run(catch_up(self.home, self.store, self.log))
+
+    def events(self):
+        async def run_query(query):
+            return query(self.reader)
+
+        async def run():
+            await announce(self.home, self.store, self.log, run_query)
+            return [json.loads(x.value) async for x in self.log.read(STREAM)]
+
+        self.embed()
+        return asyncio.run(run())
+
+    def news(self):
+        events = self.events()[self.seen :]
+        self.seen += len(events)
+        return [(x["type"], x["person"], x["segment"] or x["page"]["title"]) for x in events]
+
+    def publish(self, title, days_ago=0):
+        published_at = None if days_ago is None else (NOW - timedelta(days_ago)).isoformat()
+        url = read("payments", page=title.replace(" ", "-")).url
+        self.put("pages.enriched", page(url, title, title=title, published_at=published_at))
+
+
+@pytest.fixture
+def console(home):
+    console = Console(home)
+    console.put("profiles", profile("early", live("payments", 1)))
+    segments.save_segment(console.reader, "payers", ["topics=payments", "country!=FR"])
+    with closing(console.log):
+        yield console
+    console.store.close()
+
+
+def test_a_person_enters_and_leaves_once_also_across_restarts(console):
+    console.put("profiles", profile("early", live("payments", 1), live("payments")))
+    console.put("profiles", profile("ada", live("payments")))
+    console.put("people", person("ada", "ada", user_id="u-1"))
+    console.restart()
+    assert console.news() == [("segment.entered", "ada", "payers")]
+    console.restart()
+    console.put("people", person("ada", "ada", country="FR", forms=[("7", None, None)], at=NOW))
+    assert console.news() == [("segment.left", "ada", "payers")]
+    assert console.news() == []
+    entered, left = console.events()
+    jsonschema.validate(entered, json_schema(STREAM))
+    assert (entered["user_id"], left["registrations"]) == ("u-1", ["7"])
+
+
+def test_interest_that_has_decayed_makes_a_person_leave(console):
+    console.put("profiles", profile("ada", live("payments", 31), live("fraud-prevention", 1)))
+    assert console.news() == [("segment.entered", "ada", "payers")]
+    console.put("profiles", profile("other", live("fraud-prevention")))
+    assert console.news() == [("segment.left", "ada", "payers")]
+
+
+def test_a_crash_while_publishing_repeats_the_event_with_its_id(console, monkeypatch):
+    append = console.log.append
+
+    async def append_and_crash(outputs):
+        await append(outputs)
+        raise ConnectionError
+
+    console.put("profiles", profile("ada", live("payments")))
+    with monkeypatch.context() as patch:
+        patch.setattr(console.log, "append", append_and_crash)
+        with pytest.raises(ConnectionError):
+            console.events()
+    console.restart()
+    first, repeat = console.events()
+    assert first == repeat
+
+
+@pytest.mark.parametrize("ending", ["refusal", "erasure"])
+def test_a_queued_event_is_dropped_when_its_person_withdraws(console, monkeypatch, ending):
+    async def fail(outputs):
+        raise ConnectionError
+
+    console.put("profiles", profile("ada", live("payments")))
+    with monkeypatch.context() as patch:
+        patch.setattr(console.log, "append", fail)
+        with pytest.raises(ConnectionError):
+            console.events()
+    if ending == "refusal":
+        console.put("people", person("ada", "ada", marketing=False))
+    else:
+        console.put("profiles", "ada")
+    assert console.news() == []
+    assert not console.store.all("SELECT * FROM outbox")
+
+
+def test_a_person_is_announced_only_with_consent(console):
+    console.configure(require_opt_in=["marketing"])
+    console.put("profiles", profile("ada", live("payments")))
+    assert console.news() == []
+    console.put("people", person("ada", "ada", marketing=True))
+    assert console.news() == [("segment.entered", "ada", "payers")]
+    console.put("people", person("ada", "ada", marketing=False))
+    assert console.news() == []
+
+
+def test_a_backfill_and_a_sweep_send_nothing_until_the_person_acts(console):
+    other = live("fraud-prevention", 1)
+    console.put("profiles", profile("swept", other), profile("filled", live("other", 1)))
+    assert console.news() == []
+    console.put("profiles", profile("filled", live("other", 1), live("payments", 10)))
+    console.put("profiles", profile("imported", live("payments", 10)))
+    console.put("pages.enriched", page(other.url, "text", "payments"))
+    assert segments.segment(console.reader, "payers").visitors == 4
+    assert console.news() == []
+    console.put("profiles", profile("swept", other, live("other")))
+    assert console.news() == [("segment.entered", "swept", "payers")]
+
+
+@pytest.fixture
+def readers(console):
+    segments.delete_segment(console.reader, "payers")
+    console.publish("old cards", days_ago=30)
+    console.publish("old sport", days_ago=30)
+    cards = live("payments", name="old-cards")
+    console.put("profiles", profile("fan", live("payments", name="old-sport")))
+    console.put("profiles", *(profile(key, cards) for key in ("ada", "refuser")))
+    console.put("people", person("refuser", "refuser", marketing=False))
+    return console
+
+
+def test_a_new_page_is_pushed_to_the_readers_of_similar_ones_up_to_the_cap(readers):
+    readers.configure(next_pages_a_day=2)
+    has_read = [live("payments", name=name) for name in ("old-cards", "new-cards")]
+    readers.put("profiles", profile("quick", *has_read))
+    readers.publish("new cards")
+    assert readers.news() == [("next_page", "ada", "new cards")]
+    readers.publish("new cards")
+    assert readers.news() == []
+    readers.publish("more cards")
+    assert [x[1] for x in readers.news()] == ["ada", "quick"]
+    readers.publish("still more cards")
+    assert [x[1] for x in readers.news()] == ["quick"]
+
+
+@pytest.mark.parametrize("days_ago", [10, None, -1])
+def test_an_old_undated_or_scheduled_page_is_not_pushed(readers, days_ago):
+    readers.publish("new cards", days_ago)
+    assert readers.news() == []
+
+
+def test_a_rebuild_sends_nothing_and_keeps_the_cap(readers):
+    readers.publish("new cards")
+    assert len(readers.news()) == 1
+    segments.save_segment(readers.reader, "all", [])
+
+    readers.store.set_fact("read", 0)
+    readers.store.reset_if_stale(readers.store.get_fact("recipe"))
+    readers.publish("old cards", days_ago=30)
+    readers.publish("new cards")
+    cards = live("payments", name="old-cards")
+    readers.put("profiles", profile("ada", cards), profile("bo", cards))
+    assert readers.news() == []
+    readers.restart()
+    assert readers.news() == []
+    readers.publish("more cards")
+    assert readers.news() == [("next_page", "bo", "more cards")]
