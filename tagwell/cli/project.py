@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tagwell.cli.options import Csv, Kafka
+from tagwell.cli.options import Csv, Kafka, Map, mapped_file
 from tagwell.cli.terminal import say
 from tagwell.reporting import printable
 
@@ -32,6 +32,7 @@ def project(
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write summary.json and affinities.csv here.")
     ] = None,
+    mappings: Map = None,
     csv: Csv = False,
     kafka: Kafka = None,
 ) -> None:
@@ -56,7 +57,7 @@ def project(
             with open_reader(kafka) as reader:
                 panels.append(projecting.profiles_panel(reader, side, target))
         else:
-            panels.append(replace(read_panel(file), names=item_names))
+            panels.append(replace(read_panel(mapped_file(file, mappings)), names=item_names))
     projection = projecting.project(Home.open(), panels[0], panels[1], target, validate)
     if out:
         summary = msgspec.json.format(msgspec.json.encode(projection.summary))

@@ -15,7 +15,16 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from tagwell.config.connections import read_token
 from tagwell.console.access import guarded, login_handlers, refuse_change_if_read_only
-from tagwell.console.api import audiences, details, enrich, live, operations, pages, projections, review
+from tagwell.console.api import (
+    audiences,
+    details,
+    enrich,
+    live,
+    operations,
+    pages,
+    projections,
+    review,
+)
 from tagwell.console.context import ConsoleContext
 from tagwell.console.errors import error_response
 from tagwell.console.logins import Logins
