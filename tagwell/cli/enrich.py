@@ -1,6 +1,7 @@
 """tagwell enrich"""
 
 import asyncio
+import gc
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,6 +14,9 @@ from tagwell.reporting import printable
 if TYPE_CHECKING:
     from tagwell.readers.tables import Table
     from tagwell.services.spreadsheets.enrich_sheet import SheetSummary
+
+GC_THRESHOLD = 200_000
+"""By default, looking for cycles among rows that have none takes a quarter of their time."""
 
 
 def enrich(
@@ -58,6 +62,7 @@ async def _write_table(stream: str, file: str, out: Path) -> int:
     from tagwell.writers.tables import check_output
 
     check_output(out, file)
+    gc.set_threshold(GC_THRESHOLD)
     home = Home.open()
     table = open_sheet(home.settings, stream, file)
     _describe_table(table)
