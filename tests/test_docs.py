@@ -28,6 +28,7 @@ PAGES = {name: path.read_text() for name, path in PATHS.items()}
 COMMAND = re.compile(r"^(?:.*<<'EOF'\n(?s:.*?)^EOF|[^\s#](?:.*\\\n)*.*)$", re.MULTILINE)
 ON_DATA = (
     "collector models audiences projection entities training labelling discovery refresh operating"
+    " files python"
 )
 NOT_RUN = ("docker ", "source ", "export TAGWELL_TOKEN")
 RANKS = ["VP", "Intern,", "Head of", "Senior"]

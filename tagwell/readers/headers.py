@@ -10,6 +10,8 @@ from tagwell_core.errors import TagwellError
 
 HEADER_SEARCH_ROWS = 30
 """How many rows with content may stand above a header."""
+MIN_HEADER_CELLS = 3
+"""How wide a row must be to win over a later one that has more known names."""
 
 
 def top_rows(rows: Iterator[Cells]) -> list[Cells]:
@@ -36,7 +38,7 @@ def find_table(rows: Iterator[Cells], names: ColumnNames, name: str, last_line: 
     candidates = [row for row in top if row.has_content]
     if not candidates:
         return Table(name, Cells(0, []), iter(()), names, last_line)
-    header = max(candidates, key=lambda row: header_score(row, names))
+    header = _best_header(candidates, names)
     # With `--map`, the first row is tried, and the error names the column that is missing.
     is_unknown = names.expect and not names.mapped and not any(header_score(header, names))
     if header.error or is_unknown:
@@ -44,6 +46,19 @@ def find_table(rows: Iterator[Cells], names: ColumnNames, name: str, last_line: 
     table = Table(name, header, chain(top[top.index(header) + 1 :], rows), names, last_line)
     table.title_rows = candidates.index(header)
     return table
+
+
+def _best_header(rows: Sequence[Cells], names: ColumnNames) -> Cells:
+    """Return the row with the most known names, unless it is data under a header that has some."""
+
+    def filled(row: Cells) -> int:
+        return sum(bool(cell.strip()) for cell in row.cells)
+
+    best = max(rows, key=lambda row: header_score(row, names))
+    # A title or a note such as "Company: Acme" is narrower than the table.
+    width = max(MIN_HEADER_CELLS, filled(best))
+    above = rows[: rows.index(best)]
+    return next((x for x in above if filled(x) >= width and any(header_score(x, names))), best)
 
 
 def _no_header_error(top: Sequence[Cells], names: ColumnNames, name: str) -> TagwellError:

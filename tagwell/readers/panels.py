@@ -1,6 +1,7 @@
 """Reads panels for `tagwell project`: users with their items, and the items' names."""
 
 import math
+import unicodedata
 from collections.abc import Iterable, Iterator
 
 from tagwell.readers.fields import Problem, build_each, list_field, raise_for_problems, text_field
@@ -58,7 +59,11 @@ def _user(row: Row) -> tuple[str, list[str], float]:
     for name, value in (others | attributes).items():
         values = value if isinstance(value, list) else [value]
         items += (f"{name}={each}" for each in values if each not in (None, ""))
-    return text_field(row, "user", required=True), items, _weight(row)
+    user = text_field(row, "user", required=True)
+    if not items and user.lower() in ("total", "totals", "grand total", "sum"):
+        raise ValueError("This is a row of totals, which would count as a user. Remove it.")
+    # Some systems write an accent as a character of its own.
+    return user, [unicodedata.normalize("NFC", item) for item in items], _weight(row)
 
 
 def _weight(row: Row) -> float:

@@ -24,6 +24,7 @@ class Table:
         self.name = name
         self.names = names
         self.headings = header.cells
+        self.is_text = header.raw is not None
         self.last_line = last_line
         """About where the rows end, for a progress bar."""
         self.title_rows = 0
@@ -64,7 +65,7 @@ class Table:
         """Return why a row can't be used, or None if it can."""
         width = len(self.headings)
         # Only in a text can a stray separator have shifted the cells.
-        if not row.error and len(row.cells) > width and row.raw and _filled(row.cells[width:]):
+        if not row.error and len(row.cells) > width and self.is_text and _filled(row.cells[width:]):
             return (
                 f"The row has {len(row.cells)} cells, but the header has {width}. "
                 "Put quotes around a value that holds the separator, or name the extra column."

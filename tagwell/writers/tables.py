@@ -20,6 +20,13 @@ Columns = Sequence[Sequence[Any]]
 """A batch of rows, as the values of each column."""
 Write = Callable[[Columns], None]
 
+
+class _EmptyLine(str):
+    pass
+
+
+EMPTY_LINE = _EmptyLine()
+"""The first cell of a row that CSV writes as an empty line. Other formats write an empty row."""
 _FORMULA = r"(?!-\d+([.,]\d+)?(\0|\Z))(\s*[=+@-]|[\t\r])"
 """Starts a cell that a spreadsheet would run. A negative number is only a number."""
 _FORMULA_CELL = re.compile(_FORMULA)
@@ -64,9 +71,8 @@ def _open_delimited(path: Path, schema: pa.Schema, separator: str) -> Iterator[W
 
         def write(columns: Columns) -> None:
             cells = map(_delimited_cells, columns, schema.types)
-            # An empty line stays one.
             rows = zip(*cells, strict=True)
-            writer.writerows(row if row[0] is not None or any(row) else () for row in rows)
+            writer.writerows(() if row[0] is EMPTY_LINE else row for row in rows)
 
         yield write
 
@@ -88,7 +94,9 @@ def _escape_formulas(texts: list[str | None]) -> list[str | None]:
 
 
 def _as_texts(values: Sequence[Any]) -> list[str | None]:
-    return [value if value is None or type(value) is str else cell_text(value) for value in values]
+    return [
+        value if value is None or isinstance(value, str) else cell_text(value) for value in values
+    ]
 
 
 @contextmanager

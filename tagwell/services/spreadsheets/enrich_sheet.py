@@ -23,7 +23,7 @@ from tagwell.services.spreadsheets.content import ContentTagger
 from tagwell.services.spreadsheets.registrations import RegistrationTagger
 from tagwell.services.spreadsheets.tagger import TaggedRows, Tagger
 from tagwell.writers.flat_events import tasks_of
-from tagwell.writers.tables import check_output, open_table_writer
+from tagwell.writers.tables import EMPTY_LINE, check_output, open_table_writer
 from tagwell_core.errors import TagwellError
 from tagwell_streams.intake.stage import listed_fields
 
@@ -140,6 +140,8 @@ def _write(tagger: Tagger, spool: IO[bytes], batches: int, width: int, out: Path
     with open_table_writer(out, schema) as write:
         for done in range(1, batches + 1):
             cells, tagged = pickle.load(spool)
+            if table.is_text:
+                cells = [row or [EMPTY_LINE] for row in cells]
             columns = list(zip_longest(*cells))
             columns += [(None,) * len(cells)] * (width - len(columns))
             write([*(columns[index] for index in kept), *tagger.columns(tagged)])

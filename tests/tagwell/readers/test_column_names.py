@@ -1,8 +1,10 @@
 import pytest
 
 from tagwell.readers.column_names import MappedFile, parse_mappings
+from tagwell.readers.examples import read_labelled
 from tagwell.readers.records import read_records, stream_columns, task_columns
 from tagwell.readers.rows import open_table, read_rows
+from tagwell.reporting import Reporter
 from tagwell_core.errors import TagwellError
 from tagwell_models.tasks import Task
 
@@ -47,6 +49,7 @@ def test_the_usual_headings_of_exports_are_recognised(saved, header):
         ("Titel,Firma\nDr.,A\nFrau,B\n,C\nChef,D", {"company": "Firma"}),
         ("Home Country,Work Country\nPeru,Chad", {"country": "Work Country"}),
         ("Work Country,Billing Country\n,Chad", {"country": "Billing Country"}),
+        ("Job Title,Kind,About\nCEO,Company,Question", {"job_title": "Job Title"}),
         ("Order #,Attendee,Assistant Email,Company Size,Land\n1,A,b,2,C", {"country": "Land"}),
     ],
 )
@@ -100,3 +103,9 @@ def test_a_guess_never_displaces_a_text_or_a_pages_html(saved):
     file = saved("Notes,text\na,b\n")
     assert "message" not in next(read_rows(file, task_columns(task, file))).values
     assert list(columns(saved("Link,Content,HTML\na,b,c\n"), "pages")) == ["url", "html"]
+
+
+def test_labelled_rows_are_read_from_the_mapped_columns(saved):
+    file = saved("A,B,C\nChef,x,cook\n", "text=A", "label=C")
+    [row] = read_labelled(file, Task("t.yaml"), None, Reporter())
+    assert (row.values["text"], row.values["label"]) == ("Chef", "cook")

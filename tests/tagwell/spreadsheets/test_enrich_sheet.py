@@ -144,6 +144,7 @@ def test_parquet_keeps_its_types_and_json_its_keys(sheet, tmp_path):
     written = pq.read_table(tmp_path / "out.parquet")
     assert written.select([0, 1]).equals(given)
     assert written["tagwell_job_title_confidence"].to_pylist() == [0.95, None]
+    assert [row[:2] for row in sheet(saved.getvalue())[1:]] == [["1", "Chef"], ["", ""]]
 
     rows = sheet('{"job_title": "Chef"}\n{oops\n{"n": 1.5, "list": ["a"]}\n', status=1)
     assert [row[:3] for row in rows] == [
