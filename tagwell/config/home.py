@@ -31,6 +31,7 @@ state/
 audience/
 fetched/
 write-key
+webhook-secrets/
 training/
 discovery/
 reports/
