@@ -53,6 +53,9 @@ topics:
   internal.page-views.state: *state
   internal.profiles: {<<: *stage, key: visitor, packed: true}
   internal.profiles.state: *state
+  # Any identifier may join any other, so one partition holds them all.
+  internal.people: {<<: *stage, key: hash of identifiers, partitions: 1, packed: true}
+  internal.people.state: {<<: *state, partitions: 1}
   internal.contacts: {<<: *state, key: person id, partitions: 1}
   internal.erased: {<<: *state, key: hash of a registration key, partitions: 1}
   internal.account-links: {<<: *state, key: hashes of a domain and a name, partitions: 1}

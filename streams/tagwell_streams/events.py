@@ -283,8 +283,12 @@ class Contact(msgspec.Struct, frozen=True):
     markers: tuple[str, ...]
     """The hashes of a registration's e-mail addresses and its `user_id`."""
     domain: str | None
-    """The domain of the first address that is not a free-mail one."""
+    """The domain of their first address that is not a free-mail one."""
     sent: Annotated[datetime, msgspec.Meta(tz=True)]
+    addresses: tuple[str, ...] | None = None
+    """The markers that are the sender's own addresses. Release 1 did not say."""
+    user: str | None = None
+    """The marker that is their user id."""
 
 
 class DeadLetter(Event, frozen=True, tag="dead-letter/1"):

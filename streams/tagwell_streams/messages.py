@@ -9,14 +9,18 @@ from typing import Literal
 import msgspec
 
 from tagwell_core.errors import check_format
+from tagwell_core.hashing import digest
 from tagwell_models.results import ScoredLabel
-from tagwell_streams.events import Account, Contact, Record, ViewedPage
+from tagwell_streams.choices import Choices
+from tagwell_streams.events import VIEW, Account, Contact, PersonRegistration, Record, ViewedPage
 from tagwell_streams.log import Origin, Output, Route
 from tagwell_streams.topics import internal
 
 FORMAT = 1
 MAX_AHEAD = timedelta(hours=24)
 """How far ahead a stated time may be. It allows for a local time written without its zone."""
+DatedFields = dict[str, tuple[datetime, str]]
+"""Each contact field's latest value, with its time."""
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -43,6 +47,65 @@ class Correction(msgspec.Struct, frozen=True):
     order: Order
     labels: tuple[ScoredLabel, ...] | None
     """None withdraws an earlier correction."""
+
+
+class Sender(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What an input says of its person that no record keeps."""
+
+    public: bool = False
+    """Whether it came with a public write key."""
+    user_id: str | None = None
+    fields: dict[str, str] = {}
+    """The values of the fields in `audience.contact_fields`."""
+
+
+class Identity(msgspec.Struct, frozen=True, omit_defaults=True):
+    """The identifiers that came together in one input. A user id and an address are markers."""
+
+    visitor: str | None = None
+    user: str | None = None
+    addresses: tuple[str, ...] = ()
+    public: bool = False
+    alias: bool = False
+    """Whether the visitor may also be a former user id of this user."""
+    possible_user: str | None = None
+    """A marker that release 1 stored, which is either a user id or an address."""
+    registration: str | None = None
+    """The digest of a registration's key, if nothing else identifies its sender."""
+
+    @property
+    def key(self) -> str:
+        """A hash of all of it. It is also the marker of the registrations that gave just this."""
+        return digest("identity", msgspec.json.encode(self))
+
+    @property
+    def identifiers(self) -> list[str]:
+        """The markers of the user id and the addresses."""
+        return list(dict.fromkeys(filter(None, [self.user, *self.addresses, self.possible_user])))
+
+
+class Form(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What one registration says of its sender."""
+
+    number: int
+    """Rises with each change."""
+    at: datetime
+    tags: dict[str, tuple[str, ...]] = {}
+    account: Account | None = None
+    withdrawn: bool = False
+    """The registration now names another visitor."""
+    public: bool = False
+
+
+class Submission(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A registration, or an `identify` call, as the people stage keeps it."""
+
+    form: Form
+    registration: PersonRegistration | None = None
+    choices: Choices = ()
+    """The choices that stay with the registration if it comes to name someone else."""
+    fields: DatedFields = {}
+    """The contact fields of its updates that named nobody."""
 
 
 class Keyed(msgspec.Struct, frozen=True, tag=True):
@@ -79,6 +142,43 @@ class Update(Keyed, frozen=True, omit_defaults=True):
     """A delete of a key that its page may once have had. It does nothing if no page has it."""
     moved: bool = False
     """It was stored under a key that the page no longer has."""
+    sender: Sender = Sender()
+
+
+class Claim(Keyed, frozen=True, omit_defaults=True):
+    """Tells the people stage what is known of an identity. The key is that identity's."""
+
+    identity: Identity
+    at: datetime
+    sent: datetime
+    linked: bool = False
+    """Whether the identifiers belong together for good, and not only while a registration does."""
+    user_id: str | None = None
+    fields: dict[str, str] = {}
+    choices: Choices = ()
+    submissions: dict[str, Submission | None] = {}
+    """They are keyed by the digest of their record's key, and None withdraws one."""
+    erased: bool = False
+    """The withdrawn registration was erased, so the contact fields go too."""
+
+    @property
+    def is_withdrawal(self) -> bool:
+        return None in self.submissions.values()
+
+    def merge_fields(self, known: DatedFields) -> DatedFields:
+        """Return the known contact fields, with those of this claim where it is later."""
+        given = {name: (self.at, value) for name, value in self.fields.items()}
+        return known | {name: max(x, known.get(name, x)) for name, x in given.items()}
+
+    @classmethod
+    def of(
+        cls, identity: Identity, order: Order, sender: Sender, choices: Choices, *, linked: bool
+    ) -> "Claim":
+        """Build the claim that one input makes."""
+        sent, _ = order.sending
+        return cls(
+            identity.key, identity, order.at, sent, linked, sender.user_id, sender.fields, choices
+        )
 
 
 class CopyCorrections(Keyed, frozen=True):
@@ -95,6 +195,9 @@ class Identify(Keyed, frozen=True):
     visitor: str
     at: datetime
     contact: Contact
+    sender: Sender = Sender()
+    choices: Choices = ()
+    alias: bool = False
 
 
 class CorrectRecord(Keyed, frozen=True):
@@ -160,7 +263,7 @@ class Observations(Keyed, frozen=True):
 
 
 class View(Keyed, frozen=True, omit_defaults=True):
-    """A page view. The key is the page's, so that both meet in one partition."""
+    """A page view, or an interaction. The key is the page's, so that both meet in one partition."""
 
     identity: str
     at: datetime
@@ -169,6 +272,7 @@ class View(Keyed, frozen=True, omit_defaults=True):
     """The origin of a view with no id. In release 1 this alone was its identity."""
     has_waited: bool = False
     """Its hash route is unknown, so it now has the key of its document, and waits no more."""
+    claim: Claim | None = None
 
 
 class ViewHtml(Keyed, frozen=True):
@@ -186,7 +290,7 @@ class PageChange(Keyed, frozen=True):
     page: ViewedPage | None
 
 
-class Read(msgspec.Struct, frozen=True, array_like=True):
+class Read(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True):
     """One page that a visitor read, with its topics and entities at the time."""
 
     at: datetime
@@ -195,25 +299,17 @@ class Read(msgspec.Struct, frozen=True, array_like=True):
     """The page's revision, or 0 if the page was unknown."""
     topics: tuple[str, ...] = ()
     entities: tuple[str, ...] = ()
+    type: str = VIEW
+    opted_in: bool = False
+    """Whether its own event allowed analytics."""
 
 
-class Visit(Keyed, frozen=True):
-    """Tells the profile stage of a read. The key is the visitor."""
+class Visit(Keyed, frozen=True, omit_defaults=True):
+    """Tells the profile stage of a read, of who the reader is, or both. The key is the visitor."""
 
-    read: Read
+    read: Read | None
     crawler: bool = False
-
-
-class Form(msgspec.Struct, frozen=True, omit_defaults=True):
-    """What one registration says of its visitor."""
-
-    number: int
-    """Rises with each change."""
-    at: datetime
-    tags: dict[str, tuple[str, ...]] = {}
-    account: Account | None = None
-    withdrawn: bool = False
-    """The registration now names another visitor."""
+    claim: Claim | None = None
 
 
 class Registered(Keyed, frozen=True):
@@ -221,6 +317,26 @@ class Registered(Keyed, frozen=True):
 
     registration: str
     form: Form
+    choices: Choices = ()
+
+
+class PersonChoices(Keyed, frozen=True):
+    """Tells the profile stage of the choices of a visitor's person. The key is the visitor."""
+
+    analytics: Choices
+    contested: bool
+    """Whether the people stage needs the time of every choice that the visitor repeats."""
+
+
+class FindVisitor(Keyed, frozen=True):
+    """Asks for the profile that release 1 kept under a user id. The key is that id's marker."""
+
+    at: datetime
+    public: bool
+
+
+class ForgetBrowser(Keyed, frozen=True):
+    """Erases a visitor that a forgotten person used, unless it is another person's."""
 
 
 class Forget(Keyed, frozen=True):
@@ -242,7 +358,11 @@ Internal = (
     | Observations
     | Visit
     | Registered
+    | PersonChoices
+    | FindVisitor
+    | Claim
     | Forget
+    | ForgetBrowser
 )
 _decoder = msgspec.json.Decoder(tuple[Literal[1], Internal])
 

@@ -39,6 +39,12 @@ def send(
     say(f"Sent {sent.rows:,} row{'' if sent.rows == 1 else 's'} to {stream}.")
     if sent.bad:
         say(f"{sent.bad:,} of them can't be used. See them with `tagwell dead-letters list`.")
+    if sent.replacing:
+        say(
+            f"Warning: {sent.replacing:,} of them replaced registrations that have other e-mail "
+            "addresses. If two systems use the same ids, send the earlier file again, and then "
+            "this one with --id-source NAME."
+        )
     if sent.truncated:
         say(f"{sent.truncated:,} were too large to keep whole, so keep the file.")
         raise typer.Exit(1)

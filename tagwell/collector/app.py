@@ -20,7 +20,7 @@ from tagwell.collector.settings import CollectorSettings
 from tagwell.collector.write_keys import Hosts, WriteKeys, header_key
 from tagwell.readers.objects import split_json
 from tagwell_streams.dead_letters import dead_letter
-from tagwell_streams.intake.inputs import MAX_BYTES, SEGMENT
+from tagwell_streams.intake.inputs import MAX_BYTES, PUBLIC_SEGMENT, SEGMENT
 from tagwell_streams.log import Log, Message, Origin, Output
 from tagwell_streams.stages.profiles.visits import MAX_USER_AGENT_LENGTH
 from tagwell_streams.topics import INPUTS, MIB
@@ -51,14 +51,16 @@ _decode_envelope = msgspec.json.Decoder(segment.Envelope).decode
 _decode_call = msgspec.json.Decoder(segment.Call).decode
 
 
-def create_app(log: Log, keys: WriteKeys, settings: CollectorSettings) -> web.Application:
+def create_app(
+    log: Log, keys: WriteKeys, settings: CollectorSettings, contact_fields: Sequence[str]
+) -> web.Application:
     collector = Collector(log, keys, settings)
     app = web.Application(middlewares=[_cors, refusals])
     calls = "|".join([*segment.CALL_NAMES, *segment.CALL_NAMES.values()])
     app.router.add_post(f"/v1/{{call:{calls}}}", collector.segment_calls)
     app.router.add_post("/v1/streams/{stream}", collector.webhook)
     app.router.add_get("/v1/projects/{key}/settings", collector.library_settings)
-    app.router.add_get("/tagwell.js", _script)
+    app.router.add_get("/tagwell.js", _script_handler(contact_fields))
     return app
 
 
@@ -68,7 +70,7 @@ class Collector:
     def __init__(self, log: Log, keys: WriteKeys, settings: CollectorSettings) -> None:
         self._log = log
         self._keys = keys
-        self._form_events = settings.form_events
+        self._settings = settings
         self._held_bytes = 0
 
     async def segment_calls(self, request: web.Request) -> web.Response:
@@ -137,6 +139,7 @@ class Collector:
         outcomes: Counter[str] = Counter()
         now = datetime.now(UTC)
         request_id = uuid.uuid4().bytes
+        key = (PUBLIC_SEGMENT if hosts else SEGMENT) + request_id
         shared = _shared_context(envelope, len(calls)) if kind == "batch" else None
         browser = self._keys.browser(request, hosts) if hosts else None
         for number, raw in enumerate(calls):
@@ -146,7 +149,7 @@ class Collector:
                     call.type = kind
                 if shared:
                     call.context = segment.merge_context(call.context, shared)
-                translated = segment.translate(call, self._form_events, browser)
+                translated = segment.translate(call, self._settings, browser)
                 if translated is None:
                     outcomes["ignored"] += 1
                     continue
@@ -159,7 +162,7 @@ class Collector:
                     row = segment.restrict_to_public(
                         stream, row, hosts, call.sent_at or envelope.sent_at, now
                     )
-                outputs.append(Output(stream, SEGMENT + request_id, msgspec.json.encode(row)))
+                outputs.append(Output(stream, key, msgspec.json.encode(row)))
                 outcomes["accepted"] += 1
             except segment.Forbidden as reason:
                 if kind != "batch":
@@ -234,8 +237,16 @@ def _without_key(call: bytes, key: str | None) -> bytes:
     return call.replace(msgspec.json.encode(key), b'""') if key else call
 
 
-async def _script(_: web.Request) -> web.FileResponse:
-    return web.FileResponse(SCRIPT, headers={"Cache-Control": "max-age=3600"})
+def _script_handler(contact_fields: Sequence[str]) -> Handler:
+    """Return the handler that serves the script tag, which also sends these fields of a form."""
+    listed = msgspec.json.encode(contact_fields).decode()
+    script = SCRIPT.read_text().replace("CONTACT_FIELDS = []", f"CONTACT_FIELDS = {listed}")
+
+    async def serve(_: web.Request) -> web.Response:
+        headers = {"Cache-Control": "max-age=3600"}
+        return web.Response(text=script, content_type="text/javascript", headers=headers)
+
+    return serve
 
 
 @web.middleware

@@ -32,10 +32,14 @@ async def run_collector(home: Home, kafka: str | None, host: str) -> None:
     keys = WriteKeys(secret_key(home), settings)
     # Its own port is open to the world, so the metrics have another.
     metrics_host = host if token() else "127.0.0.1"
+    contact_fields = home.settings.audience.contact_fields
     async with (
         open_log(home, kafka) as log,
         listening(
-            create_app(log, keys, settings), host, [ports.collector], WRITE_KEY_VARIABLE
+            create_app(log, keys, settings, contact_fields),
+            host,
+            [ports.collector],
+            WRITE_KEY_VARIABLE,
         ) as url,
         own_metrics(metrics_host, ports.collector_metrics),
     ):

@@ -1,7 +1,7 @@
 """Translates the calls of Segment's tracking API into rows of the input streams."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import Any
@@ -9,9 +9,16 @@ from urllib.parse import urljoin, urlsplit
 
 import msgspec
 
-from tagwell.collector.settings import host_of
+from tagwell.collector.settings import CollectorSettings, host_of
 from tagwell.collector.write_keys import Browser, Hosts
+from tagwell_streams.events import Purpose
+from tagwell_streams.intake.consent import StatedConsent, stated_consent
+from tagwell_streams.intake.email_addresses import is_stand_in
+from tagwell_streams.intake.field_names import plain_name, snake_case
+from tagwell_streams.intake.inputs import MAX_TYPE_LENGTH, Invalid
 from tagwell_streams.intake.times import parse_time
+from tagwell_streams.intake.urls import content_key
+from tagwell_streams.stages.erasure import PERSON_PREFIX
 
 Fields = dict[str, Any]
 Id = str | int | None
@@ -28,13 +35,47 @@ CALL_NAMES = {
 MAX_CLOCK_SKEW = timedelta(minutes=5)
 MAX_EVENT_AGE = timedelta(days=7)
 CONTENT_FIELDS = ("title", "html", "text", "turns")
-PUBLIC_VIEW_FIELDS = ("id", "visitor", "at", "url", "user_agent")
+RESERVED_TRAITS = ("user_id", "id_source", "alias")
+URL_PROPERTIES = ("url", "content_url", "link_url", "file_url", "link", "href")
+"""The properties by which a `track` call names its content."""
+INTERACTION_TYPES = {
+    "email_click": re.compile(r"mail.*click|click.*mail"),
+    "download": re.compile(r"download"),
+    "badge_scan": re.compile(r"badge"),
+    "session": re.compile(
+        r"(session|webinar).*(attend|join|watch)|(attend|join).*(session|webinar)"
+    ),
+    "meeting": re.compile(r"meeting(?!.*cancel)"),
+}
+"""The names of the `track` events that are of a built-in type. Any other is a type of its own."""
+CONSENT_CATEGORIES: dict[Purpose, tuple[str, ...]] = {
+    "analytics": (
+        "analytics",
+        "performance",
+        "statistics",
+        "measurement",
+        "analytics_storage",
+        "C0002",
+        "marketingAndAnalytics",
+    ),
+    "marketing": (
+        "marketing",
+        "advertising",
+        "advertisement",
+        "targeting",
+        "ad_storage",
+        "C0004",
+        "marketingAndAnalytics",
+    ),
+}
+"""The usual names in consent managers. C0002 and C0004 are OneTrust's."""
 
 
 class CallContext(msgspec.Struct, rename="camel"):
     page: Fields | None = None
     user_agent: str | None = None
     traits: Fields | None = None
+    consent: Any = None
 
 
 class Call(msgspec.Struct, rename="camel"):
@@ -42,6 +83,7 @@ class Call(msgspec.Struct, rename="camel"):
     message_id: Id = None
     anonymous_id: Id = None
     user_id: Id = None
+    previous_id: Id = None
     group_id: Id = None
     event: str | None = None
     timestamp: str | float | None = None
@@ -73,38 +115,104 @@ def merge_context(own: CallContext | None, shared: CallContext) -> CallContext:
         page=(shared.page or {}) | (own.page or {}),
         user_agent=own.user_agent or shared.user_agent,
         traits=(shared.traits or {}) | (own.traits or {}),
+        consent=own.consent or shared.consent,
     )
 
 
 def translate(
-    call: Call, form_events: Collection[str], browser: Browser | None = None
+    call: Call, settings: CollectorSettings, browser: Browser | None = None
 ) -> tuple[str, Fields] | None:
     """Return a call's stream and row, or None for a call that Tagwell has no use for."""
     context = call.context or CallContext()
     properties = call.properties or {}
     at = call.timestamp or call.original_timestamp
-    common = {"id": call.message_id, "visitor": call.anonymous_id or call.user_id, "at": at}
-    person = common | {"user_id": call.user_id}
+    person: Fields = {"id": call.message_id, "visitor": call.anonymous_id or call.user_id, "at": at}
+    if call.user_id is not None:
+        person["user_id"] = call.user_id
+    consent = _consent(context.consent, settings.consent_categories) if context.consent else {}
+    if consent:
+        person["consent"] = consent
     match call.type:
         case "page":
             url = _page_url(properties, context.page or {}, browser)
             content = {name: properties[name] for name in CONTENT_FIELDS if name in properties}
-            return "page-views", common | {"url": url, "user_agent": context.user_agent} | content
+            return "page-views", person | {"url": url, "user_agent": context.user_agent} | content
         case "identify":
-            return "registrations", _trait_fields(context.traits) | _trait_fields(
-                call.traits
-            ) | person
-        case "track" if call.event in form_events:
+            return _registration(_trait_fields(context.traits) | _trait_fields(call.traits), person)
+        case "alias" if call.previous_id and call.user_id:
+            return "registrations", person | {"visitor": call.previous_id, "alias": True}
+        case "track" if call.event in settings.form_events:
             fields = _trait_fields(context.traits) | _form_fields(properties)
-            return "registrations", {"form": fields.get("form_name", call.event)} | fields | person
+            return _registration({"form": fields.get("form_name", call.event)} | fields, person)
+        case "track":
+            interaction = _interaction(call, context, browser)
+            if interaction:
+                return "interactions", interaction | person
         case "group":
             traits = {_snake_case(name): value for name, value in (call.traits or {}).items()}
             if "website" in traits:
                 traits.setdefault("domain", traits["website"])
-            return "companies", traits | {"id": call.group_id, "updated_at": at, "deleted": None}
+            row = {"id": call.group_id, "updated_at": at, "deleted": None, "id_source": None}
+            return "companies", traits | row
         case None:
             raise ValueError("missing field: a call in a batch needs `type`")
-    return None
+    # A consent manager announces a change with a `track` call that says nothing else.
+    return ("registrations", person) if consent else None
+
+
+def _registration(fields: Fields, person: Fields) -> tuple[str, Fields]:
+    """Join a form's fields and its call's, so that no trait can pass for one of the call's."""
+    fields = {name: value for name, value in fields.items() if name not in RESERVED_TRAITS}
+    if "consent" in person:
+        # A box on the form is a newer choice than the banner's, which every call repeats.
+        on_form: StatedConsent = {}
+        # Intake makes a dead letter of an answer that can't be read.
+        with suppress(Invalid):
+            on_form = stated_consent(fields)
+        person = person | {"consent": person["consent"] | on_form}
+    return "registrations", fields | person
+
+
+def _consent(given: object, custom: Mapping[Purpose, Collection[str]]) -> StatedConsent:
+    """Read `context.consent`. A purpose is refused if any of its categories is."""
+    if not isinstance(given, dict):
+        return {}
+    preferences = given.get("categoryPreferences", given)
+    if not isinstance(preferences, dict):
+        return {}
+    answers = {plain_name(name): x for name, x in preferences.items() if isinstance(x, bool)}
+    consent = {}
+    for purpose, categories in {**CONSENT_CATEGORIES, **custom}.items():
+        # The script tag names the purposes themselves, whatever the setting says.
+        names = map(plain_name, categories) if preferences is not given else [purpose]
+        stated = [answers[name] for name in names if name in answers]
+        if stated:
+            consent[purpose] = all(stated)
+    return consent
+
+
+def _interaction(call: Call, context: CallContext, browser: Browser | None) -> Fields | None:
+    """Return the fields of a `track` call that names content, or None if it names none."""
+    properties = _form_fields(call.properties or {})
+    texts = {name: x for name, x in properties.items() if isinstance(x, str) and x.strip()}
+    url = next((texts[name] for name in URL_PROPERTIES if name in texts), None)
+    content = {name: texts[name] for name in ("title", "text") if name in texts}
+    try:
+        page_url = (context.page or {}).get("url") or (browser.address if browser else "")
+        if url and url.startswith("/"):
+            url = urljoin(str(page_url), url)
+        if url:
+            content_key(url)
+    except ValueError:
+        url = None
+    # A public key can name only the pages of its own site.
+    is_named = host_of(url) in browser.hosts if browser else url or content
+    event = snake_case(call.event or "")[:MAX_TYPE_LENGTH]
+    if not is_named or not event:
+        return None
+    kind = next((name for name, names in INTERACTION_TYPES.items() if names.search(event)), event)
+    email = _form_fields(context.traits or {}).get("email") or texts.get("email")
+    return {"type": kind, "url": url, "email": email if isinstance(email, str) else None} | content
 
 
 def _page_url(properties: Fields, page: Fields, browser: Browser | None) -> str:
@@ -144,14 +252,17 @@ def restrict_to_public(
     That excludes a page's content, another site's pages, and the ids of another source.
     """
     if stream == "companies":
-        raise Forbidden("A public key may send only views and registrations.")
+        raise Forbidden("A public key may send only views, interactions and registrations.")
     identity = f"{min(hosts, key=len)}:{row['id']}" if row["id"] else None
     row = row | {"id": identity, "at": _correct_clock_skew(row["at"], sent_at, now)}
-    if stream == "page-views":
-        if host_of(row["url"]) not in hosts:
-            raise Forbidden("The page is not on this write key's site.")
-        return {name: row[name] for name in PUBLIC_VIEW_FIELDS}
-    return row
+    visitor = str(row["visitor"])
+    if is_stand_in(visitor) or visitor.startswith(PERSON_PREFIX):
+        raise Forbidden("A public key may not use an id that Tagwell gave to a person.")
+    if stream == "registrations":
+        return row
+    if host_of(row["url"]) not in hosts:
+        raise Forbidden("The page is not on this write key's site.")
+    return {name: value for name, value in row.items() if name not in CONTENT_FIELDS}
 
 
 def _correct_clock_skew(at: object, sent_at: object, now: datetime) -> datetime:

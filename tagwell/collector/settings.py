@@ -5,6 +5,7 @@ from typing import Annotated
 
 import msgspec
 
+from tagwell_streams.events import Purpose
 from tagwell_streams.intake.urls import canonical_url
 from tagwell_streams.settings import Count
 
@@ -13,6 +14,8 @@ class CollectorSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True)
     sites: tuple[str, ...] = ()
     """Each is a host, or an origin if the site is not on https."""
     form_events: tuple[str, ...] = ("Form Submitted",)
+    consent_categories: dict[Purpose, tuple[str, ...]] = {}
+    """The consent manager's categories for a purpose, in place of the usual ones."""
     client_events_a_minute: Count = 600
     site_events_a_minute: Count = 60_000
     fetch: bool = True

@@ -28,7 +28,9 @@ async def run_worker(home: Home, kafka: str | None) -> None:
     gc.set_threshold(100_000)
     async with remote_models(home) as models, asyncio.TaskGroup() as group:
         group.create_task(_probe_model_server(models))
-        intake = Intake(tasks, settings.streams, models)
+        intake = Intake(
+            tasks, settings.streams, models, contact_fields=settings.audience.contact_fields
+        )
         pipeline = stages(tasks, settings.streams, settings.drift, settings.audience, models)
         if cluster is None:
             logger.info("Running on the embedded runtime in %s.", home.path)

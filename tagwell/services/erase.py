@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from contextlib import closing
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 import msgspec
@@ -19,7 +19,7 @@ from tagwell_core.hashing import digest
 from tagwell_core.text import text_key
 from tagwell_streams import messages
 from tagwell_streams.events import TrainingExample
-from tagwell_streams.log import Log, Output
+from tagwell_streams.log import Log, Message, Output
 from tagwell_streams.runtimes.embedded.database import Database
 from tagwell_streams.stages import erasure
 from tagwell_streams.stages.base import State
@@ -29,13 +29,15 @@ from tagwell_streams.topics import internal
 from tagwell_trainers.data import example_store
 
 MAX_NAME_LENGTH = 512
+REGISTRATIONS = internal("registrations")
+_ROUND = tuple(map(internal, ["registrations", "page-views", "profiles", "people"]))
+# Each round may show more of the person, whom the people stage then erases in the next.
 REQUEST_PATH = (
     "registrations",
-    internal("registrations"),
-    # Tagging may send the request to itself again, for a visitor's id.
-    internal("registrations"),
-    internal("page-views"),
-    internal("profiles"),
+    "interactions",
+    "page-views",
+    *_ROUND * 3,
+    internal("pages"),
     internal("drift"),
 )
 """The streams that an erasure request passes through, in order."""
@@ -45,27 +47,52 @@ class ErasureCounts(NamedTuple):
     profiles: int
     registrations: int
     examples: int
+    people: int
+
+
+class _Tail:
+    """Reads what some streams have been sent since it started."""
+
+    def __init__(self, log: Log, written: dict[str, int]) -> None:
+        self._log = log
+        self._written = written
+        self._started = datetime.now(UTC) - timedelta(milliseconds=1)
+
+    @classmethod
+    async def start(cls, log: Log, streams: Sequence[str]) -> "_Tail":
+        return cls(log, {stream: (await log.backlog(stream)).written for stream in streams})
+
+    async def read(self, stream: str) -> list[Message]:
+        """Return the new messages. On Kafka, transaction markers may bring in older ones too."""
+        count = (await self._log.backlog(stream)).written - self._written[stream]
+        return [message async for message in self._log.read(stream, last=count)]
+
+    async def count_tombstones(self, stream: str) -> int:
+        new = [message for message in await self.read(stream) if message.time >= self._started]
+        return len({message.key for message in new if message.value is None})
 
 
 async def forget_people(
     home: Home, kafka: str | None, people: Sequence[str], wait: float
 ) -> ErasureCounts:
-    """Erase people, given by visitor id or e-mail address. Waits `wait` seconds for the workers."""
+    """Erase people, each given by any one identifier. Waits `wait` seconds for the workers."""
     if not all(0 < len(who.strip()) <= MAX_NAME_LENGTH for who in people):
         raise TagwellError(f"A visitor's id or an address has 1 to {MAX_NAME_LENGTH} characters.")
     spellings = [name for who in people for name in {who, who.strip()}]
     requests = [request for name in spellings for request in erasure.forget(name)]
     async with open_log(home, kafka) as log:
         before = {message.origin async for message in log.read(erasure.ERASED)}
+        tail = await _Tail.start(log, ["profiles", "people", REGISTRATIONS])
+        await log.append(requests)
+        await _forget_enriched_files(home, requests)
+        await _wait_for_workers(log, wait)
+        # The workers have found the person's other identifiers, which `enrich` may have seen.
+        found = [Output(REGISTRATIONS, None, x.value) for x in await tail.read(REGISTRATIONS)]
+        await _forget_enriched_files(home, found)
+        profiles = await tail.count_tombstones("profiles")
+        persons = await tail.count_tombstones("people")
         with closing(ReadStore(await store_folder(home, log))) as store:
             await catch_up(home, store, log)
-            change = store.version[1]
-            await log.append(requests)
-            await _forget_enriched_files(home, requests)
-            await _wait_for_workers(log, wait)
-            await catch_up(home, store, log)
-            removed = "SELECT count(*) FROM people WHERE change > ? AND key IS NULL"
-            profiles = store.one(removed, change)
             store.all("PRAGMA wal_checkpoint(TRUNCATE)")
         examples = 0
         for name, task in home.settings.tasks.items():
@@ -74,7 +101,7 @@ async def forget_people(
                     examples += await remove_examples(home, log, name)
         markers = log.read(erasure.ERASED)
         registrations = {marker.key async for marker in markers if marker.origin not in before}
-    return ErasureCounts(profiles, len(registrations), examples)
+    return ErasureCounts(profiles, len(registrations), examples, persons)
 
 
 async def current_examples(log: Log, task: str) -> list[TrainingExample]:
@@ -147,6 +174,11 @@ async def _forget_enriched_files(home: Home, requests: Sequence[Output]) -> None
         state = State(database.store(stage.input))
         batch = stage.open(state, datetime.now(UTC))
         for output in pending:
-            if output.stream == stage.input:
-                pending += await batch.apply(messages.decode(output.value or b""))
+            if output.stream not in (stage.input, internal("people")):
+                continue
+            match messages.decode(output.value or b""):
+                case messages.Forget() as request if output.stream == stage.input:
+                    pending += await batch.apply(request)
+                case messages.ForgetBrowser(visitor):
+                    pending += erasure.forget_browser(visitor)
         database.finish(stage.input, [], state.changes, [])

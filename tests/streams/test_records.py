@@ -20,8 +20,9 @@ from tagwell_streams.intake.stage import Intake
 from tagwell_streams.log import Message, Origin, Output
 from tagwell_streams.messages import Correction, CorrectText, Forget, Order, Registered, Update
 from tagwell_streams.runtimes.embedded.database import Database
-from tagwell_streams.settings import StreamSettings
+from tagwell_streams.settings import AudienceSettings, StreamSettings
 from tagwell_streams.stages import erasure
+from tagwell_streams.stages.people.stage import PeopleStage
 from tagwell_streams.stages.tagging import stage as tagging
 from tagwell_streams.stages.tagging import update_order
 from tagwell_streams.stages.view_join import ViewJoin
@@ -37,12 +38,13 @@ ADA = {"visitor": "v", "email": "ada@acme.example", "message": "boom"}
 
 
 class Flow:
-    """Intake and one stream's tagging stage. `outputs` has all that they sent elsewhere."""
+    """Intake, one stream's tagging stage and the people stage. `outputs` has all that they sent."""
 
     def __init__(self, stream, **settings):
         self.stream = stream
         self.models = WordModels()
         self.partition = Partition(None)
+        self.people = Partition(PeopleStage(AudienceSettings()))
         self.outputs = []
         self.restart(**settings)
 
@@ -69,7 +71,9 @@ class Flow:
             self.outputs += outputs
             own = [x.value for x in outputs if x.stream == self.partition.stage.input]
             await self.partition.run(*map(messages.decode, own), now=after(1000))
-            outputs = self.partition.outputs
+            claims = [x.value for x in outputs if x.stream == PeopleStage.input]
+            await self.people.run(*map(messages.decode, claims), now=after(1000))
+            outputs = self.partition.outputs + self.people.outputs
 
     async def replay(self, log, letter=None):
         """Mend the models and replay a letter, on a broker that stamps messages by its clock."""
@@ -94,7 +98,8 @@ class Flow:
 
     @property
     def to_profiles(self):
-        return [messages.decode(x.value) for x in self.outputs if x.stream == "internal.profiles"]
+        sent = [messages.decode(x.value) for x in self.outputs if x.stream == "internal.profiles"]
+        return [message for message in sent if isinstance(message, Registered | Forget)]
 
     @property
     def state(self):

@@ -15,10 +15,13 @@ MAX_BYTES = 16 * MIB
 MAX_RECORD_BYTES = 256 * 1024
 """The size limit of a record's stored fields, apart from a page's text."""
 MAX_DEPTH = 32
+MAX_TYPE_LENGTH = 100
 FETCHED = b"fetched:"
 """Starts the key of each message that the collector's fetcher writes to `pages`."""
 SEGMENT = b"\xffsegment:"
 """Starts the key of each row that the collector made of a Segment call. No id has such a byte."""
+PUBLIC_SEGMENT = SEGMENT + b"public:"
+"""Starts that key if the call came with a public write key."""
 
 Id = Annotated[str, msgspec.Meta(min_length=1, max_length=512)] | int
 OptionalId = Annotated[str, msgspec.Meta(max_length=512)] | int | None
@@ -94,12 +97,15 @@ class PageView(Content):
     id: OptionalId = None
     at: Time = None
     user_agent: str | None = None
+    id_source: IdSource = None
+    user_id: Annotated[Any, msgspec.Meta(description="Text or a whole number")] = None
+    consent: GivenConsent = None
 
 
 class Interaction(msgspec.Struct):
     """Needs one of `visitor`, `user_id` and `email`, and one of `url`, `title` and `text`."""
 
-    type: Annotated[str, msgspec.Meta(pattern=r"\w", max_length=100)]
+    type: Annotated[str, msgspec.Meta(pattern=r"\w", max_length=MAX_TYPE_LENGTH)]
     visitor: OptionalId = None
     user_id: OptionalId = None
     email: str | None = None
@@ -131,6 +137,8 @@ class Registration(msgspec.Struct):
     attendee_type: str | None = None
     message: str | None = None
     turns: Turns = None
+    id_source: IdSource = None
+    consent: GivenConsent = None
 
     def __post_init__(self) -> None:
         self.message = text_or_transcript(self.message, self.turns)
@@ -148,6 +156,7 @@ class Company(msgspec.Struct):
     domain: str | None = None
     updated_at: Time = None
     deleted: bool | None = None
+    id_source: IdSource = None
 
     def __post_init__(self) -> None:
         if self.name is None and not self.deleted:
@@ -169,6 +178,7 @@ class LabelInput(msgspec.Struct):
     key: Id | None = None
     label: Id | msgspec.UnsetType | None = msgspec.UNSET
     labels: list[Id] | None = None
+    id_source: IdSource = None
     turns: Turns = None
 
     def __post_init__(self) -> None:

@@ -19,7 +19,16 @@ MAX_URL_LENGTH = 4096
 MAX_COMBINED_PARAMETERS = 4
 """How many of a URL's ignored parameters are tried in every combination for its former keys."""
 
+TEXT_SCHEME = "text:"
+"""Starts the key of a text that an interaction gave without a URL."""
+
 _DEFAULT_PORTS = {"http": 80, "https": 443}
+# A scheme with a dot in it would be the host of a URL that lacks its scheme.
+_OTHER_URI = re.compile(r"(?!localhost:)(?P<scheme>[A-Za-z][A-Za-z0-9+_-]+):(?P<rest>\S.*)")
+_BROWSER_SCHEMES = frozenset(
+    "http https ftp file data blob about javascript vbscript mailto tel sms".split()  # noqa: SIM905
+)
+"""These name a web page, or no content at all."""
 # A newsletter's link names its reader, and a page's key is kept for good.
 _EMAIL = re.compile(r"[\w.+' -]+@[\w-]+(\.[\w-]+)*\.[a-zA-Z]{2,}")
 _FILE_ENDING = r"\.(?i:avif|css|gif|html?|jpe?g|js|json|mp[34]|pdf|png|svg|webp)($|[&#])"
@@ -53,8 +62,30 @@ def canonical_url(
     return _check_length(_join(origin, path, query) + route)
 
 
+def content_key(uri: str, ignored_parameters: Collection[str] = ()) -> str:
+    """Return a web page's canonical URL, or another URI, such as `session:2027/S12`, as it is.
+
+    Raises ValueError for what is neither.
+    """
+    other = _OTHER_URI.fullmatch(_check_length(uri).strip())
+    if other is None or other["scheme"].lower() in _BROWSER_SCHEMES:
+        return canonical_url(uri, ignored_parameters)
+    if _CONTROL.search(other[0]) or _EMAIL.search(unquote(other[0])):
+        raise ValueError("A URI can't hold an e-mail address or a character that is not printable.")
+    # It raises for what the readers of a page's key could not split.
+    urlsplit(other[0])
+    return f"{other['scheme'].lower()}:{other['rest']}"
+
+
+def is_web_page(key: str) -> bool:
+    """Return whether a page's key is an http or https URL."""
+    return key.startswith(("https://", "http://"))
+
+
 def former_keys(url: str, ignored_parameters: Collection[str]) -> list[str]:
     """Return the keys that a valid URL had before some of its parameters were set as ignored."""
+    if not is_web_page(content_key(url)):
+        return []
     origin, path, query, fragment = _split_url(url.strip())
     parameters = [*_parameters(query), *_parameters(fragment.partition("?")[2])]
     names = {_plain_name(parameter.partition("=")[0]) for parameter in parameters}
@@ -71,7 +102,7 @@ def former_keys(url: str, ignored_parameters: Collection[str]) -> list[str]:
 
 def current_key(key: str, ignored_parameters: Collection[str] = ()) -> str:
     """Return a stored key, or its successor if it holds a tracker or an e-mail address."""
-    if "?" not in key or canonical_url(key) == key:
+    if "?" not in key or not is_web_page(key) or canonical_url(key) == key:
         return key
     return canonical_url(key, ignored_parameters)
 
@@ -81,7 +112,7 @@ def shared_key(key: str) -> str | None:
 
     It dropped hash routes, and took a file name such as logo@2x.png for an e-mail address.
     """
-    if "#" not in key and "@" not in key:
+    if ("#" not in key and "@" not in key) or not is_web_page(key):
         return None
     origin, path, query, _ = _split_url(key)
     shared = _join(origin, path, _canonical_query(query, (), _resembles_email, sort=True))

@@ -11,6 +11,8 @@ from tagwell_streams.stages.base import Stage
 from tagwell_streams.stages.drift import stage as drift_stage
 from tagwell_streams.stages.drift.stage import DriftStage
 from tagwell_streams.stages.partitioning import StateLayout
+from tagwell_streams.stages.people import graph
+from tagwell_streams.stages.people.stage import PeopleStage
 from tagwell_streams.stages.profiles import stage as profiles
 from tagwell_streams.stages.profiles.stage import ProfileStage
 from tagwell_streams.stages.tagging import state_layout
@@ -22,6 +24,7 @@ STATE_LAYOUTS: dict[str, StateLayout] = {
     **{internal(stream): state_layout.STATE_LAYOUT for stream in ENRICHED},
     ViewJoin.input: view_join.STATE_LAYOUT,
     ProfileStage.input: profiles.STATE_LAYOUT,
+    PeopleStage.input: graph.STATE_LAYOUT,
     DriftStage.input: drift_stage.STATE_LAYOUT,
 }
 """How each stage's state is partitioned, by the stage's input stream."""
@@ -40,5 +43,6 @@ def stages(
         *tagging,
         ViewJoin(settings.page_wait_seconds),
         ProfileStage(audience),
+        PeopleStage(audience),
         DriftStage(drift),
     ]

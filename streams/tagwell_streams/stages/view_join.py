@@ -1,4 +1,4 @@
-"""Joins page views with their pages. Each view is published once, with its page's tags."""
+"""Joins views and interactions with their pages. Each is published once, with its page's tags."""
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
@@ -7,12 +7,12 @@ import msgspec
 
 from tagwell_core.hashing import digest
 from tagwell_streams import metrics
-from tagwell_streams.events import ViewedPage, ViewEnriched, event_id
+from tagwell_streams.events import InteractionEnriched, ViewedPage, ViewEnriched, event_id
 from tagwell_streams.intake.email_addresses import marker
 from tagwell_streams.intake.urls import current_key, shared_key
 from tagwell_streams.log import Output, Route
-from tagwell_streams.messages import Forget, Internal, PageChange, View, Wake
-from tagwell_streams.stages import erasure, timers
+from tagwell_streams.messages import Forget, Internal, PageChange, View, Visit, Wake
+from tagwell_streams.stages import erasure, sent_texts, timers
 from tagwell_streams.stages.base import MAX_BATCH_BYTES, State
 from tagwell_streams.stages.partitioning import KeyOwner, StateLayout, by_record, every_partition
 from tagwell_streams.stages.profiles.visits import visit_of
@@ -20,6 +20,7 @@ from tagwell_streams.stages.timers import Timers
 from tagwell_streams.topics import internal
 
 OUTPUT = "page-views.enriched"
+INTERACTIONS = "interactions.enriched"
 PARKED = "parked/"
 REPEAT_WINDOW = timedelta(hours=24)
 MAX_RELEASED = 1000
@@ -44,7 +45,7 @@ class ViewJoin:
             if isinstance(message, PageChange):
                 batch.store_page(message)
             elif isinstance(message, Forget):
-                erasure.mark(state, message.key, now)
+                batch.forget(message.key)
             elif isinstance(message, View):
                 batch.add_view(message)
         if Forget in map(type, messages):
@@ -80,9 +81,18 @@ class _JoinBatch:
         if not stored_page:
             self._release_page(change.key)
 
+    def forget(self, hashed: str) -> None:
+        """Refuse a person's views from now on, and delete the texts that they alone sent."""
+        erasure.mark(self._state, hashed, self._now)
+        self._outputs += sent_texts.forget_sender(self._state, hashed, self._now)
+
     def add_view(self, view: View) -> None:
         """Publish a view, or park it if its page is unknown or the batch is full."""
-        identity = digest(view.identity, "waited") if view.has_waited else digest(view.identity)
+        is_interaction = "type" in view.record
+        if is_interaction:
+            identity = digest(view.identity, view.key, view.record["type"], view.has_waited)
+        else:
+            identity = digest(view.identity, "waited") if view.has_waited else digest(view.identity)
         mark = f"seen/{identity}"
         # Release 1 knew a view with no id by its origin, and intake may repeat it after an upgrade.
         seen_before_upgrade = view.origin and self._state.get(f"seen/{digest(view.origin)}", bool)
@@ -90,7 +100,13 @@ class _JoinBatch:
             metrics.IGNORED.labels("page-views", "repeat").inc()
             return
         if self._is_forgotten(view):
+            self._outputs += sent_texts.drop_if_unsent(self._state, view.key, self._now)
+            if view.claim:
+                markers = _markers(view)
+                self._outputs += erasure.pass_on_if_overtaken(self._state, view.claim, markers)
             return
+        if is_interaction:
+            sent_texts.note_sender(self._state, view.key, view.record["visitor"])
         key = current_key(view.key)
         if key != view.key:
             # It was keyed before its page's key changed.
@@ -103,6 +119,11 @@ class _JoinBatch:
         if (stored_page or view.has_waited) and self._live_bytes < MAX_BATCH_BYTES:
             self._live_bytes += self._publish(view, stored_page)
             return
+        if view.claim:
+            # A link or a withdrawal must not wait for the page.
+            self._outputs.append(
+                Visit(view.record["visitor"], None, claim=view.claim).to("profiles")
+            )
         key = _parked_prefix(view.key) + identity
         self._state.put(key, view)
         self._parked.append(key)
@@ -190,7 +211,7 @@ class _JoinBatch:
 
     def _is_forgotten(self, view: View) -> bool:
         """Return whether the view must be dropped, and if so count it."""
-        forgotten = erasure.marked_at(self._state, marker(view.record["visitor"])) is not None
+        forgotten = erasure.is_forgotten(self._state, _markers(view))
         if forgotten:
             metrics.IGNORED.labels("page-views", "forgotten").inc()
         return forgotten
@@ -200,9 +221,17 @@ class _JoinBatch:
 
 
 def join(view: View, page: ViewedPage | None) -> Output:
-    """Build the enriched event of a view."""
-    event = ViewEnriched(
-        id=event_id(OUTPUT, view.identity, 1),
+    """Build the enriched event of a view or an interaction."""
+    stream = OUTPUT
+    shape = ViewEnriched
+    detail: tuple[str, ...] = ()
+    if "type" in view.record:
+        stream = INTERACTIONS
+        shape = InteractionEnriched
+        # An export may give one id, such as an attendee's, to several interactions.
+        detail = (view.key, view.record["type"])
+    event = shape(
+        id=event_id(stream, view.identity, 1, *detail),
         key=view.identity,
         rev=1,
         at=view.at,
@@ -210,7 +239,15 @@ def join(view: View, page: ViewedPage | None) -> Output:
         record=view.record,
         page=page,
     )
-    return event.to(OUTPUT, view.record["visitor"])
+    return event.to(stream, view.record["visitor"])
+
+
+def _markers(view: View) -> list[str]:
+    """Return the markers of a view's visitor, user id and address."""
+    return [
+        marker(view.record["visitor"]),
+        *(view.claim.identity.identifiers if view.claim else ()),
+    ]
 
 
 def _parked_prefix(url: str) -> str:
@@ -226,4 +263,6 @@ KEY_OWNERS: dict[str, KeyOwner] = {
     "parked": _parked_page,
     "seen": every_partition,
 }
-STATE_LAYOUT = StateLayout({**KEY_OWNERS, **erasure.KEY_OWNERS, **timers.KEY_OWNERS})
+STATE_LAYOUT = StateLayout(
+    {**KEY_OWNERS, **sent_texts.KEY_OWNERS, **erasure.KEY_OWNERS, **timers.KEY_OWNERS}
+)

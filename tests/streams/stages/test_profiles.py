@@ -10,7 +10,6 @@ from tagwell_streams.events import Account
 from tagwell_streams.intake.email_addresses import contact_of
 from tagwell_streams.messages import Forget, Form, Registered, Update, View, Visit, Wake
 from tagwell_streams.settings import AudienceSettings
-from tagwell_streams.stages import erasure
 from tagwell_streams.stages.profiles.stage import ProfileStage
 from tagwell_streams.stages.profiles.visits import visit_of
 from tagwell_streams.stages.tagging.stage import TaggingStage
@@ -130,14 +129,6 @@ class Forms:
         sent = (x for x in self.partition.outputs if x.stream == "internal.profiles")
         return [messages.decode(x.value) for x in sent]
 
-    async def forget(self, who):
-        own = [x for x in erasure.forget(who) if x.stream == "internal.registrations"]
-        self.partition.queued, gone = [messages.decode(x.value) for x in own], []
-        while self.partition.queued:
-            await self.partition.run_queued()
-            gone += [x.key for x in self.partition.outputs if x.value is None]
-        return sorted(gone)
-
 
 async def test_the_account_is_the_company_or_else_the_work_domain():
     forms = Forms()
@@ -149,27 +140,3 @@ async def test_the_account_is_the_company_or_else_the_work_domain():
     await forms.send("1", "ada@acme.example", visitor="w", company="Globex")
     old, new = forms.told()
     assert (old.key, old.form.withdrawn, new.key, new.form.account.id) == ("v", True, "w", "Globex")
-
-
-async def test_an_address_takes_its_browser_along_but_not_others_who_used_it():
-    forms = Forms()
-    await forms.send("ada", "ada@acme.example", visitor="kiosk", message="call Ada")
-    await forms.send("ada-elsewhere", "ADA@acme.example", message="b")
-    await forms.send("nameless", visitor="kiosk", message="b")
-    await forms.send("max", "max@acme.example", visitor="kiosk", message="b")
-    assert await forms.forget("Ada@acme.example") == [b"ada", b"ada-elsewhere", b"nameless"]
-    assert b"call Ada" not in b"".join(forms.partition.store.values())
-
-    assert not await forms.send("again", "ada@acme.example", visitor="phone", message="a")
-    assert forms.told() == []
-    await forms.send("overtaken", "ada@acme.example", NOW - timedelta(1), visitor="phone")
-    assert forms.told() == [Forget("phone")]
-    assert await forms.forget("kiosk") == [b"max"]
-
-
-async def test_an_address_takes_every_browser_that_its_registration_has_named():
-    forms = Forms()
-    for visitor in ("laptop", "phone"):
-        await forms.send("ada", "ada@acme.example", visitor=visitor, message="a")
-    await forms.partition.run(messages.decode(erasure.forget("ada@acme.example")[0].value))
-    assert forms.told() == [Forget("laptop"), Forget("phone")]

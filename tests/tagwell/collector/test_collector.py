@@ -11,7 +11,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from segment.analytics import Client
 
-from tagwell_streams.intake.inputs import SEGMENT
+from tagwell_streams.intake.inputs import PUBLIC_SEGMENT, SEGMENT
 from tests.browser import Site, tab
 from tests.stack import Stack, listens, stopped, wait_for
 
@@ -29,7 +29,9 @@ def site():
 def stack(runtime, site, tmp_path_factory):
     sites = [NEWS, "busy.example", site.url]
     settings = {"sites": sites, "fetch": False, "client_events_a_minute": 50}
-    with Stack(tmp_path_factory.mktemp("collector"), runtime, collector=settings) as stack:
+    audience = {"contact_fields": ["first_name"]}
+    home = tmp_path_factory.mktemp("collector")
+    with Stack(home, runtime, collector=settings, audience=audience) as stack:
         stack.start("collector", TAGWELL_WRITE_KEY=SECRET)
         stack.url = f"http://127.0.0.1:{stack.ports['collector']}"
         wait_for(lambda: listens(stack.ports["collector"]))
@@ -120,6 +122,51 @@ def test_segments_browser_library_sends_with_the_public_key(
     assert form["job_title"] == "Editor"
 
 
+FORMS = """<script>tagwellConsent = {analytics: true, marketing: false}</script>
+<script src="%s/tagwell.js"></script>
+<form id=empty data-tagwell=empty onsubmit="return false"><input name=Email></form>
+<form id=filled data-tagwell=news onsubmit="return false"><input name=password value=hunter2>
+<input name=Email value=ada@acme.example><input name=jobTitle value=CFO>
+<input name="First Name" value=Ada>
+<input name=marketing-opt-in type=checkbox value=ok checked></form>"""
+
+
+def test_the_script_tag_follows_routes_reads_forms_loosely_and_carries_consent(
+    stack, site, browser
+):
+    site.pages["/app"] = FORMS % stack.url
+    steps = [
+        "history.replaceState(null, '', '/app/pricing')",
+        "empty.requestSubmit(); filled.requestSubmit()",
+        "tagwell.consent({analytics: false})",
+        "location.hash = '/plans'",
+    ]
+    with tab(browser) as page:
+        with page.expect_response("**/v1/p"):
+            page.goto(f"{site.url}/app")
+        for step in steps:
+            with page.expect_response("**/v1/*"):
+                page.evaluate(step)
+        visitor = page.evaluate("tagwell.visitor")
+    views = {
+        x["url"].removeprefix(site.url): x["consent"] for x in rows(stack, "page-views", visitor)
+    }
+    assert views == {
+        "/app": {"analytics": True, "marketing": False},
+        "/app/pricing": {"marketing": False},
+        "/app/pricing#/plans": {"analytics": False},
+    }
+    form, withdrawal = sorted(rows(stack, "registrations", visitor), key=len, reverse=True)
+    assert withdrawal["consent"] == {"analytics": False}
+    assert {x: y for x, y in form.items() if x not in ("id", "visitor", "at")} == {
+        "form": "news",
+        "email": "ada@acme.example",
+        "job_title": "CFO",
+        "first_name": "Ada",
+        "marketing_consent": True,
+    }
+
+
 def test_one_bad_call_is_a_dead_letter_and_a_large_batch_passes(stack):
     batch = [view("batch", padding="x" * 1000) for _ in range(600)] + [7, view("batch", context=3)]
     status, answer, _ = post(stack, "/v1/batch", {"batch": batch, "writeKey": SECRET}, key=None)
@@ -160,6 +207,12 @@ def test_a_public_key_sends_only_views_and_registrations_of_its_site(stack):
     assert abs(now - timedelta(hours=1) - datetime.fromisoformat(seen["at"])).seconds < 60
     assert [x["id"] for x in rows(stack, "registrations", "public")] == [f"{NEWS}:1001"]
     assert not rows(stack, "companies", "public")
+
+    async def keys(log):
+        return [x.key async for x in log.read("registrations") if b'"public"' in x.value]
+
+    assert [key.startswith(PUBLIC_SEGMENT) for key in stack.on_log(keys)] == [True]
+    assert post(stack, "/v1/p", view("email:" + "0" * 32), NEWS)[0] == 403
     assert post(stack, "/v1/g", batch[3], NEWS)[0] == 403
     assert post(stack, "/v1/p", batch[0], NEWS, Origin="https://busy.example")[0] == 403
     assert post(stack, "/v1/streams/pages", {"url": "x"}, NEWS)[0] == 403

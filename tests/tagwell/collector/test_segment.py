@@ -2,6 +2,7 @@ import msgspec
 import pytest
 
 from tagwell.collector import segment
+from tagwell.collector.settings import CollectorSettings
 from tagwell.collector.write_keys import Browser
 
 SITE = "https://news.example"
@@ -9,7 +10,12 @@ ELSEWHERE = "https://wire.example/original"
 
 
 def row(browser=None, **call):
-    return segment.translate(msgspec.convert(call, segment.Call), ["Sent"], browser)[1]
+    return translate(browser, **call)[1]
+
+
+def translate(browser=None, categories=None, **call):
+    settings = CollectorSettings(form_events=("Sent",), consent_categories=categories or {})
+    return segment.translate(msgspec.convert(call, segment.Call), settings, browser)
 
 
 @pytest.mark.parametrize(
@@ -51,3 +57,57 @@ def test_a_group_without_a_website_says_nothing_of_the_domain():
 def test_a_calls_turns_reach_its_row(call):
     turns = [{"role": "customer", "text": "Where is my badge?"}]
     assert row(**call, properties={"url": SITE, "turns": turns})["turns"] == turns
+
+
+@pytest.mark.parametrize(
+    ("preferences", "categories", "consent"),
+    [
+        ({"Advertising": False, "Analytics": True}, None, {"analytics": True, "marketing": False}),
+        (
+            {"C0001": True, "C0002": False, "C0004": True},
+            None,
+            {"analytics": False, "marketing": True},
+        ),
+        ({"Marketing": True, "Targeting": False}, None, {"marketing": False}),
+        ({"Offers": False, "Advertising": True}, {"marketing": ("offers",)}, {"marketing": False}),
+    ],
+)
+@pytest.mark.parametrize("kind", ["page", "identify", "track"])
+def test_any_call_carries_its_consent(kind, preferences, categories, consent):
+    context = {"page": {"url": SITE}, "consent": {"categoryPreferences": preferences}}
+    assert row(type=kind, context=context, categories=categories)["consent"] == consent
+
+
+def test_a_box_on_a_form_wins_over_the_banner():
+    context = {"consent": {"categoryPreferences": {"Advertising": False, "Analytics": False}}}
+    found = row(type="track", event="Sent", properties={"marketingOptIn": True}, context=context)
+    assert found["consent"] == {"analytics": False, "marketing": True}
+
+
+@pytest.mark.parametrize(
+    ("event", "properties", "kind"),
+    [
+        ("Email Link Clicked", {"linkUrl": f"{SITE}/a"}, "email_click"),
+        ("Whitepaper Downloaded", {"title": "Card fraud"}, "download"),
+        ("Webinar Attended", {"url": "session:2027/S12"}, "session"),
+        ("Video Played", {"url": f"{SITE}/a"}, "video_played"),
+    ],
+)
+def test_a_track_call_that_names_content_is_an_interaction(event, properties, kind):
+    call = {"type": "track", "event": event, "userId": 7, "properties": properties}
+    stream, found = translate(**call)
+    assert (stream, found["type"], found["user_id"]) == ("interactions", kind, 7)
+    is_on_site = SITE in str(properties)
+    assert bool(translate(Browser(frozenset({"news.example"}), SITE), **call)) == is_on_site
+
+
+def test_a_track_call_that_names_nothing_is_ignored():
+    assert translate(type="track", event="Clicked", properties={"link": "footer"}) is None
+
+
+def test_only_an_alias_call_makes_an_alias():
+    assert (
+        row(type="alias", previousId="a", userId="u").items()
+        >= {"visitor": "a", "alias": True}.items()
+    )
+    assert "alias" not in row(type="identify", userId="u", traits={"alias": True})

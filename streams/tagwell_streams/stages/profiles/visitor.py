@@ -4,13 +4,16 @@ Both depend only on the set of messages, so no order and no repeat can change a 
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import date, datetime, timedelta
+from operator import attrgetter
 
 import msgspec
 
-from tagwell_streams.events import Interest, Profile, ReadPage
+from tagwell_streams.events import VIEW, Account, Interest, Profile, ReadPage
 from tagwell_streams.messages import Form, Read
+from tagwell_streams.stages.profiles.claim_filter import SentClaim
+from tagwell_streams.stages.profiles.device_consent import DeviceConsent
 
 MAX_READS = 300
 MAX_FORMS = 20
@@ -18,9 +21,10 @@ MAX_INTERESTS = 50
 MAX_READ_AGE = timedelta(weeks=26)
 """A read is dropped once it is this much older than the visitor's latest."""
 BOT_PAGES_PER_DAY = 200
+_read_order = attrgetter("at", "url", "type")
 
 
-class Visitor(msgspec.Struct):
+class Visitor(msgspec.Struct, omit_defaults=True):
     """A bounded set of one visitor's reads and registrations."""
 
     heard: datetime
@@ -31,19 +35,26 @@ class Visitor(msgspec.Struct):
     rev: int = 0
     published: str = ""
     """The digest of the profile that was last published."""
+    consent: DeviceConsent = msgspec.field(default_factory=DeviceConsent)
+    held: list[Read] = []
+    """Reads that are not allowed, and wait briefly for an opt-in."""
+    claims: dict[str, SentClaim] = {}
+    knows_users: bool = False
+    """False if release 1 saw this visitor, whose id may then be a user id that nothing links."""
 
     def add_reads(self, new_reads: Sequence[Read]) -> None:
-        """Merge in new reads. A page counts once a day, with the earliest tags that it had."""
-        merged: dict[tuple[date, str], Read] = {}
+        """Merge in new reads. A page counts once a day and type, with its earliest tags."""
+        merged: dict[tuple[date, str, str], Read] = {}
         for read in (*self.reads, *new_reads):
-            key = (read.at.date(), read.url)
+            key = (read.at.date(), read.url, read.type)
             other = merged.get(key)
             if other:
                 # A `rev` of 0 means that the page was unknown, so it comes last.
                 first = min(read, other, key=lambda each: (not each.rev, each.rev))
-                read = msgspec.structs.replace(first, at=min(read.at, other.at))
+                earlier = min(read, other, key=lambda each: (each.at, not each.opted_in))
+                read = msgspec.structs.replace(first, at=earlier.at, opted_in=earlier.opted_in)
             merged[key] = read
-        latest = sorted(merged.values(), key=lambda read: (read.at, read.url))[-MAX_READS:]
+        latest = sorted(merged.values(), key=_read_order)[-MAX_READS:]
         self.reads = [
             read for read in latest if latest[-1].at.date() - read.at.date() <= MAX_READ_AGE
         ]
@@ -53,21 +64,18 @@ class Visitor(msgspec.Struct):
         if registration in self.forms and self.forms[registration].number >= form.number:
             return
         forms = self.forms | {registration: form}
-        keys = sorted(forms, key=lambda key: (forms[key].at, key))
-        # An old form stays while it is the latest to give some task's label, or the account.
-        latest_of_task = {task: key for key in keys for task, ids in forms[key].tags.items() if ids}
-        with_account = [key for key in keys if forms[key].account]
-        kept = {*latest_of_task.values(), *with_account[-1:], *keys[-MAX_FORMS:]}
-        self.forms = {key: forms[key] for key in keys if key in kept}
+        self.forms = {key: forms[key] for key in forms_to_keep(forms, MAX_FORMS)}
 
-    def profile(self, key: str, half_life_days: float) -> Profile | None:
+    def profile(
+        self, key: str, half_life_days: float, weight_of: Callable[[str], float] = lambda _: 1.0
+    ) -> Profile | None:
         """Compute the profile, without its `id` and `rev`. Returns None if nothing is known."""
         forms = [form for form in self.forms.values() if not form.withdrawn]
         times = [*(read.at for read in self.reads), *(form.at for form in forms)]
         if not times:
             return None
         at = max(times)
-        reads_by_day = Counter(read.at.date() for read in self.reads)
+        reads_by_day = Counter(read.at.date() for read in self.reads if read.type == VIEW)
         if self.crawler or max(reads_by_day.values(), default=0) >= BOT_PAGES_PER_DAY:
             return Profile(
                 id="",
@@ -81,8 +89,15 @@ class Visitor(msgspec.Struct):
                 entities=(),
                 reads=(),
             )
+        pages = tuple(
+            ReadPage(read.url, read.at, read.topics)
+            if read.type == VIEW
+            else ReadPage(read.url, read.at, read.topics, read.type, weight_of(read.type))
+            for read in self.reads
+        )
         weights = [
-            0.5 ** ((at.date() - read.at.date()).days / half_life_days) for read in self.reads
+            page.weight * 0.5 ** ((at.date() - page.at.date()).days / half_life_days)
+            for page in pages
         ]
         return Profile(
             id="",
@@ -90,12 +105,40 @@ class Visitor(msgspec.Struct):
             rev=0,
             at=at,
             bot=False,
-            account=next((form.account for form in reversed(forms) if form.account), None),
-            tags={task: ids for form in forms for task, ids in sorted(form.tags.items()) if ids},
+            account=latest_account(forms),
+            tags=latest_tags(forms),
             topics=_interests([read.topics for read in self.reads], weights),
             entities=_interests([read.entities for read in self.reads], weights),
-            reads=tuple(ReadPage(read.url, read.at, read.topics) for read in self.reads),
+            reads=pages,
         )
+
+
+def forms_to_keep(forms: Mapping[str, Form], count: int) -> list[str]:
+    """Return the keys of the latest forms, in order, and of older ones that still add something.
+
+    An old form stays while it is the one to give some task's label, or the account.
+    """
+    keys = sorted(forms, key=lambda key: (not forms[key].public, forms[key].at, key))
+    latest_of_task = {task: key for key in keys for task, ids in forms[key].tags.items() if ids}
+    with_account = [key for key in keys if forms[key].account]
+    kept = {*latest_of_task.values(), *with_account[-1:], *keys[-count:]}
+    return sorted(kept, key=lambda key: (forms[key].at, key))
+
+
+def latest_tags(forms: Sequence[Form]) -> dict[str, tuple[str, ...]]:
+    """Return each task's labels from the last form that has any."""
+    ranked = _public_first(forms)
+    return {task: ids for form in ranked for task, ids in sorted(form.tags.items()) if ids}
+
+
+def latest_account(forms: Sequence[Form]) -> Account | None:
+    """Return the account of the last form that has one."""
+    return next((form.account for form in reversed(_public_first(forms)) if form.account), None)
+
+
+def _public_first(forms: Sequence[Form]) -> list[Form]:
+    """Reorder forms, so that what came with a public key overwrites nothing else."""
+    return sorted(forms, key=lambda form: not form.public)
 
 
 def _interests(reads: Sequence[Sequence[str]], weights: Sequence[float]) -> tuple[Interest, ...]:

@@ -14,8 +14,7 @@ from tagwell_models.taxonomy.tree import Taxonomy
 from tagwell_streams import metrics
 from tagwell_streams.dead_letters import dead_letter
 from tagwell_streams.events import Record
-from tagwell_streams.intake.email_addresses import identify_key
-from tagwell_streams.intake.inputs import FETCHED, SEGMENT, Registration
+from tagwell_streams.intake.inputs import FETCHED, PUBLIC_SEGMENT, SEGMENT, Registration
 from tagwell_streams.intake.stage import listed_fields
 from tagwell_streams.log import Message, Output, Route
 from tagwell_streams.messages import (
@@ -51,7 +50,7 @@ from tagwell_streams.stages.tagging.records import (
     save_body,
     save_head,
 )
-from tagwell_streams.stages.tagging.registrants import Registrants, visitor_of
+from tagwell_streams.stages.tagging.registrants import Registrants
 from tagwell_streams.stages.tagging.reinference_sweep import SweepState
 from tagwell_streams.stages.tagging.revisions import Revision
 from tagwell_streams.stages.tagging.sweep_throttle import SlicePlan, SweepThrottle
@@ -108,6 +107,7 @@ class TaggingStage:
             outputs += moves
             if has_more:
                 outputs.append(Wake("moves").to(self.stream, Route.SAME_PARTITION))
+        outputs += batch.adopt_registrations()
         if batch.sweep.stale:
             # Lets the worker's other partitions say that they have live records.
             await asyncio.sleep(0)
@@ -223,6 +223,15 @@ class TaggingBatch:
         """Move some pages whose keys have changed. Also returns whether there may be more."""
         return page_moves.move_outdated(self._state, self._settings, self._remove)
 
+    def adopt_registrations(self) -> list[Output]:
+        """Make people of some registrations that release 1 stored, and wake for any more."""
+        if self._registrants is None:
+            return []
+        outputs, has_more = self._registrants.adopt_released()
+        if has_more:
+            outputs.append(Wake("adoption").to(self._stream, Route.SAME_PARTITION))
+        return outputs
+
     async def next_stale(self, plan: SlicePlan) -> list[str]:
         """Return the keys of the sweep's next slice."""
         live = [(await self._inferrer.live_model(name)).model for name in self._tasks]
@@ -288,12 +297,12 @@ class TaggingBatch:
         if not history.add(update):
             metrics.IGNORED.labels(self._stream, "outdated").inc()
             # No delete can bring an outdated registration into force, so none is kept.
-            if self._registrants:
-                self._registrants.index_unapplied(update)
-            else:
+            if self._registrants is None:
                 history.save()
             if head != stored:
                 save_head(self._state, key, head)
+            if self._registrants:
+                return self._registrants.index_unapplied(update, failed=False)
             return []
 
         outputs: list[Output] = []
@@ -323,17 +332,15 @@ class TaggingBatch:
             records.save_recognition(self._state, key, None)
 
         if self._registrants:
-            self._registrants.index_sender(
-                key, visitor_of(update), update.contact, update.message_hash
-            )
+            outputs += self._registrants.index_applied(update)
             head.rev = head.rev or self._registrants.forgotten_rev(key)
         else:
             history.save()
         at = (head.order or update.order).at
-        outputs += self._publish(key, head, body, at, inferred=inferred)
-        if not outputs:
+        published = self._publish(key, head, body, at, inferred=inferred)
+        if not published:
             metrics.IGNORED.labels(self._stream, "unchanged").inc()
-        return outputs
+        return outputs + published
 
     def _divert(self, update: Update, head: Head) -> list[Output] | None:
         """Return what to publish instead if a registration must not be stored, or else None."""
@@ -350,23 +357,21 @@ class TaggingBatch:
             # Its view counts anyway, and a replay to `pages` could replace the real page.
             metrics.IGNORED.labels(self._stream, "unreadable").inc()
             return []
-        visitor = visitor_of(update)
-        contact = update.contact
-        if self._registrants:
-            self._registrants.index_unapplied(update)
-        if self._registrants and visitor and contact:
-            # Forgetting the address must still take the visitor's profile.
-            self._registrants.index_sender(identify_key(visitor, contact), visitor, contact)
         key = None
         if update.fetched:
             key = FETCHED + update.key.encode()
         elif update.partial:
             key = SEGMENT + update.key.encode()
+        elif update.sender.public:
+            key = PUBLIC_SEGMENT
         sent = update.order.sent or min(update.order.at, self._now)
         message = Message(update.order.origin, sent, key, msgspec.json.encode(update.record))
-        return [
-            dead_letter(self._stream, message, cause, replay_of=update.replay_of, contact=contact)
-        ]
+        letter = dead_letter(
+            self._stream, message, cause, replay_of=update.replay_of, contact=update.contact
+        )
+        if self._registrants:
+            return [letter, *self._registrants.index_unapplied(update, failed=True)]
+        return [letter]
 
     def _store_answers(
         self, key: str, head: Head, record: Record, requests: RecordRequests

@@ -8,6 +8,7 @@ import msgspec
 from tagwell_streams.stages import erasure
 from tagwell_streams.stages.partitioning import Partitioner, PlacedEntry, StateLayout
 from tagwell_streams.stages.tagging import (
+    claims,
     correction_sweep,
     corrections,
     page_moves,
@@ -55,6 +56,7 @@ STATE_LAYOUT = TaggingLayout(
         **records.KEY_OWNERS,
         **update_order.KEY_OWNERS,
         **registrants.KEY_OWNERS,
+        **claims.KEY_OWNERS,
         **corrections.KEY_OWNERS,
         **erasure.KEY_OWNERS,
     }

@@ -1,0 +1,105 @@
+"""Reads the consent that an input states, from its `consent` field or from a form's columns."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+
+import msgspec
+
+from tagwell_streams.choices import PURPOSES, Choice, Choices
+from tagwell_streams.events import Purpose
+from tagwell_streams.intake.field_names import plain_name
+from tagwell_streams.intake.inputs import Invalid
+from tagwell_streams.messages import Order
+
+StatedConsent = dict[Purpose, bool]
+YES = "true yes y 1 on x checked granted accepted agreed allowed optin optedin subscribed ja oui si"
+NO = "false no n 0 off unchecked denied declined refused withdrawn optout optedout unsubscribed"
+ANSWERS = dict.fromkeys([*YES.split(), "sí", "sim"], True) | dict.fromkeys(
+    [*NO.split(), "nein", "nee", "non", "não"], False
+)
+_SUBJECT = "analytics|tracking|marketing|emailmarketing|email|newsletter"
+_OPT_IN = "consent|consented|optin|optedin|permission"
+_OPT_OUT = "optout|optedout|unsubscribed?|donotemail|donotcontact|hasoptedoutofemail"
+_COLUMN = re.compile(
+    rf"(?P<before>{_SUBJECT})?(?:{_OPT_IN}|(?P<negated>{_OPT_OUT}))(?:to)?(?P<after>{_SUBJECT})?"
+)
+
+
+def is_consent_field(name: str) -> bool:
+    """Return whether a field's name says that it holds a choice, as "Marketing opt-in" does."""
+    return _read_name(name) is not None
+
+
+def stated_consent(fields: Mapping[str, object]) -> StatedConsent:
+    """Return the purposes that an input allows or refuses. If two fields disagree, it refuses.
+
+    Raises Invalid for an answer that is neither yes nor no, since it might be a refusal.
+    """
+    stated: StatedConsent = {}
+    for purpose, allowed in _answers(fields):
+        stated[purpose] = stated.get(purpose, True) and allowed
+    return stated
+
+
+def choices_of(stated: Mapping[Purpose, bool], order: Order, *, public: bool) -> Choices:
+    """Date an input's consent. A time in the future would outrank a later withdrawal."""
+    at = min(order.at, order.sent or order.at)
+    return tuple(Choice(purpose, stated[purpose], public, at) for purpose in sorted(stated))
+
+
+def _answers(fields: Mapping[str, object]) -> Iterator[tuple[Purpose, bool]]:
+    for name, value in fields.items():
+        column = _read_name(name)
+        if column is None:
+            continue
+        if plain_name(name) == "consent":
+            yield from _answers_of_consent_field(value)
+            continue
+        purpose, negated = column
+        answer = _read_answer(name, value)
+        # Not having unsubscribed is no opt-in.
+        if answer is not None and (answer or not negated):
+            yield purpose, answer != negated
+
+
+def _answers_of_consent_field(value: object) -> Iterator[tuple[Purpose, bool]]:
+    """Read an object of purposes, or a bare yes or no, which is about marketing."""
+    if isinstance(value, str) and value.lstrip().startswith("{"):
+        try:
+            value = msgspec.json.decode(value)
+        except (msgspec.DecodeError, RecursionError) as error:
+            raise Invalid(f"bad `consent`: {error}") from error
+    if isinstance(value, dict):
+        given = {plain_name(name): answer for name, answer in value.items()}
+        for purpose in PURPOSES:
+            answer = _read_answer(f"consent.{purpose}", given.get(purpose))
+            if answer is not None:
+                yield purpose, answer
+        return
+    # Any other text is something else, such as the wording of the terms that were accepted.
+    with suppress(Invalid):
+        answer = _read_answer("consent", value)
+        if answer is not None:
+            yield "marketing", answer
+
+
+def _read_answer(name: str, value: object) -> bool | None:
+    """Return a yes or a no, or None if the value is blank."""
+    if value is None or not str(value).strip():
+        return None
+    if isinstance(value, int | float) and value in (0, 1):
+        return bool(value)
+    answer = ANSWERS.get(plain_name(value)) if isinstance(value, str) else None
+    if answer is None:
+        raise Invalid(f"bad `{name}`: consent must be true or false, yes or no, or 1 or 0")
+    return answer
+
+
+def _read_name(name: str) -> tuple[Purpose, bool] | None:
+    """Return the purpose that a field is about, and whether a yes in it refuses."""
+    column = _COLUMN.fullmatch(plain_name(name))
+    if column is None:
+        return None
+    is_analytics = (column["before"] or column["after"]) in ("analytics", "tracking")
+    return "analytics" if is_analytics else "marketing", bool(column["negated"])

@@ -1,0 +1,76 @@
+"""Folds the claims about one identity into what the people stage keeps of them."""
+
+from datetime import datetime
+
+import msgspec
+
+from tagwell_streams.choices import Choices, latest_choices
+from tagwell_streams.messages import Claim, DatedFields, Identity, Submission
+from tagwell_streams.stages.profiles.visitor import forms_to_keep
+
+MAX_SUBMISSIONS = 100
+
+
+class Evidence(msgspec.Struct, omit_defaults=True):
+    """All that is known about one combination of identifiers. No order of claims changes it."""
+
+    key: str
+    identity: Identity
+    """The identifiers, without those that are forgotten or are shared too widely."""
+    since: datetime
+    linked: bool = False
+    user_id: str | None = None
+    fields: DatedFields = {}
+    choices: Choices = ()
+    submissions: dict[str, Submission] = {}
+    people: list[str] = []
+    """The ids of the people who were last published for it or for its visitor."""
+
+    @property
+    def joins(self) -> bool:
+        """Whether the identifiers still belong together. A replaced registration's do not."""
+        return self.linked or bool(self.submissions)
+
+    @property
+    def all_choices(self) -> Choices:
+        """The choices that came with these identifiers, and those of their registrations."""
+        return latest_choices(self.choices, *(each.choices for each in self.submissions.values()))
+
+    def add(self, claim: Claim) -> None:
+        """Merge in a claim."""
+        if claim.is_withdrawal:
+            self._withdraw(claim)
+            return
+        self.since = min(self.since, claim.at)
+        self.linked |= claim.linked
+        self.user_id = self.user_id or claim.user_id
+        self.choices = latest_choices(self.choices, claim.choices)
+        self.fields = claim.merge_fields(self.fields)
+        self.submissions |= {key: given for key, given in claim.submissions.items() if given}
+        if len(self.submissions) > MAX_SUBMISSIONS:
+            forms = {key: submission.form for key, submission in self.submissions.items()}
+            kept = forms_to_keep(forms, MAX_SUBMISSIONS)
+            self.submissions = {key: self.submissions[key] for key in kept}
+
+    def drop_identifier(self, hashed: str) -> None:
+        """Stop counting a user id or an address as one of its identifiers."""
+        identity = self.identity
+        self.identity = msgspec.structs.replace(
+            identity,
+            user=None if identity.user == hashed else identity.user,
+            addresses=tuple(address for address in identity.addresses if address != hashed),
+            possible_user=None if identity.possible_user == hashed else identity.possible_user,
+        )
+        if self.identity.user is None:
+            self.user_id = None
+
+    def drop_visitor(self) -> None:
+        """Stop counting the visitor as one of its identifiers."""
+        self.identity = msgspec.structs.replace(self.identity, visitor=None)
+
+    def _withdraw(self, claim: Claim) -> None:
+        """Drop registrations. If they are erased, so are contact fields that may be theirs."""
+        withdrawn = [self.submissions.pop(key, None) for key in claim.submissions]
+        if claim.erased and (any(withdrawn) or not self.joins):
+            self.fields = {}
+            self.user_id = self.user_id if self.joins else None

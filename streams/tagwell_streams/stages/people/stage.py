@@ -1,0 +1,172 @@
+"""The people stage: resolves claims into people, and publishes each person when they change."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+import msgspec
+
+from tagwell_core.hashing import digest
+from tagwell_streams.choices import is_contested, latest_choices
+from tagwell_streams.events import Person, PersonDetails, event_id
+from tagwell_streams.intake.email_addresses import marker
+from tagwell_streams.log import Output, Route
+from tagwell_streams.messages import (
+    Claim,
+    FindVisitor,
+    Forget,
+    ForgetBrowser,
+    Identity,
+    Internal,
+    PersonChoices,
+)
+from tagwell_streams.settings import AudienceSettings
+from tagwell_streams.stages.base import State
+from tagwell_streams.stages.people.evidence import Evidence
+from tagwell_streams.stages.people.forgetting import Eraser
+from tagwell_streams.stages.people.graph import Graph
+from tagwell_streams.stages.people.person import details_of, person_of
+from tagwell_streams.stages.people.resolution import Group, resolve
+from tagwell_streams.topics import internal
+
+OUTPUT = "people"
+CONTACTS = internal("contacts")
+
+
+class _Published(msgspec.Struct, frozen=True):
+    """The digests of what was last published of a person."""
+
+    rev: int = 0
+    event: str = ""
+    details: str = ""
+
+
+class PeopleStage:
+    """Sees what inputs say of identity and consent, but no reads."""
+
+    input = internal("people")
+    batch_bytes = 128 * 1024
+
+    def __init__(self, settings: AudienceSettings) -> None:
+        self._settings = settings
+
+    async def process(
+        self, messages: Sequence[Internal], state: State, now: datetime
+    ) -> list[Output]:
+        graph = Graph(state)
+        eraser = Eraser(state, graph, now)
+        outputs: list[Output] = []
+        for message in messages:
+            match message:
+                case Claim() if message.identity != Identity(public=message.identity.public):
+                    is_new = graph.get(message.key) is None
+                    evidence = eraser.add(message)
+                    if evidence and is_new:
+                        outputs += _find_visitor(evidence)
+                case Forget():
+                    eraser.forget(message.key)
+                case ForgetBrowser():
+                    eraser.forget_browser(message.key)
+        publisher = _Publisher(state, graph, self._settings.contact_fields, eraser.unpublished)
+        for component in graph.changed_components():
+            publisher.publish(component)
+        outputs += publisher.close()
+        graph.save()
+        return outputs + eraser.outputs
+
+
+class _Publisher:
+    """Publishes the people of one batch's changed evidence, and retires those who are gone."""
+
+    def __init__(
+        self, state: State, graph: Graph, contact_fields: Sequence[str], former: set[str]
+    ) -> None:
+        self._state = state
+        self._graph = graph
+        self._contact_fields = contact_fields
+        self._former = set(former)
+        self._current: set[str] = set()
+        self._outputs: list[Output] = []
+
+    def publish(self, component: Sequence[Evidence]) -> None:
+        """Resolve connected evidence, and publish each person who has changed."""
+        groups = resolve(component)
+        owners = {visitor: group for group in groups for visitor in group.values("visitor")}
+        shared_visitors = {
+            evidence.identity.visitor
+            for group in groups
+            for evidence in group.evidence
+            if evidence.identity.visitor and owners.get(evidence.identity.visitor) is not group
+        }
+        for group in groups:
+            person = person_of(group, shared_visitors)
+            if person:
+                self._publish_person(person, details_of(group, self._contact_fields))
+            for evidence in group.evidence:
+                self._note_person(evidence, person)
+        contested = is_contested(choice for each in component for choice in each.all_choices)
+        for visitor in sorted({*owners, *shared_visitors}):
+            self._tell_visitor(visitor, owners.get(visitor), contested=contested)
+
+    def close(self) -> list[Output]:
+        """Return the outputs, with a tombstone for each person who was merged or erased."""
+        for key in sorted(self._former - self._current):
+            published = self._state.get(f"person/{key}", _Published)
+            if published:
+                self._state.delete(f"person/{key}")
+                self._outputs.append(Output(OUTPUT, key.encode(), None))
+                if published.details:
+                    self._outputs.append(Output(CONTACTS, key.encode(), None))
+        return self._outputs
+
+    def _publish_person(self, person: Person, details: PersonDetails | None) -> None:
+        key = person.key
+        self._current.add(key)
+        before = self._state.get(f"person/{key}", _Published) or _Published()
+        content = digest(msgspec.json.encode(person))
+        encoded_details = msgspec.json.encode(details) if details else None
+        after = _Published(
+            rev=before.rev + (content != before.event),
+            event=content,
+            details=digest(encoded_details) if encoded_details else "",
+        )
+        if after.details != before.details:
+            self._outputs.append(Output(CONTACTS, key.encode(), encoded_details))
+        if after.event != before.event:
+            event = msgspec.structs.replace(person, id=event_id(OUTPUT, key, after.rev, content))
+            self._outputs.append(event.to(OUTPUT, key))
+        if after != before:
+            self._state.put(f"person/{key}", after)
+
+    def _note_person(self, evidence: Evidence, person: Person | None) -> None:
+        """Record whom evidence was published as, and delete it if it can never matter again."""
+        self._former.update(evidence.people)
+        people = [person.key] if person else []
+        if evidence.identity.registration and not evidence.submissions:
+            self._graph.remove(evidence)
+        elif people != evidence.people:
+            evidence.people = people
+            self._graph.changed.add(evidence.key)
+
+    def _tell_visitor(self, visitor: str, owner: Group | None, *, contested: bool) -> None:
+        """Send the profile stage the choices that apply to a visitor, if they have changed."""
+        choices = latest_choices(owner.choices if owner else ())
+        analytics = tuple(choice for choice in choices if choice.purpose == "analytics")
+        message = PersonChoices(visitor, analytics, contested)
+        content = digest(msgspec.json.encode(message)) if analytics or contested else None
+        key = f"told/{marker(visitor)}"
+        if content != self._state.get(key, str):
+            self._outputs.append(message.to("profiles"))
+            if content:
+                self._state.put(key, content)
+            else:
+                self._state.delete(key)
+
+
+def _find_visitor(evidence: Evidence) -> list[Output]:
+    """Ask whether release 1 kept a profile under a user id, as it did for a server's calls."""
+    identity = evidence.identity
+    user = identity.user or identity.possible_user
+    if user is None:
+        return []
+    request = FindVisitor(user, evidence.since, identity.public)
+    return [request.to("profiles", Route.EVERY_PARTITION)]

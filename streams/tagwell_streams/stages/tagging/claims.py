@@ -1,0 +1,172 @@
+"""Tells the people stage who made each registration, and what the registration says of them."""
+
+import re
+from datetime import datetime
+
+import msgspec
+
+from tagwell_core.hashing import digest
+from tagwell_streams.choices import Choices, latest_choices, refusals
+from tagwell_streams.events import Contact, Record
+from tagwell_streams.intake.consent import StatedConsent, choices_of
+from tagwell_streams.intake.senders import identity_of
+from tagwell_streams.log import Output
+from tagwell_streams.messages import Claim, DatedFields, Identity, Order, Submission, Update
+from tagwell_streams.stages import erasure
+from tagwell_streams.stages.base import State
+from tagwell_streams.stages.partitioning import by_record
+
+KEY_OWNERS = {"claimed": by_record}
+MAX_FORMER_IDENTITIES = 20
+_PUBLIC_KEY = re.compile(r"([\w-]+(\.[\w-]+)+|localhost):.+")
+"""The collector starts the id of what came with a public key with the site's host."""
+
+
+class Claimed(msgspec.Struct, omit_defaults=True):
+    """What the people stage has been told of one registration."""
+
+    identity: Identity
+    sent: datetime
+    order: Order | None = None
+    """The order of the update that gave the identity."""
+    submission: Submission | None = None
+    stated: StatedConsent = {}
+    """The consent in that update."""
+    choices: Choices = ()
+    fields: DatedFields = {}
+    former: list[Identity] = []
+    """The identities that other updates gave."""
+
+
+class Claims:
+    """Keeps the people stage up to date with one partition's registrations."""
+
+    def __init__(self, state: State) -> None:
+        self._state = state
+
+    def get(self, key: str) -> Claimed | None:
+        return self._state.get(f"claimed/{key}", Claimed)
+
+    def add(self, key: str, claimed: Claimed) -> None:
+        self._state.put(f"claimed/{key}", claimed)
+
+    def adopt(
+        self, key: str, visitor: str | None, contact: Contact | None, order: Order
+    ) -> Claimed:
+        """Start on a registration or a link that release 1 stored."""
+        if visitor and erasure.marked_at(self._state, erasure.nameless(visitor)):
+            visitor = None
+        public = bool(_PUBLIC_KEY.fullmatch(key))
+        sent, _ = order.sending
+        claimed = Claimed(_identity(key, visitor, contact, public=public), sent, order)
+        self.add(key, claimed)
+        return claimed
+
+    def note_update(self, update: Update, *, failed: bool) -> list[Output]:
+        """Pass on an update's consent and contact fields, even if it is outdated or has failed.
+
+        A registration belongs to the sender of its latest update that names one, since an update
+        need not repeat the address.
+        """
+        key = update.key
+        claim = claim_of(update)
+        claimed = self.get(key)
+        if failed and claimed is None:
+            return [] if claim.identity.registration else [claim.to("people")]
+        record: Record = update.record or {}
+        stated = record.get("consent", {})
+        claimed = claimed or Claimed(claim.identity, claim.sent)
+        if "at" not in record and (claim.identity, stated) == (claimed.identity, claimed.stated):
+            # A file that is sent again makes no new opt-in, which would undo a withdrawal.
+            claim = msgspec.structs.replace(claim, choices=refusals(claim.choices))
+
+        is_anonymous = claim.identity.registration is not None
+        kept = claim.choices if is_anonymous else refusals(claim.choices)
+        claimed.choices = latest_choices(claimed.choices, kept)
+        before = claimed.identity
+        if not failed and _supersedes(claim.identity, update.order, claimed):
+            claimed.identity = claim.identity
+            claimed.sent = claim.sent
+            claimed.order = update.order
+            claimed.stated = stated
+        known = dict.fromkeys([*claimed.former, before, claim.identity])
+        claimed.former = [x for x in known if x != claimed.identity][-MAX_FORMER_IDENTITIES:]
+
+        outputs = []
+        if is_anonymous:
+            claimed.fields = claim.merge_fields(claimed.fields)
+        else:
+            outputs.append(claim.to("people"))
+        if claimed.submission:
+            is_moved = before != claimed.identity
+            if is_moved:
+                outputs.append(_withdrawal(key, before, claimed, erased=False))
+            outputs += self.submit(key, claimed, claimed.submission, force=is_moved)
+        self.add(key, claimed)
+        return outputs
+
+    def submit(
+        self, key: str, claimed: Claimed, submission: Submission, *, force: bool = False
+    ) -> list[Output]:
+        """Send what a registration says of its sender, if that has changed."""
+        submission = msgspec.structs.replace(
+            submission, choices=claimed.choices, fields=claimed.fields
+        )
+        if submission == claimed.submission and not force:
+            return []
+        claimed.submission = submission
+        self.add(key, claimed)
+        identity = claimed.identity
+        submissions: dict[str, Submission | None] = {digest(key): submission}
+        # Its own update has given the time from which the identity counts.
+        at = claimed.order.at if claimed.order else submission.form.at
+        claim = Claim(identity.key, identity, at, claimed.sent, submissions=submissions)
+        return [claim.to("people")]
+
+    def erase(self, key: str) -> list[Output]:
+        """Withdraw an erased registration from everyone whom it has named."""
+        claimed = self.get(key)
+        if claimed is None:
+            return []
+        self._state.delete(f"claimed/{key}")
+        identities = dict.fromkeys([claimed.identity, *claimed.former])
+        return [_withdrawal(key, identity, claimed, erased=True) for identity in identities]
+
+
+def claim_of(update: Update) -> Claim:
+    """Return what a registration's update says of its sender, apart from its tags."""
+    record = update.record or {}
+    public = update.sender.public
+    identity = _identity(update.key, record.get("visitor"), update.contact, public=public)
+    choices = choices_of(record.get("consent", {}), update.order, public=public)
+    return Claim.of(identity, update.order, update.sender, choices, linked=False)
+
+
+def _identity(key: str, visitor: str | None, contact: Contact | None, *, public: bool) -> Identity:
+    """Return a registration's identifiers. With none, it is a person of its own."""
+    identity = identity_of(visitor, contact, public=public)
+    if identity.visitor or identity.identifiers:
+        return identity
+    return Identity(public=public, registration=digest(key))
+
+
+def _supersedes(identity: Identity, order: Order, claimed: Claimed) -> bool:
+    """Return whether an update says better than any before it whose registration this is."""
+    if claimed.order is None:
+        return True
+    if _strength(identity) != _strength(claimed.identity):
+        return _strength(identity) > _strength(claimed.identity)
+    return claimed.order < order
+
+
+def _strength(identity: Identity) -> int:
+    if identity.identifiers:
+        return 2
+    return 1 if identity.visitor else 0
+
+
+def _withdrawal(key: str, identity: Identity, claimed: Claimed, *, erased: bool) -> Output:
+    submissions: dict[str, Submission | None] = {digest(key): None}
+    at = claimed.sent
+    claim = Claim(identity.key, identity, at, at, submissions=submissions, erased=erased)
+    return claim.to("people")

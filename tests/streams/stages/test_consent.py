@@ -1,0 +1,135 @@
+"""How consent is read, whose it is, and what a refusal of analytics does to a profile."""
+
+from itertools import permutations
+
+import pytest
+
+from tagwell_streams.intake.consent import stated_consent
+from tagwell_streams.intake.inputs import Invalid
+from tests.streams.pipeline import Pipeline, at
+
+ADA = "ada@acme.example"
+NO_ANALYTICS = {"analytics": False}
+
+
+@pytest.mark.parametrize(
+    ("fields", "stated"),
+    [
+        (
+            {"consent": {"analytics": True, "marketing": "no"}},
+            {"analytics": True, "marketing": False},
+        ),
+        ({"consent": '{"marketing": false}'}, {"marketing": False}),
+        (
+            {"Marketing Opt-in": "Yes", "consent_analytics": 0},
+            {"marketing": True, "analytics": False},
+        ),
+        ({"Consent": "N"}, {"marketing": False}),
+        ({"Unsubscribed": "TRUE", "opt_in": "x"}, {"marketing": False}),
+        ({"unsubscribed": False, "marketing_consent": " "}, {}),
+        ({"consent": "I accept the terms", "consent_date": "2026-01-01"}, {}),
+    ],
+)
+def test_consent_is_read_from_a_field_or_a_column(fields, stated):
+    assert stated_consent(fields) == stated
+
+
+@pytest.mark.parametrize("fields", [{"opt_in": "maybe"}, {"consent": {"marketing": []}}])
+def test_an_answer_that_might_be_a_refusal_is_not_dropped(fields):
+    with pytest.raises(Invalid, match="true or false"):
+        stated_consent(fields)
+
+
+@pytest.mark.parametrize(
+    ("choices", "allowed"),
+    [
+        ([("secret", "a", True), ("secret", "b", False)], False),
+        ([("secret", "a", False), ("secret", "b", True)], True),
+        ([("secret", "a", False), ("secret", "b", None)], False),
+        ([("secret", "a", True), ("public", "unknown device", False)], False),
+        ([("secret", "a", False), ("public", "a", True)], False),
+        ([("secret", "a", True), ("public", "a", False), ("public", "a", True)], True),
+        (
+            [("secret", "a", True), ("public", "a", False), ("public", "unknown device", True)],
+            False,
+        ),
+    ],
+)
+async def test_the_latest_choice_wins_unless_a_public_key_reverses_a_secret_refusal(
+    choices, allowed
+):
+    for arrivals in permutations(enumerate(choices)):
+        flow = Pipeline()
+        for minute, (key, visitor, choice) in arrivals:
+            await flow.register(key, visitor=visitor, email=ADA, opt_in=choice, at=at(minute))
+        [person] = [x for x in flow.people.values() if "a" in x["visitors"]]
+        assert person["consent"]["marketing"] is allowed
+
+
+async def test_a_choice_that_views_repeat_counts_from_the_latest_of_them():
+    flow = Pipeline()
+    for minute in (0, 2):
+        await flow.view("a", user_id=7, consent={"marketing": True}, at=at(minute))
+    await flow.register(user_id=7, opt_in=False, at=at(1))
+    assert [x["consent"]["marketing"] for x in flow.people.values()] == [True]
+
+
+async def test_a_list_that_is_sent_again_does_not_undo_a_withdrawal():
+    flow = Pipeline()
+    await flow.register(id=1, email=ADA, opt_in="yes")
+    await flow.register(email=ADA, unsubscribed="yes")
+    await flow.register(id=1, email=ADA, opt_in="yes")
+    assert [x["consent"]["marketing"] for x in flow.people.values()] == [False]
+
+
+async def test_a_withdrawal_counts_though_a_model_fails_on_its_form():
+    flow = Pipeline()
+    await flow.register(email=ADA, job_title="cfo")
+    await flow.register(email=ADA, job_title="boom", opt_in="no")
+    assert [x["consent"]["marketing"] for x in flow.people.values()] == [False]
+
+
+async def test_with_analytics_refused_a_view_counts_for_its_page_and_makes_no_profile():
+    flow = Pipeline()
+    await flow.view("v", consent=NO_ANALYTICS, at=at(1))
+    await flow.view("v", "b", at=at(2))
+    await flow.wait(minutes=2)
+    assert not flow.published["profiles"]
+    assert len(flow.published["page-views.enriched"]) == 2
+    counted = [read for _, read in flow.published["internal.anonymous-reads"]]
+    assert [(read["topics"], read["at"][11:]) for read in counted] == [
+        (["a"], "00:00:00Z"),
+        (["b"], "00:00:00Z"),
+    ]
+    await flow.wait(days=500)
+    await flow.view("v", "c")
+    assert not flow.published["profiles"]
+
+
+async def test_a_withdrawal_takes_the_profile_of_each_device_and_waits_for_no_page():
+    flow = Pipeline()
+    for visitor in ("laptop", "phone"):
+        await flow.view(visitor, user_id=7, at=at(1))
+    unknown = {"url": "https://a.example/unknown", "visitor": "phone", "at": at(2)}
+    await flow.send("page-views", unknown | {"consent": NO_ANALYTICS})
+    assert not flow.profiles
+    await flow.register(user_id=7, analytics_consent=True, at=at(3))
+    await flow.view("laptop", "later", at=at(4))
+    assert (list(flow.profiles), flow.reads("laptop")) == (["laptop"], ["later"])
+
+
+async def test_only_reads_from_the_opt_in_onwards_count_in_any_order_of_arrival():
+    views = [{}, {"consent": NO_ANALYTICS}, {}, {"consent": {"analytics": True}}, {}]
+    for arrivals in list(permutations(enumerate(views)))[::7]:
+        flow = Pipeline()
+        for minute, view in arrivals:
+            await flow.view("v", str(minute), at=at(minute), **view)
+        assert flow.reads("v") == ["3", "4"]
+
+
+async def test_a_setting_requires_an_opt_in():
+    flow = Pipeline(require_opt_in=("analytics",))
+    await flow.view("silent", at=at(1))
+    await flow.view("willing", at=at(1), consent={"analytics": True})
+    await flow.view("willing", "b", at=at(2))
+    assert (list(flow.profiles), flow.reads("willing")) == (["willing"], ["a", "b"])
