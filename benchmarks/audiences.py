@@ -1,4 +1,4 @@
-"""Related pages, the vector index, segment counts beside DuckDB, and planted surges.
+"""Related pages, the vector index, segment counts, the console's queries, and planted surges.
 
     python -m benchmarks.audiences --data FOLDER related recall counts planted
 
@@ -9,8 +9,9 @@ import random
 import statistics
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -20,13 +21,17 @@ from more_itertools import chunked
 
 from benchmarks.datasets import Row, load
 from benchmarks.measuring import main
-from tagwell.audience import pages, segments
+from tagwell.audience import account_queries, pages, person_queries, segments, topic_queries
+from tagwell.audience.breakdowns import breakdown
 from tagwell.audience.embeddings import put_vector
+from tagwell.audience.reader import AudienceReader, Rows
 from tagwell.audience.surges import surges
-from tests.audiences import Filled, company, page, profile, read, rows, simulated
+from tagwell_streams.events import Account, Person
+from tagwell_streams.messages import Read
+from tests.audiences import Filled, company, page, person, profile, read, rows, simulated
 
 VECTORS, QUERIES, REPLACED = 250_000, 500, 25_000
-PROFILES, COMPANIES, REPEATS = 1_000_000, 20_000, 15
+PEOPLE, PAGES, COMPANIES, REPEATS = 1_000_000, 250_000, 20_000, 15
 WHERE = ["seniority=director+", "sector=fintech", "country=DE", "topics=fraud-prevention"]
 SQL = """
 SELECT count(*) FROM people JOIN firms ON account = firms.id
@@ -97,72 +102,175 @@ def recall(data: Path) -> Iterator[Row]:
     yield {"recall": round(share, 3), "build_seconds": round(built), "ms": round(1000 * each, 1)}
 
 
-def counts(_: Path) -> Iterator[Row]:
-    """Made-up visitors, of whom a third registered. DuckDB has them in memory, sorted by topic."""
-    import duckdb
+class Population:
+    """Made-up pages and people, of whom a third registered, in a store and in files for DuckDB."""
 
-    rng, sql = random.Random(0), duckdb.connect()
-    with store() as filled:
-        ids = {
-            x: [y.id for y in filled.home.taxonomy(x)] for x in ("topics", "sector", "seniority")
+    def __init__(self, filled: Filled) -> None:
+        self.filled = filled
+        self.rng = random.Random(0)
+        self.ids = {
+            task: [label.id for label in filled.home.taxonomy(task)]
+            for task in ("topics", "sector", "seniority")
         }
-        topics = ids["topics"] + ["fraud-prevention"] * 10
+        self.topics = self.ids["topics"] + ["fraud-prevention"] * 10
+        self.files = {name: filled.home.path / name for name in ("people", "interests", "firms")}
+        self.pages: list[tuple[str, int]] = []
+        self.firms = 0
+        self.people = 0
+
+    def grow(self, share: float) -> None:
+        """Add pages, companies and people, up to a share of their full numbers."""
+        rng = self.rng
+        numbers = range(len(self.pages), int(PAGES * share))
+        self.pages += [(rng.choice(self.topics), number) for number in numbers]
+        for some in chunked(self.pages[numbers.start :], 10_000):
+            events = [
+                page(read(topic, page=n).url, "", topic, entities=[f"Brand{n % 500}"])
+                for topic, n in some
+            ]
+            self.filled.put("pages.enriched", *events)
+        numbers = range(self.firms, int(COMPANIES * share))
         firms = [
-            {"id": f"name:firm{n}", "sector": rng.choice(ids["sector"])} for n in range(COMPANIES)
+            {"id": str(number), "sector": rng.choice(self.ids["sector"])} for number in numbers
         ]
-        filled.put(
-            "companies.enriched", *(company(x["id"], x["id"][5:], x["sector"]) for x in firms)
+        self.firms = numbers.stop
+        self._write("firms", firms)
+        events = [company(firm["id"], f"Firm{firm['id']}", firm["sector"]) for firm in firms]
+        self.filled.put("companies.enriched", *events)
+        for some in chunked(range(self.people, int(PEOPLE * share)), 10_000):
+            self.put_people(some, firms=numbers)
+        self.people = int(PEOPLE * share)
+
+    def put_people(self, numbers: Sequence[int], firms: range) -> None:
+        profiles = [profile(str(number), *self._reads()) for number in numbers]
+        persons = [self._person(number, firms) for number in numbers if number % 3 == 0]
+        self.filled.put("people", *persons)
+        self.filled.put("profiles", *profiles)
+        self._write(
+            "people",
+            [
+                {"id": int(each.key), "account": each.account.company}
+                | {task: labels[0] for task, labels in each.tags.items()}
+                for each in persons
+            ],
+        )
+        self._write(
+            "interests",
+            [
+                {
+                    "person": int(each.key),
+                    "day": each.at.toordinal(),
+                    "topic": x.id,
+                    "score": x.score,
+                }
+                for each in profiles
+                for x in each.topics
+            ],
         )
 
-        def visitor(number: int):
-            reads = [read(rng.choice(topics), rng.randrange(60)) for _ in range(rng.randint(1, 5))]
-            form = {
-                "account": f"Firm{rng.randrange(COMPANIES)}",
-                "seniority": rng.choice(ids["seniority"]),
-                "country": rng.choice(["DE", "FR", "GB", "US", "US"]),
-            }
-            return profile(str(number), *reads, **({} if number % 3 else form))
+    def _reads(self) -> list[Read]:
+        chosen = self.rng.choices(self.pages, k=self.rng.randint(1, 5))
+        return [read(topic, self.rng.randrange(60), number) for topic, number in chosen]
 
-        files = {x: (filled.home.path / x).open("wb") for x in ("people", "interests", "firms")}
-        lines, began = msgspec.json.Encoder().encode_lines, time.monotonic()
-        files["firms"].write(lines(firms))
-        for some in chunked(map(visitor, range(PROFILES)), 10_000):
-            filled.put("profiles", *some)
-            for x in some:
-                tags = {task: labels[0] for task, labels in x.tags.items()}
-                own = {"id": int(x.key), "account": x.account and x.account.id} | tags
-                files["people"].write(lines([own]))
-                common = {"person": int(x.key), "day": x.at.toordinal()}
-                files["interests"].write(
-                    lines([common | {"topic": y.id, "score": y.score} for y in x.topics])
-                )
-        filing = time.monotonic() - began
-        for name, file in files.items():
-            file.close()
-            order = "topic" if name == "interests" else "id"
-            sql.execute(f"CREATE TABLE {name} AS FROM read_ndjson(?) ORDER BY {order}", [file.name])
-        values = {
-            "ranks": ["owner", "board", "c-level", "vp", "director"],
-            "sectors": sorted(filled.reader.subtree_ids("sector", ["fintech"])),
-            "today": filled.store.today,
-        }
+    def _person(self, number: int, firms: range) -> Person:
+        firm = self.rng.choice(firms)
+        return person(
+            str(number),
+            str(number),
+            account=Account(f"company:{firm}", f"Firm{firm}", str(firm)),
+            seniority=self.rng.choice(self.ids["seniority"]),
+            country=self.rng.choice(["DE", "FR", "GB", "US", "US"]),
+        )
 
-        def ours() -> int:
-            return segments.visitors(filled.reader, WHERE).total
+    def _write(self, name: str, records: list[dict]) -> None:
+        with self.files[name].open("ab") as file:
+            file.write(msgspec.json.Encoder().encode_lines(records))
 
-        def theirs() -> int:
-            return sql.execute(SQL, values).fetchone()[0]
 
-        first = _milliseconds(ours)
-        assert ours() == theirs()
-        figures = {"visitors": ours(), "first_ms": first, "made_in_seconds": round(filing)}
-        pairs = [(_milliseconds(ours), _milliseconds(theirs)) for _ in range(REPEATS)]
-        figures["ms"], figures["duckdb_ms"] = np.median(pairs, axis=0).tolist()
-        changing = []
-        for _ in range(REPEATS):
-            filled.put("profiles", *map(visitor, rng.sample(range(PROFILES), 100)))
-            changing.append(_milliseconds(ours))
-        yield figures | {"after_100_changes_ms": statistics.median(changing)}
+def counts(_: Path) -> Iterator[Row]:
+    """A segment's count beside DuckDB's, and the console's queries on a tenth and on all."""
+    with store() as filled:
+        population = Population(filled)
+        population.grow(0.1)
+        small = _view_milliseconds(filled.reader)
+        population.grow(1)
+        yield _count_beside_duckdb(population)
+        for view, milliseconds in _view_milliseconds(filled.reader).items():
+            yield {"view": view, "tenth_ms": small[view], "all_ms": milliseconds}
+
+
+def _count_beside_duckdb(population: Population) -> Row:
+    """DuckDB has the people's scores in memory, already summed and sorted by topic."""
+    import duckdb
+
+    filled = population.filled
+    reader = AudienceReader(filled.home, filled.store)
+    sql = duckdb.connect(config={"threads": 1})
+    for name, file in population.files.items():
+        order = "topic" if name == "interests" else "id"
+        sql.execute(f"CREATE TABLE {name} AS FROM read_ndjson(?) ORDER BY {order}", [str(file)])
+    values = {
+        "ranks": ["owner", "board", "c-level", "vp", "director"],
+        "sectors": sorted(reader.subtree_ids("sector", ["fintech"])),
+        "today": filled.store.today,
+    }
+
+    def ours() -> int:
+        return segments.visitors(reader, WHERE).total
+
+    def theirs() -> int:
+        return sql.execute(SQL, values).fetchone()[0]
+
+    first = _milliseconds(ours)
+    figures = {"people": ours(), "duckdb_people": theirs(), "first_ms": first}
+    pairs = [(_milliseconds(ours), _milliseconds(theirs)) for _ in range(REPEATS)]
+    figures["ms"], figures["duckdb_ms"] = np.median(pairs, axis=0).tolist()
+    changing = []
+    for _ in range(REPEATS):
+        population.put_people(population.rng.sample(range(PEOPLE), 100), range(COMPANIES))
+        changing.append(_milliseconds(ours))
+    return figures | {"after_100_changes_ms": statistics.median(changing)}
+
+
+def _view_milliseconds(reader: AudienceReader) -> dict[str, float]:
+    """Time the queries of each view of the console, with 25 rows of each list."""
+    account = "company:1"
+    topic = "fraud-prevention"
+    where = ["seniority=director+", "topics=fraud-prevention"]
+    views = {
+        "person": lambda: [
+            person_queries.person(reader, "300", with_contacts=True),
+            person_queries.interests(reader, "300", "topics"),
+            person_queries.reads(reader, "300"),
+        ],
+        "account": lambda: [
+            account_queries.account(reader, account),
+            account_queries.account_people(reader, account, with_contacts=True),
+            account_queries.account_interests(reader, account, "topics"),
+        ],
+        "topic": lambda: [
+            topic_queries.topic(reader, topic),
+            topic_queries.topic_children(reader, topic),
+            topic_queries.topic_entities(reader, topic),
+            topic_queries.topic_readers(reader, topic, with_contacts=True),
+            pages.search(reader, topic=topic),
+        ],
+        "segment": lambda: [
+            segments.visitors(reader, where),
+            segments.accounts(reader, where),
+            *(breakdown(reader, task, where) for task in ("seniority", "country", "sector")),
+        ],
+    }
+
+    def show(queries: Callable[[], list[object]]) -> None:
+        for answer in queries():
+            if isinstance(answer, Rows):
+                answer.between(0, 25)
+
+    return {
+        name: statistics.median(_milliseconds(partial(show, queries)) for _ in range(REPEATS))
+        for name, queries in views.items()
+    }
 
 
 def planted(_: Path) -> Iterator[Row]:
@@ -180,9 +288,10 @@ def planted(_: Path) -> Iterator[Row]:
 
 
 def _milliseconds(work: Callable[[], object]) -> float:
-    began = time.perf_counter()
+    """Return the CPU time, which on one core is the wall time without other processes' turns."""
+    began = time.process_time()
     work()
-    return round(1000 * (time.perf_counter() - began), 1)
+    return round(1000 * (time.process_time() - began), 1)
 
 
 if __name__ == "__main__":

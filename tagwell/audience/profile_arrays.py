@@ -12,7 +12,7 @@ from tagwell.audience.store import ReadStore
 MAX_CACHED_ENTRIES = 8_000_000
 COLUMN_OVERHEAD_ENTRIES = 100
 MAX_CHANGED_PEOPLE = 20_000
-"""With more changes than this, reading a column again is quicker than updating it."""
+"""With more changes than this, or than it has entries, a column is read again, not updated."""
 CHANGED_PEOPLE = "SELECT id FROM people WHERE change > ?1"
 READERS_OF_RETAGGED_PAGES = (
     "SELECT person FROM items CROSS JOIN reads ON item = id WHERE change > ?1"
@@ -110,10 +110,9 @@ class ColumnCache:
         cached = self._cache.get((generation, key))
         if cached and cached.change == change:
             return cached.column
-        rows = []
-        if cached:
-            rows = self._store.all(f"{changes} LIMIT ?2", cached.change, MAX_CHANGED_PEOPLE)
-        if cached is None or len(rows) == MAX_CHANGED_PEOPLE:
+        limit = min(MAX_CHANGED_PEOPLE, len(cached.column.people)) if cached else 0
+        rows = self._store.all(f"{changes} LIMIT ?2", cached.change, limit) if cached else []
+        if cached is None or len(rows) == limit:
             column = read(None)
         else:
             changed = [person for (person,) in rows]

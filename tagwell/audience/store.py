@@ -17,6 +17,7 @@ from tagwell_streams.topics import TOMBSTONE_DAYS
 
 STALE_SECONDS = (TOMBSTONE_DAYS - 1) * 24 * 3600
 """A store that is further behind may have missed a tombstone."""
+JSON_TYPES = (list, set)
 LIVE_WINDOW = timedelta(days=3)
 """A read, a registration or a page that is older than this when it arrives is a backfill."""
 
@@ -63,7 +64,7 @@ class ReadStore:
     def all(self, query: str, *values: object) -> list[Any]:
         """Return every row. A list or a set is bound as JSON, for use with `json_each(?)`."""
         bound = [
-            msgspec.json.encode(value).decode() if isinstance(value, list | set) else value
+            msgspec.json.encode(value).decode() if isinstance(value, JSON_TYPES) else value
             for value in values
         ]
         return self.sql.execute(query, bound).fetchall()
@@ -84,7 +85,8 @@ class ReadStore:
     @property
     def version(self) -> StoreVersion:
         """A value that differs after any change to the store."""
-        return StoreVersion(self.get_fact("generation"), self.get_fact("change") or 0)
+        facts = dict(self.all("SELECT * FROM facts WHERE name IN ('generation', 'change')"))
+        return StoreVersion(facts.get("generation", ""), facts.get("change", 0))
 
     def next_change(self) -> int:
         """Count one more change, and return its number. Call it in the change's transaction."""
