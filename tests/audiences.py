@@ -97,7 +97,7 @@ class Filled:
 
     def catch_up(self):
         indexer = Indexer(self.home, self.store)
-        indexer.follow_contact_fields()
+        indexer.apply_settings()
         indexer.follow_taxonomy()
         return indexer
 

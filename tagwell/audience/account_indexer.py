@@ -2,7 +2,7 @@
 
 from tagwell.audience.profile_terms import term
 from tagwell.audience.store import ReadStore
-from tagwell_models.entities.companies import company_id
+from tagwell_models.entities.name_ids import company_id
 from tagwell_streams.accounts.companies import Company
 from tagwell_streams.events import Account, Enriched
 

@@ -20,7 +20,7 @@ from tagwell.audience.reader import AudienceReader, Rows
 from tagwell.audience.segment_conditions import ACCOUNTS_WITH_IDS, account_spellings
 from tagwell.audience.store import NotFound
 from tagwell.audience.trends import WEEKS, week_starts
-from tagwell_models.entities.companies import company_id
+from tagwell_models.entities.name_ids import company_id
 
 MAX_LATEST_READS = 3
 

@@ -47,25 +47,30 @@ class Indexer:
         self._home = home
         self._store = store
         self._settings = home.settings.audience
-        self._contact_fields = msgspec.json.encode(sorted(self._settings.contact_fields))
         self._generation = store.version.generation
 
     @property
-    def has_same_contact_fields(self) -> bool:
-        """Whether the store keeps the contact fields that the settings list."""
-        return bool(self._store.get_fact("contact_fields") == self._contact_fields)
+    def has_same_settings(self) -> bool:
+        """Whether the last process to open the store had this one's `audience` settings."""
+        return bool(self._store.get_fact("settings") == msgspec.json.encode(self._settings))
 
-    def follow_contact_fields(self) -> None:
-        """If the setting has changed, erase all contact fields, so that they are indexed again."""
-        if self.has_same_contact_fields:
+    def apply_settings(self) -> None:
+        """Record the settings. Other contact fields erase all, which are then indexed again."""
+        if self.has_same_settings:
             return
         store = self._store
+        contact_fields = msgspec.json.encode(sorted(self._settings.contact_fields))
+        erased = None
         with store.transaction():
-            store.execute("DELETE FROM contacts")
-            store.execute("DELETE FROM identifiers WHERE kind=?", CONTACT_WORD)
-            store.execute("DELETE FROM positions WHERE stream=?", CONTACTS)
-            store.set_fact("contact_fields", self._contact_fields)
-        store.all("PRAGMA wal_checkpoint(TRUNCATE)")
+            store.set_fact("settings", msgspec.json.encode(self._settings))
+            if store.get_fact("contact_fields") != contact_fields:
+                erased = store.one("SELECT 1 FROM contacts LIMIT 1")
+                store.execute("DELETE FROM contacts")
+                store.execute("DELETE FROM identifiers WHERE kind=?", CONTACT_WORD)
+                store.execute("DELETE FROM positions WHERE stream=?", CONTACTS)
+                store.set_fact("contact_fields", contact_fields)
+        if erased:
+            store.all("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def follow_taxonomy(self) -> None:
         """If the taxonomy of topics has changed, index the pages and reads by the new one."""
@@ -125,7 +130,7 @@ class Indexer:
         """Make a numbered change in a transaction, unless the store has other settings by now."""
         store = self._store
         with store.transaction():
-            if store.version.generation != self._generation or not self.has_same_contact_fields:
+            if store.version.generation != self._generation or not self.has_same_settings:
                 raise StoreRebuilt
             store.next_change()
             yield

@@ -26,7 +26,7 @@ from tagwell.audience.reader import AudienceReader
 from tagwell.readers.cells import split_list
 from tagwell_core.errors import TagwellError
 from tagwell_core.text import fold
-from tagwell_models.entities.companies import company_id
+from tagwell_models.entities.name_ids import company_id
 from tagwell_streams.events import TOPIC_TASK, Consent
 
 LIKE = "like"

@@ -20,7 +20,7 @@ from tagwell.audience.segment_conditions import (
     parse_condition,
 )
 from tagwell.audience.segment_events import Watch, save_watch
-from tagwell.audience.store import NotFound, ReadStore
+from tagwell.audience.store import NotFound
 from tagwell_core.errors import TagwellError
 from tagwell_streams.events import TOPIC_TASK, Interest
 
@@ -82,7 +82,7 @@ def save_segment(
         write_segment(reader.home, str(former_name), None)
     if not is_unchanged:
         # The query's own connection holds a snapshot, in which it can't write.
-        with closing(ReadStore(reader.store.folder)) as store, store.transaction():
+        with closing(reader.store.another_connection()) as store, store.transaction():
             if store.is_live and store.version.generation == reader.store.version.generation:
                 save_watch(store, name, Watch.of(conditions, reader.store.today, mask))
     return Segment.of(name, conditions, int(np.count_nonzero(mask)))

@@ -27,7 +27,7 @@ class NotFound(TagwellError):
 
 
 class StoreRebuilt(TagwellError):
-    """Another process has emptied the store, as one does after a change of the settings."""
+    """Another process has opened the store with other settings, and may have emptied it."""
 
     def __init__(self) -> None:
         super().__init__("Another process is rebuilding the read store. Run this again.")
@@ -52,6 +52,12 @@ class ReadStore:
         # A lost transaction is read from the streams again.
         for pragma in ("synchronous = NORMAL", "cache_size = -65536"):
             self.sql.execute(f"PRAGMA {pragma}")
+
+    def another_connection(self) -> "ReadStore":
+        """Return a connection for another thread, which shares what this one has caught up on."""
+        other = ReadStore(self.folder)
+        other.read_up_to = self.read_up_to
+        return other
 
     def close(self) -> None:
         self.sql.close()

@@ -27,9 +27,10 @@ async def catch_up(home: Home, store: ReadStore, log: Log) -> None:
         raise StoreRebuilt
     await asyncio.to_thread(store.reset_if_stale, fingerprint)
     indexer = Indexer(home, store)
-    if store.read_up_to and not indexer.has_same_contact_fields:
+    if not store.read_up_to:
+        await asyncio.to_thread(indexer.apply_settings)
+    elif not indexer.has_same_settings:
         raise StoreRebuilt
-    await asyncio.to_thread(indexer.follow_contact_fields)
     await asyncio.to_thread(indexer.follow_taxonomy)
     started = time.time()
     generation = store.version.generation

@@ -12,6 +12,7 @@ from tagwell.audience.surges import publish_new_surges
 from tagwell.audience.sync import catch_up, store_folder
 from tagwell.config.connections import local_url, open_log, remote_models, token
 from tagwell.config.home import Home
+from tagwell.config.live_tasks import LiveTasks
 from tagwell.console.app import create_app
 from tagwell.console.context import ConsoleContext, QueryExecutor
 from tagwell.console.server import serving
@@ -39,11 +40,12 @@ async def run_console(home: Home, kafka: str | None, host: str) -> None:
         try:
             await _serve(home, kafka, host)
         except* StoreRebuilt:
-            logger.info("Another process is rebuilding the read store. Reading the settings again.")
+            logger.info("Another process has other settings for the read store. Reading them.")
             home = Home.open(home.path)
 
 
 async def _serve(home: Home, kafka: str | None, host: str) -> None:
+    home = home.with_tasks(LiveTasks(home))
     async with (
         open_log(home, kafka) as log,
         remote_models(home) as models,
@@ -64,8 +66,9 @@ async def _serve(home: Home, kafka: str | None, host: str) -> None:
             url = local_url(host, port)
             logger.info("The console is at %s, with /api/docs and /metrics.", url)
             group.create_task(_embed_pages(context.fast_queries, ReadStore(folder)))
-            group.create_task(_announce(context, ReadStore(folder)))
-            await _follow_streams(context, ReadStore(folder), group)
+            store = ReadStore(folder)
+            group.create_task(_announce(context, store.another_connection()))
+            await _follow_streams(context, store, group)
 
 
 async def _follow_streams(

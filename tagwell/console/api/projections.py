@@ -12,7 +12,6 @@ from litestar.status_codes import HTTP_200_OK
 from tagwell.audience import projecting
 from tagwell.audience.projecting import PanelInput, UserProbability
 from tagwell.audience.reader import AudienceReader
-from tagwell.audience.store import ReadStore
 from tagwell.console.access import CHANGES_NOTHING
 from tagwell.console.context import ConsoleContext, Context
 from tagwell.console.paging import Listing, Pager, Paging
@@ -68,7 +67,7 @@ async def _project(
     shared = context.fast_queries.reader
 
     def run() -> tuple[Panel, Projection]:
-        with closing(ReadStore(shared.store.folder)) as store, store.transaction("DEFERRED"):
+        with closing(shared.store.another_connection()) as store, store.transaction("DEFERRED"):
             reader = AudienceReader(context.home, store, shared.embed)
             source = projecting.load_panel(reader, data.source, "source", data.target)
             destination = projecting.load_panel(

@@ -4,6 +4,7 @@ import asyncio
 import json
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
+from unittest import mock
 
 import jsonschema
 import msgspec
@@ -58,6 +59,16 @@ class Console(Filled):
         self.embed()
         return asyncio.run(run())
 
+    def fail_to_publish(self, after_writing):
+        append = self.log.append
+
+        async def crash(outputs):
+            await append(outputs if after_writing else [])
+            raise ConnectionError
+
+        with mock.patch.object(self.log, "append", crash), pytest.raises(ConnectionError):
+            self.events()
+
     def news(self):
         events = self.events()[self.seen :]
         self.seen += len(events)
@@ -101,33 +112,18 @@ def test_interest_that_has_decayed_makes_a_person_leave(console):
     assert console.news() == [("segment.left", "ada", "payers")]
 
 
-def test_a_crash_while_publishing_repeats_the_event_with_its_id(console, monkeypatch):
-    append = console.log.append
-
-    async def append_and_crash(outputs):
-        await append(outputs)
-        raise ConnectionError
-
+def test_a_crash_while_publishing_repeats_the_event_with_its_id(console):
     console.put("profiles", profile("ada", live("payments")))
-    with monkeypatch.context() as patch:
-        patch.setattr(console.log, "append", append_and_crash)
-        with pytest.raises(ConnectionError):
-            console.events()
+    console.fail_to_publish(after_writing=True)
     console.restart()
     first, repeat = console.events()
     assert first == repeat
 
 
 @pytest.mark.parametrize("ending", ["refusal", "erasure"])
-def test_a_queued_event_is_dropped_when_its_person_withdraws(console, monkeypatch, ending):
-    async def fail(outputs):
-        raise ConnectionError
-
+def test_a_queued_event_is_dropped_when_its_person_withdraws(console, ending):
     console.put("profiles", profile("ada", live("payments")))
-    with monkeypatch.context() as patch:
-        patch.setattr(console.log, "append", fail)
-        with pytest.raises(ConnectionError):
-            console.events()
+    console.fail_to_publish(after_writing=False)
     if ending == "refusal":
         console.put("people", person("ada", "ada", marketing=False))
     else:
