@@ -14,7 +14,8 @@ from tagwell.audience.profile_terms import site_of
 from tagwell.audience.store import NotFound, ReadStore
 from tagwell_core.errors import TagwellError
 from tagwell_streams.events import Account, Consent, Person, PersonRegistration, Profile, ReadPage
-from tagwell_streams.intake.email_addresses import marker, spellings
+from tagwell_streams.intake.email_addresses import is_stand_in
+from tagwell_streams.stages.erasure import markers_of
 
 VISITOR = "visitor"
 MARKER = "marker"
@@ -89,7 +90,7 @@ class PersonSources:
         return PersonSummary(
             key=self.key,
             last_seen=max(times),
-            visitors=visitors,
+            visitors=tuple(visitor for visitor in visitors if not is_stand_in(visitor)),
             user_id=identity.user_id if identity else None,
             registrations=identity.registrations if identity else (),
             account=source.account,
@@ -144,7 +145,7 @@ def matching_people(store: ReadStore, who: str) -> list[PersonSources]:
     for keys in (
         people_with(store, VISITOR, [who]),
         [who],
-        people_with(store, MARKER, [marker(text) for text in (who, *spellings(who.strip()))]),
+        people_with(store, MARKER, markers_of(who.strip())),
         people_with(store, REGISTRATION, [who]),
     ):
         found = [load_sources(store, key) for key in keys]

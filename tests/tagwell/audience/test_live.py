@@ -50,7 +50,8 @@ def call(stack, path, body=None, method=None, headers=None, **query):
 
 @pytest.fixture(scope="module")
 def live(runtime, served, tmp_path_factory):
-    with Stack(tmp_path_factory.mktemp("live"), runtime, model_server_url=served.url) as stack:
+    settings = {"model_server_url": served.url, "audience": {"contact_fields": ["email"]}}
+    with Stack(tmp_path_factory.mktemp("live"), runtime, **settings) as stack:
         shutil.copytree(served.path / "models", stack.path / "models", copy_function=os.link)
         stack.start("worker"), stack.start("console")
         for topic in TOPICS:
@@ -125,6 +126,36 @@ def test_the_api_projects_onto_the_profiles(live):
     }
     assert probabilities["bo"] > 0.8 > 0.2 > probabilities["e"]
     assert "spider" not in probabilities
+
+
+def test_people_are_joined_exported_and_announced_with_their_consent(live):
+    def announced(kind):
+        return [x for x in live.events("events.audience") if x["type"] == kind]
+
+    def reads():
+        return {x["topic"]: x["reads"] for x in call(live, "pages/demand")[1]["items"]}[TOPICS[0]]
+
+    call(live, "segments", {"name": "Downloads (Q1)", "where": ["interaction=download"]})
+    download = {"type": "download", "url": "https://news.example/payments"}
+    refusal = {"email": "max@globex.example", "consent": {"marketing": False}}
+    live.send("registrations", {"id": "7", "email": "eve@globex.example", "user_id": "u-7"})
+    live.send("interactions", download | refusal, download | {"user_id": "u-7"})
+    [entered] = wait_for(lambda: announced("segment.entered"))
+    assert (entered["user_id"], entered["registrations"]) == ("u-7", ["7"])
+    [row] = call(live, "visitors", where="Downloads (Q1)")[1]["items"]
+    assert (row["visitor"], row["email"]) == (None, "eve@globex.example")
+    assert call(live, "profile", visitor="u-7")[1]["person"] == row["person"] == entered["person"]
+
+    before = reads()
+    live.send("page-views", views("shy", TOPICS[0], [0])[0] | {"consent": {"analytics": False}})
+    wait_for(lambda: reads() == before + 1)
+    assert call(live, "profile", visitor="shy")[0] == 404
+
+    page = {"url": "https://news.example/new", "title": "payments", "published_at": str(NOW)}
+    live.send("pages", page | {"text": "Another article on payments."})
+    wait_for(lambda: any(x["user_id"] == "u-7" for x in announced("next_page")))
+    refuser = call(live, "person", who=refusal["email"])[1]["person"]
+    assert refuser not in {x["person"] for x in live.events("events.audience")}
 
 
 def test_the_api_refuses_mistakes_and_other_sites(live):
