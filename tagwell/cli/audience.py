@@ -105,7 +105,10 @@ def surges(csv: Csv = False, kafka: Kafka = None) -> None:
 
 def forget(
     people: Annotated[
-        list[str], typer.Argument(metavar="WHO...", help="A visitor's id or an e-mail address.")
+        list[str],
+        typer.Argument(
+            metavar="WHO...", help="A visitor's id, a user id, an e-mail address or a person's id."
+        ),
     ],
     wait: Annotated[float, typer.Option(min=0, help="Seconds to wait for the workers.")] = 60,
     kafka: Kafka = None,
@@ -120,7 +123,7 @@ def forget(
     if any(removed):
         say(
             f"Removed profiles: {removed.profiles}, registrations: {removed.registrations}, "
-            f"training examples: {removed.examples}."
+            f"training examples: {removed.examples}, people: {removed.people}."
         )
     else:
         say(
