@@ -129,7 +129,11 @@ class RowEnricher:
     def __init__(self, workspace: Workspace, stream: str) -> None:
         settings = workspace.settings
         self._enricher = Enricher(
-            workspace.database, settings.tasks, settings.streams, workspace.models
+            workspace.database,
+            settings.tasks,
+            settings.streams,
+            workspace.models,
+            workspace.directory,
         )
         self._stream = stream
         self._time = datetime.now(UTC)

@@ -18,7 +18,7 @@ tasks:
     multi_label: true
   sector:
     stream: companies
-    template: "{name}\n{tags}\n{description}"
+    template: "{name}\n{industry}\n{tags}\n{description}"
     taxonomy: taxonomies/sector.yaml
   job_title:
     stream: registrations

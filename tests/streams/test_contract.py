@@ -377,3 +377,26 @@ def test_a_re_created_input_topic_reuses_no_key_and_no_id(broker, served, tmp_pa
         assert [x["rev"] for x in stack.events("registrations.enriched")] == [1, 1]
         for stream in ("registrations.enriched", "page-views.enriched", "dead-letters"):
             assert len({x["id"] for x in stack.events(stream)}) == 2, stream
+
+
+def test_companies_and_colleagues_claim_and_release_registrants_in_every_partition(stack):
+    def accounts():
+        events = stack.events("registrations.enriched")
+        latest = {event["key"]: event.get("account") for event in events}
+        return {latest[row["id"]]["id"] for row in rows}
+
+    rows = [{"id": f"wick{n}", "visitor": f"wick{n}"} for n in range(6)]
+    for n, row in enumerate(rows):
+        row["email"] = f"p{n}@{'tarnwick.com' if n < 4 else 'gmail.com'}"
+        row["company"] = "Tarnwick Marine" if n > 2 else None
+    stack.send("registrations", *rows)
+    stack.settle()
+    wait_for(lambda: accounts() == {"name:tarnwickmarine"})
+
+    stack.send("companies", {"id": "wick", "name": "Tarnwick Marine Ltd", "industry": "Insurance"})
+    wait_for(lambda: accounts() == {"company:wick"})
+    wait_for(lambda: stack.events("profiles", "wick0")[-1]["account"]["company"] == "wick")
+    assert "insurance" in labels(stack.events("companies.enriched", "wick")[-1], "sector")[0]
+
+    stack.send("companies", None, key="wick")
+    wait_for(lambda: accounts() == {"name:tarnwickmarine"})

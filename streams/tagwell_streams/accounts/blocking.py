@@ -3,29 +3,45 @@
 Each key is shared by few companies, so the work of a match does not grow with their number.
 """
 
+from rapidfuzz.distance import OSA
+
 from tagwell_core.hashing import digest
 from tagwell_models.entities.name_normalization import Words
 from tagwell_streams.accounts.companies import Company
 from tagwell_streams.accounts.domains import Domain
-from tagwell_streams.accounts.names import Name, phonetic, phonetic_key
-from tagwell_streams.accounts.similarity import MIN_ACRONYM_LENGTH, MIN_TYPO_LENGTH, bare_labels
+from tagwell_streams.accounts.names import Name, consonants, phonetic, phonetic_key
+from tagwell_streams.accounts.similarity import (
+    MAX_SHORT_STEM,
+    MIN_ACRONYM_LENGTH,
+    MIN_TWO_TYPOS_LENGTH,
+    MIN_TYPO_LENGTH,
+    bare_labels,
+)
 
 WATCHED_LETTERS = 4
-MAX_SHORT_STEM = 8
-"""A stem up to this length has a key for each pair of letters. A longer one has three keys."""
 
 
-def company_keys(company: Company) -> set[str]:
-    """Return every key under which a company is indexed."""
+def company_keys(company: Company) -> dict[str, str]:
+    """Return every key under which a company is indexed. A key for typos has its name's stem."""
     keys = set()
+    stems: dict[str, str] = {}
     for domain in company.domains:
         keys |= {domain_key(domain), f"label:{phonetic(domain.label)}"}
     for name in company.names:
         stem = phonetic_key(name.stem)
-        keys |= exact_keys(name) | _typo_keys(name, len(stem))
+        stems |= dict.fromkeys(_typo_keys(name, len(stem)), stem)
+        keys |= exact_keys(name)
+        for words in (name.core, name.stem):
+            keys |= _sound_keys(words, is_latin=name.is_latin)
         keys |= set(map(start_key, (name.core[:1], name.core[:2], name.stem)))
         keys |= {f"initials:{letters}" for letters in _long_acronyms(name)}
-    return keys
+    return dict.fromkeys(keys, "") | stems
+
+
+def is_near(stem: str, other: str) -> bool:
+    """Return whether two stems that share a key are close enough to compare their names."""
+    max_edits = 2 if len(stem) >= MIN_TWO_TYPOS_LENGTH - 1 else 1
+    return OSA.distance(stem, other, score_cutoff=max_edits) <= max_edits
 
 
 def id_key(company_id: str) -> str:
@@ -62,6 +78,7 @@ def fuzzy_keys(name: Name) -> set[str]:
     keys |= {f"name:{phonetic(letters)}" for letters in _long_acronyms(name)}
     if len(name.letters) >= MIN_ACRONYM_LENGTH:
         keys.add(f"initials:{name.letters}")
+    keys |= _sound_keys(name.without_place, is_latin=not name.is_latin)
     for length in (len(stem) - 1, len(stem), len(stem) + 1):
         keys |= _typo_keys(name, length)
     return keys
@@ -81,6 +98,12 @@ def watch_token(key: str) -> str:
     return digest(text)[:12]
 
 
+def _sound_keys(words: Words, *, is_latin: bool) -> set[str]:
+    """Return the key by which a name in one script is found from another, if it has one."""
+    sounds = consonants(words)
+    return {f"sound:{'latin' if is_latin else 'other'} {sounds}"} if sounds else set()
+
+
 def _long_acronyms(name: Name) -> list[str]:
     return [letters for letters in name.acronyms if len(letters) >= MIN_ACRONYM_LENGTH]
 
@@ -93,8 +116,12 @@ def _typo_keys(name: Name, length: int) -> set[str]:
     if length < MIN_TYPO_LENGTH:
         return set()
     stem = phonetic_key(name.stem)
-    trades = "".join(phonetic(word)[0] for word in name.without_place if word not in name.stem)
-    step = 1 if length <= MAX_SHORT_STEM else length // 3
+    trades = ""
+    step = length // 3
+    if length <= MAX_SHORT_STEM:
+        # Short stems have many neighbours, so their keys keep more letters, and the trade's.
+        trades = "".join(phonetic(word)[0] for word in name.without_place if word not in name.stem)
+        step = 1
     keys = set()
     for start in range(1, length - 1, step):
         tail = max(length - start - step - 1, 0)

@@ -29,7 +29,7 @@ class CompanyIndex(StreamCache):
     tables: ClassVar = {
         "keys": """
             CREATE TABLE keys (
-                hash INTEGER, has_parent INTEGER, company TEXT,
+                hash INTEGER, has_parent INTEGER, company TEXT, stem TEXT,
                 PRIMARY KEY (hash, has_parent, company)
             ) WITHOUT ROWID;
         """
@@ -39,9 +39,14 @@ class CompanyIndex(StreamCache):
         value = self._value(company_id)
         return _decode_company(value) if value else None
 
-    def find(self, key: str, limit: int) -> list[str]:
-        query = "SELECT company FROM keys WHERE hash=? ORDER BY has_parent, company LIMIT ?"
-        return [company_id for (company_id,) in self._sql.execute(query, (_hash(key), limit))]
+    def find(self, key: str, limit: int, stem: str = "") -> list[str]:
+        query = "SELECT company, stem FROM keys WHERE hash=? ORDER BY has_parent, company LIMIT ?"
+        rows = self._sql.execute(query, (_hash(key), limit))
+        return [found for found, its in rows if not its or blocking.is_near(stem, its)]
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._sql.execute("SELECT 1 FROM keys LIMIT 1").fetchall()
 
     def add(self, key: str, record: Record) -> None:
         """Index a company that comes from no stream."""
@@ -56,22 +61,23 @@ class CompanyIndex(StreamCache):
         return msgspec.json.encode(Company.of(key, record))
 
     def _index(self, key: str, old: bytes | None, new: bytes | None) -> bool:
-        delete = "DELETE FROM keys WHERE hash=? AND has_parent=? AND company=?"
+        delete = "DELETE FROM keys WHERE hash=? AND has_parent=? AND company=? AND stem=?"
         self._sql.executemany(delete, _rows(old))
-        self._sql.executemany("REPLACE INTO keys VALUES (?, ?, ?)", _rows(new))
+        self._sql.executemany("REPLACE INTO keys VALUES (?, ?, ?, ?)", _rows(new))
         return True
 
     def _tokens(self, key: str, value: bytes | None) -> set[str]:
-        keys = blocking.company_keys(_decode_company(value)) if value else set()
+        keys = blocking.company_keys(_decode_company(value)) if value else {}
         return set(map(blocking.watch_token, {blocking.id_key(key), *keys}))
 
 
-def _rows(value: bytes | None) -> list[tuple[int, bool, str]]:
+def _rows(value: bytes | None) -> list[tuple[int, bool, str, str]]:
     if value is None:
         return []
     company = _decode_company(value)
     has_parent = company.parent_id is not None
-    return [(_hash(key), has_parent, company.id) for key in blocking.company_keys(company)]
+    keys = blocking.company_keys(company)
+    return [(_hash(key), has_parent, company.id, stem) for key, stem in keys.items()]
 
 
 def _hash(key: str) -> int:

@@ -37,6 +37,13 @@ class Directory:
         self.companies.close()
         self.links.close()
 
+    def without_links(self) -> "Directory":
+        """Return a directory that reads these companies, and starts with no links of its own."""
+        directory = Directory()
+        directory.companies.close()
+        directory.companies = self.companies
+        return directory
+
     def resolve(self, affiliation: Affiliation) -> Resolution:
         """Return a registrant's account, and what it depends on."""
         key = (affiliation, self.companies.writes + self.links.writes)
@@ -57,7 +64,8 @@ class Directory:
                     vote = vote_of("", affiliation, f"{number}/{person}")
                     if vote:
                         links.add(vote)
-            return {each: resolve_account(each, self.companies, links) for each in people}
+            companies = None if self.companies.is_empty else self.companies
+            return {each: resolve_account(each, companies, links) for each in people}
 
     async def catch_up_companies(self, logs: Sequence[Log]) -> None:
         """Index the companies of these logs. Another list of logs starts the index again."""
@@ -96,8 +104,8 @@ class _RecordedLookups:
         self.tokens.add(blocking.watch_token(blocking.id_key(company_id)))
         return self._directory.companies.get(company_id)
 
-    def find(self, key: str, limit: int) -> list[str]:
-        found = self._directory.companies.find(key, limit)
+    def find(self, key: str, limit: int, stem: str = "") -> list[str]:
+        found = self._directory.companies.find(key, limit, stem)
         keys = [key, *map(blocking.id_key, found)]
         self.tokens.update(map(blocking.watch_token, keys))
         return found

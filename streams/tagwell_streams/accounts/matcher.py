@@ -11,7 +11,14 @@ from tagwell_models.entities.non_companies import is_non_company
 from tagwell_streams.accounts import blocking
 from tagwell_streams.accounts.companies import Company
 from tagwell_streams.accounts.domains import Domain, work_domain
-from tagwell_streams.accounts.names import Name, is_distinctive, name_parts, parse_name, phonetic
+from tagwell_streams.accounts.names import (
+    Name,
+    is_distinctive,
+    name_parts,
+    parse_name,
+    phonetic,
+    phonetic_key,
+)
 from tagwell_streams.accounts.similarity import (
     Fit,
     Likeness,
@@ -27,8 +34,10 @@ MAX_CANDIDATES = 25
 MAX_FUZZY_CANDIDATES = 12
 """Any other key is ignored if more companies share it, since it then tells too little."""
 MAX_GROUP_DEPTH = 10
-MIN_UNIQUE_WORD_LENGTH = 8
-"""A name of one shorter word is so often shared that any foreign domain contradicts it."""
+MIN_UNIQUE_WORD_LENGTH = 5
+"""A name of one shorter word may be anyone's initials, so any foreign domain contradicts it."""
+MIN_SECOND_LABEL_LENGTH = 12
+"""A label this long that spells a company's name is theirs, though their record has another."""
 MIN_LONE_LABEL_LENGTH = 5
 """A shorter label is too often another firm's under another suffix, unless a name confirms it."""
 
@@ -38,8 +47,11 @@ class CompanyLookup(Protocol):
 
     def get(self, company_id: str) -> Company | None: ...
 
-    def find(self, key: str, limit: int) -> list[str]:
-        """Return the first ids that have a blocking key, in order, with subsidiaries last."""
+    def find(self, key: str, limit: int, stem: str = "") -> list[str]:
+        """Return the first ids that have a blocking key, in order, with subsidiaries last.
+
+        Of those that have a key for typos, only the ones that are near `stem` are returned.
+        """
 
 
 @dataclass(frozen=True)
@@ -165,10 +177,11 @@ def _match_by_label(
     """Match a domain that no record has: acme.de for acme.com, or for an "Acme" with no domain."""
     found = []
     for company in _find_if_few(blocking.label_keys(domain), companies):
-        if company.domains:
-            is_theirs = _is_abroad(company, domain) and _has_label(company, domain)
+        if _has_label(company, domain):
+            is_theirs = _is_abroad(company, domain)
         else:
-            is_theirs = _fit(company, domain) == Fit.WHOLE
+            is_possible = not company.domains or len(domain.label) >= MIN_SECOND_LABEL_LENGTH
+            is_theirs = is_possible and _fit(company, domain) == Fit.WHOLE
         if is_theirs:
             found.append(company)
     is_long = len(domain.label) >= MIN_LONE_LABEL_LENGTH or not domain.label.isascii()
@@ -194,15 +207,16 @@ def _candidates(typed: Name, companies: CompanyLookup) -> list[_Candidate]:
     if len(longer) > MAX_FUZZY_CANDIDATES:
         # So many names start like this that it is neither a typo nor short for one of them.
         return []
-    return same + _compare(typed, _find_if_few(blocking.fuzzy_keys(typed), companies))
+    alike = _find_if_few(blocking.fuzzy_keys(typed), companies, phonetic_key(typed.stem))
+    return same + _compare(typed, alike)
 
 
 def _find(keys: Iterable[str], companies: CompanyLookup) -> list[Company]:
     return _read((companies.find(key, MAX_CANDIDATES) for key in keys), companies)
 
 
-def _find_if_few(keys: Iterable[str], companies: CompanyLookup) -> list[Company]:
-    blocks = (companies.find(key, MAX_FUZZY_CANDIDATES + 1) for key in keys)
+def _find_if_few(keys: Iterable[str], companies: CompanyLookup, stem: str = "") -> list[Company]:
+    blocks = (companies.find(key, MAX_FUZZY_CANDIDATES + 1, stem) for key in keys)
     return _read((ids for ids in blocks if len(ids) <= MAX_FUZZY_CANDIDATES), companies)
 
 

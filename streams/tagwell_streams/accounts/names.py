@@ -49,6 +49,10 @@ _SAME_SOUNDS = {
 }
 _SOUND = re.compile("|".join(_SAME_SOUNDS))
 _REPEATED_LETTER = re.compile(r"([a-z])\1+")
+MIN_CONSONANTS = 4
+_HAN = regex.compile(r"\p{Han}")
+_SAME_CONSONANTS = str.maketrans("lgbd", "rkpt", "aeiouhv")
+"""Scripts differ in which of these they tell apart, and some write vowels with "h" and "w"."""
 _NOT_ALPHANUMERIC = re.compile(r"[^a-z0-9]")
 
 
@@ -164,7 +168,9 @@ def is_distinctive(words: Words) -> bool:
 @lru_cache(MAX_CACHED)
 def phonetic(word: str) -> str:
     """Romanise a word, and merge the spellings of one sound, so that "Яндекс" equals "Yandex"."""
-    plain = _NOT_ALPHANUMERIC.sub("", anyascii(unicodedata.normalize("NFC", word)).lower())
+    # A small "tsu" only doubles the next consonant.
+    composed = unicodedata.normalize("NFC", word).replace("ッ", "").replace("っ", "")
+    plain = _NOT_ALPHANUMERIC.sub("", anyascii(composed).lower())
     merged = _SOUND.sub(lambda sound: _SAME_SOUNDS[sound[0]], plain)
     return _REPEATED_LETTER.sub(r"\1", merged) or word
 
@@ -172,3 +178,12 @@ def phonetic(word: str) -> str:
 def phonetic_key(words: Words) -> str:
     """Return the phonetic form of some words, whatever the spaces between them."""
     return phonetic("".join(words))
+
+
+def consonants(words: Words) -> str | None:
+    """Return what a name keeps when it is written by ear in another script, if that is enough.
+
+    Chinese characters are chosen for their meaning too, so they give None.
+    """
+    kept = _REPEATED_LETTER.sub(r"\1", phonetic_key(words).translate(_SAME_CONSONANTS))
+    return kept if len(kept) >= MIN_CONSONANTS and not _HAN.search("".join(words)) else None

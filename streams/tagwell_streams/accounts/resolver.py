@@ -69,9 +69,12 @@ class LinkLookup(Protocol):
 
 
 def resolve_account(
-    affiliation: Affiliation, companies: CompanyLookup, links: LinkLookup
+    affiliation: Affiliation, companies: CompanyLookup | None, links: LinkLookup
 ) -> Account | None:
-    """Return a registrant's account, or None if they gave neither a company nor a work address."""
+    """Return a registrant's account, or None if they gave neither a company nor a work address.
+
+    `companies` may be None if there are none, which saves working out their keys.
+    """
     account = _company_account(affiliation, companies)
     if account:
         return account
@@ -85,8 +88,10 @@ def resolve_account(
     return msgspec.structs.replace(account, matched_by="colleague")
 
 
-def _company_account(affiliation: Affiliation, companies: CompanyLookup) -> Account | None:
+def _company_account(affiliation: Affiliation, companies: CompanyLookup | None) -> Account | None:
     """Return the account of the record that a registrant's own name and domain match."""
+    if companies is None:
+        return None
     host = affiliation.domain.host if affiliation.domain else None
     match = match_company(affiliation.typed, host, companies)
     if match:
@@ -108,7 +113,7 @@ def _account_of(company: Company, matched_by: str) -> Account:
 
 
 def _account_by_domain(
-    named: Account | None, domain: Domain, companies: CompanyLookup, links: LinkLookup
+    named: Account | None, domain: Domain, companies: CompanyLookup | None, links: LinkLookup
 ) -> Account | None:
     """Return the account of a domain's people, unless the registrant has named another firm."""
     employer = _employer(links.at_domain(domain.registrable))
@@ -119,9 +124,11 @@ def _account_by_domain(
     return _company_account(employer.affiliation, companies) or employer.affiliation.named
 
 
-def _account_by_name(named: Account, companies: CompanyLookup, links: LinkLookup) -> Account | None:
+def _account_by_name(
+    named: Account, companies: CompanyLookup | None, links: LinkLookup
+) -> Account | None:
     """Return the account of those who gave this name with a domain that fits it, if they agree."""
-    if has_like_name(named.name, companies):
+    if companies and has_like_name(named.name, companies):
         # Several records have the name, and other people's addresses can't say which is meant.
         return None
     accounts = {}

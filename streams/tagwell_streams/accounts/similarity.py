@@ -19,6 +19,7 @@ from tagwell_streams.accounts import vocabulary
 from tagwell_streams.accounts.names import (
     MAX_CACHED,
     Name,
+    consonants,
     is_distinctive,
     is_trade_word,
     phonetic,
@@ -32,6 +33,8 @@ MIN_TWO_TYPOS_LENGTH = 11
 MAX_CHANGED_WORDS = 2
 MIN_ACRONYM_LENGTH = 3
 MIN_SHORT_FORM_LENGTH = 4
+MAX_SHORT_STEM = 8
+"""A longer stem is rare enough to be recognised by itself, even with a typo."""
 _UMLAUT = re.compile(r"(?<=[aou])e|(?<=a)a")
 
 
@@ -104,7 +107,8 @@ def _is_respelling(typed: Name, known: Name) -> bool:
     if typed.is_latin != known.is_latin:
         first = phonetic_key(typed.core)
         second = phonetic_key(known.core)
-        return (first == second and len(first) >= MIN_SHORT_FORM_LENGTH) or _is_typo(first, second)
+        is_same = first == second and len(first) >= MIN_SHORT_FORM_LENGTH
+        return is_same or _is_typo(first, second) or _have_same_consonants(typed.core, known.core)
     if SYLLABLE.search(typed.key):
         # One other syllable makes another word, so only the same reading counts, as traditional
         # and simplified characters have it.
@@ -120,20 +124,29 @@ def _is_respelling(typed: Name, known: Name) -> bool:
     return (
         len(changed) <= MAX_CHANGED_WORDS
         and len(others) < len(words)
-        and all(_is_altered_trade_word(*pair) for pair in others)
+        and all(_is_altered_trade_word(*pair) or _is_cut_short(typed, *pair) for pair in others)
     )
+
+
+def _have_same_consonants(first: Words, second: Words) -> bool:
+    """Return whether names in two scripts are one, as "マイクロン" and "Micron" are."""
+    return consonants(first) is not None and consonants(first) == consonants(second)
 
 
 def _is_typo(first: str, second: str) -> bool:
     """Return whether two words differ as a slip of the finger would make them."""
     length = max(len(first), len(second))
-    if length < MIN_TYPO_LENGTH or first[0] != second[0] or _digits(first) != _digits(second):
+    if length < MIN_TYPO_LENGTH or _digits(first) != _digits(second):
+        return False
+    if phonetic(first) == phonetic(second):
+        return True
+    if first[0] != second[0]:
         return False
     distance = OSA.distance(first, second, score_cutoff=2)
     if distance != 1:
         # Two other letters at the end make another word: "electronic" and "electrical".
         return distance == 2 and length >= MIN_TWO_TYPOS_LENGTH and first[-2:] == second[-2:]
-    if sorted(first) == sorted(second) or phonetic(first) == phonetic(second):
+    if sorted(first) == sorted(second):
         return True
     if len(first) == len(second):
         return length >= MIN_SUBSTITUTION_LENGTH
@@ -153,6 +166,11 @@ def _is_altered_trade_word(first: str, second: str) -> bool:
     return False
 
 
+def _is_cut_short(typed: Name, word: str, whole: str) -> bool:
+    """Return whether a typed word is the start of another, with a full stop: "Ind."."""
+    return whole.startswith(word) and f"{word}." in typed.text.casefold()
+
+
 def _digits(word: str) -> list[str]:
     return [character for character in word if character.isdigit()]
 
@@ -163,7 +181,13 @@ def _is_short_form(typed: Words, known: Name) -> bool:
     joined = "".join(typed)
     if not is_distinctive(typed) or (joined.isascii() and len(joined) < MIN_ACRONYM_LENGTH):
         return False
-    if joined == "".join(known.stem):
+    stem = "".join(known.stem)
+    if joined == stem or (len(known.stem[0]) > MAX_SHORT_STEM and _is_typo(joined, stem)):
+        return True
+    if joined.isascii() != stem.isascii() and _have_same_consonants(typed, known.stem):
+        return True
+    kept = tuple(word for word in known.core if word in typed or not is_trade_word(word))
+    if typed == kept and len(typed) > 1:
         return True
     # One short word says too little of a long name: "Summit" need not be "Summit Ridge Farms".
     min_words = 2 if len(known.stem) > 2 and len(joined) < MIN_SUBSTITUTION_LENGTH else 1

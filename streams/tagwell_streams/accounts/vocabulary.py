@@ -68,9 +68,10 @@ UNSPACED_TRADE_WORDS = """
     自動車 制药 製薬 医药 物流 能源 网络 信息 软件 贸易 商事 物産 製作所 建設 建设 化学 食品 大学
     大學 システムズ テクノロジーズ 전자 전기 화학 건설 은행 증권 제약 물산 중공업 자동차 대학교
 """
-NEUTRAL_TRADE_WORDS = _normalized(
-    "technologies technology industries enterprises software laboratories ai 科技 技术"
-)
+NEUTRAL_TRADE_WORDS = _normalized("""
+    technologies technology industries enterprises software laboratories ai systems computer
+    computers motor motors platforms networks electronics pharmaceuticals consulting 科技 技术
+""")
 """Trade words so vague that someone may add one to a name that lacks it."""
 TRADE_WORDS = name_normalization.TRADE_WORDS | _normalized(f"""
     advisors aerospace agency air analytics associates biotech chemicals clinic college

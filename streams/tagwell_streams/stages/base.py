@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Protocol, TypeVar
+from pathlib import Path
+from typing import Protocol, TypeVar, runtime_checkable
 
 import msgspec
 
-from tagwell_streams.log import Output
+from tagwell_streams.log import Log, Output
 from tagwell_streams.messages import Internal
 from tagwell_streams.topics import MIB
 
@@ -84,3 +85,15 @@ class Stage(Protocol):
 
         It is also called with no messages once a tick, so that timers can run out.
         """
+
+
+@runtime_checkable
+class CachingStage(Stage, Protocol):
+    """A stage that keeps a local copy of other streams, for all of its partitions to read."""
+
+    @property
+    def is_loading(self) -> bool:
+        """Whether its batches wait for the copy to catch up."""
+
+    async def follow(self, log: Log, folder: Path) -> None:
+        """Keep the copy in a folder up to date. Start it before the stage's first batch."""

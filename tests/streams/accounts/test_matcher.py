@@ -73,7 +73,7 @@ def test_every_single_edit_after_the_first_letter_shares_a_blocking_key(brand):
         edits = [brand[at + 1 :], f"g{brand[at:]}", f"g{brand[at + 1 :]}"]
         edits.append(brand[at : at + 2][::-1] + brand[at + 2 :])
         for tail in edits:
-            assert keys & blocking.fuzzy_keys(parse_name(head + tail)), head + tail
+            assert keys.keys() & blocking.fuzzy_keys(parse_name(head + tail)), head + tail
 
 
 def test_a_group_with_many_subsidiaries_on_one_domain_keeps_its_top_and_each_name():

@@ -134,7 +134,7 @@ async def test_the_account_is_the_company_or_else_the_work_domain():
     forms = Forms()
     [event] = await forms.send("1", "ada@acme.example", visitor="v", message="a")
     assert forms.told()[0].form.account.id == "domain:acme.example"
-    assert "acme" not in json.dumps(event)
+    assert "ada@" not in json.dumps(event)
     await forms.send("1", "ada@acme.example", visitor="v", message="a")
     assert not forms.told()
     await forms.send("1", "ada@acme.example", visitor="w", company="Globex")

@@ -2,7 +2,7 @@
 
 import logging
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 
 import msgspec
@@ -11,6 +11,8 @@ from more_itertools import flatten
 from tagwell_models.interface import ModelClient
 from tagwell_models.tasks import Task
 from tagwell_streams import dead_letters, messages
+from tagwell_streams.accounts.company_index import CompanyIndex
+from tagwell_streams.accounts.directory import Directory
 from tagwell_streams.events import ENRICHED, DeadLetter
 from tagwell_streams.intake.stage import Intake
 from tagwell_streams.intake.urls import shared_key
@@ -19,6 +21,7 @@ from tagwell_streams.messages import Internal, Update, View
 from tagwell_streams.runtimes.embedded.database import Database
 from tagwell_streams.settings import StreamSettings
 from tagwell_streams.stages.base import State
+from tagwell_streams.stages.tagging.account_assignments import affiliation_of, vote_of
 from tagwell_streams.stages.tagging.stage import TaggingBatch, TaggingStage
 from tagwell_streams.stages.view_join import join
 from tagwell_streams.topics import VIEW_HTML, internal
@@ -36,10 +39,15 @@ class Enricher:
         tasks: Mapping[str, Task],
         settings: StreamSettings,
         models: ModelClient,
+        directory: Directory | None = None,
     ) -> None:
+        """Registrations are matched to the companies of `directory`, and to each other."""
+        self._directory = (directory or Directory()).without_links()
         self._database = database
         self._intake = Intake(tasks, settings, models, unique_origins=True)
-        self._stages = [TaggingStage(stream, tasks, models, settings) for stream in ENRICHED]
+        self._stages = [
+            TaggingStage(stream, tasks, models, settings, self._directory) for stream in ENRICHED
+        ]
 
     async def enrich(self, stream: str, batch: Sequence[Message]) -> list[Answer]:
         """Return an answer for each message: its enriched events, or its dead letter.
@@ -57,10 +65,37 @@ class Enricher:
                 await _move_outdated_pages(batches[stage.input])
             if routed:
                 await batches[stage.input].prepare([_decode(output) for output in routed])
+        if stream == "registrations":
+            await self._link_colleagues(flatten(accepted), batches[internal(stream)])
         answers = [await _answer(stream, outputs, batches) for outputs in accepted]
         for name, state in states.items():
             self._database.finish(name, [], state.changes, [])
+        if stream == "companies":
+            self._log_companies(answers)
         return answers
+
+    async def _link_colleagues(self, accepted: Iterable[Output], batch: TaggingBatch) -> None:
+        """Count the votes of all the rows first, so that their order changes no account."""
+        for output in accepted:
+            update = _decode(output) if output.stream == internal("registrations") else None
+            if isinstance(update, Update):
+                affiliation = affiliation_of(await batch.body_for(update), update.contact)
+                vote = vote_of(update.key, affiliation, update.contact)
+                if vote:
+                    self._directory.links.add(vote)
+
+    def _log_companies(self, answers: Sequence[Answer]) -> None:
+        """Keep each new revision's event, so that later runs can match registrations to it."""
+        stream = CompanyIndex.stream
+        logged = State(self._database.store(stream))
+        outputs = []
+        for output in flatten(answer for answer in answers if isinstance(answer, list)):
+            key = (output.key or b"").decode()
+            event_id = msgspec.json.decode(output.value)["id"] if output.value else ""
+            if event_id != logged.get(key, str):
+                logged.put(key, event_id)
+                outputs.append(output)
+        self._database.finish(stream, [], logged.changes, outputs)
 
     async def _accept(self, stream: str, message: Message) -> list[Output]:
         """Run intake on a message, and then on the HTML that it carries if it is a view."""

@@ -18,7 +18,7 @@ from tagwell_streams.intake.stage import Intake
 from tagwell_streams.log import Message
 from tagwell_streams.runtimes.embedded.database import POLL_SECONDS, Database
 from tagwell_streams.runtimes.intake_slices import intake_slices
-from tagwell_streams.stages.base import BATCH_MESSAGES, TICK_SECONDS, Stage, State
+from tagwell_streams.stages.base import BATCH_MESSAGES, TICK_SECONDS, CachingStage, Stage, State
 from tagwell_streams.topics import INTAKE_INPUTS
 
 EXPIRY_INTERVAL_SECONDS = 3600
@@ -32,6 +32,8 @@ async def run_embedded(path: Path, intake: Intake, stages: Sequence[Stage]) -> N
             for stream in INTAKE_INPUTS:
                 group.create_task(_run_intake(database, intake, stream))
             for stage in stages:
+                if isinstance(stage, CachingStage):
+                    group.create_task(stage.follow(database, path.with_suffix(".cache")))
                 group.create_task(_run_stage(database, stage))
 
 

@@ -18,7 +18,7 @@ from tagwell_streams.runtimes.kafka.intake import IntakeRunner
 from tagwell_streams.runtimes.kafka.log import KafkaLog
 from tagwell_streams.runtimes.kafka.runner import Runner
 from tagwell_streams.runtimes.kafka.watchdog import Watchdog
-from tagwell_streams.stages.base import Stage
+from tagwell_streams.stages.base import CachingStage, Stage
 from tagwell_streams.topics import INTAKE_INPUTS
 
 STOP_SECONDS = 10
@@ -39,9 +39,17 @@ async def run_on_kafka(
         ) as state_folder:
             intakes = [IntakeRunner(log, intake, stream) for stream in INTAKE_INPUTS]
             runners = [Runner(log, stage, state_folder) for stage in stages]
+            caching = [stage for stage in stages if isinstance(stage, CachingStage)]
+
+            def is_waiting() -> bool:
+                return waiting_for_service() or any(stage.is_loading for stage in caching)
+
             try:
                 async with asyncio.TaskGroup() as group:
-                    group.create_task(Watchdog(log, intakes, runners, waiting_for_service).run())
+                    for stage in caching:
+                        # In the stage's own folder, which a `forget` deletes if no worker has it.
+                        group.create_task(stage.follow(log, state_folder / stage.input))
+                    group.create_task(Watchdog(log, intakes, runners, is_waiting).run())
                     group.create_task(keep_compacting(log))
                     for intake_runner in intakes:
                         group.create_task(intake_runner.run())

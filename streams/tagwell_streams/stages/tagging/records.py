@@ -9,7 +9,7 @@ from datetime import datetime
 import msgspec
 
 from tagwell_models.results import FoundEntity, Tag
-from tagwell_streams.events import Record
+from tagwell_streams.events import Account, Record
 from tagwell_streams.messages import Correction, Order
 from tagwell_streams.stages.base import State
 from tagwell_streams.stages.partitioning import by_record
@@ -56,6 +56,8 @@ class Head(msgspec.Struct, omit_defaults=True):
     """Whether `RecordHistory` keeps more updates than the body holds."""
     moved_delete: bool = False
     """Whether the delete in force came from another key, where it may have removed a duplicate."""
+    account: Account | None = None
+    """The account that a registration was last published with."""
 
 
 class Body(msgspec.Struct, frozen=True):

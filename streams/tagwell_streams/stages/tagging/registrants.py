@@ -81,18 +81,10 @@ class _Adoption(msgspec.Struct, frozen=True):
     done: bool = False
 
 
-def _own_account(_key: str, body: Body | None, contact: Contact | None) -> Account | None:
-    """Return the company that a registration names, or else that of its work address."""
-    if body and body.entities:
-        return Account(body.entities[0].id, body.entities[0].name)
-    domain = contact.domain if contact else None
-    return Account(f"domain:{domain}", domain) if domain else None
-
-
 class Registrants:
     """Indexes one partition's registrations by the people who made them."""
 
-    def __init__(self, state: State, account_of: AccountOf = _own_account) -> None:
+    def __init__(self, state: State, account_of: AccountOf) -> None:
         self._state = state
         self._account_of = account_of
         self._claims = Claims(state)

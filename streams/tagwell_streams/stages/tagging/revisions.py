@@ -11,10 +11,12 @@ from tagwell_models.languages import detect_language
 from tagwell_models.results import FoundEntity, ScoredLabel, Tag
 from tagwell_streams.events import (
     ENRICHED,
+    Account,
     Change,
     Entity,
     EntityEvent,
     PageEnriched,
+    RegistrationEnriched,
     TopicEvent,
     ViewedPage,
     event_id,
@@ -39,6 +41,7 @@ class Revision:
     tags: dict[str, Tag]
     body: Body | None
     """None if the record is deleted."""
+    account: Account | None = None
 
     def outputs(self, old_tags: dict[str, Tag], old: Body | None, inferred: bool) -> list[Output]:
         """Return the events of the change from the old tags and body to this revision."""
@@ -65,6 +68,8 @@ class Revision:
         )
         if isinstance(event, PageEnriched):
             event = msgspec.structs.replace(event, language=detect_language(source.text))
+        elif isinstance(event, RegistrationEnriched):
+            event = msgspec.structs.replace(event, account=self.account)
         return event.to(stream, self.key)
 
     def viewed_page(self) -> ViewedPage | None:

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Mapping, Sequence
 from datetime import datetime
+from pathlib import Path
 
 import msgspec
 
@@ -12,11 +13,12 @@ from tagwell_models.interface import ModelClient
 from tagwell_models.tasks import Task
 from tagwell_models.taxonomy.tree import Taxonomy
 from tagwell_streams import metrics
+from tagwell_streams.accounts.directory import Directory, FollowedDirectory
 from tagwell_streams.dead_letters import dead_letter
 from tagwell_streams.events import Record
 from tagwell_streams.intake.inputs import FETCHED, PUBLIC_SEGMENT, SEGMENT, Registration
 from tagwell_streams.intake.stage import listed_fields
-from tagwell_streams.log import Message, Output, Route
+from tagwell_streams.log import Log, Message, Output, Route
 from tagwell_streams.messages import (
     CorrectRecord,
     CorrectText,
@@ -33,11 +35,15 @@ from tagwell_streams.settings import StreamSettings
 from tagwell_streams.stages import erasure
 from tagwell_streams.stages.base import State
 from tagwell_streams.stages.tagging import (
+    account_sweep,
     correction_sweep,
     corrections,
     page_moves,
     records,
     reinference_sweep,
+)
+from tagwell_streams.stages.tagging.account_assignments import (
+    AccountAssignments,
 )
 from tagwell_streams.stages.tagging.drift_samples import DriftSampler
 from tagwell_streams.stages.tagging.inference import Inferrer, RecordRequests, abstention
@@ -76,6 +82,7 @@ class TaggingStage:
         tasks: Mapping[str, Task],
         models: ModelClient,
         settings: StreamSettings | None = None,
+        directory: Directory | None = None,
     ) -> None:
         """The worker may change a task's template in `tasks` while the stage runs."""
         self.stream = stream
@@ -84,15 +91,26 @@ class TaggingStage:
         self._models = models
         self._settings = settings or StreamSettings()
         self._throttle = SweepThrottle()
+        self._accounts = FollowedDirectory(directory)
 
     @property
     def batch_bytes(self) -> int:
         return GPU_BATCH_BYTES if self._models.on_gpu else CPU_BATCH_BYTES
 
+    @property
+    def is_loading(self) -> bool:
+        return not self._accounts.loaded.is_set()
+
+    async def follow(self, log: Log, folder: Path) -> None:
+        """Follow the companies that registrations are matched to. Other streams need none."""
+        if self.stream == "registrations":
+            await self._accounts.follow(log, folder / "accounts")
+
     async def process(
         self, messages: Sequence[Internal], state: State, now: datetime
     ) -> list[Output]:
         """Apply the live messages, and then sweep a slice of any stale records."""
+        await self._accounts.loaded.wait()
         live = [message for message in messages if not isinstance(message, Wake)]
         outputs: list[Output] = []
         batch = self.open(state, now)
@@ -108,6 +126,7 @@ class TaggingStage:
             if has_more:
                 outputs.append(Wake("moves").to(self.stream, Route.SAME_PARTITION))
         outputs += batch.adopt_registrations()
+        outputs += batch.sweep_accounts()
         if batch.sweep.stale:
             # Lets the worker's other partitions say that they have live records.
             await asyncio.sleep(0)
@@ -123,7 +142,8 @@ class TaggingStage:
     def open(self, state: State, now: datetime) -> "TaggingBatch":
         """Start a batch with the tasks and templates as they are now."""
         tasks = {name: task for name, task in self._tasks.items() if task.stream == self.stream}
-        return TaggingBatch(self.stream, tasks, self._settings, self._models, state, now)
+        directory = self._accounts.directory
+        return TaggingBatch(self.stream, tasks, self._settings, self._models, directory, state, now)
 
 
 class TaggingBatch:
@@ -135,6 +155,7 @@ class TaggingBatch:
         tasks: Mapping[str, Task],
         settings: StreamSettings,
         models: ModelClient,
+        directory: Directory,
         state: State,
         now: datetime,
     ) -> None:
@@ -146,7 +167,10 @@ class TaggingBatch:
         self._inferrer = Inferrer(stream, tasks, models)
         self._taxonomies: dict[str, Taxonomy] = {}
         self._drift_sampler = DriftSampler(stream)
-        self._registrants = Registrants(state) if stream == "registrations" else None
+        self._accounts = AccountAssignments(state, directory)
+        self._registrants = None
+        if stream == "registrations":
+            self._registrants = Registrants(state, self._accounts.assign)
         self._stored_sweep = state.get(reinference_sweep.KEY, SweepState) or SweepState()
         self.sweep = msgspec.structs.replace(self._stored_sweep)
 
@@ -215,6 +239,8 @@ class TaggingBatch:
             # Its key may itself be an e-mail address.
             self._state.delete(records.HEADS + key)
             self._drift_sampler.add_forgotten(key)
+        for key in keys:
+            self._accounts.release(key)
         if len(keys) == MAX_ERASED:
             outputs.append(Forget(hashed).to(self._stream, Route.SAME_PARTITION))
         return outputs
@@ -231,6 +257,22 @@ class TaggingBatch:
         if has_more:
             outputs.append(Wake("adoption").to(self._stream, Route.SAME_PARTITION))
         return outputs
+
+    def sweep_accounts(self) -> list[Output]:
+        """Match again some registrations that a changed company or link may affect."""
+        if self._registrants is None:
+            return []
+        return account_sweep.step(self._state, self._accounts, self._registrants, self._refresh)
+
+    async def body_for(self, update: Update) -> Body | None:
+        """Return what a prepared update would store, or None if it is a delete or a model fails."""
+        if update.record is None:
+            return None
+        requests = await self._inferrer.requests_for(update.record, Head())
+        await self._inferrer.infer(requests)
+        if self._inferrer.failure(requests):
+            return None
+        return Body(update.record, self._inferrer.entities(requests))
 
     async def next_stale(self, plan: SlicePlan) -> list[str]:
         """Return the keys of the sweep's next slice."""
@@ -259,8 +301,8 @@ class TaggingBatch:
         return outputs
 
     def close(self) -> list[Output]:
-        """Save the sweep's state, and return its progress and the drift observations."""
-        outputs = self.sweep.progress(self._stream, self._now)
+        """Save the sweep's state, and return its progress, the votes and the observations."""
+        outputs = [*self.sweep.progress(self._stream, self._now), *self._accounts.votes.values()]
         if self._drift_sampler:
             self.sweep.observed += 1
             outputs.append(self._drift_sampler.report(self.sweep.partition, self.sweep.observed))
@@ -273,7 +315,8 @@ class TaggingBatch:
         head = load_head(self._state, key)
         body = load_body(self._state, key)
         at = head.at or self._now
-        return Revision(self._stream, key, head.rev, at, head.tags, self._publishable(body))
+        publishable = self._publishable(body)
+        return Revision(self._stream, key, head.rev, at, head.tags, publishable, head.account)
 
     def _remove(self, key: str, head: Head, order: Order | None = None) -> list[Output]:
         """Publish a record as deleted, and keep nothing of it but its revision and `order`."""
@@ -408,8 +451,14 @@ class TaggingBatch:
         outputs = self._training_examples(key, head, body)
         tags = corrections.corrected_tags(head, self._state, self._taxonomies)
         content = digest(msgspec.json.encode(body, order="sorted")) if body else None
-        if (content, tags) != (head.content, head.tags):
-            revision = Revision(self._stream, key, head.rev + 1, at, tags, self._publishable(body))
+        has_new_account = False
+        if self._registrants and body:
+            has_new_account = self._accounts.update(key, head, body, self._registrants.contact(key))
+        if has_new_account or (content, tags) != (head.content, head.tags):
+            publishable = self._publishable(body)
+            revision = Revision(
+                self._stream, key, head.rev + 1, at, tags, publishable, head.account
+            )
             outputs += revision.outputs(head.tags, load_body(self._state, key), inferred)
             if content != head.content:
                 save_body(self._state, key, body)

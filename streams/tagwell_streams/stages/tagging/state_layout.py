@@ -8,6 +8,8 @@ import msgspec
 from tagwell_streams.stages import erasure
 from tagwell_streams.stages.partitioning import Partitioner, PlacedEntry, StateLayout
 from tagwell_streams.stages.tagging import (
+    account_assignments,
+    account_sweep,
     claims,
     correction_sweep,
     corrections,
@@ -33,7 +35,7 @@ class TaggingLayout(StateLayout):
                 sweep = msgspec.json.decode(value, type=SweepState)
             # A stage with no waiting messages has no correction sweep in progress, and each
             # partition scans its own keys.
-            elif key.decode() not in (correction_sweep.KEY, page_moves.KEY):
+            elif key.decode() not in (correction_sweep.KEY, page_moves.KEY, account_sweep.KEY):
                 for entry in super().split([(key, value)], partitioner):
                     yield entry
                     if key.startswith(records.HEADS.encode()):
@@ -57,6 +59,7 @@ STATE_LAYOUT = TaggingLayout(
         **update_order.KEY_OWNERS,
         **registrants.KEY_OWNERS,
         **claims.KEY_OWNERS,
+        **account_assignments.KEY_OWNERS,
         **corrections.KEY_OWNERS,
         **erasure.KEY_OWNERS,
     }
