@@ -10,13 +10,13 @@ from tagwell_models.entities.catalog_matcher import CatalogMatcher
 from tagwell_models.entities.coreference import FullNames, NameMention
 from tagwell_models.entities.disambiguation import MentionContext, Similarity
 from tagwell_models.entities.entity_types import is_language
+from tagwell_models.entities.name_ids import unlinked_name_id
 from tagwell_models.entities.name_normalization import (
     has_legal_form,
     have_other_legal_forms,
     is_acronym,
     name_key,
     name_words,
-    unlinked_id,
 )
 from tagwell_models.entities.passage import Passage, Span
 from tagwell_models.entities.person_names import TITLES
@@ -278,9 +278,7 @@ def _group_mentions(
 
 def unlinked_id_of(mention: NameMention) -> str:
     """Return the id of a name that the catalogue lacks."""
-    if mention.is_namesake:
-        return unlinked_id("".join(mention.words))
-    return unlinked_id(place_names.usual_key(mention.key))
+    return unlinked_name_id(mention.words, mention.key)
 
 
 def _entity_type(spans: list[Span], listed: tuple[EntityType, ...]) -> EntityType:

@@ -40,7 +40,7 @@ MAX_PIECES = 4
 SHAPES = len(CASES) * MAX_PIECES * 4
 MAX_WORD_LENGTH = 40
 MAX_CACHED_WORDS = 30_000
-ASSUMED_NEW_WORDS = 4
+ASSUMED_NEW_WORDS = 8
 """Added to every text's count, since a few words can't show that a text is of a familiar kind."""
 
 

@@ -20,7 +20,7 @@ from tagwell_models.arrays import Floats, Ints
 from tagwell_models.backends.loading import open_network
 from tagwell_models.classifiers.trained.torch_inputs import torch_device
 from tagwell_models.entities import student
-from tagwell_models.entities.cascade import doubtful_sentences, overruled
+from tagwell_models.entities.cascade import Referral
 from tagwell_models.entities.multilingual.head import write_model
 from tagwell_models.entities.multilingual.sentences import LabelledSentence
 from tagwell_models.entities.passage import Passage, Splitter
@@ -165,10 +165,9 @@ class Teacher:
         answers = []
         passed_on = 0
         for example in gate:
-            own = served.answer(example.passage)
-            doubtful = doubtful_sentences(example.passage, own, served.spec)
-            answers.append(overruled(own.probabilities, example.probabilities, doubtful))
-            passed_on += sum(map(len, doubtful))
+            referral = Referral(example.passage, served.answer(example.passage), served.spec)
+            answers.append(referral.merged(example.probabilities))
+            passed_on += sum(map(len, referral.sentences))
         expected = self._teacher_spans(gate)
         predicted = self._spans(gate, answers)
         return CascadeScore(
