@@ -29,7 +29,7 @@ class StudentLimits(msgspec.Struct, frozen=True):
 
     min_margin: float
     max_unknown: float
-    """The greatest share of a text's tokens that the student may never have seen."""
+    """The share of unknown tokens in a usual text. One with more needs a wider margin."""
 
 
 class Adapted(msgspec.Struct, frozen=True):

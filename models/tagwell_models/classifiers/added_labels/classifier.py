@@ -9,11 +9,12 @@ from msgspec.structs import replace
 from tagwell_models.classifiers.added_labels.heads import HeadScorer, LabelHead, read_heads
 from tagwell_models.classifiers.customer_requests import request_of
 from tagwell_models.classifiers.decision import MAX_CANDIDATES
+from tagwell_models.encoders import recent_pages
 from tagwell_models.encoders.loading import open_encoder
-from tagwell_models.encoders.text_encoder import mean_pool
+from tagwell_models.encoders.text_encoder import TextEncoder, mean_pool
 from tagwell_models.encoders.window_sample import BATCH_SIZE, embed_window_sample
 from tagwell_models.languages import detect_language
-from tagwell_models.model_config import TaskOptions
+from tagwell_models.model_config import TaskOptions, ZeroShotConfig
 from tagwell_models.predictors import Predictor
 from tagwell_models.registry import ADDED_LABELS, Manifest, read_version_taxonomy
 from tagwell_models.results import Candidate, Prediction, Result, ScoredLabel, Tag
@@ -35,6 +36,9 @@ class AddedLabelsClassifier:
         self.base = base
         self._taxonomy = read_version_taxonomy(folder / ADDED_LABELS)
         self._multi_label = TaskOptions.of(manifest.config).multi_label
+        config = manifest.config
+        adapted = config.adapted if isinstance(config, ZeroShotConfig) else None
+        self._has_student = bool(adapted and adapted.students)
         heads = [head for head in read_heads(folder) if self._taxonomy.current([head.label])]
         self._scorers = [
             (
@@ -78,7 +82,8 @@ class AddedLabelsClassifier:
             readable = (
                 text
                 for text in scores
-                if languages is None or detect_language(requests[text]) in (None, *languages)
+                if (languages is None or detect_language(requests[text]) in (None, *languages))
+                and not self._is_ruled_out(text, encoder, scorer)
             )
             for batch in chunked(readable, BATCH_SIZE):
                 windows = embed_window_sample(encoder, [requests[text] for text in batch])
@@ -86,6 +91,14 @@ class AddedLabelsClassifier:
                 for text, row in zip(batch, rows.tolist(), strict=True):
                     scores[text] += zip(scorer.heads, row, strict=True)
         return scores
+
+    def _is_ruled_out(self, text: str, encoder: TextEncoder, scorer: HeadScorer) -> bool:
+        """Say whether the base model's embedding of a page is far from every head.
+
+        With no student, the encoder has just read the page, so asking it again costs nothing.
+        """
+        estimate = recent_pages.recall(encoder.spec, text) if self._has_student else None
+        return estimate is not None and not scorer.may_apply(estimate)
 
 
 def base_of(predictor: Predictor) -> Predictor:

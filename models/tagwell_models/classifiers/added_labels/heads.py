@@ -18,6 +18,8 @@ from tagwell_models.registry import ADDED_LABELS
 
 FORMAT = 1
 HEADS = "heads.json"
+MAX_ESTIMATE_ERROR = 0.1
+"""How far a student's embedding may understate a page's cosine to a centroid."""
 
 
 class HeadEncoder(msgspec.Struct, frozen=True):
@@ -61,6 +63,11 @@ class HeadScorer:
         self._biases = np.array([head.bias for head in heads])
         self._centroids = np.array([head.centroid for head in heads])
         self._min_similarities = np.array([head.min_similarity for head in heads])
+
+    def may_apply(self, estimate: Floats) -> bool:
+        """Say whether a page may be near enough to any head, given a student's embedding of it."""
+        cosines = self._centroids @ estimate
+        return bool((cosines + MAX_ESTIMATE_ERROR >= self._min_similarities).any())
 
     def probabilities(self, embeddings: Floats) -> Floats:
         """Return shape `(n_texts, n_heads)`."""

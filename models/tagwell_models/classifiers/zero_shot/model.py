@@ -32,6 +32,11 @@ PHRASE_CONFIDENCE = 0.95
 ADDED_ALIAS_ODDS = 50
 MAX_PROBABILITY = 0.99
 """Only a known value is certain."""
+NO_LABEL_MARGIN_SHARE = 1 / 3
+"""A student's margin counts for less if it gives a page no label, as it does to unfamiliar ones."""
+MIN_USUAL_UNKNOWN = 0.005
+MAX_NOVELTY = 4
+"""A student answers no text that has this many times the usual share of unknown tokens."""
 
 
 class Scored(NamedTuple):
@@ -100,36 +105,47 @@ class ZeroShotModel:
         A margin says how far, in logits, the answer is from another one.
         """
         [view] = VIEWS[route]
-        scored = self._score_with(self._students, texts, route, self._config.multi_label)
+        pages = self._config.multi_label
+        chunks = list(self._students[view].tokenize(texts))
+        reading = self._students[view].read_chunks(chunks, pages=pages)
+        scored = self._score_with(self._students, texts, route, pages, {view: reading})
         probabilities = np.array([found.probabilities for found in scored]).clip(min=1e-9)
         margins = logit(probabilities) - logit(self.thresholds(self._config.precision))
-        if self._config.multi_label:
-            least = np.abs(margins[:, self._is_leaf]).min(axis=1)
+        if pages:
+            of_leaves = margins[:, self._is_leaf]
+            has_label = of_leaves.max(axis=1) >= 0
+            least = np.abs(of_leaves).min(axis=1) * np.where(has_label, 1, NO_LABEL_MARGIN_SHARE)
         else:
             least = margins.max(axis=1)
-        chunks = self._students[view].tokenize(texts)
         return scored, least, np.concatenate(list(map(self._tables[view].unknown_shares, chunks)))
 
     def _sure_by_student(
         self, texts: Sequence[str], route: Route, limits: StudentLimits
     ) -> Iterator[tuple[int, Scored]]:
         scored, margins, unknown = self.ask_student(texts, route)
-        is_sure = (margins >= limits.min_margin) & (unknown <= limits.max_unknown)
+        novelty = unknown / max(MIN_USUAL_UNKNOWN, limits.max_unknown)
+        is_sure = (margins >= limits.min_margin * np.maximum(1, novelty)) & (novelty <= MAX_NOVELTY)
         for row in np.flatnonzero(is_sure).tolist():
             # Drift would take the student's errors for a change of subject.
             space = digest(scored[row].space, "student")
             yield row, scored[row]._replace(space=space)
 
     def _score_with(
-        self, readers: PerView[Reader], texts: Sequence[str], route: Route, pages: bool
+        self,
+        readers: PerView[Reader],
+        texts: Sequence[str],
+        route: Route,
+        pages: bool,
+        readings: Mapping[View, Reading] | None = None,
     ) -> list[Scored]:
+        """Score texts with these readers, unless `readings` says what they make of the texts."""
         if not texts:
             return []
         views = VIEWS[route]
-        readings: dict[View, Reading] = {}
         embeddings: Mapping[int, Floats] = {}
-        if self.by_taxonomy or self._config.multi_label:
-            readings = {view: readers[view].read(texts, pages=pages) for view in views}
+        if readings is None:
+            is_needed = self.by_taxonomy is not None or self._config.multi_label
+            readings = {x: readers[x].read(texts, pages=pages) for x in views if is_needed}
         probabilities: Scores = np.zeros((len(texts), len(self._index)))
         if self.by_taxonomy:
             probabilities = self.by_taxonomy.probabilities(texts, route, readings, pages=pages)

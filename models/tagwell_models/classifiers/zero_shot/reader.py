@@ -1,7 +1,7 @@
 """Reads texts with one encoder: their embeddings, and their similarity to each label."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -36,8 +36,12 @@ class Reader:
 
     def read(self, texts: Sequence[str], *, pages: bool) -> Reading:
         """Read pages, which may have several labels each, or else single values."""
-        chunks = [self.read_tokens(tokens, pages=pages) for tokens in self.tokenize(texts)]
-        return Reading(*map(np.concatenate, zip(*chunks, strict=True)))
+        return self.read_chunks(self.tokenize(texts), pages=pages)
+
+    def read_chunks(self, chunks: Iterable[TokenSequences], *, pages: bool) -> Reading:
+        """Read texts as `tokenize` gave them."""
+        readings = [self.read_tokens(tokens, pages=pages) for tokens in chunks]
+        return Reading(*map(np.concatenate, zip(*readings, strict=True)))
 
     def tokenize(self, texts: Sequence[str]) -> Iterator[TokenSequences]:
         """Tokenize in lower case, since an encoder that tells cases apart misreads capitals."""
