@@ -1,5 +1,6 @@
 """Debian's Chromium, and a small site on loopback for it and for the fetcher to visit."""
 
+import os
 import shutil
 import threading
 from contextlib import contextmanager
@@ -7,11 +8,22 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from playwright.sync_api import sync_playwright
 
+from tests.stack import listens, wait_for
+
 # Without "Headless", which marks a visitor as a bot.
 AGENT = (
     "Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko) "
     "Chrome/141.0.0.0 Safari/537.36"
 )
+MARKUP = "<img src=x onerror=alert(1)> wrangler"
+SLOW_SAVES = """{
+    const send = fetch;
+    window.fetch = async (url, options) => {
+        const saves = options?.method && url !== "/api/try";
+        if (saves) await new Promise((resolve) => setTimeout(resolve, 400));
+        return send(url, options);
+    };
+}"""
 
 
 @contextmanager
@@ -31,6 +43,30 @@ def tab(browser, **options):
         page.on("pageerror", lambda error: errors.append(error))
         yield page
         assert not errors
+
+
+@contextmanager
+def console_tab(browser, **options):
+    """A tab in which every save takes 400 ms longer. It fails if a native dialog opens."""
+    with tab(browser, **options) as page:
+        dialogs = []
+        page.on("dialog", lambda dialog: dialogs.append(dialog.message) or dialog.dismiss())
+        page.add_init_script(SLOW_SAVES)
+        yield page
+        assert not dialogs
+
+
+def url_of(stack, role="console"):
+    wait_for(lambda: listens(stack.ports[role]))
+    return f"http://127.0.0.1:{stack.ports[role]}"
+
+
+def start_console_stack(stack, served, **environment):
+    """Start every role, with the models that `served` has built, and wait until they listen."""
+    shutil.copytree(served.path / "models", stack.path / "models", copy_function=os.link)
+    stack.start("up", **environment)
+    for role in ("console", "collector", "model_server"):
+        url_of(stack, role)
 
 
 def loaded(page, url=None):

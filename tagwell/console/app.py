@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 from litestar import Litestar, MediaType, Request, Router, route
 from litestar.connection import ASGIConnection
+from litestar.datastructures import State
 from litestar.di import Provide
 from litestar.exceptions import NotFoundException, ValidationException
 from litestar.static_files import create_static_files_router
@@ -17,12 +18,15 @@ from tagwell.config.connections import read_token
 from tagwell.console.access import guarded, login_handlers, refuse_change_if_read_only
 from tagwell.console.api import (
     audiences,
+    corrections,
+    dead_letters,
     details,
     enrich,
     live,
     operations,
     pages,
     projections,
+    records,
     review,
 )
 from tagwell.console.context import ConsoleContext
@@ -36,7 +40,19 @@ from tagwell_streams.topics import MIB
 STATIC = Path(__file__).parent / "static"
 STATIC_PATHS = frozenset(f"/static/{file.name}" for file in STATIC.iterdir())
 MAX_BODY_BYTES = 32 * MIB
-API_MODULES = (enrich, audiences, details, pages, review, projections, live, operations)
+API_MODULES = (
+    enrich,
+    audiences,
+    details,
+    pages,
+    review,
+    projections,
+    live,
+    operations,
+    corrections,
+    dead_letters,
+    records,
+)
 
 
 class StrictRequest(Request[Any, Any, Any]):
@@ -72,6 +88,7 @@ def create_app(context: ConsoleContext, token: str | None) -> ASGIApp:
     app = Litestar(
         [api, openapi_document, _index, static_files, *login_handlers(logins), _metrics],
         exception_handlers={Exception: error_response},
+        state=State({"home": context.home.path}),
         request_max_body_size=MAX_BODY_BYTES,
         openapi_config=openapi_config(),
         # The role has set up logging already.

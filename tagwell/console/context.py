@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -14,12 +14,16 @@ from litestar.params import SkipValidation
 
 from tagwell.audience.reader import AudienceReader
 from tagwell.config.home import Home
+from tagwell.console.stalls import StallWatch
 from tagwell.console.surge_search import SurgeSearcher
+from tagwell.services.corrections import CorrectionHistory
+from tagwell.services.dead_letters import OpenLetters
 from tagwell_models.serving.http_client import RemoteModels
 from tagwell_streams.log import Log, Message
 
 T = TypeVar("T")
-MAX_OPERATIONS = 10
+MAX_OPERATIONS = 100
+WORKER_WAIT_SECONDS = 10
 
 
 class QueryExecutor:
@@ -43,8 +47,11 @@ class ConsoleOperation(msgspec.Struct):
     """A change made through the console. It has no `outcome` until it ends."""
 
     at: datetime
+    title: str
     command: str
     """The command that makes the same change."""
+    task: str | None = None
+    is_discovery: bool = False
     outcome: Literal["done", "failed"] | None = None
     message: str = ""
 
@@ -66,7 +73,22 @@ class ConsoleContext:
     operations: deque[ConsoleOperation] = field(
         default_factory=lambda: deque(maxlen=MAX_OPERATIONS)
     )
+    corrections: CorrectionHistory = field(default_factory=CorrectionHistory)
+    letters: OpenLetters = field(default_factory=OpenLetters)
+    stalls: StallWatch = field(default_factory=StallWatch)
+    background: set[asyncio.Task[object]] = field(default_factory=set)
+    """The work that outlasts its request. The event loop keeps only weak references to tasks."""
     _tails: dict[str, tuple[int, list[Message]]] = field(default_factory=dict)
+
+    async def wait_for_workers(self, streams: Iterable[str]) -> bool:
+        """Wait a few seconds for the workers to finish each stream. Returns whether they did."""
+        try:
+            async with asyncio.timeout(WORKER_WAIT_SECONDS):
+                for stream in streams:
+                    await self.log.handled(stream)
+        except TimeoutError:
+            return False
+        return True
 
     async def tail(self, stream: str, count: int) -> list[Message]:
         """Return a stream's latest messages. They are cached until the stream gets another."""

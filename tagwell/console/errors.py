@@ -7,6 +7,8 @@ from litestar import Request, Response
 from litestar.exceptions import HTTPException, ValidationException
 
 from tagwell.audience.reader import NotFound
+from tagwell.console.changes import StalePage
+from tagwell.console.wording import plain_words
 from tagwell_core.errors import TagwellError
 from tagwell_models.serving.crash_isolation import Outage
 from tagwell_models.serving.guards import HEADERS, RequestRefused
@@ -23,8 +25,10 @@ def error_response(request: Request[Any, Any, Any], error: Exception) -> Respons
             return _refusal(error.status, str(error))
         case NotFound():
             return _refusal(404, str(error))
+        case StalePage():
+            return _refusal(409, str(error))
         case TagwellError():
-            return _refusal(400, str(error))
+            return _refusal(400, plain_words(str(error), request.app.state.home))
         case Outage():
             return _refusal(503, f"This needs the model server, which does not answer: {error}")
         case ValidationException():

@@ -66,6 +66,7 @@ async def _serve(home: Home, kafka: str | None, host: str) -> None:
             url = local_url(host, port)
             logger.info("The console is at %s, with /api/docs and /metrics.", url)
             group.create_task(_embed_pages(context.fast_queries, ReadStore(folder)))
+            group.create_task(context.stalls.watch(log))
             store = ReadStore(folder)
             group.create_task(_announce(context, store.another_connection()))
             await _follow_streams(context, store, group)

@@ -1,6 +1,6 @@
 """Stores people's verdicts on random tags, and estimates each model's live precision from them.
 
-A verdict has a hash and two counts, and so nothing of the record.
+A verdict has hashes and two counts, and so nothing of the record.
 """
 
 import sqlite3
@@ -14,12 +14,13 @@ from tagwell.config.home import Home
 from tagwell_core.sqlite import open_versioned
 from tagwell_trainers.evaluation.metrics import STANDARD_ERRORS_95, wilson_interval
 
-FORMAT = 1
-TABLES = """
+FORMAT = 2
+TABLES_OF_FORMAT_1 = """
 CREATE TABLE verdicts (
     model TEXT, id TEXT, tagged INTEGER, correct INTEGER, PRIMARY KEY (model, id)
 ) WITHOUT ROWID;
 """
+ADDED_IN_FORMAT_2 = "ALTER TABLE verdicts ADD COLUMN subject TEXT;"
 
 
 class LivePrecision(msgspec.Struct, frozen=True):
@@ -36,18 +37,33 @@ class LivePrecision(msgspec.Struct, frozen=True):
 
 
 def save_verdict(
-    home: Home, task: str, model: str, tag_id: str, tagged: Collection[str], true: Collection[str]
+    home: Home,
+    task: str,
+    model: str,
+    tag_id: str,
+    tagged: Collection[str],
+    true: Collection[str],
+    subject: str | None = None,
 ) -> None:
-    """Store how many of a tag's labels are among the true ones, in place of an earlier verdict."""
+    """Store how many of a tag's labels are among the true ones, in place of an earlier verdict.
+
+    `subject` is that of the correction which was sent with it. Undoing that withdraws the verdict.
+    """
     with closing(_open(home, task)) as database:
-        values = model, tag_id, len(set(tagged)), len(set(tagged) & set(true))
-        database.execute("REPLACE INTO verdicts VALUES (?, ?, ?, ?)", values)
+        values = model, tag_id, len(set(tagged)), len(set(tagged) & set(true)), subject
+        database.execute("REPLACE INTO verdicts VALUES (?, ?, ?, ?, ?)", values)
 
 
 def withdraw_verdict(home: Home, task: str, model: str, tag_id: str) -> None:
     """Delete the verdict on a tag, if there is one."""
     with closing(_open(home, task)) as database:
         database.execute("DELETE FROM verdicts WHERE model=? AND id=?", (model, tag_id))
+
+
+def withdraw_verdicts_on(home: Home, task: str, subject: str) -> None:
+    """Delete the verdicts that were given together with a correction of this subject."""
+    with closing(_open(home, task)) as database:
+        database.execute("DELETE FROM verdicts WHERE subject=?", (subject,))
 
 
 def audited_ids(home: Home, task: str, model: str) -> set[str]:
@@ -78,7 +94,8 @@ def _verdicts(home: Home, task: str, model: str) -> list[tuple[str, int, int]]:
 def _open(home: Home, task: str) -> sqlite3.Connection:
     path = _file(home, task)
     path.parent.mkdir(parents=True, exist_ok=True)
-    return open_versioned(path, FORMAT, TABLES)
+    tables = TABLES_OF_FORMAT_1 + ADDED_IN_FORMAT_2
+    return open_versioned(path, FORMAT, tables, {1: ADDED_IN_FORMAT_2})
 
 
 def _file(home: Home, task: str) -> Path:

@@ -81,7 +81,7 @@ def promote_version(
     home: Home, name: str, version: int | None, kafka: str | None, reporter: Reporter
 ) -> Promotion:
     """Make a version live, whatever the gate said. With no `version`, it is the newest."""
-    manifest = _loadable_version(home, name, version)
+    manifest = loadable_version(home, name, version)
     _report_preview(home, manifest, kafka, reporter)
     promotion = promote(home, manifest, PromotionCause("promote"), reporter)
     reporter.notice(f"{manifest.card.model} is live.")
@@ -92,7 +92,7 @@ def preview_promotion(
     home: Home, name: str, version: int | None, kafka: str | None, reporter: Reporter
 ) -> Preview:
     """Return what `promote_version` would change on a sample of live records."""
-    preview = _report_preview(home, _loadable_version(home, name, version), kafka, reporter)
+    preview = _report_preview(home, loadable_version(home, name, version), kafka, reporter)
     if preview is None:
         raise TagwellError(f"{name} has no live records to preview the change on.")
     return preview
@@ -118,7 +118,8 @@ def _sync_and_record(
     return Promotion(live, previous, changes)
 
 
-def _loadable_version(home: Home, name: str, version: int | None) -> Manifest:
+def loadable_version(home: Home, name: str, version: int | None) -> Manifest:
+    """Return a version, by default the newest, having checked that it loads."""
     home.check_model(name)
     registry = home.registry
     if version is None:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import Counter
+from collections.abc import Collection
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
@@ -11,7 +12,7 @@ from litestar.params import FromQuery, JSONBody
 from litestar.status_codes import HTTP_200_OK
 from prometheus_client.parser import text_string_to_metric_families
 
-from tagwell.console.access import CHANGES_NOTHING
+from tagwell.console.access import CHANGES_NOTHING, is_read_only
 from tagwell.console.context import Context
 from tagwell.console.paging import Listing, Pager, Paging, QueryPager
 from tagwell_core.text import tidy
@@ -19,7 +20,7 @@ from tagwell_models.interface import ENTITIES
 from tagwell_models.results import EntityResult, FoundEntity, Prediction
 from tagwell_models.serving.guards import RequestRefused
 from tagwell_models.serving.metrics import exposition
-from tagwell_streams.events import ENRICHED
+from tagwell_streams.events import ENRICHED, Entity
 from tagwell_streams.log import Backlog, Message
 from tagwell_streams.topics import internal
 
@@ -28,7 +29,7 @@ EVENTS_PER_STREAM = 12
 MAX_SHOWN_ENTITIES = 4
 MAX_TITLE_CHARACTERS = 160
 FORM_FIELDS = ("job_title", "company", "country", "message")
-MAX_EVENTS = 100
+MAX_EVENTS = 10_000
 INFERENCE_TIMEOUT_SECONDS = 60
 Text = Annotated[str, msgspec.Meta(max_length=20_000)]
 
@@ -38,6 +39,7 @@ class TagSummary(msgspec.Struct, frozen=True):
 
     task: str
     decision: str
+    id: str | None
     name: str | None
 
 
@@ -46,10 +48,13 @@ class EventSummary(msgspec.Struct, frozen=True):
 
     id: str
     stream: str
+    key: str | None
+    """The key of the record, or of a view's page if that is known."""
+    visitor: str | None
     at: datetime
     title: str
     tags: list[TagSummary]
-    entities: list[str]
+    entities: list[Entity]
     inferred: bool
 
 
@@ -69,13 +74,18 @@ class TryTextsRequest(Paging):
 
 
 class TextResult(msgspec.Struct, frozen=True):
+    """The model's answer for `text`. A record gets the `corrected` labels, if there are any."""
+
+    text: str
     prediction: Prediction | None
     entities: tuple[FoundEntity, ...]
+    corrected: tuple[str, ...] | None
 
 
 @get("/live")
-async def live(context: Context) -> LiveActivity:
+async def live(request: Request[Any, Any, Any], context: Context) -> LiveActivity:
     """Return the latest events with their tags, and each input's messages so far and waiting."""
+    hidden = context.home.settings.audience.contact_fields if is_read_only(request) else ()
     backlogs = {}
     arrivals = []
     for stream in SHOWN_STREAMS:
@@ -87,7 +97,9 @@ async def live(context: Context) -> LiveActivity:
             message.key if stream in ENRICHED else message.origin: message
             for message in await context.tail(f"{stream}.enriched", EVENTS_PER_STREAM)
         }
-        arrivals += [_summarize(stream, message) for message in latest.values() if message.value]
+        arrivals += [
+            _summarize(stream, message, hidden) for message in latest.values() if message.value
+        ]
     inferences = await asyncio.to_thread(_count_inferences)
     arrivals.sort(key=lambda event: event.at, reverse=True)
     return LiveActivity(backlogs, inferences, arrivals, context.home.settings.ports.collector)
@@ -97,7 +109,7 @@ async def live(context: Context) -> LiveActivity:
 async def events(
     context: Context, pager: QueryPager, stream: FromQuery[Literal["events.drift", "events.surges"]]
 ) -> Response[Listing[dict[str, Any]]]:
-    """List the 100 latest events of a stream, the newest first."""
+    """List the 10,000 latest events of a stream, the newest first."""
     messages = await context.tail(stream, MAX_EVENTS)
     decoded = (msgspec.json.decode(message.value or b"") for message in messages)
     by_id = {event["id"]: event for event in decoded}
@@ -108,7 +120,7 @@ async def events(
 async def try_texts(
     request: Request[Any, Any, Any], context: Context, data: JSONBody[TryTextsRequest]
 ) -> Response[Listing[TextResult]]:
-    """Return the live model's answer for each text, with its candidates. Nothing is stored."""
+    """Return the live model's answer for each text, and any correction. Nothing is stored."""
     context.home.task(data.task)
     models = context.models
     if await models.describe() is None:
@@ -120,37 +132,52 @@ async def try_texts(
             answers = [await models.infer(await models.live(name), texts) for name in names]
     except TimeoutError:
         raise RequestRefused(503, "The model server is too busy to answer.") from None
+    await context.corrections.catch_up(context.log)
+    taxonomy = await models.taxonomy(await models.live(data.task))
+
+    def corrected(text: str) -> tuple[str, ...] | None:
+        correction = context.corrections.in_force(data.task, None, text)
+        if correction is None:
+            return None
+        # A correction lapses once all its labels are retired.
+        return (taxonomy.current(correction.labels) or None) if correction.labels else ()
+
     results = [
         TextResult(
+            text,
             prediction if isinstance(prediction, Prediction) else None,
             linked.entities if isinstance(linked, EntityResult) else (),
+            corrected(text),
         )
-        for prediction, linked in zip(answers[0], answers[-1], strict=True)
+        for text, prediction, linked in zip(texts, answers[0], answers[-1], strict=True)
     ]
     return Pager(request, data).items(results)
 
 
-def _summarize(stream: str, message: Message) -> EventSummary:
+def _summarize(stream: str, message: Message, hidden: Collection[str]) -> EventSummary:
     event = msgspec.json.decode(message.value or b"")
     record = event["record"]
     # A view has the tags of its page.
     tagged = event.get("page") or event
     if stream == "registrations":
-        name = " · ".join(record[field] for field in FORM_FIELDS if field in record)
+        shown = (field for field in FORM_FIELDS if field in record and field not in hidden)
+        name = " · ".join(record[field] for field in shown)
     else:
         name = record.get("name" if stream == "companies" else "title")
     title = name or tagged.get("title") or record.get("url") or event["key"]
     return EventSummary(
         id=event["id"],
         stream=stream,
+        key=event["key"] if stream in ENRICHED else (event["page"] or {}).get("key"),
+        visitor=record.get("visitor") if stream != "companies" else None,
         at=message.time,
         title=str(title)[:MAX_TITLE_CHARACTERS],
         tags=[
-            TagSummary(task, tag["decision"], label["name"])
+            TagSummary(task, tag["decision"], label["id"], label["name"])
             for task, tag in tagged.get("tags", {}).items()
-            for label in tag["labels"] or [{"name": None}]
+            for label in tag["labels"] or [{"id": None, "name": None}]
         ],
-        entities=[entity["name"] for entity in tagged.get("entities", [])[:MAX_SHOWN_ENTITIES]],
+        entities=msgspec.convert(tagged.get("entities", [])[:MAX_SHOWN_ENTITIES], list[Entity]),
         inferred=event["inferred"],
     )
 

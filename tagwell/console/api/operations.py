@@ -1,71 +1,52 @@
-"""The API's handlers that show and change models, taxonomies and dead letters."""
+"""The API's handlers that show and change models and taxonomies, and that start discovery."""
 
 import asyncio
-import logging
-from collections import deque
-from collections.abc import Awaitable
-from datetime import UTC, datetime
-from functools import partial
-from typing import Annotated, Any
+from datetime import datetime
+from typing import Annotated
 
 import msgspec
-from litestar import Request, Response, get, post
+from litestar import Response, get, post
 from litestar.params import FromQuery, JSONBody
 from litestar.status_codes import HTTP_200_OK
 
 from tagwell.config.home import Home
-from tagwell.console import changes as services
-from tagwell.console.access import is_read_only
-from tagwell.console.changes import Change, ChangeResult, run_in_process
-from tagwell.console.context import ConsoleContext, ConsoleOperation, Context
+from tagwell.console.change_runner import ChangeReport, preview_or_apply, start_in_background
+from tagwell.console.changes import Accept, Discover, Merge, Promote, Rename, Rollback, task_state
+from tagwell.console.context import ConsoleOperation, Context
 from tagwell.console.paging import Listing, QueryPager
-from tagwell.reporting import RecordingReporter
-from tagwell.services.dead_letters import replay as replay_letters
+from tagwell.console.stalls import Stall
 from tagwell.services.status import Status, gather_status
-from tagwell_core.errors import TagwellError
-from tagwell_streams import dead_letters
 
-logger = logging.getLogger(__name__)
-MAX_LETTERS = 1000
-MAX_SHOWN_BYTES = 300
-MAX_COMMAND_CHARACTERS = 200
 Name = Annotated[str, msgspec.Meta(min_length=1, max_length=500, pattern=r"^[^\x00]*$")]
 Names = Annotated[list[Name], msgspec.Meta(min_length=1, max_length=500)]
+DRY_RUN_HELP = "Only say what would change."
+STATE_HELP = "The `state` of a list or a dry run. If the task has changed since, this is refused."
 
 
-class RollbackRequest(msgspec.Struct, forbid_unknown_fields=True):
+class ChangeRequest(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     task: Name
+    dry_run: Annotated[bool, msgspec.Meta(description=DRY_RUN_HELP)] = False
+    state: Annotated[str | None, msgspec.Meta(description=STATE_HELP)] = None
 
 
-class PromoteRequest(msgspec.Struct, forbid_unknown_fields=True):
-    task: Name
+class PromoteRequest(ChangeRequest):
     version: int
-    dry_run: bool = False
 
 
-class AcceptRequest(msgspec.Struct, forbid_unknown_fields=True):
-    task: Name
+class AcceptRequest(ChangeRequest):
     proposals: Names
+    name: Annotated[Name | None, msgspec.Meta(description="Rename the one new topic.")] = None
+    into: Annotated[Name | None, msgspec.Meta(description="Merge it into this label.")] = None
 
 
-class RenameRequest(msgspec.Struct, forbid_unknown_fields=True):
-    task: Name
+class RenameRequest(ChangeRequest):
     label: Name
     name: Name
 
 
-class MergeRequest(msgspec.Struct, forbid_unknown_fields=True):
-    task: Name
+class MergeRequest(ChangeRequest):
     label: Name
     into: Name
-
-
-class ReplayRequest(msgspec.Struct, forbid_unknown_fields=True):
-    ids: Names
-
-
-class ChangeReport(msgspec.Struct, frozen=True):
-    message: str
 
 
 class VersionSummary(msgspec.Struct, frozen=True):
@@ -80,6 +61,7 @@ class VersionSummary(msgspec.Struct, frozen=True):
     scores: dict[str, float]
     gate: str | None
     tradeoff: list[tuple[float, float]]
+    state: str
 
 
 class ProposalSummary(msgspec.Struct, frozen=True):
@@ -89,29 +71,27 @@ class ProposalSummary(msgspec.Struct, frozen=True):
     name: str
     records: int
     others: list[str]
+    other_names: list[str]
     examples: list[str]
-
-
-class DeadLetterSummary(msgspec.Struct, frozen=True):
-    """A dead letter with the `start` of its message. `obstacle` says why it can't be replayed."""
-
-    id: str
-    at: datetime
-    stream: str
-    cause: str
-    start: str
-    obstacle: str | None
+    state: str
 
 
 @get("/status")
 async def status(context: Context) -> Status:
     """Return what `tagwell status` reports."""
-    return await gather_status(context.home, context.kafka)
+    await context.letters.catch_up(context.log)
+    return await gather_status(context.home, context.kafka, len(context.letters.by_id))
+
+
+@get("/stalls")
+async def stalls(context: Context, pager: QueryPager) -> Response[Listing[Stall]]:
+    """List the streams on which messages wait and no worker has finished any for a while."""
+    return pager.items(context.stalls.found())
 
 
 @get("/changes")
 async def changes(context: Context, pager: QueryPager) -> Response[Listing[ConsoleOperation]]:
-    """List the last ten changes made through this console since it started, running ones too."""
+    """List the last 100 changes made through this console since it started, running ones too."""
     return pager.items(list(context.operations))
 
 
@@ -123,24 +103,27 @@ async def models(context: Context, pager: QueryPager) -> Response[Listing[Versio
 
 @post("/models/promote", status_code=HTTP_200_OK)
 async def promote(context: Context, data: JSONBody[PromoteRequest]) -> ChangeReport:
-    """Make a version live, or with `dry_run` only say what that would change."""
-    change = partial(
-        services.promote,
-        task=data.task,
-        version=data.version,
-        dry_run=data.dry_run,
-        kafka=context.kafka,
-    )
-    if data.dry_run:
-        return _report(await run_in_process(change, context.home.path))
-    return await _apply(context, f"models promote {data.task} {data.version}", change)
+    """Make a version live."""
+    change = Promote(data.task, context.kafka, data.version)
+    return await preview_or_apply(context, change, data.state, dry_run=data.dry_run)
 
 
 @post("/models/rollback", status_code=HTTP_200_OK)
-async def rollback(context: Context, data: JSONBody[RollbackRequest]) -> ChangeReport:
+async def rollback(context: Context, data: JSONBody[ChangeRequest]) -> ChangeReport:
     """Make the version that was live before this one live again."""
-    change = partial(services.rollback, task=data.task)
-    return await _apply(context, f"models rollback {data.task}", change)
+    change = Rollback(data.task, context.kafka)
+    return await preview_or_apply(context, change, data.state, dry_run=data.dry_run)
+
+
+@post("/discovery", status_code=HTTP_200_OK)
+async def discover(context: Context, data: JSONBody[ChangeRequest]) -> ChangeReport:
+    """Start discovery on a task's records. It answers at once, and `/api/changes` has the end."""
+    change = Discover(data.task, context.kafka)
+    preview = await preview_or_apply(context, change, data.state, dry_run=True)
+    if data.dry_run:
+        return preview
+    start_in_background(context, change)
+    return ChangeReport("Discovery has started. Its proposals appear when it ends.")
 
 
 @get("/proposals")
@@ -154,96 +137,31 @@ async def proposals(
 @post("/taxonomy/accept", status_code=HTTP_200_OK)
 async def accept(context: Context, data: JSONBody[AcceptRequest]) -> ChangeReport:
     """Accept proposals. It answers once the live model has them, which takes seconds."""
-    change = partial(services.accept, task=data.task, proposals=data.proposals, kafka=context.kafka)
-    command = f"taxonomy accept --task={data.task} {' '.join(data.proposals)}"
-    return await _apply(context, command, change)
+    change = Accept(data.task, context.kafka, data.proposals, data.name, data.into)
+    return await preview_or_apply(context, change, data.state, dry_run=data.dry_run)
 
 
 @post("/taxonomy/rename", status_code=HTTP_200_OK)
 async def rename(context: Context, data: JSONBody[RenameRequest]) -> ChangeReport:
     """Give a label another name."""
-    change = partial(services.rename, task=data.task, label=data.label, name=data.name)
-    command = f"taxonomy rename --task={data.task} {data.label} {data.name}"
-    return await _apply(context, command, change)
+    change = Rename(data.task, context.kafka, data.label, data.name)
+    return await preview_or_apply(context, change, data.state, dry_run=data.dry_run)
 
 
 @post("/taxonomy/merge", status_code=HTTP_200_OK)
 async def merge(context: Context, data: JSONBody[MergeRequest]) -> ChangeReport:
     """Merge a label into another."""
-    change = partial(services.merge, task=data.task, label=data.label, into=data.into)
-    command = f"taxonomy merge --task={data.task} --into={data.into} {data.label}"
-    return await _apply(context, command, change)
-
-
-@get("/dead-letters")
-async def letters(
-    request: Request[Any, Any, Any], context: Context, pager: QueryPager
-) -> Response[Listing[DeadLetterSummary]]:
-    """List the 1,000 latest dead letters that have not been replayed."""
-    newest_first: deque[DeadLetterSummary] = deque(maxlen=MAX_LETTERS)
-    async for letter in dead_letters.open_letters(context.log):
-        summary = DeadLetterSummary(
-            id=letter.id,
-            at=letter.at,
-            stream=letter.stream,
-            cause=letter.cause,
-            start=""
-            if is_read_only(request)
-            else (letter.value or b"")[:MAX_SHOWN_BYTES].decode(errors="replace"),
-            obstacle=dead_letters.replay_obstacle(letter),
-        )
-        newest_first.appendleft(summary)
-    return pager.items(list(newest_first))
-
-
-@post("/dead-letters/replay", status_code=HTTP_200_OK)
-async def replay(context: Context, data: JSONBody[ReplayRequest]) -> ChangeReport:
-    """Send dead letters to their stream again."""
-
-    async def send_again() -> ChangeResult:
-        reporter = RecordingReporter()
-        try:
-            await replay_letters(context.log, data.ids, reporter)
-        except TagwellError as error:
-            reporter.notice(str(error))
-            return ChangeResult(succeeded=False, message=reporter.text)
-        return ChangeResult(succeeded=True, message=reporter.text)
-
-    return await _track(context, f"dead-letters replay {' '.join(data.ids)}", send_again())
-
-
-async def _apply(context: ConsoleContext, command: str, change: Change) -> ChangeReport:
-    return await _track(context, command, run_in_process(change, context.home.path))
-
-
-async def _track(
-    context: ConsoleContext, command: str, change: Awaitable[ChangeResult]
-) -> ChangeReport:
-    """Wait for a change, and record under its command how it ends, for the Health view."""
-    operation = ConsoleOperation(datetime.now(UTC), command[:MAX_COMMAND_CHARACTERS])
-    context.operations.appendleft(operation)
-    succeeded = False
-    try:
-        result = await change
-        succeeded = result.succeeded
-        operation.message = result.message
-    finally:
-        operation.outcome = "done" if succeeded else "failed"
-        logger.info("%r: %s.", operation.command, operation.outcome)
-    return _report(result)
-
-
-def _report(result: ChangeResult) -> ChangeReport:
-    if not result.succeeded:
-        raise TagwellError(result.message)
-    return ChangeReport(result.message)
+    change = Merge(data.task, context.kafka, data.label, data.into)
+    return await preview_or_apply(context, change, data.state, dry_run=data.dry_run)
 
 
 def _list_versions(home: Home) -> list[VersionSummary]:
     registry = home.registry
     summaries = []
     # The settings are read again, since a task may have been added since the console started.
-    for task in Home.open(home.path).settings.tasks:
+    home = Home.open(home.path)
+    for task in home.settings.tasks:
+        state = task_state(home, task)
         history = registry.pointer(task).history
         for version in reversed(registry.versions(task)):
             manifest = registry.manifest(task, version)
@@ -259,6 +177,7 @@ def _list_versions(home: Home) -> list[VersionSummary]:
                 scores=manifest.scores,
                 gate=trained.gate.reason if trained and trained.gate else None,
                 tradeoff=trained.tradeoff if trained else [],
+                state=state,
             )
             summaries.append(summary)
     return summaries
@@ -276,7 +195,10 @@ def _list_proposals(home: Home, task: str) -> list[ProposalSummary]:
     run_store.catch_up(home, task)
     if not run_store.latest(home, task).is_dir():
         return []
+    state = task_state(home, task)
     _, run = run_store.open_run(home, task, None)
+    taxonomy = current_taxonomy(home, task)
+    names = {label.id: label.name for label in (*run.labels.values(), *taxonomy)}
     return [
         ProposalSummary(
             id=proposal.id,
@@ -285,22 +207,24 @@ def _list_proposals(home: Home, task: str) -> list[ProposalSummary]:
             name=proposal.name,
             records=proposal.records,
             others=list(proposal.others),
+            other_names=[names[label] for label in proposal.others],
             examples=list(proposal.examples),
+            state=state,
         )
-        for proposal in pending(run, current_taxonomy(home, task))
+        for proposal in pending(run, taxonomy)
     ]
 
 
 HANDLERS = [
     status,
+    stalls,
     changes,
     models,
     promote,
     rollback,
+    discover,
     proposals,
     accept,
     rename,
     merge,
-    letters,
-    replay,
 ]

@@ -1,7 +1,6 @@
-"""The API's handlers for review: tasks, their labels, unsure values, audits and corrections."""
+"""The API's handlers for review: tasks, their labels, unsure values and audits."""
 
 import asyncio
-from collections.abc import Sequence
 from typing import Annotated
 
 import msgspec
@@ -12,17 +11,13 @@ from litestar.status_codes import HTTP_200_OK
 from tagwell.audience import review_queue
 from tagwell.audience.audit_sample import SampledTag, sampled_tags
 from tagwell.audience.reader import AudienceReader, Rows
+from tagwell.audience.records import count_corrected
 from tagwell.audience.review_queue import UnsureValue
 from tagwell.console.context import Context
 from tagwell.console.paging import Listing, QueryPager
 from tagwell.services import audits
 from tagwell.services.audits import LivePrecision
-from tagwell_core.errors import TagwellError
-from tagwell_models.taxonomy.tree import Taxonomy
-from tagwell_streams.events import TrainingExample
-from tagwell_streams.intake import inputs
-from tagwell_streams.log import Output
-from tagwell_streams.stages.tagging.corrections import EXAMPLES
+from tagwell.services.corrections import label_ids, subject_of
 
 RECENT_CORRECTIONS = 300
 Name = Annotated[str, msgspec.Meta(min_length=1, max_length=200)]
@@ -41,18 +36,25 @@ class LabelSummary(msgspec.Struct, frozen=True):
     parent: str | None
 
 
-class SendLabelsRequest(msgspec.Struct, forbid_unknown_fields=True):
-    labels: Annotated[list[inputs.LabelInput], msgspec.Meta(max_length=1000)]
+class LabelGains(msgspec.Struct, frozen=True):
+    """The corrections in force, and the records that have one as their tag.
 
+    If the live model is trained, `scores` are on held-out rows, and `gate` compares it with the
+    model that it replaced.
+    """
 
-class LabelsSent(msgspec.Struct, frozen=True):
-    labels: int
+    corrections: int
+    corrected_records: int
+    trained_on: int | None = None
+    scores: dict[str, float] = {}
+    gate: str | None = None
 
 
 class AuditRequest(msgspec.Struct, forbid_unknown_fields=True):
     """A sampled tag's `id` and `model`, its labels as `tagged`, and the right `labels`.
 
-    Null `labels` withdraw the verdict.
+    Null `labels` withdraw the verdict. `key` or `text` is that of the correction which was sent
+    with it, if any, so that undoing the correction withdraws the verdict too.
     """
 
     task: str
@@ -60,6 +62,8 @@ class AuditRequest(msgspec.Struct, forbid_unknown_fields=True):
     id: Name
     tagged: Annotated[list[str], msgspec.Meta(min_length=1)]
     labels: list[str] | None
+    key: str | None = None
+    text: str | None = None
 
 
 @get("/tasks")
@@ -88,10 +92,8 @@ async def unsure(
 ) -> Response[Listing[UnsureValue]]:
     """List the values on which a task abstained or gave a parent, the most useful first."""
     context.home.task(task)
-    messages = await context.tail(EXAMPLES, RECENT_CORRECTIONS)
-    examples = (msgspec.json.decode(x.value, type=TrainingExample) for x in messages if x.value)
-    latest = {(x.key, x.text): x.labels for x in examples if x.task == task}
-    corrected = [text for (_, text), labels in latest.items() if labels is not None]
+    await context.corrections.catch_up(context.log)
+    corrected = [x.text for x in context.corrections.all_in_force(task)[-RECENT_CORRECTIONS:]]
 
     def query(reader: AudienceReader) -> Rows[UnsureValue]:
         store = reader.store
@@ -128,9 +130,10 @@ def send_audit(context: Context, data: JSONBody[AuditRequest]) -> LivePrecision:
     if data.labels is None:
         audits.withdraw_verdict(home, data.task, data.model, data.id)
     else:
-        tagged = _label_ids(labels, data.task, data.tagged)
-        true = _label_ids(labels, data.task, data.labels)
-        audits.save_verdict(home, data.task, data.model, data.id, tagged, true)
+        tagged = label_ids(labels, data.task, data.tagged)
+        true = label_ids(labels, data.task, data.labels)
+        subject = subject_of(data.key, data.text or "")
+        audits.save_verdict(home, data.task, data.model, data.id, tagged, true, subject)
     return audits.live_precision(home, data.task, data.model)
 
 
@@ -142,32 +145,23 @@ def precision(context: Context, task: FromQuery[str]) -> LivePrecision | None:
     return audits.live_precision(context.home, task, live.card.model) if live else None
 
 
-@post("/labels", status_code=HTTP_200_OK)
-async def send_labels(context: Context, data: JSONBody[SendLabelsRequest]) -> LabelsSent:
-    """Publish corrections on the `labels` stream."""
-    corrections = data.labels
-    taxonomies = {
-        task: await asyncio.to_thread(context.home.taxonomy, task)
-        for task in {correction.task for correction in corrections}
-    }
-    for correction in corrections:
-        single = [correction.label] if isinstance(correction.label, str | int) else []
-        _label_ids(taxonomies[correction.task], correction.task, correction.labels or single)
-    await context.log.append(
-        [Output("labels", None, msgspec.json.encode(correction)) for correction in corrections]
+@get("/gains")
+async def gains(context: Context, task: FromQuery[str]) -> LabelGains:
+    """Return what a task's labels have gained so far: corrected records, and a trained model."""
+    context.home.task(task)
+    await context.corrections.catch_up(context.log)
+    corrections = context.corrections.all_in_force(task)
+    records = await context.fast_queries.run(lambda reader: count_corrected(reader.store, task))
+    live = await asyncio.to_thread(context.home.registry.live, task)
+    if not live or not live.trained:
+        return LabelGains(len(corrections), records)
+    return LabelGains(
+        len(corrections),
+        records,
+        trained_on=live.trained.examples,
+        scores=live.scores,
+        gate=live.trained.gate.reason if live.trained.gate else None,
     )
-    return LabelsSent(len(corrections))
 
 
-def _label_ids(labels: Taxonomy, task: str, spellings: Sequence[str | int]) -> list[str]:
-    """Return the ids of labels that are given by id, name or alias."""
-    ids = []
-    for spelling in spellings:
-        label = labels.find(str(spelling))
-        if label is None:
-            raise TagwellError(f"{spelling!r} is not one label of {task}.")
-        ids.append(label.id)
-    return ids
-
-
-HANDLERS = [tasks, taxonomy, unsure, audit_sample, send_audit, precision, send_labels]
+HANDLERS = [tasks, taxonomy, unsure, audit_sample, send_audit, precision, gains]

@@ -80,9 +80,9 @@ export function showError(error, near) {
 // Runs one action at a time, and shows why it failed.
 const guarded = (action) => async (event) => {
   event.preventDefault();
-  // The second click of a double click may land on whatever has taken the first one's place.
-  if (event.detail > 1) return;
   const control = event.submitter ?? event.currentTarget;
+  // The second click of a double click may land on whatever has taken the first one's place.
+  if (event.detail > 1) return control.blur();
   const card = control.closest("section");
   const hadFocus = document.activeElement === control;
   control.disabled = true;
@@ -110,6 +110,8 @@ export const input = (label, attributes) =>
 
 export const select = (label, values) =>
   h("select", { "aria-label": label }, values.map((value) => h("option", {}, value)));
+
+export const isReadOnly = () => document.body.classList.contains("read-only");
 
 // Marks controls that change something, so that a read-only login does not get them.
 export const forWriters = (...controls) => h("div", { class: "write" }, controls);
@@ -158,7 +160,7 @@ export function pollingPanel(title, { signal, seconds, load, draw, wide }) {
   repeat(signal, seconds, async () => {
     const loading = load();
     const found = await loading.then(JSON.stringify, () => undefined);
-    if (found === drawn || section.matches(":active")) return;
+    if (found === drawn || signal.aborted || section.matches(":active")) return;
     polled = loading;
     await section.reload();
   });

@@ -1,69 +1,91 @@
-// Models and their versions, sweeps, drift and dead letters.
+// The workers, the latest changes, models and their versions, drift and dead letters.
 
+import { recordLink } from "./address.js";
 import { all, get, post } from "./api.js";
-import { button, chip, count, empty, figures, h, link, notify, number, panel } from "./dom.js";
-import { popup } from "./dialogs.js";
-import { percent, repeat, row, soft, table, when } from "./dom.js";
+import { previewAndConfirm } from "./changes.js";
+import { confirmed, popup } from "./dialogs.js";
+import { button, chip, count, empty, figures, forWriters, h, notify, number, panel, percent } from "./dom.js";
+import { pollingPanel, problem, row, soft, when } from "./dom.js";
+import { pagedList } from "./lists.js";
+
+const POLL_SECONDS = 3;
+const OUTCOMES = { done: "", failed: "failed", running: "warn" };
 
 export function health(signal) {
-  const state = panel(null, status, true);
-  repeat(signal, 3, state.reload);
-  return [state, panel("Models", models, true), panel("Drift", drift), panel("Dead letters", letters)];
-}
-
-async function status() {
-  const { model_server: server, runtime, sweeps, runs, dead_letters, losses } = await get("status");
-  const { items: changes } = await get("changes", { limit: 3 });
-  const change = (x) => h("p", {}, when(x.at), ` ${x.command} `,
-    chip(x.outcome ?? "running", x.outcome === "done" ? "" : "parent"),
-    x.outcome === "failed" && h("pre", {}, x.message));
-  const last = runs.at(-1);
-  const sweep = ([stream, { records, stale }]) =>
-    row(h("progress", { max: records, value: records - stale, "aria-label": `Sweep of ${stream}` }),
-      `${number(records - stale)} of ${number(records)} ${stream} are on the live models`);
+  const poll = { signal, seconds: POLL_SECONDS };
+  const load = async () => {
+    const [{ model_server, runtime, sweeps, runs, dead_letters, losses, streams }, stalls] =
+      await Promise.all([get("status"), all("stalls")]);
+    const waiting = Object.values(streams).reduce((sum, x) => sum + x.waiting, 0);
+    return { server: model_server, runtime, sweeps, lastRun: runs.at(-1), dead_letters, losses, waiting, stalls };
+  };
   return [
-    figures(
-      ["Model server", server.up ? "Up" : "Down", server.up ? `on ${server.device}` : server.url],
-      ["Runtime", runtime === "embedded" ? "Embedded" : "Kafka", runtime.split(" at ")[1]],
-      ["Sweeps", Object.keys(sweeps).length || "None", "running"],
-      ["Dead letters", number(dead_letters), "not replayed"],
-      ...(losses.length ? [["Lost input", count(losses.length, "gap"), "see tagwell status"]] : []),
-      ["Last run", last?.outcome ?? "None", last && `${last.work} of ${last.task}`],
-    ),
-    Object.entries(sweeps).map(sweep),
-    changes.map(change),
+    pollingPanel(null, { ...poll, load, draw: status, wide: true }),
+    panel("Models", () => models(poll), true),
+    panel("Dead letters", () => letters(poll), true),
+    panel("Drift", () => drift(poll)),
+    panel("Changes made here", () => changes(poll)),
   ];
 }
 
-async function models(reload) {
-  const versions = await all("models");
-  if (!versions.length) return empty("The model server builds each task's first model when it starts.");
-  async function change(path, body) {
-    notify((await post(path, body)).message);
-    await reload();
-  }
-  async function offer({ task, version }) {
-    const preview = await post("models/promote", { task, version, dry_run: true }).catch((error) => error);
-    const promote = button("Promote", () => change("models/promote", { task, version }).then(() => dialog.close()));
-    const dialog = popup(`Promote ${task}@${version}?`, h("pre", {}, preview.message), row(promote));
-  }
-  const rollBack = ({ task }) => confirm(`Roll ${task} back, and tag its records again?`) && change("models/rollback", { task });
+function status({ server, runtime, sweeps, lastRun, dead_letters, losses, waiting, stalls }) {
+  const bad = (text) => h("span", { class: "problem" }, text);
+  const sweep = ([stream, { records, stale }]) =>
+    row(h("progress", { max: records, value: records - stale, "aria-label": `Sweep of ${stream}` }),
+      `${number(records - stale)} of ${number(records)} ${stream} are on the live models`);
+  const stall = (x) => problem(`A worker is hung or stopped. Nothing on ${x.stream} has been finished `,
+    `for ${count(x.seconds, "second")}, with ${count(x.waiting, "message")} waiting.`);
+  return [
+    figures(
+      ["Model server", server.up ? "Up" : bad("Down"), server.up ? `on ${server.device}` : server.url],
+      ["Workers", stalls.length ? bad("Stalled") : waiting ? "Behind" : "Up to date", `${count(waiting, "message")} waiting`],
+      ["Runtime", runtime === "embedded" ? "Embedded" : "Kafka", runtime.split(" at ")[1]],
+      ["Sweeps", Object.keys(sweeps).length || "None", "running"],
+      ["Dead letters", number(dead_letters), "open"],
+      ...(losses.length ? [["Lost input", bad(count(losses.length, "gap")), "expired before it was read"]] : []),
+      ["Last run", lastRun?.outcome ?? "None", lastRun && `${lastRun.work} of ${lastRun.task}`],
+    ),
+    stalls.map(stall),
+    Object.entries(sweeps).map(sweep),
+  ];
+}
+
+function changes(poll) {
+  const line = (x) => [
+    when(x.at),
+    [x.title, h("div", { class: "soft lines" }, x.message)],
+    chip(x.outcome ?? "running", OUTCOMES[x.outcome ?? "running"]),
+  ];
+  return pagedList({
+    name: "changes", path: "changes", poll, size: 5, line, headings: ["Time", "Change", "Outcome"],
+    noun: "change", nothing: "None since the console started.",
+  });
+}
+
+async function models(poll) {
+  const ask = (x, path, body, title, verb) => () => previewAndConfirm({
+    path, body: { task: x.task, state: x.state, ...body }, title, verb, refresh: list.reload,
+  });
   const score = (x, name) => (x.scores.rows ? x.scores[name] : null);
   const line = (x) => [
     [`${x.task}@${x.version} `, x.live && chip("live")],
     soft(x.method, !x.live && x.gate && `: ${x.gate}`),
     when(x.made),
-    ...[score(x, "accuracy") ?? score(x, "micro_f1"), score(x, "precision"), score(x, "coverage")].map(percent),
+    ...[score(x, "accuracy") ?? score(x, "micro_f1"), score(x, "precision"), score(x, "coverage")]
+      .map((share) => share != null && percent(share)),
     [
       x.tradeoff.length > 0 && button("Curve", () => popup(`${x.task}@${x.version}`, curve(x.tradeoff), empty(`Gate: ${x.gate}.`))),
-      !x.live && button("Promote…", () => offer(x)),
-      x.can_roll_back && button("Roll back", () => rollBack(x)),
+      forWriters(
+        !x.live && button("Promote…", ask(x, "models/promote", { version: x.version }, `Promote ${x.task}@${x.version}?`, "Promote")),
+        x.can_roll_back && button("Roll back…", ask(x, "models/rollback", {}, `Roll back ${x.task}@${x.version}?`, "Roll back"))),
     ],
   ];
-  return [
-    table(["Version", "Method", "Made", "#Accuracy or F1", "#Precision", "#Coverage", ""], versions.map(line)),
-    versions.every((x) => !x.scores.rows) && empty("A model gets scores once it is trained. Corrections in Review count towards that."),
-  ];
+  const list = await pagedList({
+    name: "models", path: "models", poll, line, noun: "version",
+    headings: ["Version", "Method", "Made", "#Accuracy or F1", "#Precision", "#Coverage", ""],
+    nothing: "The model server builds each task's first model when it starts.",
+  });
+  return [empty("A model gets scores once it is trained. Corrections in Review count towards that."), list];
 }
 
 function curve(points) {
@@ -78,34 +100,57 @@ function curve(points) {
   return [h("p", {}, label), h("svg", { class: "plot small", viewBox: "0 0 380 212", role: "img", "aria-label": label }, grid, line)];
 }
 
-async function drift() {
-  const { items } = await get("events", { stream: "events.drift" });
-  if (!items.length) return empty("No drift. A site is first judged at its 100th record.");
+async function drift(poll) {
+  const streams = new Map((await all("tasks")).map((x) => [x.name, x.stream]));
   const line = (x) => [
     when(x.at),
     [x.task, h("div", { class: "soft" }, x.site ?? "all sites")],
     h("details", {}, h("summary", {}, x.summary),
       empty(x.signals.map((s) => `${s.name} ${number(s.before, 2)} → ${number(s.now, 2)}`).join(" · ")),
-      x.examples.map((key) => h("p", { class: "clamp" }, link(key)))),
+      x.examples.map((key) => h("p", { class: "clamp" }, recordLink(streams.get(x.task), key)))),
   ];
-  return table(["Time", "Where", "What changed"], items.map(line));
+  return pagedList({
+    name: "drift", path: "events", parameters: { stream: "events.drift" }, poll, size: 5, line,
+    headings: ["Time", "Where", "What changed"], noun: "event",
+    nothing: "No drift. A site is first judged at its 100th record.",
+  });
 }
 
-async function letters(reload) {
-  const { items, total } = await get("dead-letters");
-  if (!total) return empty("None: every input could be used.");
-  async function replay(chosen) {
-    notify((await post("dead-letters/replay", { ids: chosen.map((x) => x.id) })).message);
-    await reload();
+async function letters(poll) {
+  async function send(action, chosen) {
+    try {
+      notify((await post(`dead-letters/${action}`, { ids: chosen.map((x) => x.id) })).message);
+    } finally {
+      await list.reload();
+    }
+  }
+  function replay(chosen) {
+    notify("Replaying…", "working");
+    return send("replay", chosen);
+  }
+  async function dismiss(chosen) {
+    const title = `Dismiss ${count(chosen.length, "dead letter")}?`;
+    const details = h("p", {}, "A dismissed letter leaves this list, and can no longer be replayed.");
+    if (await confirmed({ title, details, verb: "Dismiss", danger: true })) await send("dismiss", chosen);
   }
   const line = (x) => [
     when(x.at),
-    h("details", {}, h("summary", {}, soft(`${x.stream}: `), x.cause), h("pre", {}, x.start)),
-    x.obstacle ? soft(x.obstacle) : button("Replay", () => replay([x])),
+    soft(x.stream),
+    [
+      x.start === null ? x.cause : h("details", {}, h("summary", {}, x.cause), h("pre", {}, x.start)),
+      x.obstacle && h("div", { class: "soft" }, `It can't be replayed: ${x.obstacle}.`),
+    ],
+    forWriters(!x.obstacle && button("Replay", () => replay([x])), button("Dismiss…", () => dismiss([x]))),
   ];
-  const open = items.filter((x) => !x.obstacle);
-  return [
-    table(["Time", "Cause", ""], items.map(line)),
-    open.length > 1 && h("p", {}, button(`Replay these ${count(open.length, "letter")}`, () => replay(open))),
-  ];
+  function actions({ items }) {
+    const replayable = items.filter((x) => !x.obstacle);
+    return forWriters(
+      replayable.length > 1 && button(`Replay these ${replayable.length}`, () => replay(replayable)),
+      items.length > 1 && button(`Dismiss these ${items.length}…`, () => dismiss(items)));
+  }
+  const list = await pagedList({
+    name: "letters", path: "dead-letters", poll, line, actions, headings: ["Time", "Stream", "Cause", ""],
+    noun: "dead letter", nothing: "None is open.",
+  });
+  return list;
 }

@@ -42,17 +42,9 @@ export async function pagedList({
   }
 
   function footer(page, pages) {
-    const first = (pageNumber - 1) * size;
-    const range = pages > 1 ? `${number(first + 1)}–${number(first + page.items.length)} of ` : "";
-    const step = (text, wanted) => h("button", {
-      type: "button",
-      disabled: wanted < 1 || wanted > pages,
-      onclick: () => turnTo(wanted).catch((error) => showError(error, element)),
-    }, text);
-    return h("div", { class: "pager" },
-      h("span", { class: "total" }, range, count(page.total, noun, plural)),
-      actions?.(page),
-      pages > 1 && [step("Previous", pageNumber - 1), step("Next", pageNumber + 1)]);
+    const offset = (pageNumber - 1) * size;
+    const turn = (by) => turnTo(Math.max(1, Math.min(pages, pageNumber + by)));
+    return pager({ offset, shown: page.items.length, total: page.total, noun, plural, turn }, actions?.(page));
   }
 
   element.reload = show;
@@ -60,6 +52,19 @@ export async function pagedList({
   // A poll that fails is tried again, and leaves the list as it was.
   if (poll) repeat(poll.signal, poll.seconds, () => element.matches(":active") || show().catch(() => {}));
   return element;
+}
+
+// The line under a list. `turn` is given -1 for the previous page, and 1 for the next.
+export function pager({ offset, shown, total, noun, plural, turn }, actions) {
+  const isWhole = !offset && shown >= total;
+  const range = isWhole ? "" : `${number(offset + 1)}–${number(offset + shown)} of `;
+  const step = (text, by, disabled) => h("button", {
+    type: "button", disabled, onclick: ({ target }) => turn(by).catch((error) => showError(error, target)),
+  }, text);
+  return h("div", { class: "pager" },
+    h("span", { class: "total" }, range, count(total, noun, plural)),
+    actions,
+    !isWhole && [step("Previous", -1, !offset), step("Next", 1, offset + shown >= total)]);
 }
 
 // A `load` for items that are all at hand.

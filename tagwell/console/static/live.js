@@ -1,21 +1,33 @@
 // Events as they arrive, and a box to try any text.
 
+import { parameter, personLink, recordLink, remember } from "./address.js";
 import { all, get, post } from "./api.js";
-import { chip, empty, figures, fill, form, h, input, number, panel, percent } from "./dom.js";
-import { repeat, select, soft, table, when } from "./dom.js";
+import { chip, empty, figures, fill, form, h, input, number, panel, percent, pollingPanel } from "./dom.js";
+import { problem, repeat, select, soft, when } from "./dom.js";
+import { loadLabels } from "./labels.js";
+import { pagedList, slices } from "./lists.js";
+import { describeCandidates, entityChip, labelChip, marked, tagCard } from "./tags.js";
 
 const KINDS = { pages: "page", "page-views": "view", registrations: "form", companies: "company" };
 const RATE_SECONDS = 20;
+const POLL_SECONDS = 1.5;
 
 export function live(signal) {
   const history = [];
   let latest = get("live");
   const rates = panel(null, async () => summary(await latest, history), true);
-  const feed = panel("Latest events", async () => arrivals(await latest), true);
-  repeat(signal, 1.5, () => {
+  repeat(signal, POLL_SECONDS, () => {
     latest = get("live");
-    return Promise.all([rates.reload(), feed.reload()]);
+    return rates.reload();
   });
+  let shown;
+  // The rows stand still under the pointer, so that a click opens the record that it was aimed at.
+  async function load() {
+    const { arrivals, collector_port } = await latest;
+    if (!shown || !feed.querySelector("tbody:hover, tbody:focus-within")) shown = { arrivals, collector_port };
+    return shown;
+  }
+  const feed = pollingPanel("Latest events", { signal, seconds: POLL_SECONDS / 3, load, draw: arrivals, wide: true });
   return [rates, panel("Try a text", tryBox, true), feed];
 }
 
@@ -50,42 +62,53 @@ function arrivals({ arrivals, collector_port }) {
       empty("Or send a file: tagwell send pages pages.csv"),
     ];
   }
+  const title = (x) => (x.key ? recordLink(x.stream === "page-views" ? "pages" : x.stream, x.key, x.title) : x.title);
   const line = (x) => [
     when(x.at),
-    soft(KINDS[x.stream]),
-    h("span", { class: "clamp" }, x.title),
+    x.visitor ? personLink(x.visitor, KINDS[x.stream], { class: "kind", title: "Open this person" }) : soft(KINDS[x.stream]),
+    h("span", { class: "clamp" }, title(x)),
     [
-      x.tags.map((tag) => chip(tag.name ?? noLabel(tag), tag.decision, `${tag.task}: ${tag.decision}`)),
-      x.stream !== "page-views" && x.entities.map((name) => chip(name, "entity")),
+      x.tags.map((tag) => (tag.id ? labelChip(tag.task, tag, tag.decision) : chip(noLabel(tag), tag.decision))),
+      x.stream !== "page-views" && x.entities.map(entityChip),
       x.stream !== "page-views" && !x.inferred && soft("no inference"),
     ],
   ];
-  return table(["Time", "Kind", "Record", "Tags"], arrivals.map(line), "tall stacks");
+  const headings = ["Time", "Kind", "Record", "Tags"];
+  return pagedList({ name: "events", load: slices(arrivals), headings, line, noun: "recent event", size: 24 });
 }
 
 const noLabel = ({ task, decision }) => `${task}: ${decision === "corrected" ? "none" : "unsure"}`;
 
 async function tryBox() {
-  const task = select("Task", (await all("tasks")).map((x) => x.name));
-  const text = input("A headline, a job title, a company's description…", { class: "grow", required: true });
-  const answer = h("div", { "aria-live": "polite" });
-  async function ask() {
+  const tasks = await all("tasks");
+  const chosen = select("Task", tasks.map((x) => x.name));
+  if (tasks.some((x) => x.name === parameter("task"))) chosen.value = parameter("task");
+  const hint = "A headline, a job title, a company's description…";
+  const typed = input(hint, { class: "grow", required: true, value: parameter("text") });
+  const answer = h("div", { class: "tried", "aria-live": "polite" });
+
+  async function ask(task, asked) {
     const [labels, { items }] = await Promise.all([
-      all("taxonomy", { task: task.value }),
-      post("try", { task: task.value, texts: [text.value], entities: true }),
+      loadLabels(task.name),
+      post("try", { task: task.name, texts: [asked], entities: true }),
     ]);
-    const [{ prediction, entities }] = items;
-    if (!prediction) return fill(answer, empty("The model failed on this text."));
-    const names = new Map(labels.map((x) => [x.id, x.name]));
-    const { tag, candidates } = prediction;
-    const likeliest = candidates.slice(0, 4).map((x) => `${names.get(x.id) ?? x.id} ${percent(x.confidence)}`);
-    fill(
-      answer,
-      h("p", {},
-        tag.labels.length ? tag.labels.map((x) => chip(x.name, tag.decision)) : chip("unsure", "abstained"),
-        entities.map((x) => chip(x.name, "entity", x.type))),
-      empty([...likeliest, `${tag.model}${tag.calibrated ? "" : ", not calibrated"}`].join(" · ")),
-    );
+    const [{ text, prediction, entities, corrected }] = items;
+    if (!prediction) return fill(answer, problem("The model failed on this text."));
+    const tag = corrected
+      ? { decision: "corrected", labels: corrected.map((id) => ({ id, name: labels.name(id) })) }
+      : prediction.tag;
+    const spans = entities.flatMap((entity) => entity.spans.map(([start, end]) => ({ start, end, entity })));
+    const likeliest = describeCandidates(prediction.candidates, labels);
+    fill(answer,
+      h("div", { class: "prose", dir: "auto" }, marked(text, spans)),
+      tagCard({ task, text, correctedBy: "text" }, tag, { likeliest, changed: () => ask(task, asked) }));
   }
-  return [form(ask, "Tag", task, text), answer];
+  const chosenTask = () => tasks.find((x) => x.name === chosen.value);
+  function submit() {
+    remember({ task: chosen.value, text: typed.value });
+    return ask(chosenTask(), typed.value);
+  }
+  // The address keeps the line breaks of a template, which the box drops.
+  if (typed.value) await ask(chosenTask(), parameter("text")).catch((error) => fill(answer, problem(error.message)));
+  return [form(submit, "Tag", chosen, typed), answer];
 }

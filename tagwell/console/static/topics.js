@@ -1,14 +1,15 @@
 // Topics and entities: trends, a map, their pages, what to cover next, and discovery's proposals.
 
-import { all, get, post } from "./api.js";
-import { button, chip, empty, form, h, input, link, notify, number, panel } from "./dom.js";
+import { all, get } from "./api.js";
+import { button, chip, empty, form, h, input, link, number, panel } from "./dom.js";
 import { popup } from "./dialogs.js";
-import { soft, sparkline, table } from "./dom.js";
+import { row, sparkline, table } from "./dom.js";
+import { labelEditor, proposalsPanel } from "./taxonomy.js";
 
 const [WIDTH, HEIGHT, MARGIN] = [560, 350, 26];
 const NO_PAGES = "No page has a topic yet. Live says how to send some.";
 
-export function topics() {
+export function topics(signal) {
   const loaded = all("topics");
   return [
     panel(null, searchBox, true),
@@ -16,7 +17,7 @@ export function topics() {
     panel("Map", async () => map(await loaded)),
     panel("What to cover next", demand),
     panel("Entities", entities),
-    panel("Proposals from discovery", proposals, true),
+    proposalsPanel(signal),
   ];
 }
 
@@ -31,21 +32,7 @@ async function showPages(title, path, parameters) {
   };
   const line = (x) => [link(x.url, x.title), h("time", {}, x.published), button("Related", related(x))];
   const list = items.length ? table(["Page", "Published", ""], items.map(line)) : empty("No pages.");
-  const dialog = popup(title, list, parameters.topic && editing(parameters.topic));
-}
-
-function editing(label) {
-  const name = input("New name", { required: true, class: "grow" });
-  const into = input("Topic to merge it into", { required: true, class: "grow" });
-  const change = (path, fields) => async () => {
-    notify("Changing the taxonomy…");
-    notify((await post(path, { task: "topics", label, ...fields() })).message);
-    dispatchEvent(new Event("hashchange"));
-  };
-  return [
-    form(change("taxonomy/rename", () => ({ name: name.value })), "Rename", name),
-    form(change("taxonomy/merge", () => ({ into: into.value })), "Merge", into),
-  ];
+  const dialog = popup(title, list, parameters.topic && row(labelEditor("topics", parameters.topic)));
 }
 
 function searchBox() {
@@ -101,40 +88,4 @@ async function entities() {
     sparkline(x.published),
   ];
   return table(["Entity", "#Pages", "15 weeks"], items.map(line));
-}
-
-async function proposals(reload) {
-  const found = await all("proposals");
-  if (!found.length) {
-    return empty("None is open. Discovery runs each week, or now with: tagwell discover --out run1");
-  }
-  async function accept(chosen) {
-    notify("Accepting. This takes a few seconds.");
-    notify((await post("taxonomy/accept", { task: "topics", proposals: chosen.map((x) => x.id) })).message);
-    await reload();
-  }
-  // A topic must be in the taxonomy before it can be renamed or merged.
-  const acceptAnd = (x, title, path, field) => () => {
-    const value = input(title, { class: "grow", required: true, value: field === "name" && x.name });
-    async function send() {
-      await accept([x]);
-      notify((await post(path, { task: "topics", label: x.topic, [field]: value.value })).message);
-      dialog.close();
-    }
-    const dialog = popup(x.name, form(send, "Accept", value));
-  };
-  const line = (x) => [
-    [chip(x.kind), x.name, x.others.length > 0 && soft(` → ${x.others.join(", ")}`)],
-    h("details", {}, h("summary", {}, `${number(x.records)} records`), x.examples.map((text) => empty(text))),
-    [
-      button("Accept", () => accept([x])),
-      x.kind === "new" && button("Rename…", acceptAnd(x, "Its name", "taxonomy/rename", "name")),
-      x.kind === "new" && button("Merge…", acceptAnd(x, "Topic to merge it into", "taxonomy/merge", "into")),
-    ],
-  ];
-  const fresh = found.filter((x) => x.kind === "new");
-  return [
-    table(["Proposal", "Would move", ""], found.map(line), "stacks"),
-    fresh.length > 1 && h("p", {}, button(`Accept all ${fresh.length} new topics`, () => accept(fresh))),
-  ];
 }

@@ -5,7 +5,9 @@
 
 import { audiences } from "./audiences.js";
 import { health } from "./health.js";
+import { history } from "./history.js";
 import { live } from "./live.js";
+import { record } from "./record.js";
 import { review } from "./review.js";
 import { topics } from "./topics.js";
 
@@ -13,6 +15,8 @@ export const VIEWS = new Map(Object.entries({
   live: { title: "Live", draw: live },
   topics: { title: "Topics", draw: topics },
   review: { title: "Review", draw: review },
+  history: { title: "History", draw: history, tab: "review" },
+  record: { title: "Record", draw: record, tab: "live" },
   audiences: { title: "Audiences", draw: audiences },
   health: { title: "Health", draw: health },
 }));

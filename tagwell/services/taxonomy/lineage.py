@@ -1,6 +1,6 @@
 """The record of what each change of a task's taxonomy did to which label."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -26,16 +26,9 @@ class LineageEntry(msgspec.Struct, frozen=True, kw_only=True):
 def record(home: Home, task: str, old: Taxonomy, new: Taxonomy, cause: str) -> list[LineageEntry]:
     """Append an entry for each way in which a label differs, and return those entries."""
     at = datetime.now(UTC).replace(microsecond=0)
-    before = {label.id: label for label in old.labels}
     entries = [
         LineageEntry(at=at, cause=cause, taxonomy=new.version, label=label.id, change=change)
-        for label in new.labels
-        for change in _changes(before.get(label.id), label)
-    ]
-    entries += [
-        LineageEntry(at=at, cause=cause, taxonomy=new.version, label=label, change="removed")
-        for label in before
-        if label not in new
+        for label, change in _differences(old, new, spell=str)
     ]
     if entries:
         with _file(home, task).open("ab") as file:
@@ -53,18 +46,35 @@ def read(home: Home, task: str) -> list[LineageEntry]:
     return entries
 
 
-def _changes(old: Label | None, label: Label) -> Iterator[str]:
+def describe(old: Taxonomy, new: Taxonomy) -> list[str]:
+    """Return a line for each way in which a label differs. It gives names, and no ids."""
+    names = {label.id: label.name for label in (*new.labels, *old.labels)}
+    differences = _differences(old, new, spell=names.__getitem__)
+    return [f"{names[label.id]}: {change}" for label, change in differences]
+
+
+def _differences(
+    old: Taxonomy, new: Taxonomy, spell: Callable[[str], str]
+) -> Iterator[tuple[Label, str]]:
+    """Yield each label with each of its changes. `spell` writes the id of another label."""
+    before = {label.id: label for label in old.labels}
+    for label in new.labels:
+        yield from ((label, change) for change in _changes(before.get(label.id), label, spell))
+    yield from ((label, "removed") for label in old.labels if label.id not in new)
+
+
+def _changes(old: Label | None, label: Label, spell: Callable[[str], str]) -> Iterator[str]:
     if old is None:
-        yield f"added as {label.name!r}" + (f" under {label.parent}" if label.parent else "")
+        yield f"added as {label.name!r}" + (f" under {spell(label.parent)}" if label.parent else "")
         return
     if label.name != old.name:
         yield f"renamed from {old.name!r} to {label.name!r}"
     if label.successor != old.successor:
-        yield f"merged into {label.successor}" if label.successor else "no longer merged"
+        yield f"merged into {spell(label.successor)}" if label.successor else "no longer merged"
     if label.retired != old.retired:
         yield "retired" if label.retired else "back in use"
     if label.parent != old.parent:
-        yield f"moved under {label.parent}" if label.parent else "moved to the top"
+        yield f"moved under {spell(label.parent)}" if label.parent else "moved to the top"
     reworded = label.description != old.description or label.aliases != old.aliases
     if reworded and label.name == old.name:
         yield "reworded"

@@ -110,6 +110,7 @@ def test_the_api_pages_exports_and_keeps_to_its_own_description(live):
     for path, operation in ((x, y["get"]) for x, y in document["paths"].items() if "get" in y):
         own = {x["name"]: asked[x["name"]] for x in operation["parameters"] if x["name"] in asked}
         own |= {"by": "sector"} if path.endswith("breakdown") else {}
+        own |= {"stream": "pages", "key": asked["url"]} if path == "/api/record" else {}
         status, answer = call(live, path.removeprefix("/api/"), **own)
         assert status == 200, answer
         schema = operation["responses"]["200"]["content"]["application/json"]["schema"]

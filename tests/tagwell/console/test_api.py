@@ -9,7 +9,7 @@ import sys
 
 import pytest
 
-from tagwell.console.changes import run_in_process
+from tagwell.console.change_process import run_in_process
 from tagwell.console.logins import Logins
 from tagwell_core.errors import TagwellError
 from tests.stack import Stack, listens, wait_for
@@ -198,6 +198,9 @@ def test_proposals_are_accepted_and_merged(run, home, tmp_path):
         first, second, _ = json.loads(call(stack, "/api/proposals").body)["items"]
 
         chosen = {"task": "topics", "proposals": [first["id"], second["id"]]}
+        chosen["state"] = first["state"]
+        preview = call(stack, "/api/taxonomy/accept", chosen | {"dry_run": True})
+        assert f"{first['name']}: added" in json.loads(preview.body)["message"]
         accepted = call(stack, "/api/taxonomy/accept", chosen)
         assert accepted.status == 200, accepted.body
         assert "is live" in json.loads(accepted.body)["message"]
@@ -205,12 +208,14 @@ def test_proposals_are_accepted_and_merged(run, home, tmp_path):
         assert first["topic"] in registry.taxonomy(registry.live("topics"))
 
         merge = {"task": "topics", "label": first["topic"], "into": second["topic"]}
-        assert call(stack, "/api/taxonomy/merge", merge).status == 200
+        assert call(stack, "/api/taxonomy/merge", merge | {"state": first["state"]}).status == 409
+        merged = json.loads(call(stack, "/api/taxonomy/merge", merge).body)["message"]
+        assert f"{first['name']}: merged into {second['name']}." in merged
         assert stack.home.taxonomy("topics")[first["topic"]].id == second["topic"]
         assert "Traceback" not in stack.logs()
 
 
-def crash(home, reporter):
+def crash(home):
     os._exit(7)
 
 

@@ -1,58 +1,27 @@
 """The console in Chromium, on a whole running Tagwell."""
 
 import json
-import os
 import re
-import shutil
 
-import pytest
 from playwright.sync_api import expect
 
+from tagwell_streams.dead_letters import dead_letter
 from tagwell_streams.events import DriftEvent, Signal
-from tests.browser import Site, loaded, tab
-from tests.stack import Stack, listens, wait_for
+from tagwell_streams.log import Message, Origin
+from tests.browser import MARKUP, loaded, url_of
+from tests.stack import Stack, wait_for
 from tests.streams.fakes import NOW
+from tests.subjects import articles
 from tests.trainers import tiny
 from tests.trainers.projection.test_projection import people
 
-VIEWS = ("live", "topics", "review", "audiences", "health")
-MARKUP = "<img src=x onerror=alert(1)> wrangler"
+VIEWS = ("live", "topics", "review", "history", "audiences", "health")
 STORY = """<title>Banks fight card fraud</title>
 <script async src="{}/tagwell.js"></script>
 <article><h1>Banks fight card fraud</h1><p>Visa and Mastercard say that card fraud has
 doubled. Banks now check each online payment for signs of fraud before approving it.</p></article>
 <form data-tagwell=newsletter onsubmit="return false"><input name=job_title><input name=country>
 <input name=password value=hunter2><button>Join</button></form>"""
-expect.set_options(timeout=90_000)
-
-
-def url_of(stack, role="console"):
-    wait_for(lambda: listens(stack.ports[role]))
-    return f"http://127.0.0.1:{stack.ports[role]}"
-
-
-@pytest.fixture(scope="module")
-def site():
-    with Site() as running:
-        yield running
-
-
-@pytest.fixture(scope="module")
-def stack(served, site, tmp_path_factory):
-    with Stack(tmp_path_factory.mktemp("up"), collector={"sites": [site.url]}) as stack:
-        shutil.copytree(served.path / "models", stack.path / "models", copy_function=os.link)
-        stack.start("up")
-        stack.url = url_of(stack)
-        site.pages["/story"] = STORY.format(url_of(stack, "collector"))
-        url_of(stack, "model_server")
-        yield stack
-
-
-@pytest.fixture
-def page(browser):
-    with tab(browser) as opened:
-        opened.on("dialog", lambda x: x.accept() if x.type == "confirm" else pytest.fail(x.message))
-        yield opened
 
 
 def test_with_no_data_every_view_says_what_to_do_and_fits_a_phone(stack, page):
@@ -69,6 +38,7 @@ def test_with_no_data_every_view_says_what_to_do_and_fits_a_phone(stack, page):
 
 
 def test_a_viewed_page_is_fetched_tagged_and_shown_and_its_visitor_exported(stack, site, page):
+    site.pages["/story"] = STORY.format(url_of(stack, "collector"))
     page.goto(f"{site.url}/story?utm_source=x")
     page.wait_for_function("() => window.tagwell")
     page.fill("[name=job_title]", "Finance Director")
@@ -99,92 +69,63 @@ def test_a_viewed_page_is_fetched_tagged_and_shown_and_its_visitor_exported(stac
     assert row.startswith(visitor) and ",DE," in row
 
 
-def test_a_correction_in_review_changes_the_next_event_and_can_be_undone(stack, page):
-    def latest(key):
-        stack.settle()
-        return stack.events("registrations.enriched", key)[-1]["tags"]["job_title"]
+def test_a_change_is_previewed_and_a_stale_one_is_refused(stack, page):
+    def confirm(verb, *previewed):
+        dialog = page.get_by_role("dialog").filter(has=page.get_by_role("listitem"))
+        expect(dialog.get_by_role("listitem")).to_contain_text(list(previewed))
+        dialog.get_by_role("button", name=verb, exact=True).click()
 
-    forms = [{"id": f"r{n}", "job_title": MARKUP} for n in range(3)] + [
-        {"id": "other", "job_title": "Blorp"}
-    ]
-    stack.send("registrations", *forms)
-    address = f"{stack.url}/api/unsure?task=job_title"
-    wait_for(lambda: "Blorp" in page.request.get(address).text())
-    loaded(page, f"{stack.url}/#review/job_title")
-    expect(page.locator("tbody tr").first).to_contain_text(f"{MARKUP}3")
-
-    page.keyboard.press("2")
-    expect(page.get_by_role("status")).to_contain_text("on 3 records")
-    stack.settle()
-    stack.send("registrations", {"id": "next", "job_title": MARKUP})
-    assert [latest(x)["decision"] for x in ("r0", "next")] == ["corrected"] * 2
-    assert stack.events("training-examples")[-1]["text"] == MARKUP
-
-    page.keyboard.press("u")
-    expect(page.get_by_role("status")).to_contain_text("Withdrew 1")
-    assert latest("next")["decision"] != "corrected"
-
-    page.get_by_role("button", name="Select all").click()
-    page.keyboard.press("e")
-    page.keyboard.type("marketing\n")
-    expect(page.get_by_text("Nothing to review")).to_be_visible()
-    assert [latest(x)["labels"][0]["id"] for x in ("r0", "other")] == ["marketing"] * 2
-
-
-def test_audits_in_review_give_the_live_precision(stack, page):
-    def decisions():
-        stack.settle()
-        events = (stack.events("registrations.enriched", f"a{n}")[-1] for n in range(4))
-        return [event["tags"]["attendee_type"]["decision"] for event in events]
-
-    forms = [{"id": f"a{n}", "attendee_type": "Speaker"} for n in range(4)]
-    forms += [{"id": f"u{n}", "attendee_type": "n/a" + "!" * n} for n in range(6)]
-    stack.send("registrations", *forms)
-    stack.settle()
-    address = f"{stack.url}/api/unsure?task=attendee_type"
-    wait_for(lambda: page.request.get(address).json()["total"] == 6)
-    loaded(page, f"{stack.url}/#review/attendee_type")
-    expect(page.locator("tbody tr")).to_have_count(7)
-    expect(page.locator("tbody tr").nth(5)).to_contain_text("auditSpeaker")
-
-    page.get_by_role("button", name="Audit only").click()
-    expect(page.locator("tbody tr")).to_have_count(4)
-    page.keyboard.press("Enter")
-    expect(page.get_by_text("Live precision 100% (95% interval: 21% to 100%)")).to_be_visible()
-    assert decisions().count("corrected") == 1
-    page.keyboard.press("0")
-    expect(page.get_by_text("Live precision 50%")).to_be_visible()
-    assert decisions().count("corrected") == 4
-    assert "0.50 (0.09 to 0.91) of 2" in stack.run("status").stdout
-
-    page.keyboard.press("u")
-    expect(page.get_by_text("Live precision 100%")).to_be_visible()
-    assert decisions().count("corrected") == 1
-
-
-def test_a_topic_is_renamed_and_rolled_back_and_a_dead_letter_replayed(stack, page):
-    stack.send(
-        "pages", {"url": "https://a.example/", "title": MARKUP, "text": "x"}, {"url": "nowhere"}
-    )
+    stack.send("pages", {"url": "https://a.example/", "title": MARKUP, "text": "x"})
     stack.send("labels", {"task": "topics", "key": "https://a.example/", "label": "payments"})
-    wait_for(
-        lambda: (
-            "a.example" in page.request.get(f"{stack.url}/api/pages/search?topic=payments").text()
-        )
-    )
+    search = f"{stack.url}/api/pages/search?topic=payments"
+    wait_for(lambda: "a.example" in page.request.get(search).text())
     loaded(page, f"{stack.url}/#topics")
-    page.get_by_role("button", name="Payments", exact=True).click()
-    expect(page.get_by_role("dialog")).to_contain_text(MARKUP)
+    page.get_by_text("Payments", exact=True).first.click()
+    expect(page.get_by_role("link", name=MARKUP)).to_be_visible()
+    page.get_by_role("button", name="Rename…").click()
     page.get_by_label("New name").fill("--Paying")
     page.keyboard.press("Enter")
-    expect(page.get_by_role("button", name="--Paying")).to_be_visible()
+    confirm("Rename", "renamed from 'Payments' to '--Paying'")
+    result = page.get_by_role("status")
+    expect(result).to_contain_text("topics@2 is live")
+    assert not re.search("/|tagwell", result.inner_text())
 
     page.get_by_role("link", name="Health").click()
-    page.get_by_role("button", name="Roll back").click()
-    expect(page.get_by_role("status")).to_contain_text("topics@1 is live")
+    page.get_by_role("button", name="Roll back…").click()
+    expect(page.get_by_role("dialog")).to_contain_text("topics@1 goes live in place of topics@2")
+    registry = stack.home.registry
+    registry.rollback("topics")
+    registry.promote("topics", 2)
+    confirm("Roll back", "topics@1")
+    expect(result).to_contain_text("Nothing was changed")
+    assert registry.live("topics").version == 2
+
+    page.get_by_role("button", name="Roll back…").click()
+    confirm("Roll back", "topics@1", "to 'Payments'")
+    expect(result).to_contain_text("topics@1 is live")
     assert stack.home.taxonomy("topics")["payments"].name == "Payments"
+
+
+def test_health_follows_dead_letters_and_replays_and_dismisses_them(stack, page):
+    loaded(page, f"{stack.url}/#health")
+    stack.send("pages", {"url": "nowhere"})
     page.get_by_role("button", name="Replay").click()
-    expect(page.get_by_role("status")).to_contain_text("Replayed 1")
+    expect(page.get_by_role("status")).to_contain_text("1 of 1 dead letter failed again")
+    page.get_by_role("button", name="Dismiss…").click()
+    page.get_by_role("button", name="Dismiss", exact=True).click()
+    expect(page.get_by_text("None is open")).to_be_visible()
+
+    good = Message(Origin("companies", -1, 10**6), NOW, None, b'{"id": 1, "name": "Replayed"}')
+    stack.on_log(lambda log: log.append([dead_letter("companies", good, "an outage")]))
+    page.get_by_role("button", name="Replay").click()
+    expect(page.get_by_role("status")).to_contain_text("Replayed 1 dead letter.")
+    wait_for(lambda: stack.events("companies.enriched", "1"))
+
+    stall = {"stream": "pages", "waiting": 4, "seconds": 31}
+    page.route(
+        "**/api/stalls?*", lambda route: route.fulfill(json={"items": [stall], "next": None})
+    )
+    expect(page.get_by_text("A worker is hung or stopped")).to_be_visible()
 
 
 def test_health_shows_drift_and_a_trained_models_curve_and_promotes_a_version(stack, page):
@@ -219,6 +160,28 @@ def test_health_shows_drift_and_a_trained_models_curve_and_promotes_a_version(st
     expect(page.get_by_role("dialog")).to_contain_text("would change label")
     page.get_by_role("button", name="Promote", exact=True).click()
     expect(page.get_by_role("status")).to_contain_text("topics@2 is live")
+
+
+def test_discovery_is_started_and_a_proposal_accepted_under_another_name(stack, page):
+    rows = enumerate(articles("football", "baking"))
+    stack.send("pages", *({"url": f"https://b.example/{n}", "text": x["text"]} for n, x in rows))
+    stack.settle()
+    loaded(page, f"{stack.url}/#topics")
+    page.get_by_role("button", name="Start discovery…").click()
+    page.get_by_role("button", name="Start", exact=True).click()
+    expect(page.get_by_text("running", exact=True)).to_be_visible()
+    page.get_by_role("button", name="Rename…").first.click(timeout=300_000)
+    page.get_by_label("New name").fill("Insurance")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("has that name already")
+    page.get_by_label("New name").fill("Pastimes")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("listitem").first).to_contain_text("Pastimes: added")
+    assert not stack.home.taxonomy("topics").find("Pastimes")
+    page.get_by_role("button", name="Accept", exact=True).click()
+    expect(page.get_by_role("status")).to_contain_text("Pastimes: added", timeout=300_000)
+    registry = stack.home.registry
+    assert registry.taxonomy(registry.live("topics")).find("Pastimes")
 
 
 def test_a_projection_runs_on_uploaded_panels(stack, page):

@@ -1,0 +1,73 @@
+// One page, company or registration: its text with the entities marked, and its tags.
+
+import { accountLink, personLink } from "./address.js";
+import { all, get } from "./api.js";
+import { empty, facts, h, heading, link, pollingPanel, when } from "./dom.js";
+import { loadLabels } from "./labels.js";
+import { candidatesOf, describeCandidates, entityChip, marked, tagCard } from "./tags.js";
+
+const KINDS = { pages: "Page", companies: "Company", registrations: "Registration" };
+const PROSE = ["text", "description", "message"];
+
+export function record(signal, stream, key) {
+  // The read store lags a correction by a moment, and a sweep may tag the record again.
+  const load = () => get("record", { stream, key });
+  const draw = async (details, reload) => {
+    const { event } = details;
+    const name = event.record.title ?? event.record.name ?? event.record.job_title ?? event.key;
+    return [
+      heading(KINDS[stream], name),
+      h("div", { class: "record" },
+        h("div", { class: "tags" }, await tags(details, reload)),
+        h("div", {}, fields(event), entities(event), prose(event))),
+    ];
+  };
+  return pollingPanel(null, { signal, seconds: 1.5, load, draw, wide: true });
+}
+
+async function tags({ event, tasks: inputs }, changed) {
+  const tasks = (await all("tasks")).filter((x) => x.name in event.tags && x.name in inputs);
+  if (!tasks.length) return empty("No task has tagged this record.");
+  return Promise.all(tasks.map(async (task) => {
+    const tag = event.tags[task.name];
+    const { text, by_key: byKey, corrected_by: correctedBy } = inputs[task.name];
+    const isUnsure = tag.decision === "parent" || tag.reason === "unsure";
+    const likeliest = isUnsure &&
+      describeCandidates(await candidatesOf(task.name, text).catch(() => []), await loadLabels(task.name));
+    return tagCard({ task, text, key: event.key, byKey, correctedBy }, tag, { likeliest, changed });
+  }));
+}
+
+function markedField(event, field) {
+  const spans = event.entities.flatMap((entity) =>
+    entity.mentions.filter((x) => x.field === field).map((x) => ({ ...x, entity })));
+  return marked(event.record[field], spans);
+}
+
+function fields(event) {
+  function value(field) {
+    const given = event.record[field];
+    if (typeof given !== "string") return Array.isArray(given) ? given.map(plain).join(", ") : plain(given);
+    if (field === "url") return link(given);
+    if (field === "visitor") return personLink(given);
+    if (["at", "published_at", "updated_at"].includes(field)) return when(given);
+    return markedField(event, field);
+  }
+  const names = Object.keys(event.record).filter((field) => !isProse(event, field));
+  return facts(
+    ...names.map((field) => [field, value(field)]),
+    ["account", event.account && accountLink(event.account.id, event.account.name)],
+    ["language", event.language],
+    ["revision", String(event.rev)],
+  );
+}
+
+const plain = (value) => (typeof value === "string" ? value : JSON.stringify(value));
+const isProse = (event, field) => PROSE.includes(field) && typeof event.record[field] === "string";
+
+const entities = (event) => event.entities.length > 0 && [h("h3", {}, "Entities"), event.entities.map(entityChip)];
+
+const prose = (event) => PROSE.filter((field) => isProse(event, field)).map((field) => [
+  h("h3", {}, field[0].toUpperCase() + field.slice(1)),
+  h("div", { class: "prose", dir: "auto" }, markedField(event, field)),
+]);
