@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import Any
 
 from tagwell.readers.cells import BOOLEANS, WHOLE_NUMBER
@@ -9,20 +10,26 @@ from tagwell.readers.column_names import ColumnNames
 from tagwell.readers.rows import BadRow, Row, read_rows, split_list
 from tagwell_core.text import tidy
 from tagwell_models.tasks import Task
+from tagwell_streams.intake.consent import is_consent_field
 from tagwell_streams.intake.email_addresses import is_contact_field
+from tagwell_streams.intake.field_names import plain_name
 from tagwell_streams.intake.inputs import INPUT_TYPES, Invalid
 from tagwell_streams.intake.markup import plain_text
 
 logger = logging.getLogger(__name__)
 
 MAX_REPORTED_COLUMNS = 20
+FORM_STREAMS = ("registrations", "interactions")
+"""The streams whose rows may have a person's address and contact fields."""
 LIST_FIELDS = {"companies": "tags", "labels": "labels"}
 
 
-def stream_columns(stream: str, file: str, listed: Sequence[str] = ()) -> ColumnNames:
+def stream_columns(
+    stream: str, file: str, listed: Sequence[str] = (), contact_fields: Sequence[str] = ()
+) -> ColumnNames:
     """Return the names by which a table's columns are found as the fields of a stream."""
     fields = [*listed, *INPUT_TYPES[stream].__struct_fields__]
-    optional = ("email", "user_id", "consent", "id_source") if stream == "registrations" else ()
+    optional = ["email", "user_id", "consent", *contact_fields] if stream in FORM_STREAMS else []
     return ColumnNames(fields, file, stream=stream, optional=optional)
 
 
@@ -34,22 +41,31 @@ def task_columns(task: Task, file: str, others: Sequence[str] = ()) -> ColumnNam
     return ColumnNames(fields, file, stream=task.stream, usual_unless=stand_in)
 
 
-def read_records(stream: str, file: str, listed: Sequence[str] = ()) -> Iterator[Row | BadRow]:
+def read_records(
+    stream: str, file: str, listed: Sequence[str] = (), contact_fields: Sequence[str] = ()
+) -> Iterator[Row | BadRow]:
     """Yield the rows as records of a stream. `listed` is the fields that the settings add."""
     built_in = INPUT_TYPES[stream].__struct_fields__
-    known = [*listed, *built_in]
+    contact_names = set(map(plain_name, contact_fields))
+
+    @lru_cache(maxsize=1024)
+    def is_read(name: str) -> bool:
+        if name in built_in or name in listed:
+            return True
+        if stream in FORM_STREAMS and (is_contact_field(name) or plain_name(name) in contact_names):
+            return True
+        return stream in (*FORM_STREAMS, "page-views") and is_consent_field(name)
+
     reported: set[str] = set()
     reported_point = False
-    for row in read_rows(file, stream_columns(stream, file, listed)):
+    for row in read_rows(file, stream_columns(stream, file, listed, contact_fields)):
         if isinstance(row, BadRow):
             yield row
             continue
         # A column such as "Employer's name" would otherwise go untagged without a word.
         if stream != "companies" and len(reported) < MAX_REPORTED_COLUMNS:
             columns = [*row.values, *row.blank]
-            unknown = [name for name in columns if name not in known and name not in reported]
-            if stream == "registrations":
-                unknown = [name for name in unknown if not is_contact_field(name)]
+            unknown = [name for name in columns if not is_read(name) and name not in reported]
             if unknown:
                 logger.warning(
                     "Not tagged or kept: %s. The fields of %s are %s.",

@@ -12,7 +12,7 @@ from tagwell_core.hashing import digest
 from tagwell_models.tasks import Task
 from tagwell_streams import messages
 from tagwell_streams.events import ENRICHED
-from tagwell_streams.intake.email_addresses import marker
+from tagwell_streams.intake.email_addresses import is_stand_in, marker
 from tagwell_streams.log import Log, Message, Origin, batches
 from tagwell_streams.stages.erasure import ERASED
 from tagwell_streams.topics import MIB, TOPICS, check_stream, internal
@@ -75,7 +75,7 @@ async def _distinct_events(log: Log, stream: str) -> set[Origin]:
     forgotten = await _forgotten_readers(log) if TOPICS[stream].key == "visitor" else set()
     first: dict[str, Origin] = {}
     async for message in log.read(stream):
-        if message.value is None or (forgotten and marker(_key(message)) in forgotten):
+        if message.value is None or (forgotten and _visitor_marker(message) in forgotten):
             continue
         event = msgspec.json.decode(message.value, type=_Identity)
         if event.stream != "registrations" or digest(_key(message)) not in erased:
@@ -91,6 +91,12 @@ async def _forgotten_readers(log: Log) -> set[str]:
         for request in messages.unpack(message.value or b"")
         if isinstance(request, messages.Forget)
     }
+
+
+def _visitor_marker(message: Message) -> str:
+    """Return the marker of an event's visitor. A stand-in's id has that of its address or user."""
+    visitor = _key(message)
+    return visitor.partition(":")[2] if is_stand_in(visitor) else marker(visitor)
 
 
 def _key(message: Message) -> str:

@@ -51,6 +51,7 @@ async def send_file(
     `rows` are the file's records, if the caller has read them already.
     """
     listed = listed_fields(stream, settings.tasks, settings.streams)
+    records = rows or read_records(stream, file, listed, settings.audience.contact_fields)
     sent = SendSummary()
     owners = RegistrationOwners(log)
     batch_bytes = 0
@@ -58,7 +59,7 @@ async def send_file(
     # Standard input may be live, and its rows must not wait for the ones after them.
     batch_rows = 1 if file == "-" else BATCH_ROWS
     try:
-        for row in reporter.counting(rows or read_records(stream, file, listed), "rows"):
+        for row in reporter.counting(records, "rows"):
             value = row.raw if isinstance(row, BadRow) else msgspec.json.encode(row.values)
             cause = _validation_error(stream, row, value, listed, settings.audience.contact_fields)
             if cause:

@@ -7,7 +7,6 @@ from litestar import Request, post
 from litestar.params import FromPath, QueryParameter
 from litestar.status_codes import HTTP_200_OK
 
-from tagwell.config.home import Home
 from tagwell.console.access import CHANGES_NOTHING
 from tagwell.console.context import Context
 from tagwell.readers.column_names import MappedFile, parse_mappings
@@ -46,8 +45,8 @@ async def enrich(
     source = MappedFile.of("The body", parse_mappings(map or ()), id_source)
     if await context.models.describe() is None:
         raise RequestRefused(503, "The model server is not running, or is still starting.")
-    # A task may have been added since the console started.
-    home = await asyncio.to_thread(Home.open, context.home.path)
+    # The tasks may change while the request waits for the models.
+    home = context.home.with_tasks(dict(context.home.settings.tasks.items()))
     if "live_workspace" not in request.app.state:
         request.app.state.live_workspace = LiveWorkspace(context.log, context.models)
     try:

@@ -55,7 +55,7 @@ class ContentTagger(Tagger):
             enricher = self._not_storing
         tagged = TaggedRows({name: [] for name in self.tasks}, [], [])
         for result in await enricher.enrich([self._record(row, dated=False) for row in records]):
-            value = None if isinstance(result, BadRow) else result[0].value
+            value = result[0].value if isinstance(result, list) and result else None
             event = msgspec.json.decode(value, type=_Tagged) if value else _Tagged()
             found = event.page or event
             for name, task in self.tasks.items():

@@ -25,6 +25,7 @@ from tagwell_models.tasks import Task
 from tagwell_streams.accounts.resolver import Affiliation
 from tagwell_streams.events import Record
 from tagwell_streams.intake.email_addresses import contact_of, is_contact_field
+from tagwell_streams.intake.fields import record_key
 from tagwell_streams.intake.inputs import Invalid, checked_fields, text_or_transcript
 from tagwell_streams.intake.stray_addresses import with_stray_address_moved
 from tagwell_streams.runtimes.embedded.database import SqliteStore
@@ -219,7 +220,7 @@ def _record(cells: Mapping[str, str]) -> Record:
 
 def _key_of(row: Row | BadRow) -> str:
     values: dict[str, Any] = row.values if isinstance(row, Row) else {}
-    return ":".join(filter(None, [values.get("id_source"), values.get("id")]))
+    return record_key(values["id"], values.get("id_source")) if "id" in values else ""
 
 
 def _corrected_records(store: SqliteStore) -> dict[str, Head]:

@@ -188,6 +188,10 @@ def test_a_forgotten_person_is_gone_everywhere_and_a_replay_does_not_bring_them_
     assert call(live, "profile", visitor="ada-q")[0] == 404
     assert not any(b"ada-q" in x.read_bytes() for x in live.path.glob("audience/*/store.db"))
 
+    live.run("export", "page-views", "--out", live.path / "views.csv")
+    exported = (live.path / "views.csv").read_text()
+    assert ",bo," in exported and "ada-q" not in exported
+
     outputs = "profiles", "page-views.enriched", "registrations.enriched"
     before = [len(live.events(x)) for x in outputs]
     live.send("page-views", *views("ada-q", TOPICS[1], range(9)))

@@ -224,3 +224,17 @@ def test_a_refusal_leaves_every_file_as_it_was(run, models, tmp_path, out, messa
         run("enrich", "registrations", folder / "in.csv", "--out", folder / out)
 
     assert {path: path.read_bytes() for path in folder.iterdir()} == before
+
+
+def test_a_registrant_is_matched_to_a_company_of_an_earlier_table(sheet):
+    sheet("Account ID,Account Name,Website\n9,Quillon Labs,quillon.com\n", stream="companies")
+    rows = sheet("Company,Email\nQUILLON LABS Ltd,\n,jo@quillon.com\nOther,\n")
+    assert column(rows, "tagwell_account") == ["Quillon Labs", "Quillon Labs", "Other"]
+    assert column(rows, "tagwell_account_company") == ["9", "9", ""]
+
+
+def test_interactions_get_the_topics_of_their_content(sheet):
+    table = "Activity,Email,Session Name,at,Analytics consent\n"
+    table += "session,jo@quillon.com,On wind,05/03/2026,\nsession,al@quillon.com,On sun,,no\n"
+    rows = sheet(table + "session,cy@quillon.com,On wind,,yes\n", stream="interactions")
+    assert column(rows, "tagwell_topics_id") == ["wind", "sun", "wind"]

@@ -10,6 +10,7 @@ import pytest
 from tagwell.config.home import Home
 from tagwell_core.errors import TagwellError
 from tagwell_core.hashing import digest
+from tagwell_streams.intake.email_addresses import marker, stand_in
 from tagwell_streams.log import Output
 from tagwell_streams.runtimes.embedded.database import Database
 from tagwell_streams.stages import erasure
@@ -51,6 +52,8 @@ def test_a_record_is_exported_as_it_is_now_and_a_deleted_one_not_at_all(run, pub
 def test_events_are_exported_once_and_a_forgotten_persons_not_at_all(run, publish, tmp_path):
     kept = event("page-views.enriched", "kept", "1")
     publish(kept, event("page-views.enriched", "gone", "2"), kept, *erasure.forget("gone"))
+    by_address = stand_in("email", marker("jo@quillon.com"))
+    publish(event("interactions.enriched", by_address, "5"), *erasure.forget("Jo@quillon.com"))
     for source, id_ in (("registrations", "3"), ("companies", "4")):
         value = json.dumps({"id": id_, "key": "7", "at": AT, "stream": source}).encode()
         publish(Output("events.topics", b"7", value))
@@ -58,6 +61,7 @@ def test_events_are_exported_once_and_a_forgotten_persons_not_at_all(run, publis
 
     assert [row["id"] for row in exported(run, tmp_path, "page-views.enriched")] == ["1"]
     assert [row["id"] for row in exported(run, tmp_path, "events.topics")] == ["4"]
+    assert exported(run, tmp_path, "interactions") == []
 
 
 def test_a_page_is_exported_to_a_spreadsheet_with_no_formula(run, publish, tmp_path, caplog):
