@@ -28,23 +28,28 @@ def dead_letter(
 ) -> Output:
     """Make the dead letter of a message. `replay_of` is the id of its previous one, if any."""
     metrics.DEAD_LETTERS.labels(stream).inc()
-    # A compressed batch can carry a message that is larger than its topic's limit.
-    max_bytes = TOPICS[stream].max_bytes
-    key = message.key and message.key[:max_bytes]
-    value = message.value and message.value[: max_bytes - len(key or b"")]
     letter = DeadLetter(
         id=_letter_id(message, cause, replay_of),
         at=message.time,
         stream=stream,
         origin=message.origin,
         cause=cause[:MAX_CAUSE_LENGTH],
-        key=key,
-        value=value,
-        truncated=(key, value) != (message.key, message.value),
+        key=message.key,
+        value=message.value,
+        truncated=False,
         contact=contact,
         format=FORMAT,
     )
-    return letter.to(STREAM, letter.id)
+    # A compressed batch can carry a message that is larger than its topic's limit.
+    return cut_to(letter, TOPICS[stream].max_bytes).to(STREAM, letter.id)
+
+
+def cut_to(letter: DeadLetter, max_bytes: int) -> DeadLetter:
+    """Return the letter with at most `max_bytes` of its original's key and value."""
+    key = letter.key and letter.key[:max_bytes]
+    value = letter.value and letter.value[: max_bytes - len(key or b"")]
+    truncated = letter.truncated or (key, value) != (letter.key, letter.value)
+    return msgspec.structs.replace(letter, key=key, value=value, truncated=truncated)
 
 
 def _letter_id(message: Message, cause: str, replay_of: str | None) -> str:

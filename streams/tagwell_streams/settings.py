@@ -73,8 +73,22 @@ class AudienceSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class SaslSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    username: str
-    mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = "SCRAM-SHA-512"
+    """How to log in. With OAUTHBEARER, `username` and the password are an OAuth client's."""
+
+    username: str = ""
+    mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER"] = "SCRAM-SHA-512"
+    token_url: Annotated[str, msgspec.Meta(pattern="^https?://")] | None = None
+    scope: str | None = None
+    extensions: dict[str, str] = {}
+    aws_region: str | None = None
+    """Signs tokens with the machine's AWS credentials, in place of `token_url`."""
+
+    def __post_init__(self) -> None:
+        sources = bool(self.token_url) + bool(self.aws_region)
+        if sources != (self.mechanism == "OAUTHBEARER"):
+            raise ValueError("OAUTHBEARER, and no other mechanism, needs token_url or aws_region")
+        if not self.username and not self.aws_region:
+            raise ValueError("`username` is missing")
 
 
 class TlsSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -93,6 +107,8 @@ class KafkaSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """The partitions of each new Kafka topic, in place of the number in topics.yaml."""
     replicas: Count | None = None
     """The replicas of each new Kafka topic. By default 3, or the number of brokers if fewer."""
+    max_message_mib: Annotated[int, msgspec.Meta(ge=4)] = 28
+    """The largest message that the broker allows. No topic is made with a higher limit."""
     session_timeout_seconds: Annotated[float, msgspec.Meta(ge=6)] = 15
     """How long after a worker dies its partitions move to another."""
     tls: TlsSettings | bool | None = None

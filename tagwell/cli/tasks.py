@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from tagwell.cli.options import Json, Template
+from tagwell.cli.options import Json, Map, Template, mapped_file
 from tagwell.cli.terminal import TERMINAL, emit_json, print_table, say
 
 app = typer.Typer(help="What records are tagged with. No change needs a restart.")
@@ -35,12 +35,14 @@ def add(
         float | None,
         typer.Option(min=0.01, max=1, help="The share of answers that must be right. Else 0.9."),
     ] = None,
+    mappings: Map = None,
 ) -> None:
     """Make a task live from its taxonomy, or change the settings of one that exists."""
     from tagwell.config.home import Home
     from tagwell.services.tasks import TaskChanges, add_task
 
-    changes = TaskChanges(taxonomy, stream, template, multi_label or None, precision)
+    file = taxonomy and mapped_file(taxonomy, mappings)
+    changes = TaskChanges(file, stream, template, multi_label or None, precision)
     task = add_task(Home.open(), name, changes, TERMINAL)
     kind = "several labels" if task.multi_label else "one label"
     say(f"{task.model} is live. It reads {task.template!r} and gives {kind}.")

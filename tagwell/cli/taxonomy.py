@@ -8,7 +8,7 @@ from typing import Annotated
 import msgspec
 import typer
 
-from tagwell.cli.options import File, Json, TaskOption
+from tagwell.cli.options import File, Json, TaskOption, reads_table
 from tagwell.cli.terminal import TERMINAL, emit, emit_json, print_table, say
 
 app = typer.Typer(help="A task's labels: what discovery proposes, and changes that keep every id.")
@@ -150,6 +150,7 @@ def retire(labels: Labels, task: TaskOption = "topics") -> None:
 
 
 @app.command("import")
+@reads_table
 def import_(file: File, task: TaskOption = "topics") -> None:
     """Replace the taxonomy by a file, which may also be YAML. Labels that it lacks are retired."""
     from tagwell.config.home import Home

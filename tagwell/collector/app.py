@@ -19,6 +19,7 @@ from tagwell.collector.refusals import CollectorRefusal, refusals
 from tagwell.collector.settings import CollectorSettings
 from tagwell.collector.write_keys import Hosts, WriteKeys, header_key
 from tagwell.readers.objects import split_json
+from tagwell_models.serving.guards import add_health_routes
 from tagwell_streams.dead_letters import dead_letter
 from tagwell_streams.intake.inputs import MAX_BYTES, PUBLIC_SEGMENT, SEGMENT
 from tagwell_streams.log import Log, Message, Origin, Output
@@ -60,6 +61,7 @@ def create_app(
     app.router.add_post(f"/v1/{{call:{calls}}}", collector.segment_calls)
     app.router.add_post("/v1/streams/{stream}", collector.webhook)
     app.router.add_get("/v1/projects/{key}/settings", collector.library_settings)
+    add_health_routes(app)
     app.router.add_get("/tagwell.js", _script_handler(contact_fields))
     return app
 

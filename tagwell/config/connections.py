@@ -44,7 +44,7 @@ async def open_log(home: Home, kafka: str | None) -> AsyncIterator[Log]:
         async with KafkaLog.open(cluster) as log:
             yield log
     else:
-        with closing(Database(embedded_file(home))) as database:
+        with closing(Database(embedded_file(home))) as database, database.probing():
             yield database
 
 
@@ -52,6 +52,8 @@ def remote_models(home: Home) -> RemoteModels:
     """Return a client for the model server."""
     settings = home.settings
     url = os.environ.get("TAGWELL_MODEL_SERVER_URL") or settings.model_server_url
+    if isinstance(url, list):
+        url = ",".join(url)
     return RemoteModels(url or local_url(settings.host, settings.ports.model_server), token())
 
 

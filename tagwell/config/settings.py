@@ -37,7 +37,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     format: int = FORMAT
     host: str = "127.0.0.1"
     ports: Ports = Ports()
-    model_server_url: str | None = None
+    model_server_url: str | list[str] | None = None
     models: ModelSettings = ModelSettings()
     streams: StreamSettings = StreamSettings()
     kafka: KafkaSettings = KafkaSettings()

@@ -17,6 +17,7 @@ from litestar.types import ASGIApp, Message, Receive, Scope, Send
 
 from tagwell.console.errors import error_response
 from tagwell.console.logins import Logins
+from tagwell_core import health
 from tagwell_models.serving.guards import RequestRefused, check_access
 
 COOKIE = "tagwell"
@@ -73,8 +74,13 @@ def guarded(app: Litestar, logins: Logins) -> ASGIApp:
 
         responder: ASGIApp = app
         try:
-            _check_origin(request)
-            scope["state"]["read_only"] = _authenticate(request, logins)
+            if scope["path"] in health.PATHS:
+                status, body = await health.report(scope["path"])
+                reported = Response(body, status_code=status, media_type="application/json")
+                responder = reported.to_asgi_response(None, request)
+            else:
+                _check_origin(request)
+                scope["state"]["read_only"] = _authenticate(request, logins)
         except RequestRefused as refused:
             responder = error_response(request, refused).to_asgi_response(None, request)
         await responder(scope, receive, send_with_headers)

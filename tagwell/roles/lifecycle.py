@@ -15,7 +15,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from tagwell.config.connections import local_url, token
 from tagwell_core.errors import TagwellError
-from tagwell_models.serving.guards import access, refusals
+from tagwell_models.serving.guards import access, add_health_routes, refusals
 from tagwell_models.serving.metrics import exposition
 
 logger = logging.getLogger(__name__)
@@ -124,12 +124,13 @@ async def metrics(_: web.Request) -> web.Response:
 def metrics_app() -> web.Application:
     app = web.Application(middlewares=[refusals, access(token())])
     app.router.add_get("/metrics", metrics)
+    add_health_routes(app)
     return app
 
 
 @asynccontextmanager
 async def own_metrics(host: str, port: int) -> AsyncIterator[None]:
-    """Serve this role's metrics, unless `tagwell up` does.
+    """Serve this role's metrics and health, unless `tagwell up` does.
 
     A further role of the same kind on a machine takes the next free port.
     """

@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from tests.receiver import STREAM, Receiver, registration
-from tests.stack import Stack, listens, wait_for
+from tests.stack import Stack, wait_for
 
 pytestmark = pytest.mark.models
 
@@ -40,7 +40,9 @@ def test_up_outlives_a_role_that_refuses_to_run_and_a_rebuilt_read_store(home):
         stack.run("accounts")
         wait_for(lambda: stack.logs().count("The console is at") == 2, what="the new settings")
         assert answers(stack.ports["console"], "/api/accounts")
-        assert listens(stack.ports["collector"])
+        for role in ("console", "collector"):
+            assert answers(stack.ports[role], "/healthz")
+            assert answers(stack.ports[role], "/readyz")
         for role in ("worker", "scheduler", "collector", "console", "destinations"):
             assert stack.logs().count(f"Started {role} ") == 1
         up.terminate()

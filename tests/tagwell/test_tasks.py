@@ -63,6 +63,12 @@ def test_a_removed_task_stays_away_and_brings_no_other_back(run, home, written, 
     assert len(tasks(home)) == left
 
 
+def test_a_column_that_is_unclear_can_be_named(run, home, diets):
+    diets.write_text("Old Code,New Code,Name\n1,V,Vegan\n2,H,Halal\n")
+    run("tasks", "add", "diet", "--taxonomy", diets, "--map", "id=New Code")
+    assert [label.id for label in Home.open(home).taxonomy("diet")] == ["V", "H"]
+
+
 def test_a_task_that_is_refused_leaves_nothing(run, home, diets):
     for options in (["--stream", "views"], ["--template", "diet"]):
         with pytest.raises(TagwellError, match="must"):

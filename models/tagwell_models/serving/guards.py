@@ -7,6 +7,7 @@ import msgspec
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 
+from tagwell_core import health
 from tagwell_core.errors import TagwellError
 from tagwell_models.serving import metrics
 from tagwell_models.serving.protocol import Refusal
@@ -29,6 +30,15 @@ def reply(value: object, status: int = 200) -> web.Response:
         content_type="application/json",
         headers=HEADERS.get(status),
     )
+
+
+def add_health_routes(app: web.Application) -> None:
+    async def report(request: web.Request) -> web.Response:
+        status, body = await health.report(request.path)
+        return reply(body, status)
+
+    for path in health.PATHS:
+        app.router.add_get(path, report)
 
 
 @web.middleware
@@ -62,7 +72,7 @@ def check_access(token: str | None, host: str, authorization: str) -> None:
 def access(token: str | None) -> Middleware:
     @web.middleware
     async def check(request: web.Request, handler: Handler) -> web.StreamResponse:
-        if not (token and request.path in HEALTH):
+        if request.path not in health.PATHS and not (token and request.path in HEALTH):
             check_access(token, request.host, request.headers.get("Authorization", ""))
         return await handler(request)
 

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Self, TypeVar
@@ -32,6 +32,7 @@ from tagwell_models.serving.protocol import (
     ServerMetadata,
     Tensor,
 )
+from tagwell_models.serving.server_pool import ServerPool
 from tagwell_models.taxonomy.tree import Label, Taxonomy
 
 log = logging.getLogger(__name__)
@@ -49,6 +50,8 @@ PHRASE_TIMEOUT = aiohttp.ClientTimeout(total=30, sock_connect=3)
 """A person waits for a search, but the first one may have to load an encoder."""
 LONG_TIMEOUT = aiohttp.ClientTimeout(total=600, sock_connect=5)
 """Far longer than a full queue takes. It ends the wait for a host that vanished mid-request."""
+PROBE_SECONDS = 3.0
+MAX_MISSED_PROBES = 2
 SLOW_SECONDS = 30
 """A request that takes longer counts as waiting for the server, which may hang."""
 CRASH_MEMORY_SECONDS = 600
@@ -56,9 +59,15 @@ CRASH_MEMORY_SECONDS = 600
 RESULT: msgspec.json.Decoder[Result] = msgspec.json.Decoder(Result)
 
 
+class _NotFound(TagwellError):
+    """A server lacks a model or a version, which another may have loaded already."""
+
+
 class RemoteModels:
     def __init__(self, url: str, token: str | None = None) -> None:
-        self.url = url.rstrip("/")
+        """Take the address of a model server, or several with commas."""
+        self._servers = ServerPool(url)
+        self.url = ", ".join(self._servers.urls)
         self._headers = {"Content-Type": "application/json"}
         if token:
             self._headers["Authorization"] = f"Bearer {token}"
@@ -208,16 +217,52 @@ class RemoteModels:
     async def _ask(
         self, path: str, kind: type[T], body: bytes | None, limit: aiohttp.ClientTimeout
     ) -> T:
+        """Ask the best server, and the next one if it is down, busy or lacks the version."""
+        failures: list[Exception] = []
+        for url in self._servers.in_order():
+            try:
+                with self._servers.using(url):
+                    return await self._while_alive(url, self._ask_one(url, path, kind, body, limit))
+            except (Outage, _NotFound) as error:
+                self._servers.avoid(url)
+                # A text that kills one server must not be passed on to the others at once.
+                if isinstance(error, Disconnected):
+                    raise
+                failures.append(error)
+        raise max(failures, key=lambda error: isinstance(error, Outage))
+
+    async def _while_alive(self, url: str, request: Coroutine[object, object, T]) -> T:
+        """Await a request. If another server could take it, stop waiting for one that has hung."""
+        if len(self._servers.urls) == 1:
+            return await request
+        task = asyncio.create_task(request)
+        try:
+            missed = 0
+            while missed < MAX_MISSED_PROBES:
+                if (await asyncio.wait([task], timeout=PROBE_SECONDS))[0]:
+                    return task.result()
+                try:
+                    await self._ask_one(url, "/v2/health/live", dict, None, QUICK_TIMEOUT)
+                    missed = 0
+                except Outage:
+                    missed += 1
+            raise Outage(f"{url} does not answer")
+        finally:
+            task.cancel()
+
+    async def _ask_one(
+        self, url: str, path: str, kind: type[T], body: bytes | None, limit: aiohttp.ClientTimeout
+    ) -> T:
         method = "GET" if body is None else "POST"
         try:
             async with self._session.request(
-                method, self.url + path, data=body, timeout=limit, allow_redirects=False
+                method, url + path, data=body, timeout=limit, allow_redirects=False
             ) as response:
                 status = response.status
                 data = await response.read()
         except (aiohttp.InvalidURL, aiohttp.NonHttpUrlClientError) as error:
             raise TagwellError(
-                f"{self.url!r} is no address of a model server. Write it as http://HOST:PORT."
+                f"{url!r} is no address of a model server. Write it as http://HOST:PORT."
             ) from error
         except (aiohttp.ClientConnectorError, TimeoutError) as error:
             raise Outage(str(error) or "it does not answer") from error
@@ -227,12 +272,13 @@ class RemoteModels:
             # A proxy answers 502 when the server behind it drops the connection.
             raise {429: ServerBusy, 502: Disconnected}.get(status, Outage)(_cause(status, data))
         if status != 200:
-            raise TagwellError(f"The model server at {self.url} refused: {_cause(status, data)}")
+            refusal = _NotFound if status == 404 else TagwellError
+            raise refusal(f"The model server at {url} refused: {_cause(status, data)}")
         try:
             return msgspec.json.decode(data, type=kind)
         except msgspec.DecodeError as error:
             raise TagwellError(
-                f"{self.url} does not answer as Tagwell's model server does ({error}). "
+                f"{url} does not answer as Tagwell's model server does ({error}). "
                 "Check the address."
             ) from error
 

@@ -13,6 +13,7 @@ from aiohttp import web
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from threadpoolctl import threadpool_limits
 
+from tagwell_core import health
 from tagwell_core.errors import TagwellError
 from tagwell_core.memory import trim_heap
 from tagwell_models.backends.device_placement import (
@@ -26,7 +27,7 @@ from tagwell_models.interface import RecognisedText, TextKind
 from tagwell_models.predictors import ModelFault, Predictor
 from tagwell_models.registry import TAXONOMY, Manifest, Registry
 from tagwell_models.serving import metrics, protocol
-from tagwell_models.serving.guards import RequestRefused, access, refusals, reply
+from tagwell_models.serving.guards import RequestRefused, access, add_health_routes, refusals, reply
 from tagwell_models.serving.identity import served_card
 from tagwell_models.serving.model_cache import ModelCache
 from tagwell_models.serving.process_pool import ProcessPool
@@ -70,6 +71,7 @@ def create_app(
     app.router.add_get("/v2", server.metadata)
     app.router.add_get("/v2/health/live", server.live)
     app.router.add_get("/v2/health/ready", server.ready)
+    add_health_routes(app)
     app.router.add_get("/metrics", server.metrics)
     app.router.add_post("/v2/embeddings/{kind:pages|phrases}", server.embed)
     for model in (MODEL, MODEL + "/versions/{version:[0-9]{1,9}}"):
@@ -104,7 +106,7 @@ class ModelServerApp:
         # With one batch at a time, the other cores would idle through each one's Python.
         loops = [self._queue.run() for _ in range(self._batches)]
         tasks = [asyncio.create_task(loop) for loop in (*loops, self._follow(), _trim())]
-        with threadpool_limits(BLAS_THREADS, "blas"):
+        with threadpool_limits(BLAS_THREADS, "blas"), health.probing("models", self._are_ready):
             yield
         for task in tasks:
             task.cancel()
@@ -136,8 +138,11 @@ class ModelServerApp:
         return reply({"live": True})
 
     async def ready(self, _: web.Request) -> web.Response:
-        ready = all(map(self._is_ready, self._names))
+        ready = await self._are_ready()
         return reply({"ready": ready}, 200 if ready else 503)
+
+    async def _are_ready(self) -> bool:
+        return all(map(self._is_ready, self._names))
 
     def _is_ready(self, name: str) -> bool:
         # Readiness must not lapse while a promoted version loads: requests for it only wait.

@@ -42,7 +42,7 @@ def _read_rows(path: str | Path) -> list[Row | BadRow]:
         return list(read_yaml_rows(path))
     if suffix in concepts.RDF_FORMATS:
         return list(concepts.read_skos(path, concepts.RDF_FORMATS[suffix]))
-    if suffix in (".csv", ".tsv", ".txt", ".xlsx"):
+    if suffix in (".csv", ".tsv", ".txt", ".xlsx", ".parquet"):
         return read_table_rows(path)
     rows = list(read_rows(path, Label.__struct_fields__))
     document = rows[0].values if len(rows) == 1 and isinstance(rows[0], Row) else {}

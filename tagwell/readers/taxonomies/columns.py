@@ -115,6 +115,6 @@ def _only(found: Sequence[str], field: str, name: str) -> str | None:
     if len(found) > 1:
         raise TagwellError(
             f"In {name}, each of these columns could be a label's {field}: {', '.join(found)}. "
-            f"Rename the right one to `{field}`."
+            f"Choose one with --map {field}=COLUMN."
         )
     return found[0] if found else None

@@ -44,7 +44,7 @@ def read_table_rows(path: str | Path) -> list[Row | BadRow]:
         return [*_named_labels(rows, columns), *bad]
     raise TagwellError(
         f"{name_of(path)} has no column with the labels' ids. Its columns are: "
-        f"{', '.join(header[:20])}. Rename one to `id` or `code`."
+        f"{', '.join(header[:20])}. Choose one with --map id=COLUMN."
     )
 
 

@@ -4,10 +4,11 @@ import asyncio
 import sqlite3
 import time
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
+from tagwell_core import health
 from tagwell_core.sqlite import open_versioned
 from tagwell_streams.log import Backlog, Message, Origin, Output
 from tagwell_streams.stages.base import FORMAT, Changes
@@ -37,6 +38,10 @@ class Database:
 
     def __init__(self, path: Path) -> None:
         self._sql = open_versioned(path, FORMAT, TABLES)
+
+    def probing(self) -> AbstractContextManager[None]:
+        """Make the process's readiness depend on this database."""
+        return health.probing("database", lambda: self.backlog("labels"))
 
     def close(self) -> None:
         self._sql.close()

@@ -26,7 +26,7 @@ EXPIRY_INTERVAL_SECONDS = 3600
 
 async def run_embedded(path: Path, intake: Intake, stages: Sequence[Stage]) -> None:
     """Run intake and the stages until cancelled."""
-    with worker_lock(path), closing(Database(path)) as database:
+    with worker_lock(path), closing(Database(path)) as database, database.probing():
         async with asyncio.TaskGroup() as group:
             group.create_task(_expire(database))
             for stream in INTAKE_INPUTS:

@@ -1,7 +1,7 @@
 """Creates the Kafka topics of topics.yaml, and checks those that exist against it."""
 
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
@@ -10,19 +10,22 @@ from aiokafka.errors import TopicAlreadyExistsError, for_code
 from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_attempt, wait_fixed
 
 from tagwell_core.errors import TagwellError
+from tagwell_streams import dead_letters
 from tagwell_streams.runtimes.kafka.cluster import Cluster
 from tagwell_streams.topics import (
     HANDLED,
     STAGE_INPUTS,
     TOMBSTONE_DAYS,
     TOPICS,
-    KafkaTopic,
     changelog,
 )
 
 logger = logging.getLogger(__name__)
 DAY_MS = 24 * 3600 * 1000
 COMPACTION_LAG = "max.compaction.lag.ms"
+OPTIONAL_SETTINGS = ("segment.ms", "delete.retention.ms", COMPACTION_LAG, "min.insync.replicas")
+"""A managed broker may refuse these. The topic is then made without them."""
+KAFKA_DEFAULTS = {"segment.ms": 7 * DAY_MS, "delete.retention.ms": DAY_MS}
 SET_ON_TOPIC = 1
 """The source of a setting that is the topic's own, and not the broker's default."""
 
@@ -41,11 +44,12 @@ class TopicDescription:
     """The part of `config` that is set on the topic itself."""
 
 
-def topic_config(topic: KafkaTopic) -> dict[str, str]:
-    """Return the Kafka settings with which a topic is created."""
+def topic_config(cluster: Cluster, stream: str) -> dict[str, str]:
+    """Return the Kafka settings with which a stream's topic is created."""
+    topic = TOPICS[stream]
     config = {
         "cleanup.policy": "compact" if topic.compacted else "delete",
-        "max.message.bytes": topic.max_bytes,
+        "max.message.bytes": cluster.max_bytes(stream),
         # Retention and compaction skip the open segment, which a quiet topic rarely closes.
         "segment.ms": DAY_MS,
     }
@@ -59,12 +63,15 @@ def topic_config(topic: KafkaTopic) -> dict[str, str]:
     return {name: str(value) for name, value in config.items()}
 
 
-async def ensure_topics(admin: AIOKafkaAdminClient, cluster: Cluster) -> None:
-    """Create the missing topics, and raise if one of Tagwell's own is set up wrongly."""
+async def ensure_topics(admin: AIOKafkaAdminClient, cluster: Cluster) -> list[str]:
+    """Create the missing topics, and raise if one of Tagwell's own is set up wrongly.
+
+    Returns what Tagwell can't promise with the topics as the broker has allowed them.
+    """
     await _create_missing(admin, cluster)
     described = await _describe(admin, cluster)
     faults = []
-    for stream, difference in differences(described):
+    for stream, difference in differences(cluster, described):
         if TOPICS[stream].role == "input":
             # The producers may own this one, and intake reads it however it is set up.
             logger.warning("Kafka topic %s %s.", cluster.topic(stream), difference)
@@ -75,6 +82,7 @@ async def ensure_topics(admin: AIOKafkaAdminClient, cluster: Cluster) -> None:
     for stream, risk in retention_risks(described):
         logger.warning("Kafka topic %s %s.", cluster.topic(stream), risk)
     await _limit_compaction_lag(admin, cluster, described)
+    return list(unkept_promises(cluster, described))
 
 
 async def check_own_topics(admin: AIOKafkaAdminClient, cluster: Cluster) -> None:
@@ -89,7 +97,7 @@ async def check_own_topics(admin: AIOKafkaAdminClient, cluster: Cluster) -> None
         for code, _, _, name, entries in response.resources:
             if code == 0:
                 config = {key: value for key, value, *_ in entries}
-                faults += _config_differences(streams[name], config)
+                faults += _config_differences(cluster, streams[name], config)
     if faults:
         raise _mismatch(cluster, faults)
 
@@ -99,11 +107,12 @@ def _mismatch(cluster: Cluster, faults: Sequence[tuple[str, str]]) -> TagwellErr
     lines = ["Existing topics don't match topics.yaml:"]
     lines += [f"  Kafka topic {cluster.topic(stream)} {fault}" for stream, fault in faults]
     lines.append(
+        "If the broker allows no larger messages, set kafka.max_message_mib. "
         "If they are not Tagwell's, set kafka.prefix to use topics of new names. "
         "Otherwise these commands mend their settings, though not their partitions:"
     )
     for stream in dict(faults):
-        config = ",".join(map("=".join, topic_config(TOPICS[stream]).items()))
+        config = ",".join(map("=".join, topic_config(cluster, stream).items()))
         lines.append(
             f"  kafka-configs --bootstrap-server {cluster.servers} --alter "
             f"--topic {cluster.topic(stream)} --add-config {config}"
@@ -111,10 +120,12 @@ def _mismatch(cluster: Cluster, faults: Sequence[tuple[str, str]]) -> TagwellErr
     return TagwellError("\n".join(lines))
 
 
-def differences(described: Mapping[str, TopicDescription]) -> Iterator[tuple[str, str]]:
+def differences(
+    cluster: Cluster, described: Mapping[str, TopicDescription]
+) -> Iterator[tuple[str, str]]:
     """Yield each stream whose settings could lose events or keep personal data, and why."""
     for stream, actual in described.items():
-        yield from _config_differences(stream, actual.config)
+        yield from _config_differences(cluster, stream, actual.config)
     for stream in STAGE_INPUTS:
         inputs = described[stream].partitions
         states = described[changelog(stream)].partitions
@@ -122,15 +133,17 @@ def differences(described: Mapping[str, TopicDescription]) -> Iterator[tuple[str
             yield stream, f"has {inputs} partitions, but its state has {states}"
 
 
-def _config_differences(stream: str, config: Mapping[str, str]) -> Iterator[tuple[str, str]]:
+def _config_differences(
+    cluster: Cluster, stream: str, config: Mapping[str, str]
+) -> Iterator[tuple[str, str]]:
     topic = TOPICS[stream]
     policy = config["cleanup.policy"]
-    wanted_policy = topic_config(topic)["cleanup.policy"]
+    wanted_policy = topic_config(cluster, stream)["cleanup.policy"]
     if policy != wanted_policy:
         yield stream, f"has cleanup.policy={policy}, not {wanted_policy}"
     size = int(config["max.message.bytes"])
-    if size < topic.max_bytes:
-        yield stream, f"has max.message.bytes={size}, less than {topic.max_bytes}"
+    if size < cluster.max_bytes(stream):
+        yield stream, f"has max.message.bytes={size}, less than {cluster.max_bytes(stream)}"
     if topic.retention_days and int(config["retention.ms"]) < 0:
         yield stream, "has retention.ms=-1, so it would keep personal data for ever"
 
@@ -149,9 +162,41 @@ def retention_risks(described: Mapping[str, TopicDescription]) -> Iterator[tuple
                 f"has retention.ms={retention}, less than {days} days, "
                 "so messages are lost if the workers are down or behind for that long",
             )
-        size = int(config["retention.bytes"])
+        size = int(config.get("retention.bytes", -1))
         if size >= 0:
             yield stream, f"has retention.bytes={size}, so a larger backlog loses messages"
+
+
+def unkept_promises(cluster: Cluster, described: Mapping[str, TopicDescription]) -> Iterator[str]:
+    """Yield a sentence for each promise that the broker's limits weaken."""
+
+    def days(setting: str, compacted: bool) -> list[float]:
+        # A broker that hides a setting most likely has Kafka's default.
+        return [
+            int(actual.config.get(setting, KAFKA_DEFAULTS[setting])) / DAY_MS
+            for stream, actual in described.items()
+            if TOPICS[stream].role != "input" and TOPICS[stream].compacted == compacted
+        ]
+
+    if cluster.max_bytes(dead_letters.STREAM) < TOPICS[dead_letters.STREAM].max_bytes:
+        mib = cluster.settings.max_message_mib
+        yield (
+            f"kafka.max_message_mib is {mib}, so the dead letter of an input of over about "
+            f"{mib * 3 / 4:g} MiB is cut short, and can't be replayed."
+        )
+    segment_days = max(days("segment.ms", compacted=False))
+    if segment_days > 1:
+        yield (
+            f"segment.ms is {segment_days:g} days, so a quiet topic can keep a message, and a "
+            "forgotten person's too, for that much longer than its retention."
+        )
+    tombstone_days = min(days("delete.retention.ms", compacted=True))
+    if tombstone_days < TOMBSTONE_DAYS:
+        yield (
+            f"delete.retention.ms keeps deletes for {tombstone_days:g} days only. Before a worker "
+            "or a console that was down for longer starts, delete state/ and audience/ in its "
+            "home folder, or deleted records come back."
+        )
 
 
 async def _limit_compaction_lag(
@@ -166,7 +211,7 @@ async def _limit_compaction_lag(
             {**actual.overrides, COMPACTION_LAG: str(DAY_MS)},
         )
         for stream, actual in described.items()
-        if TOPICS[stream].compacted and int(actual.config[COMPACTION_LAG]) > DAY_MS
+        if TOPICS[stream].compacted and int(actual.config.get(COMPACTION_LAG, 0)) > DAY_MS
     ]
     if not resources:
         return
@@ -192,27 +237,53 @@ async def _limit_compaction_lag(
 
 async def _create_missing(admin: AIOKafkaAdminClient, cluster: Cluster) -> None:
     existing = set(await admin.list_topics())
-    missing = {name: topic for name, topic in TOPICS.items() if cluster.topic(name) not in existing}
+    missing = [stream for stream in TOPICS if cluster.topic(stream) not in existing]
     if not missing:
         return
     brokers = len((await admin.describe_cluster())["brokers"])
     replicas = cluster.settings.replicas or min(3, brokers)
     safety = {"min.insync.replicas": str(max(1, replicas - 1))}
-    response = await admin.create_topics(
-        [
-            NewTopic(
-                cluster.topic(name),
-                1 if topic.partitions == 1 else cluster.settings.partitions or topic.partitions,
-                replicas,
-                topic_configs=topic_config(topic) | safety,
-            )
-            for name, topic in missing.items()
-        ]
-    )
-    for name, code, *detail in response.topic_errors:
-        if code not in (0, TopicAlreadyExistsError.errno):
-            cause = detail[0] if detail else for_code(code).__name__
-            raise TagwellError(f"Kafka refused to create the topic {name}: {cause}")
+
+    def new_topic(stream: str, without: Collection[str] = ()) -> NewTopic:
+        count = TOPICS[stream].partitions
+        config = topic_config(cluster, stream) | safety
+        return NewTopic(
+            cluster.topic(stream),
+            1 if count == 1 else cluster.settings.partitions or count,
+            replicas,
+            topic_configs={name: config[name] for name in config if name not in without},
+        )
+
+    refusals = await _create(admin, [new_topic(stream) for stream in missing])
+    refused = [stream for stream in missing if cluster.topic(stream) in refusals]
+    if refused:
+        # A compacted topic has every optional setting.
+        sample = max(refused, key=lambda stream: TOPICS[stream].compacted)
+        forbidden = []
+        for setting in OPTIONAL_SETTINGS:
+            others = set(OPTIONAL_SETTINGS) - {setting}
+            if await _create(admin, [new_topic(sample, others)], validate_only=True):
+                forbidden.append(setting)
+        # A topic that is refused whatever it leaves out says nothing about these settings.
+        if not await _create(admin, [new_topic(sample, forbidden)], validate_only=True):
+            refusals = await _create(admin, [new_topic(stream, forbidden) for stream in refused])
+    for name, cause in refusals.items():
+        raise TagwellError(
+            f"Kafka refused to create the topic {name}: {cause} "
+            "If the broker limits the size of messages, set kafka.max_message_mib to its limit."
+        )
+
+
+async def _create(
+    admin: AIOKafkaAdminClient, topics: Sequence[NewTopic], *, validate_only: bool = False
+) -> dict[str, str]:
+    """Create topics, and return the cause for each that Kafka refuses."""
+    response = await admin.create_topics(topics, validate_only=validate_only)
+    return {
+        name: next(filter(None, detail), for_code(code).__name__)
+        for name, code, *detail in response.topic_errors
+        if code not in (0, TopicAlreadyExistsError.errno)
+    }
 
 
 async def _describe(admin: AIOKafkaAdminClient, cluster: Cluster) -> dict[str, TopicDescription]:

@@ -2,10 +2,15 @@
 
 import ssl
 from dataclasses import dataclass, field
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 from tagwell_core.errors import TagwellError
 from tagwell_streams.settings import KafkaSettings, TlsSettings
+from tagwell_streams.topics import MIB, TOPICS
+
+if TYPE_CHECKING:
+    from tagwell_streams.runtimes.kafka.oauth import TokenProvider
 
 
 @dataclass(frozen=True)
@@ -21,7 +26,8 @@ class Cluster:
             host, _, port = server.rpartition(":")
             if not (host and port.isdigit()) or "/" in host:
                 raise TagwellError(f"{server!r} is not a Kafka address. Write it as HOST:PORT.")
-        if self.settings.sasl and not self.password:
+        sasl = self.settings.sasl
+        if sasl and not sasl.aws_region and not self.password:
             raise TagwellError("kafka.sasl is set, so put its password in TAGWELL_KAFKA_PASSWORD.")
 
     @property
@@ -35,6 +41,19 @@ class Cluster:
     def group(self, stream: str) -> str:
         """Return the consumer group of the workers that handle a stream."""
         return f"{self.settings.prefix}tagwell.{stream}"
+
+    def max_bytes(self, stream: str) -> int:
+        """Return the size limit of a stream's messages on this cluster."""
+        return min(TOPICS[stream].max_bytes, self.settings.max_message_mib * MIB)
+
+    @cached_property
+    def token_provider(self) -> "TokenProvider | None":
+        sasl = self.settings.sasl
+        if sasl is None or sasl.mechanism != "OAUTHBEARER":
+            return None
+        from tagwell_streams.runtimes.kafka.oauth import TokenProvider
+
+        return TokenProvider(sasl, self.password)
 
     def ssl_context(self) -> ssl.SSLContext | None:
         """Build the TLS context, or return None if TLS is off."""
@@ -66,4 +85,5 @@ class Cluster:
             "sasl_mechanism": sasl.mechanism,
             "sasl_plain_username": sasl.username,
             "sasl_plain_password": self.password,
+            "sasl_oauth_token_provider": self.token_provider,
         }

@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any
 
 import faust
+import faust.auth
 import mode
 from aiokafka import ConsumerRecord, TopicPartition
 from aiokafka.errors import CommitFailedError, IllegalStateError
@@ -302,23 +303,29 @@ class _Fetcher:
         self._reported[record.partition] = record.offset + 1
 
 
-def _new_app(cluster: Cluster, stream: str, folder: Path) -> Any:
-    """Create the Faust app for one stage."""
+def _credentials(cluster: Cluster) -> Any:
+    # SASL is plaintext unless the context is inside the credentials.
     context = cluster.ssl_context()
     sasl = cluster.settings.sasl
-    # SASL is plaintext unless the context is inside the credentials.
-    credentials = sasl and faust.SASLCredentials(
+    if cluster.token_provider:
+        return faust.auth.OAuthCredentials(oauth_cb=cluster.token_provider, ssl_context=context)
+    return sasl and faust.SASLCredentials(
         username=sasl.username,
         password=cluster.password,
         mechanism=sasl.mechanism,
         ssl_context=context,
     )
+
+
+def _new_app(cluster: Cluster, stream: str, folder: Path) -> Any:
+    """Create the Faust app for one stage."""
+    context = cluster.ssl_context()
     session_timeout = cluster.settings.session_timeout_seconds
     return faust.App(
         cluster.group(stream),
         loop=asyncio.get_running_loop(),
         broker=[f"kafka://{address}" for address in cluster.addresses],
-        broker_credentials=credentials,
+        broker_credentials=_credentials(cluster),
         ssl_context=context,
         datadir=folder / stream,
         store="rocksdb://",

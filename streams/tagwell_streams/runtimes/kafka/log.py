@@ -13,6 +13,7 @@ from aiokafka.errors import CoordinatorNotAvailableError, KafkaError
 from aiokafka.structs import OffsetAndMetadata
 from tenacity import retry, retry_if_exception, stop_after_delay, wait_fixed
 
+from tagwell_core import health
 from tagwell_core.errors import TagwellError
 from tagwell_streams.log import Backlog, Message, Origin, Output
 from tagwell_streams.runtimes.kafka.admin import check_own_topics, ensure_topics
@@ -44,7 +45,9 @@ class KafkaLog:
         admin: AIOKafkaAdminClient,
         producer: AIOKafkaProducer,
         offsets: AIOKafkaConsumer,
+        unkept_promises: Sequence[str],
     ) -> None:
+        self.unkept_promises = unkept_promises
         self.cluster = cluster
         self.writer = Writer(cluster, producer)
         self._admin = admin
@@ -55,6 +58,9 @@ class KafkaLog:
     @asynccontextmanager
     async def open(cls, cluster: Cluster) -> AsyncIterator["KafkaLog"]:
         """Connect, and make or check the topics."""
+        if cluster.token_provider:
+            # Inside a client, a refused login would look like a broker that is down.
+            await asyncio.to_thread(cluster.token_provider.current)
         options = cluster.client_options()
         admin = AIOKafkaAdminClient(**options)
         producer = new_producer(cluster)
@@ -65,7 +71,7 @@ class KafkaLog:
             stack.push_async_callback(stop_client, offsets)
             try:
                 await admin.start()
-                await ensure_topics(admin, cluster)
+                unkept_promises = await ensure_topics(admin, cluster)
                 await producer.start()
                 await offsets.start()
             except KafkaError as error:
@@ -73,8 +79,10 @@ class KafkaLog:
                     f"Can't use Kafka at {cluster.servers} ({error}). "
                     "Is the broker running, and do kafka.tls and kafka.sasl match it?"
                 ) from error
+            log = cls(cluster, admin, producer, offsets, unkept_promises)
+            stack.enter_context(health.probing("kafka", lambda: log.end_offsets("labels")))
             try:
-                yield cls(cluster, admin, producer, offsets)
+                yield log
             except KafkaError as error:
                 raise ConnectionError(f"Kafka at {cluster.servers} failed: {error!r}") from error
 

@@ -5,12 +5,14 @@ Any failure ends the whole worker. What it had not committed is read again by th
 
 import asyncio
 import itertools
+import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from tagwell_core import health
 from tagwell_streams.intake.stage import Intake
 from tagwell_streams.runtimes.kafka.cluster import Cluster
 from tagwell_streams.runtimes.kafka.compaction import keep_compacting
@@ -21,6 +23,7 @@ from tagwell_streams.runtimes.kafka.watchdog import Watchdog
 from tagwell_streams.stages.base import CachingStage, Stage
 from tagwell_streams.topics import INTAKE_INPUTS
 
+logger = logging.getLogger(__name__)
 STOP_SECONDS = 10
 
 
@@ -33,10 +36,20 @@ async def run_on_kafka(
 ) -> None:
     """Run intake and the stages until cancelled. `folder` holds the local state."""
     async with KafkaLog.open(cluster) as log:
+        for promise in log.unkept_promises:
+            logger.warning("On this cluster, %s", promise)
+        runners: list[Runner] = []
+
+        async def are_recovered() -> bool:
+            return bool(runners) and all(runner.in_batches for runner in runners)
+
         # State that was recovered from one cluster means nothing on another.
-        with _free_folder(
-            folder / await log.cluster_id() / cluster.group("workers")
-        ) as state_folder:
+        with (
+            _free_folder(
+                folder / await log.cluster_id() / cluster.group("workers")
+            ) as state_folder,
+            health.probing("state", are_recovered),
+        ):
             intakes = [IntakeRunner(log, intake, stream) for stream in INTAKE_INPUTS]
             runners = [Runner(log, stage, state_folder) for stage in stages]
             caching = [stage for stage in stages if isinstance(stage, CachingStage)]

@@ -16,6 +16,7 @@ from more_itertools import constrained_batches
 
 from tagwell_streams.log import Output, Route
 from tagwell_streams.runtimes.kafka.cluster import Cluster
+from tagwell_streams.runtimes.kafka.size_limits import fitted
 from tagwell_streams.topics import TOPICS
 
 PACK_BYTES = 16 * 1024
@@ -57,7 +58,7 @@ class Writer:
         counts: dict[str, int] = {}
         placed: dict[Place, list[Output]] = defaultdict(list)
         for source, group in outputs.items():
-            for output in group:
+            for output in filter(None, (fitted(each, self._cluster) for each in group)):
                 stream = output.stream
                 if stream not in counts:
                     topic = self._cluster.topic(stream)

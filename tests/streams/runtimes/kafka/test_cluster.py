@@ -1,18 +1,50 @@
 """Topics, other people's producers, and SASL over TLS, on a real broker."""
 
+import base64
 import json
 import subprocess
+import threading
+import time
+from datetime import UTC, datetime
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qs
 
 import pytest
+import yaml
 from aiokafka import AIOKafkaProducer
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from confluent_kafka import Producer
 
 from tagwell_core.errors import TagwellError
+from tagwell_streams.dead_letters import dead_letter, open_letters
+from tagwell_streams.log import Message, Origin, Output
 from tagwell_streams.runtimes.kafka.cluster import Cluster
 from tagwell_streams.runtimes.kafka.log import KafkaLog
 from tagwell_streams.settings import KafkaSettings, SaslSettings
+from tagwell_streams.topics import MIB
 from tests.stack import Broker, Stack, free_port, wait_for
+
+
+class TokenHandler(BaseHTTPRequestHandler):
+    """Grants unsigned tokens, which Kafka's validator for development takes."""
+
+    def do_POST(self):
+        form = parse_qs(self.rfile.read(int(self.headers["Content-Length"])).decode())
+        claims = {"sub": "tagwell", "scope": form["scope"], "exp": int(time.time()) + 600}
+        parts = (json.dumps(part).encode() for part in ({"alg": "none"}, claims))
+        token = "".join(base64.urlsafe_b64encode(x).decode().rstrip("=") + "." for x in parts)
+        login = base64.b64decode(self.headers["Authorization"].removeprefix("Basic "))
+        self.send_response(200 if login == b"tagwell:secret" else 401)
+        self.end_headers()
+        self.wfile.write(json.dumps({"access_token": token, "expires_in": "600"}).encode())
+
+
+@pytest.fixture
+def token_server():
+    with ThreadingHTTPServer(("127.0.0.1", 0), TokenHandler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}/token"
+        server.shutdown()
 
 
 async def create(broker, *topics):
@@ -89,7 +121,7 @@ def test_any_codec_key_or_transaction_of_a_producer_is_read_rightly(broker, need
 
 
 @pytest.mark.kafka
-def test_a_worker_runs_with_scram_over_tls(needs, served, tmp_path):
+def test_a_worker_runs_with_scram_or_oauth_over_tls(needs, served, tmp_path, token_server):
     needs("java", "mvn", "openssl")
     key, certificate, both = (tmp_path / f"{name}.pem" for name in ("key", "certificate", "both"))
     request = (
@@ -102,7 +134,10 @@ def test_a_worker_runs_with_scram_over_tls(needs, served, tmp_path):
     for setting in [
         f"listeners={listeners},CONTROLLER://127.0.0.1:{broker.controller_port}",
         "listener.security.protocol.map=PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL,CONTROLLER:PLAINTEXT",
-        "sasl.enabled.mechanisms=SCRAM-SHA-512",
+        "sasl.enabled.mechanisms=SCRAM-SHA-512,OAUTHBEARER",
+        "listener.name.sasl_ssl.oauthbearer.sasl.jaas.config="
+        "org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule required "
+        'unsecuredLoginStringClaim_sub="broker" unsecuredValidatorRequiredScope="kafka";',
         "listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config="
         "org.apache.kafka.common.security.scram.ScramLoginModule required;",
         "ssl.keystore.type=PEM",
@@ -117,7 +152,7 @@ def test_a_worker_runs_with_scram_over_tls(needs, served, tmp_path):
     home = tmp_path / "home"
     with broker, Stack(home, broker, model_server_url=served.url, kafka=kafka) as stack:
         right = {"TAGWELL_KAFKA_PASSWORD": "secret"}
-        stack.start("worker", **right)
+        worker = stack.start("worker", **right)
         stack.run("send", "registrations", "-", input='{"country": "Peru"}', **right)
         tail = stack.start("tail", "registrations.enriched", "--follow", **right)
         wait_for(lambda: '"id":"PE"' in stack.logs(), what="the enriched event")
@@ -126,6 +161,70 @@ def test_a_worker_runs_with_scram_over_tls(needs, served, tmp_path):
         wrong = stack.run("status", check=False, TAGWELL_KAFKA_PASSWORD="wrong")
         assert wrong.returncode == 1
         assert "kafka.sasl" in wrong.stderr
+
+        def use_oauth(scope):
+            settings = yaml.safe_load(stack.home.settings_file.read_text())
+            settings["kafka"]["sasl"] |= {
+                "mechanism": "OAUTHBEARER",
+                "token_url": token_server,
+                "scope": scope,
+            }
+            stack.home.settings_file.write_text(yaml.safe_dump(settings))
+
+        worker.terminate()
+        worker.wait()
+        use_oauth("kafka")
+        stack.start("worker", **right)
+        stack.run("send", "registrations", "-", input='{"country": "Chad"}', **right)
+        tail = stack.start("tail", "registrations.enriched", "--follow", **right)
+        wait_for(lambda: '"id":"TD"' in stack.logs(), what="the event, by OAuth")
+        tail.kill()
+        wrong = stack.run("status", check=False, TAGWELL_KAFKA_PASSWORD="wrong")
+        assert "token_url gave no token (HTTP 401)" in wrong.stderr
+        use_oauth("other")
+        assert "Can't use Kafka" in stack.run("status", check=False, **right).stderr
+
+
+def test_a_token_for_msk_is_signed_with_the_machine_s_aws_credentials(monkeypatch):
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    monkeypatch.setenv("AWS_ACCESS_KEY_ID", "KEYID")
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "secret")
+    sasl = SaslSettings(mechanism="OAUTHBEARER", aws_region="eu-west-1")
+    token = Cluster("127.0.0.1:9098", KafkaSettings(sasl=sasl)).token_provider.current()
+    assert b"X-Amz-Credential=KEYID" in base64.urlsafe_b64decode(f"{token}==")
+
+
+async def test_a_managed_broker_s_limits_are_kept_to_and_named(broker, monkeypatch):
+    create_topics = AIOKafkaAdminClient.create_topics
+
+    async def under_policy(admin, topics, **options):
+        """Refuses what a serverless cluster does. A real policy would be a Java class."""
+
+        def is_allowed(topic):
+            config = topic.topic_configs
+            fixed = {"segment.ms", "min.insync.replicas"}
+            return not fixed & config.keys() and int(config["max.message.bytes"]) <= 8 * MIB
+
+        response = await create_topics(admin, list(filter(is_allowed, topics)), **options)
+        response.topic_errors += [(x.name, 44, "Not allowed.") for x in topics if not is_allowed(x)]
+        return response
+
+    monkeypatch.setattr(AIOKafkaAdminClient, "create_topics", under_policy)
+    with pytest.raises(TagwellError, match=r"Not allowed.*kafka\.max_message_mib"):
+        async with KafkaLog.open(Cluster(broker.address, KafkaSettings("", "small.", 1))):
+            pass
+    settings = KafkaSettings("", "small.", 1, max_message_mib=8)
+    async with KafkaLog.open(Cluster(broker.address, settings)) as log:
+        sizes, segments = log.unkept_promises
+        assert "over about 6 MiB" in sizes
+        assert "segment.ms is 7 days" in segments
+
+        bad = Message(Origin("pages", 0, 0), datetime.now(UTC), None, b"x" * 7 * MIB)
+        await log.append([dead_letter("pages", bad, "not valid JSON")])
+        await log.append([Output("pages", b"a", b"x" * size * MIB) for size in (7, 9)])
+        assert [len(message.value) async for message in log.read("pages")] == [7 * MIB]
+        letters = [(x.cause[:9], x.truncated) async for x in open_letters(log)]
+        assert letters == [("not valid", True), ("too large", True)]
 
 
 def test_a_password_travels_over_tls_unless_the_settings_say_otherwise():

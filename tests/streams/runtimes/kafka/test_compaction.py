@@ -43,7 +43,7 @@ def cluster(strict):
 
 
 async def create_as_released(broker, cluster, **more):
-    config = admin.topic_config(TOPICS["profiles"]) | more
+    config = admin.topic_config(Cluster(broker.address, KafkaSettings()), "profiles") | more
     del config[admin.COMPACTION_LAG]
     await create(broker, NewTopic(cluster.topic("profiles"), 1, 1, topic_configs=config))
     return config
@@ -87,7 +87,9 @@ async def test_a_deleted_value_leaves_a_topic_that_nobody_writes_to(cluster, mon
     # A day lasts a second for the compacted topics.
     wanted = admin.topic_config
     quick = {"segment.ms": "1000", admin.COMPACTION_LAG: "1000", "min.cleanable.dirty.ratio": "1"}
-    monkeypatch.setattr(admin, "topic_config", lambda x: wanted(x) | (quick if x.compacted else {}))
+    monkeypatch.setattr(
+        admin, "topic_config", lambda on, x: wanted(on, x) | (quick if TOPICS[x].compacted else {})
+    )
     async with KafkaLog.open(cluster) as log:
         await log.append([Output("profiles", b"ada", b"secret"), Output("profiles", b"ada", None)])
         await log.append([Output("internal.profiles.state", b"key", b"value")])
