@@ -13,8 +13,9 @@ from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, TopicPartiti
 SCHEMAS = Path(__file__).parents[2] / "docs" / "schemas"
 RECORDS = {"pages": "url", "companies": "id", "registrations": "id"}
 STREAMS = [
-    *(f"{stream}.enriched" for stream in (*RECORDS, "page-views")),
-    *("events.topics", "events.entities", "profiles", "training-examples", "dead-letters"),
+    *(f"{stream}.enriched" for stream in (*RECORDS, "page-views", "interactions")),
+    *("events.topics", "events.entities", "profiles", "people"),
+    *("training-examples", "dead-letters"),
 ]
 ISOLATIONS = ["read_committed", "read_uncommitted"]
 VALIDATED = 200
@@ -54,7 +55,7 @@ class Outcome:
 
     def __init__(self, streams, traffic):
         self.streams, self.faults, self.repeats = streams, [], 0
-        self._inputs, self._gone = defaultdict(list), set(traffic.forgotten.values())
+        self._inputs, self._gone = defaultdict(list), traffic.gone
         self._broken = set()
         for stream, value in traffic.rows:
             if value.startswith(b'{"broken"'):
@@ -63,7 +64,7 @@ class Outcome:
                 self._inputs[stream].append(json.loads(value))
         events = {stream: list(self._once(stream, own)) for stream, own in streams.items()}
         records = {x: _latest(streams[f"{x}.enriched"]) for x in RECORDS}
-        views = [x for _, x in events["page-views.enriched"]]
+        views = [x for _, x in events["page-views.enriched"] + events["interactions.enriched"]]
         self.faults += [f"{x['key']} came after `forget`" for x in views if "late" in x["key"]]
         views = [x for x in views if x["record"]["visitor"] not in self._gone]
         letters = [base64.b64decode(x["value"]) for _, x in events["dead-letters"]]
@@ -71,11 +72,14 @@ class Outcome:
         self.faults += [f"{stream} has an e-mail address" for stream in leaks]
         profiles = _latest(streams["profiles"])
         self._check_inputs(records, views, letters, profiles)
+        people = _latest(streams["people"])
+        self._check_people(people, records["registrations"])
         self._check_folds(records, events)
         examples = events["training-examples"]
         self.end_state = {
             **{x: _without(own, "id", "rev", "at", "inferred") for x, own in records.items()},
             "profiles": _without(profiles, "id", "rev"),
+            "people": _without(people, "id"),
             "views": {x["key"]: x for x in views},
             "views of each page": Counter(x["record"]["url"] for x in views),
             "examples": Counter(
@@ -88,6 +92,13 @@ class Outcome:
         for name, ours in self.end_state.items():
             found += _differences(f"{name} differ", ours, undisturbed.end_state[name])
         return found
+
+    def count_people(self):
+        """Everyone who has a registration or a profile, and has not refused marketing."""
+        profiles, people = set(self.end_state["profiles"]), self.end_state["people"].values()
+        known = [x for x in people if x["registrations"] or profiles.intersection(x["visitors"])]
+        known = [x for x in known if x["consent"]["marketing"] is not False]
+        return len(known) + len(profiles.difference(*(x["visitors"] for x in people)))
 
     def _once(self, stream, messages):
         validator = jsonschema.Draft202012Validator(
@@ -114,16 +125,42 @@ class Outcome:
             wanted = {x: _content(row) for x, row in newest.items() if not row.get("deleted")}
             found = {x: _content(event["record"]) for x, event in records[stream].items()}
             self.faults += _differences(f"{stream} are not as last sent", found, wanted)
-        sent = [x for x in self._inputs["page-views"] if x["visitor"] not in self._gone]
+        sent = self._reads()
         found = {x["key"]: x["page"] and x["page"]["key"] for x in views}
         self.faults += _differences(
             "views lack their page", found, {x["id"]: x["url"] for x in sent}
         )
-        wanted = Counter(who for who, *_ in {(x["visitor"], x["url"], x["at"][:10]) for x in sent})
+        refusers = {x["visitor"] for x in sent if x.get("consent", {}).get("analytics") is False}
+        reads = {(x["visitor"], x["url"], x["at"][:10], x.get("type")) for x in sent}
+        wanted = Counter(who for who, *_ in reads if who not in refusers)
+        self.faults += [f"{x} refused analytics" for x in refusers & set(profiles)]
         found = {visitor: len(x["reads"]) for visitor, x in profiles.items() if x["reads"]}
         self.faults += _differences("profiles count other reads than were sent", found, wanted)
         self.faults += [f"{x} is not forgotten" for x in self._gone & set(profiles)]
         self.faults += _differences("dead letters differ", *map(Counter, (letters, self._broken)))
+
+    def _reads(self):
+        rows = self._inputs["page-views"] + self._inputs["interactions"]
+        return [row for row in rows if row["visitor"] not in self._gone]
+
+    def _check_people(self, people, registrations):
+        owners = {visitor: key for key, x in people.items() for visitor in x["visitors"]}
+        if len(owners) != sum(len(x["visitors"]) for x in people.values()):
+            self.faults.append("a visitor is in two people")
+        self.faults += [f"{x} is still a person" for x in self._gone & set(owners)]
+        listed = Counter(each["id"] for x in people.values() for each in x["registrations"])
+        self.faults += _differences("people have other forms", listed, Counter(list(registrations)))
+
+        devices, marketing = defaultdict(set), {}
+        for row in sorted(self._reads(), key=_order):
+            if "user_id" in row:
+                devices[row["user_id"]].add(row["visitor"])
+            if "marketing" in row.get("consent", {}):
+                marketing[owners.get(row["visitor"])] = row["consent"]["marketing"]
+        found = {x["user_id"]: set(x["visitors"]) for x in people.values() if x["user_id"]}
+        self.faults += _differences("users have other visitors", found, devices)
+        found = {key: x["consent"]["marketing"] for key, x in people.items()}
+        self.faults += _differences("consent is not the latest choice", found, marketing)
 
     def _check_folds(self, records, events):
         def labels(event):

@@ -69,10 +69,10 @@ class Run:
         if any("No progress on" in stack.logs() for stack in deployment.stacks):
             outcome.faults.append("a worker was stuck until its watchdog ended it")
         if "console" in deployment.others:
-            profiles = len(outcome.end_state["profiles"])
+            count = outcome.count_people()
             wait_for(
-                lambda: (deployment.ask("console", "/api/visitors") or {}).get("total") == profiles,
-                what=f"the console to count {profiles} visitors",
+                lambda: (deployment.ask("console", "/api/visitors") or {}).get("total") == count,
+                what=f"the console to count {count} people",
             )
         return outcome
 

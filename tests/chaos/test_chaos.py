@@ -85,7 +85,7 @@ def test_the_checker_fails_a_commit_before_the_output(broker, served, home, orde
 def test_the_checker_misses_no_single_event(expected, stream):
     streams = copy.copy(expected.streams)
     # A forgotten visitor's views may be missing.
-    lost = next(x for x in reversed(streams[stream]) if x[0] not in (b"v0", b"v1"))
+    lost = next(x for x in reversed(streams[stream]) if x[0].decode() not in TRAFFIC.gone)
     streams[stream] = [x for x in streams[stream] if x != lost]
     assert Outcome(streams, TRAFFIC).differences(expected)
 
@@ -95,3 +95,22 @@ def test_the_checker_misses_no_single_event(expected, stream):
     altered = json.dumps(json.loads(lost[1]) | {"at": "2000-01-01T00:00:00Z"}).encode()
     streams[stream] = [*expected.streams[stream], (lost[0], altered)]
     assert Outcome(streams, TRAFFIC).differences(expected)
+
+
+@pytest.mark.parametrize(
+    ("change", "fault"),
+    [
+        ({"visitors": ["tablet0"]}, "tablet0 is still a person"),
+        ({"visitors": []}, "users have other visitors"),
+        ({"consent": {"analytics": None, "marketing": True}}, "consent is not the latest choice"),
+    ],
+)
+def test_the_checker_sees_a_wrong_person(expected, change, fault):
+    key, person = next(
+        (key, person)
+        for key, person in expected.end_state["people"].items()
+        if len(person["visitors"]) == 2 and person["consent"]["marketing"] is False
+    )
+    wrong = key.encode(), json.dumps(person | {"id": "wrong"} | change).encode()
+    streams = expected.streams | {"people": [*expected.streams["people"], wrong]}
+    assert any(fault in found for found in Outcome(streams, TRAFFIC).faults)

@@ -20,7 +20,18 @@ TRADES = [
 RANKS = ["VP", "Head of", "Senior Manager,", "Director of", "Intern,"]
 ROLES = ["Marketing", "Finance", "Data Science", "Procurement", "Nursing"]
 COUNTRIES = ["Deutschland", "U.K.", "Peru", "NA", "Japan", "n/a"]
-SHARES = {"view": 940, "repeat": 5, "page": 5, "company": 15, "form": 30, "label": 1, "broken": 4}
+SHARES = {
+    "view": 920,
+    "interaction": 20,
+    "repeat": 5,
+    "page": 5,
+    "company": 15,
+    "form": 30,
+    "label": 1,
+    "broken": 4,
+}
+FIRST_LOGIN = 12
+"""Visitors with lower numbers may be forgotten, and have only the links made at the start."""
 
 
 @dataclass
@@ -29,11 +40,15 @@ class Traffic:
 
     rows: list[tuple[str, bytes]] = field(default_factory=list)
     """Each input's stream and value, in the order of sending."""
-    forgotten: dict[str, str] = field(default_factory=dict)
-    """The visitor behind each name that is forgotten on the way. They all register at the start."""
+    forgotten: dict[str, list[str]] = field(default_factory=dict)
+    """The visitors behind each name that is forgotten on the way. All are linked at the start."""
+
+    @property
+    def gone(self):
+        return {visitor for visitors in self.forgotten.values() for visitor in visitors}
 
     def after_forgetting(self):
-        rows = ({"id": f"late-{x}", "visitor": x} for x in self.forgotten.values())
+        rows = ({"id": f"late-{x}", "visitor": x} for x in sorted(self.gone))
         views = (row | {"url": "https://news.example/read-0"} for row in rows)
         return [("page-views", json.dumps(view).encode()) for view in views]
 
@@ -79,13 +94,34 @@ def make_traffic(seed, size):
         who = {"id": f"form-{n}", "visitor": f"v{n}", "email": f"v{n}@mail.example"}
         return {**who, "job_title": title, **given}
 
+    def reader():
+        """Some log in on two devices, refuse analytics, or change their mind on marketing."""
+        n = rng.randrange(visitors)
+        who = {"visitor": f"v{n}"}
+        if n >= FIRST_LOGIN and n % 4 < 2:
+            who["user_id"] = f"user-{n // 4}"
+        if n >= FIRST_LOGIN and n % 3 == 0:
+            who["consent"] = {"marketing": rng.random() < 0.5}
+        if n >= FIRST_LOGIN and n % 20 == 3:
+            who["consent"] = {"analytics": False}
+        return who
+
     def add(stream, row):
         traffic.rows.append((stream, row if isinstance(row, bytes) else json.dumps(row).encode()))
 
-    leavers = range(max(2, size // 20_000))
+    leavers = range(min(FIRST_LOGIN, max(2, size // 20_000)))
     for n in leavers:
         add("registrations", form(n, START.isoformat()))
-        traffic.forgotten[f"v{n}@mail.example" if n % 2 else f"v{n}"] = f"v{n}"
+        # The address joins a second device, and that one's user id a third.
+        user = {"user_id": f"leaver-{n}"}
+        add(
+            "registrations",
+            form(n, START.isoformat()) | {"id": f"phone-{n}", "visitor": f"phone{n}"} | user,
+        )
+        click = {"id": f"click-{n}", "type": "email_click", "url": "https://news.example/read-0"}
+        add("interactions", click | {"visitor": f"tablet{n}", "at": START.isoformat()} | user)
+        devices = [f"v{n}", f"phone{n}", f"tablet{n}"]
+        traffic.forgotten[f"v{n}@mail.example" if n % 2 else f"v{n}"] = devices
     # Some arrive long after their first views.
     late = {rng.randrange(size // 2): [] for _ in range(keys)} | {0: []}
     for n in range(keys):
@@ -117,10 +153,13 @@ def make_traffic(seed, size):
             add("labels", corrections.pop() | {"label": label})
         elif kind == "broken":
             add(rng.choice(["pages", "page-views", "companies"]), b'{"broken": %d' % n)
+        elif kind == "interaction":
+            row = {"id": f"download-{n}", "url": f"https://news.example/read-{key}", "at": at}
+            add("interactions", row | {"type": "download"} | reader())
         elif kind == "repeat" and view:
             add("page-views", view)
         else:
             view = {"id": f"view-{n}", "url": f"https://news.example/read-{key}", "at": at}
-            view["visitor"] = f"v{rng.randrange(visitors)}"
+            view |= reader()
             add("page-views", view)
     return traffic

@@ -4,6 +4,7 @@ from tests.stack import Stack, distinct
 
 PAGE = {"url": "https://news.example/a", "text": "Stripe cuts card fraud for online shops."}
 FIRMS = [{"id": f"firm-{n}", "name": "Acme", "description": f"Road freight {n}"} for n in range(12)]
+ADA = {"email": "ada@acme.example"}
 
 
 def view(name, url=PAGE["url"]):
@@ -14,7 +15,7 @@ def test_records_labels_profiles_and_forgotten_people_survive_a_move(broker, ser
     with Stack(home, model_server_url=served.url) as before:
         before.send("pages", PAGE)
         before.send("companies", *FIRMS, b"{broken")
-        before.send("registrations", {"visitor": "ada", "job_title": "Growth Ninja"})
+        before.send("registrations", {"visitor": "ada", "job_title": "Growth Ninja"} | ADA)
         before.send("registrations", {"id": "max", "email": "max@acme.example"})
         before.send("labels", {"task": "job_title", "text": "Growth Ninja", "label": "marketing"})
         before.send("page-views", view("seen"), view("parked", "https://news.example/b"))
@@ -40,6 +41,9 @@ def test_records_labels_profiles_and_forgotten_people_survive_a_move(broker, ser
         after.send("page-views", view("seen"), view("new"))
         again = {"id": "again", "email": "max@acme.example", "country": "DE"}
         after.send("registrations", {"id": "bo", "job_title": "growth ninja"}, again)
+        after.send(
+            "interactions", {"type": "session", "url": PAGE["url"], "visitor": "phone"} | ADA
+        )
         after.settle()
         changed = [x for x in distinct(after.events("companies.enriched")) if x["rev"] == 2]
         assert [event["inferred"] for event in changed] == [False] * len(FIRMS)
@@ -50,4 +54,6 @@ def test_records_labels_profiles_and_forgotten_people_survive_a_move(broker, ser
         assert not after.events("registrations.enriched", "again")
         profile = after.events("profiles", "ada")[-1]
         assert (profile["tags"]["job_title"], len(profile["reads"])) == (["marketing"], 2)
+        assert after.events("people", "ada")[-1]["visitors"] == ["ada", "phone"]
+        assert "profiles: 2, registrations: 1" in after.run("forget", "phone").stderr
         assert "would overwrite" in after.run("move", check=False).stderr

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from functools import lru_cache
 
 import msgspec
 
 from tagwell_streams.choices import PURPOSES, Choice, Choices
 from tagwell_streams.events import Purpose
-from tagwell_streams.intake.field_names import plain_name
+from tagwell_streams.intake.field_names import MAX_NAME_LENGTH, plain_name
 from tagwell_streams.intake.inputs import Invalid
 from tagwell_streams.messages import Order
 
@@ -28,7 +29,7 @@ _COLUMN = re.compile(
 
 def is_consent_field(name: str) -> bool:
     """Return whether a field's name says that it holds a choice, as "Marketing opt-in" does."""
-    return _read_name(name) is not None
+    return _read_name(name[:MAX_NAME_LENGTH]) is not None
 
 
 def stated_consent(fields: Mapping[str, object]) -> StatedConsent:
@@ -50,7 +51,7 @@ def choices_of(stated: Mapping[Purpose, bool], order: Order, *, public: bool) ->
 
 def _answers(fields: Mapping[str, object]) -> Iterator[tuple[Purpose, bool]]:
     for name, value in fields.items():
-        column = _read_name(name)
+        column = _read_name(name[:MAX_NAME_LENGTH])
         if column is None:
             continue
         if plain_name(name) == "consent":
@@ -86,16 +87,17 @@ def _answers_of_consent_field(value: object) -> Iterator[tuple[Purpose, bool]]:
 
 def _read_answer(name: str, value: object) -> bool | None:
     """Return a yes or a no, or None if the value is blank."""
-    if value is None or not str(value).strip():
-        return None
     if isinstance(value, int | float) and value in (0, 1):
         return bool(value)
+    if value is None or not str(value).strip():
+        return None
     answer = ANSWERS.get(plain_name(value)) if isinstance(value, str) else None
     if answer is None:
         raise Invalid(f"bad `{name}`: consent must be true or false, yes or no, or 1 or 0")
     return answer
 
 
+@lru_cache(maxsize=1024)
 def _read_name(name: str) -> tuple[Purpose, bool] | None:
     """Return the purpose that a field is about, and whether a yes in it refuses."""
     column = _COLUMN.fullmatch(plain_name(name))

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Collection, Mapping
 from datetime import datetime
+from functools import lru_cache
 from typing import Literal
 
 import regex
@@ -37,6 +38,7 @@ THIRD_PARTY_WORD = re.compile(
 _STAND_IN = re.compile(r"(email|user):[0-9a-f]{32}")
 
 
+@lru_cache(maxsize=8192)
 def marker(who: str) -> str:
     """Hash a visitor's id, a user's id, or an e-mail address in lower case."""
     return digest("person", who)

@@ -107,7 +107,9 @@ class ViewIntake:
     def _view(
         self, record: Record, id_source: str | int | None, claim: Claim | None, message: Message
     ) -> Output:
-        record = checked_fields(record | {"id_source": optional_id(id_source)})
+        if id_source is not None:
+            record["id_source"] = optional_id(id_source)
+        record = checked_fields(record)
         origin = None
         if "id" in record:
             identity = record_key(record["id"], id_source)

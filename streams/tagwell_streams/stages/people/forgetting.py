@@ -30,7 +30,8 @@ class Eraser:
         self._state = state
         self._graph = graph
         self._now = now
-        self.outputs: list[Output] = []
+        self._outputs: list[Output] = []
+        self._overtaken: set[str] = set()
         self.unpublished: set[str] = set()
         """The ids of the people who were published for evidence that is now erased."""
 
@@ -67,14 +68,24 @@ class Eraser:
         if any(time <= claim.sent for time in forgotten.values()):
             return None
         evidence = self._graph.add(claim)
-        # A registration's tags follow in another claim, and it must be judged as joining now.
+        # Even a failed or outdated update shows whom the request meant.
         evidence.linked = True
         if identity.visitor:
             self._judge_visitor(claim, evidence, identity.visitor)
-        for hashed in forgotten:
-            self._erase_holders(hashed)
-        evidence.linked = claim.linked
+        if forgotten:
+            self._overtaken.update(forgotten)
+        else:
+            evidence.linked = claim.linked
         return self._graph.get(claim.key)
+
+    def close(self) -> list[Output]:
+        """Erase the people of the claims that a request overtook, and return all the outputs.
+
+        That waits for the end of the batch, whose other claims may show more of them.
+        """
+        for hashed in sorted(self._overtaken):
+            self._erase_holders(hashed)
+        return self._outputs
 
     def _judge_visitor(self, claim: Claim, evidence: Evidence, visitor: str) -> None:
         """Handle new evidence whose visitor may be erased.
@@ -91,7 +102,7 @@ class Eraser:
         if former and claim.sent < erased_at:
             identity = Identity(visitor, former.user, former.addresses, claim.identity.public)
             erased = Evidence("", identity, _BEGINNING, linked=True)
-            groups = resolve([erased, *self._graph.connected([evidence])])
+            groups = resolve(self._graph.connected([erased, evidence]))
             [owner] = [group for group in groups if erased in group.evidence]
             if evidence in owner.evidence:
                 owner.evidence.remove(erased)
@@ -134,7 +145,7 @@ class Eraser:
         for hashed in [*own, *unreached]:
             if erasure.marked_at(self._state, hashed) is None:
                 erasure.mark(self._state, hashed, self._now)
-                self.outputs += erasure.forget_marker(hashed)
+                self._outputs += erasure.forget_marker(hashed)
         for group in groups:
             is_pending = any(self._graph.get(evidence.key) for evidence in group.evidence)
             if is_pending and any(node.unverified and node.value in own for node in group.nodes):
@@ -147,7 +158,7 @@ class Eraser:
         erasure.mark(self._state, erasure.nameless(visitor), self._now)
         self._state.delete(f"told/{hashed}")
         self._graph.unlink(hashed)
-        self.outputs += erasure.forget_browser(visitor)
+        self._outputs += erasure.forget_browser(visitor)
 
     def _groups_around(self, hashed: str) -> list[Group]:
         return resolve(self._graph.connected(self._graph.naming(hashed)))

@@ -1,7 +1,7 @@
 """The people stage: resolves claims into people, and publishes each person when they change."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import msgspec
 
@@ -66,12 +66,13 @@ class PeopleStage:
                     eraser.forget(message.key)
                 case ForgetBrowser():
                     eraser.forget_browser(message.key)
+        outputs += eraser.close()
         publisher = _Publisher(state, graph, self._settings.contact_fields, eraser.unpublished)
         for component in graph.changed_components():
             publisher.publish(component)
         outputs += publisher.close()
         graph.save()
-        return outputs + eraser.outputs
+        return outputs
 
 
 class _Publisher:
@@ -168,5 +169,6 @@ def _find_visitor(evidence: Evidence) -> list[Output]:
     user = identity.user or identity.possible_user
     if user is None:
         return []
-    request = FindVisitor(user, evidence.since, identity.public)
+    # A moment later, so that the link never gives the person their id.
+    request = FindVisitor(user, evidence.since + timedelta.resolution, identity.public)
     return [request.to("profiles", Route.EVERY_PARTITION)]

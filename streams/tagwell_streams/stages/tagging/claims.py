@@ -43,6 +43,8 @@ class Claims:
 
     def __init__(self, state: State) -> None:
         self._state = state
+        self._unsent: dict[str, Claim] = {}
+        """Claims that leave with their submission, since without it they would join nobody."""
 
     def get(self, key: str) -> Claimed | None:
         return self._state.get(f"claimed/{key}", Claimed)
@@ -53,7 +55,7 @@ class Claims:
     def adopt(
         self, key: str, visitor: str | None, contact: Contact | None, order: Order
     ) -> Claimed:
-        """Start on a registration or a link that release 1 stored."""
+        """Start on a registration that release 1 stored."""
         if visitor and erasure.marked_at(self._state, erasure.nameless(visitor)):
             visitor = None
         public = bool(_PUBLIC_KEY.fullmatch(key))
@@ -95,8 +97,10 @@ class Claims:
         outputs = []
         if is_anonymous:
             claimed.fields = claim.merge_fields(claimed.fields)
-        else:
+        elif failed or claim.identity != claimed.identity:
             outputs.append(claim.to("people"))
+        else:
+            self._unsent[key] = claim
         if claimed.submission:
             is_moved = before != claimed.identity
             if is_moved:
@@ -112,16 +116,15 @@ class Claims:
         submission = msgspec.structs.replace(
             submission, choices=claimed.choices, fields=claimed.fields
         )
-        if submission == claimed.submission and not force:
+        claim = self._unsent.pop(key, None)
+        if submission == claimed.submission and claim is None and not force:
             return []
         claimed.submission = submission
         self.add(key, claimed)
-        identity = claimed.identity
-        submissions: dict[str, Submission | None] = {digest(key): submission}
-        # Its own update has given the time from which the identity counts.
-        at = claimed.order.at if claimed.order else submission.form.at
-        claim = Claim(identity.key, identity, at, claimed.sent, submissions=submissions)
-        return [claim.to("people")]
+        if claim is None:
+            at = claimed.order.at if claimed.order else submission.form.at
+            claim = Claim(claimed.identity.key, claimed.identity, at, claimed.sent)
+        return [msgspec.structs.replace(claim, submissions={digest(key): submission}).to("people")]
 
     def erase(self, key: str) -> list[Output]:
         """Withdraw an erased registration from everyone whom it has named."""

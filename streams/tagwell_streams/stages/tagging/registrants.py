@@ -168,7 +168,7 @@ class Registrants:
         contact = message.contact
         identity = identity_of(message.visitor, contact, public=message.sender.public)
         identity = msgspec.structs.replace(identity, alias=message.alias)
-        order = _order_without_origin(message.at, contact)
+        order = Order(message.at, Origin("identify", 0, 0), contact.sent)
         claim = Claim.of(identity, order, message.sender, message.choices, linked=True)
         instead = self._refuse(message.visitor, contact, claim)
         if instead is not None:
@@ -177,7 +177,7 @@ class Registrants:
         if key.endswith("/rejected"):
             self._save_indexed(key, registrant, message.visitor, contact)
             return []
-        outputs = [*self._adopt(key), claim.to("people")]
+        outputs = [claim.to("people")]
         claimed = self._claims.get(key)
         if claimed is None:
             self._claims.add(key, Claimed(identity, contact.sent, order))
@@ -193,17 +193,16 @@ class Registrants:
 
     def refresh_identified(self, key: str) -> list[Output]:
         """Return the messages that bring the account of an `identify` call up to date."""
-        outputs = self._adopt(key)
         registrant = self._load(key)
         claimed = self._claims.get(key)
         if not (key.startswith("identify/") and claimed and claimed.order and registrant.visitor):
-            return outputs
+            return []
         account = self._account_of(key, None, registrant.contact)
         before = registrant.form
         if account is None and before is None:
-            return outputs
+            return []
         form = Form(0, claimed.order.at, account=account, public=claimed.identity.public)
-        outputs += self._claims.submit(key, claimed, Submission(form))
+        outputs = self._claims.submit(key, claimed, Submission(form))
         if before is None or form != msgspec.structs.replace(before, number=0):
             registrant.form = msgspec.structs.replace(
                 form, number=before.number + 1 if before else 0
@@ -302,22 +301,9 @@ class Registrants:
         return outputs
 
     def _adopt(self, key: str) -> list[Output]:
-        """Tell the people stage of a registration or a link, if release 1 stored it."""
-        if self._claims.get(key):
-            return []
-        body = load_body(self._state, key)
-        if body:
-            return self.profile_updates(key, load_head(self._state, key), body)
-        registrant = self._load(key)
-        contact = registrant.contact
-        if not (registrant.visitor and contact) or key.endswith("/rejected"):
-            return []
-        at = registrant.form.at if registrant.form else contact.sent
-        order = _order_without_origin(at, contact)
-        identity = self._claims.adopt(key, registrant.visitor, contact, order).identity
-        self._save_indexed(key, registrant, None, None)
-        link = Claim(identity.key, identity, at, contact.sent, linked=True)
-        return [link.to("people"), *self.refresh_identified(key)]
+        """Tell the people stage of a registration, if release 1 stored it."""
+        body = None if self._claims.get(key) else load_body(self._state, key)
+        return self.profile_updates(key, load_head(self._state, key), body) if body else []
 
     def _start_claim(self, key: str, registrant: _Registrant, body: Body, order: Order) -> Claimed:
         """Work out whose registration release 1 has stored, and index it under that."""
@@ -380,10 +366,6 @@ class Registrants:
 
 def visitor_of(update: Update) -> str | None:
     return (update.record or {}).get("visitor")
-
-
-def _order_without_origin(at: datetime, contact: Contact) -> Order:
-    return Order(at, Origin("", 0, 0), contact.sent)
 
 
 def _forgotten_key(key: str) -> str:
