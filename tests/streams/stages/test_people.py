@@ -9,7 +9,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tagwell_streams.stages.people import graph
+from tagwell_streams.settings import AudienceSettings
+from tagwell_streams.stages.people import field_sweep, graph
+from tagwell_streams.stages.people.stage import PeopleStage
 from tests.streams.fakes import NOW
 from tests.streams.pipeline import Pipeline, at
 
@@ -162,6 +164,16 @@ async def test_contact_fields_are_kept_only_if_listed_and_are_in_no_event(flow):
     assert ADA.encode() not in unlisted.state
 
 
+async def test_a_contact_field_that_is_no_longer_listed_is_deleted(flow, monkeypatch):
+    monkeypatch.setattr(field_sweep, "BATCH_SIZE", 1)
+    await register_all(flow, *({"email": x, "first_name": "Adelheid"} for x in (ADA, MAX)))
+    [people] = flow.partitions["internal.people"]
+    people.stage = PeopleStage(AudienceSettings(contact_fields=("email",)))
+    await flow.wait(seconds=1)
+    assert [list(fields) for fields in flow.contacts.values()] == [["email"], ["email"]]
+    assert b"Adelheid" not in flow.state
+
+
 WHOLE_PERSON = [
     ("registrations", {"id": "r1", "visitor": "laptop", "email": ADA, "first_name": "Adelheid"}),
     ("registrations", {"id": "r2", "email": ADA, "job_title": "cfo"}),
@@ -227,6 +239,14 @@ async def test_forget_leaves_the_others_who_used_a_device(flow):
     assert (flow.groups, flow.profiles) == (["r3"], {})
     await flow.forget("kiosk")
     assert not flow.people
+
+
+async def test_forget_leaves_no_user_id_on_someone_elses_device(flow):
+    for minute, user in enumerate(["owner", "lodger"]):
+        await flow.view("tablet", user_id=user, at=at(minute))
+    await flow.forget("lodger")
+    assert (flow.groups, flow.reads("tablet")) == (["tablet"], ["a"])
+    assert b"lodger" not in flow.state
 
 
 async def test_forget_leaves_another_user_of_an_address_and_an_assistants_boss(flow):

@@ -1,5 +1,6 @@
 """Folds the claims about one identity into what the people stage keeps of them."""
 
+from collections.abc import Collection
 from datetime import datetime
 
 import msgspec
@@ -51,6 +52,14 @@ class Evidence(msgspec.Struct, omit_defaults=True):
             forms = {key: submission.form for key, submission in self.submissions.items()}
             kept = forms_to_keep(forms, MAX_SUBMISSIONS)
             self.submissions = {key: self.submissions[key] for key in kept}
+
+    def keep_fields(self, listed: Collection[str]) -> bool:
+        """Delete the contact fields that are not listed. Returns whether there were any."""
+        stored = [self.fields, *(submission.fields for submission in self.submissions.values())]
+        unlisted = [(fields, name) for fields in stored for name in fields if name not in listed]
+        for fields, name in unlisted:
+            del fields[name]
+        return bool(unlisted)
 
     def drop_identifier(self, hashed: str) -> None:
         """Stop counting a user id or an address as one of its identifiers."""

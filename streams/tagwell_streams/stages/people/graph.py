@@ -11,6 +11,8 @@ from tagwell_streams.stages.base import State
 from tagwell_streams.stages.partitioning import StateLayout, every_partition
 from tagwell_streams.stages.people.evidence import Evidence
 
+EVIDENCE = "evidence/"
+FIELD_SWEEP = "fields"
 MAX_VISITORS = 50
 """A user id or an address that more visitors have given is shared, and joins nobody."""
 MAX_IDENTITIES = 200
@@ -36,7 +38,7 @@ class Graph:
 
     def get(self, key: str) -> Evidence | None:
         if key not in self._loaded:
-            self._loaded[key] = self._state.get(f"evidence/{key}", Evidence)
+            self._loaded[key] = self._state.get(EVIDENCE + key, Evidence)
         return self._loaded[key]
 
     def add(self, claim: Claim) -> Evidence:
@@ -110,9 +112,9 @@ class Graph:
         for key in sorted(self.changed):
             evidence = self._loaded.get(key)
             if evidence:
-                self._state.put(f"evidence/{key}", evidence)
+                self._state.put(EVIDENCE + key, evidence)
             elif key in self._loaded:
-                self._state.delete(f"evidence/{key}")
+                self._state.delete(EVIDENCE + key)
 
     def _index(self, evidence: Evidence) -> None:
         """List new evidence under its identifiers, and unlink those that are now shared."""
@@ -149,5 +151,5 @@ def _drop(evidence: Evidence, hashed: str) -> None:
     evidence.drop_identifier(hashed)
 
 
-_KINDS = ("evidence", "usage", "person", "told", "browser")
+_KINDS = ("evidence", "usage", "person", "told", "browser", FIELD_SWEEP)
 STATE_LAYOUT = StateLayout({**dict.fromkeys(_KINDS, every_partition), **erasure.KEY_OWNERS})

@@ -22,6 +22,7 @@ from tagwell_streams.messages import (
 from tagwell_streams.settings import AudienceSettings
 from tagwell_streams.stages.base import State
 from tagwell_streams.stages.people.evidence import Evidence
+from tagwell_streams.stages.people.field_sweep import sweep_unlisted_fields
 from tagwell_streams.stages.people.forgetting import Eraser
 from tagwell_streams.stages.people.graph import Graph
 from tagwell_streams.stages.people.person import details_of, person_of
@@ -54,12 +55,14 @@ class PeopleStage:
     ) -> list[Output]:
         graph = Graph(state)
         eraser = Eraser(state, graph, now)
-        outputs: list[Output] = []
+        outputs = sweep_unlisted_fields(state, graph, self._settings.contact_fields)
         for message in messages:
             match message:
                 case Claim() if message.identity != Identity(public=message.identity.public):
                     is_new = graph.get(message.key) is None
                     evidence = eraser.add(message)
+                    if evidence:
+                        evidence.keep_fields(self._settings.contact_fields)
                     if evidence and is_new:
                         outputs += _find_visitor(evidence)
                 case Forget():

@@ -14,7 +14,10 @@ REPEAT_INTERVAL = timedelta(hours=1)
 
 
 class SentClaim(msgspec.Struct):
-    """A claim as it now stands, without contact fields, and the choices that were passed on."""
+    """A claim as it now stands, and the choices that were passed on.
+
+    It has no user id and no contact fields, since its person may be erased while the visitor stays.
+    """
 
     claim: Claim
     passed_on: Choices
@@ -33,7 +36,7 @@ def claims_to_send(
         if known is None or claim.fields or claim.at < known.claim.at:
             outgoing.append(claim)
             if known is None:
-                known = SentClaim(msgspec.structs.replace(claim, fields={}), ())
+                known = SentClaim(msgspec.structs.replace(claim, user_id=None, fields={}), ())
                 sent[claim.key] = known
             known.passed_on = latest_choices(known.passed_on, claim.choices)
         if claim.choices or claim.at < known.claim.at:
