@@ -4,7 +4,7 @@ import { button, h, row } from "./dom.js";
 
 function open(title, content, buttons, onclose) {
   const dialog = h("dialog", { "aria-label": title },
-    h("h2", {}, title), content, h("p", { class: "problem", role: "alert" }), h("footer", {}, row(buttons)));
+    h("h2", {}, title), content, h("p", { class: "problem", role: "alert" }), buttons);
   dialog.addEventListener("close", () => {
     dialog.remove();
     onclose?.();
@@ -15,7 +15,7 @@ function open(title, content, buttons, onclose) {
 }
 
 export function popup(title, ...content) {
-  const dialog = open(title, content, button("Close", () => dialog.close()));
+  const dialog = open(title, content, button("×", () => dialog.close(), { class: "close", "aria-label": "Close" }));
   return dialog;
 }
 
@@ -25,6 +25,6 @@ export function confirmed({ title, details, verb, danger = false }) {
     // Cancel has the focus, so that a stray Enter changes nothing.
     const cancel = button("Cancel", () => dialog.close(), { autofocus: true });
     const agree = button(verb, () => dialog.close("agreed"), { class: danger ? "danger" : "primary" });
-    const dialog = open(title, details, [cancel, agree], () => resolve(dialog.returnValue === "agreed"));
+    const dialog = open(title, details, h("footer", {}, row(cancel, agree)), () => resolve(dialog.returnValue === "agreed"));
   });
 }

@@ -33,7 +33,8 @@ function status({ server, runtime, sweeps, lastRun, dead_letters, losses, waitin
   const sweep = ([stream, { records, stale }]) =>
     row(h("progress", { max: records, value: records - stale, "aria-label": `Sweep of ${stream}` }),
       `${number(records - stale)} of ${number(records)} ${stream} are on the live models`);
-  const stall = (x) => problem(`A worker is hung or stopped. Nothing on ${x.stream} has been finished `,
+  const cause = server.up ? "A worker is hung or stopped." : "The workers need the model server.";
+  const stall = (x) => problem(`${cause} Nothing on ${x.stream} has been finished `,
     `for ${count(x.seconds, "second")}, with ${count(x.waiting, "message")} waiting.`);
   return [
     figures(

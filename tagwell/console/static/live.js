@@ -28,6 +28,7 @@ export function live(signal) {
     return shown;
   }
   const feed = pollingPanel("Latest events", { signal, seconds: POLL_SECONDS / 3, load, draw: arrivals, wide: true });
+  feed.classList.add("feed");
   return [rates, panel("Try a text", tryBox, true), feed];
 }
 

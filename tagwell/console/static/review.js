@@ -52,8 +52,8 @@ function summary({ view, task, tasks, precision, gains }) {
       ["Corrections", number(gains.corrections), other],
       ["Records corrected", number(gains.corrected_records), "by those corrections"],
       gains.trained_on === null
-        ? ["Trained on", "No labels yet", "Corrections train a model once there are enough"]
-        : ["Trained on", count(gains.trained_on, "example"),
+        ? ["Trained model", "Not yet", "Corrections train a model once there are enough"]
+        : ["Trained model", count(gains.trained_on, "example"),
           rows > 0 && `${percent(coverage)} coverage at ${percent(trainedPrecision)} precision, on held-out rows`],
     ),
     gains.gate && empty(`When it was trained, against the model before it: ${gains.gate}.`),

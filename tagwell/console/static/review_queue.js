@@ -35,7 +35,7 @@ export class Queue {
     this.box = box;
     this.list = h("div", { class: "review" });
     this.auditButton = button("Audit only", () => this.switchMode(), { "aria-pressed": String(this.onlyAudits) });
-    this.element = h("div", {},
+    this.element = h("div", { class: "queue" },
       forWriters(form(() => this.answerTyped(), "Correct", box, suggestions)),
       row(
         forWriters(

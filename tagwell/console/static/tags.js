@@ -3,7 +3,7 @@
 import { entityLink, topicLink } from "./address.js";
 import { post } from "./api.js";
 import { popup } from "./dialogs.js";
-import { button, chip, empty, form, h, notify, percent, row, soft } from "./dom.js";
+import { button, chip, empty, forWriters, form, h, notify, percent, row, soft } from "./dom.js";
 import { WAITING, loadLabels, sendCorrections, typedLabels } from "./labels.js";
 
 const MAX_TRIED_CHARACTERS = 20000;
@@ -62,9 +62,9 @@ export function tagCard(subject, tag, { likeliest, changed }) {
       isCorrected && h("p", {}, CORRECTED_BY[subject.correctedBy]),
       likeliest && empty(likeliest),
       !isCorrected && empty(`Model ${tag.model}${tag.calibrated ? "" : ", not calibrated"}`)),
-    h("div", { class: "row write" },
+    row(forWriters(
       button("Correct…", () => correct(subject, tag, changed)),
-      isCorrected && button("Withdraw", withdraw)));
+      isCorrected && button("Withdraw", withdraw))));
 }
 
 export const describeCandidates = (candidates, labels) => candidates.length > 0 &&
