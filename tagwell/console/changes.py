@@ -317,7 +317,7 @@ def _describe_labels_between(home: Home, old: Manifest, new: Manifest) -> list[s
 
 
 def _describe_labels(old: Taxonomy, new: Taxonomy) -> list[str]:
-    lines = [f"{line}." for line in lineage.describe(old, new)]
+    lines = lineage.describe(old, new)
     if len(lines) <= MAX_LISTED_LABELS:
         return lines
     return [

@@ -23,7 +23,7 @@ from tagwell_streams.log import Log, Message
 
 T = TypeVar("T")
 MAX_OPERATIONS = 100
-WORKER_WAIT_SECONDS = 10
+WORKER_WAIT_SECONDS = 20
 
 
 class QueryExecutor:
@@ -81,7 +81,9 @@ class ConsoleContext:
     _tails: dict[str, tuple[int, list[Message]]] = field(default_factory=dict)
 
     async def wait_for_workers(self, streams: Iterable[str]) -> bool:
-        """Wait a few seconds for the workers to finish each stream. Returns whether they did."""
+        """Wait a while for the workers to finish each stream. Returns whether they did."""
+        if self.stalls.found():
+            return False
         try:
             async with asyncio.timeout(WORKER_WAIT_SECONDS):
                 for stream in streams:

@@ -31,10 +31,11 @@ NEW_LABEL_POLL_SECONDS = 2
 
 class SendLabelsRequest(msgspec.Struct, forbid_unknown_fields=True):
     labels: Annotated[list[LabelInput], msgspec.Meta(max_length=1000)]
+    wait: Annotated[bool, msgspec.Meta(description="Wait for a worker to apply them.")] = False
 
 
 class LabelsSent(msgspec.Struct, frozen=True):
-    """`applied` is false if the corrections are stored, but still wait for a worker."""
+    """`applied` is true if the call waited, and saw the workers apply the corrections."""
 
     labels: int
     applied: bool
@@ -58,8 +59,8 @@ class CorrectionSummary(msgspec.Struct, frozen=True):
 
 @post("/labels", status_code=HTTP_200_OK)
 async def send_labels(context: Context, data: JSONBody[SendLabelsRequest]) -> LabelsSent:
-    """Publish corrections on the `labels` stream, and wait a few seconds for them to apply."""
-    return await _send(context, data.labels)
+    """Publish corrections on the `labels` stream. One that can't be used is refused."""
+    return await _send(context, data.labels, wait=data.wait)
 
 
 @get("/corrections")
@@ -108,14 +109,14 @@ async def undo_correction(context: Context, data: JSONBody[UndoRequest]) -> Labe
     undo = LabelInput(task, text, example.key, label=None)
     if earlier and earlier[-1].labels is not None:
         undo = LabelInput(task, text, example.key, labels=list(earlier[-1].labels))
-    sent = await _send(context, [undo])
+    sent = await _send(context, [undo], wait=True)
     subject = subject_of(example.key, example.text)
     await asyncio.to_thread(audits.withdraw_verdicts_on, context.home, task, subject)
     return sent
 
 
-async def _send(context: ConsoleContext, labels: Sequence[LabelInput]) -> LabelsSent:
-    """Publish corrections. It raises an error, and never reports success, if intake rejects one."""
+async def _send(context: ConsoleContext, labels: Sequence[LabelInput], *, wait: bool) -> LabelsSent:
+    """Publish corrections. Raises an error if one is unusable, or is seen to be rejected."""
     tasks = {label.task for label in labels}
     for task in tasks:
         await _check(context, task, [label for label in labels if label.task == task])
@@ -124,7 +125,7 @@ async def _send(context: ConsoleContext, labels: Sequence[LabelInput]) -> Labels
     earlier = set(context.letters.by_id)
     await context.log.append([Output("labels", None, value) for value in values])
     streams = filter(None, {context.home.task(task).stream for task in tasks})
-    applied = await context.wait_for_workers(["labels", *map(internal, streams)])
+    applied = wait and await context.wait_for_workers(["labels", *map(internal, streams)])
     await context.letters.catch_up(context.log)
     starts = {value[:MAX_KEPT_BYTES] for value in values}
     new = (letter for letter in context.letters.by_id.values() if letter.id not in earlier)

@@ -30,7 +30,7 @@ export const typedLabels = (text) => text.split("|").map((x) => x.trim()).filter
 // Each correction has a `key` or a `text`, and `labels`, which are null to withdraw it.
 export function sendCorrections(task, corrections) {
   const message = ({ labels, ...subject }) => ({ task, ...subject, ...(labels ? { labels } : { label: null }) });
-  return post("labels", { labels: corrections.map(message) });
+  return post("labels", { labels: corrections.map(message), wait: true });
 }
 
 export const WAITING = "It is stored, and takes effect when a worker reaches it.";

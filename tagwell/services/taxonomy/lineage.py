@@ -47,10 +47,13 @@ def read(home: Home, task: str) -> list[LineageEntry]:
 
 
 def describe(old: Taxonomy, new: Taxonomy) -> list[str]:
-    """Return a line for each way in which a label differs. It gives names, and no ids."""
+    """Return a sentence for each way in which a label differs. It gives names, and no ids."""
     names = {label.id: label.name for label in (*new.labels, *old.labels)}
-    differences = _differences(old, new, spell=names.__getitem__)
-    return [f"{names[label.id]}: {change}" for label, change in differences]
+    sentences = []
+    for label, change in _differences(old, new, spell=lambda label_id: repr(names[label_id])):
+        has_name = change.startswith(("added", "renamed"))
+        sentences.append(f"{'A label' if has_name else repr(names[label.id])} is {change}.")
+    return sentences
 
 
 def _differences(

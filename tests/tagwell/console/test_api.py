@@ -200,7 +200,7 @@ def test_proposals_are_accepted_and_merged(run, home, tmp_path):
         chosen = {"task": "topics", "proposals": [first["id"], second["id"]]}
         chosen["state"] = first["state"]
         preview = call(stack, "/api/taxonomy/accept", chosen | {"dry_run": True})
-        assert f"{first['name']}: added" in json.loads(preview.body)["message"]
+        assert f"added as {first['name']!r}" in json.loads(preview.body)["message"]
         accepted = call(stack, "/api/taxonomy/accept", chosen)
         assert accepted.status == 200, accepted.body
         assert "is live" in json.loads(accepted.body)["message"]
@@ -210,7 +210,7 @@ def test_proposals_are_accepted_and_merged(run, home, tmp_path):
         merge = {"task": "topics", "label": first["topic"], "into": second["topic"]}
         assert call(stack, "/api/taxonomy/merge", merge | {"state": first["state"]}).status == 409
         merged = json.loads(call(stack, "/api/taxonomy/merge", merge).body)["message"]
-        assert f"{first['name']}: merged into {second['name']}." in merged
+        assert f"{first['name']!r} is merged into {second['name']!r}." in merged
         assert stack.home.taxonomy("topics")[first["topic"]].id == second["topic"]
         assert "Traceback" not in stack.logs()
 

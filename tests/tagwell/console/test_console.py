@@ -176,10 +176,10 @@ def test_discovery_is_started_and_a_proposal_accepted_under_another_name(stack, 
     expect(page.get_by_role("alert")).to_contain_text("has that name already")
     page.get_by_label("New name").fill("Pastimes")
     page.keyboard.press("Enter")
-    expect(page.get_by_role("listitem").first).to_contain_text("Pastimes: added")
+    expect(page.get_by_role("listitem").first).to_contain_text("added as 'Pastimes'")
     assert not stack.home.taxonomy("topics").find("Pastimes")
     page.get_by_role("button", name="Accept", exact=True).click()
-    expect(page.get_by_role("status")).to_contain_text("Pastimes: added", timeout=300_000)
+    expect(page.get_by_role("status")).to_contain_text("added as 'Pastimes'", timeout=300_000)
     registry = stack.home.registry
     assert registry.taxonomy(registry.live("topics")).find("Pastimes")
 

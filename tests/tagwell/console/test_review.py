@@ -112,7 +112,7 @@ def test_a_correction_that_intake_would_reject_is_refused(stack, page):
     assert not stack.events("dead-letters")
 
     too_long = {"task": "attendee_type", "text": "x" * 500_000, "label": "Speaker"}
-    answer = page.request.post(f"{stack.url}/api/labels", data={"labels": [too_long]})
+    answer = page.request.post(f"{stack.url}/api/labels", data={"labels": [too_long], "wait": True})
     assert answer.status == 400 and "too large" in answer.text()
 
 
