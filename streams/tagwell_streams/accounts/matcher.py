@@ -4,7 +4,7 @@ The functions are pure: their answers depend only on the companies, and not on t
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, Protocol
 
 from tagwell_models.entities.non_companies import is_non_company
@@ -79,7 +79,7 @@ class _Candidate:
 
     @property
     def is_alias(self) -> bool:
-        return self.name not in self.company.own_names
+        return self.name.text in self.company.aliases
 
     @property
     def matched_by(self) -> MatchedBy:
@@ -284,20 +284,25 @@ def _best(
         return each.likeness, has_label, *each.rank
 
     top = max(map(rank, candidates), default=None)
-    tied = {each.company: each for each in candidates if rank(each) == top}
+    by_id = sorted(candidates, key=lambda each: each.company.id)
+    tied = {each.company: each for each in by_id if rank(each) == top}
     chosen = _one_of(list(tied), companies)
-    return tied[chosen] if chosen else None
+    if chosen is None:
+        return None
+    return tied.get(chosen) or replace(next(iter(tied.values())), company=chosen)
 
 
 def _one_of(found: Sequence[Company], companies: CompanyLookup) -> Company | None:
-    """Return the only company, the parent of all the others, or the first of some duplicates."""
+    """Return the only company, the nearest parent of them all, or the first of duplicates."""
     if len(found) <= 1:
         return next(iter(found), None)
     found = sorted(found, key=lambda company: company.id)
     lineages = [_lineage(company, companies) for company in found]
-    for company in found:
-        if all(company.id in lineage for lineage in lineages):
-            return company
+    for company_id in lineages[0]:
+        if all(company_id in lineage for lineage in lineages):
+            parent = companies.get(company_id)
+            if parent:
+                return parent
     names = {name.key for company in found for name in company.own_names[:1]}
     with_domain = [company for company in found if company.domains]
     domains = {company.domains[0].registrable for company in with_domain}

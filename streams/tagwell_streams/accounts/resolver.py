@@ -121,7 +121,11 @@ def _account_by_domain(
         return None
     if named and not (_fit(named.name, domain) or _are_alike(named.name, employer.name)):
         return None
-    return _company_account(employer.affiliation, companies) or employer.affiliation.named
+    account = _company_account(employer.affiliation, companies)
+    if account and account.matched_by == "domain":
+        # Several records have the domain, and other people's names can't say which is meant.
+        return None
+    return account or employer.affiliation.named
 
 
 def _account_by_name(

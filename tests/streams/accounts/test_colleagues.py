@@ -78,6 +78,12 @@ def test_a_colleague_does_not_settle_a_name_that_two_records_have():
     assert found == ["company:com", "name:morlay"]
 
 
+def test_a_colleague_does_not_settle_a_domain_that_two_records_have():
+    records = [{"id": x, "name": f"Morlay {x}", "domain": "morlay.com"} for x in ("Rail", "Ports")]
+    found = accounts([("Morlay Rail", "morlay.com"), (None, "morlay.com")], records)
+    assert found == ["company:Rail", "domain:morlay.com"]
+
+
 def test_a_consumer_domain_is_no_account_and_links_nobody():
     people = [("Orange", "orange.fr"), ("Orange", "orange.fr"), (None, "orange.fr")]
     assert accounts(people) == ["name:orange", "name:orange", None]

@@ -159,6 +159,23 @@ async def test_forgetting_a_person_withdraws_the_link_that_they_made(workers):
     assert not [key for key in workers.partitions[0].store if key.startswith((b"watch", b"assign"))]
 
 
+async def test_a_released_registration_is_sent_again_only_for_a_better_account(workers):
+    await workers.register(0, "Tarnwick Marine")
+    await workers.register(2, "Morlay")
+    store = workers.partitions[0].store
+    for key, value in list(store.items()):
+        if key.startswith((b"watch/", b"assignment/", b"account-sweep")):
+            del store[key]
+        elif key.startswith(b"head/"):
+            store[key] = json.dumps(json.loads(value) | {"account": None}).encode()
+    workers.company("7", TARNWICK)
+    await workers.settle()
+    assert (workers.ids(), workers.published) == (["company:7", "Morlay"], 3)
+    workers.company("8", {"name": "Morlay"})
+    await workers.settle()
+    assert workers.ids() == ["company:7", "company:8"]
+
+
 NAMES = st.sampled_from([None, "Tarnwick", "Tarnwick Marine", "Tarnwikc", "TMW", "Morlay"])
 DOMAINS = st.sampled_from([None, "tarnwick.com", "tarnwick.de", "morlay.com", "kedgwin.com"])
 RECORDS = st.fixed_dictionaries(
