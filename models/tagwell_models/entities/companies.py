@@ -8,7 +8,6 @@ from tagwell_models.entities.candidates import find_candidates, prior
 from tagwell_models.entities.catalog_index import CatalogIndex, Spelling, SpellingSource
 from tagwell_models.entities.coreference import NameMention
 from tagwell_models.entities.linking import MIN_MARGIN, unlinked_id_of
-from tagwell_models.entities.name_ids import company_id as company_id
 from tagwell_models.entities.name_normalization import (
     MAX_NAME_LENGTH,
     has_legal_form,
