@@ -23,6 +23,7 @@ from aiokafka import ConsumerRecord, TopicPartition
 from aiokafka.errors import CommitFailedError, IllegalStateError
 
 from tagwell_streams.log import Message, Origin
+from tagwell_streams.runtimes.kafka import pacing
 from tagwell_streams.runtimes.kafka.cluster import Cluster
 from tagwell_streams.runtimes.kafka.local_store import LocalStore, delete_folders
 from tagwell_streams.stages.base import BATCH_MESSAGES
@@ -261,8 +262,10 @@ class _Fetcher:
         self._after_record: dict[int, int] = {}
         self._reported: dict[int, int] = {}
         self._last_arrival = 0.0
+        self._last_seek = time.monotonic()
 
     def seek(self, offsets: Mapping[int, int]) -> None:
+        self._last_seek = time.monotonic()
         for partition, offset in offsets.items():
             self._thread.seek(TopicPartition(self._topic, partition), offset)
             self._after_record.pop(partition, None)
@@ -281,6 +284,7 @@ class _Fetcher:
         fetched = dict(await self._fetch(consumer, partitions, timeout, max_records))
         if fetched:
             self._last_arrival = time.monotonic()
+        pacing.pace(consumer, time.monotonic() - max(self._last_arrival, self._last_seek))
         for part in consumer.assignment():
             if part.topic != self._topic:
                 continue
@@ -342,7 +346,7 @@ def _new_app(cluster: Cluster, stream: str, folder: Path) -> Any:
         broker_max_poll_interval=24 * 24 * 3600,
         broker_session_timeout=session_timeout,
         broker_request_timeout=max(90, 2 * session_timeout),
-        broker_heartbeat_interval=1,
+        broker_heartbeat_interval=session_timeout / pacing.HEARTBEATS_PER_SESSION,
         stream_wait_empty=False,
         stream_buffer_maxsize=FAUST_BUFFER_MESSAGES,
     )

@@ -6,6 +6,7 @@ transactional topics have.
 
 import contextlib
 import logging
+import time
 from collections.abc import Mapping
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
@@ -15,6 +16,7 @@ from tagwell_streams import loss_log, metrics
 from tagwell_streams.intake.stage import Intake
 from tagwell_streams.loss_log import Loss
 from tagwell_streams.runtimes.intake_slices import intake_slices
+from tagwell_streams.runtimes.kafka import pacing
 from tagwell_streams.runtimes.kafka.log import KafkaLog, to_message
 from tagwell_streams.runtimes.kafka.offset_checkpoints import OffsetCheckpoints
 from tagwell_streams.stages.base import BATCH_MESSAGES
@@ -41,17 +43,19 @@ class IntakeRunner:
         self._intake = intake
         self._topic = log.cluster.topic(stream)
         self._checkpoints = OffsetCheckpoints(log, stream)
+        self._last_arrival = time.monotonic()
         self._consumer: AIOKafkaConsumer | None = None
 
     async def run(self) -> None:
         """Run until cancelled."""
         cluster = self._log.cluster
+        session_ms = int(cluster.settings.session_timeout_seconds * 1000)
         while True:
             async with self._log.consumer(
                 self._topic,
                 group_id=cluster.group(self.stream),
-                session_timeout_ms=int(cluster.settings.session_timeout_seconds * 1000),
-                heartbeat_interval_ms=1000,
+                session_timeout_ms=session_ms,
+                heartbeat_interval_ms=session_ms // pacing.HEARTBEATS_PER_SESSION,
                 max_poll_interval_ms=MAX_POLL_INTERVAL_MS,
                 fetch_max_bytes=self._intake.batch_bytes,
             ) as consumer:
@@ -80,7 +84,12 @@ class IntakeRunner:
 
     async def _handle_batch(self, consumer: AIOKafkaConsumer) -> None:
         """Fetch a batch, and publish and commit it slice by slice."""
-        fetched = await consumer.getmany(timeout_ms=1000, max_records=BATCH_MESSAGES)
+        is_quiet = pacing.pace(consumer, time.monotonic() - self._last_arrival)
+        timeout_ms = 1000 * (pacing.QUIET_WAIT_SECONDS if is_quiet else 1)
+        fetched = await consumer.getmany(timeout_ms=timeout_ms, max_records=BATCH_MESSAGES)
+        if fetched:
+            self._last_arrival = time.monotonic()
+            pacing.pace(consumer, quiet_seconds=0)
         ends = await _positions(consumer)
         starts = ends | {part.partition: records[0].offset for part, records in fetched.items()}
         batch = [to_message(record) for records in fetched.values() for record in records]

@@ -47,10 +47,20 @@ class Watchdog:
 
     async def run(self) -> None:
         """Run until cancelled. Raises if a stream stalls, or a topic's settings have gone wrong."""
+        progress: list[dict[int, int]] = []
+        has_lag = True
         for check in itertools.count():
             await asyncio.sleep(CHECK_SECONDS)
+            is_full_check = check % CHECKS_PER_TOPIC_CHECK == 0
+            before = progress
+            progress = [each.committed for each in self._intakes] + [
+                x.positions for x in self._runners
+            ]
+            # While nothing waits and nothing moves, the broker is asked less often.
+            if not (is_full_check or has_lag or progress != before):
+                continue
             try:
-                if check % CHECKS_PER_TOPIC_CHECK == 0:
+                if is_full_check:
                     await self._log.check_topics()
                 await self._show_losses()
                 for runner in self._runners:
@@ -59,6 +69,7 @@ class Watchdog:
             except KafkaError as error:
                 logger.warning("Kafka does not say how many messages wait: %r", error)
                 continue
+            has_lag = any(any(counts.values()) for counts in waiting.values())
             for stream, counts in waiting.items():
                 metrics.LAG.labels(stream).set(sum(counts.values()))
             for intake in self._intakes:
