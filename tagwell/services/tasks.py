@@ -21,7 +21,7 @@ from tagwell_streams.intake.stage import listed_fields
 
 DEFAULT_TEMPLATES = {
     "pages": "{title}\n{text}",
-    "companies": "{name}\n{tags}\n{description}",
+    "companies": "{name}\n{industry}\n{tags}\n{description}",
 }
 """A task on registrations reads the field that has its name."""
 

@@ -30,10 +30,12 @@ class Decider:
         parent: float,
         multi_label: bool = False,
         prefer_leaves: bool = False,
+        pool_subtrees: bool = False,
     ) -> None:
         """`accept` may hold a threshold for each label.
 
-        With `prefer_leaves`, one of multiple labels is given only if none under it is.
+        With `prefer_leaves`, one of multiple labels is given only if none under it is. With
+        `pool_subtrees` too, a text with no sure label gets the parent of several likely ones.
         """
         self.ids = [label.id for label in taxonomy]
         self._labels = list(taxonomy)
@@ -46,6 +48,7 @@ class Decider:
         self._model_ref = model_ref
         self._accept_thresholds = np.broadcast_to(accept, len(self.ids))
         self._prefer_leaves = prefer_leaves
+        self._pool_subtrees = pool_subtrees
         self._parent_threshold = parent
         self._multi_label = multi_label
 
@@ -99,7 +102,18 @@ class Decider:
             for i, score in accepted.items()
             if i in named or (i not in above and score >= self._parent_threshold)
         }
+        if not chosen and self._pool_subtrees:
+            chosen = self._likely_subtree(scores, order[0])
         return ("accepted" if named else "parent" if chosen else "abstained"), chosen
+
+    def _likely_subtree(self, scores: Scores, best: int) -> dict[int, float]:
+        """Return the nearest subtree around the likeliest label in which some label must hold."""
+        for node in (best, *self._ancestors[best]):
+            subtree = self._subtrees[node]
+            any_holds = 1 - np.prod(1 - scores[subtree])
+            if len(subtree) > 1 and any_holds >= self._parent_threshold:
+                return {node: float(any_holds)}
+        return {}
 
     def _prediction(
         self,

@@ -63,3 +63,19 @@ def test_each_of_multiple_labels_stands_by_itself():
 )
 def test_known_values_ignore_case_and_punctuation(text, ids):
     assert KnownValues.of(TREE).find(text) == ids
+
+
+@pytest.mark.parametrize(
+    ("scores", "answer"),
+    [
+        ({"cards": 0.8, "wires": 0.6}, ("parent", {"pay": 0.92})),
+        ({"cards": 0.8, "bank": 0.6}, ("parent", {"money": 0.92})),
+        ({"cards": 0.8, "c": 0.6}, ("abstained", {})),
+        ({"cards": 0.8, "wires": 0.6, "c": 0.9}, ("accepted", {"c": 0.9})),
+    ],
+)
+def test_a_page_with_no_sure_label_gets_the_parent_of_several_likely_ones(scores, answer):
+    options = {"multi_label": True, "prefer_leaves": True, "pool_subtrees": True}
+    decider = Decider(TREE, CARD, accept=0.9, parent=0.9, **options)
+    tag = decider.decide(decider.spread(scores)).tag
+    assert (tag.decision, {label.id: label.confidence for label in tag.labels}) == answer

@@ -63,6 +63,8 @@ class ZeroShotClassifier:
             parent=config.precision,
             multi_label=config.multi_label,
             prefer_leaves=True,
+            # The starter topics score their verticals themselves.
+            pool_subtrees=model.by_examples is None,
         )
         self.router = Router(config.encoder, config.multilingual)
         self._typos = TypoCorrector(taxonomy, model.readers["primary"].encoder.network)
