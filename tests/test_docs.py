@@ -11,6 +11,7 @@ import sys
 from contextlib import ExitStack
 from pathlib import Path
 
+import openpyxl
 import pytest
 
 from tests.stack import ROOT, Stack, environment, listens, wait_for
@@ -144,7 +145,13 @@ def test_links_lead_to_a_file_and_a_heading(page):
 def test_the_readme(broker, served, tmp_path):
     with Reader(tmp_path, served, broker, kafka={"prefix": "readme.", "partitions": 1}) as reader:
         reader.follow("README")
-        assert reader.output.count('"id":"name:cocacola"') == 4
+        assert reader.output.count('"entities":[{"id":"name:cocacola"') == 2
+    header, *rows = openpyxl.load_workbook(tmp_path / "tagged.xlsx").active.values
+    shown = ["job_title", "seniority", "country", "attendee_type", "account"]
+    for row in rows:
+        cells = [row[header.index(f"tagwell_{name}")] for name in shown]
+        assert "|".join(f" {cell} " if cell else " " for cell in cells) in PAGES["README"]
+    assert len(rows) == 2
 
 
 def test_the_tutorial_and_a_backup_of_its_home(broker, needs, served, tmp_path):

@@ -55,6 +55,9 @@ def _coded_labels(rows: Sequence[Row], columns: Columns) -> list[Row]:
         rows = [row for row in rows if columns.id in row.values or len(row.values) > 1]
     labels = [_label_row(row, columns) for row in rows]
     ids = [label.values["id"] for label in labels]
+    if columns.id != "id" and all(map(WHOLE_NUMBER.fullmatch, ids)):
+        ids = [code.partition(".")[0] for code in ids]
+        labels = [Row(x.line, x.values | {"id": code}) for x, code in zip(labels, ids, strict=True)]
     if _is_naics(ids):
         labels = list(map(_without_naics_marks, labels))
     if columns.parent:

@@ -102,6 +102,12 @@ TABLES = {
         10|Kites""",
         [("1", "Boats", None), ("10", "Kites", None)],
     ),
+    "codes that pandas saved as floats": (
+        """Code|Name|Parent Code
+        1.0|Boats|
+        2.0|Sails|1.0""",
+        [("1", "Boats", None), ("2", "Sails", "1")],
+    ),
     "parents by name": (
         """Sector ID|Sector Name|Parent Name
         B|Boats|
