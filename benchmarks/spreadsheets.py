@@ -48,7 +48,9 @@ def measure(side: str, home: Path, *arguments: object) -> Row:
     """Run a Python module, and return its wall time, CPU time and peak memory."""
     command = [sys.executable, "-m", *map(str, arguments)]
     began = time.monotonic()
-    with subprocess.Popen(command, env={**os.environ, "TAGWELL_HOME": str(home)}) as process:
+    # On a busy machine, PyTorch's threads would spin while they wait, and inflate the peer's time.
+    variables = {**os.environ, "TAGWELL_HOME": str(home), "OMP_WAIT_POLICY": "PASSIVE"}
+    with subprocess.Popen(command, env=variables) as process:
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"{' '.join(command)} failed.")

@@ -30,6 +30,9 @@ def stream_columns(
     """Return the names by which a table's columns are found as the fields of a stream."""
     fields = [*listed, *INPUT_TYPES[stream].__struct_fields__]
     optional = ["email", "user_id", "consent", *contact_fields] if stream in FORM_STREAMS else []
+    if stream == "companies":
+        # Account matching reads these.
+        optional = ["parent_id", "aliases", "industry"]
     return ColumnNames(fields, file, stream=stream, optional=optional)
 
 

@@ -76,6 +76,10 @@ companies:
   domain: [company domain name, company domain, domain name, website, website url, company website,
     web site, homepage, webseite, site web, sitio web, sito web]
   tags: [keywords, specialties, specialities]
+  parent_id: [parent id, parent account id, parent company id, parent organization id,
+    parent organisation id]
+  aliases: [aliases, alias, other names, also known as, former names, dba]
+  industry: [industry, industries, branche, secteur, industria, 業種, 行业]
 pages:
   url: &url [page url, permalink, canonical url, link, address, page location, article url]
   title: [page title, headline, post title, article title, titel, überschrift, titre, título,

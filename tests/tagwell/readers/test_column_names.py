@@ -109,3 +109,9 @@ def test_labelled_rows_are_read_from_the_mapped_columns(saved):
     file = saved("A,B,C\nChef,x,cook\n", "text=A", "label=C")
     [row] = read_labelled(file, Task("t.yaml"), None, Reporter())
     assert (row.values["text"], row.values["label"]) == ("Chef", "cook")
+
+
+def test_a_crms_companies_keep_their_parents_and_other_names(saved):
+    file = saved("Account ID,Account Name,Parent Account ID,Also Known As\n2,Acme UK,1,Acme\n")
+    [row] = read_records("companies", file)
+    assert row.values == {"id": "2", "name": "Acme UK", "parent_id": "1", "aliases": "Acme"}
