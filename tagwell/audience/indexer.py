@@ -13,7 +13,6 @@ from tagwell.audience.page_indexer import index_page, published_at, retag_pages
 from tagwell.audience.page_terms import stored_topic_terms, topic_terms
 from tagwell.audience.people import CONTACT_WORD
 from tagwell.audience.person_indexer import PersonIndexer
-from tagwell.audience.profile_terms import is_web_page
 from tagwell.audience.read_indexer import ReadIndexer
 from tagwell.audience.records import index_record
 from tagwell.audience.review_queue import index_unsure_values
@@ -22,6 +21,7 @@ from tagwell.audience.taxonomies import current_taxonomy
 from tagwell.config.home import Home
 from tagwell_core.errors import TagwellError
 from tagwell_streams.events import ENRICHED, TOPIC_TASK, Enriched, ReadPage
+from tagwell_streams.intake.urls import is_web_page
 from tagwell_streams.log import Message
 from tagwell_streams.topics import internal
 

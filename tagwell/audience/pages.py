@@ -12,11 +12,12 @@ import numpy as np
 from tagwell.audience.embeddings import Vector
 from tagwell.audience.page_terms import ENTITY, TAGGED, term_values
 from tagwell.audience.people import find_person
-from tagwell.audience.profile_terms import is_web_page, parse_host, term
+from tagwell.audience.profile_terms import parse_host, term
 from tagwell.audience.reader import BASELINE_DAYS, RECENT_DAYS, AudienceReader, Rows
 from tagwell.audience.trends import page_count
 from tagwell_core.errors import TagwellError
 from tagwell_streams.events import TOPIC_TASK
+from tagwell_streams.intake.urls import is_web_page
 
 MAX_NEAREST_PAGES = 100
 MAX_LATEST_READS = 20

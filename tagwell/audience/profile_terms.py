@@ -36,10 +36,6 @@ def site_of(url: str) -> str:
     return parts.hostname or f"{parts.scheme}:"
 
 
-def is_web_page(url: str) -> bool:
-    return url.startswith(("http://", "https://"))
-
-
 def parse_host(site: str | None) -> str | None:
     """Return the host, without its port, of a site written as in the collector's settings."""
     if not site:

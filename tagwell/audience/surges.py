@@ -177,7 +177,7 @@ def _candidates(reader: AudienceReader, only: Collection[str] | None = None) -> 
             yield Surge(
                 id=digest(STREAM, key, topic, today),
                 at=datetime.fromordinal(today).replace(tzinfo=UTC),
-                account=Account(key, name),
+                account=Account(key, name, company),
                 company=company,
                 topic=topic,
                 topic_name=taxonomy[topic].name,
