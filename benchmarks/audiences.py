@@ -206,6 +206,7 @@ def _count_beside_duckdb(population: Population) -> Row:
     filled = population.filled
     reader = AudienceReader(filled.home, filled.store)
     sql = duckdb.connect(config={"threads": 1})
+    sql.execute("SET enable_progress_bar = false")
     for name, file in population.files.items():
         order = "topic" if name == "interests" else "id"
         sql.execute(f"CREATE TABLE {name} AS FROM read_ndjson(?) ORDER BY {order}", [str(file)])
