@@ -97,6 +97,20 @@ CREATE TABLE pushes (person TEXT, page TEXT, at REAL, PRIMARY KEY (person, page)
 CREATE TABLE outbox (id INTEGER PRIMARY KEY AUTOINCREMENT, person TEXT, event BLOB);
 CREATE INDEX outbox_by_person ON outbox (person);
 """
+SEARCH_TABLES = """
+-- A distinct form value, or one company. `identity` is the folded value, or the company's key.
+CREATE TABLE search_entries (
+    id INTEGER PRIMARY KEY, stream TEXT, field TEXT, identity TEXT, text TEXT, records INTEGER,
+    UNIQUE (stream, field, identity)
+);
+CREATE TABLE search_records (
+    stream TEXT, key TEXT, entry INTEGER, PRIMARY KEY (stream, key, entry)
+) WITHOUT ROWID;
+CREATE INDEX search_records_by_entry ON search_records (entry, key);
+CREATE TABLE search_words (
+    stream TEXT, word TEXT, entry INTEGER, PRIMARY KEY (stream, word, entry)
+) WITHOUT ROWID;
+"""
 REVIEW_TABLES_OF_FORMAT_1 = """
 -- What tasks are unsure of. `key` is set where a correction must name the record, not its text.
 CREATE TABLE doubts (
@@ -124,7 +138,9 @@ CREATE TABLE audit_sample (
 CREATE UNIQUE INDEX audit_sample_by_id ON audit_sample (model, id);
 CREATE INDEX audit_sample_by_record ON audit_sample (stream, key);
 """
-REBUILT_TABLES = STREAM_TABLES + PEOPLE_TABLES + READ_TABLES + PAGE_TABLES + EVENT_TABLES
+REBUILT_TABLES = (
+    STREAM_TABLES + PEOPLE_TABLES + READ_TABLES + PAGE_TABLES + EVENT_TABLES + SEARCH_TABLES
+)
 TABLES = REVIEW_TABLES_OF_FORMAT_1 + ADDED_IN_FORMAT_2 + REBUILT_TABLES
 _DROP_REBUILT_TABLES = "".join(
     f"DROP TABLE IF EXISTS {name};" for name in re.findall(r"CREATE TABLE (\w+)", REBUILT_TABLES)
