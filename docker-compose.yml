@@ -8,12 +8,20 @@ x-role: &role
   restart: unless-stopped
   init: true
   stop_grace_period: 30s
-  volumes: [data:/data]
+  # Each container's own /data is only a cache. They share Kafka, the store and the settings.
+  volumes: [./deploy/tagwell.yaml:/data/home/tagwell.yaml:ro]
   environment:
     TAGWELL_HOST: 0.0.0.0
     # With none, the roles refuse to start.
     TAGWELL_TOKEN: ${TAGWELL_TOKEN:-}
     TAGWELL_READ_TOKEN: ${TAGWELL_READ_TOKEN:-}
+    # With none, the collector generates one and keeps it in the store.
+    TAGWELL_WRITE_KEY: ${TAGWELL_WRITE_KEY:-}
+    HF_TOKEN: ${HF_TOKEN:-}
+    TAGWELL_STORE: s3://tagwell
+    TAGWELL_STORE_ENDPOINT: http://store:8333
+    TAGWELL_STORE_ACCESS_KEY_ID: tagwell
+    TAGWELL_STORE_SECRET_ACCESS_KEY: ${TAGWELL_TOKEN:-none}
     TAGWELL_KAFKA: kafka:19092
     TAGWELL_MODEL_SERVER_URL: http://models:8082
 
@@ -47,6 +55,27 @@ services:
       interval: 10s
       timeout: 20s
       retries: 12
+
+  # A role that starts before it waits. The first write creates the bucket.
+  store:
+    image: chrislusf/seaweedfs:4.18
+    restart: unless-stopped
+    command:
+      - server
+      - -dir=/data
+      # Only S3, which asks for the key, listens beyond this container.
+      - -ip=127.0.0.1
+      - -ip.bind=127.0.0.1
+      - -s3
+      - -s3.ip.bind=0.0.0.0
+      - -s3.port.iceberg=0
+      - -master.telemetry=false
+      - -master.volumeSizeLimitMB=1024
+      - -volume.max=0
+    volumes: [store:/data]
+    environment:
+      AWS_ACCESS_KEY_ID: tagwell
+      AWS_SECRET_ACCESS_KEY: ${TAGWELL_TOKEN:-none}
 
   worker:
     <<: *role
@@ -121,6 +150,6 @@ secrets:
   token: {environment: TAGWELL_TOKEN}
 
 volumes:
-  data:
   kafka:
   prometheus:
+  store:

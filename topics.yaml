@@ -68,3 +68,4 @@ topics:
   internal.positions: {<<: *state, key: input stream and partition, partitions: 1}
   internal.losses: {<<: *stage, key: stream and position, partitions: 1, retention_days: 30}
   internal.destinations: {<<: *state, key: destination and stream, partitions: 1}
+  internal.store: {<<: *state, key: random, partitions: 1}

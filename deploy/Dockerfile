@@ -1,6 +1,6 @@
 # Build from the repository's root: docker build -f deploy/Dockerfile .
 FROM python:3.12-slim AS cpu
-RUN pip install --no-cache-dir uv && useradd --create-home tagwell && install -d -o tagwell /data
+RUN pip install --no-cache-dir uv && useradd --create-home tagwell && install -d -o tagwell /data /data/home
 COPY . /src
 RUN uv pip install --system --no-cache --compile-bytecode --constraints /src/constraints.txt /src
 # Models are hard links into the cache, so both live on one volume.

@@ -5,6 +5,7 @@ from functools import partial
 import pytest
 
 from tests.browser import open_browser
+from tests.seaweed import s3_behind_a_relay
 from tests.stack import Broker, Stack, run_tagwell
 
 # Tests run side by side, and PyTorch's threads must not spin while they wait for a core.
@@ -50,6 +51,23 @@ def broker(needs, tmp_path_factory):
     needs("java", "mvn")
     with Broker(tmp_path_factory.mktemp("kafka")) as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def s3_server(needs, tmp_path_factory):
+    needs("weed")
+    with s3_behind_a_relay(tmp_path_factory.mktemp("s3") / "weed") as running:
+        yield running
+
+
+@pytest.fixture
+def s3(s3_server, monkeypatch):
+    """A real S3 server that can be cut off. `s3.url` is an empty prefix on it."""
+    for name, value in s3_server.variables.items():
+        monkeypatch.setenv(name, value)
+    s3_server.url = s3_server.new_url()
+    yield s3_server
+    s3_server.disconnect_stores()
 
 
 @pytest.fixture(scope="module")

@@ -16,7 +16,7 @@ TextKind = Literal["pages", "phrases"]
 """What is embedded: the texts that are searched, or what is searched for."""
 
 
-class ModelRef(msgspec.Struct, frozen=True):
+class ModelRef(msgspec.Struct, frozen=True, omit_defaults=True):
     """Names one immutable version of a model."""
 
     name: str
@@ -26,6 +26,8 @@ class ModelRef(msgspec.Struct, frozen=True):
     taxonomy: str
     """The version of its taxonomy, or of the catalogue for an entity model."""
     calibrated: bool
+    template: str | None = None
+    """How a stream's record becomes its input. A model server gives it with the live version."""
 
     @property
     def model(self) -> str:

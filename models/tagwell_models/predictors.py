@@ -44,6 +44,9 @@ def load_predictor(registry: Registry, manifest: Manifest, settings: ModelSettin
     try:
         registry.verify(manifest)
         predictor = open_predictor(folder, manifest, settings)
+        # A predictor takes an absent file for a part that the version does not have.
+        if not all((folder / name).is_file() for name in manifest.checksums):
+            raise TagwellError(f"{folder} was deleted meanwhile.")
     except TagwellError as error:
         raise ModelFault(f"{model} does not load: {error}") from error
     except Exception as error:

@@ -1,9 +1,10 @@
-"""A folder of immutable model versions, and an atomic pointer to each model's live one.
+"""Immutable model versions in the store, and a pointer to each model's live one.
 
-ROOT/NAME/3/manifest.json   and the files of version 3: safetensors, ONNX and JSON
-ROOT/NAME/live.json
+models/NAME/3/manifest.json   and the files of version 3: safetensors, ONNX and JSON
+models/NAME/live.json
 """
 
+import glob
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -13,17 +14,19 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
-from filelock import FileLock
 
-from tagwell_core.atomic import publish_folder, write_atomically
+from tagwell_core.atomic import write_atomically
 from tagwell_core.errors import TagwellError, check_format
 from tagwell_core.hashing import remembered_file_crc
+from tagwell_core.store.base import Lock, Store
+from tagwell_core.store.folder import FolderStore
 from tagwell_models.interface import ModelRef
-from tagwell_models.model_config import CONFIG_TAGS, ModelConfig, TrainedConfig
+from tagwell_models.model_config import CONFIG_TAGS, ModelConfig, TrainedConfig, ZeroShotConfig
 from tagwell_models.taxonomy.tree import Label, Taxonomy
 
 FORMAT = 1
 MANIFEST = "manifest.json"
+POINTER = "live.json"
 TAXONOMY = "taxonomy.json"
 ADDED_LABELS = "added"
 T = TypeVar("T")
@@ -58,6 +61,16 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
         """The config, if this version learnt from labels."""
         return self.config if isinstance(self.config, TrainedConfig) else None
 
+    @property
+    def template(self) -> str | None:
+        """The template that turns a stream's record into this version's input.
+
+        One that was trained on a file alone has none, since its own names that file's columns.
+        """
+        if self.trained:
+            return self.trained.task.template if self.trained.task.stream else None
+        return self.config.template if isinstance(self.config, ZeroShotConfig) else None
+
     def config_as(self, kind: type[T]) -> T:
         """Return the config, which the caller knows to be of this kind."""
         if not isinstance(self.config, kind):
@@ -76,42 +89,59 @@ class Pointer(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Registry:
-    def __init__(self, root: Path) -> None:
-        self.root = root
+    def __init__(self, location: Store | Path) -> None:
+        """Open the models of a store, or a folder that holds nothing else."""
+        is_folder = isinstance(location, Path)
+        self._store = FolderStore(location) if isinstance(location, Path) else location
+        self._prefix = "" if is_folder else "models/"
+        self.root = self._store.work_folder / self._prefix
+        """The folder on this machine in which drafts are made."""
 
     def names(self) -> list[str]:
-        return sorted({path.parts[-3] for path in self.root.glob("[!.]*/[0-9]*/manifest.json")})
+        keys = self._store.glob(self._key("[!.]*", "[0-9]*", MANIFEST))
+        return sorted({key.split("/")[-3] for key in keys})
 
     def versions(self, name: str) -> list[int]:
-        return sorted(int(p.parent.name) for p in (self.root / name).glob("[0-9]*/manifest.json"))
+        keys = self._store.glob(self._key(glob.escape(name), "[0-9]*", MANIFEST))
+        return sorted(int(key.split("/")[-2]) for key in keys)
 
     def folder(self, manifest: Manifest) -> Path:
-        return self.root / manifest.name / str(manifest.version)
+        """Return the folder of a version's files, after fetching those that this machine lacks."""
+        return self._store.folder(self._key(manifest.name, manifest.version))
 
     def manifest(self, name: str, version: int) -> Manifest:
-        path = self.root / name / str(version) / MANIFEST
-        if not path.is_file():
+        key = self._key(name, version, MANIFEST)
+        data = self._store.read(key)
+        if data is None:
             known = ", ".join(map(str, self.versions(name))) or "none"
             raise TagwellError(f"There is no model {name}@{version}. Its versions: {known}.")
-        return read_manifest(path)
+        return _decode_manifest(data, self._store.locate(key))
+
+    def has_taxonomy(self, manifest: Manifest) -> bool:
+        key = self._key(manifest.name, manifest.version, TAXONOMY)
+        return self._store.modified_at(key) is not None
 
     def taxonomy(self, manifest: Manifest) -> Taxonomy:
         """Read the taxonomy that a version answers in, with any labels that were added to it."""
-        added = self.folder(manifest) / ADDED_LABELS
-        return read_version_taxonomy(added if added.is_dir() else added.parent)
+        key = self._key(manifest.name, manifest.version, ADDED_LABELS, TAXONOMY)
+        if self._store.modified_at(key) is None:
+            key = self._key(manifest.name, manifest.version, TAXONOMY)
+        return read_version_taxonomy(self._store.file(key).parent)
 
     def verify(self, manifest: Manifest) -> None:
         """Raise an error if a file of the version is missing or fails its checksum."""
-        for name, checksum in manifest.checksums.items():
-            path = self.folder(manifest) / name
-            if not path.is_file() or remembered_file_crc(path) != checksum:
+        if self._damaged_file(manifest):
+            self._store.evict(self._key(manifest.name, manifest.version))
+            path = self._damaged_file(manifest)
+            if path:
                 raise TagwellError(f"{path} is damaged or missing. Restore it from a backup.")
 
     def pointer(self, name: str) -> Pointer:
-        path = self.root / name / "live.json"
-        if not path.is_file():
+        key = self._key(name, POINTER)
+        data = self._store.read(key)
+        if data is None:
             return Pointer(epoch=0, history=())
-        with _reading(path) as stored:
+        with _decoding(data, self._store.locate(key)) as stored:
             return msgspec.convert(stored, Pointer)
 
     def live(self, name: str) -> Manifest | None:
@@ -129,7 +159,7 @@ class Registry:
             shutil.rmtree(folder, ignore_errors=True)
 
     def publish(self, draft: Path, manifest: Manifest, taxonomy: Taxonomy | None) -> Manifest:
-        """Make the draft the model's next version, in one rename. It is not live yet."""
+        """Make the draft the model's next version, in one step. It is not live yet."""
         if taxonomy is not None:
             (draft / TAXONOMY).write_bytes(msgspec.json.encode(taxonomy.labels))
         checksums = {
@@ -143,8 +173,8 @@ class Registry:
             manifest = msgspec.structs.replace(
                 manifest, version=version, created_at=now, checksums=checksums
             )
-            _write(draft / MANIFEST, manifest)
-            publish_folder(draft, self.folder(manifest))
+            write_atomically(draft / MANIFEST, _encode(manifest))
+            self._store.add_folder(self._key(manifest.name, version), draft)
         return manifest
 
     def promote(self, name: str, version: int) -> None:
@@ -153,8 +183,7 @@ class Registry:
         with self._lock(name):
             old = self.pointer(name)
             if old.history[-1:] != (version,):
-                new = Pointer(epoch=old.epoch + 1, history=(*old.history, version))
-                _write(self.root / name / "live.json", new)
+                self._point(name, Pointer(epoch=old.epoch + 1, history=(*old.history, version)))
 
     def rollback(self, name: str) -> Manifest:
         """Make the version that was live before this one live again."""
@@ -163,29 +192,52 @@ class Registry:
             if len(old.history) < 2:
                 raise TagwellError(f"No earlier version of {name} was live: nothing to roll back.")
             new = Pointer(epoch=old.epoch + 1, history=old.history[:-1])
-            _write(self.root / name / "live.json", new)
+            self._point(name, new)
         return self.manifest(name, new.history[-1])
 
     def remove(self, manifest: Manifest) -> bool:
         """Delete a version. Returns False if it is live or is the rollback target."""
         name = manifest.name
         version = manifest.version
-        with self._lock(name), self.draft() as trash:
+        with self._lock(name):
             old = self.pointer(name)
             if version in old.history[-2:]:
                 return False
             history = tuple(x for x in old.history if x != version)
-            _write(self.root / name / "live.json", Pointer(epoch=old.epoch, history=history))
-            self.folder(manifest).rename(trash / "removed")
+            self._point(name, Pointer(epoch=old.epoch, history=history))
+            self._store.delete(self._key(name, version))
         return True
 
-    def _lock(self, name: str) -> FileLock:
-        (self.root / name).mkdir(parents=True, exist_ok=True)
-        return FileLock(self.root / name / ".lock")
+    def build_lock(self, name: str) -> Lock:
+        """Take the lock that keeps two processes from building the same version."""
+        self.root.mkdir(parents=True, exist_ok=True)
+        return self._store.lock(self._key(f".{name}.build.lock"))
+
+    def _lock(self, name: str) -> Lock:
+        return self._store.lock(self._key(name, ".lock"))
+
+    def _key(self, *parts: str | int) -> str:
+        return self._prefix + "/".join(map(str, parts))
+
+    def _point(self, name: str, pointer: Pointer) -> None:
+        """Write the pointer. On S3, the write is conditional on still holding the model's lock."""
+        self._store.write(self._key(name, POINTER), _encode(pointer))
+
+    def _damaged_file(self, manifest: Manifest) -> Path | None:
+        folder = self.folder(manifest)
+        for name, checksum in manifest.checksums.items():
+            path = folder / name
+            if not path.is_file() or remembered_file_crc(path) != checksum:
+                return path
+        return None
 
 
 def read_manifest(path: Path) -> Manifest:
-    with _reading(path) as stored:
+    return _decode_manifest(path.read_bytes(), str(path))
+
+
+def _decode_manifest(data: bytes, where: str) -> Manifest:
+    with _decoding(data, where) as stored:
         # The kind says which config this is. The first release stored no tag in the config.
         tag = CONFIG_TAGS.get(stored.get("kind", ""))
         config = stored.get("config")
@@ -199,15 +251,15 @@ def read_version_taxonomy(folder: Path) -> Taxonomy:
 
 
 @contextmanager
-def _reading(path: Path) -> Iterator[dict[str, Any]]:
+def _decoding(data: bytes, where: str) -> Iterator[dict[str, Any]]:
     """Yield a JSON file's content, and report a decoding error in the block as damage."""
     try:
-        stored = msgspec.json.decode(path.read_bytes(), type=dict[str, Any])
-        check_format(stored.get("format"), FORMAT, str(path))
+        stored = msgspec.json.decode(data, type=dict[str, Any])
+        check_format(stored.get("format"), FORMAT, where)
         yield stored
     except msgspec.DecodeError as error:
-        raise TagwellError(f"{path} is damaged ({error}). Restore it from a backup.") from error
+        raise TagwellError(f"{where} is damaged ({error}). Restore it from a backup.") from error
 
 
-def _write(path: Path, value: msgspec.Struct) -> None:
-    write_atomically(path, msgspec.json.format(msgspec.json.encode(value)))
+def _encode(value: msgspec.Struct) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(value))

@@ -1,11 +1,9 @@
-"""Keeps the saved segments in a file of the home folder."""
+"""Keeps the saved segments in the store."""
 
 import msgspec
-from filelock import FileLock
 
 from tagwell.audience.segment_conditions import Condition
-from tagwell.config.home import Home
-from tagwell_core.atomic import write_atomically
+from tagwell.config.home import SEGMENTS, Home
 from tagwell_core.errors import TagwellError, check_format
 
 FORMAT = 1
@@ -17,23 +15,30 @@ class _SegmentsFile(msgspec.Struct):
 
 
 def saved_segments(home: Home) -> dict[str, list[Condition]]:
-    if not home.segments_file.exists():
-        return {}
-    try:
-        stored = msgspec.json.decode(home.segments_file.read_bytes(), type=dict)
-        check_format(stored.get("format"), FORMAT, str(home.segments_file))
-        return msgspec.convert(stored, _SegmentsFile).segments
-    except msgspec.DecodeError as error:
-        raise TagwellError(f"{home.segments_file} is damaged: {error}.") from error
+    return _decode(home, home.store.read(SEGMENTS))
 
 
 def write_segment(home: Home, name: str, conditions: list[Condition] | None) -> None:
-    """Save a segment in the home's file, or with None delete it."""
-    path = home.segments_file
-    with FileLock(path.with_suffix(".lock")):
-        saved = saved_segments(home)
+    """Save a segment, or with None delete it."""
+
+    def change(data: bytes | None) -> bytes:
+        saved = _decode(home, data)
         if conditions is None:
             saved.pop(name, None)
         else:
             saved[name] = conditions
-        write_atomically(path, msgspec.json.format(msgspec.json.encode(_SegmentsFile(saved))))
+        return msgspec.json.format(msgspec.json.encode(_SegmentsFile(saved)))
+
+    home.store.update(SEGMENTS, change)
+
+
+def _decode(home: Home, data: bytes | None) -> dict[str, list[Condition]]:
+    if data is None:
+        return {}
+    where = home.store.locate(SEGMENTS)
+    try:
+        stored = msgspec.json.decode(data, type=dict)
+        check_format(stored.get("format"), FORMAT, where)
+        return msgspec.convert(stored, _SegmentsFile).segments
+    except msgspec.DecodeError as error:
+        raise TagwellError(f"{where} is damaged: {error}.") from error

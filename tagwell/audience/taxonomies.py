@@ -11,7 +11,7 @@ MAX_CACHED_TAXONOMIES = 64
 
 
 def _file_version(home: Home, task: str) -> tuple[object, ...]:
-    path = home.path / home.task(task).taxonomy
+    path = home.taxonomy_file(home.task(task))
     stat = path.stat()
     return path, stat.st_ino, stat.st_size, stat.st_mtime_ns
 

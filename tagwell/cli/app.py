@@ -33,6 +33,7 @@ from tagwell.cli import (
     train,
 )
 from tagwell.cli.options import reads_table
+from tagwell.cli.store_check import checks_store, group_checks_store
 from tagwell.cli.terminal import log_to_stderr, say
 from tagwell.reporting import printable
 from tagwell_core.errors import TagwellError
@@ -77,15 +78,15 @@ app.command(rich_help_panel="Tag")(tail.tail)
 app.command(rich_help_panel="Tag")(export.export)
 app.command(rich_help_panel="Tag")(reads_table(enrich.enrich))
 app.command(rich_help_panel="Tag")(reads_table(predict.predict))
-app.add_typer(tasks.app, name="tasks", rich_help_panel="Tag")
-app.command(rich_help_panel="Train")(reads_table(adapt.adapt))
+app.add_typer(group_checks_store(tasks.app), name="tasks", rich_help_panel="Tag")
+app.command(rich_help_panel="Train")(checks_store(reads_table(adapt.adapt)))
 app.command(rich_help_panel="Train")(reads_table(suggest.suggest))
-app.command(rich_help_panel="Train")(reads_table(train.train))
-app.command(rich_help_panel="Train")(refresh.refresh)
+app.command(rich_help_panel="Train")(checks_store(reads_table(train.train)))
+app.command(rich_help_panel="Train")(checks_store(refresh.refresh))
 app.command("eval", rich_help_panel="Train")(reads_table(evaluate.evaluate))
-app.add_typer(models.app, name="models", rich_help_panel="Train")
-app.command(rich_help_panel="Train")(reads_table(discover.discover))
-app.add_typer(taxonomy.app, name="taxonomy", rich_help_panel="Train")
+app.add_typer(group_checks_store(models.app), name="models", rich_help_panel="Train")
+app.command(rich_help_panel="Train")(checks_store(reads_table(discover.discover)))
+app.add_typer(group_checks_store(taxonomy.app), name="taxonomy", rich_help_panel="Train")
 app.command(rich_help_panel="Audience")(audience.profile)
 app.add_typer(audience.app, name="segments", rich_help_panel="Audience")
 app.command(rich_help_panel="Audience")(audience.accounts)
@@ -95,7 +96,7 @@ app.command(rich_help_panel="Audience")(project.project)
 app.command(rich_help_panel="Operate")(status.status)
 app.command(rich_help_panel="Operate")(audience.forget)
 app.command(rich_help_panel="Operate")(move.move)
-app.add_typer(catalog.app, name="catalog", rich_help_panel="Operate")
+app.add_typer(group_checks_store(catalog.app), name="catalog", rich_help_panel="Operate")
 app.add_typer(dead_letters.app, name="dead-letters", rich_help_panel="Operate")
 
 

@@ -10,10 +10,11 @@ from tagwell.cli.terminal import log_to_stderr
 
 def run_with_logging(name: str, role: Callable[[], Awaitable[None]]) -> NoReturn:
     """Run a role until it is stopped, with its name on each line of the log."""
+    from tagwell.config.connections import when_store_answers
     from tagwell.roles.lifecycle import run_role
 
     log_to_stderr(name)
-    run_role(role)
+    run_role(lambda: when_store_answers(role))
 
 
 def up(kafka: Kafka = None, host: Host = None) -> None:

@@ -5,15 +5,15 @@ import logging
 from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import closing, suppress
+from functools import partial
+from pathlib import Path
 
 import aiohttp
 import msgspec
-from filelock import FileLock, Timeout
 from lxml import etree
 from lxml.html import HTMLParser, document_fromstring
 from more_itertools import chunked
 from prometheus_client import Counter
-from tenacity import AsyncRetrying, retry_if_exception_type, wait_fixed
 from w3lib.encoding import html_to_unicode
 
 from tagwell.collector.crawl_policy import (
@@ -28,6 +28,7 @@ from tagwell.collector.settings import origins
 from tagwell.collector.sitemaps import listed_pages
 from tagwell.config.home import Home
 from tagwell_core.hashing import digest
+from tagwell_core.store.exclusive import run_exclusively
 from tagwell_streams.intake import inputs
 from tagwell_streams.intake.urls import canonical_url
 from tagwell_streams.log import Log, Message, Output, batches
@@ -48,25 +49,21 @@ class _HasUrl(msgspec.Struct):
 
 
 async def run_fetcher(home: Home, log: Log) -> None:
-    """Fetch pages until cancelled. Of the collectors that share a home, only one fetches."""
-    folder = home.path / "fetched"
-    folder.mkdir(exist_ok=True)
-    path = folder / f"{digest(await log.name())[:12]}.db"
-    lock = FileLock(path.with_suffix(".lock"))
-    waiting = AsyncRetrying(retry=retry_if_exception_type(Timeout), wait=wait_fixed(IDLE_SECONDS))
-    async for attempt in waiting:
-        with attempt:
-            lock.acquire(blocking=False)
+    """Fetch pages until cancelled. Of the collectors that share a store, only one fetches."""
+    name = f"fetched/{digest(await log.name())[:12]}"
+    work = partial(_fetch, home, log, home.path / f"{name}.db")
+    await run_exclusively(home.store, f"{name}.lock", work, standby_seconds=IDLE_SECONDS)
+
+
+async def _fetch(home: Home, log: Log, path: Path) -> None:
+    path.parent.mkdir(exist_ok=True)
     headers = {"User-Agent": f"{USER_AGENT} (tags this site's pages)"}
     jar = aiohttp.DummyCookieJar()
-    try:
-        frontier = Frontier(path)
-        with closing(frontier.sql):
-            async with aiohttp.ClientSession(headers=headers, cookie_jar=jar) as session:
-                client = PoliteClient(session, home.settings.collector)
-                await Fetcher(home, log, frontier, client).run()
-    finally:
-        lock.release()
+    frontier = Frontier(path)
+    with closing(frontier.sql):
+        async with aiohttp.ClientSession(headers=headers, cookie_jar=jar) as session:
+            client = PoliteClient(session, home.settings.collector)
+            await Fetcher(home, log, frontier, client).run()
 
 
 class Fetcher:

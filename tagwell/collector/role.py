@@ -12,7 +12,7 @@ from tagwell.collector.app import create_app
 from tagwell.collector.fetcher import run_fetcher
 from tagwell.collector.write_keys import WRITE_KEY_VARIABLE, WriteKeys, secret_key
 from tagwell.config.connections import open_log, token
-from tagwell.config.home import Home
+from tagwell.config.home import WRITE_KEY, Home
 from tagwell.roles.lifecycle import check_host, listening, own_metrics
 
 logger = logging.getLogger(__name__)
@@ -43,7 +43,8 @@ async def run_collector(home: Home, kafka: str | None, host: str) -> None:
         ) as url,
         own_metrics(metrics_host, ports.collector_metrics),
     ):
-        where = WRITE_KEY_VARIABLE if os.environ.get(WRITE_KEY_VARIABLE) else home.write_key_file
+        is_given = os.environ.get(WRITE_KEY_VARIABLE)
+        where = WRITE_KEY_VARIABLE if is_given else home.store.file(WRITE_KEY)
         logger.info("The collector is at %s. Its secret write key is in %s.", url, where)
         if settings.sites and settings.fetch:
             # While the fetcher fails, events must still be taken, or refused with a time to retry.

@@ -11,11 +11,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from aiohttp import web
-from filelock import FileLock
 
 from tagwell.collector.refusals import CollectorRefusal
 from tagwell.collector.settings import CollectorSettings, host_of, origins
-from tagwell.config.home import Home
+from tagwell.config.home import WRITE_KEY, Home
 
 WRITE_KEY_VARIABLE = "TAGWELL_WRITE_KEY"
 Hosts = frozenset[str]
@@ -38,11 +37,7 @@ def secret_key(home: Home) -> str:
     key = os.environ.get(WRITE_KEY_VARIABLE)
     if key:
         return key
-    with FileLock(home.path / ".lock"):
-        home.write_key_file.touch(mode=0o600)
-        if not home.write_key_file.read_text().strip():
-            home.write_key_file.write_text(secrets.token_hex(24) + "\n")
-        return home.write_key_file.read_text().strip()
+    return home.store.secret(WRITE_KEY, lambda: secrets.token_hex(24))
 
 
 def header_key(request: web.Request) -> str | None:

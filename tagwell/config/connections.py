@@ -1,15 +1,24 @@
 """Opens the log and the model server that the settings, options and environment name."""
 
+import asyncio
+import logging
 import os
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, closing
 from pathlib import Path
 
+from tagwell.config.cluster_store import WrongStore, check_store
 from tagwell.config.home import Home
+from tagwell_core.errors import TagwellError
+from tagwell_core.store.base import StoreUnavailable
 from tagwell_models.serving.http_client import RemoteModels
 from tagwell_streams.log import Log
 from tagwell_streams.runtimes.embedded.database import Database
 from tagwell_streams.runtimes.kafka.cluster import Cluster
+
+logger = logging.getLogger(__name__)
+STORE_CHECK_SECONDS = 20
+RESTART_SECONDS = 1
 
 
 def token() -> str | None:
@@ -42,10 +51,34 @@ async def open_log(home: Home, kafka: str | None) -> AsyncIterator[Log]:
         from tagwell_streams.runtimes.kafka.log import KafkaLog
 
         async with KafkaLog.open(cluster) as log:
+            await check_store(home, log)
             yield log
     else:
         with closing(Database(embedded_file(home))) as database, database.probing():
             yield database
+
+
+async def check_store_if_reachable(home: Home, kafka: str | None) -> None:
+    """Raise `WrongStore` if the cluster has another store. It is for work that needs no broker."""
+    if not (kafka or home.settings.kafka.servers):
+        return
+    try:
+        async with asyncio.timeout(STORE_CHECK_SECONDS), open_log(home, kafka):
+            pass
+    except WrongStore:
+        raise
+    except (TagwellError, OSError) as error:
+        cause = str(error) or "Kafka does not answer."
+        logger.warning("Going on without checking that this store is the cluster's: %s", cause)
+
+
+async def when_store_answers(role: Callable[[], Awaitable[None]]) -> None:
+    """Run a role. If the store is down while it starts, start it again."""
+    while True:
+        try:
+            return await role()
+        except StoreUnavailable:
+            await asyncio.sleep(RESTART_SECONDS)
 
 
 def remote_models(home: Home) -> RemoteModels:

@@ -1,4 +1,4 @@
-"""The home folder: settings, taxonomies, the catalogue, models and state."""
+"""The home folder, with its settings and state, and the store that its roles share."""
 
 import os
 import shutil
@@ -9,21 +9,28 @@ from pathlib import Path
 import msgspec
 from filelock import FileLock
 
+from tagwell.config import taxonomy_files
 from tagwell.config.settings import Settings, read_settings
 from tagwell.config.starter_examples import examples_for
 from tagwell.config.task_store import read_stored_tasks
+from tagwell.config.taxonomy_files import STARTER
 from tagwell.readers.taxonomies import read_taxonomy
 from tagwell.writers.taxonomies import write_taxonomy
 from tagwell_core.errors import TagwellError
-from tagwell_core.hashing import file_hash
+from tagwell_core.hashing import digest
+from tagwell_core.store.base import Store
+from tagwell_core.store.folder import FolderStore
+from tagwell_core.store.locations import normalize_url, open_store
 from tagwell_models.classifiers.zero_shot.examples import ExampleSet
 from tagwell_models.registry import Registry
 from tagwell_models.tasks import Task
 from tagwell_models.taxonomy.tree import Taxonomy
 
-STARTER = Path(__file__).parents[1] / "starter"
-SUPERSEDED_COUNTRIES = "14fd22cfe9ce8c9f7ed83c897ea996e0a1e75bae9185e3e033ae3937a75c5dfc"
-"""The SHA-256 of the first release's country.yaml, which lacks Kosovo."""
+CATALOG = "catalog.json"
+SEGMENTS = "segments.json"
+WRITE_KEY = "write-key"
+MOVED_TO = "store-url"
+"""The file in which `tagwell move --store` leaves the URL, since it never edits the settings."""
 GITIGNORE = """# Records, with their personal data.
 streams.db*
 enrich.db*
@@ -35,6 +42,9 @@ webhook-secrets/
 training/
 discovery/
 reports/
+store-cache/
+store-id
+audits/
 *.lock
 # Models, which are large and hold known values from your rows.
 models/
@@ -58,13 +68,33 @@ class Home:
         with FileLock(path / ".lock"):
             _add_starter_files(path)
         settings = read_settings(path / "tagwell.yaml")
-        listed = settings.tasks or starter_tasks()
-        merged = {**listed, **read_stored_tasks(path), **settings.tasks}
-        tasks = {name: task for name, task in merged.items() if task}
-        return cls(path, settings).with_tasks(tasks)
+        home = cls(path, settings).with_store(_store_url(path, settings))
+        store = home.store
+        store.refresh()
+        home = home.with_tasks(read_stored_tasks(store).in_force(settings.tasks or starter_tasks()))
+        home.share_taxonomy_edits()
+        taxonomy_files.add_starter_taxonomies(store)
+        return home
 
     def with_tasks(self, tasks: Mapping[str, Task]) -> "Home":
         return Home(self.path, msgspec.structs.replace(self.settings, tasks=tasks))
+
+    def with_current_tasks(self) -> "Home":
+        """Return this home with the tasks that the settings file and the store have now."""
+        return self.with_tasks(read_stored_tasks(self.store).in_force(self.listed_tasks()))
+
+    def with_store(self, url: str | None) -> "Home":
+        """Return this home with the store at a normalized URL, or with None as its own store."""
+        elsewhere = None if url == self.path.as_uri() else url
+        return Home(self.path, msgspec.structs.replace(self.settings, store=elsewhere))
+
+    @property
+    def store(self) -> Store:
+        """All that roles share. Only the store's own methods may change it."""
+        url = self.settings.store
+        if url is None:
+            return FolderStore(self.path)
+        return open_store(url, self.path / "store-cache" / digest(url)[:12])
 
     @property
     def settings_file(self) -> Path:
@@ -72,25 +102,27 @@ class Home:
 
     @property
     def catalog_file(self) -> Path:
-        return self.path / "catalog.json"
+        return self.store.file(CATALOG)
 
     @property
     def segments_file(self) -> Path:
-        return self.path / "segments.json"
-
-    @property
-    def write_key_file(self) -> Path:
-        return self.path / "write-key"
+        return self.store.file(SEGMENTS)
 
     @property
     def registry(self) -> Registry:
-        return Registry(self.path / "models")
+        return Registry(self.store)
 
     def training_folder(self, name: str) -> Path:
+        """Return the folder to read a task's stored examples and gate set from."""
+        return self.store.folder(f"training/{name}")
+
+    def checkpoint_folder(self, name: str) -> Path:
+        """Return this machine's folder for what an interrupted run of a task resumes from."""
         return self.path / "training" / name
 
-    def discovery_folder(self, name: str) -> Path:
-        return self.path / "discovery" / name
+    def listed_tasks(self) -> Mapping[str, Task]:
+        """Return the tasks as the settings file has them now, without what commands changed."""
+        return read_settings(self.settings_file).tasks or starter_tasks()
 
     def task(self, name: str) -> Task:
         if name not in self.settings.tasks:
@@ -106,7 +138,30 @@ class Home:
             self.task(name)
 
     def taxonomy(self, name: str) -> Taxonomy:
-        return read_taxonomy(self.path / self.task(name).taxonomy)
+        task = self.task(name)
+        key = self.taxonomy_key(task)
+        if self.settings.store and self.store.modified_at(key) is None:
+            # Its error says whether the file is missing from the home too, or what is wrong in it.
+            return read_taxonomy(self.path / task.taxonomy)
+        return read_taxonomy(self.store.file(key))
+
+    def taxonomy_key(self, task: Task) -> str:
+        """Return the key of a task's taxonomy file in the store."""
+        return taxonomy_files.shared_key(task.taxonomy) if self.settings.store else task.taxonomy
+
+    def taxonomy_file(self, task: Task) -> Path:
+        """Return the path to read a task's taxonomy from."""
+        return self.store.file(self.taxonomy_key(task))
+
+    def write_taxonomy(self, task: Task, taxonomy: Taxonomy) -> None:
+        with self.store.writing(self.taxonomy_key(task)) as path:
+            write_taxonomy(path, taxonomy)
+
+    def share_taxonomy_edits(self) -> None:
+        """If the store is elsewhere, give it the taxonomy files that were edited in this home."""
+        if self.settings.store:
+            paths = (task.taxonomy for task in self.settings.tasks.values())
+            taxonomy_files.share_edits(self.path, self.store, paths)
 
     def starter_examples(self, taxonomy: Taxonomy) -> ExampleSet:
         """Return the starter examples of a taxonomy's labels, if it grew from a starter one."""
@@ -118,19 +173,18 @@ def starter_tasks() -> Mapping[str, Task]:
     return read_settings(STARTER / "tagwell.yaml").tasks
 
 
-def _add_starter_files(home: Path) -> None:
-    """Add what is missing. A file is replaced only if it is an older starter's, unedited."""
-    (home / "taxonomies").mkdir(exist_ok=True)
-    for source in STARTER.rglob("*.yaml"):
-        target = home / source.relative_to(STARTER)
-        if not target.exists():
-            shutil.copyfile(source, target)
-    _update_gitignore(home / ".gitignore")
-    countries = home / "taxonomies" / "country.yaml"
-    if not countries.exists() or file_hash(countries).hex() == SUPERSEDED_COUNTRIES:
-        from tagwell_models.countries import country_taxonomy
+def _store_url(home: Path, settings: Settings) -> str | None:
+    url = os.environ.get("TAGWELL_STORE") or settings.store
+    if not url and (home / MOVED_TO).is_file():
+        url = (home / MOVED_TO).read_text().strip()
+    return normalize_url(url) if url else None
 
-        write_taxonomy(countries, country_taxonomy())
+
+def _add_starter_files(home: Path) -> None:
+    if not (home / "tagwell.yaml").exists():
+        shutil.copyfile(STARTER / "tagwell.yaml", home / "tagwell.yaml")
+    _update_gitignore(home / ".gitignore")
+    taxonomy_files.replace_superseded_countries(home)
 
 
 def _update_gitignore(path: Path) -> None:

@@ -6,9 +6,12 @@ from collections.abc import ItemsView, Iterator, Mapping, ValuesView
 from contextlib import suppress
 from pathlib import Path
 
+import msgspec
+
 from tagwell.config import task_store
 from tagwell.config.home import Home
 from tagwell_core.errors import TagwellError
+from tagwell_core.store.base import StoreUnavailable
 from tagwell_models.model_config import TaskOptions
 from tagwell_models.tasks import Task
 
@@ -17,7 +20,7 @@ CHECK_SECONDS = 0.1
 """Less than a command takes to start, so that rows sent after `tasks add` keep the new fields."""
 
 
-def modified_at(path: Path) -> int | None:
+def _modified_at(path: Path) -> int | None:
     try:
         return path.stat().st_mtime_ns
     except OSError:
@@ -34,14 +37,20 @@ class WrittenTasks:
 
     def current(self) -> dict[str, Task]:
         """Return the tasks. While a file is in mid-edit, they stay as they were."""
-        files = (self._home.settings_file, self._home.path / task_store.FILE)
-        times = list(map(modified_at, files))
+        home = self._home
+        files = [home.settings_file]
+        if home.settings.store:
+            # Opening the home passes their edits on to the store.
+            files += [home.path / task.taxonomy for task in self._tasks.values()]
+        times = [home.store.modified_at(task_store.FILE), *map(_modified_at, files)]
         if times != self._read_at:
-            self._read_at = times
             try:
-                self._tasks = dict(Home.open(self._home.path).settings.tasks)
+                self._tasks = dict(Home.open(home.path).settings.tasks)
+            except StoreUnavailable:
+                return self._tasks
             except (TagwellError, OSError) as error:
                 logger.warning("The tasks stay as they were: %s", error)
+            self._read_at = times
         return self._tasks
 
 
@@ -55,7 +64,7 @@ class LiveTasks(Mapping[str, Task]):
     def __init__(self, home: Home) -> None:
         self._home = home
         self._written = WrittenTasks(home)
-        self._in_force = dict(home.settings.tasks)
+        self._in_force = {name: _as_trained(home, name) for name in home.settings.tasks}
         self._next_check = 0.0
 
     def __getitem__(self, name: str) -> Task:
@@ -94,3 +103,13 @@ class LiveTasks(Mapping[str, Task]):
         is_new_to_stream = before is None or before.stream != written.stream
         is_built_for_it = TaskOptions.of(live.config).template == written.template
         return written if is_new_to_stream or is_built_for_it else before
+
+
+def _as_trained(home: Home, name: str) -> Task:
+    """Return a task with the template of its trained model, whose fields must be kept."""
+    task = home.task(name)
+    with suppress(TagwellError):
+        live = home.registry.live(name)
+        if live and live.trained and live.trained.task.stream == task.stream and live.template:
+            return msgspec.structs.replace(task, template=live.template)
+    return task

@@ -38,6 +38,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     host: str = "127.0.0.1"
     ports: Ports = Ports()
     model_server_url: str | list[str] | None = None
+    store: str | None = None
     models: ModelSettings = ModelSettings()
     streams: StreamSettings = StreamSettings()
     kafka: KafkaSettings = KafkaSettings()

@@ -1,40 +1,30 @@
 """Keeps a task's settings and taxonomy file in step with the version that goes live."""
 
-import shutil
-from contextlib import AbstractContextManager
+from pathlib import PurePosixPath
 
 import msgspec
-import yaml
-from filelock import FileLock, Timeout
 
-from tagwell.config.home import Home, starter_tasks
-from tagwell.config.settings import read_settings
-from tagwell.config.task_store import read_stored_tasks, write_stored_tasks
-from tagwell.config.yaml_edit import update_yaml
-from tagwell.readers.sources import decode
+from tagwell.config.home import Home
+from tagwell.config.task_store import store_tasks
+from tagwell.config.taxonomy_files import SETTINGS_LOCK
 from tagwell.reporting import Reporter
-from tagwell.writers.taxonomies import write_taxonomy
-from tagwell_core.atomic import write_atomically
 from tagwell_core.errors import TagwellError
+from tagwell_core.store.base import Lock, LockBusy
 from tagwell_models.model_config import TaskOptions
 from tagwell_models.registry import Manifest
 from tagwell_models.tasks import Task
 from tagwell_models.taxonomy.tree import Taxonomy
-
-SETTINGS_LOCK = ".settings.lock"
 
 
 class TaskLocked(TagwellError):
     """Another process holds the task's lock."""
 
 
-def training_lock(home: Home, name: str) -> AbstractContextManager[object]:
+def training_lock(home: Home, name: str) -> Lock:
     """Take the lock that is held while a task is trained or its taxonomy is changed."""
-    folder = home.training_folder(name)
-    folder.mkdir(parents=True, exist_ok=True)
     try:
-        return FileLock(folder / ".lock").acquire(blocking=False)
-    except Timeout:
+        return home.store.lock(f"training/{name}/.lock", wait=False)
+    except LockBusy:
         raise TaskLocked(f"{name} is being trained already. Wait for that run to end.") from None
 
 
@@ -47,13 +37,13 @@ def sync_task(
     replace_taxonomy: bool = False,
     task_at_start: Task | None = None,
 ) -> None:
-    """Write the settings and the taxonomy of `live` to the home, except what the user has edited.
+    """Write the settings and the taxonomy of `live` to the store, except what the user has edited.
 
     `previous` is the version that was live until now. After training, `task_at_start` is the task
     as the settings had it when the command began.
     """
-    with FileLock(home.path / SETTINGS_LOCK):
-        home = Home.open(home.path)
+    with home.store.lock(SETTINGS_LOCK):
+        home = home.with_current_tasks()
         if live.name in home.settings.tasks:
             task = _merge_settings(home.task(live.name), live, previous, task_at_start, reporter)
             task = _merge_taxonomy(home, task, live, previous, replace_taxonomy, reporter)
@@ -66,7 +56,7 @@ def sync_task(
         else:
             return
         if task != home.settings.tasks.get(live.name):
-            _write_task(home, live.name, task)
+            save_task(home, live.name, task)
 
 
 def _merge_settings(
@@ -138,52 +128,22 @@ def _replace_taxonomy_file(
     home: Home, name: str, task: Task, taxonomy: Taxonomy, reporter: Reporter
 ) -> Task:
     """Replace the task's file, keeping a copy. A file that is not this task's own YAML stays."""
+    store = home.store
+    key = home.taxonomy_key(task)
     path = home.path / task.taxonomy
     tasks = home.settings.tasks
     sharing = [other for other in tasks if home.path / tasks[other].taxonomy == path]
     inside = path.resolve().is_relative_to(home.path)
     if sharing == [name] and inside and path.suffix in (".yaml", ".yml"):
-        copy = path.with_name(f"{path.name}.{home.taxonomy(name).version}.bak")
-        shutil.copyfile(path, copy)
-        reporter.notice(f"Replaced {path}. The old one is {copy.name}.")
-    elif path.exists():
-        path = home.path / "taxonomies" / f"{name}-{taxonomy.version}.yaml"
-    write_taxonomy(path, taxonomy)
-    return msgspec.structs.replace(task, taxonomy=path.relative_to(home.path).as_posix())
+        copy = f"{key}.{home.taxonomy(name).version}.bak"
+        store.write(copy, store.read(key) or b"")
+        reporter.notice(f"Replaced {store.locate(key)}. The old one is {PurePosixPath(copy).name}.")
+    elif store.modified_at(key) is not None:
+        task = msgspec.structs.replace(task, taxonomy=f"taxonomies/{name}-{taxonomy.version}.yaml")
+    home.write_taxonomy(task, taxonomy)
+    return task
 
 
 def save_task(home: Home, name: str, task: Task | None) -> None:
-    """Add or change a task, or with None remove it."""
-    with FileLock(home.path / SETTINGS_LOCK):
-        _write_task(home, name, task)
-
-
-def _write_task(home: Home, name: str, task: Task | None) -> None:
-    """Write a task to the task store, or to its entry in the settings, which would override it."""
-    listed = read_settings(home.settings_file).tasks
-    stored = read_stored_tasks(home.path)
-    changed = {other: entry for other, entry in stored.items() if other != name}
-    if name not in listed and (task or name in starter_tasks()):
-        changed[name] = task
-    if task is None and list(listed) == [name]:
-        # An empty list would bring back the starter's tasks.
-        changed = dict.fromkeys(starter_tasks()) | changed
-    if changed != stored:
-        write_stored_tasks(home.path, changed)
-    if name in listed:
-        _edit_settings(home, name, task)
-
-
-def _edit_settings(home: Home, name: str, task: Task | None) -> None:
-    """Change or remove a task's entry, and keep the user's comments, order and quotes."""
-    path = home.settings_file.resolve()
-    text = decode(path.read_bytes(), str(path)).replace("\r\n", "\n")
-    settings = yaml.safe_load(text)
-    written = dict(settings["tasks"])
-    if task:
-        # A field that has its default value is written only if the user had written it.
-        fields = {**msgspec.to_builtins(task), **written[name]}
-        written[name] = {field: getattr(task, field) for field in fields}
-    else:
-        del written[name]
-    write_atomically(path, update_yaml(text, {**settings, "tasks": written}).encode())
+    """Add or change a task in the store, or with None remove it."""
+    store_tasks(home.store, {name: task}, home.listed_tasks())

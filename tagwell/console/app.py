@@ -67,7 +67,7 @@ class StrictRequest(Request[Any, Any, Any]):
 
 
 def create_app(context: ConsoleContext, token: str | None) -> ASGIApp:
-    logins = Logins(token, read_token(), context.home.path / "logouts.json")
+    logins = Logins(token, read_token(), context.home.store)
     handlers = [handler for module in API_MODULES for handler in module.HANDLERS]
     for handler in handlers:
         handler.operation_class = ApiOperation

@@ -31,10 +31,10 @@ class StalePage(TagwellError):
 
 def task_state(home: Home, task: str) -> str:
     """Return a digest that differs after a promotion, a rollback, an edit or a discovery run."""
-    paths = [home.discovery_folder(task) / "latest"]
+    keys = home.store.keys(f"discovery/{task}/latest")
     if task in home.settings.tasks:
-        paths.append(home.path / home.task(task).taxonomy)
-    modified = [path.stat().st_mtime_ns for path in paths if path.exists()]
+        keys.append(home.taxonomy_key(home.task(task)))
+    modified = [home.store.modified_at(key) or 0 for key in keys]
     return digest(home.registry.pointer(task).epoch, *modified)
 
 
@@ -280,9 +280,7 @@ class Discover(Change):
             llm=True,
             kafka=self.kafka,
         )
-        folder = home.discovery_folder(self.task)
-        folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder) as out:
+        with tempfile.TemporaryDirectory(prefix=".discovery-", dir=home.path) as out:
             found = discover_topics(home, None, Path(out), options, Reporter())
         return [f"Read {found.run.documents:,} records. Proposals: {len(found.proposals):,}."]
 

@@ -3,14 +3,14 @@
 import hmac
 import secrets
 import time
-from pathlib import Path
 
 import msgspec
 
-from tagwell_core.atomic import write_atomically
 from tagwell_core.errors import TagwellError, check_format
+from tagwell_core.store.base import Store
 
 FORMAT = 1
+FILE = "logouts.json"
 LOGIN_SECONDS = 7 * 24 * 3600
 
 
@@ -25,14 +25,13 @@ class Logins:
     A cookie is `EXPIRY.ID.SIGNATURE`. Its token signs it, so changing a token ends its logins.
     """
 
-    def __init__(self, token: str | None, read_token: str | None, logouts_file: Path) -> None:
+    def __init__(self, token: str | None, read_token: str | None, store: Store) -> None:
         if read_token and token in (None, read_token):
             raise TagwellError("TAGWELL_READ_TOKEN needs a TAGWELL_TOKEN that differs from it.")
         self.token = token
         self.read_token = read_token
         self.tokens = [each for each in (token, read_token) if each]
-        self._file = logouts_file
-        self._ended = _read_logouts(logouts_file)
+        self._store = store
 
     def start(self, token: str) -> str:
         """Return the cookie of a new login."""
@@ -44,7 +43,8 @@ class Logins:
         for token in self.tokens:
             if cookie.isascii() and hmac.compare_digest(cookie, _sign(token, claims)):
                 expiry, _, login = claims.partition(".")
-                return token if int(expiry) > time.time() and login not in self._ended else None
+                has_ended = login in _decode_logouts(self._store.read(FILE))
+                return token if int(expiry) > time.time() and not has_ended else None
         return None
 
     def end(self, cookie: str) -> None:
@@ -52,18 +52,21 @@ class Logins:
         if self.token_of(cookie) is None:
             return
         expiry, _, login = cookie.rpartition(".")[0].partition(".")
-        self._ended = {other: at for other, at in self._ended.items() if at > time.time()}
-        self._ended[login] = int(expiry)
-        write_atomically(self._file, msgspec.json.encode(_Logouts(self._ended)))
+
+        def add(data: bytes | None) -> bytes:
+            ended = {other: at for other, at in _decode_logouts(data).items() if at > time.time()}
+            return msgspec.json.encode(_Logouts(ended | {login: int(expiry)}))
+
+        self._store.update(FILE, add)
 
 
 def _sign(token: str, claims: str) -> str:
     return f"{claims}.{hmac.digest(token.encode(), claims.encode(), 'sha256').hex()}"
 
 
-def _read_logouts(path: Path) -> dict[str, int]:
-    if not path.is_file():
+def _decode_logouts(data: bytes | None) -> dict[str, int]:
+    if data is None:
         return {}
-    stored = msgspec.json.decode(path.read_bytes(), type=_Logouts)
-    check_format(stored.format, FORMAT, str(path))
+    stored = msgspec.json.decode(data, type=_Logouts)
+    check_format(stored.format, FORMAT, FILE)
     return stored.expiry_by_login

@@ -81,7 +81,7 @@ async def run_demo(
 
 def _new_home(folder: Path) -> Home:
     # The user's own Tagwell may be running, so the demo takes neither its ports nor its settings.
-    for name in ("TAGWELL_TOKEN", "TAGWELL_MODEL_SERVER_URL"):
+    for name in ("TAGWELL_TOKEN", "TAGWELL_MODEL_SERVER_URL", "TAGWELL_STORE"):
         os.environ.pop(name, None)
     with ExitStack() as held:
         ports = {

@@ -12,7 +12,6 @@ from functools import cached_property
 
 import aiohttp
 import msgspec
-from filelock import FileLock
 from standardwebhooks import Webhook
 
 from tagwell.config.home import Home
@@ -20,7 +19,6 @@ from tagwell.destinations.positions import Offsets
 from tagwell.destinations.settings import SECRET_VARIABLE, Destination
 from tagwell.destinations.sink import DeliveryError, message_id
 from tagwell.destinations.slack import slack_message
-from tagwell_core.atomic import write_atomically
 from tagwell_core.retry_after import retry_after
 from tagwell_streams.log import Message
 from tagwell_streams.topics import MIB
@@ -99,6 +97,10 @@ class WebhookSink:
         raise DeliveryError(f"The receiver answered HTTP {status}.{advice}", pause)
 
 
+def _new_secret() -> str:
+    return f"whsec_{base64.b64encode(secrets.token_bytes(32)).decode()}"
+
+
 def signing_secrets(home: Home, destination: Destination) -> list[str]:
     """Return the secrets in the destination's variable, or else one that is made on first use."""
     variable = destination.secret_env or SECRET_VARIABLE
@@ -107,13 +109,9 @@ def signing_secrets(home: Home, destination: Destination) -> list[str]:
     if not found and destination.secret_env:
         raise DeliveryError(f"Set {variable} to the signing secret, and restart the role.")
     if not found:
-        path = home.path / "webhook-secrets" / destination.name
-        path.parent.mkdir(mode=0o700, exist_ok=True)
-        with FileLock(home.path / ".lock"):
-            if not path.exists():
-                write_atomically(path, b"whsec_%b\n" % base64.b64encode(secrets.token_bytes(32)))
-        source = str(path)
-        found = path.read_text().split()
+        key = f"webhook-secrets/{destination.name}"
+        found = home.store.secret(key, _new_secret).split()
+        source = str(home.store.file(key))
     if not found or not all(map(SECRET.fullmatch, found)):
         raise DeliveryError(
             f"{source} must hold whsec_ and at least 24 bytes in base64, "

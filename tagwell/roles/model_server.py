@@ -2,15 +2,17 @@
 
 import asyncio
 import logging
+import os
 
-from tagwell.config.connections import token
+from tagwell.config.connections import check_store_if_reachable, token
 from tagwell.config.home import Home
-from tagwell.config.live_tasks import WrittenTasks, modified_at
+from tagwell.config.live_tasks import WrittenTasks
 from tagwell.config.task_sync import TaskLocked
 from tagwell.reporting import Reporter
 from tagwell.roles.lifecycle import check_host, listening
 from tagwell_core.errors import TagwellError
 from tagwell_core.memory import release_memory
+from tagwell_core.store.base import LockLost, StoreUnavailable
 from tagwell_models.tasks import Task
 
 logger = logging.getLogger(__name__)
@@ -22,6 +24,7 @@ Sources = dict[str, tuple[Task, int | None]]
 async def run_model_server(home: Home, host: str) -> None:
     """Serve until cancelled. An unsafe host is refused before the slow imports and builds."""
     check_host(host)
+    await check_store_if_reachable(home, os.environ.get("TAGWELL_KAFKA"))
     from tagwell.services.bootstrap_models import ENTITY_MODELS, ensure_models
     from tagwell_models.serving.server import create_app
 
@@ -53,7 +56,7 @@ async def _follow_edits(home: Home, built_from: Sources) -> None:
                 continue
             try:
                 await asyncio.to_thread(follow_files, home, name, Reporter())
-            except TaskLocked:
+            except (TaskLocked, LockLost, StoreUnavailable):
                 continue
             except (TagwellError, OSError) as error:
                 logger.error("The edit of %s is not in use: %s", name, error)
@@ -62,5 +65,8 @@ async def _follow_edits(home: Home, built_from: Sources) -> None:
 
 
 def _sources(home: Home) -> Sources:
-    tasks = home.settings.tasks
-    return {name: (task, modified_at(home.path / task.taxonomy)) for name, task in tasks.items()}
+    store = home.store
+    return {
+        name: (task, store.modified_at(home.taxonomy_key(task)))
+        for name, task in home.settings.tasks.items()
+    }

@@ -14,16 +14,16 @@ from typing import NamedTuple, get_args
 
 import msgspec
 from cronsim import CronSim
-from filelock import FileLock, Timeout
 from prometheus_client import Gauge
 
 from tagwell.config.connections import open_log
 from tagwell.config.home import Home
 from tagwell.config.task_sync import TaskLocked, training_lock
 from tagwell.services import run_log
-from tagwell.services.discovery.run_store import scheduled
+from tagwell.services.discovery import run_store
 from tagwell.services.run_log import RunRecord, Trigger, Work
 from tagwell_core.errors import TagwellError, TooLittleText
+from tagwell_core.store.base import LockBusy, LockLost
 from tagwell_models.interface import ENTITIES
 from tagwell_streams.events import Cause, DriftEvent
 from tagwell_streams.log import Log
@@ -46,6 +46,10 @@ DriftRequests = dict[tuple[Work, str], datetime]
 """When drift last asked for each work on each task."""
 
 
+class _Postponed(Exception):
+    """A run met a store outage. It stays due, and is not recorded as a failure."""
+
+
 class Due(NamedTuple):
     work: Work
     task: str
@@ -53,23 +57,39 @@ class Due(NamedTuple):
 
 
 async def run_scheduler(home: Home, kafka: str | None) -> None:
-    """Run until cancelled. Any number may share a home, and one works at a time."""
+    """Run until cancelled. Any number may share a store, and one works at a time."""
     drift_requests: DriftRequests = {}
     async with open_log(home, kafka) as log, asyncio.TaskGroup() as group:
         group.create_task(_follow_drift(log, drift_requests))
         while True:
             # A task or a schedule may have been added. A file in mid-edit must not end the role.
             with suppress(TagwellError):
-                home = Home.open(home.path)
-            report(home)
-            with suppress(Timeout), FileLock(home.path / "scheduler.lock").acquire(blocking=False):
-                now = datetime.now(UTC)
-                jobs = due(home, run_log.read(home), drift_requests, _first_start(home), now)
-                first = next((job for job in jobs if not _is_busy(home, job.task)), None)
-                if first:
-                    await _run_job(home, log, kafka, first)
+                home = await asyncio.to_thread(Home.open, home.path)
+            await asyncio.to_thread(report, home)
+            with suppress(LockBusy, LockLost, _Postponed):
+                if await _run_next_job(home, log, kafka, dict(drift_requests)):
                     continue
             await asyncio.sleep(POLL_SECONDS)
+
+
+async def _run_next_job(
+    home: Home, log: Log, kafka: str | None, drift_requests: DriftRequests
+) -> bool:
+    """Run the first job that is due, under the schedulers' lock. Returns whether there was one."""
+
+    def due_now() -> list[Due]:
+        now = datetime.now(UTC)
+        return list(due(home, run_log.read(home), drift_requests, _first_start(home), now))
+
+    if not await asyncio.to_thread(due_now):
+        return False
+    with await asyncio.to_thread(home.store.lock, "scheduler.lock", wait=False):
+        # Another scheduler may have finished it just before.
+        for job in await asyncio.to_thread(due_now):
+            if not await asyncio.to_thread(_is_busy, home, job.task):
+                await _run_job(home, log, kafka, job)
+                return True
+    return False
 
 
 def due(
@@ -82,7 +102,7 @@ def due(
     """Yield the runs whose time has come, then those that drift has asked for.
 
     A time that passed while no scheduler ran is made up for, once. `since` is when a scheduler
-    first started in this home.
+    first started with this store.
     """
     settings = home.settings.refresh
     tasks = home.settings.tasks
@@ -129,18 +149,20 @@ async def _follow_drift(log: Log, drift_requests: DriftRequests) -> None:
 async def _run_job(home: Home, log: Log, kafka: str | None, job: Due) -> None:
     """Run a job to its end, and record it unless its own process did."""
     logger.info("Starting the %s of %s (%s).", *job)
-    runs_before = len(run_log.read(home))
+    runs_before = len(await asyncio.to_thread(run_log.read, home))
     outcome: run_log.Outcome
     if job.work == "refresh":
         status, _ = await _run_command(home, kafka, "refresh", "--trigger", job.trigger, job.task)
-        new_runs = run_log.read(home)[runs_before:]
+        await asyncio.to_thread(home.store.refresh)
+        new_runs = (await asyncio.to_thread(run_log.read, home))[runs_before:]
         if not status or any((run.work, run.task, run.trigger) == job for run in new_runs):
             return
         outcome = "failed"
         reason = f"it ended with status {status}"
     else:
         outcome, reason = await _discover(home, log, kafka, job)
-    run_log.record(home, RunRecord(**job._asdict(), outcome=outcome, reason=reason))
+    run = RunRecord(**job._asdict(), outcome=outcome, reason=reason)
+    await asyncio.to_thread(run_log.record, home, run)
 
 
 async def _discover(
@@ -152,7 +174,7 @@ async def _discover(
     latest = [x async for x in log.read(f"{stream}.enriched", last=MIN_RECORDS)] if stream else []
     if len(latest) < MIN_RECORDS:
         return "unchanged", f"it waits for {MIN_RECORDS} records"
-    out = scheduled(home, job.task)
+    out = run_store.scheduled(home, job.task)
     # A list of sectors or job functions is not drawn from the records. It only gains what it lacks.
     unsure = [] if stream == "pages" else ["--abstained"]
     status, summary = await _run_command(
@@ -162,6 +184,7 @@ async def _discover(
         return "unchanged", "there are too few texts, or no topic stands out in them"
     if status:
         return "failed", f"it ended with status {status}"
+    await asyncio.to_thread(run_store.keep_scheduled, home, job.task)
     count = sum(msgspec.json.decode(summary)["proposals"].values())
     return "proposed" if count else "unchanged", f"{count:,} proposals"
 
@@ -178,6 +201,8 @@ async def _run_command(home: Home, kafka: str | None, *arguments: str) -> tuple[
     try:
         async with asyncio.timeout(MAX_OVERRUN_SECONDS + 2 * 60 * home.settings.training.minutes):
             output, _ = await process.communicate()
+        if await process.wait() == os.EX_TEMPFAIL:
+            raise _Postponed
         return await process.wait(), output
     except TimeoutError:
         process.kill()
@@ -203,7 +228,7 @@ def report(home: Home) -> None:
 
 
 def _first_start(home: Home) -> datetime:
-    path = home.path / ".scheduled"
-    if not path.exists():
-        path.touch()
-    return datetime.fromtimestamp(path.stat().st_mtime, UTC)
+    store = home.store
+    while (written := store.modified_at(".scheduled")) is None:
+        store.write(".scheduled", b"")
+    return datetime.fromtimestamp(written / 1e9, UTC)

@@ -4,7 +4,8 @@ import asyncio
 import gc
 import logging
 
-from tagwell.config.connections import embedded_file, find_cluster, remote_models
+from tagwell.config.cluster_store import claim_if_free
+from tagwell.config.connections import embedded_file, find_cluster, open_log, remote_models
 from tagwell.config.home import Home
 from tagwell.config.live_tasks import LiveTasks
 from tagwell_core.errors import TagwellError
@@ -22,7 +23,10 @@ async def run_worker(home: Home, kafka: str | None) -> None:
     """Run intake and the stages until cancelled."""
     settings = home.settings
     cluster = find_cluster(home, kafka)
-    tasks = LiveTasks(home)
+    if cluster:
+        async with open_log(home, kafka) as log:
+            await claim_if_free(home, log)
+    tasks = await asyncio.to_thread(LiveTasks, home)
     metrics.start_counters(tasks)
     # A batch makes thousands of objects and no cycles, so collecting after each 700 is waste.
     gc.set_threshold(100_000)

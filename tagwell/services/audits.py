@@ -3,24 +3,28 @@
 A verdict has hashes and two counts, and so nothing of the record.
 """
 
-import sqlite3
-from collections.abc import Collection
-from contextlib import closing
-from pathlib import Path
+from collections.abc import Callable, Collection
 
 import msgspec
 
 from tagwell.config.home import Home
-from tagwell_core.sqlite import open_versioned
+from tagwell_core.errors import check_format
 from tagwell_trainers.evaluation.metrics import STANDARD_ERRORS_95, wilson_interval
 
-FORMAT = 2
-TABLES_OF_FORMAT_1 = """
-CREATE TABLE verdicts (
-    model TEXT, id TEXT, tagged INTEGER, correct INTEGER, PRIMARY KEY (model, id)
-) WITHOUT ROWID;
-"""
-ADDED_IN_FORMAT_2 = "ALTER TABLE verdicts ADD COLUMN subject TEXT;"
+FORMAT = 1
+
+
+class _Verdict(msgspec.Struct, frozen=True, array_like=True):
+    model: str
+    id: str
+    tagged: int
+    correct: int
+    subject: str | None
+
+
+class _Verdicts(msgspec.Struct):
+    verdicts: list[_Verdict] = []
+    format: int = FORMAT
 
 
 class LivePrecision(msgspec.Struct, frozen=True):
@@ -49,26 +53,23 @@ def save_verdict(
 
     `subject` is that of the correction which was sent with it. Undoing that withdraws the verdict.
     """
-    with closing(_open(home, task)) as database:
-        values = model, tag_id, len(set(tagged)), len(set(tagged) & set(true)), subject
-        database.execute("REPLACE INTO verdicts VALUES (?, ?, ?, ?, ?)", values)
+    verdict = _Verdict(model, tag_id, len(set(tagged)), len(set(tagged) & set(true)), subject)
+    _replace(home, task, lambda old: (old.model, old.id) == (model, tag_id), [verdict])
 
 
 def withdraw_verdict(home: Home, task: str, model: str, tag_id: str) -> None:
     """Delete the verdict on a tag, if there is one."""
-    with closing(_open(home, task)) as database:
-        database.execute("DELETE FROM verdicts WHERE model=? AND id=?", (model, tag_id))
+    _replace(home, task, lambda old: (old.model, old.id) == (model, tag_id), [])
 
 
 def withdraw_verdicts_on(home: Home, task: str, subject: str) -> None:
     """Delete the verdicts that were given together with a correction of this subject."""
-    with closing(_open(home, task)) as database:
-        database.execute("DELETE FROM verdicts WHERE subject=?", (subject,))
+    _replace(home, task, lambda old: old.subject == subject, [])
 
 
 def audited_ids(home: Home, task: str, model: str) -> set[str]:
     """Return the ids of a model's tags that have a verdict."""
-    return {tag_id for tag_id, _, _ in _verdicts(home, task, model)}
+    return {verdict.id for verdict in _verdicts(home, task, model)}
 
 
 def live_precision(home: Home, task: str, model: str) -> LivePrecision:
@@ -76,27 +77,33 @@ def live_precision(home: Home, task: str, model: str) -> LivePrecision:
     verdicts = _verdicts(home, task, model)
     if not verdicts:
         return LivePrecision(model)
-    n_tagged = sum(tagged for _, tagged, _ in verdicts)
-    n_correct = sum(correct for _, _, correct in verdicts)
+    n_tagged = sum(verdict.tagged for verdict in verdicts)
+    n_correct = sum(verdict.correct for verdict in verdicts)
     low, high = wilson_interval(n_correct, n_tagged, STANDARD_ERRORS_95)
     shares = (round(float(share), 4) for share in (n_correct / n_tagged, low, high))
     return LivePrecision(model, len(verdicts), *shares)
 
 
-def _verdicts(home: Home, task: str, model: str) -> list[tuple[str, int, int]]:
-    if not _file(home, task).exists():
-        return []
-    with closing(_open(home, task)) as database:
-        query = "SELECT id, tagged, correct FROM verdicts WHERE model=?"
-        return database.execute(query, (model,)).fetchall()
+def _verdicts(home: Home, task: str, model: str) -> list[_Verdict]:
+    stored = _decode(task, home.store.read(_key(task)))
+    return [verdict for verdict in stored if verdict.model == model]
 
 
-def _open(home: Home, task: str) -> sqlite3.Connection:
-    path = _file(home, task)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    tables = TABLES_OF_FORMAT_1 + ADDED_IN_FORMAT_2
-    return open_versioned(path, FORMAT, tables, {1: ADDED_IN_FORMAT_2})
+def _replace(
+    home: Home, task: str, is_old: Callable[[_Verdict], bool], new: list[_Verdict]
+) -> None:
+    def change(data: bytes | None) -> bytes:
+        kept = [verdict for verdict in _decode(task, data) if not is_old(verdict)]
+        return msgspec.json.encode(_Verdicts(kept + new))
+
+    home.store.update(_key(task), change)
 
 
-def _file(home: Home, task: str) -> Path:
-    return home.training_folder(task) / "audits.db"
+def _decode(task: str, data: bytes | None) -> list[_Verdict]:
+    stored = msgspec.json.decode(data, type=_Verdicts) if data else _Verdicts()
+    check_format(stored.format, FORMAT, _key(task))
+    return stored.verdicts
+
+
+def _key(task: str) -> str:
+    return f"audits/{task}.json"

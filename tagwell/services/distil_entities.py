@@ -123,7 +123,7 @@ def _distil(
     required = settings.least_agreement
     with reporter.progress_bars() as progress, registry.draft() as draft:
         teacher = Teacher(models, settings, progress)
-        examples = teacher.label(texts, home.training_folder(ENTITIES) / "labels")
+        examples = teacher.label(texts, home.checkpoint_folder(ENTITIES) / "labels")
         score = teacher.teach(examples, draft)
         if encoder:
             teacher.teach_other_languages(examples, encoder, draft / build.MULTILINGUAL)

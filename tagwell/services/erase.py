@@ -14,6 +14,7 @@ from tagwell.audience.sync import catch_up, store_folder
 from tagwell.config.connections import open_log, remote_models
 from tagwell.config.home import Home
 from tagwell.config.task_sync import training_lock
+from tagwell.services.stored_examples import erase_texts
 from tagwell_core.errors import TagwellError, check_format
 from tagwell_core.hashing import digest
 from tagwell_core.text import text_key
@@ -26,7 +27,6 @@ from tagwell_streams.stages.base import State
 from tagwell_streams.stages.tagging.corrections import EXAMPLES
 from tagwell_streams.stages.tagging.stage import TaggingStage
 from tagwell_streams.topics import internal
-from tagwell_trainers.data import example_store
 
 MAX_NAME_LENGTH = 512
 REGISTRATIONS = internal("registrations")
@@ -140,10 +140,7 @@ async def remove_examples(home: Home, log: Log, task: str) -> int:
     gone = list(filter(is_erased, await current_examples(log, task)))
     # A job title that a file or another person's correction also gives is not theirs alone.
     corrected = {text_key(example.text) for example in gone}
-    removed = example_store.remove(home.training_folder(task), erased_texts, corrected)
-    if removed:
-        for report in (home.path / "reports").glob(f"{task}-*.html"):
-            report.unlink()
+    removed = await asyncio.to_thread(erase_texts, home, task, erased_texts, corrected)
     await log.append([Output(EXAMPLES, example.id.encode(), None) for example in gone])
     return len(removed | corrected)
 

@@ -2,6 +2,7 @@
 
 from contextlib import closing
 
+from tagwell.config.cluster_store import check_store
 from tagwell.config.connections import embedded_file
 from tagwell.config.home import Home
 from tagwell.destinations import positions
@@ -27,6 +28,7 @@ async def move_to_cluster(home: Home, cluster: Cluster) -> int:
                     "destinations` without --kafka until `tagwell status` shows none, and stop it."
                 )
         async with KafkaLog.open(cluster) as target:
+            await check_store(home, target)
             records = await move_to_kafka.move(source, target)
             # A destination goes on after the copies of what it already has.
             for position in delivered.values():

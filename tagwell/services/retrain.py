@@ -17,6 +17,7 @@ from tagwell.services.promote import PromotionCause, promote_zero_shot
 from tagwell.services.promotion_preview import sample_live_texts
 from tagwell.services.taxonomy.edit import check_ids, current_taxonomy
 from tagwell_core.errors import TagwellError
+from tagwell_core.store.base import LockLost, StoreUnavailable
 from tagwell_models.interface import ENTITIES
 from tagwell_models.model_config import TrainedConfig
 from tagwell_models.registry import Manifest
@@ -81,6 +82,9 @@ def refresh(
                 snapshot = _take_snapshot(home, name, kafka, reporter, again=again, locked=True)
                 attended = trigger == "command"
                 run = _carry_out(home, snapshot, kafka, make_record, reporter, attended=attended)
+        except (StoreUnavailable, LockLost):
+            # The run is still due, which a record of a failure would deny.
+            raise
         except Exception as error:
             if not isinstance(error, TagwellError | OSError):
                 logger.exception("The refresh of %s failed.", name)
@@ -160,7 +164,8 @@ def _prune_versions(home: Home, name: str) -> None:
             hashes_in_use.add(manifest.data_hash)
     for manifest in removed:
         if manifest.data_hash not in hashes_in_use:
-            example_store.delete(home.training_folder(name), manifest)
+            with home.store.editing(f"training/{name}") as workspace:
+                example_store.delete(workspace, manifest)
 
 
 def _take_snapshot(

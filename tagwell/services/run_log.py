@@ -1,17 +1,16 @@
-"""The record of every refresh and scheduled discovery, in the home folder."""
+"""The record of every refresh and scheduled discovery, in the store."""
 
 from collections.abc import Callable
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Literal
 
 import msgspec
-from filelock import FileLock
 
 from tagwell.config.home import Home
 from tagwell_core.errors import check_format
 
 FORMAT = 1
+FILE = "runs.jsonl"
 Work = Literal["refresh", "discovery"]
 Trigger = Literal["command", "schedule", "drift"]
 Outcome = Literal["promoted", "unchanged", "rejected", "proposed", "failed"]
@@ -38,25 +37,18 @@ RecordFactory = Callable[..., RunRecord]
 
 
 def record(home: Home, run: RunRecord) -> None:
-    with FileLock(_file(home).with_suffix(".lock")), _file(home).open("ab") as file:
-        file.write(b"\n" + msgspec.json.encode(run))
+    home.store.append(FILE, b"\n" + msgspec.json.encode(run))
 
 
 def read(home: Home) -> list[RunRecord]:
     """Return the runs, the oldest first. A line that a crash cut short is left out."""
-    path = _file(home)
-    if not path.is_file():
-        return []
+    store = home.store
     runs = []
-    for line in path.read_bytes().splitlines():
+    for line in (store.read(FILE) or b"").splitlines():
         try:
             stored = msgspec.json.decode(line, type=dict[str, object])
         except msgspec.DecodeError:
             continue
-        check_format(stored.get("format"), FORMAT, str(path))
+        check_format(stored.get("format"), FORMAT, store.locate(FILE))
         runs.append(msgspec.convert(stored, RunRecord))
     return runs
-
-
-def _file(home: Home) -> Path:
-    return home.path / "runs.jsonl"

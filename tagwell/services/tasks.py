@@ -12,7 +12,6 @@ from tagwell.reporting import Reporter
 from tagwell.services.bootstrap_models import ensure_models, ensure_zero_shot
 from tagwell.services.promote import PromotionCause, promote
 from tagwell.services.taxonomy.edit import check_ids, current_taxonomy, relabel_trained
-from tagwell.writers.taxonomies import write_taxonomy
 from tagwell_core.errors import TagwellError
 from tagwell_models.tasks import Task
 from tagwell_models.taxonomy import edits
@@ -67,10 +66,12 @@ def add_task(home: Home, name: str, options: TaskChanges, reporter: Reporter) ->
         reporter.notice(f"Building {name} from {len(list(taxonomy)):,} labels.")
         live = ensure_zero_shot(with_task, name, taxonomy)
         if before is None:
-            write_taxonomy(home.path / task.taxonomy, taxonomy)
+            home.write_taxonomy(task, taxonomy)
         task_sync.save_task(home, name, task)
         if live.data_hash:
             _relabel_if_edited(Home.open(home.path), name, reporter)
+    # Workers drop the new task's fields from the rows that reach them before it does.
+    home.store.wait_until_seen()
     _report_new_fields(home, with_task, task, reporter)
     return _summary(with_task, name)
 
@@ -120,7 +121,8 @@ def _taxonomy(home: Home, name: str, file: str | None) -> Taxonomy:
 def _free_path(home: Home, name: str, taxonomy: Taxonomy) -> str:
     """Return where to keep a new task's taxonomy, so that no file is overwritten."""
     path = f"taxonomies/{name}.yaml"
-    return f"taxonomies/{name}-{taxonomy.version}.yaml" if (home.path / path).exists() else path
+    is_taken = home.store.modified_at(path) is not None or (home.path / path).exists()
+    return f"taxonomies/{name}-{taxonomy.version}.yaml" if is_taken else path
 
 
 def _with_options(task: Task, name: str, options: TaskChanges) -> Task:

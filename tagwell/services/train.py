@@ -106,17 +106,19 @@ def train_and_promote(
     """
     name = request.name
     request = replace(request, starter_examples=home.starter_examples(request.taxonomy))
-    workspace = home.training_folder(name)
+    examples_key = f"training/{name}"
     task_at_start = home.settings.tasks.get(name)
     taxonomy_at_start = home.taxonomy(name).version if task_at_start else None
-    gate_file = workspace / gate.FILE
+    gate_file = home.training_folder(name) / gate.FILE
     gate_set = gate.gate_set(
         request.examples, gate_file, request.taxonomy, request.task.multi_label
     )
     epoch_at_start = home.registry.pointer(name).epoch
-    example_store.save(workspace, request.examples)
+    with home.store.editing(examples_key) as workspace:
+        example_store.save(workspace, request.examples)
     with reporter.progress_bars() as progress:
-        outcome = train(request, home.registry, gate_set, workspace, progress)
+        outcome = train(request, home.registry, gate_set, home.checkpoint_folder(name), progress)
+    home.store.refresh()
     if home.registry.pointer(name).epoch != epoch_at_start:
         overtaken = Verdict(False, "another version was made live during the run")
         outcome = replace(outcome, verdict=overtaken)
@@ -137,7 +139,8 @@ def train_and_promote(
         replaces = cause.replaces_taxonomy or unedited
         cause = replace(cause, replaces_taxonomy=replaces, task_at_start=task_at_start)
         promotion = promote(home, manifest, cause, reporter)
-        gate.save_gate_set(gate_file, gate_set)
+        with home.store.writing(f"{examples_key}/{gate.FILE}") as path:
+            gate.save_gate_set(path, gate_set)
         reporter.notice(f"{manifest.card.model} is live: {outcome.verdict.reason}.")
     else:
         reporter.notice(f"{manifest.card.model} is not live: {outcome.verdict.reason}.")
@@ -318,14 +321,19 @@ def _write_report(home: Home, request: TrainingRequest, outcome: TrainingOutcome
         "The lists below are drawn from the rows that were held out or in the gate set.",
     ]
     unseen = [*outcome.gate.pairs, *outcome.held_out.pairs]
-    path = home.path / "reports" / f"{manifest.name}-{manifest.version}.html"
-    write_report(
-        path,
-        f"Training of {manifest.card.model}",
-        facts,
-        {title: result.scores() for title, result in columns.items() if result and result.pairs},
-        Evaluation(unseen, request.taxonomy, request.task.multi_label),
-        request.task.precision,
-        outcome.curves,
-    )
-    return path
+    key = f"reports/{manifest.name}-{manifest.version}.html"
+    with home.store.writing(key) as path:
+        write_report(
+            path,
+            f"Training of {manifest.card.model}",
+            facts,
+            {
+                title: result.scores()
+                for title, result in columns.items()
+                if result and result.pairs
+            },
+            Evaluation(unseen, request.taxonomy, request.task.multi_label),
+            request.task.precision,
+            outcome.curves,
+        )
+    return home.store.file(key)

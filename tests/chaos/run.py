@@ -1,6 +1,6 @@
 """Drives traffic through a deployment while faults strike it.
 
-python -m tests.chaos.run [--embedded] [--seed N] [--events N] [--faults N]
+python -m tests.chaos.run [--embedded | --own-homes] [--seed N] [--events N] [--faults N]
 """
 
 import argparse
@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, product, starmap
 from pathlib import Path
 
-from tests.chaos import faults
+from tests.chaos import faults, own_homes
 from tests.chaos.checker import Outcome
 from tests.chaos.deployment import PATIENCE_SECONDS, PROMOTED, Deployment, build_models, promote
 from tests.chaos.traffic import make_traffic
@@ -143,17 +143,21 @@ def main():
     for name, default in {"seed": 0, "events": 200_000, "faults": 250, "outage": 310}.items():
         parser.add_argument(f"--{name}", type=int, default=default)
     parser.add_argument("--embedded", action="store_true", help="in place of three brokers")
+    parser.add_argument("--own-homes", action="store_true", help="and a store on S3, with faults")
     parser.add_argument("--folder", type=Path, help="keep the logs and the data here")
     options = parser.parse_args()
     traffic = make_traffic(options.seed, options.events)
     rounds = plan(options.seed, options.faults, kafka=not options.embedded)
+    deploy = own_homes.OwnHomes if options.own_homes else Deployment
+    if options.own_homes:
+        rounds = own_homes.with_store_faults(rounds, options.seed)
     with tempfile.TemporaryDirectory() as temporary:
         folder = (options.folder or Path(temporary)).resolve()
         folder.mkdir(exist_ok=True)
         models = build_models(folder / "models")
         brokers = 0 if options.embedded else 3
         with (
-            Deployment(folder / "disturbed", models, brokers) as deployment,
+            deploy(folder / "disturbed", models, brokers) as deployment,
             ThreadPoolExecutor() as beside,
         ):
             expected = beside.submit(undisturbed, folder / "undisturbed", models, traffic)

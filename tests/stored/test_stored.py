@@ -10,12 +10,15 @@ from pathlib import Path
 import msgspec
 import pytest
 
+from tagwell.audience.saved_segments import saved_segments
 from tagwell.config.home import Home
+from tagwell.services import run_log
 from tagwell_core.errors import TagwellError
 from tagwell_streams import messages
 from tagwell_streams.log import Output
 from tagwell_streams.runtimes.kafka import journal
 from tagwell_streams.topics import STAGE_INPUTS
+from tagwell_trainers.data import example_store
 from tests.chaos.checker import read_embedded
 from tests.stack import json_lines
 from tests.stored.make import COMPANY, work
@@ -40,6 +43,25 @@ def test_settings_a_model_and_its_examples_open(tagwell, home):
     assert (found["model"], found["candidates"][0]["id"]) == ("requests@1", "food")
     assert json_lines(tagwell("refresh", "requests", "--dry-run").stdout)[0]["decision"]
     assert json_lines(tagwell("status", "--json").stdout)[0]["runs"]
+
+
+def test_a_home_moves_to_a_store_in_which_another_home_finds_all(tagwell, home, tmp_path):
+    url = (tmp_path / "store").as_uri()
+    before = Home.open(home)
+    tagwell("move", "--store", url)
+    other = tmp_path / "other"
+    other.mkdir()
+    (other / "tagwell.yaml").write_text(f"store: {url}\n")
+    for moved in map(Home.open, (home, other)):
+        assert (moved.store.url, moved.task("requests")) == (url, before.task("requests"))
+        live = moved.registry.live("requests")
+        moved.registry.verify(live)
+        taxonomy = moved.taxonomy("requests")
+        assert example_store.load_required(moved.training_folder("requests"), live, taxonomy)
+        assert (saved_segments(moved), run_log.read(moved)) == (
+            saved_segments(before),
+            run_log.read(before),
+        )
 
 
 def test_state_still_spares_a_model_and_applies_a_correction(home):

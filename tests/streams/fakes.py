@@ -39,11 +39,12 @@ class WordModels:
     def __init__(self):
         self.on_gpu = False
         self.version = 1
+        self.template = None
         self.asked = []
         self.failing_word = "boom"
 
     async def live(self, name):
-        return ModelRef(name, self.version, "identity", "taxonomy", calibrated=False)
+        return ModelRef(name, self.version, "identity", "taxonomy", False, self.template)
 
     async def taxonomy(self, card):
         return Taxonomy([Label("a", "Alpha", aliases=("first",)), Label("b", "Beta")])

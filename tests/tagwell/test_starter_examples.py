@@ -3,8 +3,9 @@ from collections import Counter
 import pytest
 from msgspec.structs import replace
 
-from tagwell.config.home import STARTER, Home
+from tagwell.config.home import Home
 from tagwell.config.starter_examples import SOURCES, examples_for
+from tagwell.config.taxonomy_files import STARTER
 from tagwell.readers.taxonomies import read_taxonomy
 from tagwell.writers.taxonomies import export_taxonomy
 from tagwell_models.taxonomy import edits

@@ -87,3 +87,13 @@ def test_overruling_the_gate_applies_the_precision_that_train_was_given(run, hom
 
     run("models", "promote", "asks")
     assert task(home).precision == 0.8
+
+
+def test_no_command_rewrites_the_settings_and_a_later_edit_wins(run, home):
+    edit_task(home, precision=0.97)
+    written = (home / "tagwell.yaml").read_bytes()
+    run("train", "asks", ROWS, "--precision", 0.8, "--template", "{text} ")
+    assert ((home / "tagwell.yaml").read_bytes(), task(home).precision) == (written, 0.8)
+
+    (home / "tagwell.yaml").write_bytes(written.replace(b"0.97", b"0.95"))
+    assert (task(home).precision, task(home).template) == (0.95, "{text} ")

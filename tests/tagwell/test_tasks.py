@@ -41,11 +41,12 @@ def test_a_task_is_added_without_touching_the_settings_which_override_it(run, ho
     with pytest.raises(TagwellError, match="taxonomy import"):
         run("tasks", "add", "diet", "--taxonomy", diets)
 
-    settings.write_text(before + "  diet: {taxonomy: taxonomies/diet.yaml, precision: 0.8}\n")
+    listed = before + "  diet: {taxonomy: taxonomies/diet.yaml, precision: 0.8}\n"
+    settings.write_text(listed)
     assert (tasks(home)["diet"].precision, tasks(home)["diet"].stream) == (0.8, None)
     run("tasks", "remove", "diet")
     assert "diet" not in tasks(home)
-    assert settings.read_text() == before
+    assert settings.read_text() == listed
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
-from filelock import FileLock
 
 from tagwell_core.errors import TagwellError
 from tagwell_core.hashing import digest
@@ -102,8 +101,7 @@ def publish_entity_model(
     if live and live.identity == identity:
         return live
 
-    registry.root.mkdir(parents=True, exist_ok=True)
-    with FileLock(registry.root / f".{name}.build.lock"):
+    with registry.build_lock(name):
         for number in reversed(registry.versions(name)):
             manifest = registry.manifest(name, number)
             if manifest.identity == identity:

@@ -78,7 +78,7 @@ class ModelCache:
     async def _load(self, manifest: Manifest) -> Predictor:
         key = _key(manifest)
         try:
-            size = self._size_on_disk(manifest)
+            size = await asyncio.to_thread(self._size_on_disk, manifest)
             async with self._load_locks[manifest.name]:
                 self._make_room(manifest, size)
                 predictor = await asyncio.to_thread(
@@ -110,7 +110,8 @@ class ModelCache:
             self._large[manifest.name] = manifest
 
     def _size_on_disk(self, manifest: Manifest) -> int:
-        paths = (self._registry.folder(manifest) / name for name in manifest.checksums)
+        folder = self._registry.folder(manifest)
+        paths = (folder / name for name in manifest.checksums)
         return sum(path.stat().st_size for path in paths if path.is_file())
 
 

@@ -25,7 +25,7 @@ from tagwell_models.backends.device_placement import (
 from tagwell_models.embedder import Embedder, EmbeddingPredictor
 from tagwell_models.interface import RecognisedText, TextKind
 from tagwell_models.predictors import ModelFault, Predictor
-from tagwell_models.registry import TAXONOMY, Manifest, Registry
+from tagwell_models.registry import Manifest, Registry
 from tagwell_models.serving import metrics, protocol
 from tagwell_models.serving.guards import RequestRefused, access, add_health_routes, refusals, reply
 from tagwell_models.serving.identity import served_card
@@ -162,6 +162,7 @@ class ModelServerApp:
         manifest = self._manifest(request)
         versions = [str(number) for number in self._registry.versions(manifest.name)]
         card = served_card(manifest, self._placement)
+        card = msgspec.structs.replace(card, template=manifest.template)
         return reply(
             protocol.ModelMetadata(manifest.name, versions, card, epoch, self._placement.device)
         )
@@ -173,7 +174,7 @@ class ModelServerApp:
 
     async def taxonomy(self, request: web.Request) -> web.Response:
         manifest = self._manifest(request)
-        if not (self._registry.folder(manifest) / TAXONOMY).is_file():
+        if not self._registry.has_taxonomy(manifest):
             raise RequestRefused(404, f"{manifest.card.model} has no taxonomy.")
         return reply((await asyncio.to_thread(self._registry.taxonomy, manifest)).labels)
 

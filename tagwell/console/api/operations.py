@@ -185,7 +185,7 @@ def _list_versions(home: Home) -> list[VersionSummary]:
 
 def _list_proposals(home: Home, task: str) -> list[ProposalSummary]:
     home.task(task)
-    if not home.discovery_folder(task).is_dir():
+    if not home.store.keys(f"discovery/{task}"):
         return []
     # Discovery's libraries are slow to import, and many homes have no run.
     from tagwell.services.discovery import run_store

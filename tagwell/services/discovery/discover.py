@@ -99,7 +99,7 @@ def discover_topics(
             discovery = discover(corpus, request, previous, context)
     write_run(out, discovery.run, discovery.assignments, discovery.members, discovery.embeddings)
     if out != run_store.scheduled(home, name):
-        run_store.copy_run(out, run_store.latest(home, name))
+        run_store.keep_latest(home, name, out)
     proposals = pending(discovery.run, taxonomy)
     write_report(out / REPORT, discovery, corpus.times, proposals)
     return DiscoverResult(discovery.run, proposals, out / REPORT, rows.bad_rows if rows else 0)

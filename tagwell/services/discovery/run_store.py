@@ -1,10 +1,10 @@
-"""The discovery runs that a home remembers: each task's latest, and those that were accepted."""
+"""The discovery runs in the store: each task's latest, and those that were accepted."""
 
 import shutil
+import tempfile
 from pathlib import Path
 
 from tagwell.config.home import Home
-from tagwell_core.atomic import publish_folder
 from tagwell_core.errors import TagwellError
 from tagwell_core.hashing import digest
 from tagwell_trainers.discovery.run_files import (
@@ -18,23 +18,15 @@ from tagwell_trainers.discovery.run_files import (
 
 
 def latest(home: Home, task: str) -> Path:
-    return home.discovery_folder(task) / "latest"
+    return home.store.folder(_key(task, "latest"))
 
 
 def scheduled(home: Home, task: str) -> Path:
-    """Return the folder of the scheduler's last run.
+    """Return the folder on this machine to which the scheduler has a run written.
 
     It becomes the latest only once it is listed, so `accept` never takes a run that nobody saw.
     """
-    return home.discovery_folder(task) / "scheduled"
-
-
-def catch_up(home: Home, task: str) -> None:
-    """Make the scheduled run the latest one, if it is newer."""
-    old = latest(home, task) / TOPICS
-    new = scheduled(home, task) / TOPICS
-    if new.is_file() and (not old.is_file() or new.stat().st_mtime > old.stat().st_mtime):
-        copy_run(new.parent, old.parent)
+    return home.path / _key(task, "scheduled")
 
 
 def accepted(home: Home, task: str, vertical: str | None) -> Path:
@@ -42,21 +34,52 @@ def accepted(home: Home, task: str, vertical: str | None) -> Path:
 
     Each vertical has its own, or a run on one would find the others' topics fading.
     """
-    name = "accepted" if vertical is None else f"accepted-{digest(vertical)[:12]}"
-    return home.discovery_folder(task) / name
+    return home.store.folder(_accepted_key(task, vertical))
 
 
-def copy_run(run: Path, folder: Path) -> None:
-    """Replace `folder` by a copy of the run, without its report."""
-    draft = folder.with_suffix(".partial")
-    draft.mkdir(parents=True, exist_ok=True)
-    for name in (ASSIGNMENTS, SAMPLE, TOPICS):
-        shutil.copyfile(run / name, draft / name)
-    (draft / EMBEDDINGS).unlink(missing_ok=True)
-    if (run / EMBEDDINGS).is_file():
-        shutil.copyfile(run / EMBEDDINGS, draft / EMBEDDINGS)
-    shutil.rmtree(folder, ignore_errors=True)
-    publish_folder(draft, folder)
+def catch_up(home: Home, task: str) -> None:
+    """Make the scheduled run the latest one, if it is newer."""
+    old = home.store.modified_at(f"{_key(task, 'latest')}/{TOPICS}")
+    new = home.store.modified_at(f"{_key(task, 'scheduled')}/{TOPICS}")
+    if new is not None and (old is None or new > old):
+        keep_latest(home, task, home.store.folder(_key(task, "scheduled")))
+
+
+def keep_latest(home: Home, task: str, run: Path) -> None:
+    _keep(home, _key(task, "latest"), run)
+
+
+def keep_accepted(home: Home, task: str, vertical: str | None, run: Path) -> None:
+    _keep(home, _accepted_key(task, vertical), run)
+
+
+def keep_scheduled(home: Home, task: str) -> None:
+    """Move the scheduler's run to the store, unless that is where it was written."""
+    if home.settings.store:
+        _keep(home, _key(task, "scheduled"), scheduled(home, task))
+        shutil.rmtree(scheduled(home, task))
+
+
+def _keep(home: Home, key: str, run: Path) -> None:
+    """Replace a run in the store by a copy of this one, without its report."""
+    store = home.store
+    store.work_folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".draft-", dir=store.work_folder) as scratch:
+        draft = Path(scratch, "run")
+        draft.mkdir()
+        for name in (ASSIGNMENTS, SAMPLE, TOPICS):
+            shutil.copyfile(run / name, draft / name)
+        if (run / EMBEDDINGS).is_file():
+            shutil.copyfile(run / EMBEDDINGS, draft / EMBEDDINGS)
+        store.add_folder(key, draft)
+
+
+def _key(task: str, name: str) -> str:
+    return f"discovery/{task}/{name}"
+
+
+def _accepted_key(task: str, vertical: str | None) -> str:
+    return _key(task, "accepted" if vertical is None else f"accepted-{digest(vertical)[:12]}")
 
 
 def open_run(home: Home, task: str, folder: Path | None) -> tuple[Path, DiscoveryRun]:

@@ -94,7 +94,7 @@ def accept_proposals(
             new = _retire_undiscovered(run, new)
         # Before the gate, which a person may overrule: its ids must then be kept all the same.
         if not run.abstained:
-            run_store.copy_run(folder, run_store.accepted(home, task, run.vertical))
+            run_store.keep_accepted(home, task, run.vertical, folder)
         live = home.registry.live(task)
         # What a zero-shot model abstained on is too little to learn its other labels from.
         can_train = not run.abstained or bool(live and live.data_hash)

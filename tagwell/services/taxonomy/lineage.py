@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
-from pathlib import Path
 
 import msgspec
 
@@ -31,18 +30,15 @@ def record(home: Home, task: str, old: Taxonomy, new: Taxonomy, cause: str) -> l
         for label, change in _differences(old, new, spell=str)
     ]
     if entries:
-        with _file(home, task).open("ab") as file:
-            file.write(msgspec.json.Encoder().encode_lines(entries))
+        home.store.append(_key(task), msgspec.json.Encoder().encode_lines(entries))
     return entries
 
 
 def read(home: Home, task: str) -> list[LineageEntry]:
     """Return the task's lineage, the oldest entry first."""
-    path = _file(home, task)
-    if not path.is_file():
-        return []
-    entries = msgspec.json.Decoder(LineageEntry).decode_lines(path.read_bytes())
-    check_format(max((entry.format for entry in entries), default=FORMAT), FORMAT, str(path))
+    where = home.store.locate(_key(task))
+    entries = msgspec.json.Decoder(LineageEntry).decode_lines(home.store.read(_key(task)) or b"")
+    check_format(max((entry.format for entry in entries), default=FORMAT), FORMAT, where)
     return entries
 
 
@@ -83,5 +79,5 @@ def _changes(old: Label | None, label: Label, spell: Callable[[str], str]) -> It
         yield "reworded"
 
 
-def _file(home: Home, task: str) -> Path:
-    return home.path / "taxonomies" / f"{task}.lineage.jsonl"
+def _key(task: str) -> str:
+    return f"taxonomies/{task}.lineage.jsonl"

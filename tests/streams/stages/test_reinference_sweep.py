@@ -116,6 +116,15 @@ async def test_a_new_template_is_swept_too(partition, tasks):
     assert event["tags"]["sector"]["labels"][0]["id"] == "a"
 
 
+async def test_a_new_model_gets_its_own_template_from_a_worker_with_the_old(partition, models):
+    await partition.run(update("a", "Acme ships"))
+    models.versions["sector"] = 2
+    models.template = "{description} {name}"
+    models.asked = []
+    await swept(partition)
+    assert {text for _, text in models.asked} == {"Acme ships a"}
+
+
 async def test_a_correction_outlasts_a_sweep_and_a_failing_record_abstains(partition, models):
     correction = Correction(next_order(), (ScoredLabel("mine", "Mine", 1.0),))
     await partition.run(update("a", "ships"), update("b", "fragile"))

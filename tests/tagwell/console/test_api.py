@@ -12,6 +12,7 @@ import pytest
 from tagwell.console.change_process import run_in_process
 from tagwell.console.logins import Logins
 from tagwell_core.errors import TagwellError
+from tagwell_core.store.folder import FolderStore
 from tests.stack import Stack, listens, wait_for
 from tests.subjects import articles
 
@@ -134,7 +135,7 @@ def test_logging_out_ends_that_login_alone_even_after_a_restart(stack):
     second = log_in(stack, TOKEN)
     assert "Max-Age=0" in call(stack, "/logout", b"", headers=first).headers["Set-Cookie"]
     assert [call(stack, "/api/tasks", headers=x).status for x in (first, second)] == [401, 200]
-    restarted = Logins(TOKEN, None, stack.path / "logouts.json")
+    restarted = Logins(TOKEN, None, stack.home.store)
     cookies = [x["Cookie"].partition("=")[2] for x in (first, second)]
     assert list(map(restarted.token_of, cookies)) == [None, TOKEN]
 
@@ -157,7 +158,7 @@ def test_the_read_only_token_is_refused_every_change(stack):
 @pytest.mark.parametrize("token", [None, READ_TOKEN])
 def test_a_read_only_token_needs_another_full_one(token, tmp_path):
     with pytest.raises(TagwellError, match="differs"):
-        Logins(token, READ_TOKEN, tmp_path / "logouts.json")
+        Logins(token, READ_TOKEN, FolderStore(tmp_path))
 
 
 def test_a_list_is_exported_whole_as_csv(stack):

@@ -4,7 +4,6 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import msgspec
-from filelock import FileLock
 
 from tagwell_core.hashing import digest
 from tagwell_models.classifiers.added_labels.versions import (
@@ -45,8 +44,7 @@ def ensure_task_model(
     live = usable()
     if live:
         return live
-    (registry.root / name).mkdir(parents=True, exist_ok=True)
-    with FileLock(registry.root / name / ".day-one.lock"):
+    with registry.build_lock(name):
         live = usable()
         if live:
             return live

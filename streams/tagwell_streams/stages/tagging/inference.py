@@ -5,6 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
+import msgspec
+
 from tagwell_core.hashing import digest
 from tagwell_core.text import text_digest
 from tagwell_models.interface import ModelClient, ModelRef, RecognisedText
@@ -63,7 +65,8 @@ class Inferrer:
         tasks = sorted(self._tasks)
         models = [*tasks, ENTITY_MODEL_OF[self._stream]]
         fingerprints = [(await self._request(name, "")).fingerprint for name in models]
-        return digest(*fingerprints, *(self._tasks[name].template for name in tasks))
+        templates = [(await self._live_task(name)).template for name in tasks]
+        return digest(*fingerprints, *templates)
 
     async def taxonomies(self) -> dict[str, Taxonomy]:
         return {
@@ -75,8 +78,8 @@ class Inferrer:
     ) -> RecordRequests:
         """Build a record's requests. `recognition` holds its stored NER spans, if any."""
         tasks = {}
-        for name, task in self._tasks.items():
-            text = task.render(record)
+        for name in self._tasks:
+            text = (await self._live_task(name)).render(record)
             # A correction needs a tag to apply to, even if the record lacks the task's fields.
             if text is not None or name in head.corrections:
                 tasks[name] = await self._request(name, text or "")
@@ -170,6 +173,14 @@ class Inferrer:
         if name not in self._model_refs:
             self._model_refs[name] = await self._models.live(name)
         return self._model_refs[name]
+
+    async def _live_task(self, name: str) -> Task:
+        """Return a task with the template that its live model was built for."""
+        task = self._tasks[name]
+        template = (await self.live_model(name)).template
+        if template is None or template == task.template:
+            return task
+        return msgspec.structs.replace(task, template=template)
 
     async def _request(self, name: str, text: str) -> InferenceRequest:
         model_ref = await self.live_model(name)
