@@ -1,6 +1,7 @@
 """What an 8B decoder depends on, shown on a tiny one: shared base weights, one model at a time."""
 
 import gc
+import logging
 import shutil
 import weakref
 
@@ -105,6 +106,8 @@ def test_training_the_gate_and_the_preview_hold_one_decoder_at_a_time(
         return model
 
     monkeypatch.setattr(transformers.AutoModel, "from_pretrained", watched)
+    # On import, bitsandbytes logs an exception. pytest would keep it, with its frames' models.
+    logging.disable()
     gc.disable()
     try:
         first = train_version("qlora")
@@ -112,6 +115,7 @@ def test_training_the_gate_and_the_preview_hold_one_decoder_at_a_time(
         preview = preview_versions(registry, first, second, MODELS, TEXTS)
     finally:
         gc.enable()
+        logging.disable(logging.NOTSET)
 
     assert preview.records == len(TEXTS)
     assert held_at_each_load == [0] * 11
