@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from tagwell_models.arrays import l2_normalize
+from tagwell_trainers.adaptation import denoising
 from tagwell_trainers.adaptation.denoising import fit_adaptation
 
 RNG = np.random.default_rng(0)
@@ -34,6 +35,41 @@ def test_noise_goes_however_common_each_label_is(shares):
     assert (similarities.argmax(axis=1) == subjects).mean() < 0.9
     assert (logits.argmax(axis=1) == subjects).mean() > 0.98
     assert familiarity.mean() > 0.9
+
+
+def near_labels(n_in_use):
+    """Sixty labels in pairs. The first of a pair resembles both's records more than the second."""
+    rng = np.random.default_rng(0)
+    subjects = rng.integers(n_in_use, size=20 * n_in_use)
+    directions = l2_normalize(rng.standard_normal((60, 64)))
+    embeddings = l2_normalize(directions[subjects] + 0.1 * rng.standard_normal((len(subjects), 64)))
+    labels = np.arange(60)
+    similarities = 0.3 * (subjects[:, None] // 2 == labels // 2) * np.where(labels % 2, 1, 1.25)
+    similarities += 0.06 * (subjects[:, None] == labels) + 0.02 * rng.normal(
+        size=(len(subjects), 60)
+    )
+    return embeddings.astype(np.float32), similarities.astype(np.float32), subjects
+
+
+def test_a_name_that_resembles_all_records_of_its_kind_does_not_take_its_neighbours(monkeypatch):
+    embeddings, similarities, subjects = near_labels(60)
+
+    def accuracy():
+        texts = ["text"] * len(subjects)
+        fitted = fit_adaptation(texts, embeddings, similarities, multi_label=False)
+        return (fitted.logits(embeddings, similarities)[0].argmax(axis=1) == subjects).mean()
+
+    corrected = accuracy()
+    monkeypatch.setattr(denoising, "HUB_WEIGHT", 0)
+    assert corrected > 0.85 > 0.75 > accuracy()
+
+
+def test_labels_that_have_no_records_are_not_raised_to_the_level_of_the_others():
+    embeddings, similarities, subjects = near_labels(10)
+
+    fitted = fit_adaptation(["text"] * len(subjects), embeddings, similarities, multi_label=False)
+
+    assert abs(fitted.bias[10:]).max() < 0.01
 
 
 def test_records_with_no_label_stay_unanswered():

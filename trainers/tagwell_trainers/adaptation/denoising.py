@@ -1,7 +1,7 @@
 """Takes the noise out of zero-shot similarities, by the company that each record keeps.
 
-Every step averages the similarities of like records, and none compares labels by how many records
-they have. So a label may be rare or absent, and a record may have none.
+The steps compare the similarities of like records, and none evens out how many records each label
+has. So a label may be rare or absent, and a record may have none.
 """
 
 import math
@@ -24,6 +24,14 @@ PROPAGATION_STEPS = 20
 SHARPNESS = 40
 """The inverse temperature at which records are assigned to labels while fitting."""
 BIAS_WEIGHT = 0.5
+HUB_WEIGHT = 0.6
+HUB_RECORDS = 10
+MAX_HUB_DEFICIT = 0.08
+"""A label whose best records are further below the usual than this may simply have none."""
+HUB_LABEL_COUNTS = (10, 50)
+"""The numbers of labels at which the hub correction starts, and is at its fullest."""
+HUB_SHARES_IN_USE = (0.55, 0.85)
+"""The same for the share of the labels that have records."""
 CLUSTER_STEPS = 5
 DISTANCE_WEIGHT = 0.6
 PRIOR_WEIGHT = 0.15
@@ -50,6 +58,8 @@ def fit_adaptation(
     centred = embeddings - mean
     propagated = _propagate(_neighbour_graph(texts, l2_normalize(centred)), similarities)
     bias = BIAS_WEIGHT * _label_bias(similarities, propagated)
+    if not multi_label:
+        bias += HUB_WEIGHT * _hubness(similarities, propagated)
     denoised = propagated - bias
     # A cluster has one label, and a page may have several.
     if not multi_label:
@@ -101,6 +111,22 @@ def _label_bias(similarities: Floats, propagated: Floats) -> Floats:
     trust = is_other.mean(axis=0) ** 2 + 1e-6
     bias: Floats = trust * (levels - np.average(levels, weights=trust))
     return bias
+
+
+def _hubness(similarities: Floats, propagated: Floats) -> Floats:
+    """Return how much more than other labels each one resembles its most similar records.
+
+    A name that is worded like the records wins those of its near neighbours too, which few labels
+    seldom have. A label without records looks like one that is badly worded, so this also fades
+    out if many labels have none.
+    """
+    n_labels = similarities.shape[1]
+    peaks = np.sort(similarities, axis=0)[-HUB_RECORDS:].mean(axis=0)
+    best = propagated.argmax(axis=1)
+    excess = np.maximum(peaks - peaks[best].mean(), -MAX_HUB_DEFICIT)
+    trust = np.interp(len(set(best)) / n_labels, HUB_SHARES_IN_USE, [0, 1])
+    hubness: Floats = trust * np.interp(n_labels, HUB_LABEL_COUNTS, [0, 1]) * excess
+    return hubness
 
 
 def _cluster_means(centred: Floats, denoised: Floats, similarities: Floats) -> Floats:

@@ -39,8 +39,7 @@ ERROR_SHARE = 0.4
 """The share of a task's allowed errors that its own confidences may add up to."""
 MIN_THRESHOLD = 0.5
 MIN_STUDENT_RECORDS = 400
-MIN_STUDENT_CHARACTERS = 300
-"""On shorter texts an encoder is quick, and a table of tokens is poor."""
+MIN_LONG_TEXT_CHARACTERS = 300
 MIN_AGREEMENT = 0.96
 MAX_FALLBACK_SHARE = 0.6
 MARGINS = np.arange(0.2, 4, 0.1).round(1)
@@ -83,7 +82,8 @@ def adapt(
     adapted = Adapted(len(texts), config.precision, students={})
     classifier = open_version(draft, msgspec.structs.replace(config, adapted=adapted))
     probabilities = classifier.probabilities(list(held_out))
-    if not config.multi_label:
+    # Pages get confidences that are too modest, and short texts do not.
+    if not config.multi_label and _are_long(list(held_out)):
         threshold = _threshold(probabilities.max(axis=1), config.precision)
         adapted = msgspec.structs.replace(adapted, threshold=threshold)
         classifier = open_version(draft, msgspec.structs.replace(config, adapted=adapted))
@@ -161,8 +161,12 @@ def _learnt_files(folder: Path) -> list[Path]:
 
 
 def _suits_a_student(texts: Sequence[str]) -> bool:
-    enough = len(texts) >= MIN_STUDENT_RECORDS
-    return enough and sum(map(len, texts)) >= MIN_STUDENT_CHARACTERS * len(texts)
+    # On short texts an encoder is quick, and a table of tokens is poor.
+    return len(texts) >= MIN_STUDENT_RECORDS and _are_long(texts)
+
+
+def _are_long(texts: Sequence[str]) -> bool:
+    return sum(map(len, texts)) >= MIN_LONG_TEXT_CHARACTERS * len(texts)
 
 
 def _threshold(confidences: Floats, precision: float) -> float:
