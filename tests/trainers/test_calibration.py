@@ -4,10 +4,10 @@ from functools import partial
 
 import numpy as np
 import pytest
-from scipy.special import softmax
+from scipy.special import expit, softmax
 
 from tagwell_models.classifiers.trained.cascade import margins
-from tagwell_models.classifiers.trained.ensemble import Ensemble
+from tagwell_models.classifiers.trained.ensemble import BaseModelRef, Ensemble
 from tagwell_models.classifiers.trained.rare_label_fallback import RareLabelFallback
 from tagwell_models.interface import ModelRef
 from tagwell_trainers.data.examples import Example
@@ -45,6 +45,29 @@ def test_an_overconfident_signal_is_brought_back_to_the_truth():
     found = calibrate({"loud": 5 * logits[..., None]}, truth, np.ones(4), multi_label=False)
 
     assert found.weights["loud"][0] == pytest.approx(1 / 5, rel=0.1)
+
+
+def test_a_label_is_likelier_without_a_rival_only_if_the_labels_compete():
+    logits, one_each = world(0)
+    independent = (np.random.default_rng(0).random(logits.shape) < expit(logits)).astype(np.float32)
+
+    def first_label(truth):
+        """Its probability at the same score, beside weak labels and beside a strong one."""
+        found = calibrate({"x": logits[..., None]}, truth, np.ones(4), multi_label=True)
+        ensemble = Ensemble(
+            labels=LABELS,
+            multi_label=True,
+            collapsed={},
+            parts=(BaseModelRef("x", "words", found.weights["x"]),),
+            bias=tuple(found.bias(np.ones(4))),
+            rival_weight=found.rival_weight,
+        )
+        scores = np.array([[0, -3, -3, -3], [0, 3, -3, -3]])
+        return ensemble.probabilities({"x": scores[..., None]})[:, 0]
+
+    alone, outranked = first_label(one_each)
+    assert alone > 0.6 > 0.2 > outranked
+    assert first_label(independent) == pytest.approx([0.5, 0.5], abs=0.05)
 
 
 def test_parts_that_add_something_are_blended_and_noise_is_dropped():
@@ -105,8 +128,8 @@ def test_the_first_stage_answers_most_texts_and_costs_little_accuracy():
 
     served = np.where(is_sure[:, None], first, full)
     right = [(x.argmax(axis=1) == truth.argmax(axis=1)).mean() for x in (first, served, full)]
-    assert is_sure.mean() > 0.6
-    assert right[0] + 0.01 < right[1] > right[2] - 0.01
+    assert is_sure.mean() > 0.5
+    assert right[0] + 0.01 < right[1] > right[2] - 0.005
 
 
 @pytest.mark.parametrize(

@@ -201,3 +201,16 @@ def test_svms_that_start_from_a_few_rows_end_the_same(job, tmp_path, monkeypatch
     monkeypatch.setattr(tfidf_svm, "INITIAL_NEGATIVES", 2)
     from_few = tfidf_svm.fit(job(multi_label=multi_label), tmp_path).features
     np.testing.assert_allclose(from_few, from_all, atol=0.03)
+
+
+def test_the_stored_words_model_gives_each_label_its_own_features(job, tmp_path):
+    job = job()
+    tfidf_svm.fit(job, tmp_path)
+
+    features = load_scorer(tmp_path, "words", job.models).features(["garage", "parking", "Food"])
+
+    by_svm, by_centroid, by_name, by_description, by_family = np.moveaxis(features, -1, 0)
+    parking, food = ([x.id for x in job.data.labels].index(y) for y in ("parking", "food"))
+    assert by_svm[0].argmax() == by_centroid[0].argmax() == by_description[1].argmax() == parking
+    assert by_name[2, food] == pytest.approx(1)
+    assert by_family[0, parking] == by_family[0, food] > by_family[0].min()

@@ -12,7 +12,7 @@ from tagwell_models.classifiers.junk import is_junk
 from tagwell_models.classifiers.trained import prior_shortcut
 from tagwell_models.classifiers.trained.cascade import margins
 from tagwell_models.classifiers.trained.ensemble import BaseModelRef, Ensemble
-from tagwell_models.classifiers.trained.familiarity import familiarity
+from tagwell_models.classifiers.trained.familiarity import FamiliarityWeights
 from tagwell_models.classifiers.trained.prior import PRIOR, Interpolation, Prior
 from tagwell_models.classifiers.trained.prior_fallback import MIN_FAMILIARITY, PriorFallback
 from tagwell_models.classifiers.trained.rare_label_fallback import RareLabelFallback
@@ -60,7 +60,7 @@ def no_ensemble(request: TrainingRequest) -> FittedEnsemble:
     nothing = np.zeros(0, dtype=np.float32)
     return FittedEnsemble(
         Ensemble(labels=(), multi_label=task.multi_label, collapsed={}, parts=(), bias=()),
-        FittedFamiliarity(nothing, nothing, nothing),
+        FittedFamiliarity(nothing, FamiliarityWeights(nothing, nothing), nothing),
         {"accept": task.precision, "parent": task.precision},
         calibrated=False,
         held_out=Evaluation([], request.taxonomy, task.multi_label),
@@ -89,13 +89,13 @@ def fit_ensemble(
     if is_well_taught and data.n_user_examples >= MIN_EXAMPLES_TO_SKIP_PRIOR:
         optional = {*optional, PRIOR}
     ensemble, learnt = _weigh_base_models(request, context, base_models, optional)
-    found = fit_familiarity(data, context.embeddings, context.held_out)
+    found = fit_familiarity(data, context.embeddings, context.held_out, learnt)
     if prior_shortcut.can_skip_prior(ensemble, interpolation):
         odds = interpolation.log_odds_with_no_opinion()
-        alone = familiarity(found.held_out_cosines, odds, found.weights)
+        alone = found.weights.score(found.held_out_cosines, odds)
         prior[alone >= prior_shortcut.MIN_FAMILIARITY_WITHOUT_PRIOR] = 0
     prior_odds = interpolation.log_odds_of_taught(prior)
-    weights = familiarity(found.held_out_cosines, prior_odds, found.weights)
+    weights = found.weights.score(found.held_out_cosines, prior_odds, learnt)
     mixed = interpolation.mix(learnt, prior, weights)
 
     # Agreement with a clustering or with another model is no precision.
@@ -160,6 +160,7 @@ def _weigh_base_models(
                 for name, weights in calibration.weights.items()
             ),
             bias=tuple(calibration.bias(data.label_counts(data.rows_outside([]))).tolist()),
+            rival_weight=calibration.rival_weight,
             allow_codes=allow_codes,
         )
         bias = calibration.bias(counts) + NO_EXAMPLES * (counts == 0)

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import logsumexp
+from scipy.special import expit, logsumexp, softmax
 
 from tagwell_models.arrays import Floats
-from tagwell_models.classifiers.trained.ensemble import activation
+from tagwell_models.classifiers.trained.ensemble import rivals
 from tagwell_models.classifiers.trained.prior import PRIOR
 
 USUAL_WEIGHTS: dict[str, list[tuple[float, float]]] = {
     PRIOR: [(0.5, 0.25)],
-    "words": [(1.5, 0.7), (1, 0.7)],
+    "words": [(1.5, 0.7), (0, 4), (0, 2), (0, 3), (1, 0.7)],
     "vectors": [(2, 2), (0, 1.5), (0, 1.5), (8, 3), (0, 2), (0, 2), (6, 3)],
 }
 """The mean and the standard deviation of each feature's weight, over several public data sets.
@@ -22,6 +22,9 @@ They are a Gaussian prior, so that a few held-out rows can't lead the weights fa
 """
 OTHER_WEIGHTS_SPREAD = 2
 """Any other base model's weights are drawn to 0, with this deviation for standardised features."""
+MIN_RIVAL_WEIGHT = -0.7
+"""At -1 only the best label would be given, however sure the second was."""
+RIVAL_WEIGHT_SPREAD = 0.1
 NO_EXAMPLES = -1e4
 """The logit of a label whose only examples are held out."""
 MIN_LOSS_REDUCTION = 0.01
@@ -37,6 +40,7 @@ class Calibration:
     offset: float
     loss: float
     """The total log loss, plus one for each weight (as in AIC), since more weights always fit."""
+    rival_weight: float = 0
 
     def bias(self, counts: Floats) -> Floats:
         """Return each label's bias, given its number of examples."""
@@ -75,24 +79,31 @@ def calibrate(
     default_weights, spreads = np.concatenate([*usual.values(), [(0, np.nan)]]).T * scale
     spreads = np.nan_to_num(spreads, nan=OTHER_WEIGHTS_SPREAD)
 
-    def objective(values: Floats) -> tuple[float, Floats]:
-        weights = values[:-1]
-        offset = float(values[-1])
-        logits = (flat @ weights.astype(np.float32)).reshape(targets.shape) + offset + mask
-        log_normaliser = np.logaddexp(0, logits) if multi_label else logsumexp(logits, axis=1)
-        loss = log_normaliser.sum(dtype=np.float64) - (logits * targets).sum(dtype=np.float64)
-        errors = (activation(logits, multi_label) - targets).ravel()
-        change = (weights - default_weights) / spreads
-        gradient = np.append(errors @ flat + change / spreads, errors.sum())
-        return (loss + change @ change / 2) / len(targets), gradient / len(targets)
+    # Most texts have a label and few have many, so a label's odds also depend on its best rival.
+    has_rivals = multi_label and (mask == 0).sum(axis=1).min() > 1
 
-    start = np.append(default_weights, 0)
+    def objective(values: Floats) -> tuple[float, Floats]:
+        weights = values[:-2]
+        offset, rival_weight = values[-2:].tolist()
+        logits = (flat @ weights.astype(np.float32)).reshape(targets.shape) + offset + mask
+        loss, errors, rival_gradient = _log_loss(logits, targets, multi_label, rival_weight)
+        change = (weights - default_weights) / spreads
+        rival_change = rival_weight / RIVAL_WEIGHT_SPREAD
+        gradient = np.append(
+            errors.ravel() @ flat + change / spreads,
+            [errors.sum(), rival_gradient + rival_change / RIVAL_WEIGHT_SPREAD],
+        )
+        penalty = (change @ change + rival_change**2) / 2
+        return (loss + penalty) / len(targets), gradient / len(targets)
+
+    start = np.append(default_weights, [0, 0])
     # A fold's own labels are the rarer ones among the other folds. That must not count for them.
     # Nor may corrections, on which the prior was always wrong, turn it upside down.
     lowest = [0 if name == PRIOR else None for name in usual for _ in usual[name]]
-    bounds = [(low, None) for low in (*lowest, 0, None)]
+    bounds: list[tuple[float | None, float | None]] = [(low, None) for low in (*lowest, 0, None)]
+    bounds.append((MIN_RIVAL_WEIGHT if has_rivals else 0, 0))
     result = minimize(objective, start, jac=True, bounds=bounds, options={"ftol": 1e-6})
-    weights = result.x[:-1] / scale
+    weights = result.x[:-2] / scale
     ends = np.cumsum([values.shape[-1] for values in features.values()])
     *by_model, _ = np.split(weights, ends)
     return Calibration(
@@ -100,9 +111,27 @@ def calibrate(
             name: tuple(values.tolist()) for name, values in zip(features, by_model, strict=True)
         },
         frequency_weight=float(weights[-1]),
-        offset=float(result.x[-1] - weights @ mean),
+        offset=float(result.x[-2] - weights @ mean),
         loss=result.fun * len(targets) + len(weights),
+        rival_weight=float(result.x[-1]),
     )
+
+
+def _log_loss(
+    logits: Floats, targets: Floats, multi_label: bool, rival_weight: float
+) -> tuple[float, Floats, float]:
+    """Return the total loss, and its gradients by the logits and by the rival weight."""
+    if not multi_label:
+        loss = (logsumexp(logits, axis=1) - (logits * targets).sum(axis=1)).sum(dtype=np.float64)
+        return loss, softmax(logits, axis=1) - targets, 0
+    cells = (np.arange(len(logits))[:, None], rivals(logits))
+    rival_logits = logits[cells]
+    final = logits + rival_weight * rival_logits
+    errors = expit(final) - targets
+    gradient = errors.copy()
+    np.add.at(gradient, cells, rival_weight * errors)
+    loss = (np.logaddexp(0, final) - final * targets).sum(dtype=np.float64)
+    return loss, gradient, (errors * rival_logits).sum(dtype=np.float64)
 
 
 def select_base_models(

@@ -5,7 +5,7 @@ import numpy as np
 from tagwell_models.arrays import Floats
 from tagwell_models.classifiers.trained.cascade import margins
 
-MAX_SCORE_LOSS = 0.005
+MAX_SCORE_LOSS = 0.002
 """The most accuracy, or micro-F1, that the cascade may be expected to cost."""
 
 

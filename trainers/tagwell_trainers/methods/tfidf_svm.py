@@ -1,4 +1,8 @@
-"""Trains linear SVMs on TF-IDF, which take seconds to fit and are hard to beat on rare terms."""
+"""Trains linear SVMs on TF-IDF, which take seconds to fit and are hard to beat on rare terms.
+
+Beside its SVM, each label has three prototypes that a text is compared with: the centroid of its
+examples, its name and its description.
+"""
 
 import warnings
 from pathlib import Path
@@ -6,6 +10,7 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC
 
 from tagwell_models.arrays import Floats
@@ -28,19 +33,32 @@ INITIAL_NEGATIVES = 2000
 
 def fit(context: TrainingContext, folder: Path) -> FittedModel:
     """Fit the SVMs, and store them in `folder`."""
+    data = context.data
     # In whole pages, pairs of words drown the rare single ones.
-    max_ngram = 1 if context.data.multi_label else 2
-    counts = count_terms(context.data.texts(), context.models, max_ngram)
-    targets, svm_indexes = _with_families(context.data)
+    max_ngram = 1 if data.multi_label else 2
+    counts = count_terms(data.texts(), context.models, max_ngram)
+    targets, svm_indexes = _with_families(data)
+    prototype_indexes = targets.shape[1] + np.arange(3 * len(data.labels)).reshape(3, -1).T
+    # The family comes last, since a flat taxonomy has none.
+    columns = np.column_stack([svm_indexes[:, 0], prototype_indexes, svm_indexes[:, 1:]])
 
     def fit_rows(rows: Rows) -> TfidfSvm:
-        vocabulary, weights, bias = _fit_svms(context, counts[rows], targets[rows].tocsc())
-        return TfidfSvm(vocabulary, weights, bias, svm_indexes, max_ngram)
+        vocabulary = _fit_vocabulary(counts[rows])
+        inputs = vocabulary.transform(counts[rows])
+        weights, bias = _fit_svms(context, inputs, targets[rows].tocsc())
+        prototypes = [
+            _prune(normalize(data.targets[rows].T @ inputs)),
+            vocabulary.transform(counts[data.name_rows]),
+            vocabulary.transform(counts[data.description_rows]),
+        ]
+        weights = sparse.vstack([weights, *prototypes], dtype=np.float32).T.tocsr()
+        bias = np.pad(bias, (0, prototype_indexes.size))
+        return TfidfSvm(vocabulary, weights, bias, columns, max_ngram)
 
     features = context.cross_validate(
         lambda rows, test_rows: fit_rows(rows).features(counts[test_rows])
     )
-    fit_rows(context.data.rows_outside([])).save(folder)
+    fit_rows(data.rows_outside([])).save(folder)
     return FittedModel("words", features)
 
 
@@ -60,22 +78,29 @@ def _with_families(data: Dataset) -> tuple[sparse.csr_array, np.ndarray]:
     return targets, np.column_stack([label_indexes, len(label_indexes) + families])
 
 
-def _fit_svms(
-    context: TrainingContext, counts: sparse.csr_array, targets: sparse.csc_array
-) -> tuple[TfidfVocabulary, sparse.csr_array, Floats]:
-    """Return the vocabulary, and the weights and bias of an SVM for each column of `targets`."""
+def _fit_vocabulary(counts: sparse.csr_array) -> TfidfVocabulary:
     document_counts = np.bincount(counts.indices, minlength=2 * BUCKETS)
     buckets = np.flatnonzero(document_counts)
     idf = 1 + np.log((1 + counts.shape[0]) / (1 + document_counts[buckets]))
-    vocabulary = TfidfVocabulary(buckets.astype(np.int32), idf.astype(np.float32))
-    inputs = sparse.csr_matrix(vocabulary.transform(counts), dtype=np.float64)
+    return TfidfVocabulary(buckets.astype(np.int32), idf.astype(np.float32))
+
+
+def _prune(weights: sparse.csr_array) -> sparse.csr_array:
+    return sparse.csr_array(weights.multiply(abs(weights) >= MIN_WEIGHT), dtype=np.float32)
+
+
+def _fit_svms(
+    context: TrainingContext, tfidf: sparse.csr_array, targets: sparse.csc_array
+) -> tuple[sparse.csr_array, Floats]:
+    """Return a row of weights and a bias for each column of `targets`."""
+    inputs = sparse.csr_matrix(tfidf, dtype=np.float64)
     svms = [
         _fit_svm(inputs, targets[:, [label]].toarray().ravel(), context)
         for labels in context.track_chunks(range(targets.shape[1]), "words: training", size=8)
         for label in labels
     ]
-    weights = sparse.vstack([weights for weights, _ in svms]).T.tocsr()
-    return vocabulary, weights, np.array([bias for _, bias in svms], dtype=np.float32)
+    weights = sparse.vstack([weights for weights, _ in svms])
+    return weights, np.array([bias for _, bias in svms], dtype=np.float32)
 
 
 def _fit_svm(
@@ -103,8 +128,7 @@ def _fit_svm(
             if active[in_margin].all():
                 break
             active |= in_margin
-    pruned = np.where(abs(svm.coef_) >= MIN_WEIGHT, svm.coef_, 0).astype(np.float32)
-    return sparse.csr_array(pruned), svm.intercept_[0]
+    return _prune(sparse.csr_array(svm.coef_)), svm.intercept_[0]
 
 
 def _initial_active_set(inputs: sparse.csr_matrix, target: Floats) -> np.ndarray:

@@ -164,7 +164,8 @@ class TrainedClassifier:
         asked = np.flatnonzero(is_unreadable | ~self._shortcut.applies(embeddings, nearest))
         if len(asked):
             prior[asked] = self._prior.probabilities([texts[row] for row in asked.tolist()])
-        weights = self._familiarity.score(nearest, interpolation.log_odds_of_taught(prior))
+        prior_odds = interpolation.log_odds_of_taught(prior)
+        weights = self._familiarity.score(nearest, prior_odds)
         weights[is_unreadable] = 0
 
         learnt = np.zeros((len(texts), len(self._ensemble.labels)), dtype=np.float32)
@@ -172,6 +173,7 @@ class TrainedClassifier:
         if len(rows):
             given = {PRIOR: interpolation.features(prior[rows])}
             learnt[rows] = self._cascade.probabilities([inputs[row] for row in rows], given)
+            weights[rows] = self._familiarity.score(nearest[rows], prior_odds[rows], learnt[rows])
         mixed = interpolation.mix(learnt, prior, weights)
 
         encoder = self._familiarity.encoder_identity

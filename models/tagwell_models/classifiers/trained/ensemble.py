@@ -17,7 +17,7 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from tagwell_core.errors import check_format
-from tagwell_models.arrays import Floats
+from tagwell_models.arrays import Floats, Ints
 from tagwell_models.settings import ModelSettings
 
 FORMAT = 2
@@ -59,6 +59,8 @@ class Ensemble(msgspec.Struct, frozen=True, kw_only=True):
     parts: tuple[BaseModelRef, ...]
     """The base models."""
     bias: tuple[float, ...]
+    rival_weight: float = 0
+    """With multiple labels, the weight of the best other label's logit in each label's own."""
     allow_codes: bool = False
     """Whether some examples are numbers or codes, which would otherwise be junk."""
     first_stage: "Ensemble | None" = None
@@ -76,9 +78,18 @@ class Ensemble(msgspec.Struct, frozen=True, kw_only=True):
             np.einsum("tlf,f->tl", features[base_model.folder], base_model.weights)
             for base_model in self.parts
         )
-        return activation(
-            logits + (np.array(self.bias) if bias is None else bias), self.multi_label
-        )
+        logits = np.asarray(logits + (np.array(self.bias) if bias is None else bias))
+        if self.rival_weight:
+            logits += self.rival_weight * np.take_along_axis(logits, rivals(logits), axis=1)
+        return activation(logits, self.multi_label)
+
+
+def rivals(logits: Floats) -> Ints:
+    """Return, for each text and label, the other label with the highest logit."""
+    best = logits.argmax(axis=1, keepdims=True)
+    is_best = np.arange(logits.shape[1]) == best
+    second = np.where(is_best, -np.inf, logits).argmax(axis=1, keepdims=True)
+    return np.where(is_best, second, best)
 
 
 def activation(logits: Floats, multi_label: bool) -> Floats:

@@ -1,15 +1,17 @@
 """Estimates whether a text has one of the labels that a trained model has examples of.
 
 An ensemble picks among those labels even for a text that has none of them. Familiarity says how
-far to believe it, from the text's nearest examples and from the prior's opinion.
+far to believe it, from the prior's opinion, the text's nearest examples and the ensemble's own
+confidence.
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from safetensors.numpy import load_file, save_file
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from tagwell_models.arrays import Floats
 from tagwell_models.classifiers.trained.neighbours import cosines
@@ -21,6 +23,8 @@ from tagwell_models.settings import ModelSettings
 FOLDER = "familiarity"
 FILE = "familiarity.safetensors"
 NEIGHBOURS = 5
+CONFIDENCE_RANGE = (0.5, 0.999)
+"""A lower confidence says no more: a familiar text may have no label, or two that are alike."""
 
 
 def window_for(multi_label: bool) -> int | None:
@@ -35,15 +39,41 @@ def nearest_cosines(similarities: Floats) -> Floats:
     return np.column_stack([nearest[:, -1], nearest.mean(axis=1)])
 
 
-def familiarity(nearest: Floats, prior_log_odds: Floats, weights: Floats) -> Floats:
-    """Update the prior's odds by the evidence of the nearest cosines. The last weight is a bias."""
-    evidence = (nearest * weights[:-1]).sum(axis=1) + weights[-1]
-    probabilities: Floats = expit(prior_log_odds + evidence)
-    return probabilities
+def confidence_logits(probabilities: Floats) -> Floats:
+    """Return one column: the logit of the ensemble's highest probability for each text."""
+    logits: Floats = logit(probabilities.max(axis=1, keepdims=True).clip(*CONFIDENCE_RANGE))
+    return logits
 
 
-def save_familiarity(folder: Path, memory: Floats, weights: Floats) -> None:
-    save_file({"memory": memory.astype(np.float16), "weights": weights}, folder / FILE)
+def evidence(features: Floats, weights: Floats) -> Floats:
+    """Return the log likelihood ratio of each text's features. The last weight is a bias."""
+    ratios: Floats = (features * weights[:-1]).sum(axis=1) + weights[-1]
+    return ratios
+
+
+@dataclass(frozen=True)
+class FamiliarityWeights:
+    cosines: Floats
+    confidence: Floats
+
+    def score(
+        self, nearest: Floats, prior_log_odds: Floats, learnt: Floats | None = None
+    ) -> Floats:
+        """Update the prior's odds by the nearest cosines, and by `learnt` if it is known."""
+        log_odds = prior_log_odds + evidence(nearest, self.cosines)
+        if learnt is not None:
+            log_odds += evidence(confidence_logits(learnt), self.confidence)
+        probabilities: Floats = expit(log_odds)
+        return probabilities
+
+
+def save_familiarity(folder: Path, memory: Floats, weights: FamiliarityWeights) -> None:
+    tensors = {
+        "memory": memory.astype(np.float16),
+        "weights": weights.cosines,
+        "confidence": weights.confidence,
+    }
+    save_file(tensors, folder / FILE)
 
 
 class FamiliarityScorer:
@@ -55,7 +85,7 @@ class FamiliarityScorer:
         self._encoder = open_encoder(folder, settings)
         self._window = window_for(multi_label)
         self._memory = stored["memory"].astype(np.float32)
-        self._weights = stored["weights"]
+        self._weights = FamiliarityWeights(stored["weights"], stored["confidence"])
 
     def embed(self, texts: Sequence[str]) -> Floats:
         return mean_pool(self._encoder.embed_windows(texts, self._window))
@@ -66,8 +96,10 @@ class FamiliarityScorer:
             return np.zeros((len(embeddings), 2), dtype=np.float32)
         return nearest_cosines(cosines(embeddings, self._memory))
 
-    def score(self, nearest: Floats, prior_log_odds: Floats) -> Floats:
+    def score(
+        self, nearest: Floats, prior_log_odds: Floats, learnt: Floats | None = None
+    ) -> Floats:
         """Return the probability that each text has a label with examples."""
         if not len(self._memory):
             return np.zeros(len(nearest), dtype=np.float32)
-        return familiarity(nearest, prior_log_odds, self._weights)
+        return self._weights.score(nearest, prior_log_odds, learnt)

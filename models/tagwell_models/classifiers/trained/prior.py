@@ -24,7 +24,7 @@ MIN_PROBABILITY = 0.002
 """The prior can't rule a label out, nor in."""
 SMOOTHING = 0.1
 """The probability that is spread over all labels, since the prior can be sure and wrong."""
-OFF_TOPIC_SHARE = 0.15
+OFF_TOPIC_SHARE = 0.06
 """The share of texts that are assumed to have no label of the taxonomy at all."""
 OFF_TOPIC_SHARE_MULTI_LABEL = 0.01
 """An ensemble for multiple labels can itself answer that none applies."""

@@ -67,21 +67,21 @@ class TfidfVocabulary:
 
 @dataclass(frozen=True)
 class TfidfSvm:
-    """One-versus-rest SVMs: one for each label, and in a tree one for each family."""
+    """Linear scores of TF-IDF: one-versus-rest SVMs, and cosines to the labels' prototypes."""
 
     vocabulary: TfidfVocabulary
     weights: sparse.csr_array
-    """Shape `(n_terms, n_svms)`."""
+    """Shape `(n_terms, n_scores)`."""
     bias: Floats
-    svm_indexes: np.ndarray
-    """Shape `(n_labels, n_features)`: each label's own SVM, and in a tree its family's."""
+    columns: np.ndarray
+    """Shape `(n_labels, n_features)`: the columns of `weights` that are each label's features."""
     max_ngram: int
     """The most words in one term."""
 
     def features(self, counts: sparse.csr_array) -> Floats:
-        """Return the SVMs' margins, with shape `(n_texts, n_labels, n_features)`."""
-        margins = (self.vocabulary.transform(counts) @ self.weights).toarray() + self.bias
-        return np.asarray(margins[:, self.svm_indexes], dtype=np.float32)
+        """Return the scores, with shape `(n_texts, n_labels, n_features)`."""
+        scores = (self.vocabulary.transform(counts) @ self.weights).toarray() + self.bias
+        return np.asarray(scores[:, self.columns], dtype=np.float32)
 
     def save(self, folder: Path) -> None:
         tensors = {
@@ -91,7 +91,7 @@ class TfidfSvm:
             "labels": self.weights.indices,
             "starts": self.weights.indptr,
             "bias": self.bias,
-            "machines": self.svm_indexes,
+            "machines": np.ascontiguousarray(self.columns),
             "phrase": np.array([self.max_ngram]),
         }
         save_file(tensors, folder / FILE)
