@@ -77,7 +77,7 @@ def fit_familiarity(
     by_confidence = _fit_weights(
         confidence_logits(learnt[familiar]),
         confidence_logits(others[unfamiliar]),
-        np.zeros(2),
+        np.zeros(2, dtype=np.float32),
         CONFIDENCE_SPREADS,
         offsets=(evidence(near, by_cosines), evidence(far, by_cosines)),
         max_weight=MAX_CONFIDENCE_WEIGHT,

@@ -89,7 +89,8 @@ def rivals(logits: Floats) -> Ints:
     best = logits.argmax(axis=1, keepdims=True)
     is_best = np.arange(logits.shape[1]) == best
     second = np.where(is_best, -np.inf, logits).argmax(axis=1, keepdims=True)
-    return np.where(is_best, second, best)
+    indexes: Ints = np.where(is_best, second, best)
+    return indexes
 
 
 def activation(logits: Floats, multi_label: bool) -> Floats:

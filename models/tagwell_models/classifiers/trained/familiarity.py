@@ -68,7 +68,7 @@ class FamiliarityWeights:
 
 
 def save_familiarity(folder: Path, memory: Floats, weights: FamiliarityWeights) -> None:
-    tensors = {
+    tensors: dict[str, np.ndarray] = {
         "memory": memory.astype(np.float16),
         "weights": weights.cosines,
         "confidence": weights.confidence,
