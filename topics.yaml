@@ -58,6 +58,7 @@ topics:
   internal.people.state: {<<: *state, partitions: 1}
   internal.contacts: {<<: *state, key: person id, partitions: 1}
   internal.erased: {<<: *state, key: hash of a registration key, partitions: 1}
+  internal.forgotten: {<<: *stage, key: hash of an identifier, partitions: 1, retention_days: 30}
   internal.account-links: {<<: *state, key: hashes of a domain and a name, partitions: 1}
   # The reads of visitors who refused analytics, for as long as trends look back.
   internal.anonymous-reads: {<<: *stage, key: canonical URL, partitions: 1, retention_days: 110}

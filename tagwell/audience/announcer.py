@@ -23,11 +23,15 @@ from tagwell.audience.segment_events import (
 from tagwell.audience.store import ReadStore
 from tagwell.audience.sync import catch_up
 from tagwell.config.home import Home
+from tagwell_streams.audience_events import STREAM
 from tagwell_streams.log import Log
+from tagwell_streams.runtimes.kafka.leadership import Work, run_as_leader
+from tagwell_streams.runtimes.kafka.log import KafkaLog
 from tagwell_streams.topics import STAGE_INPUTS, internal
 
 T = TypeVar("T")
 MAX_PAGES_PER_ROUND = 20
+POLL_SECONDS = 0.5
 _OTHER_STAGES = tuple(map(internal, ("pages", "companies", "drift")))
 PERSON_STAGES = [stream for stream in STAGE_INPUTS if stream not in _OTHER_STAGES]
 PERSON_PATH = ("page-views", "interactions", "registrations", *PERSON_STAGES, *PERSON_STAGES)
@@ -37,6 +41,20 @@ PERSON_PATH = ("page-views", "interactions", "registrations", *PERSON_STAGES, *P
 class RunQuery(Protocol):
     def __call__(self, query: Callable[[AudienceReader], T]) -> Awaitable[T]:
         """Run a query on one snapshot of the store."""
+
+
+async def run_as_announcer(store: ReadStore, log: Log, work: Work) -> None:
+    """Run `work` in only one console at a time, until cancelled.
+
+    On Kafka each console may have a store of its own, and would announce everything again.
+    """
+    # A console that is still rebuilding its store must not displace one that can announce.
+    while not store.is_live:  # noqa: ASYNC110
+        await asyncio.sleep(POLL_SECONDS)
+    if isinstance(log, KafkaLog):
+        await run_as_leader(log, STREAM, work)
+    else:
+        await work()
 
 
 async def announce(home: Home, store: ReadStore, log: Log, run_query: RunQuery) -> None:
