@@ -20,6 +20,7 @@ from tagwell.console.api import (
     audiences,
     corrections,
     dead_letters,
+    destinations,
     details,
     enrich,
     live,
@@ -28,6 +29,7 @@ from tagwell.console.api import (
     projections,
     records,
     review,
+    uploads,
 )
 from tagwell.console.context import ConsoleContext
 from tagwell.console.errors import error_response
@@ -42,6 +44,7 @@ STATIC_PATHS = frozenset(f"/static/{file.name}" for file in STATIC.iterdir())
 MAX_BODY_BYTES = 32 * MIB
 API_MODULES = (
     enrich,
+    uploads,
     audiences,
     details,
     pages,
@@ -51,6 +54,7 @@ API_MODULES = (
     operations,
     corrections,
     dead_letters,
+    destinations,
     records,
 )
 

@@ -70,6 +70,8 @@ class ConsoleContext:
     surges: SurgeSearcher = field(default_factory=SurgeSearcher)
     projection_lock: asyncio.Lock = field(default_factory=asyncio.Lock)
     """Lets one projection run at a time, since each may take a gigabyte."""
+    sheet_lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+    """The same for uploaded spreadsheets."""
     operations: deque[ConsoleOperation] = field(
         default_factory=lambda: deque(maxlen=MAX_OPERATIONS)
     )

@@ -3,6 +3,7 @@
 import { recordLink } from "./address.js";
 import { all, get, post } from "./api.js";
 import { previewAndConfirm } from "./changes.js";
+import { destinations } from "./destinations.js";
 import { confirmed, popup } from "./dialogs.js";
 import { button, chip, count, empty, figures, forWriters, h, notify, number, panel, percent } from "./dom.js";
 import { pollingPanel, problem, row, soft, when } from "./dom.js";
@@ -23,6 +24,7 @@ export function health(signal) {
     pollingPanel(null, { ...poll, load, draw: status, wide: true }),
     panel("Models", () => models(poll), true),
     panel("Dead letters", () => letters(poll), true),
+    panel("Destinations", () => destinations(poll), true),
     panel("Drift", () => drift(poll)),
     panel("Changes made here", () => changes(poll)),
   ];

@@ -10,6 +10,7 @@ import { live } from "./live.js";
 import { record } from "./record.js";
 import { review } from "./review.js";
 import { topics } from "./topics.js";
+import { upload } from "./upload.js";
 
 export const VIEWS = new Map(Object.entries({
   live: { title: "Live", draw: live },
@@ -18,5 +19,6 @@ export const VIEWS = new Map(Object.entries({
   history: { title: "History", draw: history, tab: "review" },
   record: { title: "Record", draw: record, tab: "live" },
   audiences: { title: "Audiences", draw: audiences },
+  upload: { title: "Spreadsheet", draw: upload },
   health: { title: "Health", draw: health },
 }));

@@ -18,6 +18,8 @@ def site():
 @pytest.fixture(scope="module")
 def stack(served, site, tmp_path_factory):
     settings = {"collector": {"sites": [site.url]}, "discovery": {"llm": {"model": None}}}
+    # The site takes no POST, so this destination fails once it has an event.
+    settings["destinations"] = [{"name": "crm", "streams": ["events.drift"], "webhook": site.url}]
     with Stack(tmp_path_factory.mktemp("up"), **settings) as stack:
         start_console_stack(stack, served)
         stack.url = url_of(stack)

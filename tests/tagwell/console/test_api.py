@@ -23,7 +23,7 @@ TOKEN = "sesame"
 BEARER = {"Authorization": f"Bearer {TOKEN}"}
 READ_TOKEN = "barley"
 READER = {"Authorization": f"Bearer {READ_TOKEN}"}
-STORES_NOTHING = ("/api/try", "/api/projection", "/api/enrich")
+STORES_NOTHING = ("/api/try", "/api/projection", "/api/enrich", "/api/sheets")
 AUDIT = {"task": "country", "model": "country@1", "id": "1", "tagged": ["DE"]}
 
 

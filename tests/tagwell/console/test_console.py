@@ -3,6 +3,7 @@
 import json
 import re
 
+import openpyxl
 from playwright.sync_api import expect
 
 from tagwell_streams.dead_letters import dead_letter
@@ -15,7 +16,7 @@ from tests.subjects import articles
 from tests.trainers import tiny
 from tests.trainers.projection.test_projection import people
 
-VIEWS = ("live", "topics", "review", "history", "audiences", "health")
+VIEWS = ("live", "topics", "review", "history", "audiences", "upload", "health")
 STORY = """<title>Banks fight card fraud</title>
 <script async src="{}/tagwell.js"></script>
 <article><h1>Banks fight card fraud</h1><p>Visa and Mastercard say that card fraud has
@@ -128,7 +129,7 @@ def test_health_follows_dead_letters_and_replays_and_dismisses_them(stack, page)
     expect(page.get_by_text("A worker is hung or stopped")).to_be_visible()
 
 
-def test_health_shows_drift_and_a_trained_models_curve_and_promotes_a_version(stack, page):
+def test_health_shows_drift_a_failing_destination_and_a_curve_and_promotes(stack, site, page):
     signal, wall = Signal("alike", 0, 0.9), "https://a.example/wall"
     drift = DriftEvent(
         "1",
@@ -151,6 +152,9 @@ def test_health_shows_drift_and_a_trained_models_curve_and_promotes_a_version(st
     loaded(page, f"{stack.url}/#health")
     page.get_by_text("A wall?").click()
     expect(page.get_by_role("link", name=wall)).to_be_visible()
+    delivery = page.get_by_role("row", name="crm webhook")
+    expect(delivery).to_contain_text(re.compile("failing.*501"))
+    assert site.host not in delivery.inner_text()
     page.get_by_role("button", name="Curve").click()
     expect(page.get_by_role("dialog").locator("polyline")).to_have_attribute(
         "points", re.compile(" ")
@@ -199,6 +203,43 @@ def test_a_projection_runs_on_uploaded_panels(stack, page):
     expect(
         page.locator("section", has_text="Projected size").locator("tbody tr").first
     ).to_contain_text("item:1")
+
+
+def choose_sheet(page, stack, name, text):
+    loaded(page, f"{stack.url}/#upload")
+    file = {"name": name, "mimeType": "text/csv", "buffer": text.encode()}
+    page.get_by_label("Spreadsheet").set_input_files(file)
+
+
+def test_a_spreadsheet_is_checked_and_comes_back_tagged(stack, page, tmp_path):
+    rows = ["Leads of March", "Nr;Was machen Sie?;Land", "1;Finanzdirektorin;Österreich"]
+    choose_sheet(page, stack, "Leads.csv", "\n".join([*rows, f"2;{MARKUP};=1+1", "3;a;b;c"]))
+    expect(page.get_by_role("row", name="country")).to_contain_text("Österreich · =1+1")
+    expect(page.get_by_label("Column for job_title")).to_have_value("")
+    page.get_by_label("Column for job_title").select_option(label="Was machen Sie?")
+    expect(page.get_by_role("row", name="for job_title")).to_contain_text(MARKUP)
+    page.get_by_role("button", name="Tag the file").click()
+    expect(page.get_by_text("1 row could not be tagged")).to_be_visible()
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download Leads-tagged.xlsx").click()
+    download.value.save_as(tmp_path / "tagged.xlsx")
+    header, *cells = openpyxl.load_workbook(tmp_path / "tagged.xlsx").active.values
+    first, second, third = (dict(zip(header, row, strict=True)) for row in cells)
+    assert (first["tagwell_job_title_id"], first["tagwell_country"]) == ("finance", "Austria")
+    assert (second["Land"], third["Nr"]) == ("=1+1", "3")
+    assert "4 cells" in third["tagwell_error"]
+
+    page.get_by_label("Column for country").select_option(label="None")
+    expect(page.get_by_role("link", name="Download")).to_have_count(0)
+
+
+def test_a_spreadsheet_with_no_known_column_offers_its_columns(stack, page):
+    choose_sheet(page, stack, "x.csv", "Q1,Q2\nPeru,yes")
+    expect(page.locator(".problem")).to_contain_text("The file has none of the expected columns")
+    assert "--map" not in page.locator(".problem").inner_text()
+    page.get_by_label("Column for country").select_option(label="Q1")
+    page.get_by_role("button", name="Tag the file").click()
+    expect(page.get_by_role("row", name=re.compile("^country.*100%"))).to_be_visible()
 
 
 def test_another_site_can_neither_read_nor_change_anything(stack, site, page):
