@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -60,17 +60,22 @@ class ColumnNames:
         stream: str | None = None,
         optional: Collection[str] = (),
         usual_unless: str | None = None,
+        never_guessed: Collection[str] = (),
+        keeps_heading: Callable[[str], bool] = lambda heading: False,
     ) -> None:
         """Raise an error if the file's `--map` names a field that the caller does not read.
 
         `optional` fields are read only from mapped and usual columns. A table that has the field
-        `usual_unless` is read without the usual names. Wherever `text` or `message` is expected,
-        so is `turns`.
+        `usual_unless` is read without the usual names, and the fields in `never_guessed` always
+        are. `keeps_heading` says which usual columns are given under their own names too.
+        Wherever `text` or `message` is expected, so is `turns`.
         """
         has_text = not {"text", "message"}.isdisjoint(expect)
         self.expect = [*expect, "turns"] if has_text else expect
         self.mapped = file.columns if isinstance(file, MappedFile) else {}
         self.id_source = file.id_source if isinstance(file, MappedFile) else None
+        self.never_guessed = never_guessed
+        self.keeps_heading = keeps_heading
         # Of two fields that match one heading, the last one gets it.
         self._exact = {_letters(field): field for field in self.expect}
         self._usual = _usual_names(stream) if stream else {}
@@ -83,13 +88,17 @@ class ColumnNames:
                 f"where the field is one of {', '.join(sorted(self._known))}."
             )
 
-    def count_known(self, headings: Sequence[str]) -> int:
+    def count_known(self, headings: Sequence[str], *, usual: bool = True) -> int:
         """Return how many fields a row would give a column to, if it were the header."""
-        mapped = {_letters(heading): field for field, heading in self.mapped.items() if heading}
+        mapped = {
+            _letters(heading): field
+            for field, heading in self.mapped.items()
+            if _letters(heading) and not _is_column_number(heading, headings)
+        }
         found = {
             mapped.get(_letters(heading))
             or self._exact.get(_letters(heading))
-            or self._usual_field(heading)[0]
+            or (self._usual_field(heading)[0] if usual else None)
             for heading in headings
         }
         return len(found - {None})
@@ -106,6 +115,9 @@ class ColumnNames:
             field = self._exact.get(_letters(heading))
             if field is None or field in self.mapped or index in mapped_indexes:
                 continue
+            # MongoDB's `_id` and JSON-LD's `@type` may stand beside a record's own.
+            if heading.startswith(("_", "@")) and field in headings and heading != field:
+                continue
             if field in taken:
                 raise TagwellError(
                     f"more than one column is named {field!r}. Rename or remove all but one, "
@@ -115,6 +127,10 @@ class ColumnNames:
         if self._usual_unless not in taken:
             taken |= self._assign_usual(headings, sample, taken)
         return dict(sorted(taken.items(), key=lambda item: item[1]))
+
+    def is_guess(self, field: str, heading: str) -> bool:
+        """Return whether a field's column was found only by a usual name."""
+        return field not in self.mapped and not is_named(heading, field)
 
     def with_id_source(self, values: dict[str, Any]) -> dict[str, Any]:
         """Give a row the `--id-source`, unless it names its own or the caller reads none."""
@@ -180,10 +196,14 @@ def _find_heading(field: str, wanted: str, headings: Sequence[str]) -> int:
         spellings = [normalize(heading) for heading in headings]
         if normalize(wanted) and normalize(wanted) in spellings:
             return spellings.index(normalize(wanted))
-    if wanted.isdecimal() and 1 <= int(wanted) <= len(headings):
+    if _is_column_number(wanted, headings):
         return int(wanted) - 1
     found = ", ".join(repr(heading[:40]) for heading in headings[:60] if heading)
     raise TagwellError(f"there is no column {wanted!r} to read as {field}. Found: {found}.")
+
+
+def _is_column_number(wanted: str, headings: Sequence[str]) -> bool:
+    return wanted.isdecimal() and 1 <= int(wanted) <= len(headings)
 
 
 @cache

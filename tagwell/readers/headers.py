@@ -49,7 +49,7 @@ def find_table(rows: Iterator[Cells], names: ColumnNames, name: str, last_line: 
 
 
 def _best_header(rows: Sequence[Cells], names: ColumnNames) -> Cells:
-    """Return the row with the most known names, unless it is data under a header that has some."""
+    """Return the row with the most known names, unless it is data under an earlier header."""
 
     def filled(row: Cells) -> int:
         return sum(bool(cell.strip()) for cell in row.cells)
@@ -58,7 +58,11 @@ def _best_header(rows: Sequence[Cells], names: ColumnNames) -> Cells:
     # A title or a note such as "Company: Acme" is narrower than the table.
     width = max(MIN_HEADER_CELLS, filled(best))
     above = rows[: rows.index(best)]
-    return next((x for x in above if filled(x) >= width and any(header_score(x, names))), best)
+    earlier = [row for row in above if filled(row) >= width and any(header_score(row, names))]
+    if names.count_known(best.cells) == 1 and not names.count_known(best.cells, usual=False):
+        # One word such as "Ticket" is as likely a value, under headings that are all unknown.
+        earlier += [row for row in above if filled(row) >= max(2, filled(best))]
+    return earlier[0] if earlier else best
 
 
 def _no_header_error(top: Sequence[Cells], names: ColumnNames, name: str) -> TagwellError:

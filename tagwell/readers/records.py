@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from tagwell.readers.cells import BOOLEANS, WHOLE_NUMBER
-from tagwell.readers.column_names import ColumnNames
+from tagwell.readers.column_names import ColumnNames, MappedFile
 from tagwell.readers.rows import BadRow, Row, read_rows, split_list
 from tagwell_core.text import tidy
 from tagwell_models.tasks import Task
@@ -25,15 +25,38 @@ LIST_FIELDS = {"companies": "tags", "labels": "labels"}
 
 
 def stream_columns(
-    stream: str, file: str, listed: Sequence[str] = (), contact_fields: Sequence[str] = ()
+    stream: str,
+    file: str,
+    listed: Sequence[str] = (),
+    contact_fields: Sequence[str] = (),
+    *,
+    for_events: bool = True,
 ) -> ColumnNames:
-    """Return the names by which a table's columns are found as the fields of a stream."""
+    """Return the names by which a table's columns are found as the fields of a stream.
+
+    More is guessed if the rows only get columns added, and do not become events.
+    """
     fields = [*listed, *INPUT_TYPES[stream].__struct_fields__]
     optional = ["email", "user_id", "consent", *contact_fields] if stream in FORM_STREAMS else []
     if stream == "companies":
         # Account matching reads these.
         optional = ["parent_id", "aliases", "industry"]
-    return ColumnNames(fields, file, stream=stream, optional=optional)
+    never_guessed = []
+    if stream == "registrations" and for_events:
+        # A message is published, and "Notes" may be a sales team's private ones.
+        never_guessed.append("message")
+        # A row replaces any other with its id, and two shows may both have an attendee 1001.
+        if not (isinstance(file, MappedFile) and file.id_source):
+            never_guessed.append("id")
+    contact_names = set(map(plain_name, contact_fields))
+    return ColumnNames(
+        fields,
+        file,
+        stream=stream,
+        optional=optional,
+        never_guessed=never_guessed,
+        keeps_heading=lambda heading: stream == "companies" or plain_name(heading) in contact_names,
+    )
 
 
 def task_columns(task: Task, file: str, others: Sequence[str] = ()) -> ColumnNames:

@@ -2,6 +2,7 @@
 
 import logging
 import re
+import shlex
 from codecs import BOM_UTF8
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -44,8 +45,7 @@ def read_rows(file: str | Path, expect: Collection[str] | ColumnNames) -> Iterat
     names = expect if isinstance(expect, ColumnNames) else ColumnNames(expect, file)
     with _open(file, names) as source:
         if isinstance(source, Table):
-            if source.has_renamed_columns:
-                logger.info("%s", source.describe_columns())
+            _report_columns(source)
             rows = source.named_rows()
         else:
             rows = with_mapped_keys(source, names, name_of(file))
@@ -71,6 +71,14 @@ def with_transcript(row: Row | BadRow) -> Row | BadRow:
         cause = f"bad `turns`: it must be a list of objects with `role` and `text`: {error}"
         return BadRow(row.line, cause, msgspec.json.encode(row.values))
     return Row(row.line, row.values | {"turns": text}, row.blank)
+
+
+def _report_columns(table: Table) -> None:
+    if table.has_renamed_columns:
+        logger.info("%s", table.describe_columns())
+    for field, heading in table.suggested.items():
+        option = shlex.quote(f"{field}={heading}")
+        logger.info("To keep %r in events as their `%s`, add --map %s.", heading, field, option)
 
 
 @contextmanager

@@ -37,11 +37,18 @@ class Table:
         self.rows = chain(sample, rows)
         try:
             cells = [row.cells for row in sample]
-            self.fields = names.assign(self.headings, cells) if self.headings else {}
-            """The index of each field's column."""
+            found = names.assign(self.headings, cells) if self.headings else {}
         except TagwellError as error:
             place = f"{name}, line {header.line}" if header.line else name
             raise TagwellError(f"{place}: {error}") from None
+        self.suggested = {
+            field: self.headings[index].strip()
+            for field, index in found.items()
+            if field in names.never_guessed and names.is_guess(field, self.headings[index])
+        }
+        """The usual headings that are not read as their fields unless the user maps them."""
+        self.fields = {field: found[field] for field in found if field not in self.suggested}
+        """The index of each field's column."""
         self.indexes = self._name_columns()
         """The index of every column, by its field or else by its heading in snake case."""
         self._header = _filled(self.headings)
@@ -110,7 +117,10 @@ class Table:
             name = snake_case(heading) or f"column_{index + 1}"
             while name in columns or name in reserved:
                 name += f"_{index + 1}"
-            columns |= dict.fromkeys(fields or [name], index)
+            is_guess = any(self.names.is_guess(field, heading) for field in fields)
+            if not fields or (is_guess and self.names.keeps_heading(heading)):
+                fields.append(name)
+            columns |= dict.fromkeys(fields, index)
         return columns
 
 

@@ -24,7 +24,7 @@ async def enrich_objects(
 
     `source` names the rows in errors, and may be a `MappedFile`.
     """
-    names = _names(workspace, stream, source)
+    names = _names(workspace, stream, source, for_events=True)
     rows = with_usual_keys(_numbered(objects), names, source)
     records = [Row(row.line, as_record(stream, row)) for row in rows]
     events = []
@@ -44,7 +44,7 @@ async def object_columns(
     """Return the columns that `enrich --out` would add."""
     from tagwell.services.spreadsheets.enrich_sheet import added_columns
 
-    names = _names(workspace, stream, source)
+    names = _names(workspace, stream, source, for_events=False)
     table = table_of(_numbered(objects), names, source)
     if objects and not table.fields:
         raise TagwellError(
@@ -58,7 +58,8 @@ def _numbered(objects: Objects) -> list[Row]:
     return [Row(number, values) for number, values in enumerate(objects, 1)]
 
 
-def _names(workspace: Workspace, stream: str, source: str) -> ColumnNames:
+def _names(workspace: Workspace, stream: str, source: str, *, for_events: bool) -> ColumnNames:
     check_stream(stream, INPUTS)
     settings = workspace.settings
-    return stream_columns(stream, source, listed_fields(stream, settings.tasks, settings.streams))
+    listed = listed_fields(stream, settings.tasks, settings.streams)
+    return stream_columns(stream, source, listed, for_events=for_events)

@@ -51,7 +51,7 @@ async def test_dicts_give_events_inside_a_running_loop(word_models):
         {"Title": ["no", "text"]},
         {"Title": "Chef", "Q1": float("nan"), "at": pd.Timestamp("2026-03-25 09:30")},
     ]
-    first, bad, last = tagwell.enrich("registrations", rows, map={"country": "Q1"})
+    first, bad, last = tagwell.enrich("registrations", rows, map={"id": "Lead ID", "country": "Q1"})
 
     assert first["record"] == {"id": "7", "job_title": "Head of sales", "country": "Peru"}
     assert first["tags"]["job_title"]["labels"][0]["id"] == "sales"

@@ -60,7 +60,7 @@ class SheetSummary:
 def open_sheet(settings: Settings, stream: str, file: str) -> Table:
     """Open a file as a table of a stream's records. Its `columns` say what is read as what."""
     listed = listed_fields(stream, settings.tasks, settings.streams)
-    table = open_table(file, stream_columns(stream, file, listed))
+    table = open_table(file, stream_columns(stream, file, listed, for_events=False))
     if not table.headings:
         raise TagwellError(f"{table.name} has no header and no rows.")
     return table

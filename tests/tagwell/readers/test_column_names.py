@@ -21,7 +21,7 @@ def saved(tmp_path):
 
 
 def columns(file, stream="registrations"):
-    return open_table(file, stream_columns(stream, file)).columns
+    return open_table(file, stream_columns(stream, file, for_events=False)).columns
 
 
 @pytest.mark.parametrize(
@@ -114,4 +114,42 @@ def test_labelled_rows_are_read_from_the_mapped_columns(saved):
 def test_a_crms_companies_keep_their_parents_and_other_names(saved):
     file = saved("Account ID,Account Name,Parent Account ID,Also Known As\n2,Acme UK,1,Acme\n")
     [row] = read_records("companies", file)
-    assert row.values == {"id": "2", "name": "Acme UK", "parent_id": "1", "aliases": "Acme"}
+    fields = {"id": "2", "name": "Acme UK", "parent_id": "1", "aliases": "Acme"}
+    assert fields.items() <= row.values.items()
+
+
+def test_a_companys_column_and_a_contact_field_keep_their_own_names_too(saved):
+    [row] = read_records("companies", saved("id,name,Website\n2,Acme,acme.example\n"))
+    assert row.values["website"] == row.values["domain"] == "acme.example"
+    file = saved("Title,Company Name\nChef,Acme\n")
+    [row] = read_records("registrations", file, contact_fields=["companyName"])
+    assert row.values == {"job_title": "Chef", "company": "Acme", "company_name": "Acme"}
+
+
+@pytest.mark.parametrize("heading", ["Notes", "Comments", "Lead Description", "Bemerkungen"])
+def test_a_registration_gets_a_message_or_an_id_only_if_the_user_asks(saved, caplog, heading):
+    def record(*mappings, **options):
+        file = saved(f"Record ID,Title,{heading}\n7,Chef,Slow payer\n", *mappings, **options)
+        [row] = read_records("registrations", file)
+        return row.values.get("id"), row.values["job_title"], row.values.get("message")
+
+    caplog.set_level("INFO")
+    assert record() == (None, "Chef", None)
+    assert "--map 'id=Record ID'" in caplog.text
+    assert f"message={heading}" in caplog.text
+    assert record(id_source="crm") == ("7", "Chef", None)
+    assert record("id=Record ID", f"message={heading}") == ("7", "Chef", "Slow payer")
+
+
+@pytest.mark.parametrize("last", ["2,Cook", "3,Ticket"])
+def test_a_value_is_not_taken_for_the_header_of_unknown_headings(saved, last):
+    table = f"Nr,Q7\n1,Chef\n{last}\n4,Pilot\n"
+    rows = read_records("registrations", saved(table, "job_title=2"))
+    assert [row.line for row in rows] == [2, 3, 4]
+    with pytest.raises(TagwellError, match="none of the expected columns. Found on line 1"):
+        list(read_records("registrations", saved(table)))
+
+
+def test_a_databases_own_id_does_not_clash_with_the_records(saved):
+    file = saved('{"_id": "65f0", "id": 7, "job_title": "Chef"}\n', name="a.jsonl")
+    assert columns(file) == {"id": "id", "job_title": "job_title"}
