@@ -1,6 +1,6 @@
 """Writes what an output stream holds as a flat table."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import msgspec
@@ -44,7 +44,10 @@ async def export_stream(
     """
     check_output(out)
     is_table = TOPICS[stream].compacted or stream.removesuffix(".enriched") in ENRICHED
-    wanted = await (_latest_records(log, stream) if is_table else _distinct_events(log, stream))
+    if is_table:
+        wanted = set((await _latest_records(log, stream)).values())
+    else:
+        wanted = await _distinct_events(log, stream)
     flat = FlatEvents(stream, tasks)
     written = 0
     with (
@@ -60,27 +63,37 @@ async def export_stream(
     return written
 
 
-async def _latest_records(log: Log, stream: str) -> set[Origin]:
+async def _latest_records(log: Log, stream: str) -> dict[bytes | None, Origin]:
     latest: dict[bytes | None, Origin] = {}
     async for message in log.read(stream):
         if message.value is None:
             latest.pop(message.key, None)
         else:
             latest[message.key] = message.origin
-    return set(latest.values())
+    return latest
 
 
 async def _distinct_events(log: Log, stream: str) -> set[Origin]:
     erased = {_key(message) async for message in log.read(ERASED)}
-    forgotten = await _forgotten_readers(log) if TOPICS[stream].key == "visitor" else set()
+    is_forgotten = await _forgotten_filter(log, stream)
     first: dict[str, Origin] = {}
     async for message in log.read(stream):
-        if message.value is None or (forgotten and _visitor_marker(message) in forgotten):
+        if message.value is None or is_forgotten(message):
             continue
         event = msgspec.json.decode(message.value, type=_Identity)
         if event.stream != "registrations" or digest(_key(message)) not in erased:
             first.setdefault(event.id, message.origin)
     return set(first.values())
+
+
+async def _forgotten_filter(log: Log, stream: str) -> Callable[[Message], bool]:
+    """Return a function that says whether an event's key is a person who is gone."""
+    if TOPICS[stream].key == "person id":
+        # An anonymous visitor has only a profile.
+        known = {*await _latest_records(log, "people"), *await _latest_records(log, "profiles")}
+        return lambda message: message.key not in known
+    forgotten = await _forgotten_readers(log) if TOPICS[stream].key == "visitor" else set()
+    return lambda message: bool(forgotten) and _visitor_marker(message) in forgotten
 
 
 async def _forgotten_readers(log: Log) -> set[str]:

@@ -64,6 +64,14 @@ def test_events_are_exported_once_and_a_forgotten_persons_not_at_all(run, publis
     assert exported(run, tmp_path, "interactions") == []
 
 
+def test_a_forgotten_persons_audience_events_are_not_exported(run, publish, tmp_path):
+    publish(event("people", "known", "1"), event("profiles", "anonymous", "2"))
+    publish(event("people", "gone", "3"), Output("people", b"gone", None))
+    publish(*(event("events.audience", key, key) for key in ("known", "gone", "anonymous")))
+    rows = exported(run, tmp_path, "events.audience")
+    assert [row["id"] for row in rows] == ["known", "anonymous"]
+
+
 def test_a_page_is_exported_to_a_spreadsheet_with_no_formula(run, publish, tmp_path, caplog):
     labels = [{"id": name, "name": name, "confidence": 0.5} for name in "ab"]
     record = {"title": "=1+1", "text": "x" * 40_000}
