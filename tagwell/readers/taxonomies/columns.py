@@ -19,12 +19,19 @@ _OF_PARENT = r"parent|broader|superior|übergeordnet\w*?"
 _OWN = rf"(?!(\w+_)?({_OF_PARENT})(_|$)|(level|tier)_?\d)(\w+_)?"
 """Words that qualify a column's name, but don't make it another label's."""
 _PATTERNS = {
-    "id": ("id", r"\w*qcode\w*", "concept_uri", "unique_id|code", _OWN + "(code|id)", "uri|key"),
+    "id": (
+        "id",
+        _OWN + r"\w*qcode\w*",
+        "concept_uri",
+        "unique_id|code",
+        _OWN + "(code|id)",
+        "uri|key",
+    ),
     "name": (
         "name",
         "pref(erred)?_?label",
         _OWN + "(name|label|title)",
-        _OWN + "(category|term|topic|bezeichnung|libellé|nom|nombre)",
+        _OWN + "(category|term|topic|heading|bezeichnung|libellé|nom|nombre)",
     ),
     "parent": ("parent", rf"({_OF_PARENT})(_\w+)?_?(code|id|uri)", rf"({_OF_PARENT})(_\w+)?"),
     "description": ("description", _OWN + "(description|definition|beschreibung)"),
@@ -55,8 +62,12 @@ def find_columns(columns: Sequence[str], name: str) -> Columns:
     levels = _level_columns(columns)
     free = [column for column in columns if column not in levels]
     single = {}
-    for field in ("parent", "id", "aliases", "retired"):
-        single[field] = _only(_matching(field, free), field, name)
+    for field in ("id", "parent", "aliases", "retired"):
+        found = _matching(field, free)
+        if field == "parent" and f"parent_{single['id']}" in found:
+            # Eurostat's tables have both a parent's id and its code.
+            found = [f"parent_{single['id']}"]
+        single[field] = _only(found, field, name)
         free = [column for column in free if column != single[field]]
     names = _by_language("name", free, name)
     descriptions = _by_language("description", free, name)

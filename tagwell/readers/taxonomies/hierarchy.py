@@ -20,6 +20,40 @@ def parents_by_level(ids: Sequence[str], levels: Sequence[int]) -> list[str | No
     return parents
 
 
+def is_sorted_by_level(levels: Sequence[int]) -> bool:
+    """Return whether each level's labels stand together, so that their order shows no parents."""
+    return list(levels) == sorted(levels) and any(
+        levels.count(level) > 1 for level in set(levels) - {levels[-1]}
+    )
+
+
+def parents_by_standard_code(codes: Sequence[str]) -> list[str | None]:
+    """Give each code its prefix. A division of ISIC or NACE gets the lettered section above it."""
+    parents = parents_by_prefix(codes)
+    section = None
+    for index, code in enumerate(codes):
+        if code.isalpha():
+            section = code
+        elif parents[index] is None:
+            parents[index] = section
+    return parents
+
+
+def parents_by_outline(codes: Sequence[str]) -> list[str | None]:
+    """Give 1.2 the parent 1. Unless every such parent exists, the codes are no outline."""
+    parents = [code.rpartition(".")[0] or None for code in codes]
+    return parents if {*parents} <= {None, *codes} else [None] * len(codes)
+
+
+def filled_down(paths: Sequence[tuple[str, ...]]) -> Iterator[tuple[str, ...]]:
+    """Complete each indented path with the start of the one above it."""
+    above: tuple[str, ...] = ()
+    for cells in paths:
+        indent = next((level for level, cell in enumerate(cells) if cell), 0)
+        above = (*above[:indent], *filter(None, cells))
+        yield above
+
+
 def parents_by_prefix(codes: Sequence[str]) -> list[str | None]:
     """Give each code the longest other code that it starts with."""
     owners = {code: code for code in codes}

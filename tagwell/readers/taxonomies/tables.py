@@ -37,7 +37,7 @@ def read_table_rows(path: str | Path) -> list[Row | BadRow]:
     if "concept_uri" in header:
         return [*_esco_labels(rows, columns), *bad]
     if columns.id:
-        return [*_coded_labels(rows, columns), *bad]
+        return [*_coded_labels(rows, columns, name_of(path)), *bad]
     if columns.levels:
         return [*_path_labels(rows, columns), *bad]
     if columns.names and (columns.parent or columns.descriptions or len(header) == 1):
@@ -48,7 +48,7 @@ def read_table_rows(path: str | Path) -> list[Row | BadRow]:
     )
 
 
-def _coded_labels(rows: Sequence[Row], columns: Columns) -> list[Row]:
+def _coded_labels(rows: Sequence[Row], columns: Columns, name: str) -> list[Row]:
     """Return the labels of a table that has a code for each."""
     if columns.id != "id":
         # Publishers put notes below the table, in its first column.
@@ -61,20 +61,54 @@ def _coded_labels(rows: Sequence[Row], columns: Columns) -> list[Row]:
     if _is_naics(ids):
         labels = list(map(_without_naics_marks, labels))
     if columns.parent:
+        labels = _with_parent_ids(labels, rows, columns)
         return _with_parents(labels, _resolve_parents(labels))
     if columns.levels:
-        return _with_parents(labels, _parents_in_levels(rows, ids, columns))
+        return _labels_in_levels(labels, rows, columns)
+    if _NESTED_CODES.search(str(columns.id)) or _is_naics(ids) or _is_isic(ids):
+        return _with_parents(labels, hierarchy.parents_by_standard_code(ids))
+    if columns.id == "id":
+        # In Tagwell's own layout, a label has no parent unless a column names one.
+        return labels
     levels = [re.sub(r"\D", "", _cell(row, "level") or _cell(row, "tier")) for row in rows]
-    if _NESTED_CODES.search(str(columns.id)) or _is_naics(ids):
-        return _with_parents(labels, hierarchy.parents_by_prefix(ids))
-    if all(levels) and columns.id != "id":
-        return _with_parents(labels, hierarchy.parents_by_level(ids, list(map(int, levels))))
-    return labels
+    if all(levels):
+        return _with_parents(labels, _parents_by_level(ids, list(map(int, levels)), name))
+    return _with_parents(labels, hierarchy.parents_by_outline(ids))
 
 
 def _is_naics(ids: Sequence[str]) -> bool:
     """Recognise NAICS by its manufacturing sector, for the files whose header doesn't name it."""
     return "31-33" in ids
+
+
+def _is_isic(ids: Sequence[str]) -> bool:
+    """Recognise ISIC, and NACE which follows it, by their first section and division."""
+    return list(ids[:2]) == ["A", "01"]
+
+
+def _with_parent_ids(labels: list[Row], rows: Sequence[Row], columns: Columns) -> list[Row]:
+    """Turn parents' codes into ids, in a table such as `ID, Code, Name, Parent Code`."""
+    code_column = str(columns.parent).removeprefix("parent_")
+    if code_column in (columns.id, columns.parent, *columns.names.values()):
+        return labels
+    codes = [_cell(row, code_column) for row in rows]
+    ids = {code: label.values["id"] for code, label in zip(codes, labels, strict=True) if code}
+    parents = [label.values["parent"] for label in labels]
+    return _with_parents(labels, [ids.get(parent, parent) for parent in parents])
+
+
+def _parents_by_level(ids: Sequence[str], levels: Sequence[int], name: str) -> list[str | None]:
+    """Return the parents in a table with a column of levels, or raise an error if it's unclear."""
+    if not hierarchy.is_sorted_by_level(levels):
+        return hierarchy.parents_by_level(ids, levels)
+    parents = hierarchy.parents_by_prefix(ids)
+    level_of = {None: levels[0] - 1, **dict(zip(ids, levels, strict=True))}
+    if [level_of[parent] + 1 for parent in parents] != list(levels):
+        raise TagwellError(
+            f"{name} is sorted by level, and its codes don't show each label's parent. "
+            "Add a column named Parent."
+        )
+    return parents
 
 
 def _without_naics_marks(label: Row) -> Row:
@@ -85,27 +119,29 @@ def _without_naics_marks(label: Row) -> Row:
     return Row(label.line, label.values | cleaned)
 
 
-def _parents_in_levels(
-    rows: Sequence[Row], ids: Sequence[str], columns: Columns
-) -> list[str | None]:
-    """Return the parents in a table with a column for each level."""
-    paths = [_path(row, columns) for row in rows]
-    if all(sum(map(bool, path)) == 1 for path in paths):
-        # IPTC indents each code by its level.
-        return hierarchy.parents_by_level(ids, list(map(len, paths)))
-    by_path = dict(zip(paths, ids, strict=True))
-    return [by_path.get(path[:-1]) for path in paths]
+def _labels_in_levels(labels: list[Row], rows: Sequence[Row], columns: Columns) -> list[Row]:
+    """Give coded labels their parents from a column for each level, which may be indented."""
+    paths = list(hierarchy.filled_down([_path(row, columns) for row in rows]))
+    ends_in_itself = [
+        bool({label.values["id"], label.values["name"]} & set(path[-1:]))
+        for label, path in zip(labels, paths, strict=True)
+    ]
+    if sum(ends_in_itself) < len(labels) / 2:
+        # The columns say something else about the labels.
+        return labels
+    ids = {path: label.values["id"] for path, label in zip(paths, labels, strict=True) if path}
+    lines = hierarchy.labels_of_paths([(x.line, p) for x, p in zip(labels, paths, strict=True)])
+    # Often only the lowest level has codes, and a row each.
+    uncoded = [path for path in lines if path not in ids]
+    ids |= {path: PATH_SEPARATOR.join(path) for path in uncoded}
+    added = [Row(lines[path], {"id": ids[path], "name": path[-1]}) for path in uncoded]
+    return _with_parents([*added, *labels], [ids.get(path[:-1]) for path in [*uncoded, *paths]])
 
 
 def _path_labels(rows: Sequence[Row], columns: Columns) -> list[Row]:
     """Return the labels of a table that has only their paths. An empty cell repeats the last."""
-    by_path = {}
-    above: tuple[str, ...] = ()
-    for row in rows:
-        cells = _path(row, columns)
-        indent = next((level for level, cell in enumerate(cells) if cell), 0)
-        above = (*above[:indent], *filter(None, cells))
-        by_path[above] = row
+    paths = hierarchy.filled_down([_path(row, columns) for row in rows])
+    by_path = dict(zip(paths, rows, strict=True))
     lines = hierarchy.labels_of_paths([(row.line, path) for path, row in by_path.items()])
     labels = []
     for path, line in lines.items():

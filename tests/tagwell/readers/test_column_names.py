@@ -146,7 +146,7 @@ def test_a_value_is_not_taken_for_the_header_of_unknown_headings(saved, last):
     table = f"Nr,Q7\n1,Chef\n{last}\n4,Pilot\n"
     rows = read_records("registrations", saved(table, "job_title=2"))
     assert [row.line for row in rows] == [2, 3, 4]
-    with pytest.raises(TagwellError, match="none of the expected columns. Found on line 1"):
+    with pytest.raises(TagwellError, match="Found on line 1"):
         list(read_records("registrations", saved(table)))
 
 

@@ -26,6 +26,60 @@ TABLES = {
         2|1|Boats / Sails|Boats|Sails""",
         [("1", "Boats", None), ("2", "Sails", "1")],
     ),
+    "ISIC": (
+        """Code|Description
+        A|Farms
+        01|Crops
+        011|Rice
+        B|Mines
+        05|Coal""",
+        [
+            ("A", "Farms", None),
+            ("01", "Crops", "A"),
+            ("011", "Rice", "01"),
+            ("B", "Mines", None),
+            ("05", "Coal", "B"),
+        ],
+    ),
+    "a parent's id and code": (
+        """ID|CODE|HEADING|PARENT_ID|PARENT_CODE
+        A|A|Farms
+        011|01.1|Crops|A|A""",
+        [("A", "Farms", None), ("011", "Crops", "A")],
+    ),
+    "parents by code beside ids": (
+        """ID|Code|Name|Parent Code
+        1|2|Boats
+        2|1|Kites
+        3|7|Sails|2""",
+        [("1", "Boats", None), ("2", "Kites", None), ("3", "Sails", "1")],
+    ),
+    "sorted by level": (
+        """Code|Name|Level
+        1|Boats|1
+        2|Kites|1
+        11|Sails|2""",
+        [("1", "Boats", None), ("2", "Kites", None), ("11", "Sails", "1")],
+    ),
+    "an outline": (
+        """Code|Name
+        1|Boats
+        1.1|Sails
+        10|Kites""",
+        [("1", "Boats", None), ("1.1", "Sails", "1"), ("10", "Kites", None)],
+    ),
+    "codes for the lowest level": (
+        """Code|Category|Subcategory
+        1|Boats|Sails
+        2||Oars""",
+        [("Boats", "Boats", None), ("1", "Sails", "Boats"), ("2", "Oars", "Boats")],
+    ),
+    "categories that are no path": (
+        """id|name|category|subcategory
+        a|Sails|Stock
+        b|Oars|Stock|Old""",
+        [("a", "Sails", None), ("b", "Oars", None)],
+    ),
     "IAB 1": (
         """IAB Code|Tier|IAB Category
         IAB1|Tier 1|Boats
@@ -213,6 +267,7 @@ def test_news_codes_json_is_read_by_its_qcodes(tmp_path):
     [
         ("t.csv", "Old Code,New Code,Name\n1,2,Boats", "could be a label's id: old_code, new_code"),
         ("t.csv", "Name,Email\nAda,ada@acme.example", "no column with the labels' ids"),
+        ("t.csv", "Code,Name,Level\nB,Boats,1\nK,Kites,1\nS,Sails,2", "sorted by level"),
         ("t.ttl", "not turtle", "can't be read as SKOS"),
         ("t.xml", "<rss/>", "no SKOS scheme"),
         ("t.jsonld", '{"@context": ["context.jsonld"], "@graph": []}', "is not fetched"),
