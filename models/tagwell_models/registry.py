@@ -97,6 +97,10 @@ class Registry:
         self.root = self._store.work_folder / self._prefix
         """The folder on this machine in which drafts are made."""
 
+    def refresh(self) -> bool:
+        """Catch up with what other processes wrote. Returns False if the store is down."""
+        return self._store.refresh()
+
     def names(self) -> list[str]:
         keys = self._store.glob(self._key("[!.]*", "[0-9]*", MANIFEST))
         return sorted({key.split("/")[-3] for key in keys})
@@ -179,8 +183,9 @@ class Registry:
 
     def promote(self, name: str, version: int) -> None:
         """Make a version live, and keep the one before it as the rollback target."""
-        self.manifest(name, version)
         with self._lock(name):
+            # Under the lock, so that the version can't be removed before it is live.
+            self.manifest(name, version)
             old = self.pointer(name)
             if old.history[-1:] != (version,):
                 self._point(name, Pointer(epoch=old.epoch + 1, history=(*old.history, version)))

@@ -8,6 +8,7 @@ import typer
 from tagwell.cli.options import Kafka
 from tagwell.cli.terminal import say
 from tagwell_core.errors import TagwellError
+from tagwell_core.store.locations import normalize_url
 
 NewStore = Annotated[
     str | None,
@@ -25,14 +26,14 @@ def move(kafka: Kafka = None, store: NewStore = None) -> None:
     from tagwell.services.move import move_to_cluster
     from tagwell.services.move_store import move_to_store
 
-    home = Home.open()
+    home = Home.open(is_moving=bool(store))
     cluster = find_cluster(home, kafka)
     if store:
         copied = asyncio.run(move_to_store(home, store, kafka))
         say(f"Copied {copied:,} files to {store}." if copied else "No file had to be copied.")
         if cluster:
             say(f"The cluster at {cluster.servers} now has this store.")
-        if home.settings.store and Home.open().store.url == home.store.url != store.rstrip("/"):
+        if Home.open().store.url != normalize_url(store):
             say(f"Change `store` or TAGWELL_STORE here, which still names {home.store.url}.")
         say(f"Give every other machine TAGWELL_STORE={store}, and start the roles.")
         return

@@ -8,7 +8,7 @@ import msgspec
 
 from tagwell.config.home import Home
 from tagwell_core.errors import TagwellError, check_format
-from tagwell_core.store.base import Store
+from tagwell_core.store.base import Store, StoreUnavailable
 from tagwell_streams.log import Log, Output
 
 STREAM = "internal.store"
@@ -33,7 +33,7 @@ class Claim(msgspec.Struct, frozen=True):
 async def check_store(home: Home, log: Log) -> None:
     """Raise `WrongStore` if the cluster has a store, and it is not the home's."""
     claim = await _current_claim(log)
-    if claim and claim.store != await asyncio.to_thread(stored_id, home.store):
+    if claim and not await asyncio.to_thread(_has_id, home.store, claim.store):
         own = home.store.url
         raise WrongStore(
             f"This cluster's store is {claim.location}, but this process uses another, {own}. "
@@ -65,6 +65,15 @@ async def _append_claim(home: Home, log: Log, generation: int) -> None:
     claim = Claim(await asyncio.to_thread(ensure_id, store), location, generation)
     # With a key of its own, compaction never changes which claim came first.
     await log.append([Output(STREAM, secrets.token_hex(8).encode(), msgspec.json.encode(claim))])
+
+
+def _has_id(store: Store, wanted: str) -> bool:
+    if stored_id(store) == wanted:
+        return True
+    # The first worker may have given the store its id only a moment ago.
+    if not store.refresh():
+        raise StoreUnavailable(f"The store {store.url} does not answer. Try again shortly.")
+    return stored_id(store) == wanted
 
 
 def stored_id(store: Store) -> str | None:

@@ -10,7 +10,7 @@ from pathlib import Path
 from tagwell.config.cluster_store import WrongStore, check_store
 from tagwell.config.home import Home
 from tagwell_core.errors import TagwellError
-from tagwell_core.store.base import StoreUnavailable
+from tagwell_core.store.base import LockLost, StoreUnavailable
 from tagwell_models.serving.http_client import RemoteModels
 from tagwell_streams.log import Log
 from tagwell_streams.runtimes.embedded.database import Database
@@ -65,7 +65,7 @@ async def check_store_if_reachable(home: Home, kafka: str | None) -> None:
     try:
         async with asyncio.timeout(STORE_CHECK_SECONDS), open_log(home, kafka):
             pass
-    except WrongStore:
+    except (WrongStore, StoreUnavailable):
         raise
     except (TagwellError, OSError) as error:
         cause = str(error) or "Kafka does not answer."
@@ -73,11 +73,11 @@ async def check_store_if_reachable(home: Home, kafka: str | None) -> None:
 
 
 async def when_store_answers(role: Callable[[], Awaitable[None]]) -> None:
-    """Run a role. If the store is down while it starts, start it again."""
+    """Run a role. If it ends for an outage of the store, start it again."""
     while True:
         try:
             return await role()
-        except StoreUnavailable:
+        except* (StoreUnavailable, LockLost):
             await asyncio.sleep(RESTART_SECONDS)
 
 

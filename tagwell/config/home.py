@@ -17,7 +17,6 @@ from tagwell.config.taxonomy_files import STARTER
 from tagwell.readers.taxonomies import read_taxonomy
 from tagwell.writers.taxonomies import write_taxonomy
 from tagwell_core.errors import TagwellError
-from tagwell_core.hashing import digest
 from tagwell_core.store.base import Store
 from tagwell_core.store.folder import FolderStore
 from tagwell_core.store.locations import normalize_url, open_store
@@ -60,7 +59,7 @@ class Home:
     settings: Settings
 
     @classmethod
-    def open(cls, path: Path | None = None) -> "Home":
+    def open(cls, path: Path | None = None, *, is_moving: bool = False) -> "Home":
         """Open $TAGWELL_HOME or ./.tagwell, and fill it with the starter files on first use."""
         path = (path or Path(os.environ.get("TAGWELL_HOME") or ".tagwell")).resolve()
         # It will hold form submissions, so other users of the machine are kept out.
@@ -71,6 +70,8 @@ class Home:
         home = cls(path, settings).with_store(_store_url(path, settings))
         store = home.store
         store.refresh()
+        if not is_moving:
+            _check_nothing_is_left_behind(home)
         home = home.with_tasks(read_stored_tasks(store).in_force(settings.tasks or starter_tasks()))
         home.share_taxonomy_edits()
         taxonomy_files.add_starter_taxonomies(store)
@@ -94,7 +95,7 @@ class Home:
         url = self.settings.store
         if url is None:
             return FolderStore(self.path)
-        return open_store(url, self.path / "store-cache" / digest(url)[:12])
+        return open_store(url, self.path)
 
     @property
     def settings_file(self) -> Path:
@@ -178,6 +179,21 @@ def _store_url(home: Path, settings: Settings) -> str | None:
     if not url and (home / MOVED_TO).is_file():
         url = (home / MOVED_TO).read_text().strip()
     return normalize_url(url) if url else None
+
+
+def _check_nothing_is_left_behind(home: Home) -> None:
+    """Refuse an empty store if the home has trained models, as zero-shot ones would go live."""
+    if not home.settings.store or home.registry.names() or (home.path / MOVED_TO).exists():
+        return
+    own = home.with_store(None).registry
+    trained = [live.name for live in map(own.live, own.names()) if live and live.trained]
+    if trained:
+        url = home.store.url
+        raise TagwellError(
+            f"The store {url} has no models, but {home.path} has trained ones: "
+            f"{', '.join(trained)}. Move them first, with `tagwell move --store {url}`. "
+            "To start without them, use another home folder."
+        )
 
 
 def _add_starter_files(home: Path) -> None:

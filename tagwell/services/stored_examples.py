@@ -1,8 +1,9 @@
 """Takes forgotten people's texts out of the store, and so out of every machine's copies."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from tagwell.config.home import Home
+from tagwell_core.store.base import Store
 from tagwell_trainers.data import example_store
 
 
@@ -20,9 +21,15 @@ def erase_texts(
         if store.keys(f"training/{task}"):
             with store.editing(f"training/{task}") as workspace:
                 removed |= example_store.remove(workspace, texts, corrected)
-    for store in stores.values():
-        for report in store.glob(f"reports/{task}-*.html") if removed else ():
-            store.delete(report)
+                # Before the edit is committed, since a second attempt would find nothing to remove.
+                if removed:
+                    _delete_reports(stores.values(), task)
         store.purge(f"training/{task}/")
         store.purge(f"reports/{task}-")
     return removed
+
+
+def _delete_reports(stores: Iterable[Store], task: str) -> None:
+    for store in stores:
+        for report in store.glob(f"reports/{task}-*.html"):
+            store.delete(report)

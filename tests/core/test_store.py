@@ -141,7 +141,9 @@ def test_a_machines_copies_may_be_deleted_and_follow_what_is_erased(s3, on_s3, m
     here.write("training/a/examples", b"Ada, Bo")
     there.refresh()
     there.folder("training/a")
-    shutil.rmtree(there.work_folder)
+    drafted = draft(there, weights=b"1")
+    shutil.rmtree(there.work_folder / s3_store.CACHE)
+    assert contents(drafted) == {"weights": b"1"}
     assert contents(there.folder("training/a")) == {"examples": b"Ada, Bo"}
     # This is what a writer leaves that is killed before its commit.
     here._bucket.put("objects/training/a/examples.0123", b"Ada")
@@ -152,8 +154,20 @@ def test_a_machines_copies_may_be_deleted_and_follow_what_is_erased(s3, on_s3, m
 
     assert not any(b"Ada" in read() for read in s3.objects(s3.url).values())
     assert b"Ada, Bo" not in contents(here.work_folder).values()
-    wait_for(lambda: not any(there.work_folder.rglob("*/[!.]*/*/examples")))
-    wait_for(lambda: not any((there.work_folder / "contents").iterdir()))
+    wait_for(lambda: not any(there.work_folder.rglob("examples")))
+    wait_for(lambda: not any(there.work_folder.rglob("contents/*")))
+
+
+def test_a_running_process_follows_a_store_that_was_restored(on_s3):
+    here, _ = on_s3
+    here.write("runs", b"a")
+    backup, _ = here._bucket.get("index.json")
+    here.write("later", b"1")
+    here._bucket.put("index.json", backup)
+    here.refresh()
+    assert here.read("later") is None
+    here.append("runs", b"b")
+    assert here.read("runs") == b"ab"
 
 
 def test_a_store_that_is_misnamed_says_why(s3, tmp_path, monkeypatch):

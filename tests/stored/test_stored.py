@@ -64,6 +64,15 @@ def test_a_home_moves_to_a_store_in_which_another_home_finds_all(tagwell, home, 
         )
 
 
+def test_a_store_that_is_named_before_the_move_loses_no_model(tagwell, home, tmp_path, monkeypatch):
+    url = (tmp_path / "store").as_uri()
+    monkeypatch.setenv("TAGWELL_STORE", url)
+    with pytest.raises(TagwellError, match=r"trained ones: requests\. Move them first"):
+        Home.open(home)
+    tagwell("move", "--store", url)
+    assert Home.open(home).registry.live("requests").trained
+
+
 def test_state_still_spares_a_model_and_applies_a_correction(home):
     inputs = [
         ("companies", COMPANY | {"domain": "a.example"}),

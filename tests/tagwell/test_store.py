@@ -9,12 +9,15 @@ import shutil
 import pytest
 import yaml
 
-from tagwell.config.cluster_store import WrongStore, claim_if_free
+from tagwell.config import connections
+from tagwell.config.cluster_store import WrongStore, check_store, claim_if_free
 from tagwell.config.connections import open_log
 from tagwell.config.home import Home
 from tagwell.roles import scheduler
 from tagwell.services import run_log
 from tagwell_core.errors import TagwellError
+from tagwell_core.store import s3 as s3_store
+from tagwell_core.store.base import LockLost, StoreUnavailable
 from tests.stack import Stack, json_lines, listens, wait_for
 from tests.trainers import tiny
 
@@ -97,6 +100,25 @@ def test_a_cluster_has_one_store_until_that_is_moved(broker, machine, run_in, tm
     asyncio.run(start_worker(other))
     with pytest.raises(TagwellError, match="has models already"):
         run_in(other, "move", "--store", url)
+
+
+async def test_a_role_that_starts_with_the_first_worker_is_not_refused(s3, machine, monkeypatch):
+    monkeypatch.setattr(s3_store, "POLL_SECONDS", 3600)
+    worker, console = (Home.open(machine(name, store=s3.url)) for name in "ab")
+    async with open_log(worker, None) as log:
+        await claim_if_free(worker, log)
+        await check_store(console, log)
+
+
+async def test_a_role_starts_again_after_an_outage_in_any_of_its_tasks(monkeypatch):
+    monkeypatch.setattr(connections, "RESTART_SECONDS", 0)
+    errors = [StoreUnavailable(), ExceptionGroup("", [LockLost()]), WrongStore()]
+
+    async def role():
+        raise errors.pop(0)
+
+    with pytest.raises(WrongStore):
+        await connections.when_store_answers(role)
 
 
 async def test_racing_schedulers_run_a_job_once(s3, machine, monkeypatch, tmp_path):

@@ -56,7 +56,10 @@ class Store(ABC):
 
     url: str
     work_folder: Path
-    """A folder of this machine, from which `add_folder` can take a draft without a copy."""
+    """A folder of this machine, from which `add_folder` can take a draft without a copy.
+
+    It is no cache: a draft that lost some of its files would be published without them.
+    """
 
     @abstractmethod
     def file(self, key: str) -> Path:
@@ -110,8 +113,9 @@ class Store(ABC):
     def locate(self, key: str) -> str:
         """Say where a file is, for a message."""
 
-    def refresh(self) -> None:  # noqa: B027
-        """Catch up with what other processes wrote, unless the store is known to be down."""
+    def refresh(self) -> bool:
+        """Catch up with what other processes wrote. Returns False if the store is down."""
+        return True
 
     def wait_until_seen(self) -> None:  # noqa: B027
         """Return once running roles have had the time to see what this process wrote."""

@@ -22,11 +22,11 @@ def normalize_url(url: str) -> str:
     raise TagwellError("A store is named as s3://BUCKET/PREFIX, or as file:///ABSOLUTE/PATH.")
 
 
-def open_store(url: str, cache: Path, *, must_wait: bool = False) -> Store:
+def open_store(url: str, home: Path, *, must_wait: bool = False) -> Store:
     """Return the store at a normalized URL. A process has one connection to each on S3.
 
-    `cache` is the folder for this machine's copies. With `must_wait`, even the first request
-    waits out an outage.
+    `home` is the folder for this machine's copies and drafts. With `must_wait`, even the first
+    request waits out an outage.
     """
     if url.startswith("file:"):
         root = Path(unquote(urlsplit(url).path))
@@ -37,10 +37,10 @@ def open_store(url: str, cache: Path, *, must_wait: bool = False) -> Store:
     from tagwell_core.store.s3 import S3Store
 
     with _opening:
-        while (url, cache) not in _opened:
+        while (url, home) not in _opened:
             try:
-                _opened[url, cache] = S3Store(url, cache)
+                _opened[url, home] = S3Store(url, home)
             except StoreUnavailable:
                 if not must_wait:
                     raise
-        return _opened[url, cache]
+        return _opened[url, home]

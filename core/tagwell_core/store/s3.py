@@ -25,7 +25,7 @@ from typing import Any
 from tenacity import Retrying, retry_if_exception_type, stop_after_delay, wait_fixed
 
 from tagwell_core.errors import TagwellError
-from tagwell_core.hashing import remembered_file_hash
+from tagwell_core.hashing import digest, remembered_file_hash
 from tagwell_core.store.base import Change, Lock, Store, StoreUnavailable
 from tagwell_core.store.bucket import RETRY_SECONDS, Bucket
 from tagwell_core.store.index import Entry, Index, Snapshot, entries_under
@@ -39,18 +39,19 @@ FIRST_CONTACT_SECONDS = 10
 """A store that never answered may be misnamed, so only later outages are waited out."""
 MAX_FETCH_ATTEMPTS = 5
 OBJECTS = "objects"
+CACHE = "store-cache"
 Content = bytes | Path
 
 
 class S3Store(Store):
     """Reads from the latest index that a thread has fetched, so an outage stops no reader."""
 
-    def __init__(self, url: str, cache: Path) -> None:
+    def __init__(self, url: str, work_folder: Path) -> None:
         self.url = url
-        self.work_folder = cache
+        self.work_folder = work_folder
         self._bucket = Bucket(url)
         self._shared = SharedIndex(self._bucket)
-        self._copies = LocalCopies(cache, self._bucket)
+        self._copies = LocalCopies(work_folder / CACHE / digest(url)[:12], self._bucket)
         self._closed = threading.Event()
         Retrying(
             retry=retry_if_exception_type(StoreUnavailable),
@@ -139,10 +140,12 @@ class S3Store(Store):
     def locate(self, key: str) -> str:
         return f"{key} in the store {self.url}"
 
-    def refresh(self) -> None:
+    def refresh(self) -> bool:
         if not self._bucket.is_down:
             with suppress(StoreUnavailable):
                 self._shared.fetch()
+                return True
+        return False
 
     def wait_until_seen(self) -> None:
         time.sleep(2 * POLL_SECONDS)

@@ -42,7 +42,7 @@ class SharedIndex:
             raise StoreUnavailable(f"The store {self._bucket.url} has lost its {NAME}.") from None
         if found:
             data, etag = found
-            self._advance(Snapshot(decode_index(data, f"{self._bucket.url}/{NAME}"), etag))
+            self._advance(known, Snapshot(decode_index(data, f"{self._bucket.url}/{NAME}"), etag))
         return self.snapshot
 
     def commit(self, edit: Edit) -> None:
@@ -116,7 +116,7 @@ class SharedIndex:
             index.commits = [*index.commits, commit_id][-REMEMBERED_COMMITS:]
             dropped = before.index.objects() - index.objects()
             etag = self._bucket.replace(NAME, msgspec.json.encode(index), before.etag)
-            self._advance(Snapshot(index, etag))
+            self._advance(before, Snapshot(index, etag))
 
         while True:
             try:
@@ -156,8 +156,10 @@ class SharedIndex:
         finally:
             self._bucket.delete(probe)
 
-    def _advance(self, snapshot: Snapshot) -> None:
-        # The answers to two threads may arrive in either order.
+    def _advance(self, known: Snapshot, found: Snapshot) -> None:
+        """Take the answer to a request that was made while `known` was the latest snapshot."""
         with self._advancing:
-            if snapshot.index.generation > self.snapshot.index.generation:
-                self.snapshot = snapshot
+            # The answers to two threads may arrive in either order. With no other answer in
+            # between, a lower generation means that the store was restored from a backup.
+            if self.snapshot is known or found.index.generation > self.snapshot.index.generation:
+                self.snapshot = found

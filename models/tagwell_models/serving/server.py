@@ -10,6 +10,7 @@ from typing import get_args
 
 import msgspec
 from aiohttp import web
+from aiohttp.typedefs import Handler
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from threadpoolctl import threadpool_limits
 
@@ -65,7 +66,8 @@ def create_app(
     """Build the server. It is ready once `names` are loaded, and loads other models on demand."""
     server = ModelServerApp(registry, settings, list(names))
     app = web.Application(
-        middlewares=[refusals, access(token)], client_max_size=protocol.MAX_REQUEST_BYTES
+        middlewares=[refusals, access(token), server.catch_up],
+        client_max_size=protocol.MAX_REQUEST_BYTES,
     )
     app.cleanup_ctx.append(server.background)
     app.router.add_get("/v2", server.metadata)
@@ -128,6 +130,22 @@ class ModelServerApp:
                         log.error("%s", error)
                     reported[name] = str(error)
             await asyncio.sleep(FOLLOW_SECONDS)
+
+    @web.middleware
+    async def catch_up(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        """Ask the store before denying a model, since the caller may have heard of it first."""
+        name = request.match_info.get("name")
+        number = request.match_info.get("version")
+        if name and not self._has(name, number):
+            is_current = await asyncio.to_thread(self._registry.refresh)
+            if not is_current:
+                raise RequestRefused(503, f"The store, which may have {name}, does not answer.")
+        return await handler(request)
+
+    def _has(self, name: str, number: str | None) -> bool:
+        if number is None:
+            return bool(self._registry.pointer(name).history)
+        return int(number) in self._registry.versions(name)
 
     async def metadata(self, _: web.Request) -> web.Response:
         live = filter(None, map(self._registry.live, self._registry.names()))

@@ -15,6 +15,8 @@ from aiohttp import web
 from tritonclient.http import aio as triton
 
 from tagwell_core.errors import TagwellError
+from tagwell_core.store import s3 as s3_store
+from tagwell_core.store.locations import open_store
 from tagwell_models import predictors
 from tagwell_models.backends.device_placement import Placement
 from tagwell_models.interface import RecognisedText
@@ -419,3 +421,17 @@ async def test_tritons_client_can_call_it(stack, binary):
         assert (await client.get_model_metadata("forms"))["inputs"][0]["name"] == "text"
         results = (await client.infer("forms", [tensor], model_version="1")).as_numpy("result")
     assert list(map(http_client.RESULT.decode, results)) == [echo(x, "forms@1") for x in texts]
+
+
+@pytest.mark.slow
+async def test_a_model_that_the_caller_heard_of_first_is_not_denied(s3, tmp_path, monkeypatch):
+    monkeypatch.setattr(s3_store, "POLL_SECONDS", 3600)
+    trainer, serving = (Stack(open_store(s3.url, tmp_path / name)) for name in "ab")
+    await serving.start()
+    for path in ("/v2/models/new", "/v2/models/new/versions/2"):
+        await asyncio.to_thread(trainer.promote, "new")
+        assert (await serving.call(path))[0] == 200
+    assert (await serving.call("/v2/models/none"))[0] == 404
+    with s3.outage():
+        assert (await serving.call("/v2/models/none"))[0] == 503
+    await serving.stop()

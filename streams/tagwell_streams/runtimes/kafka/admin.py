@@ -190,6 +190,13 @@ def unkept_promises(cluster: Cluster, described: Mapping[str, TopicDescription])
             f"segment.ms is {segment_days:g} days, so a quiet topic can keep a message, and a "
             "forgotten person's too, for that much longer than its retention."
         )
+    compacted = (actual for stream, actual in described.items() if TOPICS[stream].compacted)
+    # Where the broker shows the setting, `_limit_compaction_lag` sets it or says that it can't.
+    if any(COMPACTION_LAG not in actual.config for actual in compacted):
+        yield (
+            f"the broker has no {COMPACTION_LAG}, so deleted and forgotten values can stay in "
+            "compacted topics for months."
+        )
     tombstone_days = min(days("delete.retention.ms", compacted=True))
     if tombstone_days < TOMBSTONE_DAYS:
         yield (

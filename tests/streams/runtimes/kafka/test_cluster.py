@@ -18,10 +18,11 @@ from confluent_kafka import Producer
 from tagwell_core.errors import TagwellError
 from tagwell_streams.dead_letters import dead_letter, open_letters
 from tagwell_streams.log import Message, Origin, Output
+from tagwell_streams.runtimes.kafka import admin as topic_admin
 from tagwell_streams.runtimes.kafka.cluster import Cluster
 from tagwell_streams.runtimes.kafka.log import KafkaLog
 from tagwell_streams.settings import KafkaSettings, SaslSettings
-from tagwell_streams.topics import MIB
+from tagwell_streams.topics import MIB, TOPICS
 from tests.stack import Broker, Stack, free_port, wait_for
 
 
@@ -225,6 +226,16 @@ async def test_a_managed_broker_s_limits_are_kept_to_and_named(broker, monkeypat
         assert [len(message.value) async for message in log.read("pages")] == [7 * MIB]
         letters = [(x.cause[:9], x.truncated) async for x in open_letters(log)]
         assert letters == [("not valid", True), ("too large", True)]
+
+
+def test_a_broker_that_hides_the_compaction_lag_is_named():
+    cluster = Cluster("127.0.0.1:9092", KafkaSettings())
+    configs = {stream: topic_admin.topic_config(cluster, stream) for stream in TOPICS}
+    described = {stream: topic_admin.TopicDescription(1, configs[stream], {}) for stream in TOPICS}
+    assert not list(topic_admin.unkept_promises(cluster, described))
+    del configs["profiles"][topic_admin.COMPACTION_LAG]
+    [promise] = topic_admin.unkept_promises(cluster, described)
+    assert "forgotten values can stay" in promise
 
 
 def test_a_password_travels_over_tls_unless_the_settings_say_otherwise():
