@@ -12,7 +12,7 @@ import msgspec
 from tagwell.collector.settings import CollectorSettings, host_of
 from tagwell.collector.write_keys import Browser, Hosts
 from tagwell_streams.events import Purpose
-from tagwell_streams.intake.consent import StatedConsent, stated_consent
+from tagwell_streams.intake.consent import StatedConsent, read_answer, stated_consent
 from tagwell_streams.intake.email_addresses import is_stand_in
 from tagwell_streams.intake.field_names import plain_name, snake_case
 from tagwell_streams.intake.inputs import MAX_TYPE_LENGTH, Invalid
@@ -180,12 +180,17 @@ def _consent(given: object, custom: Mapping[Purpose, Collection[str]]) -> Stated
     preferences = given.get("categoryPreferences", given)
     if not isinstance(preferences, dict):
         return {}
-    answers = {plain_name(name): x for name, x in preferences.items() if isinstance(x, bool)}
+    answers = {}
+    for name, value in preferences.items():
+        # A consent manager may put other things there, such as a region.
+        with suppress(Invalid):
+            answers[plain_name(name)] = read_answer(name, value)
     consent = {}
     for purpose, categories in {**CONSENT_CATEGORIES, **custom}.items():
         # The script tag names the purposes themselves, whatever the setting says.
-        names = map(plain_name, categories) if preferences is not given else [purpose]
-        stated = [answers[name] for name in names if name in answers]
+        names = [*categories, purpose] if preferences is given else categories
+        found = (answers.get(plain_name(name)) for name in names)
+        stated = [answer for answer in found if answer is not None]
         if stated:
             consent[purpose] = all(stated)
     return consent
@@ -211,7 +216,10 @@ def _interaction(call: Call, context: CallContext, browser: Browser | None) -> F
     if not is_named or not event:
         return None
     kind = next((name for name, names in INTERACTION_TYPES.items() if names.search(event)), event)
-    email = _form_fields(context.traits or {}).get("email") or texts.get("email")
+    email = _form_fields(context.traits or {}).get("email")
+    # In any other event, such as an invitation, that property may be the recipient's address.
+    if not email and kind in INTERACTION_TYPES:
+        email = texts.get("email")
     return {"type": kind, "url": url, "email": email if isinstance(email, str) else None} | content
 
 

@@ -14,16 +14,23 @@ from tagwell_streams.intake.inputs import Invalid
 from tagwell_streams.messages import Order
 
 StatedConsent = dict[Purpose, bool]
-YES = "true yes y 1 on x checked granted accepted agreed allowed optin optedin subscribed ja oui si"
-NO = "false no n 0 off unchecked denied declined refused withdrawn optout optedout unsubscribed"
-ANSWERS = dict.fromkeys([*YES.split(), "sí", "sim"], True) | dict.fromkeys(
-    [*NO.split(), "nein", "nee", "non", "não"], False
+YES = "true yes y 1 on x checked granted accepted agreed allowed ja oui si sí sim"
+NO = (
+    "false no n 0 off unchecked denied declined refused rejected revoked withdrawn nein nee non não"
 )
-_SUBJECT = "analytics|tracking|marketing|emailmarketing|email|newsletter"
-_OPT_IN = "consent|consented|optin|optedin|permission"
-_OPT_OUT = "optout|optedout|unsubscribed?|donotemail|donotcontact|hasoptedoutofemail"
+STATES = {
+    **dict.fromkeys(["optin", "optedin", "subscribed"], True),
+    **dict.fromkeys(["optout", "optedout", "unsubscribed"], False),
+}
+"""These answers mean the same under "Opt in" as under "Opt out"."""
+ANSWERS = dict.fromkeys(YES.split(), True) | dict.fromkeys(NO.split(), False) | STATES
+BLANKS = frozenset(["", "-", "n/a", "#n/a", "na", "nan", "null", "unknown"])
+_SUBJECT = "analytics|tracking|marketing|emailmarketing|(?:marketing)?emails?|newsletters?"
+_OPT_IN = "consent|consented|optin|optedin|permission|accepts(?=.*marketing)"
+_OPT_OUT = "(?:has)?(?:optout|optedout|unsubscribed?)|donotemail|donotcontact"
 _COLUMN = re.compile(
-    rf"(?P<before>{_SUBJECT})?(?:{_OPT_IN}|(?P<negated>{_OPT_OUT}))(?:to)?(?P<after>{_SUBJECT})?"
+    rf"(?P<before>{_SUBJECT})?(?:{_OPT_IN}|(?P<negated>{_OPT_OUT}))"
+    rf"(?:to|for|of|from)?(?:all)?(?P<after>{_SUBJECT})?"
 )
 
 
@@ -58,10 +65,13 @@ def _answers(fields: Mapping[str, object]) -> Iterator[tuple[Purpose, bool]]:
             yield from _answers_of_consent_field(value)
             continue
         purpose, negated = column
-        answer = _read_answer(name, value)
+        answer = read_answer(name, value)
+        if answer is None:
+            continue
+        allowed = STATES.get(plain_name(str(value)), answer != negated)
         # Not having unsubscribed is no opt-in.
-        if answer is not None and (answer or not negated):
-            yield purpose, answer != negated
+        if not (negated and allowed):
+            yield purpose, allowed
 
 
 def _answers_of_consent_field(value: object) -> Iterator[tuple[Purpose, bool]]:
@@ -74,24 +84,26 @@ def _answers_of_consent_field(value: object) -> Iterator[tuple[Purpose, bool]]:
     if isinstance(value, dict):
         given = {plain_name(name): answer for name, answer in value.items()}
         for purpose in PURPOSES:
-            answer = _read_answer(f"consent.{purpose}", given.get(purpose))
+            answer = read_answer(f"consent.{purpose}", given.get(purpose))
             if answer is not None:
                 yield purpose, answer
         return
     # Any other text is something else, such as the wording of the terms that were accepted.
     with suppress(Invalid):
-        answer = _read_answer("consent", value)
+        answer = read_answer("consent", value)
         if answer is not None:
             yield "marketing", answer
 
 
-def _read_answer(name: str, value: object) -> bool | None:
+def read_answer(name: str, value: object) -> bool | None:
     """Return a yes or a no, or None if the value is blank."""
     if isinstance(value, int | float) and value in (0, 1):
         return bool(value)
-    if value is None or not str(value).strip():
+    # pandas writes 1.0 and 0.0 in a column that has blanks.
+    text = str(value).strip().lower().removesuffix(".0")
+    if value is None or text in BLANKS:
         return None
-    answer = ANSWERS.get(plain_name(value)) if isinstance(value, str) else None
+    answer = ANSWERS.get(plain_name(text)) if isinstance(value, str) else None
     if answer is None:
         raise Invalid(f"bad `{name}`: consent must be true or false, yes or no, or 1 or 0")
     return answer

@@ -30,6 +30,8 @@ OWN_FIELD = re.compile(
     "typedascompany|1)+"
 )
 """The plain names of the fields that hold the sender's own address. No other one joins people."""
+SHARED_WORD = re.compile("company|corporate|office|contact")
+"""A field with such a word may hold a whole team's address, so it counts only if no other does."""
 THIRD_PARTY_WORD = re.compile(
     r"assist\w*|secretar\w*|sekret\w*|pa|ea|cc|bcc|manager|supervisor|boss|colleagues?|friends?|"
     r"refer\w*|booker|booked|billing|invoic\w*|emergency|owner|rep|agent|spouse|approver"
@@ -114,12 +116,18 @@ def own_addresses(fields: Mapping[str, object]) -> list[str]:
     A field that lists several addresses gives only its first, since the rest may be colleagues'.
     """
     names = [name for name in _email_fields(fields) if OWN_FIELD.fullmatch(plain_name(name))]
-    addresses = [address for name in names for address in _addresses(fields, [name])[:1]]
+    personal = [name for name in names if not SHARED_WORD.search(plain_name(name))]
+    addresses = _first_addresses(fields, personal) or _first_addresses(fields, names)
     user_id = user_id_of(fields) or ""
     if not addresses and "@" in user_id and ADDRESS.fullmatch(user_id):
-        addresses = spellings(user_id)[:1]
-    real = [address for address in addresses if not is_placeholder_address(address)]
-    return list(dict.fromkeys(real))[:MAX_ADDRESSES]
+        addresses = _first_addresses({"user_id": user_id}, ["user_id"])
+    return list(dict.fromkeys(addresses))[:MAX_ADDRESSES]
+
+
+def _first_addresses(fields: Mapping[str, object], names: Collection[str]) -> list[str]:
+    """Return the first address in each of these fields, unless it is a placeholder."""
+    found = [address for name in names for address in _addresses(fields, [name])[:1]]
+    return [address for address in found if not is_placeholder_address(address)]
 
 
 def _email_fields(fields: Mapping[str, object]) -> list[str]:

@@ -14,7 +14,7 @@ from tagwell_streams.dead_letters import dead_letter
 from tagwell_streams.events import Record
 from tagwell_streams.intake import inputs
 from tagwell_streams.intake.decoding import Decoder
-from tagwell_streams.intake.envelopes import KEY_FIELDS
+from tagwell_streams.intake.envelopes import KEY_FIELDS, Change
 from tagwell_streams.intake.fields import (
     Fields,
     is_from_segment,
@@ -79,7 +79,7 @@ class Intake:
         fields: Fields = {}
         try:
             outputs = []
-            for fields, is_partial in await self.decoder.changes(stream, message):
+            for fields, is_partial in await self._changes(stream, message):
                 if stream == "registrations":
                     fields = with_stray_address_moved(fields)
                 if fields.get("deleted") is True and stream not in KEY_FIELDS:
@@ -92,6 +92,12 @@ class Intake:
                 stream, message, str(cause), replay_of=message.replay_of, contact=message.contact
             )
             return [letter, *(link_rejected(fields, message) if stream == "registrations" else [])]
+
+    async def _changes(self, stream: str, message: Input) -> list[Change]:
+        if is_from_segment(message):
+            # Anyone may have named its traits, so they must not pass for an envelope or an id.
+            return [Change(inputs.parse(message.value or b""))]
+        return await self.decoder.changes(stream, message)
 
     async def _page(self, fields: Fields, message: Input) -> list[Output]:
         page = convert(fields, inputs.Page)

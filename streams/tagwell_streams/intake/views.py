@@ -25,6 +25,7 @@ from tagwell_streams.intake.fields import (
 )
 from tagwell_streams.intake.inputs import Invalid, checked_fields, convert
 from tagwell_streams.intake.parser_process import read_content
+from tagwell_streams.intake.placeholders import is_placeholder_id
 from tagwell_streams.intake.senders import identity_of, sender_of
 from tagwell_streams.intake.urls import TEXT_SCHEME, canonical_url
 from tagwell_streams.log import Message, Output
@@ -34,6 +35,8 @@ from tagwell_streams.topics import VIEW_HTML
 
 ANONYMOUS_FIELDS = frozenset(inputs.PageView.__struct_fields__) - {"user_id", "consent"}
 """A view that has no other field says nothing about a person, which is quick to see."""
+CONTENT_FIELDS = frozenset(["type", *inputs.Content.__struct_fields__])
+"""These are about what was read, though a contact field may also be named `title`."""
 
 
 class ViewIntake:
@@ -72,12 +75,13 @@ class ViewIntake:
         record: Record = {
             "type": snake_case(interaction.type) or VIEW,
             "url": url,
-            "visitor": optional_id(interaction.visitor) or _stand_in_for(fields, message),
+            "visitor": _visitor_of(interaction, fields, message),
             "id": optional_id(interaction.id),
             "at": order.at,
             "consent": stated_consent(fields) or None,
         }
-        claim = self._claim(record, fields, order, message)
+        personal = {name: value for name, value in fields.items() if name not in CONTENT_FIELDS}
+        claim = self._claim(record, personal, order, message)
         outputs = [self._view(record, interaction.id_source, claim, message)]
         if interaction.title or interaction.text:
             content = inputs.Content(url=url, title=interaction.title, text=interaction.text)
@@ -145,8 +149,14 @@ async def accept_view_html(message: Message) -> list[Output]:
         return []
 
 
-def _stand_in_for(fields: Fields, message: Message) -> str:
-    """Return the visitor id under which someone with no cookie has a profile."""
+def _visitor_of(interaction: inputs.Interaction, fields: Fields, message: Message) -> str:
+    """Return an interaction's visitor, or the id under which someone with none has a profile."""
+    visitor = optional_id(interaction.visitor)
+    if visitor and not is_placeholder_id(visitor):
+        return visitor
+    if is_public(message):
+        # That profile may be a known person's.
+        raise Invalid("missing field: with a public key, an interaction needs `visitor`")
     contact = contact_of(fields, message.time)
     if contact and contact.user:
         return stand_in("user", contact.user)

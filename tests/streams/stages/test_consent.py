@@ -27,6 +27,15 @@ NO_ANALYTICS = {"analytics": False}
         ({"Consent": "N"}, {"marketing": False}),
         ({"Unsubscribed": "TRUE", "opt_in": "x"}, {"marketing": False}),
         ({"unsubscribed": False, "marketing_consent": " "}, {}),
+        ({"Unsubscribed": "Unsubscribed"}, {"marketing": False}),
+        ({"Email Opt Out": "Opted out"}, {"marketing": False}),
+        ({"Email Opt Out": "Subscribed"}, {}),
+        ({"Unsubscribed from all email": "true"}, {"marketing": False}),
+        ({"Opted out of marketing emails": 1}, {"marketing": False}),
+        ({"Accepts Marketing": "no"}, {"marketing": False}),
+        ({"consent": "Rejected"}, {"marketing": False}),
+        ({"opt_in": "0.0", "analytics_consent": "1.0"}, {"marketing": False, "analytics": True}),
+        ({"opt_in": "N/A", "unsubscribed": "NULL", "analytics_consent": "-"}, {}),
         ({"consent": "I accept the terms", "consent_date": "2026-01-01"}, {}),
     ],
 )
@@ -89,6 +98,23 @@ async def test_a_withdrawal_counts_though_a_model_fails_on_its_form():
     assert [x["consent"]["marketing"] for x in flow.people.values()] == [False]
 
 
+async def test_a_failed_forms_refusal_reaches_a_visitor_whom_nothing_else_has_identified():
+    flow = Pipeline()
+    await flow.view("a")
+    await flow.register(visitor="a", email=ADA, job_title="boom", opt_in="no")
+    [person] = flow.people.values()
+    assert (person["visitors"], person["consent"]["marketing"]) == (["a"], False)
+
+
+async def test_a_form_that_is_sent_again_does_not_bring_a_withdrawn_profile_back():
+    flow = Pipeline()
+    form = {"id": 1, "visitor": "a", "email": ADA, "analytics_consent": "yes"}
+    await flow.register(**form, job_title="vp")
+    await flow.register(email=ADA, analytics_consent="no")
+    await flow.register(**form, job_title="cfo")
+    assert not flow.profiles
+
+
 async def test_with_analytics_refused_a_view_counts_for_its_page_and_makes_no_profile():
     flow = Pipeline()
     await flow.view("v", consent=NO_ANALYTICS, at=at(1))
@@ -133,3 +159,6 @@ async def test_a_setting_requires_an_opt_in():
     await flow.view("willing", at=at(1), consent={"analytics": True})
     await flow.view("willing", "b", at=at(2))
     assert (list(flow.profiles), flow.reads("willing")) == (["willing"], ["a", "b"])
+    await flow.register(visitor="silent", email=ADA, analytics_consent=True, at=at(2))
+    await flow.view("silent", "b", at=at(3))
+    assert flow.reads("silent") == ["b"]

@@ -65,6 +65,9 @@ async def register_all(flow, *rows, key=None):
         ),
         ([{"email": ADA, "assistant_email": MAX}, {"email": MAX}], ["r1", "r2"]),
         ([{"Assistant's E-mail": MAX}, {"hr_email": MAX}, {"email": MAX}], ["r1", "r2", "r3"]),
+        ([{"email": x, "Company Email": "hq@acme.example"} for x in (ADA, MAX)], ["r1", "r2"]),
+        ([{"attendee_email": MAX, "contact_email": ADA}, {"contact_email": ADA}], ["r1", "r2"]),
+        ([{"email": "", "company_email": ADA}, {"email": ADA}], ["r1 r2"]),
         ([{"email": f"{ADA}, {MAX}"}, {"email": MAX}], ["r1", "r2"]),
         ([{"email": "test@test.com"}, {"email": "Test@Test.com"}], ["r1", "r2"]),
         ([{"user_id": "null"}, {"user_id": "null"}], ["r1", "r2"]),
@@ -103,6 +106,14 @@ async def test_an_alias_joins_a_visitor_or_a_former_user_id(flow):
     await flow.register("secret", visitor="b", user_id="other", alias=True, at=at(4))
     [person] = flow.people.values()
     assert (person["visitors"], person["user_id"]) == (["a", "b", "old"], "new")
+
+
+async def test_a_former_user_id_has_one_successor(flow):
+    await flow.view("a", user_id="old", at=at(1))
+    for minute, user in ((3, "other"), (2, "new")):
+        await flow.view(f"of-{user}", user_id=user, at=at(minute))
+        await flow.register("secret", visitor="old", user_id=user, alias=True, at=at(minute))
+    assert flow.groups == ["a of-new old", "of-other"]
 
 
 async def test_an_id_on_too_many_visitors_joins_nobody(flow):
@@ -144,6 +155,66 @@ async def test_a_public_key_neither_joins_nor_overwrites_a_known_person(flow, or
     await flow.forget(ADA)
     assert not flow.people
     assert not flow.profiles
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("flood", ["visitor", "user_id"])
+async def test_a_public_flood_takes_no_identifier_from_a_known_person(
+    flow, monkeypatch, flood, order
+):
+    monkeypatch.setattr(graph, "MAX_VISITORS", 3)
+    monkeypatch.setattr(graph, "MAX_IDENTITIES", 4)
+    known = {"visitor": "a", "user_id": 7}
+    rows = [("secret", known | {"id": "r1", "form": "f"})]
+    rows += [("public", known | {flood: f"x{number}", "form": "f"}) for number in range(5)]
+    rows += [("secret", {"id": "r2", "user_id": 7, "opt_in": "no", "form": "f"})]
+    for key, row in rows[::order]:
+        await flow.register(key, **row)
+    [person] = [x for x in flow.people.values() if x["user_id"] == "7"]
+    assert (person["visitors"], person["consent"]["marketing"]) == (["a"], False)
+    assert {x["id"] for x in person["registrations"]} == {"r1", "r2"}
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        {"id": "news.example:1", "email": MAX, "job_title": "fake"},
+        {"visitor": "x", "op": "u", "after": {"id": "2", "email": MAX, "job_title": "fake"}},
+    ],
+)
+async def test_a_public_key_replaces_no_trusted_registration(flow, row):
+    await flow.register(id=1, id_source="news.example", email=ADA, job_title="cfo")
+    await flow.register(id=2, email=ADA, job_title="cfo")
+    before = flow.people, flow.latest("registrations.enriched")
+    await flow.register("public", **row)
+    assert (flow.people, flow.latest("registrations.enriched")) == before
+
+
+async def test_a_user_id_is_no_device_from_which_a_public_key_could_join(flow):
+    await flow.register("secret", id="real", visitor="7", user_id=7, form="f", at=at(1))
+    fake = {"visitor": "7", "job_title": "fake", "opt_in": True}
+    await flow.register("public", id="fake", **fake, at=at(2))
+    [real] = [x for x in flow.people.values() if x["user_id"]]
+    assert (len(real["registrations"]), real["tags"], real["consent"]["marketing"]) == (1, {}, None)
+    await flow.register("public", visitor="7", opt_in=False, at=at(3))
+    assert flow.people["7"]["consent"]["marketing"] is False
+
+
+async def test_a_public_interaction_cannot_use_the_visitor_that_stands_in_for_an_address(flow):
+    download = {"type": "download", "title": "Fraud", "email": ADA}
+    await flow.send("interactions", download)
+    before = flow.people, flow.profiles
+    await flow.send("interactions", download | {"title": "Fake", "opt_in": True}, key="public")
+    assert (flow.people, flow.profiles) == before
+    assert "needs `visitor`" in flow.published["dead-letters"][0][1]["cause"]
+
+
+async def test_an_interaction_is_its_senders_though_its_visitor_is_a_placeholder():
+    flow = Pipeline(contact_fields=("email", "title"))
+    scan = {"type": "badge_scan", "title": "Stand 7", "visitor": "NULL"}
+    await flow.send("interactions", scan | {"email": ADA}, scan | {"email": MAX})
+    assert sorted(flow.profiles) == flow.groups
+    assert [list(fields) for fields in flow.contacts.values()] == [["email"], ["email"]]
 
 
 async def test_public_keys_join_people_whom_only_they_identified(flow):

@@ -69,6 +69,11 @@ def test_a_calls_turns_reach_its_row(call):
             {"analytics": False, "marketing": True},
         ),
         ({"Marketing": True, "Targeting": False}, None, {"marketing": False}),
+        (
+            {"ad_storage": "denied", "analytics_storage": "granted", "region": "EU"},
+            None,
+            {"analytics": True, "marketing": False},
+        ),
         ({"Offers": False, "Advertising": True}, {"marketing": ("offers",)}, {"marketing": False}),
     ],
 )
@@ -76,6 +81,11 @@ def test_a_calls_turns_reach_its_row(call):
 def test_any_call_carries_its_consent(kind, preferences, categories, consent):
     context = {"page": {"url": SITE}, "consent": {"categoryPreferences": preferences}}
     assert row(type=kind, context=context, categories=categories)["consent"] == consent
+
+
+def test_categories_may_stand_directly_in_the_consent():
+    found = row(type="identify", context={"consent": {"Advertising": False, "analytics": True}})
+    assert found["consent"] == {"analytics": True, "marketing": False}
 
 
 def test_a_box_on_a_form_wins_over_the_banner():
@@ -99,6 +109,12 @@ def test_a_track_call_that_names_content_is_an_interaction(event, properties, ki
     assert (stream, found["type"], found["user_id"]) == ("interactions", kind, 7)
     is_on_site = SITE in str(properties)
     assert bool(translate(Browser(frozenset({"news.example"}), SITE), **call)) == is_on_site
+
+
+@pytest.mark.parametrize(("event", "is_own"), [("Downloaded", True), ("Article Shared", False)])
+def test_an_address_among_the_properties_may_be_a_recipients(event, is_own):
+    properties = {"url": SITE, "email": "max@acme.example"}
+    assert bool(row(type="track", event=event, userId=7, properties=properties)["email"]) == is_own
 
 
 def test_a_track_call_that_names_nothing_is_ignored():

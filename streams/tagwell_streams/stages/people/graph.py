@@ -19,13 +19,35 @@ MAX_IDENTITIES = 200
 """Nor does any identifier that came in more combinations, such as a kiosk's visitor id."""
 
 
-class _Usage(msgspec.Struct, omit_defaults=True):
-    """Where one identifier has appeared. It only grows, so no order of claims changes it."""
+class _Tally(msgspec.Struct, omit_defaults=True):
+    """Counts the uses of one identifier. It only grows, so no order of claims changes it."""
 
-    evidence: list[str] = []
+    identities: int = 0
     visitors: list[str] = []
     """The markers of the visitors who gave it."""
-    shared: bool = False
+
+    @property
+    def is_shared(self) -> bool:
+        return len(self.visitors) > MAX_VISITORS or self.identities > MAX_IDENTITIES
+
+    def add(self, visitor: str | None) -> None:
+        """Count one more combination, which may have a visitor's marker."""
+        if self.is_shared:
+            return
+        self.identities += 1
+        if visitor and visitor not in self.visitors:
+            self.visitors.append(visitor)
+
+
+class _Usage(msgspec.Struct, omit_defaults=True):
+    """Where one identifier has appeared.
+
+    Trusted uses are also counted alone, so that a public key can't take a person's identifier.
+    """
+
+    evidence: list[str] = []
+    overall: _Tally = msgspec.field(default_factory=_Tally)
+    trusted: _Tally = msgspec.field(default_factory=_Tally)
 
 
 class Graph:
@@ -95,9 +117,9 @@ class Graph:
             usage = self._usage(hashed)
             usage.evidence = [key for key in usage.evidence if key != evidence.key]
             self.changed.update(usage.evidence)
-            if usage.evidence:
+            if usage.evidence or usage.overall.is_shared:
                 self._state.put(f"usage/{hashed}", usage)
-            elif not usage.shared:
+            else:
                 self._state.delete(f"usage/{hashed}")
 
     def unlink(self, hashed: str) -> None:
@@ -118,20 +140,26 @@ class Graph:
 
     def _index(self, evidence: Evidence) -> None:
         """List new evidence under its identifiers, and unlink those that are now shared."""
-        visitor = evidence.identity.visitor
-        visitor_marker = marker(visitor) if visitor else None
-        for hashed in markers_in(evidence.identity):
+        identity = evidence.identity
+        visitor = marker(identity.visitor) if identity.visitor else None
+        for hashed in markers_in(identity):
             usage = self._usage(hashed)
-            if usage.shared:
-                _drop(evidence, hashed)
-                continue
             usage.evidence.append(evidence.key)
-            if visitor_marker not in (None, hashed, *usage.visitors):
-                usage.visitors.append(str(visitor_marker))
+            usage.overall.add(visitor)
+            if not identity.public:
+                usage.trusted.add(visitor)
+            if usage.overall.is_shared:
+                self._unlink_shared(hashed, usage)
             self._state.put(f"usage/{hashed}", usage)
-            if len(usage.visitors) > MAX_VISITORS or len(usage.evidence) > MAX_IDENTITIES:
-                self.unlink(hashed)
-                self._state.put(f"usage/{hashed}", _Usage(shared=True))
+
+    def _unlink_shared(self, hashed: str, usage: _Usage) -> None:
+        """Take an identifier out of the evidence for which it is too widely shared."""
+        self.changed.update(usage.evidence)
+        naming = list(filter(None, map(self.get, usage.evidence)))
+        for evidence in naming:
+            if evidence.identity.public or usage.trusted.is_shared:
+                _drop(evidence, hashed)
+        usage.evidence = [each.key for each in naming if hashed in markers_in(each.identity)]
 
     def _usage(self, hashed: str) -> _Usage:
         return self._state.get(f"usage/{hashed}", _Usage) or _Usage()

@@ -77,7 +77,8 @@ def _person_id(group: Group, shared_visitors: Collection[str]) -> str:
     """
     first = min(group.evidence, key=lambda evidence: not evidence.joins)
     visitor = first.identity.visitor or PERSON_PREFIX
-    is_own = visitor in group.values("visitor") and visitor not in shared_visitors
+    is_shared = visitor in shared_visitors and marker(visitor) not in group.values("user")
+    is_own = visitor in group.values("visitor") and not is_shared
     if is_own and not visitor.startswith(PERSON_PREFIX):
         return visitor
     return PERSON_PREFIX + first.key

@@ -73,6 +73,7 @@ class _Resolver:
         self._named = {each.key: _identifier_nodes(each.identity, users) for each in evidence}
         self._claimed = dict(self._named)
         """The identifiers that each piece of evidence may join."""
+        self._aliased: set[Node] = set()
 
     def resolve(self) -> list[Group]:
         joining = [each for each in self._evidence if each.joins]
@@ -116,13 +117,16 @@ class _Resolver:
                 self._assign_visitor(visitor, nodes)
 
     def _join_alias(self, evidence: Evidence) -> None:
-        """Join a former user id to its successor. Nothing else joins two user ids."""
+        """Join a former user id to its first successor. Nothing else joins two user ids."""
         identity = evidence.identity
         user = self._claimed[evidence.key][0]
-        if identity.alias and identity.visitor and user.kind == "user":
-            former = self._groups.get(Node("user", marker(identity.visitor)))
-            if former and not former.trusted:
-                self._merge(user, former.nodes[0])
+        if not (identity.alias and identity.visitor and user.kind == "user"):
+            return
+        former = Node("user", marker(identity.visitor))
+        group = self._groups.get(former)
+        if group and not group.trusted and former != user and former not in self._aliased:
+            self._aliased.add(former)
+            self._merge(user, former)
 
     def _assign_visitor(self, visitor: Node, nodes: Sequence[Node]) -> None:
         """Give a visitor to the first who logged in there, or else to the first who registered.
@@ -139,7 +143,12 @@ class _Resolver:
     def _unprotected(self, evidence: Evidence, protected: set[Node]) -> list[Node]:
         """Return what public evidence may join, which is nobody whom the secret key identified."""
         nodes = self._named[evidence.key]
-        if _visitor_node(evidence) in protected:
+        as_user = Node("user", marker(evidence.identity.visitor or ""))
+        if _visitor_node(evidence) in protected and as_user in protected:
+            # A server's call with no browser has its user id as its visitor. Anyone can guess that.
+            nodes = list(dict.fromkeys([as_user, *nodes]))
+            self._named[evidence.key] = nodes
+        elif _visitor_node(evidence) in protected:
             owner = self._groups[_visitor_node(evidence)]
             has_form = any(each.registration for each in evidence.submissions.values())
             # Anything but a form for someone else is simply about the visitor's person.

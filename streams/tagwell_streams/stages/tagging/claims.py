@@ -145,6 +145,15 @@ def claim_of(update: Update) -> Claim:
     return Claim.of(identity, update.order, update.sender, choices, linked=False)
 
 
+def device_refusals(update: Update) -> list[Output]:
+    """Pass a failed update's refusals on for its visitor, whom it joins to nobody."""
+    claim = claim_of(update)
+    identity = Identity(claim.identity.visitor, public=claim.identity.public)
+    choices = refusals(claim.choices)
+    on_device = Claim(identity.key, identity, claim.at, claim.sent, linked=True, choices=choices)
+    return [on_device.to("people")] if choices else []
+
+
 def _identity(key: str, visitor: str | None, contact: Contact | None, *, public: bool) -> Identity:
     """Return a registration's identifiers. With none, it is a person of its own."""
     identity = identity_of(visitor, contact, public=public)

@@ -9,7 +9,7 @@ from tagwell_core.hashing import digest
 from tagwell_core.text import text_key
 from tagwell_models.tasks import Task
 from tagwell_streams import metrics
-from tagwell_streams.choices import Choices
+from tagwell_streams.choices import Choices, refusals
 from tagwell_streams.events import Account, Contact, PersonRegistration
 from tagwell_streams.intake.consent import choices_of
 from tagwell_streams.intake.email_addresses import identify_key, marker
@@ -30,7 +30,7 @@ from tagwell_streams.stages import erasure
 from tagwell_streams.stages.base import State
 from tagwell_streams.stages.partitioning import KeyOwner, by_record, every_partition
 from tagwell_streams.stages.people.graph import markers_in
-from tagwell_streams.stages.tagging.claims import Claimed, Claims, claim_of
+from tagwell_streams.stages.tagging.claims import Claimed, Claims, claim_of, device_refusals
 from tagwell_streams.stages.tagging.records import Body, Head, load_body, load_head
 from tagwell_streams.topics import internal
 
@@ -104,6 +104,11 @@ class Registrants:
         An update need not repeat its sender's address. So once a key is known to be a forgotten
         person's, each of its updates that was sent before they were forgotten is dropped.
         """
+        claimed = self._claims.get(update.key) if update.sender.public else None
+        if claimed and not claimed.identity.public:
+            # An `id_source` that is a site's host gives the same keys as that site's public key.
+            metrics.IGNORED.labels("registrations", "forbidden").inc()
+            return []
         sent, _ = update.order.sending
         forgotten = self._forgotten(update.key)
         instead = self._refuse(visitor_of(update), update.contact, claim_of(update))
@@ -160,6 +165,7 @@ class Registrants:
             key = f"{identify_key(visitor, contact)}/rejected"
             self._claims.add(key, Claimed(claim_of(update).identity, contact.sent))
             self._save_indexed(key, self._load(key), visitor, contact)
+            outputs += device_refusals(update)
         return outputs
 
     def identify(self, message: Identify) -> list[Output]:
@@ -231,8 +237,9 @@ class Registrants:
             record.get("id"), record.get("id_source"), record.get("form"), at
         )
         outputs = self._claims.submit(key, claimed, Submission(form, listed))
-        choices = choices_of(record.get("consent", {}), head.order, public=form.public)
-        return self._tell_profiles(key, registrant, record.get("visitor"), form, choices) + outputs
+        # An opt-in reaches the profile from the people stage, which knows if it is new and whose.
+        refused = refusals(choices_of(record.get("consent", {}), head.order, public=form.public))
+        return self._tell_profiles(key, registrant, record.get("visitor"), form, refused) + outputs
 
     def adopt_released(self) -> tuple[list[Output], bool]:
         """Tell the people stage of some registrations that release 1 stored.
