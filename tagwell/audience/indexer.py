@@ -18,6 +18,7 @@ from tagwell.audience.records import index_record
 from tagwell.audience.review_queue import index_unsure_values
 from tagwell.audience.store import LIVE_WINDOW, ReadStore, StoreRebuilt
 from tagwell.audience.taxonomies import current_taxonomy
+from tagwell.audience.write_ahead_log import note_erasure
 from tagwell.config.home import Home
 from tagwell_core.errors import TagwellError
 from tagwell_streams.events import ENRICHED, TOPIC_TASK, Enriched, ReadPage
@@ -60,17 +61,14 @@ class Indexer:
             return
         store = self._store
         contact_fields = msgspec.json.encode(sorted(self._settings.contact_fields))
-        erased = None
         with store.transaction():
             store.set_fact("settings", msgspec.json.encode(self._settings))
             if store.get_fact("contact_fields") != contact_fields:
-                erased = store.one("SELECT 1 FROM contacts LIMIT 1")
+                note_erasure(store)
                 store.execute("DELETE FROM contacts")
                 store.execute("DELETE FROM identifiers WHERE kind=?", CONTACT_WORD)
                 store.execute("DELETE FROM positions WHERE stream=?", CONTACTS)
                 store.set_fact("contact_fields", contact_fields)
-        if erased:
-            store.all("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def follow_taxonomy(self) -> None:
         """If the taxonomy of topics has changed, index the pages and reads by the new one."""
@@ -111,6 +109,8 @@ class Indexer:
                     positions[message.origin.partition] = message.origin.offset + 1
                     new.append(message)
             latest = {(message.key or b"").decode(): message for message in new}
+            if any(message.value is None for message in new):
+                note_erasure(store)
             if stream == "profiles":
                 people.index_profiles(latest)
             elif stream == "people":

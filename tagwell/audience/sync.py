@@ -6,6 +6,7 @@ from pathlib import Path
 
 from tagwell.audience.indexer import STREAMS, Indexer
 from tagwell.audience.store import ReadStore, StoreRebuilt
+from tagwell.audience.write_ahead_log import purge_erased
 from tagwell.config.home import Home
 from tagwell_core.hashing import digest
 from tagwell_streams.log import Log, batches
@@ -41,6 +42,7 @@ async def catch_up(home: Home, store: ReadStore, log: Log) -> None:
             async for batch in batches(log.read(stream, start=positions), BATCH_BYTES):
                 await asyncio.to_thread(indexer.index, stream, batch)
         store.read_up_to[generation, stream] = written
+    await asyncio.to_thread(purge_erased, store)
     if not store.is_live:
         await asyncio.to_thread(store.mark_live, generation)
     if started - store.get_fact("read") > HEARTBEAT_SECONDS:

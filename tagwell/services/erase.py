@@ -1,6 +1,7 @@
 """Removes people from the stages, the read store and the training examples."""
 
 import asyncio
+import time
 from collections.abc import Sequence
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
@@ -11,6 +12,7 @@ from filelock import FileLock
 
 from tagwell.audience.store import ReadStore
 from tagwell.audience.sync import catch_up, store_folder
+from tagwell.audience.write_ahead_log import purge_erased
 from tagwell.config.connections import open_log, remote_models
 from tagwell.config.home import Home
 from tagwell.config.task_sync import training_lock
@@ -29,6 +31,7 @@ from tagwell_streams.stages.tagging.stage import TaggingStage
 from tagwell_streams.topics import internal
 
 MAX_NAME_LENGTH = 512
+PURGE_RETRY_SECONDS = 0.1
 REGISTRATIONS = internal("registrations")
 _ROUND = tuple(map(internal, ["registrations", "page-views", "profiles", "people"]))
 # Each round may show more of the person, whom the people stage then erases in the next.
@@ -91,14 +94,12 @@ async def forget_people(
         await _forget_enriched_files(home, found)
         profiles = await tail.count_tombstones("profiles")
         persons = await tail.count_tombstones("people")
-        with closing(ReadStore(await store_folder(home, log))) as store:
-            await catch_up(home, store, log)
-            store.all("PRAGMA wal_checkpoint(TRUNCATE)")
         examples = 0
         for name, task in home.settings.tasks.items():
             if task.stream == "registrations":
                 with training_lock(home, name):
                     examples += await remove_examples(home, log, name)
+        await _erase_from_read_store(home, log, wait)
         markers = log.read(erasure.ERASED)
         registrations = {marker.key async for marker in markers if marker.origin not in before}
     return ErasureCounts(profiles, len(registrations), examples, persons)
@@ -160,6 +161,20 @@ async def _wait_for_workers(log: Log, wait: float) -> None:
             "The request is stored, but no worker has finished it yet. Start one, with "
             "`tagwell up`, and then run this again to see it through."
         ) from None
+
+
+async def _erase_from_read_store(home: Home, log: Log, wait: float) -> None:
+    """Index the tombstones, and wait until no running query keeps the erased rows on disk."""
+    with closing(ReadStore(await store_folder(home, log))) as store:
+        await catch_up(home, store, log)
+        deadline = time.monotonic() + wait
+        while not purge_erased(store):
+            if time.monotonic() > deadline:
+                raise TagwellError(
+                    "The person is erased, but a running query keeps their rows in the read "
+                    "store's files. Run this again once it has ended."
+                )
+            await asyncio.sleep(PURGE_RETRY_SECONDS)
 
 
 async def _forget_enriched_files(home: Home, requests: Sequence[Output]) -> None:

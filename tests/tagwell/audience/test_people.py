@@ -4,6 +4,7 @@ import csv
 import io
 import itertools
 import time
+from contextlib import closing
 
 import pytest
 
@@ -11,8 +12,11 @@ from tagwell.audience import person_queries, projecting, segments
 from tagwell.audience.indexer import CONTACTS
 from tagwell.audience.store import NotFound
 from tagwell.audience.surges import surges
+from tagwell.audience.sync import catch_up
+from tagwell.audience.write_ahead_log import purge_erased
 from tagwell.writers.csv_rows import CsvWriter
 from tagwell_core.errors import TagwellError
+from tagwell_streams.runtimes.embedded.database import Database
 from tests.audiences import Filled, interacting, person, profile, read, rows
 
 FRAUD = read("fraud-prevention")
@@ -34,7 +38,7 @@ def export(filled, *where, **options):
 
 
 def stored_bytes(filled):
-    filled.store.all("PRAGMA wal_checkpoint(TRUNCATE)")
+    purge_erased(filled.store)
     return b"".join(x.read_bytes() for x in filled.store.folder.glob("store.db*"))
 
 
@@ -152,6 +156,23 @@ def test_nothing_is_left_of_a_forgotten_person(ada):
         person_queries.profile(ada.reader, "ada@acme.example")
     for trace in (b"quill", b"ada@", b"laptop", b"u-1", b"expo:1001", b"news.example"):
         assert trace not in stored_bytes(ada).lower()
+
+
+async def test_any_catch_up_finishes_an_erasure_that_was_interrupted_or_held_up(ada, tmp_path):
+    def is_on_disk():
+        return any(b"ada@" in x.read_bytes() for x in ada.store.folder.glob("store.db*"))
+
+    with (
+        closing(Database(tmp_path / "log.db")) as log,
+        closing(ada.store.another_connection()) as other,
+    ):
+        with other.transaction("DEFERRED"):
+            assert other.one("SELECT count(*) FROM contacts") == 1
+            ada.put(CONTACTS, "laptop")
+            await catch_up(ada.home, ada.store, log)
+        assert is_on_disk()
+        await catch_up(ada.home, other, log)
+        assert not is_on_disk()
 
 
 def test_a_person_with_no_profile_expires(ada, monkeypatch):
