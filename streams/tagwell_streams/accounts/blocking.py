@@ -74,7 +74,7 @@ def fuzzy_keys(name: Name) -> set[str]:
     stem = phonetic_key(name.stem)
     keys = {f"name:{phonetic_key(name.without_place)}"}
     keys |= {start_key(name.stem), start_key(name.core[:1]), start_key(name.core[:2])}
-    keys.add(f"label:{phonetic_key(name.without_place)}")
+    keys |= {f"label:{phonetic_key(name.without_place)}", f"label:{stem}"}
     keys |= {f"name:{phonetic(letters)}" for letters in _long_acronyms(name)}
     if len(name.letters) >= MIN_ACRONYM_LENGTH:
         keys.add(f"initials:{name.letters}")

@@ -1,7 +1,7 @@
 """Shares the links between company names and work domains among all partitions, and indexes them.
 
-Each registration that has both publishes a vote on a compacted stream, and withdraws it when it
-changes or is forgotten.
+Each registration that names a company publishes a vote on a compacted stream, and withdraws it when
+it changes or is forgotten.
 """
 
 from typing import ClassVar
@@ -34,14 +34,14 @@ class Vote(msgspec.Struct, frozen=True):
 
 
 def vote_of(key: str, affiliation: Affiliation, person: str) -> Output | None:
-    """Return a registration's vote, or None unless it has both a name and a domain.
+    """Return a registration's vote, or None if it links no name to a domain.
 
     The message's key starts with the watch tokens, so that its tombstone has them too.
     """
     named = affiliation.named
-    if named is None or affiliation.domain is None:
+    domain = affiliation.linked_domain
+    if named is None or domain is None:
         return None
-    domain = affiliation.domain.registrable
     value = msgspec.json.encode(Vote(domain, named.id, named.name, digest(domain, person)[:6]))
     parts = (link_token(domain), link_token(named.id), digest(key, value))
     return Output(STREAM, "/".join(parts).encode(), value)

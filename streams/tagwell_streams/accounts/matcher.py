@@ -168,7 +168,9 @@ def _main_owner(
     closest = max(map(closeness, owners))
     owners = [owner for owner in owners if closeness(owner) == closest]
     namesakes = [owner for owner in owners if _fit(owner, domain) == Fit.WHOLE]
-    return _one_of(owners, companies) or _one_of(namesakes, companies)
+    # "Acme" comes before "Acme UK" and "Acme (old)".
+    plain = [owner for owner in namesakes if _is_named_after(owner, domain)]
+    return _one_of(owners, companies) or _one_of(namesakes, companies) or _one_of(plain, companies)
 
 
 def _match_by_label(
@@ -180,7 +182,9 @@ def _match_by_label(
         if _has_label(company, domain):
             is_theirs = _is_abroad(company, domain)
         else:
-            is_possible = not company.domains or len(domain.label) >= MIN_SECOND_LABEL_LENGTH
+            is_confirmed = bool(typed) and any(len(name.core) > 1 for name in company.own_names[:1])
+            is_rare = len(domain.label) >= MIN_SECOND_LABEL_LENGTH
+            is_possible = not company.domains or is_rare or is_confirmed
             is_theirs = is_possible and _fit(company, domain) == Fit.WHOLE
         if is_theirs:
             found.append(company)
@@ -232,12 +236,19 @@ def _compare(typed: Name, found: Iterable[Company]) -> list[_Candidate]:
         each += [
             _Candidate(company, Likeness.SHORT_FORM, brand, typed)
             for brand in company.brands
-            if is_brand(typed, brand)
+            if is_brand(typed, brand) or _is_latin_name(typed, brand, company)
         ]
         alike = [candidate for candidate in each if candidate.likeness]
         if alike:
             candidates.append(max(alike, key=lambda candidate: candidate.rank))
     return candidates
+
+
+def _is_latin_name(typed: Name, brand: Name, company: Company) -> bool:
+    """Return whether "Acme Technologies" stands for a record at acme.com that has no Latin name."""
+    if typed.stem != brand.core or any(name.is_latin for name in company.names):
+        return False
+    return likeness(typed, brand) == Likeness.SHORT_FORM
 
 
 def _is_enough(candidate: _Candidate, position: int) -> bool:
@@ -267,7 +278,9 @@ def _is_compatible(candidate: _Candidate, domain: Domain, companies: CompanyLook
         return False
     if company.explains(domain) and not is_one_word:
         return True
-    if not is_same_name:
+    # Universities have like names, and their people seldom use another's address.
+    is_other_school = domain.is_academic and any(own.is_academic for own in company.domains)
+    if is_other_school or not is_same_name:
         return False
     # An unrelated domain may be private or an agency's. summit-dental.com is another Summit's.
     words = [phonetic(word) for word in candidate.name.core if is_distinctive((word,))]
@@ -334,6 +347,11 @@ def _has_label(company: Company, domain: Domain) -> bool:
     """Return whether a domain is one of the company's, but for its suffix or an addition."""
     labels = bare_labels(domain.label)
     return any(not labels.isdisjoint(bare_labels(own.label)) for own in company.domains)
+
+
+def _is_named_after(company: Company, domain: Domain) -> bool:
+    """Return whether a company's whole name, but for its legal form, is a domain's label."""
+    return any(phonetic_key(name.core) == phonetic(domain.label) for name in company.own_names[:1])
 
 
 def _fit(company: Company, domain: Domain) -> Fit:

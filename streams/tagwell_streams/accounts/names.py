@@ -34,8 +34,10 @@ _UNSPACED_WORD = re.compile(
 )
 _REGISTERED_CITY = regex.compile(r"^(?:\p{Han}{2,3}[市省]|北京|上海|深圳|广州|杭州)(?=.*公司$)")
 """A Chinese company's registered name starts with its city, and its everyday name does not."""
-_LEGAL_PHRASE = re.compile(r"^บริษัท|จำกัด.*$|^c[oô]ng ty (c[oổ] ph[aầ]n|cp|tnhh)", re.IGNORECASE)
-"""Thai and Vietnamese legal forms, which are not single words."""
+_LEGAL_PHRASE = re.compile(
+    r"^บริษัท|จำกัด.*$|^c[oô]ng ty (c[oổ] ph[aầ]n|cp|tnhh)|^(fa\.|firma) ", re.IGNORECASE
+)
+"""Thai and Vietnamese legal forms, which are not single words, and the German for "Messrs"."""
 _POSSESSIVE = re.compile(r"['’](?=[sS]\b)")
 _PART_SEPARATOR = regex.compile(
     r"[()（）\[\]|/;,，]|\s[-–—]\s|\b(?:formerly|dba|aka|t/a)\b|\s(?:at|chez|bei|@)\s"
@@ -148,10 +150,14 @@ def name_parts(text: str) -> list[Name]:
     return [name for name in names if is_distinctive(name.core)][:MAX_PARTS]
 
 
+def is_listed_trade_word(word: str) -> bool:
+    return word in TRADE_WORDS or word in GROUP_WORDS
+
+
 @lru_cache(MAX_CACHED)
 def is_trade_word(word: str) -> bool:
     """Return whether a word only says what a company does. A long one may have a typo."""
-    if word in TRADE_WORDS or word in GROUP_WORDS:
+    if is_listed_trade_word(word):
         return True
     if len(word) < MIN_CORRECTED_LENGTH:
         return False

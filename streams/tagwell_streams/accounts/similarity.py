@@ -21,6 +21,7 @@ from tagwell_streams.accounts.names import (
     Name,
     consonants,
     is_distinctive,
+    is_listed_trade_word,
     is_trade_word,
     phonetic,
     phonetic_key,
@@ -89,7 +90,9 @@ def is_brand(typed: Name, label: Name) -> bool:
     words = typed.without_place
     is_same = "".join(words) == label.key
     is_romanised = not typed.is_latin and phonetic_key(words) == phonetic_key(label.words)
-    return (is_same or is_romanised) and is_distinctive(words)
+    # "Telekom" is no misspelt trade word if a company has it as its domain.
+    is_coined = len(words) == 1 and is_trade_word(words[0]) and not is_listed_trade_word(words[0])
+    return (is_same or is_romanised) and (is_coined or is_distinctive(words))
 
 
 def _is_variant(typed: Words, known: Words) -> bool:
@@ -100,7 +103,12 @@ def _is_variant(typed: Words, known: Words) -> bool:
     if sorted(typed) == sorted(known):
         # "University of Leeds" is "Leeds University", but "Stanley Morgan" is another firm.
         return any(map(is_trade_word, typed))
-    return len(first) >= MIN_TYPO_LENGTH and _UMLAUT.sub("", first) == _UMLAUT.sub("", second)
+    return len(first) >= MIN_TYPO_LENGTH and without_umlauts(first) == without_umlauts(second)
+
+
+def without_umlauts(text: str) -> str:
+    """Shorten the two letters that stand for an umlaut, so that "koehler" equals "kohler"."""
+    return _UMLAUT.sub("", text)
 
 
 def _is_respelling(typed: Name, known: Name) -> bool:
@@ -140,7 +148,8 @@ def _is_typo(first: str, second: str) -> bool:
         return False
     if phonetic(first) == phonetic(second):
         return True
-    if first[0] != second[0]:
+    # Iceland is no misspelling of Ireland.
+    if first[0] != second[0] or {first, second} <= vocabulary.places():
         return False
     distance = OSA.distance(first, second, score_cutoff=2)
     if distance != 1:
@@ -200,6 +209,8 @@ def _names_a_part(added: Words, known: Name) -> bool:
     harmless = vocabulary.UNIT_WORDS | vocabulary.NEUTRAL_TRADE_WORDS
     if harmless.issuperset(added) or "".join(added) in vocabulary.cities():
         return True
+    if not vocabulary.OTHER_BODY_WORDS.isdisjoint(added):
+        return False
     # Few firms add to another's name of several words. Many add to one word: Acme Dental.
     return len(known.core) > 1 and known.is_latin and not any(map(str.isdigit, added))
 

@@ -98,6 +98,9 @@ class StreamCache(ABC):
                     value = self._parse(key, message.value) if message.value else None
                     self._put(key, value, feed, offset)
             self._sql.executemany("REPLACE INTO positions VALUES (?, ?)", positions.items())
+        if any(not message.value for message in messages):
+            # The write-ahead log still has the deleted value, which may be a forgotten person's.
+            self._sql.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     async def catch_up(self, logs: Sequence[Log]) -> None:
         """Read what the copy lacks, after emptying it if it is of other logs or is too old."""

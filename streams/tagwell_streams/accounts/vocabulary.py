@@ -38,8 +38,10 @@ ABBREVIATIONS = {
     "assoc": "association",
     "bros": "brothers",
     "center": "centre",
+    "coop": "cooperative",
     "ctr": "centre",
     "dept": "department",
+    "dt": "deutsche",
     "grp": "group",
     "hldgs": "holdings",
     "inst": "institute",
@@ -51,6 +53,8 @@ ABBREVIATIONS = {
     "saint": "st",
     "street": "st",
     "univ": "university",
+    **dict.fromkeys(("institut", "instituto", "istituto", "instituut"), "institute"),
+    **dict.fromkeys(("shree", "shri", "sree"), "sri"),
     **dict.fromkeys(_UNIVERSITY, "university"),
 }
 """The one form that each of these words is compared in."""
@@ -80,11 +84,14 @@ TRADE_WORDS = name_normalization.TRADE_WORDS | _normalized(f"""
     manufacturing marketing medical national pharma power press products publishing research retail
     robotics school security shipping steel studio studios tech telecom trading transport travel
     trust university
+    architects biosciences community cooperative development diagnostics distribution equipment
+    instruments machinery mutual packaging plastics properties textiles
     bau beratung hochschule klinikum logistik maschinenbau spedition stadtwerke systeme technik
     verlag versicherung werke
     assurances banque conseil éditions laboratoires logistique société transports
-    alimentos banco construcciones construtora editorial energia industrias laboratorios logística
-    seguros servicios serviços sistemas soluciones soluções tecnologia transportes
+    alimentos banco construcciones construtora distribuidora editorial energia industrias
+    laboratorios logística seguros servicios serviços sistemas soluciones soluções tecnologia
+    transportes
     assicurazioni banca costruzioni officine bankası lojistik sanayi
     банк завод компания логистика системы технологии университет τράπεζα بنك جامعة בנק
     {UNSPACED_TRADE_WORDS}
@@ -97,6 +104,11 @@ UNIT_WORDS = _normalized("""
     vertrieb einkauf niederlassung werk
 """)
 """Words that name a part of a company, when they follow its name."""
+OTHER_BODY_WORDS = _normalized("""
+    stadium arena union alumni club museum partner dealer dealership reseller distributor supplier
+    franchise franchisee händler
+""")
+"""Words that name another organisation, when they follow a company's name."""
 
 DOMAIN_PREFIXES = ("the", "get", "go", "my", "try", "team", "weare", "groupe", "grupo", "gruppo")
 DOMAIN_SUFFIXES = _normalized("mail online net web app")

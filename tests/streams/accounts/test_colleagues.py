@@ -36,6 +36,24 @@ def test_one_person_links_a_name_to_a_domain_that_fits_it(name, domain):
     assert found == [company_id(name)] * 3
 
 
+@pytest.mark.parametrize(
+    ("name", "domain"),
+    [("Tarnwick Marine Ltd", "mail.tarnwick-marine.co.uk"), ("Köhlerhaus", "koehlerhaus.de")],
+)
+def test_a_name_and_the_domain_that_spells_it_are_one_account_though_nobody_gave_both(name, domain):
+    assert accounts([(None, domain), (name, None)]) == [company_id(name)] * 2
+
+
+def test_a_domain_is_not_joined_to_a_name_that_is_short_generic_or_known_at_another_domain():
+    for name in ("TKW", "Logistics"):
+        domain = f"{name.lower()}.com"
+        assert accounts([(None, domain), (name, None)])[0] == f"domain:{domain}"
+    people = [(None, "morlay.org"), ("Morlay", None)]
+    assert accounts([*people, ("Morlay", "morlay.com")])[0] == "domain:morlay.org"
+    record = {"id": "1", "name": "Morlay", "domain": "morlay.com"}
+    assert accounts(people, [record]) == ["domain:morlay.org", "company:1"]
+
+
 def test_the_spellings_at_one_domain_are_one_account():
     people = [
         ("Tarnwick", "tarnwick.com"),

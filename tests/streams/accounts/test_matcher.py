@@ -55,10 +55,53 @@ def test_a_match_says_what_it_rests_on(index, name, address, company, matched_by
 
 
 @pytest.mark.parametrize(
-    "text", ["a@gmail.com", "sfr.fr", "i.softbank.jp", "yahoo.com.ar", "yopmail.com", "", "[", "x"]
+    "text",
+    [
+        *("a@gmail.com", "sfr.fr", "i.softbank.jp", "yahoo.com.ar", "yopmail.com", "", "[", "x"),
+        *("gmail.con", "hotmail.cmo", "outloook.com", "yahooo.com", "nhs.net", "acme.pec.it"),
+    ],
 )
 def test_a_consumer_domain_or_no_domain_is_no_work_domain(text):
     assert work_domain(text) is None
+
+
+@pytest.mark.parametrize("host", ["grail.com", "gail.co.in", "incloud.de", "acme.onmicrosoft.com"])
+def test_a_firm_that_resembles_a_mail_service_or_is_its_tenant_has_its_own_domain(host):
+    assert work_domain(f"a@{host}").registrable == host
+
+
+@pytest.mark.parametrize(
+    ("record", "name", "address", "is_match"),
+    [
+        ({"name": "Bank of Ireland"}, "Bank of Iceland", None, False),
+        ({"name": "Tarnwick Marine"}, "Tarnwick Marine Credit Union", None, False),
+        ({"name": "Self-employed"}, "Self Employed Designer", None, False),
+        ({"name": "University of Ash", "domain": "ash.edu"}, "Ash University", "wu.edu", False),
+        ({"name": "Morlay", "aliases": "Kedgwin, Tarnwick"}, "Tarnwick", None, True),
+        ({"name": "Morlay", "aliases": "Barrow, Finch & Keane"}, "Finch Keane", None, False),
+        ({"name": "Morlay", "aliases": ["Kedgwin", "Inc."]}, "Inc.", None, False),
+        ({"name": "Nordische Telekom", "domain": "telekom.example"}, "Telekom", None, True),
+        ({"name": "蓝桥技术", "domain": "bluspan.cn"}, "Bluspan Technologies", None, True),
+        ({"name": "Bluspan Air", "domain": "bluspan.cn"}, "Bluspan Technologies", None, False),
+        ({"name": "TKW Morlay", "domain": "tm.example"}, "TKW", "tkwmorlay.com", True),
+        ({"name": "Köhlerhaus Bau"}, "Fa. Köhlerhaus Bau", None, True),
+    ],
+)
+def test_near_names_are_told_apart(record, name, address, is_match):
+    assert bool(match_company(name, address, index_of([record | {"id": "1"}]))) == is_match
+
+
+@pytest.mark.parametrize("parent", ["NULL", "N/A", "-", 0, "000000000000000AAA"])
+def test_a_placeholder_for_no_parent_makes_no_group(parent):
+    names = ("Kedgwin", "Morlay")
+    index = index_of({"id": x, "name": x, "domain": f"{x}.com", "parent_id": parent} for x in names)
+    assert match_company("Morlay", "kedgwin.com", index).company.id == "Kedgwin"
+
+
+def test_a_shared_domain_goes_to_the_record_that_it_is_named_after():
+    names = ("Morlay (old)", "Morlay UK Ltd", "Morlay GmbH")
+    index = index_of({"id": name, "name": name, "domain": "morlay.com"} for name in names)
+    assert match_company(None, "morlay.com", index).company.id == "Morlay GmbH"
 
 
 def test_a_university_in_the_free_mail_list_is_a_work_domain():

@@ -159,6 +159,30 @@ async def test_forgetting_a_person_withdraws_the_link_that_they_made(workers):
     assert not [key for key in workers.partitions[0].store if key.startswith((b"watch", b"assign"))]
 
 
+async def test_a_late_name_claims_the_domain_that_spells_it_until_its_sender_is_forgotten(workers):
+    await workers.register(1, domain="tarnwick.com")
+    await workers.settle()
+    await workers.register(0, "Tarnwick")
+    await workers.settle()
+    assert workers.ids() == ["Tarnwick"] * 2
+
+    await workers.run(workers.partitions[0], Forget(marker("p0@gmail.com")))
+    await workers.settle()
+    assert workers.accounts["1"]["id"] == "domain:tarnwick.com"
+
+
+def test_no_file_of_a_running_worker_holds_a_withdrawn_link(tmp_path):
+    def is_on_disk():
+        return any(b"ada-quill" in file.read_bytes() for file in tmp_path.iterdir())
+
+    vote = {"domain": "ada-quill.com", "account_id": "name:x", "name": "X", "person": "1"}
+    with closing(link_index.LinkIndex(tmp_path / "links.db")) as links:
+        links.apply([message(b"key", vote)])
+        assert is_on_disk()
+        links.apply([message(b"key", None)])
+        assert not is_on_disk()
+
+
 async def test_a_released_registration_is_sent_again_only_for_a_better_account(workers):
     await workers.register(0, "Tarnwick Marine")
     await workers.register(2, "Morlay")
