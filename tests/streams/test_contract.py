@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import json
+import shutil
 from datetime import UTC, datetime, timedelta
 
 import jsonschema
@@ -397,6 +398,20 @@ def test_companies_and_colleagues_claim_and_release_registrants_in_every_partiti
     wait_for(lambda: accounts() == {"company:wick"})
     wait_for(lambda: stack.events("profiles", "wick0")[-1]["account"]["company"] == "wick")
     assert "insurance" in labels(stack.events("companies.enriched", "wick")[-1], "sector")[0]
+
+    # A worker that has lost its files rebuilds them, and releases nobody meanwhile.
+    stack.settle()
+    published = len(stack.events("registrations.enriched"))
+    stack.processes[-1].terminate()
+    stack.processes[-1].wait(60)
+    [index] = stack.path.rglob("accounts/companies.db")
+    shutil.rmtree(stack.path / index.relative_to(stack.path).parts[0])
+    rows.append({"id": "wick6", "email": "p6@tarnwick.com"})
+    stack.send("registrations", rows[-1])
+    stack.start("worker")
+    stack.settle()
+    assert accounts() == {"company:wick"}
+    assert len(stack.events("registrations.enriched")) == published + 1
 
     stack.send("companies", None, key="wick")
     wait_for(lambda: accounts() == {"name:tarnwickmarine"})
