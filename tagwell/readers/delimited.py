@@ -63,7 +63,7 @@ def _split_rows(lines: list[str], separator: str) -> Iterator[Cells]:
         with suppress(csv.Error):
             for cells in reader:
                 raw = "".join(lines[start : first + reader.line_num])
-                if ' "' in raw and any(map(_PADDED_QUOTE.match, cells)):
+                if ' "' in raw and any(_is_padded_quote(cell, raw) for cell in cells):
                     break
                 yield Cells(start + 1, cells, raw=raw)
                 start = first + reader.line_num
@@ -71,6 +71,12 @@ def _split_rows(lines: list[str], separator: str) -> Iterator[Cells]:
             row, length = _read_irregular_row(lines, start, separator)
             yield row
             start += length
+
+
+def _is_padded_quote(cell: str, raw: str) -> bool:
+    """Return whether a cell has spaces before its opening quote, and not just inside its quotes."""
+    quoted = '"' + cell.replace('"', '""') + '"'
+    return bool(_PADDED_QUOTE.match(cell)) and quoted not in raw
 
 
 def _read_irregular_row(lines: list[str], start: int, separator: str) -> tuple[Cells, int]:

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import pyarrow as pa
+from more_itertools import duplicates_everseen
 
 from tagwell.readers.cells import Cells
 from tagwell.readers.tables import Table
 from tagwell.writers.flat_events import label_columns
+from tagwell_core.errors import TagwellError
 from tagwell_models.results import Tag
 from tagwell_models.tasks import Task
 
@@ -53,6 +55,12 @@ class Tagger(ABC):
     def __init__(self, table: Table, tasks: Mapping[str, Task]) -> None:
         self.table = table
         self.tasks = tasks
+        repeated = next(duplicates_everseen(name for name, _ in self.fields), None)
+        if repeated:
+            raise TagwellError(
+                f"A task's name gives a second column {repeated}. "
+                "Add the task under another name, and remove this one."
+            )
 
     @property
     def fields(self) -> list[tuple[str, pa.DataType]]:
