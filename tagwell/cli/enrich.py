@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -63,6 +64,9 @@ async def _write_table(stream: str, file: str, out: Path) -> int:
 
     check_output(out, file)
     gc.set_threshold(GC_THRESHOLD)
+    if stream == "registrations":
+        # Between batches of short values, the tokenizer's threads spin for longer than they work.
+        os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
     home = Home.open()
     table = open_sheet(home.settings, stream, file)
     _describe_table(table)

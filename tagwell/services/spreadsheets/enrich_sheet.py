@@ -27,7 +27,8 @@ from tagwell.writers.tables import EMPTY_LINE, check_output, open_table_writer
 from tagwell_core.errors import TagwellError
 from tagwell_streams.intake.stage import listed_fields
 
-REGISTRATION_BATCH_ROWS = 2048
+REGISTRATION_BATCH_ROWS = 4096
+"""More would fill the forward passes better, but the progress bar would stand still for long."""
 MAX_LISTED_BAD_ROWS = 20
 
 

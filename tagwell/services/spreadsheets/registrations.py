@@ -176,7 +176,9 @@ class _TaskGroup:
         """Put each row's answers, or its error, into `tagged`."""
         if len(self._answers) > MAX_REMEMBERED:
             self._answers.clear()
-        await self._infer([values for values in dict.fromkeys(rows) if values not in self._answers])
+        new = [values for values in dict.fromkeys(rows) if values not in self._answers]
+        # Only texts of one length share a forward pass.
+        await self._infer(sorted(new, key=lambda values: sum(map(len, values))))
         found = list(map(self._answers.__getitem__, rows))
         for position, name in enumerate(self._tasks):
             tagged.answers[name] = [answers[position] for answers in found]

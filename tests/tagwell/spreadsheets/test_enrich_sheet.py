@@ -69,7 +69,7 @@ def test_every_row_and_cell_comes_back_in_its_place(sheet, models):
         ["", "", "", "", "", ""],
         ["007", "  Head of sales ", "1.0", "-5", "", "never"],
         ["Ref", " Title ", "Note", "Note", "", "at"],
-        ["9", "Chef", "", "", "", ""],
+        ["9", "Chef", " padded", ' "quoted"', "", ""],
     ]
     out = sheet(as_csv(rows), "--map", "id=Ref", "--map", "message=")
 
@@ -81,7 +81,7 @@ def test_every_row_and_cell_comes_back_in_its_place(sheet, models):
     ]
     assert column(out, "tagwell_job_title_id") == ["sales", None, "", "sales", "", "Chef"]
     assert not any(column(out, "tagwell_error"))
-    assert [text for task, text in models.asked if task == "job_title"] == ["Head of sales", "Chef"]
+    assert [text for task, text in models.asked if task == "job_title"] == ["Chef", "Head of sales"]
     assert "'Title' as job_title" in sheet.said
     assert "job_title      100% answered (3 of 3 with a value)" in sheet.said
     assert "country        no row has a value" in sheet.said
@@ -224,6 +224,14 @@ def test_a_refusal_leaves_every_file_as_it_was(run, models, tmp_path, out, messa
         run("enrich", "registrations", folder / "in.csv", "--out", folder / out)
 
     assert {path: path.read_bytes() for path in folder.iterdir()} == before
+
+
+def test_a_task_whose_column_is_taken_is_refused(sheet, home):
+    task = "{taxonomy: taxonomies/country.yaml, stream: registrations, template: '{company}'}"
+    home.mkdir(exist_ok=True)
+    (home / "tagwell.yaml").write_text(f"tasks: {{account: {task}}}")
+    with pytest.raises(TagwellError, match="second column tagwell_account"):
+        sheet("Company\nAcme\n")
 
 
 def test_a_registrant_is_matched_to_a_company_of_an_earlier_table(sheet):
