@@ -166,9 +166,13 @@ class Indexer:
     def _note_if_new(self, url: str, event: Enriched) -> None:
         """Queue a newly published page for `next_page` events, once, and not in a rebuild."""
         published = published_at(event)
-        if published and published >= datetime.now(UTC) - LIVE_WINDOW and is_web_page(url):
-            row = url, published.timestamp(), self._store.is_live
-            self._store.execute("INSERT OR IGNORE INTO new_pages VALUES (?, ?, ?)", *row)
+        now = datetime.now(UTC)
+        if not (published and published >= now - LIVE_WINDOW and is_web_page(url)):
+            self._store.execute("UPDATE new_pages SET is_pending = 0 WHERE url=?", url)
+            return
+        upsert = "INSERT INTO new_pages VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET published=?2"
+        is_pending = self._store.is_live or published > now
+        self._store.execute(upsert, url, published.timestamp(), is_pending)
 
 
 _decode_read = msgspec.json.Decoder(ReadPage).decode

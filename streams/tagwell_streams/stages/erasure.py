@@ -14,6 +14,8 @@ from tagwell_streams.stages.base import State
 from tagwell_streams.stages.partitioning import every_partition
 
 ERASED = "internal.erased"
+FORGOTTEN = "internal.forgotten"
+"""The markers of the people who were forgotten lately, for the destinations."""
 KEY_OWNERS = {"forgotten": every_partition}
 PERSON_PREFIX = "person:"
 """Starts the id of a person who is not named after a visitor. A marker follows it."""

@@ -84,6 +84,7 @@ class _JoinBatch:
     def forget(self, hashed: str) -> None:
         """Refuse a person's views from now on, and delete the texts that they alone sent."""
         erasure.mark(self._state, hashed, self._now)
+        self._outputs.append(Output(erasure.FORGOTTEN, hashed.encode(), b""))
         self._outputs += sent_texts.forget_sender(self._state, hashed, self._now)
 
     def add_view(self, view: View) -> None:
