@@ -95,10 +95,9 @@ async def forget_people(
         profiles = await tail.count_tombstones("profiles")
         persons = await tail.count_tombstones("people")
         examples = 0
-        for name, task in home.settings.tasks.items():
-            if task.stream == "registrations":
-                with training_lock(home, name):
-                    examples += await remove_examples(home, log, name)
+        for name in _registration_tasks(home):
+            with training_lock(home, name):
+                examples += await remove_examples(home, log, name)
         await _erase_from_read_store(home, log, wait)
         markers = log.read(erasure.ERASED)
         registrations = {marker.key async for marker in markers if marker.origin not in before}
@@ -123,14 +122,16 @@ async def remove_examples(home: Home, log: Log, task: str) -> int:
 
     The caller holds the task's `training_lock`.
     """
+    is_removed = task not in home.settings.tasks
     records = set()
     erased_texts = set()
     async for message in log.read(erasure.ERASED):
         erased = msgspec.json.decode(message.value or b"", type=erasure.Erased)
         check_format(erased.format, 1, "A forgotten registration's marker")
         records.add(erased.record)
-        erased_texts |= {key for name, key in erased.texts.items() if name == task}
-    if not records or home.task(task).stream != "registrations":
+        # The workers hash no text for a removed task, but another task's may be the same.
+        erased_texts |= {key for name, key in erased.texts.items() if is_removed or name == task}
+    if not records or task not in _registration_tasks(home):
         return 0
 
     def is_erased(example: TrainingExample) -> bool:
@@ -144,6 +145,14 @@ async def remove_examples(home: Home, log: Log, task: str) -> int:
     removed = await asyncio.to_thread(erase_texts, home, task, erased_texts, corrected)
     await log.append([Output(EXAMPLES, example.id.encode(), None) for example in gone])
     return len(removed | corrected)
+
+
+def _registration_tasks(home: Home) -> list[str]:
+    """Return the tasks on registrations, with the removed ones, which keep their examples."""
+    manifests = filter(None, map(home.registry.live, home.registry.names()))
+    tasks = {each.name: each.trained.task for each in manifests if each.trained}
+    tasks |= home.settings.tasks
+    return [name for name, task in tasks.items() if task.stream == "registrations"]
 
 
 async def _wait_for_workers(log: Log, wait: float) -> None:
