@@ -1,6 +1,7 @@
 """Turns page views and interactions into the messages of the view join."""
 
 from collections.abc import Collection
+from functools import lru_cache, partial
 
 import msgspec
 from cachetools import TTLCache
@@ -33,6 +34,7 @@ from tagwell_streams.messages import Claim, Order, Update, View, ViewHtml
 from tagwell_streams.settings import StreamSettings
 from tagwell_streams.topics import VIEW_HTML
 
+MAX_CACHED_URLS = 5_000
 ANONYMOUS_FIELDS = frozenset(inputs.PageView.__struct_fields__) - {"user_id", "consent"}
 """A view that has no other field says nothing about a person, which is quick to see."""
 CONTENT_FIELDS = frozenset(["type", *inputs.Content.__struct_fields__])
@@ -46,6 +48,11 @@ class ViewIntake:
         self, settings: StreamSettings, contact_fields: Collection[str], *, unique_origins: bool
     ) -> None:
         self._ignored_parameters = settings.ignored_url_parameters
+        self._page_key = lru_cache(MAX_CACHED_URLS)(
+            partial(
+                page_key, ignored_parameters=self._ignored_parameters, canonicalise=canonical_url
+            )
+        )
         self._contact_fields = contact_fields
         self._unique_origins = unique_origins
         self._recently_filled: TTLCache[str, bool] = TTLCache(maxsize=50_000, ttl=3600)
@@ -53,7 +60,7 @@ class ViewIntake:
     async def accept_view(self, fields: Fields, message: Message) -> list[Output]:
         """Return the messages of a page view."""
         view = convert(fields, inputs.PageView)
-        url = page_key(view.url, self._ignored_parameters, canonical_url)
+        url = self._page_key(view.url)
         order = order_of(parse_time_field("at", view.at), message)
         visitor = optional_id(view.visitor)
         record: Record = {"url": url, "visitor": visitor, "id": optional_id(view.id)}
@@ -61,7 +68,8 @@ class ViewIntake:
         claim = None
         if not fields.keys() <= ANONYMOUS_FIELDS:
             record["consent"] = stated_consent(fields) or None
-            claim = self._claim(record, {"user_id": view.user_id}, order, message)
+            personal = {} if view.user_id is None else {"user_id": view.user_id}
+            claim = self._claim(record, personal, order, message)
         outputs = [self._view(record, view.id_source, claim, message)]
         if view.html or view.text:
             outputs += await self._fill(url, order, view)
@@ -101,7 +109,8 @@ class ViewIntake:
     ) -> Claim | None:
         """Return what an input says about its person, or None if it says nothing."""
         public = is_public(message)
-        identity = identity_of(record["visitor"], contact_of(fields, message.time), public=public)
+        contact = contact_of(fields, message.time) if fields else None
+        identity = identity_of(record["visitor"], contact, public=public)
         if not identity.identifiers and not record["consent"]:
             return None
         sender = sender_of(fields, self._contact_fields, public=public)

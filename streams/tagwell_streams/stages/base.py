@@ -1,9 +1,10 @@
 """Defines the interface of a stage, and the keyed state that it works on."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
+from functools import cache
 from pathlib import Path
-from typing import Protocol, TypeVar, runtime_checkable
+from typing import Any, Protocol, TypeVar, cast, runtime_checkable
 
 import msgspec
 
@@ -20,6 +21,7 @@ passes this leaves the rest of its work for a later batch."""
 TICK_SECONDS = 1.0
 T = TypeVar("T")
 Changes = dict[bytes, bytes | None]
+_decoder_of: Callable[[Any], msgspec.json.Decoder[Any]] = cache(msgspec.json.Decoder)
 
 
 class Store(Protocol):
@@ -43,7 +45,7 @@ class State:
         """Return a key's value decoded as `kind`, or None if it has none."""
         raw = key.encode()
         value = self.changes[raw] if raw in self.changes else self._store.get(raw)
-        return None if value is None else msgspec.json.decode(value, type=kind)
+        return None if value is None else cast("T", _decoder_of(kind).decode(value))
 
     def put(self, key: str, value: object) -> None:
         encoded = msgspec.json.encode(value)

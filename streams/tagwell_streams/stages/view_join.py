@@ -68,6 +68,7 @@ class _JoinBatch:
         self._parked: list[str] = []
         self._unreleased: set[str] = set()
         """The known pages that may still have parked views."""
+        self._pages: dict[str, PageChange | None] = {}
         self._live_bytes = 0
         self._released_bytes = 0
         self._released = 0
@@ -78,6 +79,7 @@ class _JoinBatch:
         if stored_page and stored_page.rev >= change.rev:
             return
         self._state.put(f"page/{change.key}", change)
+        self._pages[change.key] = change
         if not stored_page:
             self._release_page(change.key)
 
@@ -218,7 +220,9 @@ class _JoinBatch:
         return forgotten
 
     def _page(self, url: str) -> PageChange | None:
-        return self._state.get(f"page/{url}", PageChange)
+        if url not in self._pages:
+            self._pages[url] = self._state.get(f"page/{url}", PageChange)
+        return self._pages[url]
 
 
 def join(view: View, page: ViewedPage | None) -> Output:

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 import msgspec
 
 from tagwell_core.hashing import digest
-from tagwell_streams.choices import is_contested, latest_choices
+from tagwell_streams.choices import is_contested, latest_choices, refusals
 from tagwell_streams.events import Person, PersonDetails, event_id
 from tagwell_streams.intake.email_addresses import marker
 from tagwell_streams.log import Output, Route
@@ -155,6 +155,8 @@ class _Publisher:
         """Send the profile stage the choices that apply to a visitor, if they have changed."""
         choices = latest_choices(owner.choices if owner else ())
         analytics = tuple(choice for choice in choices if choice.purpose == "analytics")
+        if owner and _has_only_own_opt_ins(owner):
+            analytics = ()
         message = PersonChoices(visitor, analytics, contested)
         content = digest(msgspec.json.encode(message)) if analytics or contested else None
         key = f"told/{marker(visitor)}"
@@ -164,6 +166,12 @@ class _Publisher:
                 self._state.put(key, content)
             else:
                 self._state.delete(key)
+
+
+def _has_only_own_opt_ins(group: Group) -> bool:
+    """Return whether a person is one visitor whose views allow all, as the profile stage knows."""
+    has_forms = any(evidence.submissions for evidence in group.evidence)
+    return not (group.is_identified or has_forms or refusals(group.choices))
 
 
 def _find_visitor(evidence: Evidence) -> list[Output]:
