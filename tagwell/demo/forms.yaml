@@ -1,7 +1,13 @@
 # Values as people type them into forms, mistakes included.
 form: [payments-summit, energy-expo, health-forum, freight-week, contact-us]
-first_name: [Ada, Bruno, Chiara, Dmitri, Esi, Farid, Greta, Hiro, Ines, Jamal, Kirsten, Luis]
-last_name: [Abara, Bellweather, Castellan, Dragomir, Eklund, Farrow, Galvani, Hartigan, Iwata]
+first_name: [
+  Ada, Bruno, Chiara, Dmitri, Esi, Farid, Greta, Hiro, Ines, Jamal, Kirsten, Luis, Mei, Nadia, Oskar,
+  Priya, Rafael, Sanne, Tomas, Yara,
+]
+last_name: [
+  Abara, Bellweather, Castellan, Dragomir, Eklund, Farrow, Galvani, Hartigan, Iwata, Jovanek, Kessling,
+  Lindqvist, Moravec, Navarrete, Okonjo, Pellerin, Quintela, Ravensberg,
+]
 job_title: [
   CEO, Founder & CEO, cfo, "VP, Marketing", Sr. Software Eng, Head of Paymnets, mktg mgr,
   Marketing Manger, SALES DIRECTOR EMEA, Key Acct Manager, Chief Information Security Officer,
@@ -38,3 +44,8 @@ message:
   - We can put your site on page one of every search engine!!!
 unknown_company: [Fennimore & Daughters, Oxbarrow Consulting, self employed]
 junk: [n/a, asdf, "-", ".", none, xxx, test, "???"]
+# The history's last registrations come from a campaign in Brazil, which the drift stage notices.
+campaign_country: [Brasil, Brazil, BR, brasil]
+campaign_job_title: [Gerente de pagamentos, Diretora financeira, Analista de fraudes, Engenheiro de software]
+# Titles that a model can't be sure of, for Review.
+odd_job_title: [Chief Vibes Officer, Rainmaker, Ops / Misc, Evangelist, Referent II, Tribe Lead, Associate, Fixer]

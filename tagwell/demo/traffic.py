@@ -1,50 +1,41 @@
-"""Generates the rows that a publisher's systems would send, from the files beside this."""
+"""Generates the rows that a publisher's systems would send while the demo runs."""
 
-import html
 import itertools
-import re
-from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
+from collections.abc import Callable, Iterator, Mapping
 from random import Random
-from string import Template
-from typing import Any
 
-import msgspec
+from tagwell.demo.samples import (
+    CATALOG,
+    COMPANIES,
+    USER_AGENT,
+    Record,
+    StreamRecord,
+    contact_fields,
+    read_forms,
+    read_lines,
+    read_names,
+    read_publishers,
+)
+from tagwell_core.text import words
 
-_FOLDER = Path(__file__).parent
-CATALOG = _FOLDER / "catalog.jsonl"
-
-Record = dict[str, Any]
-StreamRecord = tuple[str, Record]
-
+PEOPLE = 32
+"""They are few, so that a demo that is left running does not drown the history's trends."""
 _ODD_TITLE = "Growth Ninja"
 _TRACKING = ("", "?utm_source=newsletter&utm_medium=email", "?gclid=8f3k2", "#comments")
-_USER_AGENT = "Mozilla/5.0 (X11; Linux x86_64; rv:140.0) Gecko/20100101 Firefox/140.0"
 _COOKIE_WALL = (
     "We and our partners use cookies to personalise content and ads and to analyse our traffic.",
     "Please accept cookies to continue. Accept all. Reject all. Manage preferences.",
 )
 
 
-class _Article(msgspec.Struct):
-    title: str
-    paragraphs: list[str]
-
-
-class _Publisher(msgspec.Struct):
-    name: str
-    host: str
-    vertical: str
-    articles: list[_Article]
-
-
-def traffic(seed: int) -> Iterator[tuple[str, dict[str, Any]]]:
+def traffic(seed: int, published: Mapping[str, str] | None = None) -> Iterator[StreamRecord]:
     """Yield (stream, row) for ever. The same seed gives the same rows.
 
-    The opening is scripted, so that even a short demo shows every kind of row.
+    The opening is scripted, so that even a short demo shows every kind of row. `published`
+    has the publication time of each page that was sent before.
     """
     random = Random(seed)
-    generator = _RecordGenerator(random)
+    generator = _RecordGenerator(random, published or {})
     basics: list[Callable[[], StreamRecord]] = [
         generator.page,
         generator.company,
@@ -70,7 +61,7 @@ def traffic(seed: int) -> Iterator[tuple[str, dict[str, Any]]]:
             yield make()
     weights: dict[Callable[[], StreamRecord], int] = {
         generator.view: 40,
-        generator.form: 20,
+        generator.form: 10,
         generator.page: 8,
         generator.company: 8,
         generator.resent_page: 6,
@@ -89,34 +80,45 @@ class _RecordGenerator:
     It remembers the last row of each page and company, so that a resend changes nothing.
     """
 
-    def __init__(self, random: Random) -> None:
+    def __init__(self, random: Random, published: Mapping[str, str]) -> None:
         self._random = random
-        self._layout = Template((_FOLDER / "page.html").read_text(encoding="utf-8"))
-        self._publishers = msgspec.yaml.decode(
-            (_FOLDER / "publishers.yaml").read_bytes(), type=list[_Publisher]
-        )
-        self._forms = msgspec.yaml.decode(
-            (_FOLDER / "forms.yaml").read_bytes(), type=dict[str, list[str]]
-        )
+        self._published = published
+        self._publishers = read_publishers()
+        self._forms = read_forms()
         self._articles = {
-            _url(publisher, article): (publisher, article)
+            publisher.url_of(article.title): (publisher, article)
             for publisher in self._publishers
             for article in publisher.articles
         }
-        self._profiles = {row["id"]: row for row in _read_lines(_FOLDER / "companies.jsonl")}
-        catalog = _read_lines(CATALOG)
+        self._profiles = {row["id"]: row for row in read_lines(COMPANIES)}
+        catalog = read_lines(CATALOG)
         self._cities = [entry["name"] for entry in catalog if "city" in entry["types"]]
-        self._employers = self._forms["unknown_company"] + [
-            name
-            for entry in catalog
-            if "company" in entry["types"]
-            for name in (entry["name"], entry["name"].lower(), *entry["aliases"])
-        ]
+        self._people = self._make_people(catalog)
         self._unsent_pages = random.sample(list(self._articles), len(self._articles))
         self._unsent_companies = random.sample(list(self._profiles), len(self._profiles))
         self._pages: dict[str, Record] = {}
         self._companies: dict[str, Record] = {}
         self._serial = itertools.count(1)
+
+    def _make_people(self, catalog: list[Record]) -> list[Record]:
+        """Return the fields that each person gives on every form."""
+        domains = {x: f"{''.join(words(x))}.example" for x in self._forms["unknown_company"]}
+        for entry in catalog:
+            if entry["id"] in self._profiles:
+                spellings = [entry["name"], entry["name"].lower(), *entry["aliases"]]
+                domains[self._random.choice(spellings)] = self._profiles[entry["id"]]["domain"]
+        # The history takes its names from the start of the list.
+        names = read_names()[-PEOPLE:]
+        return [
+            contact_fields(name, domains[company])
+            | {
+                "visitor": f"visitor-{number}",
+                "company": company,
+                "job_title": self._pick("job_title"),
+                "country": self._pick("country"),
+            }
+            for number, (name, company) in enumerate(zip(names, itertools.cycle(domains)), start=1)
+        ]
 
     def page(self) -> StreamRecord:
         if not self._unsent_pages:
@@ -132,18 +134,22 @@ class _RecordGenerator:
 
     def cookie_wall(self) -> StreamRecord:
         publisher = self._random.choice(self._publishers)
-        markup = self._html(publisher, "We value your privacy", _COOKIE_WALL)
+        markup = publisher.html("We value your privacy", _COOKIE_WALL)
         return "pages", {"url": f"https://{publisher.host}/members/briefing", "html": markup}
 
     def bad_page(self) -> StreamRecord:
         return "pages", {"title": "A page that lost its URL", "text": "It becomes a dead letter."}
 
     def view(self) -> StreamRecord:
+        url = self._random.choice(list(self._pages))
+        publisher, _ = self._articles[url]
+        # Each person follows one publisher.
+        readers = self._people[self._publishers.index(publisher) :: len(self._publishers)]
         return "page-views", {
             "id": f"view-{next(self._serial)}",
-            "url": self._random.choice(list(self._pages)) + self._random.choice(_TRACKING),
-            "visitor": self._visitor(),
-            "user_agent": _USER_AGENT,
+            "url": url + self._random.choice(_TRACKING),
+            "visitor": self._random.choice(readers)["visitor"],
+            "user_agent": USER_AGENT,
         }
 
     def company(self) -> StreamRecord:
@@ -171,19 +177,15 @@ class _RecordGenerator:
         return "companies", {"id": row["id"], "deleted": True}
 
     def form(self) -> StreamRecord:
-        first = self._pick("first_name")
-        last = self._pick("last_name")
-        row = {
+        row = self._random.choice(self._people) | {
             "id": f"registration-{next(self._serial)}",
-            "visitor": self._visitor(),
             "form": self._pick("form"),
-            "name": f"{first} {last}",
-            "email": f"{first}.{last}@example.com".lower(),
-            "company": self._random.choice(self._employers),
         }
         last_field = "message" if row["form"] == "contact-us" else "attendee_type"
+        row[last_field] = self._pick(last_field)
         for field in ("job_title", "country", last_field):
-            row[field] = self._pick("junk" if self._random.random() < 0.08 else field)
+            if self._random.random() < 0.08:
+                row[field] = self._pick("junk")
         if "message" not in row and self._random.random() < 0.3:
             row["message"] = self._pick("message")
         return "registrations", row
@@ -197,8 +199,9 @@ class _RecordGenerator:
 
     def _send_page(self, url: str, *updates: str) -> StreamRecord:
         publisher, article = self._articles[url]
-        markup = self._html(publisher, article.title, [*article.paragraphs, *updates])
-        self._pages[url] = {"url": url, "html": markup, "vertical": publisher.vertical}
+        self._pages[url] = publisher.page(article, *updates)
+        if url in self._published:
+            self._pages[url]["published_at"] = self._published[url]
         return "pages", dict(self._pages[url])
 
     def _send_company(self, row: Record, **changes: object) -> StreamRecord:
@@ -208,23 +211,5 @@ class _RecordGenerator:
     def _sent_company(self) -> Record:
         return self._random.choice(list(self._companies.values()))
 
-    def _html(self, publisher: _Publisher, title: str, paragraphs: Sequence[str]) -> str:
-        return self._layout.substitute(
-            publisher=html.escape(publisher.name),
-            title=html.escape(title),
-            body="\n".join(f"<p>{html.escape(paragraph)}</p>" for paragraph in paragraphs),
-        )
-
     def _pick(self, pool: str) -> str:
         return self._random.choice(self._forms[pool])
-
-    def _visitor(self) -> str:
-        return f"visitor-{self._random.randint(1, 60)}"
-
-
-def _url(publisher: _Publisher, article: _Article) -> str:
-    return f"https://{publisher.host}/news/{re.sub('[^a-z0-9]+', '-', article.title.lower())}"
-
-
-def _read_lines(path: Path) -> list[Record]:
-    return msgspec.json.Decoder(Record).decode_lines(path.read_bytes())

@@ -5,7 +5,8 @@ import msgspec
 import pytest
 
 import tagwell
-from tagwell.demo.traffic import CATALOG, traffic
+from tagwell.demo.samples import CATALOG
+from tagwell.demo.traffic import traffic
 from tagwell.readers.taxonomies import read_taxonomy
 from tagwell_models.entities.catalog import CatalogEntry
 
