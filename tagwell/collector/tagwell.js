@@ -11,6 +11,7 @@
     message: /^message$/,
     email: /^(work|business|company|contact)?e?mail(address)?$/,
     marketing_consent: /^((marketing|newsletter|email)(consent|optin)|(consent|optin)marketing|optin)$/,
+    marketing_opt_out: /^((marketing|newsletter|email)?optout|optoutmarketing|unsubscribed?|donot(email|contact))$/,
     analytics_consent: /^(analytics(consent|optin)|consentanalytics)$/,
   };
   // The collector writes the names in `audience.contact_fields` here.
@@ -21,17 +22,25 @@
     [...crypto.getRandomValues(new Uint32Array(4))].map((part) => part.toString(36)).join("");
 
   let visitor = newId();
-  let choices = {};
   try {
     visitor = localStorage.tagwell ||= visitor;
-    choices = JSON.parse(localStorage.tagwellConsent || "{}");
   } catch {
     // Storage is blocked, so the visitor and their choices last for this page.
   }
 
+  // The choices are read each time, since the visitor may have changed them in another tab.
+  let unsaved = {};
+  function choices() {
+    try {
+      return { ...JSON.parse(localStorage.tagwellConsent || "{}"), ...unsaved };
+    } catch {
+      return unsaved;
+    }
+  }
+
   // An opt-in is sent once, when it is made, so that it can't undo a later withdrawal elsewhere.
   async function send(path, call, changed = {}) {
-    const refusals = Object.entries(choices).filter(([, allowed]) => !allowed);
+    const refusals = Object.entries(choices()).filter(([, allowed]) => !allowed);
     const context = { consent: { ...Object.fromEntries(refusals), ...changed } };
     const identity = { writeKey: location.host, anonymousId: visitor, messageId: newId() };
     const event = { ...call, ...identity, context, timestamp: new Date() };
@@ -49,11 +58,13 @@
     const changed = {};
     for (const purpose of PURPOSES) {
       const allowed = given?.[purpose];
-      if (typeof allowed === "boolean" && allowed !== choices[purpose]) changed[purpose] = allowed;
+      if (typeof allowed === "boolean" && allowed !== choices()[purpose]) changed[purpose] = allowed;
     }
-    Object.assign(choices, changed);
+    if (!Object.keys(changed).length) return changed;
+    unsaved = { ...choices(), ...changed };
     try {
-      if (Object.keys(changed).length) localStorage.tagwellConsent = JSON.stringify(choices);
+      localStorage.tagwellConsent = JSON.stringify(unsaved);
+      unsaved = {};
     } catch {
       // As above.
     }
@@ -98,10 +109,11 @@
     }
     // A ticked box is a yes, whatever its value. One that is left empty says nothing.
     for (const box of target.querySelectorAll("input[type=checkbox]:checked")) {
-      if (fieldOf(box.name)?.endsWith("_consent")) traits[fieldOf(box.name)] = true;
+      const field = fieldOf(box.name);
+      if (/_(consent|opt_out)$/.test(field)) traits[field] = true;
     }
     for (const purpose of PURPOSES) {
-      if (traits[`${purpose}_consent`] === true && choices[purpose] === false) {
+      if (traits[`${purpose}_consent`] === true && choices()[purpose] === false) {
         remember({ [purpose]: true });
       }
     }

@@ -11,6 +11,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from segment.analytics import Client
 
+from tagwell_streams.intake.consent import stated_consent
 from tagwell_streams.intake.inputs import PUBLIC_SEGMENT, SEGMENT
 from tests.browser import Site, tab
 from tests.stack import Stack, listens, stopped, wait_for
@@ -165,6 +166,37 @@ def test_the_script_tag_follows_routes_reads_forms_loosely_and_carries_consent(
         "first_name": "Ada",
         "marketing_consent": True,
     }
+
+
+OPT_OUT_FORM = """<script src="%s/tagwell.js"></script>
+<form id=signup data-tagwell=news onsubmit="return false">
+<input name=your-email value=bo@acme.example><input name="user[companyName]" value=Acme>
+<input name=optOut type=checkbox value=please checked></form>"""
+
+
+def test_the_script_tag_sends_an_opt_out_and_a_refusal_from_another_tab(stack, site, browser):
+    site.pages["/news"] = OPT_OUT_FORM % stack.url
+    with tab(browser) as page:
+        other = page.context.new_page()
+        for each in (page, other):
+            with each.expect_response("**/v1/p"):
+                each.goto(f"{site.url}/news")
+        with page.expect_response("**/v1/i"):
+            page.evaluate("signup.requestSubmit()")
+        with other.expect_response("**/v1/i"):
+            other.evaluate("tagwell.consent({analytics: false})")
+        page.wait_for_function("() => localStorage.tagwellConsent")
+        with page.expect_response("**/v1/p"):
+            page.evaluate("location.hash = 'comments'; history.pushState(null, '', '/next')")
+        visitor = page.evaluate("tagwell.visitor")
+    views = [
+        (x["url"].removeprefix(site.url), x.get("consent"))
+        for x in rows(stack, "page-views", visitor)
+    ]
+    assert sorted(views) == [("/news", None), ("/news", None), ("/next", {"analytics": False})]
+    [form] = [x for x in rows(stack, "registrations", visitor) if "form" in x]
+    assert (form["email"], form["company"]) == ("bo@acme.example", "Acme")
+    assert stated_consent(form) == {"marketing": False}
 
 
 def test_one_bad_call_is_a_dead_letter_and_a_large_batch_passes(stack):
