@@ -77,7 +77,7 @@ async def run_demo(
     With no `seconds` it opens the console, and runs until it is cancelled.
     """
     home = _new_home(folder)
-    reporter.notice("Starting every role. The first run downloads and exports two models.")
+    reporter.notice("Starting every role. The first run downloads and exports three models.")
     async with open_log(home, kafka=None) as log, asyncio.TaskGroup() as group:
         background = [group.create_task(run_everything(home, kafka=None, host=None))]
         history = History(seed=0, now=datetime.now(UTC))

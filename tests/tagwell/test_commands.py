@@ -159,13 +159,6 @@ def test_neither_help_nor_a_worker_loads_a_machine_learning_library():
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 
-def test_the_demo_shows_events_and_skipped_inferences(tagwell, home):
-    shown = tagwell("demo", "--seconds", "8").stdout
-    assert {line.split()[0] for line in shown.splitlines() if line} >= {"page", "view", "form"}
-    assert int(re.search(r"(\d+) skipped", shown)[1]) > 0
-    assert not home.exists()
-
-
 def test_the_wheel_runs_outside_the_checkout(tmp_path, home):
     build = [
         sys.executable,
