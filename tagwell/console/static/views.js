@@ -19,6 +19,6 @@ export const VIEWS = new Map(Object.entries({
   history: { title: "History", draw: history, tab: "review" },
   record: { title: "Record", draw: record, tab: "live" },
   audiences: { title: "Audiences", draw: audiences },
-  upload: { title: "Spreadsheet", draw: upload },
+  upload: { title: "Upload", draw: upload },
   health: { title: "Health", draw: health },
 }));

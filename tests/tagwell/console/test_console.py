@@ -206,6 +206,7 @@ def test_a_projection_runs_on_uploaded_panels(stack, page):
 
 
 def choose_sheet(page, stack, name, text):
+    wait_for(lambda: page.request.get(f"{stack.url}/api/status").json()["model_server"]["up"])
     loaded(page, f"{stack.url}/#upload")
     file = {"name": name, "mimeType": "text/csv", "buffer": text.encode()}
     page.get_by_label("Spreadsheet").set_input_files(file)
