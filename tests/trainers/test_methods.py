@@ -8,11 +8,12 @@ import numpy as np
 import pytest
 import torch
 from rich.progress import Progress
-from safetensors.torch import load_file
+from safetensors.torch import load_file, save_file
 
-from tagwell_models.classifiers.trained.ensemble import load_scorer
+from tagwell_models.classifiers.trained import familiarity
+from tagwell_models.classifiers.trained.ensemble import ENSEMBLE_FILE, load_scorer
 from tagwell_models.classifiers.trained.torch_inputs import torch_device
-from tagwell_models.predictors import load_predictor
+from tagwell_models.predictors import load_predictor, open_predictor
 from tagwell_models.registry import Registry
 from tagwell_models.settings import ModelSettings
 from tagwell_models.tasks import Task
@@ -214,3 +215,26 @@ def test_the_stored_words_model_gives_each_label_its_own_features(job, tmp_path)
     assert by_svm[0].argmax() == by_centroid[0].argmax() == by_description[1].argmax() == parking
     assert by_name[2, food] == pytest.approx(1)
     assert by_family[0, parking] == by_family[0, food] > by_family[0].min()
+
+
+def test_a_version_without_the_optional_weights_opens_and_keeps_its_caution(
+    tiny_settings, tmp_path
+):
+    outcome, _ = trained("fast", tiny_settings(), tmp_path, tiny.examples(each=15))
+    folder = tmp_path / "models/ask/1"
+
+    def best():
+        predictor = open_predictor(folder, outcome.manifest, ModelSettings())
+        return predictor.predict([UNSEEN["food"]])[0].candidates[0]
+
+    weights = folder / familiarity.FOLDER / familiarity.FILE
+    tensors = {name: x.clone() for name, x in load_file(weights).items() if name != "confidence"}
+    save_file(tensors, weights)
+    with_share = best()
+    ensemble = msgspec.json.decode((folder / ENSEMBLE_FILE).read_bytes())
+    del ensemble["off_topic_share"], ensemble["rival_weight"]
+    (folder / ENSEMBLE_FILE).write_bytes(msgspec.json.encode(ensemble))
+    without_share = best()
+
+    assert without_share.id == with_share.id == "food"
+    assert 0.5 < without_share.confidence < with_share.confidence

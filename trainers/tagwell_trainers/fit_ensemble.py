@@ -36,6 +36,7 @@ from tagwell_trainers.evaluation.thresholds import (
 from tagwell_trainers.methods.registry import SLOW_TO_SERVE
 from tagwell_trainers.request import TrainingRequest
 
+OFF_TOPIC_SHARE = 0.06
 MIN_EXAMPLES_TO_SKIP_PRIOR = 5000
 MIN_ROWS_TO_CALIBRATE = 100
 """With this many held-out rows, a precision of 0.9 is known to within about 0.06."""
@@ -91,10 +92,10 @@ def fit_ensemble(
     ensemble, learnt = _weigh_base_models(request, context, base_models, optional)
     found = fit_familiarity(data, context.embeddings, context.held_out, learnt)
     if prior_shortcut.can_skip_prior(ensemble, interpolation):
-        odds = interpolation.log_odds_with_no_opinion()
+        odds = interpolation.log_odds_with_no_opinion(ensemble.off_topic_share)
         alone = found.weights.score(found.held_out_cosines, odds)
         prior[alone >= prior_shortcut.MIN_FAMILIARITY_WITHOUT_PRIOR] = 0
-    prior_odds = interpolation.log_odds_of_taught(prior)
+    prior_odds = interpolation.log_odds_of_taught(prior, ensemble.off_topic_share)
     weights = found.weights.score(found.held_out_cosines, prior_odds, learnt)
     mixed = interpolation.mix(learnt, prior, weights)
 
@@ -161,6 +162,7 @@ def _weigh_base_models(
             ),
             bias=tuple(calibration.bias(data.label_counts(data.rows_outside([]))).tolist()),
             rival_weight=calibration.rival_weight,
+            off_topic_share=OFF_TOPIC_SHARE,
             allow_codes=allow_codes,
         )
         bias = calibration.bias(counts) + NO_EXAMPLES * (counts == 0)

@@ -164,7 +164,7 @@ class TrainedClassifier:
         asked = np.flatnonzero(is_unreadable | ~self._shortcut.applies(embeddings, nearest))
         if len(asked):
             prior[asked] = self._prior.probabilities([texts[row] for row in asked.tolist()])
-        prior_odds = interpolation.log_odds_of_taught(prior)
+        prior_odds = interpolation.log_odds_of_taught(prior, self._ensemble.off_topic_share)
         weights = self._familiarity.score(nearest, prior_odds)
         weights[is_unreadable] = 0
 

@@ -61,6 +61,8 @@ class Ensemble(msgspec.Struct, frozen=True, kw_only=True):
     bias: tuple[float, ...]
     rival_weight: float = 0
     """With multiple labels, the weight of the best other label's logit in each label's own."""
+    off_topic_share: float = 0.15
+    """With one label, the share of texts that are assumed to have none of the taxonomy's."""
     allow_codes: bool = False
     """Whether some examples are numbers or codes, which would otherwise be junk."""
     first_stage: "Ensemble | None" = None

@@ -85,7 +85,9 @@ class FamiliarityScorer:
         self._encoder = open_encoder(folder, settings)
         self._window = window_for(multi_label)
         self._memory = stored["memory"].astype(np.float32)
-        self._weights = FamiliarityWeights(stored["weights"], stored["confidence"])
+        # A version that was stored without these weights goes by the cosines alone.
+        confidence = stored.get("confidence", np.zeros(2, dtype=np.float32))
+        self._weights = FamiliarityWeights(stored["weights"], confidence)
 
     def embed(self, texts: Sequence[str]) -> Floats:
         return mean_pool(self._encoder.embed_windows(texts, self._window))

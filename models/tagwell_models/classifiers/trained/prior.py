@@ -24,10 +24,8 @@ MIN_PROBABILITY = 0.002
 """The prior can't rule a label out, nor in."""
 SMOOTHING = 0.1
 """The probability that is spread over all labels, since the prior can be sure and wrong."""
-OFF_TOPIC_SHARE = 0.06
-"""The share of texts that are assumed to have no label of the taxonomy at all."""
 OFF_TOPIC_SHARE_MULTI_LABEL = 0.01
-"""An ensemble for multiple labels can itself answer that none applies."""
+"""This is low, since an ensemble for multiple labels can itself answer that none applies."""
 
 
 class Prior:
@@ -78,20 +76,21 @@ class Interpolation:
         is_leaf = np.array([not taxonomy.children(label.id) for label in taxonomy])
         self.untaught_share = float((is_leaf & ~self.taught).sum() / (is_leaf | self.taught).sum())
 
-    def log_odds_of_taught(self, prior: Floats) -> Floats:
+    def log_odds_of_taught(self, prior: Floats, off_topic_share: float) -> Floats:
         """Return the prior's log odds that each text has a taught label, not another or none."""
         taught = (prior * self.taught).sum(axis=1)
         untaught = (prior * ~self.taught).sum(axis=1)
         undecided = np.maximum(0, 1 - taught - untaught) + SMOOTHING
         taught += undecided * (1 - self.untaught_share) + MIN_PROBABILITY
-        off_topic = OFF_TOPIC_SHARE_MULTI_LABEL if self._multi_label else OFF_TOPIC_SHARE
+        off_topic = OFF_TOPIC_SHARE_MULTI_LABEL if self._multi_label else off_topic_share
         untaught += undecided * self.untaught_share + off_topic
         log_odds: Floats = np.log(taught / untaught)
         return log_odds
 
-    def log_odds_with_no_opinion(self) -> Floats:
+    def log_odds_with_no_opinion(self, off_topic_share: float) -> Floats:
         """Return those log odds, as an array of one, for a text that the prior has not read."""
-        return self.log_odds_of_taught(np.zeros((1, len(self.taught)), dtype=np.float32))
+        no_opinion = np.zeros((1, len(self.taught)), dtype=np.float32)
+        return self.log_odds_of_taught(no_opinion, off_topic_share)
 
     def features(self, prior: Floats) -> Floats:
         """Return the prior as a base model's features, with shape `(n_texts, n_taught, 1)`."""
