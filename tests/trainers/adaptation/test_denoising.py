@@ -5,7 +5,7 @@ import pytest
 
 from tagwell_models.arrays import l2_normalize
 from tagwell_trainers.adaptation import denoising
-from tagwell_trainers.adaptation.denoising import fit_adaptation
+from tagwell_trainers.adaptation.denoising import fit_adaptation, has_enough_neighbours
 
 RNG = np.random.default_rng(0)
 DIRECTIONS = l2_normalize(RNG.standard_normal((5, 64)))
@@ -70,6 +70,15 @@ def test_labels_that_have_no_records_are_not_raised_to_the_level_of_the_others()
     fitted = fit_adaptation(["text"] * len(subjects), embeddings, similarities, multi_label=False)
 
     assert abs(fitted.bias[10:]).max() < 0.01
+
+
+def test_records_are_enough_by_how_many_share_a_label_and_not_by_the_size_of_the_taxonomy():
+    def likeliest(labels):
+        return np.eye(60)[labels]
+
+    assert not has_enough_neighbours(likeliest(np.arange(300) % 60))
+    assert has_enough_neighbours(likeliest(np.arange(900) % 60))
+    assert has_enough_neighbours(likeliest([*np.arange(100) % 4, *range(60)]))
 
 
 def test_records_with_no_label_stay_unanswered():

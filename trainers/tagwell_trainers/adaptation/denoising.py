@@ -19,6 +19,8 @@ from tagwell_models.classifiers.zero_shot.example_head import rounded
 from tagwell_models.classifiers.zero_shot.lexical import Vocabulary
 from tagwell_models.stemming import stems
 
+MIN_RECORDS_PER_LABEL = 12
+"""With fewer, a record's neighbours are mostly of other labels, and their scores mislead it."""
 PROPAGATION_WEIGHT = 0.75
 PROPAGATION_STEPS = 20
 SHARPNESS = 40
@@ -48,6 +50,12 @@ MIN_BASELINE = 0.04
 STRANGER_QUANTILE = 0.02
 STRANGER_SHARE = 0.75
 ROWS_AT_ONCE = 500
+
+
+def has_enough_neighbours(similarities: Floats) -> bool:
+    """Return whether the median record's likeliest label has enough records to adapt to."""
+    best = similarities.argmax(axis=1)
+    return bool(np.median(np.bincount(best)[best]) >= MIN_RECORDS_PER_LABEL)
 
 
 def fit_adaptation(

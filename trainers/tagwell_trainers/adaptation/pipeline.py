@@ -23,7 +23,11 @@ from tagwell_models.model_config import Adapted, StudentLimits, Verdict, ZeroSho
 from tagwell_models.predictors import open_predictor
 from tagwell_models.registry import MANIFEST, Manifest, read_manifest, read_version_taxonomy
 from tagwell_models.settings import ModelSettings
-from tagwell_trainers.adaptation.denoising import fit_adaptation
+from tagwell_trainers.adaptation.denoising import (
+    MIN_RECORDS_PER_LABEL,
+    fit_adaptation,
+    has_enough_neighbours,
+)
 from tagwell_trainers.adaptation.gate import judge
 from tagwell_trainers.adaptation.student import StudentFitter
 
@@ -148,10 +152,11 @@ def _fit_views(
     for route, fitter in fitters.items():
         fitter.fit().save(view_folder(draft, VIEWS[route][0]))
     for view, records in read.items():
-        if len(records) >= MIN_RECORDS:
-            step = len(records) * len(base.decider.ids) // MAX_CELLS + 1
-            own, embeddings, scores = zip(*records[::step], strict=True)
-            fitted = fit_adaptation(own, np.stack(embeddings), np.stack(scores), multi_label=pages)
+        step = len(records) * len(base.decider.ids) // MAX_CELLS + 1
+        own, embeddings, scores = zip(*records[::step], strict=True)
+        similarities = np.stack(scores)
+        if len(records) >= MIN_RECORDS and has_enough_neighbours(similarities):
+            fitted = fit_adaptation(own, np.stack(embeddings), similarities, multi_label=pages)
             fitted.save(view_folder(draft, view))
     return list(fitters)
 
@@ -207,7 +212,10 @@ def _student_limits(
 def _why_nothing(base: ZeroShotClassifier, n_records: int) -> str:
     if base.model.by_taxonomy:
         needed = round(MIN_RECORDS / (1 - HELD_OUT_SHARE))
-        return f"Adapting needs {needed} different texts in one language, and has {n_records:,}."
+        return (
+            f"Adapting needs {needed} different texts in one language, with about "
+            f"{MIN_RECORDS_PER_LABEL} for each label in use. It has {n_records:,} in all."
+        )
     return (
         "There is nothing to learn: every label has starter examples, and these "
         f"{n_records:,} texts are too few, too short or too varied for a student."
