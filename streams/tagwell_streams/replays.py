@@ -29,6 +29,8 @@ class Input(Message, frozen=True):
     """The id of the dead letter, if this is a replay."""
     contact: Contact | None = None
     """The contact of a registration whose dead letter no longer has its e-mail address."""
+    is_decoded: bool = False
+    """Whether the value is a record that intake has made, and no longer the producer's own."""
 
 
 class _ReplayNote(msgspec.Struct, frozen=True):
@@ -38,6 +40,7 @@ class _ReplayNote(msgspec.Struct, frozen=True):
     origin: Origin
     time: Annotated[datetime, msgspec.Meta(tz=True)]
     contact: Contact | None
+    is_decoded: bool = False
     format: Literal[1] = 1
 
 
@@ -48,7 +51,13 @@ def as_input(message: Message) -> Input:
         with suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):
             note = msgspec.json.decode(encoded_note, type=_ReplayNote)
             return Input(
-                note.origin, note.time, key or None, message.value, note.letter, note.contact
+                note.origin,
+                note.time,
+                key or None,
+                message.value,
+                note.letter,
+                note.contact,
+                note.is_decoded,
             )
     return Input(message.origin, message.time, message.key, message.value)
 
@@ -58,7 +67,8 @@ async def replay(log: Log, letter: DeadLetter) -> None:
 
     It keeps its time and origin, so it can't replace an update or a delete that came after it.
     """
-    note = _ReplayNote(letter.id, letter.origin, letter.at, letter.contact)
+    is_decoded = MODEL_FAILURE in letter.cause and not needs_original(letter)
+    note = _ReplayNote(letter.id, letter.origin, letter.at, letter.contact, is_decoded)
     key = (letter.key or b"") + SEPARATOR + msgspec.json.encode(note)
     await log.append([Output(letter.stream, key, letter.value, time=letter.at)])
     await log.append([Output(REPLAYED, letter.id.encode(), b"")])

@@ -8,16 +8,23 @@ from datetime import UTC, datetime
 from decimal import Decimal
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import msgspec
 import pytest
+from confluent_kafka import Producer
 from confluent_kafka.schema_registry import SchemaRegistryClient
 from confluent_kafka.schema_registry.avro import AvroSerializer
 from confluent_kafka.schema_registry.json_schema import JSONSerializer
 from confluent_kafka.serialization import SerializationContext
 
+from tagwell.config.connections import open_log
 from tagwell_streams.intake import schema_registry
-from tagwell_streams.intake.envelopes import UNAVAILABLE
-from tagwell_streams.log import Message, Origin
-from tests.streams.test_records import URL, Flow, after
+from tagwell_streams.intake.email_addresses import marker
+from tagwell_streams.intake.inputs import PUBLIC_SEGMENT
+from tagwell_streams.intake.table_rows import UNAVAILABLE
+from tagwell_streams.log import Message, Origin, Output
+from tagwell_streams.runtimes.kafka.intake import IntakeRunner
+from tests.stack import Stack
+from tests.streams.test_records import URL, Flow, after, log  # noqa: F401
 
 ROW = {"id": 7, "name": "Norrsken Pay", "description": "Card payments"}
 KEY = b'{"id":7}'
@@ -62,6 +69,8 @@ class RegistryHandler(BaseHTTPRequestHandler):
             self.server.refused.set()
         elif number.isdigit() and int(number) <= len(self.server.schemas):
             self.answer(200, self.server.schemas[int(number) - 1])
+        elif self.path.startswith("/subjects/"):
+            self.answer(404, {"error_code": 40401, "message": "Subject not found"})
         else:
             self.answer(404, {"error_code": 40403, "message": "Schema not found"})
 
@@ -148,6 +157,9 @@ async def test_each_way_to_delete_a_row_deletes_the_company(key, value):
         (b'{"region":7}', None, "streams.column_names.companies"),
         (b'{"company_id":8}', debezium("c", row=ROW), "not just the record's `id`"),
         (b"Struct{id=7}", None, "neither text"),
+        (KEY, debezium("c", row=ROW | {"id_source": "crm"}), "id_source"),
+        (KEY, debezium("c", row=json.dumps(ROW)), "ExtractNewDocumentState"),
+        (b'{"id":{"scale":-999999,"value":"Bw=="}}', None, "decimal"),
         (KEY, debezium("t"), "'t'"),
         (KEY, connect([1]), "payload"),
         (KEY, debezium("c", row=[1]), "must be rows"),
@@ -180,6 +192,14 @@ async def test_the_settings_name_a_table_s_columns_and_its_composite_key():
     assert (flow.events[-1], flow.letters) == (None, [])
 
 
+@pytest.mark.parametrize("value", [None, debezium("d", {"id": 7})])
+async def test_a_row_s_number_deletes_no_company_if_another_column_is_the_id(value):
+    flow = Flow("companies", column_names={"companies": {"id": "account_no"}})
+    await flow.send(0, {"account_no": 7, "name": "Norrsken"})
+    await flow.send(1, value, key=KEY)
+    assert (flow.record["id"], len(flow.letters)) == ("7", 1)
+
+
 async def test_a_value_that_the_database_s_log_left_out_keeps_its_text():
     flow = Flow("companies")
     await flow.send(0, debezium("c", row=ROW | {"domain": "n.example"}), key=KEY)
@@ -195,6 +215,100 @@ async def test_a_decimal_key_in_base64_is_a_number():
     flow = Flow("companies")
     await flow.send(0, connect(row, schema), key=None)
     assert flow.record == {"id": "300", "name": "Norrsken"}
+
+
+@pytest.mark.parametrize("number", [300, 10**37 + 1])
+@pytest.mark.parametrize("form", ["avro", "json"])
+async def test_a_key_of_any_scale_and_length_keeps_its_digits(registry, form, number):
+    """Oracle's NUMBER and PostgreSQL's NUMERIC are Debezium's VariableScaleDecimal."""
+    flow = Flow("companies", schema_registry_url=registry.url)
+    key = {"ID": {"scale": 0, "value": number.to_bytes(17)}}
+    row = {"ID": msgspec.to_builtins(key["ID"]), "NAME": "Norrsken"}
+    encoded = msgspec.json.encode(key)
+    if form == "avro":
+        schema = record_schema("Key", ID=record_schema("Number", scale="int", value="bytes"))
+        encoded = registry.serialize(AvroSerializer, schema, key, "key")
+    await flow.send(0, debezium("c", row=row), key=encoded)
+    assert flow.record == {"id": str(number), "name": "Norrsken"}
+    await flow.send(1, None, key=encoded)
+    assert (flow.events[-1], flow.letters) == (None, [])
+
+
+@pytest.mark.parametrize(
+    ("key", "value"),
+    [
+        (b'{"id_source":"crm","id":7}', None),
+        (b'{"id_source":"crm","id":7}', debezium("d", {"id": 7})),
+        (None, debezium("d", ROW | {"id_source": "crm"})),
+    ],
+)
+async def test_a_delete_spares_the_company_that_another_system_gave_the_same_id(key, value):
+    flow = Flow("companies")
+    await flow.send(0, ROW)
+    await flow.send(1, debezium("c", row=ROW | {"id_source": "crm"}), key=key)
+    await flow.send(2, value, key=key)
+    sent = [x for x in flow.outputs if x.stream == "companies.enriched"]
+    assert ([x.key for x in sent if x.value is None], flow.letters) == ([b"crm:7"], [])
+
+
+async def test_a_row_that_was_unwrapped_to_plain_json_is_read_as_in_its_envelope():
+    flow = Flow("companies")
+    row = ROW | {"updated_at": 1_760_000_000_000_000, "Industry": "Finance"}
+    await flow.send(0, row, key=KEY)
+    await flow.send(1, row | {"name": "Norrsken", "description": UNAVAILABLE}, key=KEY)
+    expected = {"id": "7", "name": "Norrsken", "updated_at": "2025-10-09T08:53:20Z"}
+    assert (flow.record, flow.letters) == (row | expected, [])
+
+
+async def test_columns_in_camel_case_are_fields_and_a_colleague_s_address_stays_another_s():
+    flow = Flow("registrations")
+    row = {"Id": 1, "JobTitle": "CMO", "AssistantEmail": "bo@other.example"}
+    await flow.send(0, debezium("c", row=row), key=b'{"Id":1}')
+    assert flow.record == {"id": "1", "job_title": "CMO"}
+    assert marker("bo@other.example").encode() not in flow.state
+
+
+async def test_a_joined_id_with_a_missing_part_is_no_id():
+    flow = Flow("registrations", column_names={"registrations": {"id": ("show", "badge")}})
+    for second in range(2):
+        await flow.send(second, {"show": "x", "badge": None, "message": f"hello {second}"})
+    assert len({event["key"] for event in flow.events}) == 2
+
+
+async def test_a_company_that_a_model_failed_on_is_replayed_under_its_joined_id(log):  # noqa: F811
+    flow = Flow("companies", column_names={"companies": {"id": ("tenant", "id")}})
+    flow.models.failing_word = "boom"
+    await flow.send(0, {"tenant": "eu", "id": 7, "name": "boom"})
+    await flow.replay(log)
+    assert flow.record["id"] == "eu/7"
+
+
+async def test_a_browser_s_form_is_never_an_envelope_or_a_table_s_row():
+    flow = Flow("registrations", column_names={"registrations": {"id": "badge"}})
+    form = {"id": "site:1", "message": "hello", "badge": "7"}
+    await flow.send(0, form, key=PUBLIC_SEGMENT)
+    await flow.send(1, form | {"op": "c", "after": {"id": 7, "message": "x"}}, key=PUBLIC_SEGMENT)
+    assert {event["key"] for event in flow.events} == {"site:1"}
+
+
+async def test_an_address_in_a_registration_s_key_is_in_no_event():
+    flow = Flow("registrations")
+    row = {"show": "x", "email": "ada@acme.example", "message": "hello"}
+    key = b'{"show":"x","email":"ada@acme.example"}'
+    await flow.send(0, debezium("c", row=row), key=key)
+    await flow.send(1, debezium("u", row=row | {"message": "again"}), key=key)
+    assert [event["rev"] for event in flow.events] == [1, 2]
+    assert "ada@" not in json.dumps(flow.events)
+
+
+async def test_a_producer_s_own_key_does_not_make_two_forms_one(registry):
+    flow = Flow("registrations", schema_registry_url=registry.url)
+    key = registry.serialize(AvroSerializer, record_schema("Key", site="long"), {"site": 1}, "key")
+    for second in range(2):
+        form = {"message": f"hello {second}"}
+        value = registry.serialize(AvroSerializer, record_schema("Form", message="string"), form)
+        await flow.deliver(raw(second, key, value))
+    assert len({event["key"] for event in flow.events}) == 2
 
 
 async def test_a_page_whose_address_changes_leaves_the_old_one():
@@ -261,14 +375,50 @@ async def test_input_waits_for_a_registry_that_is_down(registry, monkeypatch, st
 async def test_a_framed_message_that_can_t_be_read_is_a_dead_letter_with_its_bytes(registry):
     value = registry.serialize(AvroSerializer, AVRO_ROW, ROW)
     registry.schemas.append({"schema": 'syntax = "proto3";', "schemaType": "PROTOBUF"})
+    gone = {"name": "Gone", "subject": "gone", "version": 1}
+    registry.schemas.append({"schema": '"Gone"', "references": [gone]})
     causes = {
+        b"\0\0\0\0\3..": "one that it refers to",
         value[:9]: "does not fit",
         b"\0\0\0\0\2..": "PROTOBUF",
         b"\0\0\0\0\7..": "no schema 7",
     }
     flow = Flow("companies", schema_registry_url=registry.url)
     await flow.deliver(*(raw(second, None, bad) for second, bad in enumerate(causes)))
-    assert [causes[letter.value] in letter.cause for letter in flow.letters] == [True] * 3
+    assert [causes[letter.value] in letter.cause for letter in flow.letters] == [True] * 4
     flow.restart()
     await flow.deliver(raw(9, None, value))
     assert "streams.schema_registry_url" in flow.letters[-1].cause
+
+
+async def test_on_kafka_confluent_s_messages_outwait_the_registry_and_arrive_in_order(
+    broker, home, registry, monkeypatch
+):
+    monkeypatch.setattr(schema_registry, "RETRY_SECONDS", 0.01)
+    flow = Flow("companies", schema_registry_url=registry.url)
+    key = registry.serialize(AvroSerializer, AVRO_KEY, {"id": 7}, "key")
+    json_schema = {"title": "Company", "type": "object"}
+    values = [
+        registry.serialize(AvroSerializer, AVRO_ENVELOPE, debezium("c", row=ROW)),
+        registry.serialize(AvroSerializer, AVRO_ENVELOPE, debezium("d", ROW)),
+        None,
+        registry.serialize(JSONSerializer, json_schema, ROW | {"name": "Norrsken"}),
+    ]
+    registry.status = 503
+    with Stack(home, broker, kafka={"partitions": 1}) as stack:
+        async with open_log(stack.home, None) as kafka, asyncio.TaskGroup() as group:
+            producer = Producer({"bootstrap.servers": broker.address, "log_level": 2})
+            for value in values:
+                producer.produce(kafka.cluster.topic("companies"), value, key)
+            assert producer.flush(60) == 0
+            intake = group.create_task(IntakeRunner(kafka, flow.intake, "companies").run())
+            assert await asyncio.to_thread(registry.refused.wait, 120)
+            assert await kafka.waiting("companies") == {0: 4}
+            registry.status = 200
+            await kafka.handled("companies")
+            intake.cancel()
+            assert await kafka.end_offsets("dead-letters") == {0: 0}
+            async for message in kafka.read("internal.companies"):
+                await flow.route([Output("internal.companies", message.key, message.value)])
+    names = [event and event["record"]["name"] for event in flow.events]
+    assert names == ["Norrsken Pay", None, "Norrsken"]

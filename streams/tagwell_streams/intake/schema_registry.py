@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 FRAME_BYTES = 5
 """A zero byte, and the schema's id in four."""
-SCHEMA_NOT_FOUND = 40403
+NOT_FOUND_CODES = (40401, 40402, 40403)
+"""The registry has no such subject, version or schema. A bare 404 may be a proxy's."""
 RETRY_SECONDS = 2.0
 TIMEOUT_SECONDS = 10
 CREDENTIALS = "TAGWELL_SCHEMA_REGISTRY_AUTH"
@@ -97,6 +98,12 @@ class SchemaRegistry:
 
         try:
             client = await self._connect()
+        except (ValueError, TypeError) as error:
+            # The library's own words may quote the URL, with a password in it.
+            raise _RegistryDown(
+                f"check streams.schema_registry_url, and that {CREDENTIALS} is user:password"
+            ) from error
+        try:
             schema = await client.get_schema(schema_id)
             references = list(schema.references or ())
             while references:
@@ -106,8 +113,11 @@ class SchemaRegistry:
                 )
                 references += found.schema.references or ()
         except SchemaRegistryError as error:
-            if error.error_code == SCHEMA_NOT_FOUND:
-                raise Invalid(f"unknown schema: the registry has no schema {schema_id}") from error
+            if error.error_code in NOT_FOUND_CODES:
+                raise Invalid(
+                    f"unknown schema: the registry has no schema {schema_id}, "
+                    "or lacks one that it refers to"
+                ) from error
             raise _RegistryDown(f"it answers HTTP {error.http_status_code}") from error
         except Exception as error:
             # Anything from a refused connection to a proxy's error page.
