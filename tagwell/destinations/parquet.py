@@ -19,6 +19,7 @@ from obstore.exceptions import AlreadyExistsError, BaseError
 from obstore.store import LocalStore
 
 from tagwell.config.home import Home
+from tagwell.config.live_tasks import WrittenTasks
 from tagwell.destinations.positions import Offsets
 from tagwell.destinations.settings import Destination
 from tagwell.destinations.sink import DeliveryError, message_id
@@ -46,8 +47,7 @@ class ParquetSink:
 
     def __init__(self, home: Home, destination: Destination) -> None:
         self.flush_seconds = destination.flush_seconds
-        tasks = home.settings.tasks
-        self._layouts = {stream: FlatEvents(stream, tasks) for stream in destination.streams}
+        self._tasks = WrittenTasks(home)
         try:
             self._store = open_store(destination.parquet or "", home.path)
         except (BaseError, OSError) as error:
@@ -80,7 +80,7 @@ class ParquetSink:
                 raise _store_error(error) from None
 
     def _encode(self, stream: str, messages: Sequence[Message]) -> bytes:
-        table = self._layouts[stream].table(messages)
+        table = FlatEvents(stream, self._tasks.current()).table(messages)
         times = pa.array([message.time for message in messages], TIMESTAMP)
         offsets = pa.array([message.origin.offset for message in messages], pa.int64())
         table = table.append_column("published_at", times).append_column("log_offset", offsets)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import PurePosixPath
 from typing import Annotated, Literal
 
 import msgspec
@@ -70,7 +71,7 @@ def check_destinations(destinations: Sequence[Destination]) -> None:
         if count > 1:
             raise ValueError(f"Two destinations are named {name!r}")
     folders = Counter(
-        (destination.parquet.rstrip("/"), stream)
+        (PurePosixPath(destination.parquet), stream)
         for destination in destinations
         if destination.parquet
         for stream in destination.streams

@@ -111,7 +111,7 @@ def signing_secrets(home: Home, destination: Destination) -> list[str]:
     if not found:
         key = f"webhook-secrets/{destination.name}"
         found = home.store.secret(key, _new_secret).split()
-        source = str(home.store.file(key))
+        source = home.store.locate(key)
     if not found or not all(map(SECRET.fullmatch, found)):
         raise DeliveryError(
             f"{source} must hold whsec_ and at least 24 bytes in base64, "

@@ -7,6 +7,7 @@ import duckdb
 import msgspec
 import pyarrow.parquet as pq
 import pytest
+import yaml
 
 from tagwell.destinations import positions
 from tagwell.destinations.parquet import ParquetSink
@@ -41,6 +42,19 @@ async def test_duckdb_reads_flat_rows_and_deletes_by_day(deploy):
     ]
     first, second = map(pq.read_schema, role.home.path.glob("lake/*/*/*.parquet"))
     assert first == second
+
+
+async def test_a_task_that_is_added_gets_its_columns_with_no_restart(deploy):
+    role = await deploy(LAKE)
+    role.start()
+    await role.drained()
+    settings = yaml.safe_load(role.home.settings_file.read_text())
+    task = {"taxonomy": role.home.task("job_title").taxonomy, "stream": "registrations"}
+    settings["tasks"] = {"team": task | {"template": "{message}"}}
+    role.home.settings_file.write_text(yaml.safe_dump(settings))
+    await role.log.append([registration("a")])
+    await role.drained()
+    assert select(role, "id, tagwell_team") == [("a", None)]
 
 
 async def replay_after_a_crash(role):

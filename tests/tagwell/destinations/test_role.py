@@ -28,6 +28,7 @@ LAKE = {"name": "lake", "streams": [STREAM], "parquet": "lake"}
         ([HOOK | {"secret_env": "whsec_hunter2"}], "secret_env"),
         ([HOOK, HOOK], "Two destinations are named"),
         ([LAKE, LAKE | {"name": "two"}], "the same Parquet folder"),
+        ([LAKE, LAKE | {"name": "two", "parquet": "./lake/"}], "the same Parquet folder"),
         ([LAKE | {"format": "slack"}], "only to a webhook"),
         ([LAKE | {"parquet": "s3://key:hunter2@bucket"}], "AWS_ACCESS_KEY_ID"),
         ([LAKE | {"parquet": "https://a.example/hunter2"}], "must be a folder"),
