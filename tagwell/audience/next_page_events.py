@@ -1,10 +1,9 @@
 """Finds the people to whom a newly published page should be pushed."""
 
-import asyncio
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-import msgspec
 import numpy as np
 
 from tagwell.audience.outbox import Announcement, queue_events
@@ -14,8 +13,7 @@ from tagwell.audience.reader import AudienceReader
 from tagwell.audience.segment_conditions import allows_marketing, interested_in, similar_pages
 from tagwell.audience.store import LIVE_WINDOW, ReadStore
 from tagwell_core.hashing import digest
-from tagwell_streams.audience_events import STREAM, AudienceEvent, NextPage
-from tagwell_streams.log import Log
+from tagwell_streams.audience_events import AudienceEvent, NextPage
 from tagwell_streams.settings import AudienceSettings
 
 CAP_WINDOW = timedelta(hours=24)
@@ -66,33 +64,33 @@ def record_page_push(
         claim = "UPDATE new_pages SET is_pending = 0 WHERE url=? AND is_pending RETURNING 1"
         if not store.one(claim, push.page.url):
             return
-        under_cap = (
-            "INSERT OR IGNORE INTO pushes SELECT ?1, ?2, ?3 "
-            "WHERE (SELECT count(*) FROM pushes WHERE person=?1 AND at > ?4) < ?5 RETURNING 1"
+        count_pushes = (
+            "SELECT count(*) FROM pushes "
+            "WHERE person IN (SELECT value FROM json_each(?)) AND at > ?"
         )
+        add_push = "INSERT OR IGNORE INTO pushes VALUES (?, ?, ?) RETURNING 1"
         since = (now - CAP_WINDOW).timestamp()
-        values = push.text_digest, now.timestamp(), since, settings.next_pages_a_day
-        announcements = [
-            Announcement(row, "next_page", page=push.page)
-            for row, person in load_summaries(store, push.people).items()
-            if store.one(under_cap, digest(person.key), *values)
-        ]
+        announcements = []
+        for row, person in load_summaries(store, push.people).items():
+            # Each of their visitors may have been a person of its own until today.
+            ids = [digest(key) for key in (person.key, *person.visitors)]
+            is_under_cap = store.one(count_pushes, ids, since) < settings.next_pages_a_day
+            if is_under_cap and store.one(add_push, ids[0], push.text_digest, now.timestamp()):
+                announcements.append(Announcement(row, "next_page", page=push.page))
         queue_events(store, settings, announcements, now)
 
 
-async def restore_pushes(store: ReadStore, log: Log, now: datetime) -> None:
-    """Learn the last day's pushes from the stream, once, so that the cap outlasts a rebuild."""
-    if store.get_fact("pushes_restored"):
-        return
+def note_pushes(store: ReadStore, events: Sequence[AudienceEvent], now: datetime) -> None:
+    """Count the pushes that another console made, or this one before a rebuild."""
+    text_digest = "SELECT digest FROM pages WHERE url=?"
+    is_counted = "SELECT 1 FROM pushes WHERE person=? AND at=?"
+    urls = {event.page.url for event in events if event.page}
+    store.execute_many("UPDATE new_pages SET is_pending = 0 WHERE url=?", [(url,) for url in urls])
     rows = []
-    async for message in log.read(STREAM):
-        event = msgspec.json.decode(message.value or b"", type=AudienceEvent)
-        if event.page and now - event.at < CAP_WINDOW:
-            rows.append((digest(event.person), digest(event.page.url), event.at.timestamp()))
-
-    def save() -> None:
-        with store.transaction():
-            store.execute_many("INSERT OR IGNORE INTO pushes VALUES (?, ?, ?)", rows)
-            store.set_fact("pushes_restored", True)
-
-    await asyncio.to_thread(save)
+    for event in events:
+        person = digest(event.person)
+        at = event.at.timestamp()
+        if event.page and now - event.at < CAP_WINDOW and not store.one(is_counted, person, at):
+            url = event.page.url
+            rows.append((person, store.one(text_digest, url) or digest(url), at))
+    store.execute_many("INSERT OR IGNORE INTO pushes VALUES (?, ?, ?)", rows)

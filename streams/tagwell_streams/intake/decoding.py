@@ -6,7 +6,7 @@ import msgspec
 
 from tagwell_streams.intake import envelopes, inputs
 from tagwell_streams.intake.envelopes import Change
-from tagwell_streams.intake.fields import Fields, is_from_segment
+from tagwell_streams.intake.fields import Fields
 from tagwell_streams.intake.inputs import Invalid
 from tagwell_streams.intake.schema_registry import SchemaRegistry, is_framed
 from tagwell_streams.intake.table_rows import with_field_names, with_field_types
@@ -23,8 +23,7 @@ class Decoder:
 
     async def changes(self, stream: str, message: Input) -> list[Change]:
         """Return a message's changes, or raise Invalid. Only a page that has moved has two."""
-        if message.value is not None and (message.is_decoded or is_from_segment(message)):
-            # Tagwell wrote these. An envelope in a browser's form must not get past the collector.
+        if message.value is not None and message.is_decoded:
             return [Change(inputs.parse(message.value))]
         try:
             return await self._changes(stream, message)

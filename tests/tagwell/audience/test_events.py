@@ -11,14 +11,18 @@ import msgspec
 import numpy as np
 import pytest
 
-from tagwell.audience import segments
-from tagwell.audience.announcer import announce
+from tagwell.audience import announcer, segments
+from tagwell.audience.announcer import Standby, announce
 from tagwell.audience.reader import AudienceReader
+from tagwell.audience.saved_segments import write_segment
+from tagwell.audience.segment_conditions import Condition
 from tagwell.audience.store import ReadStore
 from tagwell.audience.sync import catch_up
+from tagwell.config.connections import open_log
 from tagwell_streams.runtimes.embedded.database import Database
 from tagwell_streams.schemas import json_schema
 from tests.audiences import Filled, page, person, profile, read
+from tests.stack import Stack
 
 STREAM = "events.audience"
 NOW = datetime.now(UTC)
@@ -36,8 +40,8 @@ def embed(texts, kind):
 class Console(Filled):
     """A store that has caught up, with the log on which it announces."""
 
-    def __init__(self, path):
-        super().__init__(path)
+    def __init__(self, path, folder=None):
+        super().__init__(path, folder=folder)
         self.log = Database(path / "log.db")
         self.seen = 0
         self.restart()
@@ -48,15 +52,16 @@ class Console(Filled):
         self.reader = AudienceReader(self.home, self.store, embed)
         asyncio.run(catch_up(self.home, self.store, self.log))
 
-    def events(self):
-        async def run_query(query):
-            return query(self.reader)
+    async def run_query(self, query):
+        return query(self.reader)
 
+    def events(self, embed=True):
         async def run():
-            await announce(self.home, self.store, self.log, run_query)
+            await announce(self.home, self.store, self.log, self.run_query)
             return [json.loads(x.value) async for x in self.log.read(STREAM)]
 
-        self.embed()
+        if embed:
+            self.embed()
         return asyncio.run(run())
 
     def fail_to_publish(self, after_writing):
@@ -155,6 +160,14 @@ def test_a_backfill_and_a_sweep_send_nothing_until_the_person_acts(console):
     assert console.news() == [("segment.entered", "swept", "payers")]
 
 
+def test_a_backfill_that_reaches_the_last_days_lets_nobody_enter_by_an_older_read(console):
+    console.put("profiles", "early", profile("other", live("other", 5)))
+    assert console.news() == []
+    console.put("profiles", profile("imported", live("payments", 4)))
+    console.put("profiles", profile("other", live("other", 2)))
+    assert console.news() == []
+
+
 @pytest.fixture
 def readers(console):
     segments.delete_segment(console.reader, "payers")
@@ -187,6 +200,14 @@ def test_an_old_undated_or_scheduled_page_is_not_pushed(readers, days_ago):
     assert readers.news() == []
 
 
+def test_a_page_that_is_postponed_waits_for_its_new_date(readers):
+    readers.publish("new cards")
+    readers.publish("new cards", days_ago=-1)
+    assert readers.news() == []
+    readers.publish("new cards")
+    assert readers.news() == [("next_page", "ada", "new cards")]
+
+
 def test_a_rebuild_sends_nothing_and_keeps_the_cap(readers):
     readers.publish("new cards")
     assert len(readers.news()) == 1
@@ -203,3 +224,69 @@ def test_a_rebuild_sends_nothing_and_keeps_the_cap(readers):
     assert readers.news() == []
     readers.publish("more cards")
     assert readers.news() == [("next_page", "bo", "more cards")]
+
+
+def test_a_rebuild_that_has_yet_to_embed_its_pages_takes_no_old_member_for_a_new_one(readers):
+    write_segment(readers.home, "like", [Condition("like", ("cards",))])
+    assert readers.events(embed=False) == []
+    assert readers.news() == []
+    readers.put("profiles", profile("ada", live("payments", name="old-cards"), live("other")))
+    assert readers.news() == []
+
+
+def test_the_cap_goes_with_a_visitor_who_joins_a_person(readers):
+    readers.publish("new cards")
+    assert readers.news() == [("next_page", "ada", "new cards")]
+    readers.put("people", person("phone", "phone", "ada"))
+    readers.publish("more cards")
+    assert readers.news() == []
+
+
+def test_a_console_that_takes_over_repeats_nothing_misses_nothing_and_keeps_the_cap(console):
+    other = Console(console.home.path, folder=console.home.path / "other")
+    reads = [live("payments", name="old-cards"), live("payments")]
+    with closing(other.log), closing(other.store):
+        asyncio.run(Standby(other.home, other.store, other.log, other.run_query).keep_up())
+        for each in (console, other):
+            each.publish("old cards", days_ago=30)
+            each.put("profiles", profile("ada", *reads), profile("bo", *reads))
+            each.publish("new cards")
+        assert len(console.news()) == 4
+        other.seen = 4
+        other.publish("more cards")
+        other.put("people", person("bo", "bo", country="FR", forms=[("7", None, None)], at=NOW))
+        assert other.news() == [("segment.left", "bo", "payers")]
+
+
+def test_a_console_that_takes_over_does_not_announce_an_old_sweep(console, monkeypatch):
+    monkeypatch.setattr(announcer, "STANDBY_ROUND_SECONDS", 0)
+    standby = Standby(console.home, console.store, console.log, console.run_query)
+    other = live("fraud-prevention")
+    console.put("profiles", profile("swept", other))
+    for _ in range(announcer.STANDBY_ROUNDS_KEPT + 1):
+        asyncio.run(standby.keep_up())
+    console.put("pages.enriched", page(other.url, "text", "payments"))
+    assert console.news() == []
+
+
+async def test_on_kafka_one_console_announces_until_it_stops(broker, home, monkeypatch):
+    rounds = asyncio.Queue()
+    monkeypatch.setattr(announcer, "ROUND_SECONDS", 0.05)
+    monkeypatch.setattr(announcer, "announce", lambda _home, store, *_: rounds.put(store))
+    monkeypatch.setattr(Standby, "keep_up", mock.AsyncMock())
+    with Stack(home, broker, kafka={"partitions": 1}) as stack:
+        async with open_log(stack.home, None) as log, asyncio.TaskGroup() as group:
+            stores = [mock.Mock(is_live=True) for _ in range(2)]
+            consoles = {
+                store: group.create_task(announcer.run_announcer(stack.home, store, log, None))
+                for store in stores
+            }
+            while await asyncio.to_thread(stack.members, STREAM) < 2:  # noqa: ASYNC110
+                await asyncio.sleep(0.2)
+            # The first rounds may be from before the second console joined.
+            *_, leader = [await rounds.get() for _ in range(rounds.qsize() + 40)]
+            assert {await rounds.get() for _ in range(10)} == {leader}
+            consoles.pop(leader).cancel()
+            while await rounds.get() is leader:
+                pass
+            consoles.popitem()[1].cancel()
