@@ -18,7 +18,7 @@ from tagwell.audience.person_queries import (
 from tagwell.audience.profile_terms import term
 from tagwell.audience.reader import AudienceReader, Rows
 from tagwell.audience.segment_conditions import ACCOUNTS_WITH_IDS, account_spellings
-from tagwell.audience.store import NotFound
+from tagwell.audience.store import NotFound, ReadStore
 from tagwell.audience.trends import WEEKS, week_starts
 from tagwell_models.entities.name_ids import company_id
 
@@ -118,6 +118,12 @@ def search_accounts(reader: AudienceReader, text: str) -> Rows[AccountRow]:
         return [AccountRow(*row) for row in reader.store.all(query, *values, stop - start, start)]
 
     return Rows(reader.store.one(f"SELECT count(*) FROM accounts WHERE {where}", *values), between)
+
+
+def account_of_company(store: ReadStore, company: str) -> str | None:
+    """Return the id of a company's account, or None if nobody of it is known."""
+    key: str | None = store.one("SELECT key FROM accounts WHERE company=?", company)
+    return key
 
 
 def find_account(reader: AudienceReader, key: str) -> tuple[int, AccountRow]:

@@ -16,6 +16,7 @@ from tagwell.audience.person_indexer import PersonIndexer
 from tagwell.audience.read_indexer import ReadIndexer
 from tagwell.audience.records import index_record
 from tagwell.audience.review_queue import index_unsure_values
+from tagwell.audience.search_indexer import index_for_search
 from tagwell.audience.store import LIVE_WINDOW, ReadStore, StoreRebuilt
 from tagwell.audience.taxonomies import current_taxonomy
 from tagwell.audience.write_ahead_log import note_erasure
@@ -153,6 +154,7 @@ class Indexer:
             value = message.value
             event = msgspec.json.decode(value, type=ENRICHED[stream]) if value else None
             index_record(store, stream, key, event)
+            index_for_search(store, stream, key, event)
             index_unsure_values(store, stream, key, event, tasks)
             index_audit_sample(store, stream, key, event, tasks)
             if stream == "pages":

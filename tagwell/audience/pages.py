@@ -1,7 +1,7 @@
 """The queries for editors: related pages, search, a person's next page, and what to cover next."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from datetime import date
 from itertools import islice
 from typing import Literal
@@ -58,10 +58,15 @@ def search(
     site: str | None = None,
     topic: str | None = None,
     entity: str | None = None,
+    only_close: bool = False,
 ) -> Rows[PageSummary]:
-    """Return the pages nearest in meaning to a phrase, or else a topic's or an entity's newest."""
+    """Return the pages nearest in meaning to a phrase, or else a topic's or an entity's newest.
+
+    With `only_close`, a page must be within the setting `closeness` of the phrase.
+    """
     if phrase is not None and entity is None:
-        return _nearest_pages(reader, reader.phrase_vector(phrase), site, topic)
+        floor = reader.settings.closeness if only_close else None
+        return _nearest_pages(reader, reader.phrase_vector(phrase), site, topic, floor=floor)
     if phrase is None and topic is not None and entity is None:
         return _newest_pages(reader, reader.label(TOPIC_TASK, topic).id, site)
     if phrase is None and topic is None and entity is not None:
@@ -117,6 +122,12 @@ def demand(
     return Rows.of(sorted(rows, key=lambda row: (row.reads < MIN_READS, -(getattr(row, by) or 0))))
 
 
+def page_summaries(reader: AudienceReader, urls: Sequence[str]) -> list[PageSummary]:
+    """Return the known pages among some canonical URLs, in the order given."""
+    query = f"SELECT {SUMMARY_COLUMNS} FROM json_each(?) CROSS JOIN pages p ON url = value"
+    return [_to_summary(*row) for row in reader.store.all(query, list(urls))]
+
+
 def _newest_pages(reader: AudienceReader, page_term: str, site: str | None) -> Rows[PageSummary]:
     host = parse_host(site) or ""
     query = f"""
@@ -139,6 +150,7 @@ def _nearest_pages(
     site: str | None,
     topic: str | None,
     exclude: Collection[str] = (),
+    floor: float | None = None,
 ) -> Rows[PageSummary]:
     """Return the web pages nearest to a vector, each text once, and no excluded page's text."""
     topics = reader.subtree_ids(TOPIC_TASK, [topic]) if topic else None
@@ -149,6 +161,8 @@ def _nearest_pages(
 
     def matches() -> Iterator[PageSummary]:
         for vector_id, similarity in reader.index.nearest(vector):
+            if floor is not None and similarity < floor:
+                return
             for digest, page_host, *values in reader.store.all(query, vector_id):
                 page = msgspec.structs.replace(_to_summary(*values), closeness=similarity)
                 on_topic = topics is None or not topics.isdisjoint(page.topics)

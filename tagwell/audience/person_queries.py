@@ -15,14 +15,17 @@ from tagwell.audience.members import (
 from tagwell.audience.page_terms import ENTITY, TAGGED, term_values
 from tagwell.audience.people import (
     CONTACT_WORD,
+    REGISTRATION,
     PersonSources,
     PersonSummary,
     find_person,
+    load_sources,
     load_summaries,
     matching_people,
+    people_with,
 )
 from tagwell.audience.reader import AudienceReader, Rows
-from tagwell.audience.store import NotFound
+from tagwell.audience.store import NotFound, ReadStore
 from tagwell_core.hashing import digest
 from tagwell_core.text import words
 from tagwell_streams.events import (
@@ -30,6 +33,7 @@ from tagwell_streams.events import (
     VIEW,
     Account,
     Consent,
+    Enriched,
     Interest,
     PersonRegistration,
     Profile,
@@ -173,10 +177,13 @@ def reads(reader: AudienceReader, who: str, kind: ReadKind = "all") -> Rows[Pers
 def search_people(reader: AudienceReader, text: str, *, with_contacts: bool) -> Rows[PersonRow]:
     """Return the people with an identifier, or else whose contact fields have these words.
 
-    A word of three characters or more may be the start of a longer one.
+    Without contacts, an e-mail address finds nobody.
     """
     store = reader.store
-    keys = [sources.key for sources in matching_people(store, text)]
+    find = matching_people if with_contacts else _people_by_shown_identifier
+    keys = [sources.key for sources in find(store, text.strip())]
+    matches = "SELECT value FROM json_each(?)"
+    values: list[object] = [keys]
     searched = words(text)[:MAX_SEARCHED_WORDS]
     if not keys and searched and with_contacts:
         having_word = (
@@ -184,16 +191,44 @@ def search_people(reader: AudienceReader, text: str, *, with_contacts: bool) -> 
         )
         values = []
         for word in searched:
-            last = f"{word}\U0010ffff" if len(word) >= MIN_PREFIX_CHARACTERS else word
-            values += [CONTACT_WORD, word, last]
-        query = " INTERSECT ".join([having_word] * len(searched))
-        keys = [key for (key,) in store.all(query, *values)]
-    query = "SELECT id FROM people WHERE key IN (SELECT value FROM json_each(?)) ORDER BY id"
-    rows = [row for (row,) in store.all(query, keys)]
+            values += [CONTACT_WORD, word, last_word_like(word)]
+        matches = " INTERSECT ".join([having_word] * len(searched))
+    query = f"SELECT id FROM people WHERE key IN ({matches}) ORDER BY id"
+    rows = [row for (row,) in store.all(query, *values)]
     return Rows(
         len(rows),
         lambda start, stop: person_rows(reader, rows[start:stop], with_contacts=with_contacts),
     )
+
+
+def last_word_like(word: str) -> str:
+    """Return the end of the range that a searched word matches. A short one must match whole."""
+    is_prefix = len(word) >= MIN_PREFIX_CHARACTERS or not word.isascii()
+    return f"{word}\U0010ffff" if is_prefix else word
+
+
+def refuse_hidden_identifier(store: ReadStore, who: str) -> None:
+    """Raise NotFound unless `who` is an identifier that a person's view shows without contacts.
+
+    The answer for an e-mail address is then the same, whether or not someone has it.
+    """
+    if not _people_by_shown_identifier(store, who):
+        raise NotFound(
+            f"There is no profile of {who!r}. Give a person's id, a visitor's id, a user id "
+            "or a registration's id."
+        )
+
+
+def registrant(store: ReadStore, registration: Enriched) -> str | None:
+    """Return the id of the person who made a registration, if it is known.
+
+    A visitor alone does not tell, since people register their colleagues too.
+    """
+    for key in people_with(store, REGISTRATION, [registration.key]):
+        summary = load_sources(store, key).summary()
+        if summary and registration.key in summary.registration_keys:
+            return key
+    return None
 
 
 def person_rows(reader: AudienceReader, rows: list[int], *, with_contacts: bool) -> list[PersonRow]:
@@ -238,6 +273,18 @@ def named_interests(
         return [NamedInterest(each.id, name(each.id), each.score) for each in scored[start:stop]]
 
     return Rows(len(scored), between)
+
+
+def _people_by_shown_identifier(store: ReadStore, who: str) -> list[PersonSources]:
+    found = []
+    for sources in matching_people(store, who):
+        summary = sources.summary()
+        if summary:
+            ids = [registration.id for registration in summary.registrations]
+            shown = [summary.key, summary.user_id, *summary.visitors, *summary.registration_keys]
+            if who in (*shown, *ids):
+                found.append(sources)
+    return found
 
 
 def _open(reader: AudienceReader, who: str) -> tuple[PersonSources, PersonSummary, int | None]:

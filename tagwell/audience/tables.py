@@ -2,7 +2,7 @@
 
 import re
 
-FORMAT = 3
+FORMAT = 4
 STREAM_TABLES = """
 CREATE TABLE facts (name TEXT PRIMARY KEY, value);
 CREATE TABLE positions (stream TEXT, part INTEGER, next INTEGER, PRIMARY KEY (stream, part));
@@ -98,7 +98,7 @@ CREATE TABLE outbox (id INTEGER PRIMARY KEY AUTOINCREMENT, person TEXT, event BL
 CREATE INDEX outbox_by_person ON outbox (person);
 """
 SEARCH_TABLES = """
--- A distinct form value, or one company. `identity` is the folded value, or the company's key.
+-- A page, a company or a distinct form value. `identity` is the key, or the value's digest.
 CREATE TABLE search_entries (
     id INTEGER PRIMARY KEY, stream TEXT, field TEXT, identity TEXT, text TEXT, records INTEGER,
     UNIQUE (stream, field, identity)
@@ -148,5 +148,6 @@ _DROP_REBUILT_TABLES = "".join(
 UPGRADES = {
     1: ADDED_IN_FORMAT_2 + _DROP_REBUILT_TABLES + REBUILT_TABLES,
     2: _DROP_REBUILT_TABLES + REBUILT_TABLES,
+    3: _DROP_REBUILT_TABLES + REBUILT_TABLES,
 }
 """The statements that bring each older format to this one. The next catch-up fills the tables."""

@@ -93,9 +93,14 @@ def _is_used(reader: AudienceReader, topic: str) -> bool:
 
 def entities(reader: AudienceReader) -> Rows[EntityTrend]:
     """Return the entities, with those that the most pages are about first."""
+    return entity_trends(reader, "pages > 0")
+
+
+def entity_trends(reader: AudienceReader, where: str, *values: object) -> Rows[EntityTrend]:
+    """Return the entities that an SQL condition selects, with those of the most pages first."""
     store = reader.store
     query = (
-        "SELECT id, name, pages FROM entities WHERE pages > 0 "
+        f"SELECT id, name, pages FROM entities WHERE {where} "
         "ORDER BY pages DESC, id DESC LIMIT ? OFFSET ?"
     )
     last_day = store.one("SELECT max(day) FROM publishing WHERE site='' AND topic='' AND pages > 0")
@@ -105,8 +110,8 @@ def entities(reader: AudienceReader) -> Rows[EntityTrend]:
         return EntityTrend(key, name, pages, published)
 
     return Rows(
-        store.one("SELECT count(*) FROM entities WHERE pages > 0"),
-        lambda start, stop: [trend(*row) for row in store.all(query, stop - start, start)],
+        store.one(f"SELECT count(*) FROM entities WHERE {where}", *values),
+        lambda start, stop: [trend(*row) for row in store.all(query, *values, stop - start, start)],
     )
 
 

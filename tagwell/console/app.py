@@ -29,6 +29,7 @@ from tagwell.console.api import (
     projections,
     records,
     review,
+    search,
     uploads,
 )
 from tagwell.console.context import ConsoleContext
@@ -47,6 +48,7 @@ API_MODULES = (
     uploads,
     audiences,
     details,
+    search,
     pages,
     review,
     projections,

@@ -13,6 +13,7 @@ from litestar.response import Stream
 from tagwell.audience.reader import ROW_BATCH_SIZE, AudienceReader, Rows
 from tagwell.console.context import QueryExecutor
 from tagwell.writers.csv_rows import CsvWriter
+from tagwell_core.errors import TagwellError
 
 T = TypeVar("T")
 DEFAULT_LIMIT = 100
@@ -86,6 +87,12 @@ async def pager_from_query(
     format: Annotated[Format, QueryParameter(**FORMAT)] = "json",
 ) -> Pager:
     return Pager(request, Paging(offset=offset, limit=limit, format=format))
+
+
+def refuse_export(request: Request[Any, Any, Any]) -> None:
+    """Refuse CSV for a list of people that is made for the screen, and may ignore their consent."""
+    if request.query_params.get("format") == "csv":
+        raise TagwellError("This list is not for export. Export a segment from /api/visitors.")
 
 
 async def _query_batches(executor: QueryExecutor, rows: Rows[T]) -> AsyncIterator[Sequence[T]]:

@@ -14,7 +14,7 @@ from tagwell.audience.members import SegmentMember
 from tagwell.audience.person_queries import PersonProfile
 from tagwell.audience.segments import AccountProfile, Segment
 from tagwell.console.access import is_read_only
-from tagwell.console.context import Context
+from tagwell.console.context import ConsoleContext, Context
 from tagwell.console.paging import Listing, QueryPager
 from tagwell_streams.events import Surge
 
@@ -30,9 +30,20 @@ class SaveSegmentRequest(msgspec.Struct, forbid_unknown_fields=True):
     former_name: Annotated[str | None, msgspec.Meta(description="A segment to rename.")] = None
 
 
+async def check_identifier(
+    request: Request[Any, Any, Any], context: ConsoleContext, who: str
+) -> None:
+    """Keep the read-only token from learning whose an e-mail address is, or that it is known."""
+    if is_read_only(request):
+        await context.fast_queries.run(
+            lambda reader: person_queries.refuse_hidden_identifier(reader.store, who)
+        )
+
+
 @get("/profile")
-async def profile(context: Context, visitor: Who) -> PersonProfile:
+async def profile(request: Request[Any, Any, Any], context: Context, visitor: Who) -> PersonProfile:
     """Return a person's profile, with the current tags of the pages that they read."""
+    await check_identifier(request, context, visitor)
     return await context.fast_queries.run(lambda reader: person_queries.profile(reader, visitor))
 
 

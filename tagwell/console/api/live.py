@@ -12,7 +12,7 @@ from litestar.params import FromQuery, JSONBody
 from litestar.status_codes import HTTP_200_OK
 from prometheus_client.parser import text_string_to_metric_families
 
-from tagwell.console.access import CHANGES_NOTHING, is_read_only
+from tagwell.console.access import CHANGES_NOTHING, hidden_fields
 from tagwell.console.context import Context
 from tagwell.console.paging import Listing, Pager, Paging, QueryPager
 from tagwell_core.text import tidy
@@ -85,7 +85,7 @@ class TextResult(msgspec.Struct, frozen=True):
 @get("/live")
 async def live(request: Request[Any, Any, Any], context: Context) -> LiveActivity:
     """Return the latest events with their tags, and each input's messages so far and waiting."""
-    hidden = context.home.settings.audience.contact_fields if is_read_only(request) else ()
+    hidden = hidden_fields(request, context.home)
     backlogs = {}
     arrivals = []
     for stream in SHOWN_STREAMS:

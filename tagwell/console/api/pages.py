@@ -1,20 +1,21 @@
 """The API's handlers for pages, and for the trends of their topics and entities."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
-from litestar import Response, get
+from litestar import Request, Response, get
 from litestar.params import FromQuery, QueryParameter
 
 from tagwell.audience import pages, trends
 from tagwell.audience.pages import DemandOrder, PageSummary, TopicDemand
 from tagwell.audience.trends import EntityTrend, TopicTrend
-from tagwell.console.api.audiences import Who
+from tagwell.console.api.audiences import Who, check_identifier
 from tagwell.console.context import Context
 from tagwell.console.paging import Listing, QueryPager
 
 Site = Annotated[str | None, QueryParameter(description="Only pages of this host.")]
 Topic = Annotated[str | None, QueryParameter(description="Only pages of this topic or one below.")]
 EntityId = Annotated[str | None, QueryParameter(description="The id of an entity.")]
+Close = Annotated[bool, QueryParameter(description="Only pages within `closeness` of the phrase.")]
 
 
 @get("/pages/related")
@@ -35,15 +36,18 @@ async def search(
     site: Site = None,
     topic: Topic = None,
     entity: EntityId = None,
+    close: Close = False,
 ) -> Response[Listing[PageSummary]]:
     """List the pages nearest in meaning to a phrase, or else a topic's or an entity's newest."""
     return await pager.query(
-        context.fast_queries, lambda reader: pages.search(reader, phrase, site, topic, entity)
+        context.fast_queries,
+        lambda reader: pages.search(reader, phrase, site, topic, entity, close),
     )
 
 
 @get("/pages/next")
 async def next_pages(
+    request: Request[Any, Any, Any],
     context: Context,
     pager: QueryPager,
     visitor: Who,
@@ -51,6 +55,7 @@ async def next_pages(
     topic: Topic = None,
 ) -> Response[Listing[PageSummary]]:
     """List the unread pages nearest to what a person has read recently."""
+    await check_identifier(request, context, visitor)
     return await pager.query(
         context.fast_queries, lambda reader: pages.next_pages(reader, visitor, site, topic)
     )

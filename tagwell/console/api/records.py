@@ -6,10 +6,12 @@ import msgspec
 from litestar import Request, get
 from litestar.params import FromQuery
 
+from tagwell.audience.account_queries import account_of_company
+from tagwell.audience.person_queries import registrant
 from tagwell.audience.reader import AudienceReader, NotFound
 from tagwell.audience.records import find_record
 from tagwell.audience.review_queue import is_corrected_by_key
-from tagwell.console.access import is_read_only
+from tagwell.console.access import hidden_fields
 from tagwell.console.context import Context
 from tagwell_streams.events import Enriched
 
@@ -26,10 +28,15 @@ class TaskInput(msgspec.Struct, frozen=True):
 
 
 class RecordDetails(msgspec.Struct, frozen=True):
-    """A record's latest enriched event, and the input of each task that tags its stream."""
+    """A record's latest enriched event, and the input of each task that tags its stream.
+
+    `person` is who made a registration, and `account` is a company's account if it has people.
+    """
 
     event: dict[str, Any]
     tasks: dict[str, TaskInput]
+    person: str | None
+    account: str | None
 
 
 @get("/record")
@@ -41,17 +48,20 @@ async def record(
 ) -> RecordDetails:
     """Return a record with its tags and entities. A page's key is its URL."""
 
-    def query(reader: AudienceReader) -> Enriched | None:
-        stored_key = reader.canonical_url(key) if stream == "pages" else key
-        return find_record(reader.store, stream, stored_key)
+    def query(reader: AudienceReader) -> tuple[Enriched, str | None, str | None]:
+        store = reader.store
+        event = find_record(store, stream, reader.canonical_url(key) if stream == "pages" else key)
+        if event is None:
+            raise NotFound("There is no such record. It may be deleted, or still on its way.")
+        person = registrant(store, event) if stream == "registrations" else None
+        account = account_of_company(store, key) if stream == "companies" else None
+        return event, person, account
 
-    event = await context.fast_queries.run(query)
-    if event is None:
-        raise NotFound("There is no such record. It may be deleted, or still on its way.")
+    event, person, account = await context.fast_queries.run(query)
     settings = context.home.settings
-    if is_read_only(request) and stream == "registrations":
+    if stream == "registrations":
         # A field can be both a contact field and one that records keep.
-        hidden = settings.audience.contact_fields
+        hidden = hidden_fields(request, context.home)
         fields = {name: value for name, value in event.record.items() if name not in hidden}
         event = msgspec.structs.replace(event, record=fields)
     await context.corrections.catch_up(context.log)
@@ -66,7 +76,8 @@ async def record(
         return TaskInput(text, by_key, "text" if has_text and not has_own else "key")
 
     names = [name for name, task in settings.tasks.items() if task.stream == stream]
-    return RecordDetails(msgspec.to_builtins(event), {name: task_input(name) for name in names})
+    inputs = {name: task_input(name) for name in names}
+    return RecordDetails(msgspec.to_builtins(event), inputs, person, account)
 
 
 HANDLERS = [record]

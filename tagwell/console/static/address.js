@@ -36,14 +36,25 @@ export function remember(changes) {
   history.replaceState(history.state, "", address(view, parts, { ...kept, ...changes }));
 }
 
-export const go = (view, parts, parameters) => location.assign(address(view, parts, parameters));
+// Shows a view at once, so that a message which follows is not cleared as the old view's.
+export function go(view, parts, parameters, { replace = false } = {}) {
+  const next = address(view, parts, parameters);
+  history[replace || next === location.hash ? "replaceState" : "pushState"](null, "", next);
+  dispatchEvent(new Event("hashchange"));
+}
+
 export const redraw = () => dispatchEvent(new Event("redraw"));
 
 const linkTo = (view) => (id, text, attributes) => h("a", { href: address(view, [id]), ...attributes }, text || id);
 export const personLink = linkTo("person");
 export const accountLink = linkTo("account");
 export const topicLink = linkTo("topic");
-export const entityLink = linkTo("entity");
 export const segmentLink = linkTo("segment");
+// The address has the name too, since an entity that no page is about is not stored.
+export const entityLink = ({ id, name }, attributes, text = name) =>
+  h("a", { href: address("entity", [id], { name }), ...attributes }, text);
+// Opens the people who meet some conditions, as a segment that is not saved.
+export const peopleLink = (where, text, attributes) =>
+  h("a", { href: address("segment", [], { where }), ...attributes }, text);
 export const recordLink = (stream, key, text, attributes) =>
   h("a", { href: address("record", [stream, key]), ...attributes }, text || key);

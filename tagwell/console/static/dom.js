@@ -35,6 +35,10 @@ export function when(iso) {
   return h("time", { datetime: iso }, text);
 }
 
+// A date with no time is the same day in every time zone.
+export const day = (iso, options) =>
+  new Date(iso).toLocaleDateString(undefined, { timeZone: "UTC", ...options });
+
 export function link(url, text) {
   const safe = /^https?:\/\//.test(url);
   return safe ? h("a", { href: url, target: "_blank", rel: "noreferrer" }, text || url) : text || url;
@@ -83,7 +87,7 @@ const guarded = (action) => async (event) => {
   const control = event.submitter ?? event.currentTarget;
   // The second click of a double click may land on whatever has taken the first one's place.
   if (event.detail > 1) return control.blur();
-  const card = control.closest("section");
+  const section = control.closest("section");
   const hadFocus = document.activeElement === control;
   control.disabled = true;
   try {
@@ -95,7 +99,7 @@ const guarded = (action) => async (event) => {
   if (hadFocus && [control, document.body].includes(document.activeElement)) {
     // A button that was clicked gives up the focus, or Enter would press it again.
     const byKeyboard = !event.detail && control.isConnected;
-    (byKeyboard ? control : card)?.focus({ preventScroll: true });
+    (byKeyboard ? control : section)?.focus({ preventScroll: true });
   }
 };
 
@@ -144,6 +148,16 @@ export function panel(title, load, wide = false) {
   section.reload();
   return section;
 }
+
+// The cards of a view about one thing. If that can't be loaded, one card says why.
+export function opened(load, draw) {
+  const cards = h("div", { class: "cards" }, h("section", { class: "wide", "aria-busy": "true" }, h("div")));
+  const failed = (error) => h("section", { class: "wide" }, (error.status === 404 ? empty : problem)(error.message));
+  load().then((found) => cards.isConnected && draw(found)).catch(failed).then((content) => fill(cards, content));
+  return cards;
+}
+
+export const card = (...content) => h("section", { class: "wide" }, content);
 
 // A card that polls. It is drawn again only when its data has changed, so the focus stays put.
 export function pollingPanel(title, { signal, seconds, load, draw, wide }) {

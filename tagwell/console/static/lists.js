@@ -4,7 +4,7 @@ import { parameter, remember } from "./address.js";
 import { get } from "./api.js";
 import { count, empty, fill, h, number, repeat, showError, table } from "./dom.js";
 
-// Resolves to the list's element, which has a `reload` method.
+// Resolves to the list's element, which has a `reload` method and the `total`.
 //
 // name        The parameter of the address that keeps the page number. It is unique within a view.
 // path        An endpoint that gives {total, next, items}. Or else `load({offset, limit})` gives them.
@@ -30,6 +30,7 @@ export async function pagedList({
     if (pageNumber > pages) return turnTo(pages);
     if (drawn === JSON.stringify(page)) return;
     drawn = JSON.stringify(page);
+    element.total = page.total;
     const hadFocus = element.contains(document.activeElement);
     fill(element, page.total ? [table(headings, page.items.map(line), kind), footer(page, pages)] : empty(nothing));
     if (hadFocus) element.focus({ preventScroll: true });

@@ -69,7 +69,7 @@ function arrivals({ arrivals, collector_port }) {
     x.visitor ? personLink(x.visitor, KINDS[x.stream], { class: "kind", title: "Open this person" }) : soft(KINDS[x.stream]),
     h("span", { class: "clamp" }, title(x)),
     [
-      x.tags.map((tag) => (tag.id ? labelChip(tag.task, tag, tag.decision) : chip(noLabel(tag), tag.decision))),
+      x.tags.map((tag) => (tag.id ? labelChip({ name: tag.task, stream: x.stream }, tag, tag.decision) : chip(noLabel(tag), tag.decision))),
       x.stream !== "page-views" && x.entities.map(entityChip),
       x.stream !== "page-views" && !x.inferred && soft("no inference"),
     ],

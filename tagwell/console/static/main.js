@@ -3,10 +3,12 @@
 import { currentAddress } from "./address.js";
 import { request } from "./api.js";
 import { button, chip, clearNotice, empty, fill, form, h, input, problem } from "./dom.js";
+import { searchBox } from "./search.js";
 import { VIEWS } from "./views.js";
 
 const main = document.querySelector("main");
 const corner = document.getElementById("session");
+const search = searchBox();
 const UNKNOWN = {
   title: "Not found",
   draw: () => h("section", { class: "wide" }, empty("Nothing has this address. ", h("a", { href: "#live" }, "Go to Live"))),
@@ -28,6 +30,7 @@ function show() {
   for (const link of document.querySelectorAll("header nav a")) {
     link.ariaCurrent = link.hash === `#${tab}` ? "page" : null;
   }
+  search.follow();
   fill(main, draw(shown.signal, ...parts));
 }
 
@@ -65,6 +68,7 @@ function askForToken() {
   token.focus();
 }
 
+fill(document.getElementById("search"), search);
 addEventListener("hashchange", () => {
   clearNotice();
   show();

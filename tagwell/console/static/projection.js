@@ -1,17 +1,17 @@
 // Projects an audience from one panel onto another, and shows the result.
 
-import { post } from "./api.js";
-import { empty, figures, fill, form, h, input, number, percent, row, table } from "./dom.js";
+import { downloadCsv, post } from "./api.js";
+import { button, count, empty, figures, fill, form, h, input, number, percent, row, table } from "./dom.js";
 
-export function projection() {
+export function projection(firstTarget) {
   const [source, destination] = [0, 1].map(() => h("input", { type: "file" }));
-  const target = input("Target: an item, or items with and, or, not", { class: "grow", required: true });
+  const target = input("Target: an item, or items with and, or, not", { class: "grow", required: true, value: firstTarget });
   const validate = h("input", { type: "checkbox" });
   const result = h("div", { "aria-live": "polite" },
     empty("Choose a panel's file, with user and items, for one side or both. A side with no file is your own visitors."));
   async function run() {
-    const panels = { source: await upload(source), destination: await upload(destination) };
-    fill(result, describe(await post("projection", { ...panels, target: target.value, validate: validate.checked })));
+    const asked = { source: await upload(source), destination: await upload(destination), target: target.value };
+    fill(result, describe(await post("projection", { ...asked, validate: validate.checked }), asked));
   }
   const files = row(h("label", {}, "Source ", source), h("label", {}, "Destination ", destination));
   return [files, form(run, "Project", target, h("label", {}, validate, " Checks")), result];
@@ -26,7 +26,7 @@ function upload({ files: [file] }) {
   });
 }
 
-function describe(found) {
+function describe(found, asked) {
   const { value, low, high } = found.size;
   const affinity = (x) => [x.name ?? x.item, number(x.users), `${x.affinity.toFixed(2)}×`, `${x.low.toFixed(2)} to ${x.high.toFixed(2)}`];
   const check = (x) => [x.check, x.target, x.projection.auc.toFixed(2), percent(x.projection.size_error), x.fusion.auc.toFixed(2)];
@@ -39,6 +39,10 @@ function describe(found) {
     ),
     found.top_affinities.length > 0 &&
       table(["Item of the destination", "#Users", "#Affinity", "#95% interval"], found.top_affinities.map(affinity)),
+    h("div", { class: "pager" },
+      h("span", { class: "total" }, found.top_affinities.length > 0 && `The ${count(found.top_affinities.length, "item")} with the highest affinity`),
+      found.top_affinities.length > 0 && button("Export all items", () => downloadCsv("projection/affinities", asked)),
+      button("Export users", () => downloadCsv("projection/users", asked))),
     found.checks.length > 0 &&
       table(["Check", "Target", "#ROC-AUC", "#Size error", "#Fusion's ROC-AUC"], found.checks.map(check)),
   ];

@@ -2,8 +2,9 @@
 
 import { accountLink, personLink } from "./address.js";
 import { all, get } from "./api.js";
-import { empty, facts, h, heading, link, pollingPanel, when } from "./dom.js";
+import { empty, facts, h, heading, link, panel, pollingPanel, when } from "./dom.js";
 import { loadLabels } from "./labels.js";
+import { nearestPages } from "./listings.js";
 import { candidatesOf, describeCandidates, entityChip, marked, tagCard } from "./tags.js";
 
 const KINDS = { pages: "Page", companies: "Company", registrations: "Registration" };
@@ -19,11 +20,18 @@ export function record(signal, stream, key) {
       heading(KINDS[stream], name),
       h("div", { class: "record" },
         h("div", { class: "tags" }, await tags(details, reload)),
-        h("div", {}, fields(event), entities(event), prose(event))),
+        h("div", {}, fields(details), entities(event), prose(event))),
     ];
   };
-  return pollingPanel(null, { signal, seconds: 1.5, load, draw, wide: true });
+  return [
+    pollingPanel(null, { signal, seconds: 1.5, load, draw, wide: true }),
+    stream === "pages" && panel("Related pages", () => related(key), true),
+  ];
 }
+
+// A page with no text, or one that has only just arrived, has no vector to compare.
+const related = (url) => nearestPages({ name: "related", path: "pages/related", parameters: { url }, nothing: "None is known." })
+  .catch((error) => (error.status === 404 ? empty("None is known.") : Promise.reject(error)));
 
 async function tags({ event, tasks: inputs }, changed) {
   const tasks = (await all("tasks")).filter((x) => x.name in event.tags && x.name in inputs);
@@ -44,7 +52,7 @@ function markedField(event, field) {
   return marked(event.record[field], spans);
 }
 
-function fields(event) {
+function fields({ event, person, account }) {
   function value(field) {
     const given = event.record[field];
     if (typeof given !== "string") return Array.isArray(given) ? given.map(plain).join(", ") : plain(given);
@@ -56,7 +64,8 @@ function fields(event) {
   const names = Object.keys(event.record).filter((field) => !isProse(event, field));
   return facts(
     ...names.map((field) => [field, value(field)]),
-    ["account", event.account && accountLink(event.account.id, event.account.name)],
+    ["person", person && personLink(person, "Open this person")],
+    ["account", event.account ? accountLink(event.account.id, event.account.name) : account && accountLink(account, event.record.name)],
     ["language", event.language],
     ["revision", String(event.rev)],
   );

@@ -1,6 +1,6 @@
 // Shows a tag with its confidence and model, or why there is none, and lets a person correct it.
 
-import { entityLink, topicLink } from "./address.js";
+import { entityLink, peopleLink, topicLink } from "./address.js";
 import { post } from "./api.js";
 import { popup } from "./dialogs.js";
 import { button, chip, empty, forWriters, form, h, notify, percent, row, soft } from "./dom.js";
@@ -16,11 +16,15 @@ const REASONS = {
 };
 const CORRECTED_BY = { key: "A person corrected this record.", text: "A person corrected every record with this text." };
 
-export const labelChip = (task, { id, name }, decision) => task === "topics"
-  ? topicLink(id, name, { class: `chip ${decision}` })
-  : h("span", { class: `chip ${decision}`, title: task }, name);
+// A topic opens its view, and a label of a form or a company opens the people who have it.
+export function labelChip({ name: task, stream }, { id, name }, decision = "") {
+  const attributes = { class: `chip ${decision}`, title: task };
+  if (task === "topics") return topicLink(id, name, attributes);
+  const isOfPeople = ["registrations", "companies"].includes(stream);
+  return isOfPeople ? peopleLink(`${task}=${id}`, name, attributes) : h("span", attributes, name);
+}
 
-export const entityChip = ({ id, name, type }) => entityLink(id, name, { class: "chip entity", title: type });
+export const entityChip = (entity) => entityLink(entity, { class: "chip entity", title: entity.type });
 
 export async function candidatesOf(task, text) {
   if (!text) return [];
@@ -35,7 +39,7 @@ export function marked(text, spans) {
   let done = 0;
   for (const { start, end, entity } of spans.toSorted((a, b) => a.start - b.start || b.end - a.end)) {
     if (start < done) continue;
-    const mention = entityLink(entity.id, characters.slice(start, end).join(""), { title: entity.name });
+    const mention = entityLink(entity, { title: entity.name }, characters.slice(start, end).join(""));
     parts.push(characters.slice(done, start).join(""), h("mark", { "data-type": entity.type }, mention));
     done = end;
   }
@@ -47,7 +51,7 @@ export function marked(text, spans) {
 export function tagCard(subject, tag, { likeliest, changed }) {
   const isCorrected = tag.decision === "corrected";
   const label = (x) => h("span", { class: "scored" },
-    labelChip(subject.task.name, x, tag.decision), !isCorrected && soft(percent(x.confidence)));
+    labelChip(subject.task, x, tag.decision), !isCorrected && soft(percent(x.confidence)));
   async function withdraw() {
     const { applied } = await sendCorrections(subject.task.name, [{ ...target(subject, subject.correctedBy), labels: null }]);
     notify(applied ? "Withdrew the correction." : `Sent the withdrawal. ${WAITING}`);
