@@ -8,13 +8,14 @@ Neither reads the data folder: the events, pages and profiles are made up.
 import asyncio
 import json
 import random
-import statistics
 import tempfile
 import time
 from collections.abc import Iterator
+from contextlib import ExitStack
 from pathlib import Path
 
 import aiohttp
+import msgspec
 import numpy as np
 from aiokafka import AIOKafkaProducer
 from more_itertools import chunked
@@ -23,16 +24,33 @@ from msgspec.structs import replace
 from benchmarks.datasets import Row
 from benchmarks.measuring import main
 from tagwell.audience.embeddings import put_vector
+from tagwell.audience.indexer import CONTACTS
+from tagwell.audience.segments import save_segment
 from tagwell.audience.store import ReadStore
 from tagwell.audience.sync import catch_up, store_folder
-from tagwell_streams.events import MentionedEntity
-from tests.audiences import Filled, page, profile, read
-from tests.browser import AGENT, loaded, open_browser, tab
-from tests.stack import Broker, Stack, listens, wait_for
+from tagwell_core.text import text_digest
+from tagwell_streams.events import MentionedEntity, PersonDetails
+from tests.audiences import Filled, company, page, profile, read, registration
+from tests.browser import AGENT, loaded, open_browser, tab, url_of
+from tests.stack import Broker, Stack, free_port, listens, wait_for
 
 EVENTS, BATCH, SENDERS, ROUNDS = 100_000, 100, 8, 3
 PAGES, PROFILES, REPEATS = 250_000, 1_000_000, 5
-VIEWS = ("live", "topics", "review", "audiences", "health")
+SIZES = {"tenth": 0.1, "whole": 1}
+AUDIENCE = {"contact_fields": ["email"]}
+JOB_TITLES = ("Head of Marketing", "Marketing Manager", "Engineer", "CFO")
+VIEWS = {
+    **{name: name for name in ("live", "topics", "review", "audiences", "health")},
+    "search": "search?q=marketing",
+    "search for a name": "search?q=firm12",
+    "page": "record/pages/https%3A%2F%2Fsite1.example%2F1",
+    "form value": f"value/job_title/{text_digest('CFO')}",
+    "person": "person/0",
+    "account": "account/c0",
+    "topic": "topic/payments",
+    "entity": "entity/visa",
+    "segment": "segment/leads",
+}
 
 
 def collector(_: Path) -> Iterator[Row]:
@@ -78,66 +96,120 @@ def collector(_: Path) -> Iterator[Row]:
 
 def views(_: Path) -> Iterator[Row]:
     """From opening the address in Chromium until every card is filled. The median of five."""
-    with tempfile.TemporaryDirectory() as folder, Stack(Path(folder)) as stack:
-
-        async def open_store(log) -> ReadStore:
-            await catch_up(stack.home, store := ReadStore(await store_folder(stack.home, log)), log)
-            return store
-
-        filled = Filled(stack.path, stack.on_log(open_store))
-        for begun, tenths in ((0, 1), (1, 10)):
-            _fill(filled, *(range(x * begun // 10, x * tenths // 10) for x in (PAGES, PROFILES)))
-            roles = stack.serve(), stack.start("console")
-            wait_for(lambda: listens(stack.ports["console"]))
-            with open_browser() as browser, tab(browser) as opened:
-
-                def seconds(view: str) -> float:
-                    opened.goto("about:blank")
-                    began = time.monotonic()
-                    loaded(opened, f"http://127.0.0.1:{stack.ports['console']}/#{view}")
-                    assert not opened.locator(".problem").count()
-                    return time.monotonic() - began
-
-                first = {x: round(1000 * seconds(x)) for x in VIEWS}
-                times = {x: statistics.median(seconds(x) for _ in range(REPEATS)) for x in VIEWS}
-            yield {
-                "tenths": tenths,
-                "first_ms": first,
-                "ms": {x: round(1000 * t) for x, t in times.items()},
-            }
-            for role in roles:
-                role.terminate(), role.wait()
+    with tempfile.TemporaryDirectory() as folder:
+        for name, share in SIZES.items():
+            fill_home(Path(folder) / name, int(PAGES * share), int(PROFILES * share))
+        yield from time_views(Path(folder))
 
 
-def _fill(filled: Filled, pages: range, profiles: range) -> None:
-    """A tenth of the pages are unsure. A third of the visitors registered, 15 to an account."""
-    rng, topics = random.Random(0), [x.id for x in filled.home.taxonomy("topics")]
+def time_views(folder: Path) -> Iterator[Row]:
+    """The two consoles take turns, so that other work on the machine slows both alike."""
+    with ExitStack() as running:
+        small = running.enter_context(Stack(folder / "tenth"))
+        small.serve()
+        ports = {"console": free_port(), "model_server": small.ports["model_server"]}
+        large = running.enter_context(Stack(folder / "whole", ports=ports))
+        large.ports = ports
+        consoles = {}
+        for name, stack in zip(SIZES, (small, large), strict=True):
+            with stack.home.settings_file.open("a") as settings:
+                settings.write(f"audience: {json.dumps(AUDIENCE)}\n")
+            stack.start("console")
+            consoles[name] = url_of(stack)
+        opened = running.enter_context(tab(running.enter_context(open_browser())))
+        opened.set_default_timeout(600_000)
+
+        def milliseconds(size: str, address: str) -> int:
+            opened.goto("about:blank")
+            began = time.monotonic()
+            loaded(opened, f"{consoles[size]}/#{address}")
+            taken = time.monotonic() - began
+            assert not opened.locator(".problem").all_inner_texts()
+            return round(1000 * taken)
+
+        first = {
+            view: {size: milliseconds(size, address) for size in SIZES}
+            for view, address in VIEWS.items()
+        }
+        for view, address in VIEWS.items():
+            rounds = [[milliseconds(size, address) for size in SIZES] for _ in range(REPEATS)]
+            tenth, whole = np.median(rounds, axis=0).tolist()
+            times = {"tenth_ms": tenth, "whole_ms": whole, "ratio": round(whole / tenth, 2)}
+            yield {"view": view, **times, "first_ms": first[view]}
+
+
+def fill_home(path: Path, pages: int, profiles: int) -> None:
+    async def open_store(log) -> ReadStore:
+        store = ReadStore(await store_folder(stack.home, log))
+        await catch_up(stack.home, store, log)
+        return store
+
+    stack = Stack(path, audience=AUDIENCE)
+    filled = Filled(path, stack.on_log(open_store))
+    topics = [label.id for label in filled.home.taxonomy("topics")]
+    _fill_pages(filled, topics, pages)
+    _fill_people(filled, topics, profiles)
+    save_segment(filled.reader, "leads", ["seniority=manager+", "topics=payments"])
+    # The made-up events are in no stream.
+    filled.store.all("DELETE FROM positions")
+    filled.store.close()
+
+
+def _fill_pages(filled: Filled, topics: list[str], count: int) -> None:
+    """A tenth of the pages are unsure, and one title in fifty has the word that is searched for."""
+    rng = random.Random(0)
 
     def one_page(number: int):
-        event = page(
-            f"https://site{number % 800}.example/{number}", f"Text {number}", rng.choice(topics)
-        )
+        url = f"https://site{number % 800}.example/{number}"
+        title = f"{'Text' if number % 50 else 'Marketing'} {number}"
+        event = page(url, "A text", rng.choice(topics), title=title)
         names = {f"Name {int(rng.paretovariate(0.3)) % 100_000}" for _ in range(4)}
         tag = event.tags["topics"]
         tag = tag if number % 10 else replace(tag, decision="abstained", labels=())
         entities = tuple(MentionedEntity(x, x, "ORG", False, ()) for x in names)
         return replace(event, entities=entities, tags={"topics": tag})
 
-    def visitor(number: int):
-        reads = (read(rng.choice(topics), rng.randrange(105)) for _ in range(rng.randint(1, 3)))
-        form = {} if number % 3 else {"account": f"Firm{number // 45}", "country": "DE"}
-        return profile(str(number), *reads, **form)
-
-    for some in chunked(map(one_page, pages), 10_000):
+    were_read = (page(read(topic).url, topic, topic, entities=["Visa"]) for topic in topics[:20])
+    filled.put("pages.enriched", *were_read)
+    for some in chunked(map(one_page, range(count)), 10_000):
         filled.put("pages.enriched", *some)
+    # Real embeddings also lie near a space of few dimensions.
+    normal = np.random.default_rng(0).standard_normal
+    basis = normal((8, 384))
     with filled.store.transaction():
-        vectors = np.random.default_rng(0).standard_normal((1000, 384))
         for row, content in filled.store.all("SELECT id, digest FROM pages WHERE text NOT NULL"):
-            put_vector(filled.store, row, content, vectors[row % 1000])
-    for some in chunked(map(visitor, profiles), 10_000):
+            put_vector(filled.store, row, content, normal(8) @ basis)
+    filled.reader.index.sync()
+
+
+def _fill_people(filled: Filled, topics: list[str], count: int) -> None:
+    """A third of the visitors have a role, 15 to an account. One in 30 has a stored form."""
+    rng = random.Random(0)
+    sectors = [label.id for label in filled.home.taxonomy("sector")]
+
+    def visitor(number: int):
+        reads = [read(rng.choice(topics), rng.randrange(105)) for _ in range(rng.randint(1, 3))]
+        if number == 0:
+            reads += [read(topic) for topic in topics[:20]]
+        if number % 3:
+            return profile(str(number), *reads)
+        seniority = rng.choice(["vp", "director", "manager", "staff"])
+        country = rng.choice(["DE", "FR", "US", "BR"])
+        account = f"Firm{number // 45}"
+        return profile(str(number), *reads, account=account, seniority=seniority, country=country)
+
+    def contact(number: int) -> tuple[str, bytes]:
+        fields = {"email": f"p{number}@firm{number // 45}.example"}
+        return str(number), msgspec.json.encode(PersonDetails((), fields))
+
+    firms = (company(f"c{n}", f"Firm{n}", rng.choice(sectors)) for n in range(count // 45))
+    filled.put("companies.enriched", *firms)
+    for some in chunked(map(visitor, range(count)), 10_000):
         filled.put("profiles", *some)
-    # The made-up events are in no stream.
-    filled.store.all("DELETE FROM positions")
+    registrants = range(0, count, 30)
+    forms = (registration(f"r{n}", job_title=rng.choice(JOB_TITLES)) for n in registrants)
+    filled.put("registrations.enriched", *forms)
+    filled.put_pairs(CONTACTS, map(contact, registrants))
 
 
 if __name__ == "__main__":

@@ -21,6 +21,7 @@ from tagwell_streams.events import (
     Person,
     PersonDetails,
     PersonRegistration,
+    RegistrationEnriched,
 )
 from tagwell_streams.intake.email_addresses import marker
 from tagwell_streams.log import Message, Origin
@@ -72,6 +73,10 @@ def _tags(task, labels):
 def company(key, name, sector, **record):
     record |= {"id": key, "name": name}
     return CompanyEnriched("", key, 1, NOW, True, record, _tags("sector", [sector]), ())
+
+
+def registration(key, **record):
+    return RegistrationEnriched("", key, 1, NOW, True, record | {"id": key}, {}, ())
 
 
 def page(url, text, *topics, title="A page", entities=(), **record):

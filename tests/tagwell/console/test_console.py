@@ -16,7 +16,17 @@ from tests.subjects import articles
 from tests.trainers import tiny
 from tests.trainers.projection.test_projection import people
 
-VIEWS = ("live", "topics", "review", "history", "audiences", "upload", "health")
+VIEWS = (
+    "live",
+    "topics",
+    "review",
+    "history",
+    "audiences",
+    "segment",
+    "search",
+    "upload",
+    "health",
+)
 STORY = """<title>Banks fight card fraud</title>
 <script async src="{}/tagwell.js"></script>
 <article><h1>Banks fight card fraud</h1><p>Visa and Mastercard say that card fraud has
@@ -81,7 +91,7 @@ def test_a_change_is_previewed_and_a_stale_one_is_refused(stack, page):
     search = f"{stack.url}/api/pages/search?topic=payments"
     wait_for(lambda: "a.example" in page.request.get(search).text())
     loaded(page, f"{stack.url}/#topics")
-    page.get_by_text("Payments", exact=True).first.click()
+    page.get_by_role("link", name="Payments", exact=True).first.click()
     expect(page.get_by_role("link", name=MARKUP)).to_be_visible()
     page.get_by_role("button", name="Rename…").click()
     page.get_by_label("New name").fill("--Paying")
