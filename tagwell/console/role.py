@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 
-from tagwell.audience.announcer import PERSON_STAGES, announce
+from tagwell.audience.announcer import PERSON_STAGES, run_announcer
 from tagwell.audience.embeddings import RemoteEmbed, embed_next_batch
 from tagwell.audience.reader import AudienceReader
 from tagwell.audience.store import ReadStore, StoreRebuilt
@@ -24,7 +24,6 @@ from tagwell_streams.log import Log
 logger = logging.getLogger(__name__)
 POLL_SECONDS = 0.5
 RETRY_SECONDS = 2
-ANNOUNCE_SECONDS = 1
 MIN_SURGE_PAUSE_SECONDS = 5
 MAX_SURGE_PAUSE_SECONDS = 3600
 SURGE_PAUSE_FACTOR = 20
@@ -68,7 +67,8 @@ async def _serve(home: Home, kafka: str | None, host: str) -> None:
             group.create_task(_embed_pages(context.fast_queries, ReadStore(folder)))
             group.create_task(context.stalls.watch(log))
             store = ReadStore(folder)
-            group.create_task(_announce(context, store.another_connection()))
+            announcing = store.another_connection()
+            group.create_task(run_announcer(home, announcing, log, context.fast_queries.run))
             await _follow_streams(context, store, group)
 
 
@@ -85,23 +85,6 @@ async def _follow_streams(
             search = group.create_task(_search_for_surges(context))
             searched_version = store.version
         await asyncio.sleep(POLL_SECONDS)
-
-
-async def _announce(context: ConsoleContext, store: ReadStore) -> None:
-    """Publish audience events as they fall due."""
-    is_failing = False
-    while True:
-        await asyncio.sleep(ANNOUNCE_SECONDS)
-        try:
-            await announce(context.home, store, context.log, context.fast_queries.run)
-        except StoreRebuilt:
-            raise
-        except (Outage, TagwellError, OSError) as error:
-            if not is_failing:
-                logger.warning("Audience events wait: %s", error)
-            is_failing = True
-        else:
-            is_failing = False
 
 
 async def _embed_pages(executor: QueryExecutor, store: ReadStore) -> None:
