@@ -11,8 +11,10 @@ import random
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from unittest.mock import patch
 
 import msgspec
+import numpy as np
 import yaml
 
 from benchmarks import measuring
@@ -23,6 +25,7 @@ from tagwell.readers.taxonomies import read_taxonomy
 from tagwell.reporting import Reporter
 from tagwell.services.evaluate import evaluate_file
 from tagwell.services.train import TrainOptions, train_file
+from tagwell_models.classifiers.trained.familiarity import FamiliarityScorer
 
 TEMPLATES = {
     "banking77": "{text}",
@@ -107,6 +110,8 @@ def unknown(data: Path) -> Iterator[Row]:
         trial = Trial(folder, data, "banking77", without=left_out)
         trial.train([row for row in train if row["label"] not in left_out])
         yield {"texts": "its own intents", **trial.score(own)}
+        with patch.object(FamiliarityScorer, "score", lambda _, rows, *__: np.ones(len(rows))):
+            yield {"texts": "its own intents, all taken as familiar", **trial.score(own)}
         for kind, texts in strangers.items():
             # `eval` needs some label. Only the share that is accepted counts here.
             scores = trial.score([{"text": text, "label": own[0]["label"]} for text in texts])
