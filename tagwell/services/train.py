@@ -71,9 +71,11 @@ def train_file(
     home: Home, name: str, file: str, options: TrainOptions, reporter: Reporter
 ) -> TrainingSummary:
     """Train a task on a file of labelled rows. A task that the settings lack is added."""
-    request = _build_request(home, name, file, options, reporter)
+    check_task_name(name)
     cause = PromotionCause("train", replaces_taxonomy=bool(options.taxonomy))
     with training_lock(home, name):
+        # The request holds earlier examples, which only the lock keeps from changing.
+        request = _build_request(home, name, file, options, reporter)
         if name in home.settings.tasks:
             ensure_model(home, name)
         result = train_and_promote(home, request, cause, reporter)
@@ -163,7 +165,6 @@ def _build_request(
     home: Home, name: str, file: str, options: TrainOptions, reporter: Reporter
 ) -> TrainingRequest:
     """Read and check the file, and gather all that the training pipeline needs."""
-    check_task_name(name)
     configured = home.settings.tasks.get(name, Task(""))
     given_taxonomy = _given_taxonomy(home, name, options)
     reads = Task("", template=options.template or configured.template)

@@ -17,6 +17,7 @@ from tagwell.config.home import Home
 from tagwell.writers.taxonomies import write_taxonomy
 from tagwell_core.errors import TagwellError
 from tagwell_trainers import plan
+from tagwell_trainers.data import example_store
 from tagwell_trainers.methods import encoder, registry
 from tests.stack import TAGWELL, environment, json_lines, wait_for
 from tests.trainers import tiny
@@ -301,7 +302,11 @@ def test_a_missing_extra_answers_with_the_install_command(run, monkeypatch):
         run("train", "asks", ROWS, "--method", "qlora")
 
 
-def test_a_task_has_one_trainer_at_a_time(run, home):
+def test_a_task_has_one_trainer_at_a_time_and_its_examples_are_read_under_the_lock(
+    run, home, monkeypatch
+):
+    monkeypatch.setattr(example_store, "load", lambda *_: pytest.fail("Read without the lock."))
+
     with FileLock(home / "training/asks/.lock"), pytest.raises(TagwellError, match="already"):
         run("train", "asks", ROWS)
 
