@@ -150,7 +150,7 @@ def _company_in_key(key: Fields, names: ColumnNames) -> Fields:
     source = columns.pop("id_source", None)
     if "id" in names:
         company = named_fields(row_fields(key, {}), names).get("id")
-    elif len(columns) == 1 and _COMPANY_ID_COLUMN.fullmatch(*columns):
+    elif len(columns) == 1 and _COMPANY_ID_COLUMN.fullmatch(next(iter(columns))):
         [company] = columns.values()
     else:
         company = None
