@@ -6,6 +6,7 @@ import msgspec
 
 from tagwell.audience import person_queries
 from tagwell.audience.interests import interest_scores, strongest
+from tagwell.audience.joined_accounts import with_joined_accounts
 from tagwell.audience.page_terms import ENTITY, TAGGED
 from tagwell.audience.people import load_sources
 from tagwell.audience.person_queries import (
@@ -108,7 +109,7 @@ def search_accounts(reader: AudienceReader, text: str) -> Rows[AccountRow]:
     if prefix.endswith(":"):
         return Rows.of([])
     where = f"{ACCOUNTS_WITH_IDS} OR spelling BETWEEN ?2 AND ?2 || char(0x10FFFF)"
-    values = account_spellings(text), prefix
+    values = with_joined_accounts(reader.store, account_spellings(text)), prefix
     query = (
         f"SELECT key, name, company, people FROM accounts WHERE {where} "
         "ORDER BY people DESC, key LIMIT ?3 OFFSET ?4"
@@ -132,6 +133,6 @@ def find_account(reader: AudienceReader, key: str) -> tuple[int, AccountRow]:
         f"SELECT id, key, name, company, people FROM accounts WHERE {ACCOUNTS_WITH_IDS} "
         "ORDER BY key = ?2 DESC, people DESC LIMIT 1"
     )
-    for row, *values in reader.store.all(query, [key], key):
+    for row, *values in reader.store.all(query, with_joined_accounts(reader.store, [key]), key):
         return row, AccountRow(*values)
     raise NotFound(f"No account has the id {key[:80]!r}.")

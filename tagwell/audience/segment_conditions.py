@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tagwell.audience.embeddings import Vector
+from tagwell.audience.joined_accounts import with_joined_accounts
 from tagwell.audience.page_terms import ENTITY, url_term
 from tagwell.audience.profile_terms import (
     ACCOUNT,
@@ -172,7 +173,8 @@ def _match_values(reader: AudienceReader, condition: Condition, day: int) -> Mas
     if field == ENTITY:
         return interested_in(reader, [term(field, entity) for entity in condition.values], day)
     if field == ACCOUNT:
-        return _in_accounts(reader, ACCOUNTS_WITH_IDS, list(condition.values))
+        ids = with_joined_accounts(reader.store, condition.values)
+        return _in_accounts(reader, ACCOUNTS_WITH_IDS, ids)
     if field in ACTIVITY_FIELDS and field not in _tasks(reader):
         terms = [activity_term(ACTIVITY_FIELDS[field], value) for value in condition.values]
         return with_any_term(reader, terms)
@@ -257,7 +259,8 @@ def _find_entities(reader: AudienceReader, name: str) -> list[str]:
 
 def _find_accounts(reader: AudienceReader, name: str) -> list[str]:
     query = f"SELECT coalesce(company, key) FROM accounts WHERE {ACCOUNTS_WITH_IDS} OR spelling=?2"
-    rows = reader.store.all(query, account_spellings(name), company_id(name))
+    ids = with_joined_accounts(reader.store, account_spellings(name))
+    rows = reader.store.all(query, ids, company_id(name))
     return [account for (account,) in rows]
 
 

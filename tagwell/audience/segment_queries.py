@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import msgspec
 import numpy as np
 
+from tagwell.audience.joined_accounts import with_joined_accounts
 from tagwell.audience.page_terms import ENTITY
 from tagwell.audience.person_queries import NamedLabel, PersonRow, named_labels, person_rows
 from tagwell.audience.profile_terms import ACCOUNT, MARKETING_REFUSED
@@ -84,15 +85,18 @@ def draft(reader: AudienceReader, where: Sequence[str]) -> SegmentDraft:
     return SegmentDraft(named, people, address_field(reader))
 
 
+def _name_of(reader: AudienceReader, field: str, key: str) -> str:
+    """Return the name of an entity or an account, or its id if none has it."""
+    ids = with_joined_accounts(reader.store, [key]) if field == ACCOUNT else [key]
+    return reader.store.one(NAME_QUERIES[field], ids) or key
+
+
 def _name_condition(reader: AudienceReader, condition: Condition) -> NamedCondition:
     field = condition.field
     if field in reader.home.settings.tasks:
         values = named_labels(reader, field, condition.values)
     elif field in NAME_QUERIES:
-        query = NAME_QUERIES[field]
-        values = [
-            NamedLabel(key, reader.store.one(query, [key]) or key) for key in condition.values
-        ]
+        values = [NamedLabel(key, _name_of(reader, field, key)) for key in condition.values]
     else:
         values = [NamedLabel(value, value) for value in condition.values]
     return NamedCondition(str(condition), field, condition.negated, values)

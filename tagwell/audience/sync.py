@@ -5,6 +5,7 @@ import time
 from pathlib import Path
 
 from tagwell.audience.indexer import STREAMS, Indexer
+from tagwell.audience.joined_accounts import catch_up_links
 from tagwell.audience.store import ReadStore, StoreRebuilt
 from tagwell.audience.write_ahead_log import purge_erased
 from tagwell.config.home import Home
@@ -35,6 +36,7 @@ async def catch_up(home: Home, store: ReadStore, log: Log) -> None:
     await asyncio.to_thread(indexer.follow_taxonomy)
     started = time.time()
     generation = store.version.generation
+    await catch_up_links(store, log)
     for stream in STREAMS:
         positions = store.positions(stream)
         written = (await log.backlog(stream)).written

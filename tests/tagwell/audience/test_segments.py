@@ -2,16 +2,22 @@ import csv
 import io
 import json
 import random
+from contextlib import closing
 
 import pytest
 
 from tagwell.audience import segments
+from tagwell.audience.joined_accounts import catch_up_links
 from tagwell.audience.reader import AudienceReader
 from tagwell.writers.csv_rows import CsvWriter
 from tagwell.writers.taxonomies import write_taxonomy
 from tagwell_core.errors import TagwellError
 from tagwell_models.taxonomy import edits
+from tagwell_streams.accounts.domains import work_domain
+from tagwell_streams.accounts.link_index import vote_of
+from tagwell_streams.accounts.resolver import Affiliation
 from tagwell_streams.events import Account
+from tagwell_streams.runtimes.embedded.database import Database
 from tests.audiences import Filled, company, interacting, person, profile, read, rows
 
 FRAUD = read("fraud-prevention")
@@ -168,3 +174,17 @@ def test_a_segment_is_named_freely_and_can_be_edited(people, name):
 def test_a_name_that_could_not_be_used_again_is_refused(people, name):
     with pytest.raises(TagwellError, match="name"):
         segments.save_segment(people.reader, name, [])
+
+
+async def test_a_saved_domain_keeps_its_people_when_they_join_their_colleagues(filled, tmp_path):
+    own = Account("domain:tarnwick.com", "tarnwick.com")
+    joint = Account("name:tarnwick marine", "Tarnwick Marine")
+    filled.put("people", person("a", "a", account=own), person("x", "x", account="Other"))
+    segments.save_segment(filled.reader, "target", ["account=tarnwick.com"])
+    colleague = Affiliation(joint.name, joint, work_domain("b@tarnwick.com"))
+    with closing(Database(tmp_path / "log.db")) as log:
+        await log.append([vote_of("1", colleague, "b")])
+        await catch_up_links(filled.store, log)
+    filled.put("people", *(person(key, key, account=joint) for key in "ab"))
+    assert sorted(who(filled, "target")) == ["a", "b"]
+    assert sorted(who(filled, "account=mail.tarnwick.com")) == ["a", "b"]
