@@ -95,7 +95,7 @@ async def forget_people(
         profiles = await tail.count_tombstones("profiles")
         persons = await tail.count_tombstones("people")
         examples = 0
-        for name in _registration_tasks(home):
+        for name in await _tasks_to_erase_from(home, log):
             with training_lock(home, name):
                 examples += await remove_examples(home, log, name)
         await _erase_from_read_store(home, log, wait)
@@ -131,7 +131,7 @@ async def remove_examples(home: Home, log: Log, task: str) -> int:
         records.add(erased.record)
         # The workers hash no text for a removed task, but another task's may be the same.
         erased_texts |= {key for name, key in erased.texts.items() if is_removed or name == task}
-    if not records or task not in _registration_tasks(home):
+    if not records or not _may_read_registrations(home, task):
         return 0
 
     def is_erased(example: TrainingExample) -> bool:
@@ -147,12 +147,24 @@ async def remove_examples(home: Home, log: Log, task: str) -> int:
     return len(removed | corrected)
 
 
-def _registration_tasks(home: Home) -> list[str]:
+async def _tasks_to_erase_from(home: Home, log: Log) -> list[str]:
     """Return the tasks on registrations, with the removed ones, which keep their examples."""
     manifests = filter(None, map(home.registry.live, home.registry.names()))
-    tasks = {each.name: each.trained.task for each in manifests if each.trained}
-    tasks |= home.settings.tasks
-    return [name for name, task in tasks.items() if task.stream == "registrations"]
+    names = {*home.settings.tasks, *(each.name for each in manifests if each.trained)}
+    async for message in log.read(EXAMPLES):
+        if message.value:
+            names.add(msgspec.json.decode(message.value, type=TrainingExample).task)
+    return [name for name in sorted(names) if _may_read_registrations(home, name)]
+
+
+def _may_read_registrations(home: Home, name: str) -> bool:
+    """Return whether a task's stream is `registrations`, or was lost when it was removed."""
+    if name in home.settings.tasks:
+        return home.settings.tasks[name].stream == "registrations"
+    live = home.registry.live(name)
+    if live and live.trained:
+        return live.trained.task.stream == "registrations"
+    return True
 
 
 async def _wait_for_workers(log: Log, wait: float) -> None:
