@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from tagwell.readers.rows import Row
+from tagwell_core.text import fold
 
 _RANGE = re.compile(r"(\d\d)-(\d\d)")
 """A NAICS sector such as 31-33 stands for several two-digit codes."""
@@ -46,11 +47,17 @@ def parents_by_outline(codes: Sequence[str]) -> list[str | None]:
 
 
 def filled_down(paths: Sequence[tuple[str, ...]]) -> Iterator[tuple[str, ...]]:
-    """Complete each indented path with the start of the one above it."""
+    """Complete each indented path with the start of the one above it.
+
+    A parent that is typed again in another case keeps its first spelling.
+    """
+    spellings: dict[tuple[str, ...], tuple[str, ...]] = {}
     above: tuple[str, ...] = ()
     for cells in paths:
         indent = next((level for level, cell in enumerate(cells) if cell), 0)
-        above = (*above[:indent], *filter(None, cells))
+        above = above[:indent]
+        for cell in filter(None, cells):
+            above = spellings.setdefault((*above, fold(cell)), (*above, cell))
         yield above
 
 

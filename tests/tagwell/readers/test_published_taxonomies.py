@@ -71,8 +71,14 @@ TABLES = {
     "codes for the lowest level": (
         """Code|Category|Subcategory
         1|Boats|Sails
-        2||Oars""",
-        [("Boats", "Boats", None), ("1", "Sails", "Boats"), ("2", "Oars", "Boats")],
+        2||Oars
+        3|BOATS|Masts""",
+        [
+            ("Boats", "Boats", None),
+            ("1", "Sails", "Boats"),
+            ("2", "Oars", "Boats"),
+            ("3", "Masts", "Boats"),
+        ],
     ),
     "categories that are no path": (
         """id|name|category|subcategory
