@@ -281,6 +281,8 @@ async def test_on_kafka_one_console_announces_until_it_stops(broker, home, monke
                 store: group.create_task(announcer.run_announcer(stack.home, store, log, None))
                 for store in stores
             }
+            # A new broker has no group coordinator to ask until someone has joined a group.
+            await rounds.get()
             while await asyncio.to_thread(stack.members, STREAM) != 2:  # noqa: ASYNC110
                 await asyncio.sleep(0.2)
             # The first rounds may be from before the second console joined.
