@@ -61,7 +61,7 @@ def find_columns(columns: Sequence[str], name: str) -> Columns:
     """Assign the columns, or raise an error if two could be the same field."""
     levels = _level_columns(columns)
     free = [column for column in columns if column not in levels]
-    single = {}
+    single: dict[str, str | None] = {}
     for field in ("id", "parent", "aliases", "retired"):
         found = _matching(field, free)
         if field == "parent" and f"parent_{single['id']}" in found:

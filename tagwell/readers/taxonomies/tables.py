@@ -102,8 +102,8 @@ def _parents_by_level(ids: Sequence[str], levels: Sequence[int], name: str) -> l
     if not hierarchy.is_sorted_by_level(levels):
         return hierarchy.parents_by_level(ids, levels)
     parents = hierarchy.parents_by_prefix(ids)
-    level_of = {None: levels[0] - 1, **dict(zip(ids, levels, strict=True))}
-    if [level_of[parent] + 1 for parent in parents] != list(levels):
+    level_of = dict(zip(ids, levels, strict=True))
+    if [level_of[parent] + 1 if parent else levels[0] for parent in parents] != list(levels):
         raise TagwellError(
             f"{name} is sorted by level, and its codes don't show each label's parent. "
             "Add a column named Parent."
