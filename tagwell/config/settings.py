@@ -20,6 +20,8 @@ from tagwell_trainers.settings import RefreshSettings, TrainingSettings
 
 FORMAT = 1
 TASK_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
+RELEASED_SECTOR_TEMPLATE = "{name}\n{tags}\n{description}"
+COMPANY_TEMPLATE = "{name}\n{industry}\n{tags}\n{description}"
 Port = Annotated[int, msgspec.Meta(ge=1, le=65535)]
 
 
@@ -75,7 +77,16 @@ def read_settings(path: Path) -> Settings:
                 f"{path}: the template of task {name!r} names no field. "
                 'Write it in quotes, with fields in braces: "{job_title}".'
             )
-    return settings
+    return _with_industry(settings)
+
+
+def _with_industry(settings: Settings) -> Settings:
+    """Let `sector` read a company's industry, if its template is still release 1's starter."""
+    task = settings.tasks.get("sector")
+    if task is None or (task.stream, task.template) != ("companies", RELEASED_SECTOR_TEMPLATE):
+        return settings
+    sector = msgspec.structs.replace(task, template=COMPANY_TEMPLATE)
+    return msgspec.structs.replace(settings, tasks={**settings.tasks, "sector": sector})
 
 
 def check_task_name(name: str) -> None:
