@@ -40,6 +40,7 @@ ROCKSDB_OPTIONS = {
     "max_open_files": 256,
 }
 MIN_POLL_SECONDS = 0.02
+NEVER_SECONDS = 24 * 24 * 3600
 MAX_INBOX_BYTES = 4 * MIB
 FAUST_BUFFER_MESSAGES = 64
 """This is small, since Faust counts messages of any size. The inbox does the batching."""
@@ -98,6 +99,9 @@ class FaustApp:
         self._app.consumer.on_buffer_full = lambda _partition: None
         # Faust's recovery would apply aborted writes, and wait for ever at a transaction marker.
         self._app.tables.recovery.need_recovery = lambda: False
+        # These timers, which sample statistics and log a slow thread, would wake an idle worker.
+        self._app.monitor._get_tasks = tuple
+        self._app.consumer._thread._keepalive2 = partial(asyncio.sleep, 0)
         await self._app.start()
         await self._app.wait_until_stopped()
         raise RuntimeError(f"The Faust app on {self._topic} stopped: {self._app.crash_reason!r}")
@@ -279,12 +283,13 @@ class _Fetcher:
         max_records: int | None,
     ) -> dict[TopicPartition, list[ConsumerRecord]]:
         # A marker ends no wait, and follows its messages closely.
-        quiet = time.monotonic() - self._last_arrival
-        timeout = min(timeout, max(quiet, MIN_POLL_SECONDS))
+        timeout = min(timeout, max(time.monotonic() - self._last_arrival, MIN_POLL_SECONDS))
+        if self._quiet_seconds() > pacing.QUIET_SECONDS:
+            timeout = pacing.until_next(pacing.QUIET_WAIT_SECONDS)
         fetched = dict(await self._fetch(consumer, partitions, timeout, max_records))
         if fetched:
             self._last_arrival = time.monotonic()
-        pacing.pace(consumer, time.monotonic() - max(self._last_arrival, self._last_seek))
+        pacing.pace(consumer, self._quiet_seconds())
         for part in consumer.assignment():
             if part.topic != self._topic:
                 continue
@@ -298,6 +303,9 @@ class _Fetcher:
                 self._link(marker)
                 fetched[part] = [*records, marker]
         return fetched
+
+    def _quiet_seconds(self) -> float:
+        return time.monotonic() - max(self._last_arrival, self._last_seek)
 
     def _link(self, record: ConsumerRecord) -> None:
         """Give a record the header that says where the record before it ended."""
@@ -343,7 +351,9 @@ def _new_app(cluster: Cluster, stream: str, folder: Path) -> Any:
         agent_supervisor=mode.CrashingSupervisor,
         # A full buffer stops polling, and a worker that outstays this interval never rejoins.
         # Waiting out a model outage is normal, so the runner's watchdog does this job.
-        broker_max_poll_interval=24 * 24 * 3600,
+        broker_max_poll_interval=NEVER_SECONDS,
+        # With acks off, Faust's timer has nothing to commit.
+        broker_commit_interval=NEVER_SECONDS,
         broker_session_timeout=session_timeout,
         broker_request_timeout=max(90, 2 * session_timeout),
         broker_heartbeat_interval=session_timeout / pacing.HEARTBEATS_PER_SESSION,

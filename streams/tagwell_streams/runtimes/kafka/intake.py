@@ -85,7 +85,7 @@ class IntakeRunner:
     async def _handle_batch(self, consumer: AIOKafkaConsumer) -> None:
         """Fetch a batch, and publish and commit it slice by slice."""
         is_quiet = pacing.pace(consumer, time.monotonic() - self._last_arrival)
-        timeout_ms = 1000 * (pacing.QUIET_WAIT_SECONDS if is_quiet else 1)
+        timeout_ms = 1000 * (pacing.until_next(pacing.QUIET_WAIT_SECONDS) if is_quiet else 1)
         fetched = await consumer.getmany(timeout_ms=timeout_ms, max_records=BATCH_MESSAGES)
         if fetched:
             self._last_arrival = time.monotonic()

@@ -1,6 +1,7 @@
 """Implements the log on Kafka: it appends to, reads and measures streams with aiokafka."""
 
 import asyncio
+import math
 from collections import Counter
 from collections.abc import AsyncGenerator, AsyncIterator, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -16,6 +17,7 @@ from tenacity import retry, retry_if_exception, stop_after_delay, wait_fixed
 from tagwell_core import health
 from tagwell_core.errors import TagwellError
 from tagwell_streams.log import Backlog, Message, Origin, Output
+from tagwell_streams.runtimes.kafka import pacing
 from tagwell_streams.runtimes.kafka.admin import check_own_topics, ensure_topics
 from tagwell_streams.runtimes.kafka.cluster import Cluster
 from tagwell_streams.runtimes.kafka.writer import Writer, new_producer, stop_client
@@ -128,7 +130,7 @@ class KafkaLog:
                     yield message
             if follow:
                 _seek(consumer, ends)
-                async for record in consumer:
+                async for record in _follow(consumer):
                     yield to_message(record)
 
     async def read_committed(
@@ -215,6 +217,10 @@ class KafkaLog:
         offsets = await self._offsets.end_offsets(await self.partitions(stream))
         return {part.partition: offset for part, offset in offsets.items()}
 
+    async def all_end_offsets(self, streams: Sequence[str]) -> Offsets:
+        parts = [part for stream in streams for part in await self.partitions(stream)]
+        return dict(await self._offsets.end_offsets(parts))
+
     async def partitions(self, stream: str) -> list[TopicPartition]:
         topic = self.cluster.topic(stream)
         return [
@@ -245,6 +251,21 @@ class KafkaLog:
 def _seek(consumer: AIOKafkaConsumer, offsets: Offsets) -> None:
     for part, offset in offsets.items():
         consumer.seek(part, offset)
+
+
+async def _follow(consumer: AIOKafkaConsumer) -> AsyncIterator[ConsumerRecord]:
+    """Yield each new record. While there are none, the broker is asked less often."""
+    while True:
+        pacing.pace(consumer, quiet_seconds=0)
+        fetched = await consumer.getmany(timeout_ms=1000 * pacing.QUIET_SECONDS)
+        if not fetched:
+            pacing.pace(consumer, quiet_seconds=math.inf)
+            first = await consumer.getone()
+            pacing.pace(consumer, quiet_seconds=0)
+            yield first
+        for records in fetched.values():
+            for record in records:
+                yield record
 
 
 async def read_between(

@@ -1,5 +1,6 @@
 """Slows a quiet consumer's requests to the broker, which are most of an idle worker's CPU time."""
 
+import time
 from typing import Any
 
 QUIET_SECONDS = 10.0
@@ -18,3 +19,11 @@ def pace(consumer: Any, quiet_seconds: float) -> bool:
     consumer._fetcher._fetch_max_wait_ms = round(1000 * wait)
     consumer._fetcher._fetcher_timeout = wait if is_quiet else BUSY_RECHECK_SECONDS
     return is_quiet
+
+
+def until_next(interval: float) -> float:
+    """Return the seconds until the clock's next multiple of `interval`.
+
+    Waking up costs more than an idle loop's work, so loops that wait for this wake up together.
+    """
+    return interval - time.monotonic() % interval

@@ -14,7 +14,7 @@ import msgspec
 from tagwell_streams import loss_log, messages, metrics
 from tagwell_streams.dead_letters import dead_letter
 from tagwell_streams.log import Message, Output, Route
-from tagwell_streams.runtimes.kafka import journal, recreated_input, transactions
+from tagwell_streams.runtimes.kafka import journal, pacing, recreated_input, transactions
 from tagwell_streams.runtimes.kafka.faust_app import FaustApp, Fetched, Generation
 from tagwell_streams.runtimes.kafka.local_store import delete_idle_copies
 from tagwell_streams.runtimes.kafka.log import KafkaLog
@@ -165,7 +165,7 @@ class Runner:
                 self.rewind = False
                 rewound_at = time.monotonic()
                 await self.app.seek(self.positions)
-            taken = await self.app.take(self.stage.batch_bytes, within=TICK_SECONDS)
+            taken = await self.app.take(self.stage.batch_bytes, pacing.until_next(TICK_SECONDS))
             await self._step(generation, taken)
 
     async def _step(self, generation: Generation, taken: Sequence[Fetched]) -> None:

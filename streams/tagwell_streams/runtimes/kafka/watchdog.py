@@ -44,6 +44,8 @@ class Watchdog:
             runner: set() for runner in runners
         }
         self._loss_offsets: object = None
+        self._ends: object = None
+        self._waiting: dict[str, dict[int, int]] = {}
 
     async def run(self) -> None:
         """Run until cancelled. Raises if a stream stalls, or a topic's settings have gone wrong."""
@@ -65,7 +67,7 @@ class Watchdog:
                 await self._show_losses()
                 for runner in self._runners:
                     await self._check_input(runner)
-                waiting = {stream: await self._log.waiting(stream) for stream in HANDLED}
+                waiting = await self._count_waiting(has_lag)
             except KafkaError as error:
                 logger.warning("Kafka does not say how many messages wait: %r", error)
                 continue
@@ -77,6 +79,14 @@ class Watchdog:
                 self._check(intake.stream, intake.committed, idle)
             for runner in self._runners:
                 self._check_stage(runner, waiting[runner.stage.input])
+
+    async def _count_waiting(self, had_lag: bool) -> dict[str, dict[int, int]]:
+        """Count the waiting messages. If none waited and none came, one request tells."""
+        ends = await self._log.all_end_offsets(HANDLED)
+        if had_lag or ends != self._ends:
+            self._waiting = {stream: await self._log.waiting(stream) for stream in HANDLED}
+            self._ends = ends
+        return self._waiting
 
     async def _check_input(self, runner: Runner) -> None:
         """Raise if a stage's input topic was deleted. The next start reads the new topic."""
