@@ -22,7 +22,7 @@ from tests.streams import dying_worker
 
 PROMOTED = {"job_title": "marketing", "sector": "payments"}
 """The tasks that have a second version, and the label that it renames."""
-PATIENCE_SECONDS = 120
+PATIENCE_SECONDS = 300
 WRITE_KEY = "a-key-for-the-chaos-run"
 SETTINGS = {
     "streams": {"page_wait_seconds": 36_000},
@@ -77,6 +77,7 @@ class Deployment:
             self.stack = self.stacks[0]
             self.stack.on_log(lambda log: log.name())
             self.servers = [Role(stack, "serve") for stack in self.stacks]
+            self._connect_workers()
             self.workers = [Role(stack, "worker") for stack in self.stacks]
             self.others = {name: Role(self.stack, name) for name in roles}
             self.roles = [*self.servers, *self.workers, *self.others.values()]
@@ -128,6 +129,9 @@ class Deployment:
         self.exits.callback(stack.stop)
         return stack
 
+    def _connect_workers(self):
+        """Each worker has the model server of its own stack."""
+
     def _supervise(self):
         while not self._ended.wait(0.2):
             with self.lock:
@@ -167,9 +171,12 @@ class Deployment:
 
     def settle(self, seconds):
         # A worker looks for a promotion once a second, and trusts what it heard for another.
-        wait_for(lambda: all(map(self.is_ready, self.servers)), seconds, "the model servers")
+        self.wait_for_servers(seconds)
         time.sleep(3)
         self.stack.settle(seconds)
+
+    def wait_for_servers(self, seconds=PATIENCE_SECONDS):
+        wait_for(lambda: all(map(self.is_ready, self.servers)), seconds, "the model servers")
 
     def is_ready(self, server):
         return self.ask("model_server", "/v2/health/ready", stack=server.stack)

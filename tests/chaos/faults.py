@@ -12,7 +12,6 @@ from confluent_kafka.admin import AdminClient
 
 from tagwell_streams.topics import HANDLED
 from tests.chaos.deployment import PATIENCE_SECONDS, PROMOTED, promote
-from tests.stack import wait_for
 from tests.streams import dying_worker
 
 OUTAGE = "a model outage"
@@ -140,7 +139,7 @@ def model_outage(run):
 def promote_or_roll_back(run):
     deployment, task = run.deployment, run.rng.choice(list(PROMOTED))
     # A server that is starting would take the half-changed taxonomy file for an edit.
-    wait_for(lambda: all(map(deployment.is_ready, deployment.servers)), what="the model servers")
+    deployment.wait_for_servers()
     promote(deployment.stack.home, task, 3 - deployment.stack.home.registry.live(task).version)
 
 

@@ -13,7 +13,7 @@ from tagwell.services.move_store import move_to_store
 from tests.chaos import faults
 from tests.chaos.deployment import PROMOTED, SETTINGS, Deployment, promote
 from tests.seaweed import s3_behind_a_relay
-from tests.stack import TAGWELL, Stack, wait_for
+from tests.stack import TAGWELL, Stack
 
 MAX_OUTAGE_SECONDS = 45
 """Longer than a lock's lease."""
@@ -25,6 +25,7 @@ class Nodes(Stack):
     def __init__(self, path, broker, **settings):
         super().__init__(path, broker, **settings)
         self.home = Home.open(self.home_of("harness"))
+        self.variables = {}
 
     def home_of(self, name):
         if name == "worker":
@@ -36,7 +37,8 @@ class Nodes(Stack):
         return home
 
     def start(self, name, program=TAGWELL, **extra):
-        return super().start(name, program=program, TAGWELL_HOME=str(self.home_of(name)), **extra)
+        variables = {"TAGWELL_HOME": str(self.home_of(name)), **self.variables, **extra}
+        return super().start(name, program=program, **variables)
 
     def run(self, *arguments, **options):
         return super().run(*arguments, TAGWELL_HOME=str(self.home_of("commands")), **options)
@@ -63,6 +65,12 @@ class OwnHomes(Deployment):
         self.exits.callback(stack.stop)
         return stack
 
+    def _connect_workers(self):
+        """Each worker spreads its requests over both model servers."""
+        urls = [f"http://127.0.0.1:{stack.ports['model_server']}" for stack in self.stacks]
+        for stack in self.stacks:
+            stack.variables["TAGWELL_MODEL_SERVER_URL"] = ",".join(urls)
+
 
 def wipe(role):
     for path in role.stack.home_of(role.name).iterdir():
@@ -87,7 +95,7 @@ def store_outage(run):
     """Meanwhile a promotion waits, and a model server and a worker start with empty homes."""
     deployment = run.deployment
     home, task = deployment.stack.home, run.rng.choice(list(PROMOTED))
-    wait_for(lambda: all(map(deployment.is_ready, deployment.servers)), what="the model servers")
+    deployment.wait_for_servers()
     version = 3 - home.registry.live(task).version
     roles = [run.rng.choice(deployment.servers), run.rng.choice(deployment.workers)]
     with ThreadPoolExecutor(1) as thread:

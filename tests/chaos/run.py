@@ -4,6 +4,7 @@ python -m tests.chaos.run [--embedded | --own-homes] [--seed N] [--events N] [--
 """
 
 import argparse
+import math
 import random
 import sys
 import tempfile
@@ -29,11 +30,17 @@ class Run:
         self.outage_seconds, self.sent = outage_seconds, 0
         self._unforgotten = list(traffic.forgotten)
 
-    def strike(self, rounds):
-        """A round's faults overlap, and meet fresh traffic. Then every worker must recover."""
+    def strike(self, rounds, minutes=math.inf):
+        """A round's faults overlap, and meet fresh traffic. Then every worker must recover.
+
+        Returns the rounds that began within `minutes`.
+        """
+        end = time.monotonic() + 60 * minutes
         self.feed(len(self.traffic.rows) // 50)
         self._recover()
         for n, planned in enumerate(rounds):
+            if time.monotonic() > end:
+                return rounds[:n]
             left = len(rounds) - n
             print(f"{time.strftime('%X')} {left} to go: {', '.join(planned)}", file=sys.stderr)
             for fault in planned.values():
@@ -43,13 +50,14 @@ class Run:
             if len(self._unforgotten) / len(self.traffic.forgotten) > left / len(rounds):
                 self._forget()
             self._recover()
+        return rounds
 
     def finish(self):
         """The outcome, the same for every consumer. From here on, no role may stall or end."""
         deployment, home = self.deployment, self.deployment.stack.home
         while self.sent < len(self.traffic.rows):
             self.feed(5000)
-        wait_for(lambda: all(map(deployment.is_ready, deployment.servers)), what="the servers")
+        deployment.wait_for_servers()
         for task in PROMOTED:
             promote(home, task, 2)
         while self._unforgotten:
@@ -72,7 +80,8 @@ class Run:
             count = outcome.count_people()
             wait_for(
                 lambda: (deployment.ask("console", "/api/visitors") or {}).get("total") == count,
-                what=f"the console to count {count} people",
+                PATIENCE_SECONDS,
+                f"the console to count {count} people",
             )
         return outcome
 
@@ -114,7 +123,7 @@ class Run:
             done = self.deployment.stack.run("forget", who, "--wait", 1, check=False)
             return not done.returncode or "The request is stored" in done.stderr
 
-        wait_for(stored, what="forget")
+        wait_for(stored, PATIENCE_SECONDS, "forget")
 
 
 def plan(seed, count, kafka):
@@ -142,6 +151,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     for name, default in {"seed": 0, "events": 200_000, "faults": 250, "outage": 310}.items():
         parser.add_argument(f"--{name}", type=int, default=default)
+    parser.add_argument("--minutes", type=float, default=math.inf, help="start no later round")
     parser.add_argument("--embedded", action="store_true", help="in place of three brokers")
     parser.add_argument("--own-homes", action="store_true", help="and a store on S3, with faults")
     parser.add_argument("--folder", type=Path, help="keep the logs and the data here")
@@ -162,7 +172,7 @@ def main():
         ):
             expected = beside.submit(undisturbed, folder / "undisturbed", models, traffic)
             run = Run(deployment, traffic, options.seed, options.outage)
-            run.strike(rounds)
+            rounds = run.strike(rounds, options.minutes)
             outcome = run.finish()
     differences, struck = outcome.differences(expected.result()), Counter(chain(*rounds))
     print(f"{len(traffic.rows):,} inputs, {struck.total()} faults: {dict(struck)}")

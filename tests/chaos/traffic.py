@@ -95,9 +95,15 @@ def make_traffic(seed, size):
         return {**who, "job_title": title, **given}
 
     def reader():
-        """Some log in on two devices, refuse analytics, or change their mind on marketing."""
+        """Some log in on two devices, refuse analytics, or change their mind on marketing.
+
+        Those who will be forgotten read on all three of their devices.
+        """
         n = rng.randrange(visitors)
         who = {"visitor": f"v{n}"}
+        if n in leavers:
+            who["visitor"] = rng.choice([f"v{n}", f"phone{n}", f"tablet{n}"])
+            who["consent"] = {"marketing": rng.random() < 0.5}
         if n >= FIRST_LOGIN and n % 4 < 2:
             who["user_id"] = f"user-{n // 4}"
         if n >= FIRST_LOGIN and n % 3 == 0:
@@ -109,7 +115,7 @@ def make_traffic(seed, size):
     def add(stream, row):
         traffic.rows.append((stream, row if isinstance(row, bytes) else json.dumps(row).encode()))
 
-    leavers = range(min(FIRST_LOGIN, max(2, size // 20_000)))
+    leavers = range(min(FIRST_LOGIN, max(4, size // 20_000)))
     for n in leavers:
         add("registrations", form(n, START.isoformat()))
         # The address joins a second device, and that one's user id a third.
@@ -121,7 +127,8 @@ def make_traffic(seed, size):
         click = {"id": f"click-{n}", "type": "email_click", "url": "https://news.example/read-0"}
         add("interactions", click | {"visitor": f"tablet{n}", "at": START.isoformat()} | user)
         devices = [f"v{n}", f"phone{n}", f"tablet{n}"]
-        traffic.forgotten[f"v{n}@mail.example" if n % 2 else f"v{n}"] = devices
+        names = f"v{n}", f"v{n}@mail.example", user["user_id"], f"tablet{n}"
+        traffic.forgotten[names[n % len(names)]] = devices
     # Some arrive long after their first views.
     late = {rng.randrange(size // 2): [] for _ in range(keys)} | {0: []}
     for n in range(keys):
