@@ -32,6 +32,7 @@ MOVED_TO = "store-url"
 """The file in which `tagwell move --store` leaves the URL, since it never edits the settings."""
 GITIGNORE = """# Records, with their personal data.
 streams.db*
+streams.cache/
 enrich.db*
 state/
 audience/
