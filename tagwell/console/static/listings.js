@@ -57,7 +57,7 @@ export function peopleList(options) {
 
 export const pageList = (options) => pagedList({
   name: "pages", noun: "page", size: 10, headings: ["Page", "Site", "Published"],
-  line: (x) => [pageLink(x), soft(URL.parse(x.url)?.host), h("time", {}, day(x.published))],
+  line: (x) => [pageLink(x), soft(URL.canParse(x.url) && new URL(x.url).host), h("time", {}, day(x.published))],
   ...options,
 });
 

@@ -30,46 +30,46 @@ export const inWords = ({ field, negated, values, where }) =>
 export async function segmentEditor(signal, { saved, changed }) {
   const chips = h("div");
   const size = h("div");
-  let draft;
+  // It changes at once, so that a quick second click or Save acts on what the first click left.
+  let where = conditionsOf(saved);
+  let drawn;
   let latest = 0;
 
-  async function load(where) {
+  async function load() {
     const turn = ++latest;
-    const found = await get("segment/draft", { where });
-    if (turn !== latest || JSON.stringify(found) === JSON.stringify(draft)) return;
-    draft = found;
-    show();
-  }
-  const written = () => draft.conditions.map((x) => x.where);
-
-  function show() {
-    const remover = (x) => button(`${inWords(x)} ×`, () => change(written().filter((other) => other !== x.where)),
+    const draft = await get("segment/draft", { where });
+    if (turn !== latest) return;
+    where = [...new Set(draft.conditions.map((x) => x.where))];
+    if (drawn === JSON.stringify(draft)) return;
+    drawn = JSON.stringify(draft);
+    const remover = (x) => button(`${inWords(x)} ×`, () => change(where.filter((other) => other !== x.where)),
       { "aria-pressed": "true", title: "Remove" });
     const isUnsaved = saved && String(conditionsOf(saved)) !== String(saved.where);
     fill(chips,
       row(draft.conditions.map(remover), isUnsaved && chip("Not saved", "warn")),
       draft.conditions.map((x) => x.problem && problem(x.problem)));
-    fill(size, draft.people !== null && summary(draft, written()));
+    fill(size, draft.people !== null && summary(draft, where));
   }
 
-  async function change(where) {
+  async function change(conditions) {
     if (signal.aborted) return;
+    where = conditions;
     // Every list starts again at its first page.
     const cleared = Object.fromEntries([...currentAddress().parameters.keys()].map((name) => [name, null]));
     remember({ ...cleared, where, edited: saved && 1 });
-    await Promise.all([load(where), changed()]);
+    await Promise.all([load(), changed()]);
   }
 
   async function add(condition) {
     const { conditions: [added] } = await get("segment/draft", { where: condition });
     if (added.problem) throw new Error(added.problem);
-    await change([...new Set([...written(), added.where])]);
+    await change([...new Set([...where, added.where])]);
   }
 
   const name = input("Name of this segment", { required: true, class: "grow", value: saved?.name });
-  const [adding] = await Promise.all([adder(add), load(conditionsOf(saved))]);
-  repeat(signal, POLL_SECONDS, () => load(conditionsOf(saved)).catch(() => {}));
-  const saving = form(() => save(signal, name.value.trim(), written(), saved), "Save", name);
+  const [adding] = await Promise.all([adder(add), load()]);
+  repeat(signal, POLL_SECONDS, () => load().catch(() => {}));
+  const saving = form(() => save(signal, name.value.trim(), where, saved), "Save", name);
   return [adding, chips, size, forWriters(saving)];
 }
 
