@@ -3,6 +3,7 @@
 from datetime import date
 
 import msgspec
+from more_itertools import take, unique_everseen
 
 from tagwell.audience import person_queries
 from tagwell.audience.interests import interest_scores, strongest
@@ -82,7 +83,8 @@ def account_people(reader: AudienceReader, key: str, *, with_contacts: bool) -> 
     )
 
     def with_reads(person: PersonRow) -> AccountPerson:
-        latest = load_sources(store, person.person).reads[::-1][:MAX_LATEST_READS]
+        reads = reversed(load_sources(store, person.person).reads)
+        latest = take(MAX_LATEST_READS, unique_everseen(reads, key=lambda read: read.url))
         described = [person_queries.describe_read(reader, read) for read in latest]
         return AccountPerson(**msgspec.structs.asdict(person), latest_reads=described)
 

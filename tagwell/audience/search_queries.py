@@ -97,8 +97,7 @@ def search_topics(reader: AudienceReader, text: str) -> Rows[TopicTrend]:
         return Rows.of([])
     trends = []
     for label in reader.taxonomy(TOPIC_TASK):
-        own = search_words(" ".join([label.name, *label.aliases]))
-        if all(any(word <= each <= last_word_like(word) for each in own) for word in searched):
+        if any(_has_words(name, searched) for name in (label.name, *label.aliases)):
             trends.append(topic_trend(reader, label, reader.store.today))
     return Rows.of(sorted(trends, key=lambda trend: trend.rank))
 
@@ -180,6 +179,11 @@ def _matching(
         return describe([FormValue(*row) for row in rows])
 
     return Rows(reader.store.one(f"SELECT count(*) {matches}", *values), between)
+
+
+def _has_words(text: str, searched: list[str]) -> bool:
+    own = search_words(text)
+    return all(any(word <= each <= last_word_like(word) for each in own) for word in searched)
 
 
 def _labels(reader: AudienceReader, stream: str, event: Enriched) -> dict[str, list[NamedLabel]]:

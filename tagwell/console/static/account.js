@@ -31,7 +31,7 @@ export const account = (_signal, asked) => opened(() => get("account", { account
 function people(parameters) {
   function line(x) {
     const { who, role, seen } = personCells(x);
-    return [who, role, x.latest_reads.map(pageLink), seen];
+    return [who, role, h("div", { class: "reads" }, x.latest_reads.map(pageLink)), seen];
   }
   return pagedList({
     name: "people", path: "account/people", parameters, line, noun: "person", plural: "people", size: 10,

@@ -25,7 +25,7 @@ export function weeklyChart(weeks, series) {
 }
 
 function bars(weeks, series, width, describe) {
-  const highest = Math.max(1, ...weeks.flatMap((week) => series.map(({ field }) => week[field])));
+  const highest = Math.max(MAX_GRID_LINES, ...weeks.flatMap((week) => series.map(({ field }) => week[field])));
   const step = gridStep(highest);
   const lines = Math.ceil(highest / step);
   const floor = HEIGHT - MARGIN.bottom;
@@ -58,7 +58,7 @@ function bars(weeks, series, width, describe) {
 
 // Returns a whole number that is 1, 2 or 5 times a power of ten.
 function gridStep(highest) {
-  const least = Math.max(1, highest / MAX_GRID_LINES);
+  const least = highest / MAX_GRID_LINES;
   const power = 10 ** Math.floor(Math.log10(least));
   return power * [1, 2, 5, 10].find((factor) => factor * power >= least);
 }

@@ -14,8 +14,8 @@ const ADDRESS_FIELD = /e[-_ ]?mail/i;
 
 export const pageLink = (x) => recordLink("pages", x.url, x.title, { class: "clamp", dir: "auto" });
 export const topicChip = (topic) => labelChip({ name: "topics" }, topic);
-export const labelChips = (stream, tags) =>
-  Object.entries(tags).flatMap(([name, labels]) => labels.map((label) => labelChip({ name, stream }, label)));
+export const labelChips = (stream, tags, kind) =>
+  Object.entries(tags).flatMap(([name, labels]) => labels.map((label) => labelChip({ name, stream }, label, kind)));
 const named = (ids, names) => ids.map((id, n) => ({ id, name: names[n] }));
 
 const contactValues = ({ contact }, pattern) =>
@@ -40,7 +40,7 @@ export function personCells(x) {
       !x.marketing && chip("No marketing", "warn"),
       addressOf(x) !== name && addressOf(x) && h("div", { class: "soft" }, addressOf(x)),
     ],
-    role: labelChips("registrations", tags),
+    role: labelChips("registrations", tags, "entity"),
     seen: when(x.last_seen),
   };
 }
@@ -52,7 +52,7 @@ export function peopleList(options) {
     return [who, x.account && accountLink(x.account, x.account_name), role, topics, seen];
   }
   const headings = ["Person", "Account", "Role", "Interests", "Last seen"];
-  return pagedList({ name: "people", headings, line, noun: "person", plural: "people", ...options });
+  return pagedList({ name: "people", headings, line, noun: "person", plural: "people", size: 10, ...options });
 }
 
 export const pageList = (options) => pagedList({
@@ -108,7 +108,7 @@ export function surgeList(account) {
     h("summary", {}, `${count(x.reads, "read")} by ${count(x.people, "person", "people")}`),
     empty(`${number(x.expected)} expected, and ${x.reads_before} in the 12 weeks before.`),
     x.pages.map((page) => h("p", {}, pageLink({ url: page }))));
-  const cells = (x) => [accountLink(x.account.id, x.account.name), topicChip({ id: x.topic, name: x.topic_name }), evidence(x)];
+  const cells = (x) => [accountLink(x.account.id, x.account.name), topicLink(x.topic, x.topic_name), evidence(x)];
   const first = account ? 1 : 0;
   return pagedList({
     name: "surges", path: "surges", parameters: { account }, noun: "surge", size: 10,

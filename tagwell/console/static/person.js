@@ -42,8 +42,11 @@ function role({ account, tags, last_seen: lastSeen }) {
     ["last seen", when(lastSeen)]));
 }
 
+// A long address wraps at its @.
+const breakable = (text) => text.split(/(?=@)/).map((piece) => [piece, h("wbr")]);
+
 const identifiers = (found) => part("Identifiers", facts(
-  ...Object.entries(found.contact),
+  ...Object.entries(found.contact).map(([field, value]) => [field, breakable(value)]),
   ["user id", found.user_id],
   ["person id", found.person],
   [found.visitors.length > 1 ? "visitors" : "visitor", found.visitors.length > 0 && found.visitors.map((id) => h("div", {}, id))]));

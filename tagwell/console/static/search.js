@@ -2,7 +2,7 @@
 
 import { accountLink, address, currentAddress, go, parameter, personLink, recordLink } from "./address.js";
 import { get } from "./api.js";
-import { card, count, empty, fill, h, heading, input, number, opened, panel, problem, soft, when } from "./dom.js";
+import { button, card, count, empty, fill, h, heading, input, number, opened, panel, problem, soft, when } from "./dom.js";
 import { entityList, labelChips, nearestPages, pageList, peopleList, topicList } from "./listings.js";
 import { pagedList } from "./lists.js";
 
@@ -25,7 +25,6 @@ export function search() {
   if (!text) return card(empty("Type a name, an address, a job title, a URL or a subject in the search box."));
   const of = (path, options) => ({ path, parameters: { text }, size: SIZE, ...options });
   const kinds = {
-    People: () => peopleList(of("people/search")),
     Accounts: () => pagedList(of("accounts/search", {
       name: "accounts", noun: "account", headings: ["Account", "#People"],
       line: (x) => [accountLink(x.account, x.name), number(x.people)],
@@ -34,6 +33,7 @@ export function search() {
       name: "companies", noun: "company", plural: "companies", headings: ["Company", "Domain", "Tags"],
       line: (x) => [recordLink("companies", x.key, x.name), soft(x.domain), labelChips("companies", x.tags)],
     })),
+    People: () => peopleList(of("people/search")),
     "Form values": () => pagedList(of("values/search", {
       name: "values", noun: "value", headings: ["Value", "Field", "#Registrations"],
       line: (x) => [h("a", { href: address("value", [x.field, x.id]), class: "clamp" }, x.text), soft(x.field), number(x.records)],
@@ -56,10 +56,11 @@ export function search() {
     return { title, section, found };
   });
   Promise.all(results.map((x) => x.found)).then((totals) => {
-    const lacking = results.filter((_, n) => totals[n] === 0).map((x) => x.title.toLowerCase());
-    const list = new Intl.ListFormat("en", { type: "disjunction" }).format(lacking);
-    const isNothing = lacking.length === results.length;
-    fill(status, lacking.length > 0 && empty(isNothing ? "Nothing matches this, and no page is close to it in meaning." : `No ${list} match.`));
+    const jump = ({ title, section }, n) => totals[n] > 0 &&
+      h("span", {}, button(title, () => section.scrollIntoView(), { class: "link" }), " ", soft(number(totals[n])));
+    fill(status, totals.every((total) => total === 0)
+      ? empty("Nothing matches this, and no page is close to it in meaning.")
+      : h("p", { class: "found" }, results.map(jump)));
     top.removeAttribute("aria-busy");
   });
   return [top, results.map((x) => x.section)];

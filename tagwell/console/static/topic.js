@@ -38,7 +38,7 @@ export const topic = (_signal, asked) => opened(() => get("topic", { topic: aske
       nothing: "None of its pages names a person, a company or a place.",
     })),
     panel("Readers", () => peopleList({
-      path: "topic/readers", parameters, size: 10, nothing: NO_READERS, actions: () => segmentButton(`topics=${found.id}`),
+      path: "topic/readers", parameters, nothing: NO_READERS, actions: () => segmentButton(`topics=${found.id}`),
     }), true),
   ];
 });
@@ -56,7 +56,7 @@ export function entity(_signal, id) {
       chart("entity", parameters, found, [PUBLISHED]),
       panel("Pages", () => pageList({ path: "pages/search", parameters }), true),
       panel("Readers", () => peopleList({
-        path: "segment/people", parameters: { where }, size: 10, nothing: NO_READERS, actions: () => segmentButton(where),
+        path: "segment/people", parameters: { where }, nothing: NO_READERS, actions: () => segmentButton(where),
       }), true),
     ],
   ]);
@@ -68,7 +68,8 @@ function chart(path, parameters, first, series) {
   const section = panel("Over time", async () => {
     const isAtHand = first.series.length === Number(period.value);
     const found = isAtHand ? first : await get(path, { ...parameters, weeks: period.value });
-    return weeklyChart(found.series, series);
+    // Each has its own scale, since pages are far fewer than their reads.
+    return h("div", { class: "columns" }, series.map((x) => h("div", {}, weeklyChart(found.series, [x]))));
   }, true);
   period.onchange = () => {
     remember({ weeks: period.value });

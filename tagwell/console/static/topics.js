@@ -7,7 +7,10 @@ import { entityList, topicList } from "./listings.js";
 import { pagedList, slices } from "./lists.js";
 import { proposalsPanel } from "./taxonomy.js";
 
-const [WIDTH, HEIGHT, MARGIN] = [560, 350, 26];
+// On a phone a wide map would shrink until its names could not be read.
+const WIDTH = Math.min(560, innerWidth - 50);
+const HEIGHT = 380;
+const MARGIN = 26;
 const NO_PAGES = "No page has a topic yet. Live says how to send some.";
 
 export function topics(signal) {

@@ -157,7 +157,7 @@ def test_names_lead_from_a_surge_to_a_reader_and_back_on_a_phone(stack, page):
     expect(card(page, "Over time")).to_contain_text("Reads52")
     page.get_by_label("Period").select_option("1 year")
     page.reload()
-    expect(page.locator(".chart .week")).to_have_count(52)
+    expect(page.locator(".chart .week")).to_have_count(2 * 52)
     expect(card(page, "Pages")).to_contain_text("1–10 of 12 pages")
     expect(card(page, "Readers")).to_contain_text("of 13 people")
     parent = page.locator(".heading small")
