@@ -162,6 +162,7 @@ def test_the_tutorial_and_a_backup_of_its_home(broker, needs, served, tmp_path):
         [moved] = [x for x in reader.output.splitlines() if '"key":"4"' in x]
         assert '"decision":"corrected"' in moved
         reader.stop()
+        unshare_files(reader.stack.path / "models")
         reader.follow("backup")
 
     with Stack(tmp_path / "restored", model_server_url=served.url) as restored:
@@ -174,6 +175,13 @@ def test_the_tutorial_and_a_backup_of_its_home(broker, needs, served, tmp_path):
         event = restored.events("registrations.enriched", "2")[-1]
         assert (event["rev"], event["inferred"]) == (3, False)
         assert event["tags"]["seniority"]["decision"] == "corrected"
+
+
+def unshare_files(folder):
+    """Replace links to the cache by copies. tar fails if another test links a file meanwhile."""
+    linked = folder.rename(folder.with_name("linked"))
+    subprocess.run(["cp", "-a", linked, folder], check=True)
+    shutil.rmtree(linked)
 
 
 def test_the_reference(served, tmp_path):

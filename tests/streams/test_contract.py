@@ -340,6 +340,7 @@ def test_every_event_matches_its_published_schema(stack):
     url = "https://news.example/schema"
     stack.send("pages", {"url": url, "text": SOLAR}, b"[]")
     stack.send("page-views", {"url": url, "visitor": "v"})
+    stack.send("interactions", {"type": "download", "url": url, "user_id": "u-1"})
     stack.send("registrations", {"country": "France"})
     stack.send("labels", {"task": "topics", "key": url, "labels": []})
     stack.settle()
