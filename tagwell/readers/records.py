@@ -21,6 +21,7 @@ logger = logging.getLogger(__name__)
 MAX_REPORTED_COLUMNS = 20
 FORM_STREAMS = ("registrations", "interactions")
 """The streams whose rows may have a person's address and contact fields."""
+PERSON_FIELDS = ("email", "user_id", "consent", "marketing_consent", "analytics_consent")
 LIST_FIELDS = {"companies": "tags", "labels": "labels"}
 
 
@@ -37,11 +38,14 @@ def stream_columns(
     More is guessed if the rows only get columns added, and do not become events.
     """
     fields = [*listed, *INPUT_TYPES[stream].__struct_fields__]
-    optional = ["email", "user_id", "consent", *contact_fields] if stream in FORM_STREAMS else []
+    optional = [*PERSON_FIELDS, *contact_fields] if stream in FORM_STREAMS else []
     if stream == "companies":
         # Account matching reads these.
         optional = ["parent_id", "aliases", "industry"]
     never_guessed = []
+    if stream != "interactions" or not for_events:
+        # An ambiguous date would block the row. Only an interaction is misleading with no time.
+        never_guessed.append("at")
     if stream == "registrations" and for_events:
         # A message is published, and "Notes" may be a sales team's private ones.
         never_guessed.append("message")

@@ -1,12 +1,12 @@
 # The headings that exports give each field of a stream, the likeliest first.
 # Case, accents, spaces and punctuation are ignored, and so are words such as "your" and "required".
-# No time is listed for a record, since an export's dates are often ambiguous.
 registrations:
   id: [
     registration id, registrant id, attendee id, attendee number, attendee no,
     confirmation number, confirmation no, registration number, submission id,
     response id, entry id, campaign member id, record id, lead id, contact id, person id,
-    teilnehmer id, teilnehmernummer, registrierungsnummer, datensatz id, n° de participant,
+    teilnehmer id, teilnehmernummer, teilnehmer nr,
+    registrierungsnummer, datensatz id, n° de participant,
     numéro de participant, id de fiche d'informations, id de registro, número de registro,
     número de asistente, número de inscrição, id do registro, deelnemersnummer, 登録番号, 受付番号]
   job_title: [
@@ -65,6 +65,19 @@ registrations:
     indirizzo e-mail, posta elettronica, e-mailadres, adres e-mail, e-post, e-posta,
     электронная почта, эл. почта, メールアドレス, メール, 邮箱, 电子邮件, 电子邮箱, 電子郵件, 이메일,
     البريد الإلكتروني]
+  at: [
+    registration date, date registered, registered at, registered on, submitted at, submitted on,
+    submission date, order date, timestamp, anmeldedatum, registrierungsdatum, date d'inscription,
+    fecha de registro, fecha de inscripción, data de inscrição, data di registrazione,
+    inschrijfdatum, дата регистрации, 登録日, 登録日時, 注册时间]
+  first_name: &first_name [
+    given name, forename, vorname, prénom, nombre de pila, primeiro nome, voornaam, imię, имя]
+  last_name: &last_name [
+    surname, family name, nachname, familienname, nom de famille, apellido, apellidos, sobrenome,
+    cognome, achternaam, nazwisko, soyadı, фамилия, 姓]
+  phone: &phone [
+    phone number, work phone, business phone, telephone, mobile phone, mobile, telefon,
+    telefonnummer, teléfono, telefone, telefoon, телефон, 電話番号, 电话]
   form: [form name, form title, formular, formulaire, formulario]
 companies:
   id: [company id, account id, organization id, organisation id, record id, datensatz id,
@@ -89,9 +102,17 @@ pages:
 page-views:
   url: *url
   visitor: &visitor [visitor id, anonymous id, client id, user pseudo id]
+  at: [timestamp, event time, event timestamp, occurred at, date time, zeitstempel]
 interactions:
   type: [interaction type, activity type, event type, activity, action]
   visitor: *visitor
   email: *email
+  first_name: *first_name
+  last_name: *last_name
+  phone: *phone
+  at: [
+    timestamp, event time, event timestamp, occurred at, clicked at, scanned at, scan time,
+    scan date, check-in time, activity date, date time, date, zeitstempel, zeitpunkt, datum,
+    fecha, 日時]
   title: [session title, session name, session, webinar title, asset name]
   text: [session description, abstract]

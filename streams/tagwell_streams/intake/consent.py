@@ -14,9 +14,13 @@ from tagwell_streams.intake.inputs import Invalid
 from tagwell_streams.messages import Order
 
 StatedConsent = dict[Purpose, bool]
-YES = "true yes y 1 on x checked granted accepted agreed allowed ja oui si sí sim"
+YES = (
+    "true yes y 1 on x checked granted accepted agreed allowed ja oui si sí sì sim tak evet да "
+    "wahr vrai verdadero verdadeiro vero waar はい 同意 同意する 是 예"
+)
 NO = (
-    "false no n 0 off unchecked denied declined refused rejected revoked withdrawn nein nee non não"
+    "false no n 0 off unchecked denied declined refused rejected revoked withdrawn nein nee non "
+    "não nao nej nie hayır нет falsch faux falso onwaar いいえ 同意しない 不同意 否 아니요 아니오"
 )
 STATES = {
     **dict.fromkeys(["optin", "optedin", "subscribed"], True),
@@ -32,6 +36,26 @@ _COLUMN = re.compile(
     rf"(?P<before>{_SUBJECT})?(?:{_OPT_IN}|(?P<negated>{_OPT_OUT}))"
     rf"(?:to|for|of|from)?(?:all)?(?P<after>{_SUBJECT})?"
 )
+_OTHER_SUBJECT = (
+    "marketing(?:ow[ay])?|newsletter|emails?|werbe|werbung|publicit[ée]|publicidade?|prospection"
+    "|(?:comunicaciones|comunicações|comunicazioni)comm?ercia(?:les|is|li)|nieuwsbrief|pazarlama"
+    "|рассылк[аиу]|メール配信|メルマガ|配信|营销|行銷|마케팅(?:수신)?"
+)
+_OTHER_OPT_IN = (
+    "einwilligung|einverständnis|zustimmung|erlaubnis|consentement|accord|consentimiento|acepta"
+    "|consentimento|aceita|consenso|toestemming|samtycke|zgoda|izni|согласие|同意|許諾|希望|동의"
+)
+_OTHER_OPT_OUT = "widerspruch|sperre|abmeldung|abgemeldet|opposition|baja|afgemeld|отказ|停止|拒否"
+_LINK = "(?:für|zum|zur|vom|de|du|au|para|al|voor|na|на|от|の)?"
+_OTHER_CHOICE = f"(?:{_OTHER_OPT_IN}|({_OTHER_OPT_OUT}))"
+_OTHER_COLUMN = re.compile(
+    f"(?:{_OTHER_SUBJECT}){_LINK}{_OTHER_CHOICE}|{_OTHER_CHOICE}{_LINK}(?:{_OTHER_SUBJECT})"
+    "|(désabonnée?|退订|수신거부)"
+)
+"""A choice about marketing in another language. Its groups match only an opt-out.
+
+It needs a subject, since a bare "Einwilligung" may be to the terms, and "Abgemeldet" from the show.
+"""
 
 
 def is_consent_field(name: str) -> bool:
@@ -114,6 +138,7 @@ def _read_name(name: str) -> tuple[Purpose, bool] | None:
     """Return the purpose that a field is about, and whether a yes in it refuses."""
     column = _COLUMN.fullmatch(plain_name(name))
     if column is None:
-        return None
+        other = _OTHER_COLUMN.fullmatch(plain_name(name))
+        return ("marketing", any(other.groups())) if other else None
     is_analytics = (column["before"] or column["after"]) in ("analytics", "tracking")
     return "analytics" if is_analytics else "marketing", bool(column["negated"])

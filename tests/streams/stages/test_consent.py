@@ -36,6 +36,13 @@ NO_ANALYTICS = {"analytics": False}
         ({"consent": "Rejected"}, {"marketing": False}),
         ({"opt_in": "0.0", "analytics_consent": "1.0"}, {"marketing": False, "analytics": True}),
         ({"opt_in": "N/A", "unsubscribed": "NULL", "analytics_consent": "-"}, {}),
+        ({"Werbeeinwilligung": "Nein"}, {"marketing": False}),
+        ({"Einwilligung zum Newsletter": "WAHR"}, {"marketing": True}),
+        ({"Werbewiderspruch": "x", "Consentement marketing": "Oui"}, {"marketing": False}),
+        ({"Acepta comunicaciones comerciales": "No"}, {"marketing": False}),
+        ({"Согласие на рассылку": "Нет"}, {"marketing": False}),
+        ({"配信停止": "はい"}, {"marketing": False}),
+        ({"Désabonné": "FAUX", "Abgemeldet": "Ja", "Einwilligung AGB": "Nein"}, {}),
         ({"consent": "I accept the terms", "consent_date": "2026-01-01"}, {}),
     ],
 )

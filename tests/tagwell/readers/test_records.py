@@ -11,6 +11,18 @@ def test_an_id_that_a_spreadsheet_gave_a_point_is_reported_once(tmp_path, caplog
     assert message.startswith("line 3: the id 7.0 is not the same record as 7.")
 
 
+def test_an_interaction_has_its_time_and_a_registrations_is_suggested(tmp_path, caplog):
+    caplog.set_level("INFO")
+    file = tmp_path / "a.csv"
+    file.write_text("Type,Email,Vorname,Timestamp\nclick,a@b.example,Ada,2026-07-01\n")
+
+    [click] = read_records("interactions", str(file), contact_fields=["first_name"])
+    assert (click.values["at"], click.values["first_name"]) == ("2026-07-01", "Ada")
+    [form] = read_records("registrations", str(file))
+    assert "at" not in form.values
+    assert "at=Timestamp" in caplog.text
+
+
 def test_only_the_columns_that_nothing_reads_are_reported(tmp_path, caplog):
     (tmp_path / "a.csv").write_text("Job Title,Opted In,First Name,Surname,CC Email\na,no,b,c,d\n")
 
