@@ -11,17 +11,23 @@ import msgspec
 
 from tagwell_core.errors import TagwellError
 
-_FILLER = re.compile(
+_PREFIX = re.compile(
     r"^(what is |what s |please (enter|select) )?(your|ihre?|votre|uw|su|tu) "
     r"|^(lead|contact|attendee|registrant|invitee|participant) "
-    r"| (required|optional|text only|pflichtfeld|obligatoire|obligatorio|c)$"
 )
+_SUFFIX = re.compile(r" (required|optional|text only|pflichtfeld|obligatoire|obligatorio|c)$")
 """What forms and reports put around a heading. Salesforce ends a custom field with `__c`."""
 _SALUTATION = re.compile(
     r"(mrs?|ms|mx|miss|dr|prof(\.? dr)?|sir|herr|frau|m|mme|mlle|sra?|srta|sig(\.ra)?|dott|dhr"
     r"|mevr|ing|ir|drs|mag|dipl\.?-ing)\.?",
     re.IGNORECASE,
 )
+_CRM_STAGE = re.compile(
+    r"(\w+ qualified )?lead|contact|[ms]ql|subscriber|opportunity|customer|evangelist",
+    re.IGNORECASE,
+)
+_OTHER_MEANINGS = {"job_title": _SALUTATION, "attendee_type": _CRM_STAGE}
+"""A usual column is not a field's if most of its values are like this."""
 _ACCENT = re.compile("[\u0300-\u036f]")
 
 
@@ -148,8 +154,9 @@ class ColumnNames:
             if field is None or field in taken or field in self.mapped or index in taken.values():
                 continue
             values = [row[index].strip() for row in sample if "".join(row[index : index + 1])]
-            salutations = sum(bool(_SALUTATION.fullmatch(value)) for value in values)
-            if field != "job_title" or salutations <= len(values) / 2:
+            other = _OTHER_MEANINGS.get(field)
+            others = sum(bool(other and other.fullmatch(value)) for value in values)
+            if others <= len(values) / 2:
                 candidates.append((not any(values), rank, index, field))
         chosen = {field: index for *_, index, field in sorted(candidates, reverse=True)}
         if "html" in taken:
@@ -160,7 +167,8 @@ class ColumnNames:
     def _usual_field(self, heading: str) -> tuple[str | None, int]:
         """Return the field that a heading usually means, and its rank among that field's names."""
         words = " ".join(_words(heading.replace("#", " number ")))
-        for spelling in (words, _FILLER.sub("", words)):
+        stem = _SUFFIX.sub("", words)
+        for spelling in (words, stem, _PREFIX.sub("", stem)):
             field, rank = self._usual.get(_unaccented(spelling), (None, 0))
             if field in self._known:
                 return field, rank

@@ -47,6 +47,8 @@ def test_the_usual_headings_of_exports_are_recognised(saved, header):
         ("Title,Job Title\nChief,Chef", {"job_title": "Job Title"}),
         ("Title,Position\nChief,Chef", {"job_title": "Position"}),
         ("Titel,Firma\nDr.,A\nFrau,B\n,C\nChef,D", {"company": "Firma"}),
+        ("Member Type,Land\nLead,A\nContact,B", {"country": "Land"}),
+        ("Member Type,Attendee_Type__c\nGuest,Press", {"attendee_type": "Attendee_Type__c"}),
         ("Home Country,Work Country\nPeru,Chad", {"country": "Work Country"}),
         ("Work Country,Billing Country\n,Chad", {"country": "Billing Country"}),
         ("Job Title,Kind,About\nCEO,Company,Question", {"job_title": "Job Title"}),
