@@ -8,6 +8,7 @@ Neither reads the data folder: the events, pages and profiles are made up.
 import asyncio
 import json
 import random
+import shutil
 import tempfile
 import time
 from collections.abc import Iterator
@@ -110,6 +111,7 @@ def time_views(folder: Path) -> Iterator[Row]:
         ports = {"console": free_port(), "model_server": small.ports["model_server"]}
         large = running.enter_context(Stack(folder / "whole", ports=ports))
         large.ports = ports
+        shutil.copytree(small.path / "models", large.path / "models", dirs_exist_ok=True)
         consoles = {}
         for name, stack in zip(SIZES, (small, large), strict=True):
             with stack.home.settings_file.open("a") as settings:

@@ -45,7 +45,7 @@ def stack(served, tmp_path_factory):
         stack.url = url_of(stack)
         acme = {"id": "7", "name": "Acme Müller GmbH", "domain": "acme.example"}
         stack.send("companies", acme)
-        text = "Mastercard has changed the fees that shops pay for card payments, part {}."
+        text = "Visa and Mastercard say that fees for card payments have doubled. This is part {}."
         guides = (
             {"url": x, "title": f"Guide {n}", "text": text.format(n)} for n, x in enumerate(GUIDES)
         )
@@ -164,7 +164,8 @@ def test_names_lead_from_a_surge_to_a_reader_and_back_on_a_phone(stack, page):
     follow(page, parent, parent.get_by_role("link").last.text_content())
     follow(page, card(page, "Topics below it"), "Payments")
     follow(page, card(page, "Entities in its newest pages"), "Mastercard")
-    follow(page, card(page, "Readers"), "Ada Quill11")
+    readers = card(page, "Readers")
+    follow(page, readers, readers.get_by_role("link", name="Ada Quill").first.inner_text())
 
 
 def test_a_segment_is_named_freely_edited_exported_and_projected(stack, page):
@@ -195,7 +196,7 @@ def test_a_segment_is_named_freely_edited_exported_and_projected(stack, page):
     page.get_by_role("button", name="Project").click()
     expect(page.get_by_role("status")).to_contain_text("The target has 1 of the source's 14 users")
     page.get_by_role("button", name="interaction is download ×").click()
-    expect(card(page, "People").locator(".total")).to_have_text("12 people")
+    expect(card(page, "People").locator(".total")).to_have_text("1–10 of 12 people")
     with page.expect_download() as download:
         page.get_by_role("link", name="Export for a mailing").click()
     rows = list(csv.DictReader(io.StringIO(download.value.path().read_text("utf-8-sig"))))
