@@ -14,6 +14,7 @@ from tagwell.reporting import Reporter, printable
 
 T = TypeVar("T")
 PACKAGES = ("tagwell", "tagwell_core", "tagwell_models", "tagwell_streams", "tagwell_trainers")
+KAFKA_CLIENTS = ("aiokafka", "faust", "mode")
 _recent: TTLCache[str, bool] = TTLCache(maxsize=100, ttl=30)
 
 
@@ -68,10 +69,10 @@ TERMINAL = TerminalReporter()
 
 
 def _is_not_repeated(record: logging.LogRecord) -> bool:
-    """Drop repeats from aiokafka, which logs ten times a second while a broker is down."""
-    if not record.name.startswith("aiokafka"):
+    """Drop repeats from Kafka's clients, which log each retry for each partition and group."""
+    if not record.name.startswith(KAFKA_CLIENTS) or record.exc_info:
         return True
-    message = record.getMessage()
+    message = str(record.msg)
     if message in _recent:
         return False
     _recent[message] = True
@@ -86,7 +87,7 @@ def log_to_stderr(role: str | None = None) -> None:
     for package in PACKAGES:
         logging.getLogger(package).setLevel(logging.INFO)
     # They report each rebalance and each retry. A command says what failed in its own words.
-    for library in ("aiokafka", "faust", "mode"):
+    for library in KAFKA_CLIENTS:
         logging.getLogger(library).setLevel(logging.ERROR if role else logging.CRITICAL)
 
 

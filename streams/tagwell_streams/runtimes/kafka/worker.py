@@ -4,6 +4,7 @@ Any failure ends the whole worker. What it had not committed is read again by th
 """
 
 import asyncio
+import gc
 import itertools
 import logging
 from collections.abc import Callable, Iterator, Sequence
@@ -35,6 +36,9 @@ async def run_on_kafka(
     waiting_for_service: Callable[[], bool],
 ) -> None:
     """Run intake and the stages until cancelled. `folder` holds the local state."""
+    # Each Faust app collects garbage three times in a rebalance, which holds up the heartbeats.
+    # Frozen, the modules that make up most of the heap are skipped.
+    gc.freeze()
     async with KafkaLog.open(cluster) as log:
         for promise in log.unkept_promises:
             logger.warning("On this cluster, %s", promise)
