@@ -218,6 +218,10 @@ class Registry:
         self.root.mkdir(parents=True, exist_ok=True)
         return self._store.lock(self._key(f".{name}.build.lock"))
 
+    def promotion_lock(self, name: str) -> Lock:
+        """Take the lock that is held until a task's taxonomy file has followed its pointer."""
+        return self._store.lock(self._key(f".{name}.promotion.lock"))
+
     def _lock(self, name: str) -> Lock:
         return self._store.lock(self._key(name, ".lock"))
 

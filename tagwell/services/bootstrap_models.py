@@ -31,8 +31,10 @@ def ensure_model(home: Home, name: str) -> None:
     if name in ENTITY_MODELS:
         catalog = read_catalog(home.catalog_file)
         ensure_entity_model(home.registry, name, catalog, home.settings.models)
-    else:
-        ensure_zero_shot(home, name, home.taxonomy(name))
+    elif _is_due(home, name):
+        # In the middle of a promotion, the taxonomy file would look like an edit that undoes it.
+        with home.registry.promotion_lock(name):
+            ensure_zero_shot(home, name, home.taxonomy(name))
 
 
 def ensure_zero_shot(home: Home, name: str, taxonomy: Taxonomy) -> Manifest:

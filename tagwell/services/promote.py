@@ -3,7 +3,7 @@
 Every command that chooses a version comes here. Only the zero-shot and entity models that
 `bootstrap_models` builds from the home's own files go live without it.
 
-The steps are always these:
+The steps are always these, under the model's `promotion_lock`:
 
 1. The registry's pointer moves. A version is whole in the registry, so a crash after this is safe.
 2. The lineage records what the change did to each label.
@@ -52,27 +52,30 @@ class PromotionCause:
 
 def promote(home: Home, version: Manifest, cause: PromotionCause, reporter: Reporter) -> Promotion:
     """Make a published version live."""
-    previous = home.registry.live(version.name)
-    home.registry.promote(version.name, version.version)
-    return _sync_and_record(home, version, previous, cause, reporter)
+    with home.registry.promotion_lock(version.name):
+        previous = home.registry.live(version.name)
+        home.registry.promote(version.name, version.version)
+        return _sync_and_record(home, version, previous, cause, reporter)
 
 
 def promote_zero_shot(
     home: Home, name: str, taxonomy: Taxonomy, cause: PromotionCause, reporter: Reporter
 ) -> Promotion:
     """Build the task's zero-shot version for a taxonomy, and make it live."""
-    previous = home.registry.live(name)
-    # The builder moves the pointer itself, under the lock that keeps two builds apart.
-    live = ensure_zero_shot(home, name, taxonomy)
-    return _sync_and_record(home, live, previous, cause, reporter)
+    with home.registry.promotion_lock(name):
+        previous = home.registry.live(name)
+        # The builder moves the pointer itself, under the lock that keeps two builds apart.
+        live = ensure_zero_shot(home, name, taxonomy)
+        return _sync_and_record(home, live, previous, cause, reporter)
 
 
 def rollback(home: Home, name: str, reporter: Reporter) -> Promotion:
     """Make the version that was live before this one live again."""
     home.check_model(name)
-    previous = home.registry.live(name)
-    live = home.registry.rollback(name)
-    promotion = _sync_and_record(home, live, previous, PromotionCause("rollback"), reporter)
+    with home.registry.promotion_lock(name):
+        previous = home.registry.live(name)
+        live = home.registry.rollback(name)
+        promotion = _sync_and_record(home, live, previous, PromotionCause("rollback"), reporter)
     reporter.notice(f"{live.card.model} is live.")
     return promotion
 

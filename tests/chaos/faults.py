@@ -138,8 +138,6 @@ def model_outage(run):
 
 def promote_or_roll_back(run):
     deployment, task = run.deployment, run.rng.choice(list(PROMOTED))
-    # A server that is starting would take the half-changed taxonomy file for an edit.
-    deployment.wait_for_servers()
     promote(deployment.stack.home, task, 3 - deployment.stack.home.registry.live(task).version)
 
 

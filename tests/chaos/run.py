@@ -173,6 +173,7 @@ def main():
             expected = beside.submit(undisturbed, folder / "undisturbed", models, traffic)
             run = Run(deployment, traffic, options.seed, options.outage)
             rounds = run.strike(rounds, options.minutes)
+            print(f"{run.sent:,} inputs were sent before the last fault ended.", flush=True)
             outcome = run.finish()
     differences, struck = outcome.differences(expected.result()), Counter(chain(*rounds))
     print(f"{len(traffic.rows):,} inputs, {struck.total()} faults: {dict(struck)}")

@@ -5,6 +5,7 @@ import gzip
 import json
 import os
 import shutil
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 import yaml
@@ -13,8 +14,10 @@ from tagwell.config import connections
 from tagwell.config.cluster_store import WrongStore, check_store, claim_if_free
 from tagwell.config.connections import open_log
 from tagwell.config.home import Home
+from tagwell.reporting import Reporter
 from tagwell.roles import scheduler
-from tagwell.services import run_log
+from tagwell.services import promote, run_log
+from tagwell.services.bootstrap_models import ensure_model
 from tagwell_core.errors import TagwellError
 from tagwell_core.store import s3 as s3_store
 from tagwell_core.store.base import LockLost, StoreUnavailable
@@ -119,6 +122,24 @@ async def test_a_role_starts_again_after_an_outage_in_any_of_its_tasks(monkeypat
 
     with pytest.raises(WrongStore):
         await connections.when_store_answers(role)
+
+
+def test_a_server_that_starts_within_a_rollback_does_not_undo_it(machine, run_in, monkeypatch):
+    path = machine("home", tasks={"country": COUNTRY})
+    run_in(path, "taxonomy", "rename", "NO", "Norge", "--task", "country")
+    home = Home.open(path)
+    builds = []
+
+    def interrupted(*arguments, sync=promote.sync_task, **options):
+        builds.append(thread.submit(ensure_model, home, "country"))
+        wait(builds, timeout=1)
+        sync(*arguments, **options)
+
+    monkeypatch.setattr(promote, "sync_task", interrupted)
+    with ThreadPoolExecutor(1) as thread:
+        promote.rollback(home, "country", Reporter())
+    builds[0].result()
+    assert (home.registry.live("country").version, home.registry.versions("country")) == (1, [1, 2])
 
 
 async def test_racing_schedulers_run_a_job_once(s3, machine, monkeypatch, tmp_path):
