@@ -97,6 +97,16 @@ def test_the_target_is_met_on_new_rows_even_if_the_confidences_are_too_high(targ
     assert min(scores["accepted"], scores["parent"], 1 - scores["coverage"]) > 0
 
 
+def test_easy_rows_do_not_pay_for_multiple_labels_that_are_mostly_wrong():
+    probabilities = np.tile([0.99, 0.0, 0.0, 0.0], (1000, 1))
+    probabilities[:50, 2] = 0.3
+    rows = [Example("", (LABELS[0], LABELS[2]) if n < 15 else LABELS[:1]) for n in range(1000)]
+
+    thresholds = choose_thresholds(answers(True), probabilities, rows, TAXONOMY, 0.9, True)
+
+    assert 0.3 < thresholds["accept"] <= 0.9
+
+
 def test_nothing_is_accepted_if_no_threshold_meets_the_target():
     assert lowest_threshold([(0.99, False), (0.9, True), (0.8, False)], 0.9, 0.5) == NEVER
 

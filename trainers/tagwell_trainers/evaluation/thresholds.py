@@ -15,8 +15,8 @@ NEVER = 1.0
 """The threshold that only a known value reaches."""
 MIN_THRESHOLD = 0.5
 """Even if the easy rows would make up for it, an answer that is likelier wrong is not given."""
-MIN_THRESHOLD_MULTI_LABEL = 0.25
-"""The lowest threshold for multiple labels, where a missed label is an error too."""
+MIN_THRESHOLD_MULTI_LABEL = 0.4
+"""With multiple labels a missed one is an error too, and F1 peaks at a threshold of half itself."""
 STANDARD_ERRORS = 1
 """The safety margin. A threshold that just meets the target here would miss it half the time."""
 PARENT_THRESHOLD_STEP = 0.01
