@@ -14,7 +14,7 @@ from tagwell_streams.events import Consent, Purpose
 PURPOSES: tuple[Purpose, ...] = get_args(Purpose)
 
 
-class Choice(msgspec.Struct, frozen=True, array_like=True, order=True):
+class Choice(msgspec.Struct, frozen=True, array_like=True, order=True, omit_defaults=True):
     """An opt-in or a refusal."""
 
     purpose: Purpose
@@ -22,6 +22,8 @@ class Choice(msgspec.Struct, frozen=True, array_like=True, order=True):
     public: bool
     """Whether it came with a public write key."""
     at: datetime
+    dated: bool = True
+    """False if its input had no time, so that `at` is only when that was sent."""
 
 
 Choices = tuple[Choice, ...]
@@ -30,7 +32,7 @@ Choices = tuple[Choice, ...]
 def latest_choices(*groups: Iterable[Choice]) -> Choices:
     """Merge choices, and keep the latest of each kind. No earlier one can change the consent."""
     ordered = sorted(choice for group in groups for choice in group)
-    latest = {(choice.purpose, choice.allowed, choice.public): choice for choice in ordered}
+    latest = {(x.purpose, x.allowed, x.public, x.dated): x for x in ordered}
     return tuple(latest.values())
 
 
@@ -53,9 +55,12 @@ def resolve_consent(choices: Sequence[Choice]) -> Consent:
 def _decide(choices: Sequence[Choice], purpose: Purpose) -> bool | None:
     """Return the latest choice, where a refusal wins a tie.
 
-    A public key can't reverse a refusal that came with the secret key.
+    A public key can't reverse a refusal that came with the secret key. An opt-in with no time of
+    its own reverses none, since it may be from an old file.
     """
     relevant = [choice for choice in choices if choice.purpose == purpose]
+    if refusals(relevant):
+        relevant = [choice for choice in relevant if choice.dated or not choice.allowed]
     relevant.sort(key=lambda choice: (choice.at, not choice.allowed))
     trusted = [choice for choice in relevant if not choice.public]
     if trusted and not trusted[-1].allowed:

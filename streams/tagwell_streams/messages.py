@@ -131,7 +131,7 @@ class Update(Keyed, frozen=True, omit_defaults=True):
     """A filler that the collector fetched. It replaces anything but a producer's page."""
     contact: Contact | None = None
     undated: bool = False
-    """A delete with no time of its own. It beats every update that was sent before it."""
+    """A delete or a registration with no time. Such a delete beats all that was sent before it."""
     partial: bool = False
     """The fields that it omits stay, and those that are None are removed."""
     message_hash: str | None = None
@@ -160,6 +160,10 @@ class Claim(Keyed, frozen=True, omit_defaults=True):
     """They are keyed by the digest of their record's key, and None withdraws one."""
     erased: bool = False
     """The withdrawn registration was erased, so the contact fields go too."""
+    record_refusals: dict[str, Choices] = {}
+    """The refusals that stand in a record, by its key's digest. They replace its earlier ones."""
+    has_read: bool = False
+    """Whether it came with a view or an interaction."""
 
     @property
     def is_withdrawal(self) -> bool:
@@ -172,12 +176,27 @@ class Claim(Keyed, frozen=True, omit_defaults=True):
 
     @classmethod
     def of(
-        cls, identity: Identity, order: Order, sender: Sender, choices: Choices, *, linked: bool
+        cls,
+        identity: Identity,
+        order: Order,
+        sender: Sender,
+        choices: Choices,
+        *,
+        linked: bool,
+        has_read: bool = False,
     ) -> "Claim":
         """Build the claim that one input makes."""
         sent, _ = order.sending
         return cls(
-            identity.key, identity, order.at, sent, linked, sender.user_id, sender.fields, choices
+            identity.key,
+            identity,
+            order.at,
+            sent,
+            linked,
+            sender.user_id,
+            sender.fields,
+            choices,
+            has_read=has_read,
         )
 
 
@@ -302,6 +321,8 @@ class Read(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True):
     type: str = VIEW
     opted_in: bool = False
     """Whether its own event allowed analytics."""
+    reader: str | None = None
+    """The key of its event's identity, if that had a user id or an address."""
 
 
 class Visit(Keyed, frozen=True, omit_defaults=True):
@@ -320,12 +341,29 @@ class Registered(Keyed, frozen=True):
     choices: Choices = ()
 
 
-class PersonChoices(Keyed, frozen=True):
+class Guest(msgspec.Struct, frozen=True):
+    """Someone who has read, under their own user id or address, on another person's device."""
+
+    profile: str | None
+    """The visitor id that their reads are published under, or None if they count for nobody."""
+    refused_until: datetime | None = None
+    """Their refusal of analytics covers the reads up to this time."""
+
+
+class PersonChoices(Keyed, frozen=True, omit_defaults=True):
     """Tells the profile stage of the choices of a visitor's person. The key is the visitor."""
 
     analytics: Choices
     contested: bool
     """Whether the people stage needs the time of every choice that the visitor repeats."""
+    guests: dict[str, Guest] = {}
+    """The readers who are not that person, by the key of their identity."""
+
+
+class DropReads(Keyed, frozen=True):
+    """Deletes and refuses the reads that came with one identity. The key is the visitor."""
+
+    reader: str
 
 
 class FindVisitor(Keyed, frozen=True):
@@ -333,14 +371,18 @@ class FindVisitor(Keyed, frozen=True):
 
     at: datetime
     public: bool
+    sent: datetime | None = None
 
 
 class ForgetBrowser(Keyed, frozen=True):
     """Erases a visitor that a forgotten person used, unless it is another person's."""
 
 
-class Forget(Keyed, frozen=True):
+class Forget(Keyed, frozen=True, omit_defaults=True):
     """Erases a person. The key is their marker, or for the profile stage the visitor."""
+
+    spares_others: bool = False
+    """A server's calls have their user id as their visitor. Their forms for others then stay."""
 
 
 Internal = (
@@ -359,6 +401,7 @@ Internal = (
     | Visit
     | Registered
     | PersonChoices
+    | DropReads
     | FindVisitor
     | Claim
     | Forget

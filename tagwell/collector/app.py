@@ -144,6 +144,7 @@ class Collector:
         key = (PUBLIC_SEGMENT if hosts else SEGMENT) + request_id
         shared = _shared_context(envelope, len(calls)) if kind == "batch" else None
         browser = self._keys.browser(request, hosts) if hosts else None
+        user_agent = request.headers.get("User-Agent", "")[:MAX_USER_AGENT_LENGTH]
         for number, raw in enumerate(calls):
             try:
                 call = _decode_call(raw)
@@ -151,21 +152,17 @@ class Collector:
                     call.type = kind
                 if shared:
                     call.context = segment.merge_context(call.context, shared)
-                translated = segment.translate(call, self._settings, browser)
-                if translated is None:
-                    outcomes["ignored"] += 1
-                    continue
-                stream, row = translated
-                if hosts:
-                    if stream == "page-views":
-                        row["user_agent"] = request.headers.get("User-Agent", "")[
-                            :MAX_USER_AGENT_LENGTH
-                        ]
-                    row = segment.restrict_to_public(
-                        stream, row, hosts, call.sent_at or envelope.sent_at, now
-                    )
-                outputs.append(Output(stream, key, msgspec.json.encode(row)))
-                outcomes["accepted"] += 1
+                rows = segment.translate(call, self._settings, browser)
+                sent_at = call.sent_at or envelope.sent_at
+                accepted = []
+                for stream, row in rows:
+                    if hosts:
+                        if stream == "page-views":
+                            row["user_agent"] = user_agent
+                        row = segment.restrict_to_public(stream, row, hosts, sent_at, now)
+                    accepted.append(Output(stream, key, msgspec.json.encode(row)))
+                outputs += accepted
+                outcomes["accepted" if accepted else "ignored"] += 1
             except segment.Forbidden as reason:
                 if kind != "batch":
                     EVENTS.labels("forbidden").inc()

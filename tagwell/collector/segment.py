@@ -13,7 +13,7 @@ from tagwell.collector.settings import CollectorSettings, host_of
 from tagwell.collector.write_keys import Browser, Hosts
 from tagwell_streams.events import Purpose
 from tagwell_streams.intake.consent import StatedConsent, read_answer, stated_consent
-from tagwell_streams.intake.email_addresses import is_stand_in
+from tagwell_streams.intake.email_addresses import is_stand_in, own_addresses
 from tagwell_streams.intake.field_names import plain_name, snake_case
 from tagwell_streams.intake.inputs import MAX_TYPE_LENGTH, Invalid
 from tagwell_streams.intake.times import parse_time
@@ -21,6 +21,7 @@ from tagwell_streams.intake.urls import content_key
 from tagwell_streams.stages.erasure import PERSON_PREFIX
 
 Fields = dict[str, Any]
+StreamRow = tuple[str, Fields]
 Id = str | int | None
 CALL_NAMES = {
     "p": "page",
@@ -121,8 +122,8 @@ def merge_context(own: CallContext | None, shared: CallContext) -> CallContext:
 
 def translate(
     call: Call, settings: CollectorSettings, browser: Browser | None = None
-) -> tuple[str, Fields] | None:
-    """Return a call's stream and row, or None for a call that Tagwell has no use for."""
+) -> list[StreamRow]:
+    """Return a call's rows with their streams. There are none if Tagwell has no use for it."""
     context = call.context or CallContext()
     properties = call.properties or {}
     at = call.timestamp or call.original_timestamp
@@ -136,41 +137,94 @@ def translate(
         case "page":
             url = _page_url(properties, context.page or {}, browser)
             content = {name: properties[name] for name in CONTENT_FIELDS if name in properties}
-            return "page-views", person | {"url": url, "user_agent": context.user_agent} | content
+            view = person | {"url": url, "user_agent": context.user_agent} | content
+            return [("page-views", view)]
         case "identify":
-            return _registration(_trait_fields(context.traits) | _trait_fields(call.traits), person)
+            traits = _trait_fields(context.traits) | _trait_fields(call.traits)
+            return [_registration(traits, person)]
         case "alias" if call.previous_id and call.user_id:
-            return "registrations", person | {"visitor": call.previous_id, "alias": True}
+            return [("registrations", person | {"visitor": call.previous_id, "alias": True})]
         case "track" if call.event in settings.form_events:
-            fields = _trait_fields(context.traits) | _form_fields(properties)
-            return _registration({"form": fields.get("form_name", call.event)} | fields, person)
+            return _form_rows(call, context, person)
         case "track":
             interaction = _interaction(call, context, browser)
             if interaction:
-                return "interactions", interaction | person
+                return _interaction_rows(interaction, context, person)
         case "group":
             traits = {_snake_case(name): value for name, value in (call.traits or {}).items()}
             if "website" in traits:
                 traits.setdefault("domain", traits["website"])
             row = {"id": call.group_id, "updated_at": at, "deleted": None, "id_source": None}
-            return "companies", traits | row
+            return [("companies", traits | row)]
         case None:
             raise ValueError("missing field: a call in a batch needs `type`")
     # A consent manager announces a change with a `track` call that says nothing else.
-    return ("registrations", person) if consent else None
+    return [("registrations", person)] if consent else []
 
 
-def _registration(fields: Fields, person: Fields) -> tuple[str, Fields]:
+def _form_rows(call: Call, context: CallContext, person: Fields) -> list[StreamRow]:
+    """Return a form's registration, and a row for its sender if it may be for someone else.
+
+    The call's user id, traits and consent are those of whoever filled in the form, who may be
+    registering a colleague. The two rows share only their visitor, and the people stage decides
+    whether that joins them.
+    """
+    traits = _trait_fields(context.traits)
+    typed = _form_fields(call.properties or {})
+    named = {"form": (traits | typed).get("form_name", call.event)}
+    typed_addresses = own_addresses(typed | {"user_id": None})
+    known_addresses = own_addresses(traits | {"user_id": call.user_id})
+    if not typed_addresses or not set(typed_addresses).isdisjoint(known_addresses):
+        return [_registration(named | traits | typed, person)]
+
+    banner = person.get("consent", {})
+    registrant = {name: person[name] for name in ("id", "visitor", "at")}
+    if known_addresses:
+        form = named | typed
+        for_sender = banner
+    else:
+        # It may be the sender's own form, so their refusals hold unless a box overrides them.
+        form = named | traits | typed
+        boxes = _boxes(form)
+        for_sender = {purpose: x for purpose, x in banner.items() if purpose not in boxes}
+        refused = {purpose: x for purpose, x in banner.items() if not x}
+        if refused:
+            registrant["consent"] = refused
+    rows = [_registration(form, registrant)]
+    if person["visitor"] and (call.user_id or for_sender):
+        sender = person | {"consent": for_sender, "email": next(iter(known_addresses), None)}
+        rows.insert(0, ("registrations", sender))
+    return rows
+
+
+def _interaction_rows(interaction: Fields, context: CallContext, person: Fields) -> list[StreamRow]:
+    """Return an interaction. An address that is not among its user's traits only joins its visitor.
+
+    A user may book a meeting for a colleague.
+    """
+    email = interaction["email"]
+    is_trait = email == _form_fields(context.traits or {}).get("email")
+    if not email or is_trait or "user_id" not in person:
+        return [("interactions", interaction | person)]
+    link = {"id": person["id"], "visitor": person["visitor"], "at": person["at"], "email": email}
+    return [("interactions", interaction | person | {"email": None}), ("registrations", link)]
+
+
+def _registration(fields: Fields, person: Fields) -> StreamRow:
     """Join a form's fields and its call's, so that no trait can pass for one of the call's."""
     fields = {name: value for name, value in fields.items() if name not in RESERVED_TRAITS}
     if "consent" in person:
         # A box on the form is a newer choice than the banner's, which every call repeats.
-        on_form: StatedConsent = {}
-        # Intake makes a dead letter of an answer that can't be read.
-        with suppress(Invalid):
-            on_form = stated_consent(fields)
-        person = person | {"consent": person["consent"] | on_form}
+        person = person | {"consent": person["consent"] | _boxes(fields)}
     return "registrations", fields | person
+
+
+def _boxes(fields: Fields) -> StatedConsent:
+    """Return the consent on a form. Intake makes a dead letter of an answer that can't be read."""
+    try:
+        return stated_consent(fields)
+    except Invalid:
+        return {}
 
 
 def _consent(given: object, custom: Mapping[Purpose, Collection[str]]) -> StatedConsent:

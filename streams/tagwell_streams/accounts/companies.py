@@ -14,7 +14,7 @@ from tagwell_models.entities.name_normalization import (
 )
 from tagwell_models.entities.non_companies import is_non_company
 from tagwell_streams.accounts.domains import MAX_LENGTH, Domain, host_of, work_domain
-from tagwell_streams.accounts.names import Name, name_parts, parse_name
+from tagwell_streams.accounts.names import Name, name_parts, names_with_city, parse_name
 from tagwell_streams.accounts.similarity import domain_fit
 from tagwell_streams.events import Record
 from tagwell_streams.intake.placeholders import is_placeholder_id
@@ -65,7 +65,8 @@ class Company(msgspec.Struct, frozen=True, array_like=True, dict=True):
 
     @cached_property
     def names(self) -> tuple[Name, ...]:
-        return (*self.own_names, *filter(None, map(parse_name, self.aliases)))
+        names = (*self.own_names, *filter(None, map(parse_name, self.aliases)))
+        return (*names, *(other for name in names for other in names_with_city(name.text)))
 
     @cached_property
     def brands(self) -> tuple[Name, ...]:

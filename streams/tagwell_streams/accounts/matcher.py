@@ -15,6 +15,7 @@ from tagwell_streams.accounts.names import (
     Name,
     is_distinctive,
     name_parts,
+    names_with_city,
     parse_name,
     phonetic,
     phonetic_key,
@@ -96,7 +97,7 @@ def match_company(name: str | None, address: str | None, companies: CompanyLooku
     `name` is the form's company field. `address` is an e-mail address or its domain.
     """
     text = "" if name is None or is_non_company(name) else name.strip()
-    typed = list(filter(None, [parse_name(text), *name_parts(text)]))
+    typed = list(filter(None, [parse_name(text), *name_parts(text), *names_with_city(text)]))
     domain = work_domain(address)
     match = _match(typed, domain, companies)
     if match is None and domain is None:

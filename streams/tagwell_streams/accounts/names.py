@@ -33,7 +33,8 @@ _UNSPACED_WORD = re.compile(
     unicodedata.normalize("NFKD", f"({'|'.join(_UNSPACED_WORDS)}|ジャパン|코리아|中国$)")
 )
 _REGISTERED_CITY = regex.compile(r"^(?:\p{Han}{2,3}[市省]|北京|上海|深圳|广州|杭州)(?=.*公司$)")
-"""A Chinese company's registered name starts with its city, and its everyday name does not."""
+"""A Chinese company's registered name starts with its city, and its everyday name may not."""
+_CITY_SUFFIX = regex.compile(r"(?<=^\p{Han}{2,3})[市省]")
 _LEGAL_PHRASE = re.compile(
     r"^บริษัท|จำกัด.*$|^c[oô]ng ty (c[oổ] ph[aầ]n|cp|tnhh)|^(fa\.|firma) ", re.IGNORECASE
 )
@@ -130,11 +131,27 @@ class Name:
 
 
 @lru_cache(MAX_CACHED)
-def parse_name(text: str) -> Name | None:
+def parse_name(text: str, *, keep_city: bool = False) -> Name | None:
     """Return a text as a name, or None if it has no words or is too long for one."""
     if len(text) > MAX_NAME_LENGTH:
         return None
-    plain = _REGISTERED_CITY.sub("", _LEGAL_PHRASE.sub("", _POSSESSIVE.sub("", text)))
+    plain = _LEGAL_PHRASE.sub("", _POSSESSIVE.sub("", text))
+    without_city = _REGISTERED_CITY.sub("", plain)
+    if not keep_city and without_city != plain:
+        name = _name_of(text, without_city)
+        # "北京银行" is not just any bank.
+        if name and is_distinctive(name.core):
+            return name
+    return _name_of(text, _CITY_SUFFIX.sub("", plain))
+
+
+def names_with_city(text: str) -> list[Name]:
+    """Return a Chinese registered name as it reads with the city that `parse_name` leaves out."""
+    name = parse_name(text, keep_city=True) if _REGISTERED_CITY.match(text) else None
+    return [name] if name and name != parse_name(text) else []
+
+
+def _name_of(text: str, plain: str) -> Name | None:
     written = name_words(plain)
     pieces = (piece for word in base_name(written) for piece in _UNSPACED_WORD.split(word))
     words = tuple(vocabulary.ABBREVIATIONS.get(piece, piece) for piece in pieces if piece)

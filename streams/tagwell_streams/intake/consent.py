@@ -74,10 +74,12 @@ def stated_consent(fields: Mapping[str, object]) -> StatedConsent:
     return stated
 
 
-def choices_of(stated: Mapping[Purpose, bool], order: Order, *, public: bool) -> Choices:
+def choices_of(
+    stated: Mapping[Purpose, bool], order: Order, *, public: bool, dated: bool = True
+) -> Choices:
     """Date an input's consent. A time in the future would outrank a later withdrawal."""
     at = min(order.at, order.sent or order.at)
-    return tuple(Choice(purpose, stated[purpose], public, at) for purpose in sorted(stated))
+    return tuple(Choice(purpose, stated[purpose], public, at, dated) for purpose in sorted(stated))
 
 
 def _answers(fields: Mapping[str, object]) -> Iterator[tuple[Purpose, bool]]:

@@ -37,7 +37,7 @@ THIRD_PARTY_WORD = re.compile(
     r"refer\w*|booker|booked|billing|invoic\w*|emergency|owner|rep|agent|spouse|approver"
 )
 """A field with such a word in its name holds someone else's address."""
-_STAND_IN = re.compile(r"(email|user):[0-9a-f]{32}")
+_STAND_IN = re.compile(r"(email|user|guest):[0-9a-f]{32}")
 
 
 @lru_cache(maxsize=8192)
@@ -55,8 +55,8 @@ def spellings(text: str) -> list[str]:
     return list(dict.fromkeys([normal, text.lower()]))
 
 
-def stand_in(kind: Literal["email", "user"], hashed: str) -> str:
-    """Return the visitor id of someone who is known only by an address or a user id."""
+def stand_in(kind: Literal["email", "user", "guest"], hashed: str) -> str:
+    """Return the visitor id of someone who has no device, or who is a guest on another's."""
     return f"{kind}:{hashed}"
 
 

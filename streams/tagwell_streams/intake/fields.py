@@ -57,6 +57,11 @@ def is_from_segment(message: Message) -> bool:
     return (message.key or b"").startswith(SEGMENT)
 
 
+def is_undated(stated: datetime | None, message: Message) -> bool:
+    """Return whether an input may be of any age. A Segment call with no time is made now."""
+    return stated is None and not is_from_segment(message)
+
+
 def is_public(message: Message) -> bool:
     """Return whether this message came with a public write key, which anyone can read."""
     return (message.key or b"").startswith(PUBLIC_SEGMENT)

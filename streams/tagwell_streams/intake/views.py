@@ -18,6 +18,7 @@ from tagwell_streams.intake.field_names import snake_case
 from tagwell_streams.intake.fields import (
     Fields,
     is_public,
+    is_undated,
     optional_id,
     order_of,
     page_key,
@@ -79,7 +80,8 @@ class ViewIntake:
         """Return the messages of an interaction, which the join treats as a view with a type."""
         interaction = convert(fields, inputs.Interaction)
         url = self._content_key(interaction)
-        order = order_of(parse_time_field("at", interaction.at), message)
+        at = parse_time_field("at", interaction.at)
+        order = order_of(at, message)
         record: Record = {
             "type": snake_case(interaction.type) or VIEW,
             "url": url,
@@ -89,7 +91,7 @@ class ViewIntake:
             "consent": stated_consent(fields) or None,
         }
         personal = {name: value for name, value in fields.items() if name not in CONTENT_FIELDS}
-        claim = self._claim(record, personal, order, message)
+        claim = self._claim(record, personal, order, message, dated=not is_undated(at, message))
         outputs = [self._view(record, interaction.id_source, claim, message)]
         if interaction.title or interaction.text:
             content = inputs.Content(url=url, title=interaction.title, text=interaction.text)
@@ -105,7 +107,7 @@ class ViewIntake:
         return f"{TEXT_SCHEME}{digest(title, text)}" if text else f"title:{digest(title)}"
 
     def _claim(
-        self, record: Record, fields: Fields, order: Order, message: Message
+        self, record: Record, fields: Fields, order: Order, message: Message, *, dated: bool = True
     ) -> Claim | None:
         """Return what an input says about its person, or None if it says nothing."""
         public = is_public(message)
@@ -114,8 +116,8 @@ class ViewIntake:
         if not identity.identifiers and not record["consent"]:
             return None
         sender = sender_of(fields, self._contact_fields, public=public)
-        choices = choices_of(record["consent"] or {}, order, public=public)
-        return Claim.of(identity, order, sender, choices, linked=True)
+        choices = choices_of(record["consent"] or {}, order, public=public, dated=dated)
+        return Claim.of(identity, order, sender, choices, linked=True, has_read=True)
 
     def _view(
         self, record: Record, id_source: str | int | None, claim: Claim | None, message: Message

@@ -19,7 +19,7 @@ FORGOTTEN = "internal.forgotten"
 KEY_OWNERS = {"forgotten": every_partition}
 PERSON_PREFIX = "person:"
 """Starts the id of a person who is not named after a visitor. A marker follows it."""
-_PERSON_ID = re.compile(PERSON_PREFIX + "[0-9a-f]{32}")
+_PERSON_ID = re.compile(f"(?:{PERSON_PREFIX}|guest:)(?P<marker>[0-9a-f]{{32}})")
 
 
 class Erased(msgspec.Struct, frozen=True):
@@ -33,8 +33,9 @@ class Erased(msgspec.Struct, frozen=True):
 
 def markers_of(who: str) -> list[str]:
     """Return the markers that a visitor, a user's id, an address or a person's id may have."""
-    if _PERSON_ID.fullmatch(who):
-        return [who.removeprefix(PERSON_PREFIX)]
+    person_id = _PERSON_ID.fullmatch(who)
+    if person_id:
+        return [person_id["marker"]]
     addresses = [text for text in spellings(who) if "@" in text]
     return list(dict.fromkeys(map(marker, [who, *addresses])))
 
@@ -49,9 +50,10 @@ def forget(who: str) -> list[Output]:
     ]
 
 
-def forget_marker(hashed: str) -> list[Output]:
+def forget_marker(hashed: str, *, spares_others: bool = False) -> list[Output]:
     """Return the messages that erase and refuse the inputs that have a marker."""
-    return [_broadcast(hashed, "registrations"), _broadcast(hashed, "page-views")]
+    request = Forget(hashed, spares_others)
+    return [request.to(stream, Route.EVERY_PARTITION) for stream in ("registrations", "page-views")]
 
 
 def forget_browser(visitor: str) -> list[Output]:

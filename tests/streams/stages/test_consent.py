@@ -1,11 +1,13 @@
 """How consent is read, whose it is, and what a refusal of analytics does to a profile."""
 
+from datetime import timedelta
 from itertools import permutations
 
 import pytest
 
 from tagwell_streams.intake.consent import stated_consent
 from tagwell_streams.intake.inputs import Invalid
+from tests.streams.fakes import NOW
 from tests.streams.pipeline import Pipeline, at
 
 ADA = "ada@acme.example"
@@ -96,6 +98,72 @@ async def test_a_list_that_is_sent_again_does_not_undo_a_withdrawal():
     await flow.register(email=ADA, unsubscribed="yes")
     await flow.register(id=1, email=ADA, opt_in="yes")
     assert [x["consent"]["marketing"] for x in flow.people.values()] == [False]
+
+
+def marketing(flow):
+    [person] = flow.people.values()
+    return person["consent"]["marketing"]
+
+
+@pytest.mark.parametrize("stream", ["registrations", "interactions"])
+@pytest.mark.parametrize("refused_at", [at(1), None])
+async def test_an_opt_in_with_no_time_reverses_no_refusal(stream, refused_at):
+    flow = Pipeline()
+    opt_in = {"email": ADA, "opt_in": "yes", "type": "download", "title": "Fraud"}
+    await flow.send(stream, opt_in)
+    assert marketing(flow) is True
+    await flow.register(email=ADA, opt_in="no", at=refused_at)
+    await flow.send(stream, opt_in)
+    assert marketing(flow) is False
+    # A Segment call is made when it is sent.
+    await flow.send(stream, opt_in | {"visitor": "a"}, key="secret")
+    assert marketing(flow) is True
+
+
+@pytest.mark.parametrize(
+    ("rows", "allowed"),
+    [
+        # The first record is sent again with the time that it lacked.
+        ([(1, "yes", None), (2, "no", 2), (1, "yes", 1)], False),
+        ([(1, "no", None), (2, "yes", 2), (1, "no", 1)], True),
+        ([(1, "no", None), (2, "yes", 2), (1, "no", 3)], False),
+        ([(1, "yes", None), (2, "no", 2), (1, "yes", 3)], True),
+        # Its answer is corrected.
+        ([(1, "no", 1), (1, "yes", 1)], True),
+        ([(1, "no", None), (1, "yes", None)], True),
+        ([(1, "no", 1), (2, "no", 1), (1, "yes", 1)], False),
+        # These are no corrections.
+        ([(1, "no", None), (1, "yes", 1)], False),
+        ([(1, "no", 1), (1, "yes", None)], False),
+        ([(1, "no", 1), (1, "", 1)], False),
+        ([(1, "no", 1), (2, "yes", 2), (1, "no", None)], False),
+    ],
+)
+async def test_consent_follows_a_corrected_record_in_any_order_of_arrival(rows, allowed):
+    for arrivals in permutations(enumerate(rows)):
+        flow = Pipeline()
+        for second, (number, answer, minute) in arrivals:
+            row = {"id": number, "email": ADA, "opt_in": answer, "at": minute and at(minute)}
+            await flow.send("registrations", row, sent=NOW + timedelta(seconds=second))
+        assert marketing(flow) is allowed
+
+
+async def test_a_record_that_had_no_time_takes_that_of_its_repeat():
+    flow = Pipeline()
+    await flow.register(id=1, email=ADA, job_title="vp")
+    await flow.register(id=2, email=ADA, job_title="cfo", at=at(2))
+    await flow.register(id=1, email=ADA, job_title="intern", at=at(0))
+    assert [x["tags"] for x in flow.people.values()] == [{"role": ["vp"]}]
+    await flow.register(id=1, email=ADA, job_title="vp", at=at(1))
+    assert [x["tags"] for x in flow.people.values()] == [{"role": ["cfo"]}]
+
+
+async def test_another_persons_yes_under_the_same_id_corrects_no_refusal():
+    flow = Pipeline()
+    await flow.register(id=2, email=ADA, form="f")
+    await flow.register(id=1, email=ADA, opt_in="no")
+    await flow.register(id=1, email="max@acme.example", opt_in="yes")
+    assert [x["consent"]["marketing"] for x in flow.people.values()] == [False, False]
 
 
 async def test_a_withdrawal_counts_though_a_model_fails_on_its_form():

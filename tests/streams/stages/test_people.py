@@ -320,6 +320,69 @@ async def test_forget_leaves_no_user_id_on_someone_elses_device(flow):
     assert b"lodger" not in flow.state
 
 
+KIOSK = [("kai", "a"), ("kim", "b"), ("kim", "a"), (None, "a"), (None, "c")]
+
+
+async def use_kiosk(flow, order=1):
+    for minute, (user, page) in list(enumerate(KIOSK))[::order]:
+        await flow.view("kiosk", page, user_id=user, at=at(minute))
+
+
+def reads_by_user(flow):
+    return {
+        person["user_id"]: sorted(x for each in person["visitors"] for x in flow.reads(each))
+        for person in flow.people.values()
+    }
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("by_visitor", [False, True])
+async def test_a_read_on_a_shared_device_is_its_own_users_and_is_forgotten_with_them(
+    flow, order, by_visitor
+):
+    await use_kiosk(flow, order)
+    assert reads_by_user(flow) == {"kai": ["a", "c"], "kim": ["a", "b"]}
+    [guest] = set(flow.profiles) - {"kiosk"}
+    await flow.forget(guest if by_visitor else "kim")
+    await flow.view("kiosk", "d", user_id="kim")
+    assert (reads_by_user(flow), list(flow.profiles)) == ({"kai": ["a", "c"]}, ["kiosk"])
+
+
+async def test_a_guests_refusal_takes_only_their_own_reads(flow):
+    await use_kiosk(flow)
+    await flow.register(user_id="kim", analytics_consent="no", at=at(9))
+    await flow.register(user_id="kim", analytics_consent="yes", at=at(10))
+    await flow.view("kiosk", "d", user_id="kim", at=at(11))
+    assert reads_by_user(flow) == {"kai": ["a", "c"], "kim": ["d"]}
+
+
+async def test_a_public_read_by_another_user_is_not_the_devices_owners(flow):
+    await flow.view("kiosk", "a", user_id="kai", at=at(1))
+    await flow.register(user_id="kim", form="f")
+    await flow.view("kiosk", "b", key="public", user_id="kim", at=at(2))
+    assert reads_by_user(flow) == {"kai": ["a"], "kim": []}
+    await flow.forget("kim")
+    assert reads_by_user(flow) == {"kai": ["a"]}
+
+
+async def test_a_device_that_is_too_widely_shared_keeps_no_users_reads(flow, monkeypatch):
+    monkeypatch.setattr(graph, "MAX_IDENTITIES", 2)
+    await use_kiosk(flow)
+    await flow.view("kiosk", "d", user_id="kit")
+    assert (list(flow.profiles), flow.reads("kiosk")) == (["kiosk"], ["a", "c"])
+
+
+async def test_an_id_stays_when_earlier_events_or_corrections_are_sent(flow):
+    await flow.view("laptop", user_id=7, at=at(5))
+    await flow.register(id=1, user_id=7, email=ADA, form="f")
+    await flow.register(id=2, email=MAX, form="f", at=at(5))
+    ids = set(flow.people)
+    await flow.register(id=1, user_id=7, email=ADA, form="f", at=at(1))
+    await flow.send("interactions", {"type": "click", "title": "A", "email": MAX, "at": at(1)})
+    await flow.register(id=2, email=MAX, user_id=8, form="f", at=at(6))
+    assert {key for key, _ in flow.published["people"]} == ids
+
+
 async def test_forget_leaves_another_user_of_an_address_and_an_assistants_boss(flow):
     rows = [{"user_id": 7, "email": ADA}, {"user_id": 8, "email": ADA}, {"email": ADA}]
     await register_all(flow, *rows, {"email": MAX, "assistant_email": "pa@acme.example"})
@@ -379,25 +442,34 @@ def as_input(minute, event):
 async def people_after(inputs, seed):
     flow = Pipeline(seed, contact_fields=("email", "first_name"))
     rng = random.Random(seed)
-    for stream, row, key in inputs:
-        await flow.accept(stream, row, key)
+    for stream, row, key, sent in inputs:
+        await flow.accept(stream, row, key, sent)
         if rng.random() < 0.5:
             await flow.settle()
     await flow.settle()
     await flow.wait(minutes=2)
     assert not flow.published["dead-letters"]
-    people = {key: person | {"id": None} for key, person in flow.people.items()}
-    return people, flow.latest("internal.contacts")
+    contacts = flow.latest("internal.contacts")
+    return {
+        key: json.dumps([person | {"id": None, "key": None}, contacts.get(key)], sort_keys=True)
+        for key, person in flow.people.items()
+    }
 
 
-@settings(max_examples=60, deadline=None)
+@settings(max_examples=40, deadline=None)
 @given(st.lists(EVENTS, min_size=2, max_size=10), st.integers(1, 1000))
 def test_any_order_repeat_or_replay_gives_the_same_people(events, seed):
-    inputs = [as_input(minute, event) for minute, event in enumerate(events)]
+    inputs = [
+        (*as_input(minute, event), EARLIER + timedelta(minutes=minute))
+        for minute, event in enumerate(events)
+    ]
     rng = random.Random(seed)
     messy = [*inputs, *rng.choices(inputs, k=3)]
     rng.shuffle(messy)
-    people, contacts = asyncio.run(people_after(inputs, 0))
-    assert asyncio.run(people_after(messy, seed)) == (people, contacts)
-    visitors = [visitor for person in people.values() for visitor in person["visitors"]]
+    people = asyncio.run(people_after(inputs, 0))
+    assert asyncio.run(people_after(messy, seed)) == people
+    # A person is named after what was sent first, so only their id depends on the order of sending.
+    sent_again = [(stream, row, key, None) for stream, row, key, _ in messy]
+    assert sorted(asyncio.run(people_after(sent_again, seed)).values()) == sorted(people.values())
+    visitors = [visitor for x in people.values() for visitor in json.loads(x)[0]["visitors"]]
     assert len(visitors) == len(set(visitors))

@@ -10,7 +10,8 @@ ELSEWHERE = "https://wire.example/original"
 
 
 def row(browser=None, **call):
-    return translate(browser, **call)[1]
+    [(_, found)] = translate(browser, **call)
+    return found
 
 
 def translate(browser=None, categories=None, **call):
@@ -105,7 +106,7 @@ def test_a_box_on_a_form_wins_over_the_banner():
 )
 def test_a_track_call_that_names_content_is_an_interaction(event, properties, kind):
     call = {"type": "track", "event": event, "userId": 7, "properties": properties}
-    stream, found = translate(**call)
+    [(stream, found)] = translate(**call)
     assert (stream, found["type"], found["user_id"]) == ("interactions", kind, 7)
     is_on_site = SITE in str(properties)
     assert bool(translate(Browser(frozenset({"news.example"}), SITE), **call)) == is_on_site
@@ -114,11 +115,12 @@ def test_a_track_call_that_names_content_is_an_interaction(event, properties, ki
 @pytest.mark.parametrize(("event", "is_own"), [("Downloaded", True), ("Article Shared", False)])
 def test_an_address_among_the_properties_may_be_a_recipients(event, is_own):
     properties = {"url": SITE, "email": "max@acme.example"}
-    assert bool(row(type="track", event=event, userId=7, properties=properties)["email"]) == is_own
+    rows = translate(type="track", event=event, userId=7, properties=properties)
+    assert any(found["email"] for _, found in rows) == is_own
 
 
 def test_a_track_call_that_names_nothing_is_ignored():
-    assert translate(type="track", event="Clicked", properties={"link": "footer"}) is None
+    assert translate(type="track", event="Clicked", properties={"link": "footer"}) == []
 
 
 def test_only_an_alias_call_makes_an_alias():

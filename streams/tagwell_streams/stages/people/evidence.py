@@ -10,6 +10,7 @@ from tagwell_streams.messages import Claim, DatedFields, Identity, Submission
 from tagwell_streams.stages.profiles.visitor import forms_to_keep
 
 MAX_SUBMISSIONS = 100
+MAX_CORRECTABLE_RECORDS = 20
 
 
 class Evidence(msgspec.Struct, omit_defaults=True):
@@ -26,6 +27,15 @@ class Evidence(msgspec.Struct, omit_defaults=True):
     submissions: dict[str, Submission] = {}
     people: list[str] = []
     """The ids of the people who were last published for it or for its visitor."""
+    sent: datetime | None = None
+    """When its first claim was sent."""
+    record_refusals: dict[str, Choices] = {}
+    """The refusals that a correction of their record may still replace."""
+    has_reads: bool = False
+
+    @property
+    def first_sent(self) -> datetime:
+        return self.sent or self.since
 
     @property
     def joins(self) -> bool:
@@ -35,17 +45,21 @@ class Evidence(msgspec.Struct, omit_defaults=True):
     @property
     def all_choices(self) -> Choices:
         """The choices that came with these identifiers, and those of their registrations."""
-        return latest_choices(self.choices, *(each.choices for each in self.submissions.values()))
+        submitted = (each.choices for each in self.submissions.values())
+        return latest_choices(self.choices, *self.record_refusals.values(), *submitted)
 
     def add(self, claim: Claim) -> None:
         """Merge in a claim."""
         if claim.is_withdrawal:
             self._withdraw(claim)
             return
+        self.sent = min(self.first_sent, claim.sent)
         self.since = min(self.since, claim.at)
+        self.has_reads |= claim.has_read
         self.linked |= claim.linked
         self.user_id = self.user_id or claim.user_id
         self.choices = latest_choices(self.choices, claim.choices)
+        self._replace_refusals(claim.record_refusals)
         self.fields = claim.merge_fields(self.fields)
         self.submissions |= {key: given for key, given in claim.submissions.items() if given}
         if len(self.submissions) > MAX_SUBMISSIONS:
@@ -76,6 +90,13 @@ class Evidence(msgspec.Struct, omit_defaults=True):
     def drop_visitor(self) -> None:
         """Stop counting the visitor as one of its identifiers."""
         self.identity = msgspec.structs.replace(self.identity, visitor=None)
+
+    def _replace_refusals(self, given: dict[str, Choices]) -> None:
+        """Store records' refusals. Those of the oldest records become final."""
+        merged = self.record_refusals | given
+        self.record_refusals = {key: choices for key, choices in merged.items() if choices}
+        for key in list(self.record_refusals)[:-MAX_CORRECTABLE_RECORDS]:
+            self.choices = latest_choices(self.choices, self.record_refusals.pop(key))
 
     def _withdraw(self, claim: Claim) -> None:
         """Drop registrations. If they are erased, so are contact fields that may be theirs."""

@@ -6,7 +6,7 @@ import msgspec
 
 from tagwell_streams.intake.email_addresses import marker
 from tagwell_streams.log import Output
-from tagwell_streams.messages import Claim, Identity
+from tagwell_streams.messages import Claim, DropReads, Identity
 from tagwell_streams.stages import erasure
 from tagwell_streams.stages.base import State
 from tagwell_streams.stages.people.evidence import Evidence
@@ -132,6 +132,7 @@ class Eraser:
             for evidence in person.evidence
             if evidence.submissions and set(own).isdisjoint(evidence.identity.identifiers)
         ]
+        self._drop_guest_reads(person, own)
         for evidence in person.evidence:
             self.unpublished.update(evidence.people)
             self._graph.remove(evidence)
@@ -145,13 +146,21 @@ class Eraser:
         for hashed in [*own, *unreached]:
             if erasure.marked_at(self._state, hashed) is None:
                 erasure.mark(self._state, hashed, self._now)
-                self._outputs += erasure.forget_marker(hashed)
+                self._outputs += erasure.forget_marker(hashed, spares_others=True)
         for group in groups:
             is_pending = any(self._graph.get(evidence.key) for evidence in group.evidence)
             if is_pending and any(node.unverified and node.value in own for node in group.nodes):
                 self._erase(group, groups)
         for hashed in own:
             self._graph.unlink(hashed)
+
+    def _drop_guest_reads(self, person: Group, identifiers: list[str]) -> None:
+        """Delete what a person has read on the devices that stay, since they are someone else's."""
+        named = [evidence for hashed in identifiers for evidence in self._graph.naming(hashed)]
+        for evidence in [*person.evidence, *named]:
+            visitor = evidence.identity.visitor
+            if visitor and visitor not in person.values("visitor"):
+                self._outputs.append(DropReads(visitor, evidence.key).to("profiles"))
 
     def _erase_browser(self, visitor: str) -> None:
         hashed = marker(visitor)

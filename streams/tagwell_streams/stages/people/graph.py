@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import msgspec
 
 from tagwell_streams.intake.email_addresses import marker
-from tagwell_streams.messages import Claim, Identity
+from tagwell_streams.messages import Claim, DropReads, Identity
 from tagwell_streams.stages import erasure
 from tagwell_streams.stages.base import State
 from tagwell_streams.stages.partitioning import StateLayout, every_partition
@@ -57,6 +57,8 @@ class Graph:
         self._state = state
         self._loaded: dict[str, Evidence | None] = {}
         self.changed: set[str] = set()
+        self.unowned_reads: list[DropReads] = []
+        """The reads that can no longer be told to be anyone's, since their device is so shared."""
 
     def get(self, key: str) -> Evidence | None:
         if key not in self._loaded:
@@ -68,7 +70,7 @@ class Graph:
         evidence = self.get(claim.key)
         before = msgspec.json.encode(evidence)
         if evidence is None:
-            evidence = Evidence(claim.key, claim.identity, claim.at)
+            evidence = Evidence(claim.key, claim.identity, claim.at, sent=claim.sent)
             self._loaded[claim.key] = evidence
             self._index(evidence)
         evidence.add(claim)
@@ -158,7 +160,10 @@ class Graph:
         naming = list(filter(None, map(self.get, usage.evidence)))
         for evidence in naming:
             if evidence.identity.public or usage.trusted.is_shared:
+                visitor = evidence.identity.visitor
                 _drop(evidence, hashed)
+                if visitor and not evidence.identity.visitor:
+                    self.unowned_reads.append(DropReads(visitor, evidence.key))
         usage.evidence = [each.key for each in naming if hashed in markers_in(each.identity)]
 
     def _usage(self, hashed: str) -> _Usage:

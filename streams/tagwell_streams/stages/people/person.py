@@ -7,13 +7,14 @@ from tagwell_streams.events import Person, PersonDetails
 from tagwell_streams.intake.email_addresses import marker
 from tagwell_streams.stages.erasure import PERSON_PREFIX
 from tagwell_streams.stages.people.evidence import MAX_SUBMISSIONS, Evidence
+from tagwell_streams.stages.people.guests import guest_visitors
 from tagwell_streams.stages.people.resolution import Group
 from tagwell_streams.stages.profiles.visitor import latest_account, latest_tags
 
 
 def person_of(group: Group, shared_visitors: Collection[str]) -> Person | None:
     """Return a group's event, without its `id`. Returns None if there is nobody to publish."""
-    visitors = group.values("visitor")
+    visitors = sorted([*group.values("visitor"), *guest_visitors(group)])
     submissions = sorted(
         (item for evidence in group.evidence for item in evidence.submissions.items()),
         key=lambda item: (item[1].form.at, item[0]),
@@ -70,12 +71,12 @@ def _user_id(group: Group) -> str | None:
 
 
 def _person_id(group: Group, shared_visitors: Collection[str]) -> str:
-    """Name a person after their earliest evidence, so that the id seldom changes.
+    """Name a person after the evidence that was sent first, which no later input can precede.
 
     If that has a visitor whom nobody else used, it is the visitor's id, which they had before they
     were identified too.
     """
-    first = min(group.evidence, key=lambda evidence: not evidence.joins)
+    first = min(group.evidence, key=lambda evidence: evidence.first_sent)
     visitor = first.identity.visitor or PERSON_PREFIX
     is_shared = visitor in shared_visitors and marker(visitor) not in group.values("user")
     is_own = visitor in group.values("visitor") and not is_shared

@@ -15,6 +15,7 @@ from tagwell_streams.messages import (
     FindVisitor,
     Forget,
     ForgetBrowser,
+    Guest,
     Identity,
     Internal,
     PersonChoices,
@@ -25,6 +26,7 @@ from tagwell_streams.stages.people.evidence import Evidence
 from tagwell_streams.stages.people.field_sweep import sweep_unlisted_fields
 from tagwell_streams.stages.people.forgetting import Eraser
 from tagwell_streams.stages.people.graph import Graph
+from tagwell_streams.stages.people.guests import guests_by_visitor
 from tagwell_streams.stages.people.person import details_of, person_of
 from tagwell_streams.stages.people.resolution import Group, resolve
 from tagwell_streams.topics import internal
@@ -70,6 +72,7 @@ class PeopleStage:
                 case ForgetBrowser():
                     eraser.forget_browser(message.key)
         outputs += eraser.close()
+        outputs += [request.to("profiles") for request in graph.unowned_reads]
         publisher = _Publisher(state, graph, self._settings.contact_fields, eraser.unpublished)
         for component in graph.changed_components():
             publisher.publish(component)
@@ -108,8 +111,10 @@ class _Publisher:
             for evidence in group.evidence:
                 self._note_person(evidence, person)
         contested = is_contested(choice for each in component for choice in each.all_choices)
+        guests = guests_by_visitor(groups)
         for visitor in sorted({*owners, *shared_visitors}):
-            self._tell_visitor(visitor, owners.get(visitor), contested=contested)
+            owner = owners.get(visitor)
+            self._tell_visitor(visitor, owner, guests.get(visitor, {}), contested=contested)
 
     def close(self) -> list[Output]:
         """Return the outputs, with a tombstone for each person who was merged or erased."""
@@ -151,14 +156,16 @@ class _Publisher:
             evidence.people = people
             self._graph.changed.add(evidence.key)
 
-    def _tell_visitor(self, visitor: str, owner: Group | None, *, contested: bool) -> None:
-        """Send the profile stage the choices that apply to a visitor, if they have changed."""
+    def _tell_visitor(
+        self, visitor: str, owner: Group | None, guests: dict[str, Guest], *, contested: bool
+    ) -> None:
+        """Send the profile stage a visitor's choices and guests, if they have changed."""
         choices = latest_choices(owner.choices if owner else ())
         analytics = tuple(choice for choice in choices if choice.purpose == "analytics")
         if owner and _has_only_own_opt_ins(owner):
             analytics = ()
-        message = PersonChoices(visitor, analytics, contested)
-        content = digest(msgspec.json.encode(message)) if analytics or contested else None
+        message = PersonChoices(visitor, analytics, contested, guests)
+        content = digest(msgspec.json.encode(message)) if analytics or contested or guests else None
         key = f"told/{marker(visitor)}"
         if content != self._state.get(key, str):
             self._outputs.append(message.to("profiles"))
@@ -181,5 +188,6 @@ def _find_visitor(evidence: Evidence) -> list[Output]:
     if user is None:
         return []
     # A moment later, so that the link never gives the person their id.
-    request = FindVisitor(user, evidence.since + timedelta.resolution, identity.public)
+    at = evidence.since + timedelta.resolution
+    request = FindVisitor(user, at, identity.public, evidence.first_sent + timedelta.resolution)
     return [request.to("profiles", Route.EVERY_PARTITION)]

@@ -33,16 +33,18 @@ def claims_to_send(
     outgoing = []
     for claim in claims:
         known = sent.get(claim.key)
-        if known is None or claim.fields or claim.at < known.claim.at:
+        is_earlier = known and (claim.at < known.claim.at or claim.sent < known.claim.sent)
+        if known is None or claim.fields or is_earlier:
             outgoing.append(claim)
             if known is None:
                 known = SentClaim(msgspec.structs.replace(claim, user_id=None, fields={}), ())
                 sent[claim.key] = known
             known.passed_on = latest_choices(known.passed_on, claim.choices)
-        if claim.choices or claim.at < known.claim.at:
+        if claim.choices or is_earlier:
             known.claim = msgspec.structs.replace(
                 known.claim,
                 at=min(claim.at, known.claim.at),
+                sent=min(claim.sent, known.claim.sent),
                 choices=latest_choices(known.claim.choices, claim.choices),
             )
     for position, (key, known) in enumerate(reversed(list(sent.items()))):

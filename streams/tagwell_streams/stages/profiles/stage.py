@@ -13,6 +13,7 @@ from tagwell_streams.intake.email_addresses import marker
 from tagwell_streams.log import Output, Route
 from tagwell_streams.messages import (
     Claim,
+    DropReads,
     FindVisitor,
     Forget,
     Identity,
@@ -80,7 +81,8 @@ class _ProfileBatch:
         stored = self._load(request.key)
         if stored and not stored[1].knows_users:
             identity = Identity(stored[0], request.key, public=request.public)
-            claim = Claim(identity.key, identity, request.at, request.at, linked=True)
+            sent = request.sent or request.at
+            claim = Claim(identity.key, identity, request.at, sent, linked=True)
             self._outputs.append(claim.to("people"))
 
     def apply(self, key: str, messages: Sequence[Internal]) -> None:
@@ -148,6 +150,9 @@ class _ProfileBatch:
             elif isinstance(message, PersonChoices):
                 consent.person = message.analytics
                 consent.contested = message.contested
+                visitor.guests = message.guests
+            elif isinstance(message, DropReads):
+                visitor.drop_reader(message.reader)
         if claims or visitor.claims:
             outgoing = claims_to_send(visitor.claims, claims, contested=consent.contested)
             self._outputs += [claim.to("people") for claim in outgoing]
@@ -155,8 +160,13 @@ class _ProfileBatch:
 
     def _add_reads(self, visitor: Visitor, reads: Sequence[Read]) -> None:
         """Keep the reads that consent allows. The others count for their page alone."""
+        reads = [*visitor.reads, *visitor.held, *reads]
+        if visitor.guests or visitor.dropped_readers:
+            unwanted = [read for read in reads if not visitor.may_keep(read)]
+            self._count_anonymously(visitor, unwanted)
+            reads = list(filter(visitor.may_keep, reads))
         allowed, undecided, refused = visitor.consent.sort_reads(
-            [*visitor.reads, *visitor.held, *reads], self._settings.require_opt_in
+            reads, self._settings.require_opt_in
         )
         visitor.reads = []
         visitor.add_reads(allowed)
@@ -176,22 +186,35 @@ class _ProfileBatch:
             self._outputs.append(Output(ANONYMOUS_READS, read.url.encode(), value))
 
     def _publish(self, key: str, visitor: Visitor) -> None:
-        """Publish a visitor's profile, or its tombstone, if it has changed."""
-        profile = None
-        if visitor.consent.allows_analytics(self._settings.require_opt_in):
-            profile = visitor.profile(key, self._settings.half_life_days, self._settings.weight)
+        """Publish the profiles of a visitor and of its guests."""
+        is_allowed = visitor.consent.allows_analytics(self._settings.require_opt_in)
+        own = visitor.without_guests() if is_allowed else None
+        visitor.published = self._publish_part(key, visitor, own, visitor.published)
+        if visitor.guests or visitor.guests_published:
+            parts = visitor.guest_parts() if is_allowed else {}
+            before = visitor.guests_published
+            after = {
+                guest: self._publish_part(guest, visitor, parts.get(guest), before.get(guest, ""))
+                for guest in sorted({*parts, *before})
+            }
+            visitor.guests_published = {guest: x for guest, x in after.items() if x}
+
+    def _publish_part(self, key: str, visitor: Visitor, part: Visitor | None, before: str) -> str:
+        """Publish a profile, or its tombstone, if its digest is new. Returns the digest."""
+        settings = self._settings
+        profile = part.profile(key, settings.half_life_days, settings.weight) if part else None
         content = digest(msgspec.json.encode(profile)) if profile else ""
-        if content == visitor.published:
-            return
+        if content == before:
+            return content
         visitor.rev += 1
-        visitor.published = content
         if profile is None:
             self._outputs.append(Output(OUTPUT, key.encode(), None))
-            return
+            return content
         # `rev` starts again if an idle visitor comes back.
         identity = event_id(OUTPUT, key, visitor.rev, content)
         event = msgspec.structs.replace(profile, id=identity, rev=visitor.rev)
         self._outputs.append(event.to(OUTPUT, key))
+        return content
 
     def _check_idle(self, hashed: str, key: str, visitor: Visitor) -> None:
         """Remove a visitor who has been away too long. A refusal must outlast them."""
@@ -200,8 +223,8 @@ class _ProfileBatch:
             return
         self._remove(key, visitor)
         consent = visitor.consent
-        if consent.person or consent.contested or refusals(consent.own):
-            kept = Visitor(self._now, consent=consent, knows_users=True)
+        if consent.person or consent.contested or refusals(consent.own) or visitor.guests:
+            kept = Visitor(self._now, consent=consent, knows_users=True, guests=visitor.guests)
             self._state.put(f"visitor/{hashed}", (key, kept))
             self._to_check.append(hashed)
 
@@ -216,10 +239,13 @@ class _ProfileBatch:
         return self._state.get(f"visitor/{hashed}", tuple[str, Visitor])
 
     def _remove(self, key: str, visitor: Visitor) -> None:
-        """Delete a visitor, and their profile if they have one."""
+        """Delete a visitor, with their profile and those of their guests."""
         self._state.delete(f"visitor/{marker(key)}")
         if visitor.published:
             self._outputs.append(Output(OUTPUT, key.encode(), None))
+        self._outputs += [
+            Output(OUTPUT, guest.encode(), None) for guest in visitor.guests_published
+        ]
 
 
 def _visitor_id(_rest: str, value: bytes) -> str:

@@ -4,19 +4,20 @@ Both depend only on the set of messages, so no order and no repeat can change a 
 """
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import date, datetime, timedelta
 from operator import attrgetter
 
 import msgspec
 
 from tagwell_streams.events import VIEW, Account, Interest, Profile, ReadPage
-from tagwell_streams.messages import Form, Read
+from tagwell_streams.messages import Form, Guest, Read
 from tagwell_streams.stages.profiles.claim_filter import SentClaim
 from tagwell_streams.stages.profiles.device_consent import DeviceConsent
 
 MAX_READS = 300
 MAX_FORMS = 20
+MAX_DROPPED_READERS = 200
 MAX_INTERESTS = 50
 MAX_READ_AGE = timedelta(weeks=26)
 """A read is dropped once it is this much older than the visitor's latest."""
@@ -41,12 +42,17 @@ class Visitor(msgspec.Struct, omit_defaults=True):
     claims: dict[str, SentClaim] = {}
     knows_users: bool = False
     """False if release 1 saw this visitor, whose id may then be a user id that nothing links."""
+    guests: dict[str, Guest] = {}
+    guests_published: dict[str, str] = {}
+    """The digest of each guest's profile, by its visitor id."""
+    dropped_readers: list[str] = []
+    """The identities whose reads are not kept, such as a forgotten guest's."""
 
     def add_reads(self, new_reads: Sequence[Read]) -> None:
-        """Merge in new reads. A page counts once a day and type, with its earliest tags."""
-        merged: dict[tuple[date, str, str], Read] = {}
+        """Merge in new reads. A page counts once a day, type and reader, with its first tags."""
+        merged: dict[tuple[date, str, str, str | None], Read] = {}
         for read in (*self.reads, *new_reads):
-            key = (read.at.date(), read.url, read.type)
+            key = (read.at.date(), read.url, read.type, read.reader)
             other = merged.get(key)
             if other:
                 # A `rev` of 0 means that the page was unknown, so it comes last.
@@ -58,6 +64,39 @@ class Visitor(msgspec.Struct, omit_defaults=True):
         self.reads = [
             read for read in latest if latest[-1].at.date() - read.at.date() <= MAX_READ_AGE
         ]
+
+    def drop_reader(self, reader: str) -> None:
+        """Keep none of the reads that came with an identity, or that still come."""
+        if reader not in self.dropped_readers:
+            self.dropped_readers = [*self.dropped_readers, reader][-MAX_DROPPED_READERS:]
+
+    def may_keep(self, read: Read) -> bool:
+        """Return False if a read's own reader is forgotten, or is a guest who refused it."""
+        guest = self.guests.get(read.reader or "")
+        if guest and guest.refused_until and read.at <= guest.refused_until:
+            return False
+        return read.reader not in self.dropped_readers
+
+    def without_guests(self) -> "Visitor":
+        """Return the part of this visitor that is the device's owner's."""
+        if not any(read.reader for read in self.reads):
+            return self
+        own = (read for read in self.reads if read.reader not in self.guests)
+        return self._part(own, self.forms)
+
+    def guest_parts(self) -> dict[str, "Visitor"]:
+        """Return each guest's part of this visitor, by the visitor id of their profile."""
+        return {
+            guest.profile: self._part((x for x in self.reads if x.reader == reader), {})
+            for reader, guest in self.guests.items()
+            if guest.profile
+        }
+
+    def _part(self, reads: Iterable[Read], forms: dict[str, Form]) -> "Visitor":
+        """Return a visitor who has one person's reads, so that a page counts once a day."""
+        part = Visitor(self.heard, forms=forms, crawler=self.crawler)
+        part.add_reads([msgspec.structs.replace(read, reader=None) for read in reads])
+        return part
 
     def add_form(self, registration: str, form: Form) -> None:
         """Keep a registration's newest form, and drop old forms that no longer add anything."""

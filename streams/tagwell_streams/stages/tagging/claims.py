@@ -7,14 +7,15 @@ import msgspec
 
 from tagwell_core.hashing import digest
 from tagwell_streams.choices import Choices, latest_choices, refusals
-from tagwell_streams.events import Contact, Record
-from tagwell_streams.intake.consent import StatedConsent, choices_of
+from tagwell_streams.events import Contact
+from tagwell_streams.intake.consent import choices_of
 from tagwell_streams.intake.senders import identity_of
 from tagwell_streams.log import Output
 from tagwell_streams.messages import Claim, DatedFields, Identity, Order, Submission, Update
 from tagwell_streams.stages import erasure
 from tagwell_streams.stages.base import State
 from tagwell_streams.stages.partitioning import by_record
+from tagwell_streams.stages.tagging.consent_history import Answer, latest_answers, standing_refusals
 
 KEY_OWNERS = {"claimed": by_record}
 MAX_FORMER_IDENTITIES = 20
@@ -30,9 +31,10 @@ class Claimed(msgspec.Struct, omit_defaults=True):
     order: Order | None = None
     """The order of the update that gave the identity."""
     submission: Submission | None = None
-    stated: StatedConsent = {}
-    """The consent in that update."""
+    answers: dict[str, list[Answer]] = {}
+    """The consent in its updates, by the key of the identity that each gave."""
     choices: Choices = ()
+    """The choices that stay with it and can't be corrected."""
     fields: DatedFields = {}
     former: list[Identity] = []
     """The identities that other updates gave."""
@@ -64,6 +66,13 @@ class Claims:
         self.add(key, claimed)
         return claimed
 
+    def redate(self, key: str, order: Order) -> None:
+        """Move the update that gave a registration's identity to its corrected place."""
+        claimed = self.get(key)
+        if claimed and claimed.order and claimed.order.sending == order.sending:
+            claimed.order = order
+            self.add(key, claimed)
+
     def note_update(self, update: Update, *, failed: bool) -> list[Output]:
         """Pass on an update's consent and contact fields, even if it is outdated or has failed.
 
@@ -75,22 +84,18 @@ class Claims:
         claimed = self.get(key)
         if failed and claimed is None:
             return [] if claim.identity.registration else [claim.to("people")]
-        record: Record = update.record or {}
-        stated = record.get("consent", {})
         claimed = claimed or Claimed(claim.identity, claim.sent)
-        if "at" not in record and (claim.identity, stated) == (claimed.identity, claimed.stated):
-            # A file that is sent again makes no new opt-in, which would undo a withdrawal.
-            claim = msgspec.structs.replace(claim, choices=refusals(claim.choices))
+        if claim.choices:
+            claim = _note_answers(claimed, claim, update)
 
         is_anonymous = claim.identity.registration is not None
-        kept = claim.choices if is_anonymous else refusals(claim.choices)
-        claimed.choices = latest_choices(claimed.choices, kept)
+        if is_anonymous:
+            claimed.choices = latest_choices(claimed.choices, claim.choices)
         before = claimed.identity
         if not failed and _supersedes(claim.identity, update.order, claimed):
             claimed.identity = claim.identity
             claimed.sent = claim.sent
             claimed.order = update.order
-            claimed.stated = stated
         known = dict.fromkeys([*claimed.former, before, claim.identity])
         claimed.former = [x for x in known if x != claimed.identity][-MAX_FORMER_IDENTITIES:]
 
@@ -113,9 +118,8 @@ class Claims:
         self, key: str, claimed: Claimed, submission: Submission, *, force: bool = False
     ) -> list[Output]:
         """Send what a registration says of its sender, if that has changed."""
-        submission = msgspec.structs.replace(
-            submission, choices=claimed.choices, fields=claimed.fields
-        )
+        choices = latest_choices(claimed.choices, *map(standing_refusals, claimed.answers.values()))
+        submission = msgspec.structs.replace(submission, choices=choices, fields=claimed.fields)
         claim = self._unsent.pop(key, None)
         if submission == claimed.submission and claim is None and not force:
             return []
@@ -141,7 +145,8 @@ def claim_of(update: Update) -> Claim:
     record = update.record or {}
     public = update.sender.public
     identity = _identity(update.key, record.get("visitor"), update.contact, public=public)
-    choices = choices_of(record.get("consent", {}), update.order, public=public)
+    stated = record.get("consent", {})
+    choices = choices_of(stated, update.order, public=public, dated=not update.undated)
     return Claim.of(identity, update.order, update.sender, choices, linked=False)
 
 
@@ -152,6 +157,21 @@ def device_refusals(update: Update) -> list[Output]:
     choices = refusals(claim.choices)
     on_device = Claim(identity.key, identity, claim.at, claim.sent, linked=True, choices=choices)
     return [on_device.to("people")] if choices else []
+
+
+def _note_answers(claimed: Claimed, claim: Claim, update: Update) -> Claim:
+    """Keep an update's consent, and return its claim with the refusals that now stand."""
+    given = [Answer(choice, update.order.sending) for choice in claim.choices]
+    answers = latest_answers([*claimed.answers.pop(claim.key, []), *given])
+    if len(claimed.answers) > MAX_FORMER_IDENTITIES:
+        oldest = claimed.answers.pop(next(iter(claimed.answers)))
+        claimed.choices = latest_choices(claimed.choices, standing_refusals(oldest))
+    claimed.answers[claim.key] = answers
+    return msgspec.structs.replace(
+        claim,
+        choices=tuple(choice for choice in claim.choices if choice.allowed),
+        record_refusals={digest(update.key): standing_refusals(answers)},
+    )
 
 
 def _identity(key: str, visitor: str | None, contact: Contact | None, *, public: bool) -> Identity:

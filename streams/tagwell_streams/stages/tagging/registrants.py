@@ -10,7 +10,7 @@ from tagwell_core.text import text_key
 from tagwell_models.tasks import Task
 from tagwell_streams import metrics
 from tagwell_streams.choices import Choices, refusals
-from tagwell_streams.events import Account, Contact, PersonRegistration
+from tagwell_streams.events import Account, Contact, PersonRegistration, Record
 from tagwell_streams.intake.consent import choices_of
 from tagwell_streams.intake.email_addresses import identify_key, marker
 from tagwell_streams.intake.senders import identity_of
@@ -138,6 +138,24 @@ class Registrants:
         body = load_body(self._state, update.key)
         return (head.order.at, body and body.record) != (update.order.at, update.record)
 
+    def redate(self, update: Update, head: Head) -> None:
+        """Give a stored registration that had no time the time of its repeat, which then applies.
+
+        Otherwise it would count as made when it was sent, and the repeat would be outdated.
+        """
+        order = head.order
+        record = update.record or {}
+        if not (order and "at" in record and update.order < order):
+            return
+        body = load_body(self._state, update.key)
+        if body is None or "at" in body.record or update.order.sending < order.sending:
+            return
+        contact = self.contact(update.key)
+        is_same_sender = _markers(None, contact) == _markers(None, update.contact)
+        if is_same_sender and _form_fields(body.record) == _form_fields(record):
+            head.order = msgspec.structs.replace(order, at=update.order.at)
+            self._claims.redate(update.key, head.order)
+
     def forgotten_rev(self, key: str) -> int:
         """Return the last `rev` of a forgotten registration with this key, or 0."""
         forgotten = self._forgotten(key)
@@ -260,6 +278,22 @@ class Registrants:
         prefix = f"made/{hashed}/"
         return [key.removeprefix(prefix) for key in self._state.keys(prefix, limit=limit)]
 
+    def spare_others(self, keys: Iterable[str], hashed: str) -> list[str]:
+        """Return the keys to erase. Those that have the marker only as their visitor's are let go.
+
+        They have an address of their own, by which they are erased if they are the same person's.
+        """
+        to_erase = []
+        for key in keys:
+            registrant = self._load(key)
+            contact = registrant.contact
+            is_others = contact and contact.addresses and hashed not in contact.markers
+            if is_others and hashed in map(marker, registrant.browsers):
+                self._state.delete(f"made/{hashed}/{key}")
+            else:
+                to_erase.append(key)
+        return to_erase
+
     def record_erasure(self, key: str, rev: int, body: Body, tasks: Mapping[str, Task]) -> Output:
         """Keep a forgotten registration's counters, and name its training examples, by hash."""
         # One number is left for the form's withdrawal.
@@ -373,6 +407,10 @@ class Registrants:
 
 def visitor_of(update: Update) -> str | None:
     return (update.record or {}).get("visitor")
+
+
+def _form_fields(record: Record) -> Record:
+    return {name: value for name, value in record.items() if name not in ("at", "consent")}
 
 
 def _forgotten_key(key: str) -> str:

@@ -216,15 +216,17 @@ class TaggingBatch:
             case Refresh():
                 return self._refresh(message.key, load_head(self._state, message.key))
             case Forget():
-                return self.forget(message.key)
+                return self.forget(message)
         return []
 
-    def forget(self, hashed: str) -> list[Output]:
+    def forget(self, request: Forget) -> list[Output]:
         """Delete a person's registrations, with their corrections."""
         assert self._registrants
+        hashed = request.key
         erasure.mark(self._state, hashed, self._now)
         outputs = []
-        keys = self._registrants.keys_of(hashed, MAX_ERASED)
+        indexed = self._registrants.keys_of(hashed, MAX_ERASED)
+        keys = self._registrants.spare_others(indexed, hashed) if request.spares_others else indexed
         for key in keys:
             head = load_head(self._state, key)
             body = load_body(self._state, key)
@@ -241,8 +243,8 @@ class TaggingBatch:
             self._drift_sampler.add_forgotten(key)
         for key in keys:
             self._accounts.release(key)
-        if len(keys) == MAX_ERASED:
-            outputs.append(Forget(hashed).to(self._stream, Route.SAME_PARTITION))
+        if len(indexed) == MAX_ERASED:
+            outputs.append(request.to(self._stream, Route.SAME_PARTITION))
         return outputs
 
     def move_outdated_pages(self) -> tuple[list[Output], bool]:
@@ -335,6 +337,8 @@ class TaggingBatch:
         instead = self._divert(update, head)
         if instead is not None:
             return instead
+        if self._registrants:
+            self._registrants.redate(update, head)
         stored = msgspec.structs.replace(head)
         history = RecordHistory(self._state, key, head)
         if not history.add(update):
