@@ -1,6 +1,6 @@
 """The events of `events.audience`. Their JSON Schema is made from these classes."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Literal
 
 import msgspec
@@ -8,7 +8,9 @@ import msgspec
 from tagwell_streams.events import Account, Event
 
 STREAM = "events.audience"
-AudienceEventType = Literal["segment.entered", "segment.left", "next_page"]
+AudienceEventType = Literal["segment.entered", "segment.left", "segment.id_changed", "next_page"]
+LIVE_WINDOW = timedelta(days=3)
+"""A read, a registration or a page that is older than this when it arrives is a backfill."""
 
 
 class NextPage(msgspec.Struct, frozen=True):
@@ -17,7 +19,10 @@ class NextPage(msgspec.Struct, frozen=True):
 
 
 class AudienceEvent(Event, frozen=True, tag="audience.event/1"):
-    """A person entered or left a saved `segment`, or a new `page` is like what they have read."""
+    """A person's place in a saved `segment` changed, or a new `page` is like what they have read.
+
+    `formerly` has the ids under which they were in the segment before.
+    """
 
     at: datetime
     type: AudienceEventType
@@ -28,3 +33,4 @@ class AudienceEvent(Event, frozen=True, tag="audience.event/1"):
     account: Account | None
     segment: str | None
     page: NextPage | None
+    formerly: tuple[str, ...] = ()

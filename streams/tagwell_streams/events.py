@@ -214,6 +214,8 @@ class PersonDetails(msgspec.Struct, frozen=True):
     fields: dict[str, str]
     """The latest value of each field in `audience.contact_fields`."""
     format: int = 1
+    acted_at: datetime | None = None
+    """When a live registration, login or choice of theirs was last handled."""
 
 
 class Surge(Event, frozen=True, tag="surge.event/1"):

@@ -164,6 +164,8 @@ class Claim(Keyed, frozen=True, omit_defaults=True):
     """The refusals that stand in a record, by its key's digest. They replace its earlier ones."""
     has_read: bool = False
     """Whether it came with a view or an interaction."""
+    updated_at: datetime | None = None
+    """The time of the update that changed the submissions, or None if it was no update."""
 
     @property
     def is_withdrawal(self) -> bool:

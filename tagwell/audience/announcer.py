@@ -142,4 +142,7 @@ async def announce(home: Home, store: ReadStore, log: Log, run_query: RunQuery) 
         push = await run_query(partial(find_page_push, url=url, now=now))
         if push:
             await asyncio.to_thread(record_page_push, store, settings, push, now)
-    await publish_queued_events(store, settings, log)
+    if store.one("SELECT 1 FROM outbox LIMIT 1"):
+        await publish_queued_events(store, settings, log)
+        # Read back later, these events would seem to be about what has changed since.
+        await follow_announced(store, log, now)

@@ -17,11 +17,12 @@ from tagwell.audience.read_indexer import ReadIndexer
 from tagwell.audience.records import index_record
 from tagwell.audience.review_queue import index_unsure_values
 from tagwell.audience.search_indexer import index_for_search
-from tagwell.audience.store import LIVE_WINDOW, ReadStore, StoreRebuilt
+from tagwell.audience.store import ReadStore, StoreRebuilt
 from tagwell.audience.taxonomies import current_taxonomy
 from tagwell.audience.write_ahead_log import note_erasure
 from tagwell.config.home import Home
 from tagwell_core.errors import TagwellError
+from tagwell_streams.audience_events import LIVE_WINDOW
 from tagwell_streams.events import ENRICHED, TOPIC_TASK, Enriched, ReadPage
 from tagwell_streams.intake.urls import is_web_page
 from tagwell_streams.log import Message

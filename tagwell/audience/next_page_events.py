@@ -11,9 +11,9 @@ from tagwell.audience.page_terms import url_term
 from tagwell.audience.people import load_summaries
 from tagwell.audience.reader import AudienceReader
 from tagwell.audience.segment_conditions import allows_marketing, interested_in, similar_pages
-from tagwell.audience.store import LIVE_WINDOW, ReadStore
+from tagwell.audience.store import ReadStore
 from tagwell_core.hashing import digest
-from tagwell_streams.audience_events import AudienceEvent, NextPage
+from tagwell_streams.audience_events import LIVE_WINDOW, AudienceEvent, NextPage
 from tagwell_streams.settings import AudienceSettings
 
 CAP_WINDOW = timedelta(hours=24)
@@ -71,12 +71,12 @@ def record_page_push(
         add_push = "INSERT OR IGNORE INTO pushes VALUES (?, ?, ?) RETURNING 1"
         since = (now - CAP_WINDOW).timestamp()
         announcements = []
-        for row, person in load_summaries(store, push.people).items():
+        for person in load_summaries(store, push.people).values():
             # Each of their visitors may have been a person of its own until today.
             ids = [digest(key) for key in (person.key, *person.visitors)]
             is_under_cap = store.one(count_pushes, ids, since) < settings.next_pages_a_day
             if is_under_cap and store.one(add_push, ids[0], push.text_digest, now.timestamp()):
-                announcements.append(Announcement(row, "next_page", page=push.page))
+                announcements.append(Announcement(person.key, "next_page", page=push.page))
         queue_events(store, settings, announcements, now)
 
 

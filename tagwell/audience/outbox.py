@@ -5,13 +5,14 @@ A crash between the two publishes the same bytes again.
 """
 
 import asyncio
+import dataclasses
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 import msgspec
 
-from tagwell.audience.people import PersonSummary, decode_summary, load_summaries
+from tagwell.audience.people import PersonSummary, decode_summary, load_sources
 from tagwell.audience.store import ReadStore
 from tagwell_core.hashing import digest
 from tagwell_streams.audience_events import STREAM, AudienceEvent, AudienceEventType, NextPage
@@ -19,15 +20,28 @@ from tagwell_streams.log import Log, Output
 from tagwell_streams.settings import AudienceSettings
 
 BATCH_SIZE = 1000
+_NEVER_SEEN = datetime.min.replace(tzinfo=UTC)
 
 
 class Announcement(NamedTuple):
-    """An event that is yet to be built. `person` is a row of `people`."""
+    """An event that is yet to be built."""
 
-    person: int
+    person: str
     type: AudienceEventType
     segment: str | None = None
     page: NextPage | None = None
+    formerly: tuple[str, ...] = ()
+
+
+def reachable_person(
+    store: ReadStore, settings: AudienceSettings, key: str
+) -> PersonSummary | None:
+    """Return what events say of a person, or None if they are gone or refuse marketing."""
+    stored = store.one("SELECT summary FROM people WHERE key=?", key)
+    person = decode_summary(stored) if stored else _summary_without_row(store, key)
+    if person and person.consent.allows("marketing", settings.require_opt_in):
+        return person
+    return None
 
 
 def queue_events(
@@ -37,40 +51,51 @@ def queue_events(
     now: datetime,
 ) -> None:
     """Queue the events of the people who are still there, and who still allow marketing."""
-    people = load_summaries(store, [announcement.person for announcement in announcements])
     today = store.today
     for announcement in announcements:
-        person = people.get(announcement.person)
-        if person and person.consent.allows("marketing", settings.require_opt_in):
-            event = msgspec.json.encode(_to_event(announcement, person, today, now))
+        person = reachable_person(store, settings, announcement.person)
+        if person:
+            acted_at = store.one("SELECT at FROM acts WHERE person=?", person.key)
+            event = msgspec.json.encode(_to_event(announcement, person, acted_at, today, now))
             store.execute("INSERT INTO outbox VALUES (NULL, ?, ?)", person.key, event)
 
 
 async def publish_queued_events(store: ReadStore, settings: AudienceSettings, log: Log) -> None:
     """Publish the queued events in order, but none of a person who has since withdrawn consent."""
-    query = (
-        "SELECT outbox.id, person, event, summary FROM outbox JOIN people ON key = person "
-        "ORDER BY outbox.id LIMIT ?"
-    )
+    query = "SELECT id, person, event FROM outbox ORDER BY id LIMIT ?"
     while rows := store.all(query, BATCH_SIZE):
         await log.append(
             [
                 Output(STREAM, key.encode(), event)
-                for _, key, event, summary in rows
-                if decode_summary(summary).consent.allows("marketing", settings.require_opt_in)
+                for _, key, event in rows
+                if reachable_person(store, settings, key)
             ]
         )
         await asyncio.to_thread(store.execute, "DELETE FROM outbox WHERE id <= ?", rows[-1][0])
 
 
+def _summary_without_row(store: ReadStore, key: str) -> PersonSummary | None:
+    """Describe someone who can only leave segments, such as a visitor who has refused analytics."""
+    sources = load_sources(store, key)
+    if sources.identity and not sources.identity.at:
+        identity = msgspec.structs.replace(sources.identity, at=_NEVER_SEEN)
+        sources = dataclasses.replace(sources, identity=identity)
+    return sources.summary()
+
+
 def _to_event(
-    announcement: Announcement, person: PersonSummary, today: int, now: datetime
+    announcement: Announcement,
+    person: PersonSummary,
+    acted_at: float | None,
+    today: int,
+    now: datetime,
 ) -> AudienceEvent:
     """Build an event. Its id depends only on its cause, so a second console gives the same one."""
     if announcement.page:
         cause = digest(announcement.page.url)
     else:
-        cause = digest(announcement.segment or "", msgspec.json.encode(person), today)
+        state = msgspec.json.encode([person, acted_at, announcement.formerly])
+        cause = digest(announcement.segment or "", state, today)
     return AudienceEvent(
         id=digest(STREAM, announcement.type, person.key, cause),
         at=now,
@@ -82,4 +107,5 @@ def _to_event(
         account=person.account,
         segment=announcement.segment,
         page=announcement.page,
+        formerly=announcement.formerly,
     )

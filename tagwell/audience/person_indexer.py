@@ -4,11 +4,13 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime, timedelta
+from functools import cached_property
 
 import msgspec
 
 from tagwell.audience import people
 from tagwell.audience.account_indexer import join_account, leave_account, upgrade_account
+from tagwell.audience.former_members import RECORD, add_former_member, note_tombstone
 from tagwell.audience.people import PersonSources, PersonSummary
 from tagwell.audience.profile_terms import (
     ACCOUNT,
@@ -22,9 +24,11 @@ from tagwell.audience.profile_terms import (
     term,
 )
 from tagwell.audience.read_indexer import DailyReads, PageRead, ReadIndexer
-from tagwell.audience.store import LIVE_WINDOW, ReadStore
+from tagwell.audience.store import ReadStore
+from tagwell.audience.watches import Watch, load_watches
 from tagwell_core.errors import check_format
 from tagwell_core.text import words
+from tagwell_streams.audience_events import LIVE_WINDOW
 from tagwell_streams.events import PersonDetails, ReadPage
 from tagwell_streams.log import Message
 from tagwell_streams.settings import AudienceSettings
@@ -45,6 +49,8 @@ class PersonIndexer:
         self._change = change
         self._is_live = store.is_live
         self._live_since = datetime.now(UTC) - LIVE_WINDOW
+        self._live_readers: set[str] = set()
+        self._ended_ids: set[str] = set()
         self._removed_terms: list[tuple[str, int]] = []
         self._added_terms: list[tuple[str, int, float]] = []
 
@@ -52,31 +58,46 @@ class PersonIndexer:
         store = self._store
         for visitor, message in latest.items():
             if message.value:
+                if self._is_live and self._has_new_read(visitor, message.value):
+                    self._live_readers.add(visitor)
                 store.execute("REPLACE INTO profiles VALUES (?, ?)", visitor, message.value)
             else:
                 store.execute("DELETE FROM profiles WHERE visitor=?", visitor)
         self._refresh([*latest, *people.people_with(store, people.VISITOR, list(latest))])
+        self._note_tombstones(latest)
 
     def index_identities(self, latest: Mapping[str, Message]) -> None:
         """Store entries of `people`. A visitor who joins or leaves one is refreshed too."""
         store = self._store
         affected = list(latest)
+        origins = {}
         for key, message in latest.items():
             visitors: Iterable[str] = ()
             registrations = set()
+            records = set()
             if message.value:
                 identity = people.decode_identity(message.value)
                 visitors = identity.visitors
                 for registration in identity.registrations:
                     registrations |= {registration.id, people.registration_key(registration)}
+                    records.add(people.registration_key(registration))
                 row = key, message.value, message.time.timestamp()
                 store.execute("REPLACE INTO identities VALUES (?, ?, ?)", *row)
             else:
                 store.execute("DELETE FROM identities WHERE person=?", key)
-            affected += self._replace_identifiers(key, people.VISITOR, visitors)
+                self._ended_ids.add(key)
+            former_visitors = self._replace_identifiers(key, people.VISITOR, visitors)
+            for visitor in set(former_visitors).difference(visitors, [key]):
+                origins[visitor] = store.one("SELECT id FROM people WHERE key=?", key)
+            affected += former_visitors
             affected += visitors
             self._replace_identifiers(key, people.REGISTRATION, filter(None, registrations))
+            self._replace_identifiers(key, RECORD, filter(None, records))
         self._refresh(affected)
+        if self._watches:
+            split_off = "REPLACE INTO split_off SELECT id, ?2 FROM people WHERE key=?1"
+            store.execute_many(split_off, origins.items())
+        self._note_tombstones(latest)
 
     def index_contacts(self, latest: Mapping[str, Message]) -> None:
         """Store each person's markers, and those of their fields that the settings list."""
@@ -86,6 +107,7 @@ class PersonIndexer:
                 details = msgspec.json.decode(message.value, type=PersonDetails)
                 check_format(details.format, 1, "A person's contact details")
             self._replace_identifiers(key, people.MARKER, details.markers)
+            self._note_act(key, details.acted_at)
             listed = self._settings.contact_fields
             fields = {name: value for name, value in details.fields.items() if name in listed}
             searchable = words(" ".join(fields.values()))[:MAX_CONTACT_WORDS]
@@ -95,6 +117,7 @@ class PersonIndexer:
                 self._store.execute("REPLACE INTO contacts VALUES (?, ?)", *row)
             else:
                 self._store.execute("DELETE FROM contacts WHERE person=?", key)
+        self._note_tombstones(latest)
 
     def remove_expired(self) -> None:
         """Remove the people who have no profile, and who have been away for `kept_days`."""
@@ -104,6 +127,47 @@ class PersonIndexer:
     @property
     def _expiry(self) -> float:
         return time.time() - timedelta(days=self._settings.kept_days).total_seconds()
+
+    @cached_property
+    def _watches(self) -> list[Watch]:
+        return list(load_watches(self._store).values())
+
+    def _note_tombstones(self, latest: Mapping[str, Message]) -> None:
+        if any(message.value is None for message in latest.values()):
+            note_tombstone(self._store)
+
+    def _note_act(self, key: str, acted_at: datetime | None) -> None:
+        """Record a person's latest registration, login or choice, to be handled if it is new."""
+        if acted_at is None:
+            self._store.execute("DELETE FROM acts WHERE person=?", key)
+            return
+        self._store.execute(
+            "INSERT INTO acts VALUES (?1, ?2, ?3) "
+            "ON CONFLICT DO UPDATE SET at=?2, change=?3 WHERE at != ?2",
+            key,
+            acted_at.timestamp(),
+            self._change if self._is_live and acted_at >= self._live_since else None,
+        )
+
+    def _has_new_read(self, visitor: str, encoded: bytes) -> bool:
+        """Return whether a profile has a recent read that the stored one lacks.
+
+        A backfill brings old times, and a sweep changes only tags, so neither counts.
+        """
+        new = people.decode_profile(encoded)
+        if new.at < self._live_since:
+            return False
+        stored = self._store.one("SELECT event FROM profiles WHERE visitor=?", visitor)
+        old = people.decode_profile(stored) if stored else None
+        if new.bot:
+            # Its profile lists no reads.
+            return bool(old and not old.bot)
+        known = {(read.at.date(), read.url, read.type) for read in old.reads} if old else set()
+        return any(
+            (read.at.date(), read.url, read.type) not in known
+            for read in new.reads
+            if read.at >= self._live_since
+        )
 
     def _replace_identifiers(self, key: str, kind: str, values: Iterable[str]) -> list[str]:
         """Replace a person's identifiers of one kind, and return those that they had."""
@@ -130,6 +194,8 @@ class PersonIndexer:
         heard = None if sources.profiles else sources.heard
         is_expired = heard is not None and heard < self._expiry
         new = None if sources.is_bot or is_expired else sources.summary()
+        if sources.identity is None and not sources.profiles:
+            store.execute("DELETE FROM outbox WHERE person=?", sources.key)
         if old is None and new is None:
             return
         if new and new.account and sources.identity is None:
@@ -159,39 +225,17 @@ class PersonIndexer:
         new_reads = _daily_reads(sources.reads) if new else {}
         self._reads.replace_reads(row, old_reads, new_reads)
 
-        if new is None:
-            store.execute("DELETE FROM outbox WHERE person=?", sources.key)
-        elif self._is_live and self._has_acted(old, new, old_reads, new_reads):
+        is_member = any(watch.has(row) for watch in self._watches)
+        is_ended = sources.key in self._ended_ids and bool(self._watches)
+        if old and (is_ended or (is_member and new is None)):
+            add_former_member(store, row, old)
+        has_read = any(profile.key in self._live_readers for profile in sources.profiles)
+        if has_read or (is_expired and self._is_live):
             store.execute(
                 "INSERT INTO activity VALUES (?1, ?2, ?2) ON CONFLICT DO UPDATE SET last_change=?2",
                 row,
                 self._change,
             )
-
-    def _has_acted(
-        self,
-        old: PersonSummary | None,
-        new: PersonSummary,
-        old_reads: DailyReads,
-        new_reads: DailyReads,
-    ) -> bool:
-        """Return whether a person has just read, registered or consented.
-
-        A backfill brings old times, and a sweep changes only tags, so neither counts.
-        """
-        if new.last_seen < self._live_since:
-            return False
-        if old is None or new.last_seen > old.last_seen or new.consent != old.consent:
-            return True
-        registrations = set(new.registrations).difference(old.registrations)
-        if any(registration.at >= self._live_since for registration in registrations):
-            return True
-        return any(
-            read.weight > old_reads.get(day, {}).get(url, PageRead((), 0)).weight
-            for day, reads in new_reads.items()
-            if day >= self._live_since.toordinal()
-            for url, read in reads.items()
-        )
 
 
 def _person_terms(person: PersonSummary | None, account: int | None) -> dict[str, float]:

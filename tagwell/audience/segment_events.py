@@ -1,52 +1,40 @@
-"""Finds the people who have entered or left a saved segment.
+"""Finds the people who have entered or left a saved segment, or who stay under another id.
 
 The store remembers whom consumers know to be in each segment. A difference from that is announced
 when the person next does something, or when the passing of a day has caused it. So a backfill or
-a sweep announces nothing by itself, and a person's events always alternate.
+a sweep announces nothing by itself.
 """
 
 import logging
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
-from tagwell.audience.outbox import Announcement, queue_events
+from tagwell.audience.former_members import (
+    FormerMember,
+    delete_former_members,
+    due_former_members,
+    former_rows_of,
+)
+from tagwell.audience.outbox import Announcement, queue_events, reachable_person
+from tagwell.audience.people import load_summaries
+from tagwell.audience.profile_terms import PERSON
 from tagwell.audience.reader import AudienceReader
 from tagwell.audience.saved_segments import saved_segments
-from tagwell.audience.segment_conditions import (
-    LIKE,
-    Condition,
-    Mask,
-    allows_marketing,
-    match_people,
-)
-from tagwell.audience.store import LIVE_WINDOW, ReadStore
+from tagwell.audience.segment_conditions import LIKE, Condition, Mask, match_members, with_any_term
+from tagwell.audience.store import ReadStore
+from tagwell.audience.watches import Watch, has_bit, load_watches, pack, save_watch, unpack
 from tagwell.config.home import Home
 from tagwell_core.errors import TagwellError
-from tagwell_streams.audience_events import AudienceEvent
+from tagwell_streams.audience_events import LIVE_WINDOW, AudienceEvent, AudienceEventType
 from tagwell_streams.settings import AudienceSettings
 
 logger = logging.getLogger(__name__)
-
-
-class Watch(NamedTuple):
-    """A segment's members as consumers know them, and the day as of which they were checked."""
-
-    conditions: bytes
-    day: int
-    members: bytes
-
-    @staticmethod
-    def of(conditions: Sequence[Condition], day: int, members: Mask) -> "Watch":
-        return Watch(msgspec.json.encode(conditions), day, np.packbits(members).tobytes())
-
-    def mask(self, size: int) -> Mask:
-        """Return whether each of the first `size` rows of `people` is a member."""
-        bits = np.unpackbits(np.frombuffer(self.members, np.uint8))[:size]
-        return np.pad(bits, (0, size - len(bits))).astype(bool)
+_CHECKED_CHANGE = "segments_checked"
 
 
 class SegmentChanges(NamedTuple):
@@ -58,36 +46,28 @@ class SegmentChanges(NamedTuple):
     before: dict[str, Watch]
     after: dict[str, Watch]
     announcements: list[Announcement]
-
-
-def save_watch(store: ReadStore, segment: str, watch: Watch) -> None:
-    store.execute("REPLACE INTO watched VALUES (?, ?, ?, ?)", segment, *watch)
+    due_rows: list[int]
+    """The rows of `people` that were compared because someone acted."""
 
 
 def may_have_segment_changes(home: Home, store: ReadStore) -> bool:
-    """Return whether someone has acted, the day has changed, or a segment is not watched yet."""
+    """Return whether the store or the day has changed, or a segment is not watched yet."""
     today = store.today
     saved = {
         (name, msgspec.json.encode(conditions), today)
         for name, conditions in saved_segments(home).items()
     }
     watched = set(store.all("SELECT segment, conditions, day FROM watched"))
-    return saved != watched or bool(store.one("SELECT 1 FROM activity LIMIT 1"))
+    return saved != watched or store.get_fact(_CHECKED_CHANGE) != store.version.change
 
 
 def find_segment_changes(reader: AudienceReader, change: int, now: datetime) -> SegmentChanges:
     """Compare each segment with its known members, for the people who acted by `change`."""
     store = reader.store
     today = store.today
-    first_live_day = (now - LIVE_WINDOW).toordinal()
-    before = _watches(store)
-    allowed = allows_marketing(reader)
-    has_acted = np.zeros(len(allowed), bool)
-    acted = store.all("SELECT person FROM activity WHERE first_change <= ?", change)
-    has_acted[[person for (person,) in acted]] = True
-
+    before = load_watches(store)
+    check = _Check(reader, change, now)
     after = {}
-    announcements = []
     for name, conditions in saved_segments(reader.home).items():
         watch = before.get(name)
         is_new = watch is None or watch.conditions != msgspec.json.encode(conditions)
@@ -95,7 +75,7 @@ def find_segment_changes(reader: AudienceReader, change: int, now: datetime) -> 
             # Its members would seem to enter as their pages are embedded, as after a rebuild.
             continue
         try:
-            members = match_people(reader, conditions) & allowed
+            members = match_members(reader, conditions)
         except TagwellError as error:
             # The list of segments shows the problem.
             logger.debug("The segment %r can't be checked: %s", name, error)
@@ -104,39 +84,142 @@ def find_segment_changes(reader: AudienceReader, change: int, now: datetime) -> 
             continue
         if watch is None or is_new:
             after[name] = Watch.of(conditions, today, members)
-            continue
-        is_due = has_acted
-        if watch.day < today and today >= first_live_day:
-            has_decayed = members != (match_people(reader, conditions, watch.day) & allowed)
-            if watch.day < first_live_day:
+        else:
+            after[name] = check.compare(name, conditions, watch, members)
+    generation = store.version.generation
+    return SegmentChanges(generation, change, before, after, check.announcements, check.due_rows)
+
+
+class _Check:
+    """Compares segments with their watches in one snapshot, and collects the announcements."""
+
+    def __init__(self, reader: AudienceReader, change: int, now: datetime) -> None:
+        self._reader = reader
+        self._first_live_day = (now - LIVE_WINDOW).toordinal()
+        self._exists = with_any_term(reader, [PERSON])
+        self._reachable = match_members(reader, [])
+        self.announcements: list[Announcement] = []
+
+        store = reader.store
+        readers = store.all(
+            "SELECT person, key, first_change FROM activity CROSS JOIN people ON id = person"
+        )
+        actors = store.all(
+            "SELECT id, person, acts.change FROM acts LEFT JOIN people ON key = person "
+            "WHERE acts.change IS NOT NULL"
+        )
+        acts = [*readers, *actors]
+        rows = [row for row, _, acted_in in acts if row and acted_in <= change]
+        keys = [key for _, key, acted_in in acts if key and acted_in <= change]
+        self.former = list(map(self._with_consent, due_former_members(store, rows, keys)))
+        rows += [member.row for member in self.former]
+        successors = (_row_of(store, key) for member in self.former for key in member.successors)
+        rows += filter(None, successors)
+        query = "SELECT person FROM split_off WHERE origin IN (SELECT value FROM json_each(?))"
+        rows += [row for (row,) in store.all(query, rows)]
+        self.due_rows = rows
+        self._has_acted = self._mask(rows)
+        self._is_acting = self._mask(row for row, _, _ in acts if row)
+
+    def compare(
+        self, segment: str, conditions: Sequence[Condition], watch: Watch, members: Mask
+    ) -> Watch:
+        """Note what there is to announce of a segment, and return its watch after that."""
+        store = self._reader.store
+        today = store.today
+        announced = unpack(watch.announced, len(members))
+        exported = unpack(watch.exported, len(members))
+        differs = (members != announced) | (members != exported)
+        changed = self._has_acted & differs
+        if watch.day < today and today >= self._first_live_day:
+            has_decayed = members != match_members(self._reader, conditions, watch.day)
+            if watch.day < self._first_live_day:
                 # The reads of the days between may be a backfill, which lets nobody enter.
-                has_decayed &= ~members
-            is_due = has_acted | has_decayed
-        known = watch.mask(len(allowed)) & allowed
-        changed = is_due & (known != members)
-        after[name] = Watch.of(conditions, today, known ^ changed)
-        announcements += [
-            Announcement(row, "segment.entered" if members[row] else "segment.left", segment=name)
-            for row in np.flatnonzero(changed).tolist()
-        ]
-    return SegmentChanges(store.version.generation, change, before, after, announcements)
+                has_decayed &= announced & ~members
+            changed |= has_decayed & differs
+
+        told = self._announce(segment, watch, members, changed & self._reachable)
+
+        # An act is compared with what was exported before it, so its row waits for its round.
+        exported = np.where(self._exists & ~self._is_acting, members, exported)
+        exported &= self._reachable | ~self._exists
+        return watch._replace(day=today, exported=pack(exported)).with_members(told)
+
+    def _announce(
+        self, segment: str, watch: Watch, members: Mask, changed: Mask
+    ) -> dict[int, bool]:
+        """Note the events of changed rows and of successors. Returns what they say of each row."""
+        store = self._reader.store
+        told = {}
+        predecessors: dict[str, list[FormerMember]] = defaultdict(list)
+        dropped_ids = set()
+        for member in self.former:
+            if member.successors and watch.has(member.row):
+                told[member.row] = False
+                for key in member.successors:
+                    predecessors[key].append(member)
+                row = _row_of(store, member.key)
+                is_replaced = member.successors != [member.key] and not (row and members[row])
+                if is_replaced and member.may_be_named:
+                    dropped_ids.add(member.key)
+
+        summaries = load_summaries(store, np.flatnonzero(changed).tolist())
+        rows: dict[str, int | None] = {person.key: row for row, person in summaries.items()}
+        rows |= {key: _row_of(store, key) for key in predecessors}
+        for key, row in rows.items():
+            is_member = bool(row and members[row])
+            former = predecessors[key]
+            own_rows = [member.row for member in former]
+            if row:
+                told[row] = is_member
+                own_rows.append(row)
+            formerly = tuple(sorted(dropped_ids.intersection(x.key for x in former) - {key}))
+            if key in dropped_ids and not formerly:
+                continue
+            kind: AudienceEventType = "segment.entered" if is_member else "segment.left"
+            if is_member and former and any(has_bit(watch.announced, x) for x in own_rows):
+                kind = "segment.id_changed"
+            self.announcements.append(Announcement(key, kind, segment, formerly=formerly))
+        return told
+
+    def _with_consent(self, member: FormerMember) -> FormerMember:
+        """Leave out the successors who refuse marketing."""
+        store = self._reader.store
+        settings = self._reader.settings
+        refusers = {key for key in member.successors if not reachable_person(store, settings, key)}
+        successors = [key for key in member.successors if key not in refusers]
+        return member._replace(successors=successors, may_be_named=member.key not in refusers)
+
+    def _mask(self, rows: Iterable[int]) -> Mask:
+        mask = np.zeros(len(self._exists), bool)
+        mask[list(rows)] = True
+        return mask
 
 
 def record_segment_changes(
     store: ReadStore, settings: AudienceSettings, changes: SegmentChanges, now: datetime
 ) -> None:
-    """Queue the events and remember the new members, unless another process came first."""
+    """Queue the events and remember the new members, unless the snapshot is out of date."""
     with store.transaction():
-        if store.version.generation != changes.generation or _watches(store) != changes.before:
+        if store.version.generation != changes.generation or load_watches(store) != changes.before:
+            return
+        keys = {announcement.person for announcement in changes.announcements}
+        if not all(reachable_person(store, settings, key) for key in keys):
+            # Someone has merged or withdrawn meanwhile, and their event would be lost.
             return
         for name in changes.before.keys() - changes.after.keys():
             store.execute("DELETE FROM watched WHERE segment=?", name)
         for name, watch in changes.after.items() - changes.before.items():
             save_watch(store, name, watch)
+        _delete_if_announced(store, changes.due_rows)
+        due_rows = [(row,) for row in changes.due_rows]
+        store.execute_many("DELETE FROM split_off WHERE person=?", due_rows)
         store.execute("DELETE FROM activity WHERE last_change <= ?", changes.change)
         store.execute(
             "UPDATE activity SET first_change = last_change WHERE first_change <= ?", changes.change
         )
+        store.execute("UPDATE acts SET change = NULL WHERE change <= ?", changes.change)
+        store.set_fact(_CHECKED_CHANGE, changes.change)
         queue_events(store, settings, changes.announcements, now)
 
 
@@ -146,28 +229,47 @@ def only_new_watches(changes: SegmentChanges) -> SegmentChanges:
     for name, known in changes.before.items():
         if name in after and after[name].conditions == known.conditions:
             after[name] = known
-    return changes._replace(after=after, announcements=[])
+    return changes._replace(after=after, announcements=[], due_rows=[])
 
 
 def note_memberships(store: ReadStore, events: Sequence[AudienceEvent]) -> None:
     """Remember who consumers now know to be in each segment, whichever console told them."""
-    for name, watch in _watches(store).items():
-        has_entered = {}
+    replaced = set()
+    for name, watch in load_watches(store).items():
+        told = {}
         for event in (event for event in events if event.segment == name):
-            row = store.one("SELECT id FROM people WHERE key=?", event.person)
+            is_member = event.type != "segment.left"
+            row = _row_of(store, event.person)
+            ended_ids = list(event.formerly)
+            if event.type == "segment.id_changed" or (row is None and not is_member):
+                ended_ids.append(event.person)
+            former_rows = former_rows_of(store, ended_ids)
+            told |= dict.fromkeys(former_rows, False)
+            replaced.update(former_rows)
+            if is_member and row is None:
+                # Their id has ended since, which is yet to be announced.
+                told |= dict.fromkeys(former_rows_of(store, [event.person]), True)
             if row is not None:
-                has_entered[row] = event.type == "segment.entered"
-        if has_entered:
-            size = max(8 * len(watch.members), max(has_entered) + 1)
-            members = watch.mask(size)
-            members[list(has_entered)] = list(has_entered.values())
-            save_watch(store, name, watch._replace(members=np.packbits(members).tobytes()))
+                told[row] = is_member
+        if told:
+            save_watch(store, name, watch.with_members(told))
+    _delete_if_announced(store, replaced)
+
+
+def _delete_if_announced(store: ReadStore, former_rows: Iterable[int]) -> None:
+    """Delete former members, but not a removed one whom consumers still take for a member."""
+    watches = load_watches(store).values()
+    query = "SELECT id FROM people WHERE key IS NULL AND id IN (SELECT value FROM json_each(?))"
+    rows = set(former_rows)
+    rows -= {row for (row,) in store.all(query, rows) if any(x.has(row) for x in watches)}
+    delete_former_members(store, rows)
+
+
+def _row_of(store: ReadStore, key: str) -> int | None:
+    row: int | None = store.one("SELECT id FROM people WHERE key=?", key)
+    return row
 
 
 def _awaits_vectors(store: ReadStore, conditions: Sequence[Condition]) -> bool:
     uses_vectors = any(condition.field == LIKE for condition in conditions)
     return uses_vectors and bool(store.one("SELECT 1 FROM pages WHERE text IS NOT NULL LIMIT 1"))
-
-
-def _watches(store: ReadStore) -> dict[str, Watch]:
-    return {name: Watch(*watch) for name, *watch in store.all("SELECT * FROM watched")}

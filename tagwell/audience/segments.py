@@ -19,8 +19,8 @@ from tagwell.audience.segment_conditions import (
     match_people,
     parse_condition,
 )
-from tagwell.audience.segment_events import Watch, save_watch
 from tagwell.audience.store import NotFound
+from tagwell.audience.watches import Watch, save_watch
 from tagwell_core.errors import TagwellError
 from tagwell_streams.events import TOPIC_TASK, Interest
 

@@ -4,7 +4,7 @@ import time
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,8 +18,6 @@ from tagwell_streams.topics import TOMBSTONE_DAYS
 STALE_SECONDS = (TOMBSTONE_DAYS - 1) * 24 * 3600
 """A store that is further behind may have missed a tombstone."""
 JSON_TYPES = (list, set)
-LIVE_WINDOW = timedelta(days=3)
-"""A read, a registration or a page that is older than this when it arrives is a backfill."""
 
 
 class NotFound(TagwellError):

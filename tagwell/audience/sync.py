@@ -4,6 +4,7 @@ import asyncio
 import time
 from pathlib import Path
 
+from tagwell.audience.former_members import erase_forgotten_members
 from tagwell.audience.indexer import STREAMS, Indexer
 from tagwell.audience.joined_accounts import catch_up_links
 from tagwell.audience.store import ReadStore, StoreRebuilt
@@ -44,6 +45,7 @@ async def catch_up(home: Home, store: ReadStore, log: Log) -> None:
             async for batch in batches(log.read(stream, start=positions), BATCH_BYTES):
                 await asyncio.to_thread(indexer.index, stream, batch)
         store.read_up_to[generation, stream] = written
+    await erase_forgotten_members(store, log)
     await asyncio.to_thread(purge_erased, store)
     if not store.is_live:
         await asyncio.to_thread(store.mark_live, generation)

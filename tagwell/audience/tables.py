@@ -2,7 +2,7 @@
 
 import re
 
-FORMAT = 4
+FORMAT = 5
 STREAM_TABLES = """
 CREATE TABLE facts (name TEXT PRIMARY KEY, value);
 CREATE TABLE positions (stream TEXT, part INTEGER, next INTEGER, PRIMARY KEY (stream, part));
@@ -86,10 +86,21 @@ CREATE TABLE publishing (
 ) WITHOUT ROWID;
 """
 EVENT_TABLES = """
--- The people who have done something since audience events were last looked for.
+-- The people who have read something since audience events were last looked for.
 CREATE TABLE activity (person INTEGER PRIMARY KEY, first_change INTEGER, last_change INTEGER);
--- `members` has a bit for each row of `people`, set if consumers know them to be in the segment.
-CREATE TABLE watched (segment TEXT PRIMARY KEY, conditions BLOB, day INTEGER, members BLOB);
+-- Each person's latest registration, login or choice. `change` is null once that is handled.
+CREATE TABLE acts (person TEXT PRIMARY KEY, at REAL, change INTEGER) WITHOUT ROWID;
+CREATE INDEX acts_pending ON acts (change) WHERE change IS NOT NULL;
+CREATE TABLE watched (
+    segment TEXT PRIMARY KEY, conditions BLOB, day INTEGER, announced BLOB, exported BLOB
+);
+-- The identifiers that a row of `people` had before it lost its id, until that is announced.
+CREATE TABLE former_members (
+    person INTEGER, key TEXT, kind TEXT, value TEXT, PRIMARY KEY (person, kind, value)
+) WITHOUT ROWID;
+CREATE INDEX former_members_by_identifier ON former_members (kind, value);
+-- A visitor who has become a person of their own. Both columns are rows of `people`.
+CREATE TABLE split_off (person INTEGER PRIMARY KEY, origin INTEGER);
 CREATE TABLE new_pages (url TEXT PRIMARY KEY, published REAL, is_pending INTEGER) WITHOUT ROWID;
 CREATE INDEX new_pages_pending ON new_pages (published) WHERE is_pending;
 -- The recent `next_page` events. Both the person and the page's text are digests.
@@ -149,5 +160,6 @@ UPGRADES = {
     1: ADDED_IN_FORMAT_2 + _DROP_REBUILT_TABLES + REBUILT_TABLES,
     2: _DROP_REBUILT_TABLES + REBUILT_TABLES,
     3: _DROP_REBUILT_TABLES + REBUILT_TABLES,
+    4: _DROP_REBUILT_TABLES + REBUILT_TABLES,
 }
 """The statements that bring each older format to this one. The next catch-up fills the tables."""

@@ -54,6 +54,8 @@ def _headline(stream: str, event: Event) -> str:
             return f"{_person(event)} entered the segment {segment}"
         case {"type": "segment.left", "segment": segment}:
             return f"{_person(event)} left the segment {segment}"
+        case {"type": "segment.id_changed", "segment": segment}:
+            return f"{_person(event)} stays in the segment {segment} under another id"
         case {"type": "next_page", "page": page}:
             return f"Next page for {_person(event)}: {page.get('title') or page['url']}"
         case {"key": key, "change": change, "task": task, "label": {"name": name}}:

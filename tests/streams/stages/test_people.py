@@ -449,7 +449,12 @@ async def people_after(inputs, seed):
     await flow.settle()
     await flow.wait(minutes=2)
     assert not flow.published["dead-letters"]
-    contacts = flow.latest("internal.contacts")
+    # `acted_at` is the worker's time, so it depends on the order.
+    contacts = {
+        key: (x["markers"], x["fields"])
+        for key, x in flow.latest("internal.contacts").items()
+        if x["markers"] or x["fields"]
+    }
     return {
         key: json.dumps([person | {"id": None, "key": None}, contacts.get(key)], sort_keys=True)
         for key, person in flow.people.items()

@@ -13,12 +13,14 @@ import pytest
 
 from tagwell.audience import announcer, segments
 from tagwell.audience.announcer import Standby, announce
+from tagwell.audience.indexer import CONTACTS
 from tagwell.audience.reader import AudienceReader
 from tagwell.audience.saved_segments import write_segment
 from tagwell.audience.segment_conditions import Condition
 from tagwell.audience.store import ReadStore
 from tagwell.audience.sync import catch_up
 from tagwell.config.connections import open_log
+from tagwell_streams.events import PersonDetails
 from tagwell_streams.runtimes.embedded.database import Database
 from tagwell_streams.schemas import json_schema
 from tests.audiences import Filled, page, person, profile, read
@@ -79,6 +81,12 @@ class Console(Filled):
         self.seen += len(events)
         return [(x["type"], x["person"], x["segment"] or x["page"]["title"]) for x in events]
 
+    def act(self, entry):
+        """Index an entry of `people` that a live registration or choice has changed."""
+        details = PersonDetails((), {}, acted_at=datetime.now(UTC))
+        self.put("people", entry)
+        self.put_pairs(CONTACTS, [(entry.key, msgspec.json.encode(details))])
+
     def publish(self, title, days_ago=0):
         published_at = None if days_ago is None else (NOW - timedelta(days_ago)).isoformat()
         url = read("payments", page=title.replace(" ", "-")).url
@@ -102,7 +110,7 @@ def test_a_person_enters_and_leaves_once_also_across_restarts(console):
     console.restart()
     assert console.news() == [("segment.entered", "ada", "payers")]
     console.restart()
-    console.put("people", person("ada", "ada", country="FR", forms=[("7", None, None)], at=NOW))
+    console.act(person("ada", "ada", country="FR", forms=[("7", None, None)], at=NOW))
     assert console.news() == [("segment.left", "ada", "payers")]
     assert console.news() == []
     entered, left = console.events()
@@ -141,7 +149,7 @@ def test_a_person_is_announced_only_with_consent(console):
     console.configure(require_opt_in=["marketing"])
     console.put("profiles", profile("ada", live("payments")))
     assert console.news() == []
-    console.put("people", person("ada", "ada", marketing=True))
+    console.act(person("ada", "ada", marketing=True))
     assert console.news() == [("segment.entered", "ada", "payers")]
     console.put("people", person("ada", "ada", marketing=False))
     assert console.news() == []
@@ -254,7 +262,7 @@ def test_a_console_that_takes_over_repeats_nothing_misses_nothing_and_keeps_the_
         assert len(console.news()) == 4
         other.seen = 4
         other.publish("more cards")
-        other.put("people", person("bo", "bo", country="FR", forms=[("7", None, None)], at=NOW))
+        other.act(person("bo", "bo", country="FR", forms=[("7", None, None)], at=NOW))
         assert other.news() == [("segment.left", "bo", "payers")]
 
 

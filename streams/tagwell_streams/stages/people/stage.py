@@ -1,6 +1,6 @@
 """The people stage: resolves claims into people, and publishes each person when they change."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 
 import msgspec
@@ -22,6 +22,7 @@ from tagwell_streams.messages import (
 )
 from tagwell_streams.settings import AudienceSettings
 from tagwell_streams.stages.base import State
+from tagwell_streams.stages.people.acts import is_live
 from tagwell_streams.stages.people.evidence import Evidence
 from tagwell_streams.stages.people.field_sweep import sweep_unlisted_fields
 from tagwell_streams.stages.people.forgetting import Eraser
@@ -41,6 +42,7 @@ class _Published(msgspec.Struct, frozen=True):
     rev: int = 0
     event: str = ""
     details: str = ""
+    acted_at: datetime | None = None
 
 
 class PeopleStage:
@@ -58,6 +60,7 @@ class PeopleStage:
         graph = Graph(state)
         eraser = Eraser(state, graph, now)
         outputs = sweep_unlisted_fields(state, graph, self._settings.contact_fields)
+        live: dict[str, datetime] = {}
         for message in messages:
             match message:
                 case Claim() if message.identity != Identity(public=message.identity.public):
@@ -65,6 +68,8 @@ class PeopleStage:
                     evidence = eraser.add(message)
                     if evidence:
                         evidence.keep_fields(self._settings.contact_fields)
+                    if message.key in graph.changed and is_live(message, now):
+                        live[message.key] = now
                     if evidence and is_new:
                         outputs += _find_visitor(evidence)
                 case Forget():
@@ -75,7 +80,7 @@ class PeopleStage:
         outputs += [request.to("profiles") for request in graph.unowned_reads]
         publisher = _Publisher(state, graph, self._settings.contact_fields, eraser.unpublished)
         for component in graph.changed_components():
-            publisher.publish(component)
+            publisher.publish(component, live)
         outputs += publisher.close()
         graph.save()
         return outputs
@@ -94,8 +99,12 @@ class _Publisher:
         self._current: set[str] = set()
         self._outputs: list[Output] = []
 
-    def publish(self, component: Sequence[Evidence]) -> None:
-        """Resolve connected evidence, and publish each person who has changed."""
+    def publish(self, component: Sequence[Evidence], live: Mapping[str, datetime]) -> None:
+        """Resolve connected evidence, and publish each person who has changed.
+
+        `live` has the time of this batch for each piece of evidence that a live claim changed.
+        """
+        anyone_acted_at = _acted_at(component, live)
         groups = resolve(component)
         owners = {visitor: group for group in groups for visitor in group.values("visitor")}
         shared_visitors = {
@@ -107,7 +116,9 @@ class _Publisher:
         for group in groups:
             person = person_of(group, shared_visitors)
             if person:
-                self._publish_person(person, details_of(group, self._contact_fields))
+                details = details_of(group, self._contact_fields)
+                acted_at = _acted_at(group.evidence, live)
+                self._publish_person(person, details, acted_at, anyone_acted_at)
             for evidence in group.evidence:
                 self._note_person(evidence, person)
         contested = is_contested(choice for each in component for choice in each.all_choices)
@@ -127,16 +138,29 @@ class _Publisher:
                     self._outputs.append(Output(CONTACTS, key.encode(), None))
         return self._outputs
 
-    def _publish_person(self, person: Person, details: PersonDetails | None) -> None:
+    def _publish_person(
+        self,
+        person: Person,
+        details: PersonDetails | None,
+        acted_at: datetime | None,
+        anyone_acted_at: datetime | None,
+    ) -> None:
         key = person.key
         self._current.add(key)
         before = self._state.get(f"person/{key}", _Published) or _Published()
         content = digest(msgspec.json.encode(person))
+        if content != before.event:
+            # Another person's login may have taken their device.
+            acted_at = anyone_acted_at
+        acted_at = acted_at or before.acted_at
+        if acted_at:
+            details = msgspec.structs.replace(details or PersonDetails((), {}), acted_at=acted_at)
         encoded_details = msgspec.json.encode(details) if details else None
         after = _Published(
             rev=before.rev + (content != before.event),
             event=content,
             details=digest(encoded_details) if encoded_details else "",
+            acted_at=acted_at,
         )
         if after.details != before.details:
             self._outputs.append(Output(CONTACTS, key.encode(), encoded_details))
@@ -173,6 +197,10 @@ class _Publisher:
                 self._state.put(key, content)
             else:
                 self._state.delete(key)
+
+
+def _acted_at(evidence: Sequence[Evidence], live: Mapping[str, datetime]) -> datetime | None:
+    return next((live[each.key] for each in evidence if each.key in live), None)
 
 
 def _has_only_own_opt_ins(group: Group) -> bool:

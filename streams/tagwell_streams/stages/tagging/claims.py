@@ -47,6 +47,8 @@ class Claims:
         self._state = state
         self._unsent: dict[str, Claim] = {}
         """Claims that leave with their submission, since without it they would join nobody."""
+        self._updated_at: dict[str, datetime] = {}
+        """The time of each registration's latest update in this batch."""
 
     def get(self, key: str) -> Claimed | None:
         return self._state.get(f"claimed/{key}", Claimed)
@@ -84,6 +86,7 @@ class Claims:
         claimed = self.get(key)
         if failed and claimed is None:
             return [] if claim.identity.registration else [claim.to("people")]
+        self._updated_at[key] = max(claim.at, self._updated_at.get(key, claim.at))
         claimed = claimed or Claimed(claim.identity, claim.sent)
         if claim.choices:
             claim = _note_answers(claimed, claim, update)
@@ -109,7 +112,7 @@ class Claims:
         if claimed.submission:
             is_moved = before != claimed.identity
             if is_moved:
-                outputs.append(_withdrawal(key, before, claimed, erased=False))
+                outputs.append(_withdrawal(key, before, claimed, updated_at=claim.at))
             outputs += self.submit(key, claimed, claimed.submission, force=is_moved)
         self.add(key, claimed)
         return outputs
@@ -128,6 +131,7 @@ class Claims:
         if claim is None:
             at = claimed.order.at if claimed.order else submission.form.at
             claim = Claim(claimed.identity.key, claimed.identity, at, claimed.sent)
+        claim = msgspec.structs.replace(claim, updated_at=self._updated_at.get(key))
         return [msgspec.structs.replace(claim, submissions={digest(key): submission}).to("people")]
 
     def erase(self, key: str) -> list[Output]:
@@ -197,8 +201,23 @@ def _strength(identity: Identity) -> int:
     return 1 if identity.visitor else 0
 
 
-def _withdrawal(key: str, identity: Identity, claimed: Claimed, *, erased: bool) -> Output:
+def _withdrawal(
+    key: str,
+    identity: Identity,
+    claimed: Claimed,
+    *,
+    erased: bool = False,
+    updated_at: datetime | None = None,
+) -> Output:
     submissions: dict[str, Submission | None] = {digest(key): None}
     at = claimed.sent
-    claim = Claim(identity.key, identity, at, at, submissions=submissions, erased=erased)
+    claim = Claim(
+        identity.key,
+        identity,
+        at,
+        at,
+        submissions=submissions,
+        erased=erased,
+        updated_at=updated_at,
+    )
     return claim.to("people")
