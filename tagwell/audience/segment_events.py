@@ -236,7 +236,7 @@ def note_memberships(store: ReadStore, events: Sequence[AudienceEvent]) -> None:
     """Remember who consumers now know to be in each segment, whichever console told them."""
     replaced = set()
     for name, watch in load_watches(store).items():
-        told = {}
+        told: dict[int, bool] = {}
         for event in (event for event in events if event.segment == name):
             is_member = event.type != "segment.left"
             row = _row_of(store, event.person)

@@ -104,7 +104,8 @@ class Pipeline:
 
     @property
     def contacts(self):
-        return {key: x["fields"] for key, x in self.latest("internal.contacts").items()}
+        details = self.latest("internal.contacts").items()
+        return {key: x["fields"] for key, x in details if x["fields"] or x["markers"]}
 
     @property
     def groups(self):

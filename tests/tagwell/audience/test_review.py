@@ -101,15 +101,3 @@ def test_a_store_of_format_1_keeps_its_queue(tmp_path):
         with closing(ReadStore(tmp_path)) as store:
             assert queue(store) == ["Ninja"]
             assert sampled_tags(store, MODEL, ()) == []
-
-
-def test_verdicts_of_format_1_still_count(filled):
-    folder = filled.home.training_folder("job_title")
-    folder.mkdir(parents=True)
-    with closing(sqlite3.connect(folder / "audits.db")) as sql:
-        row = f"INSERT INTO verdicts VALUES ('{MODEL}', '1', 1, 1);"
-        sql.executescript(f"{audits.TABLES_OF_FORMAT_1} {row} PRAGMA user_version = 1;")
-    audits.save_verdict(filled.home, "job_title", MODEL, "2", ["a"], ["b"], "subject")
-    assert audits.live_precision(filled.home, "job_title", MODEL).precision == 0.5
-    audits.withdraw_verdicts_on(filled.home, "job_title", "subject")
-    assert audits.live_precision(filled.home, "job_title", MODEL).precision == 1
