@@ -1,8 +1,9 @@
-"""Keeps the segment members whose id has ended, until that is announced.
+"""Keeps the segment members who have lost their row of `people`, until that is announced.
 
-An id ends when it changes, when its person merges into another, when nothing is left to know of
-them, or when it falls back to a bare visitor. *Successors* now have the member's identifiers.
-A member with no successor was forgotten, so all that is kept of them is deleted.
+A row goes when its id changes, when its person merges into another, or when nothing is left to
+know of them. *Successors* now have the member's identifiers. A member with no successor was
+forgotten, so only a digest of their id stays. An id that comes back gets its former row, and with
+it what consumers were told of that id.
 """
 
 import asyncio
@@ -13,7 +14,9 @@ from typing import NamedTuple
 from tagwell.audience.people import MARKER, VISITOR, PersonSummary
 from tagwell.audience.store import ReadStore
 from tagwell.audience.write_ahead_log import note_erasure
+from tagwell_core.hashing import digest
 from tagwell_streams.log import Log
+from tagwell_streams.stages.erasure import PERSON_PREFIX
 from tagwell_streams.topics import internal
 
 RECORD = "record"
@@ -21,7 +24,7 @@ RECORD = "record"
 MAX_ERASURE_WAIT_SECONDS = 60
 _TOMBSTONE_SINCE = "tombstone_since"
 _SUCCESSORS = f"""
-SELECT former.person AS person, former.key AS key, former.kind AS kind,
+SELECT former.person AS person, former.key AS key, former.kind AS kind, former.value AS value,
     coalesce(held.person, profiles.visitor) AS successor
 FROM former_members AS former
 LEFT JOIN identifiers AS held ON held.kind = former.kind AND held.value = former.value
@@ -34,20 +37,39 @@ class FormerMember(NamedTuple):
     row: int
     key: str
     successors: list[str]
-    may_be_named: bool = True
-    """False if the id now belongs to someone who refuses marketing."""
 
 
-def add_former_member(store: ReadStore, row: int, person: PersonSummary) -> None:
-    """Keep the identifiers by which the successors of a removed member can be found."""
+def add_former_member(
+    store: ReadStore, row: int, person: PersonSummary, *, may_be_named: bool
+) -> None:
+    """Remember a removed person's row, and the identifiers that will show their successors."""
+    store.execute("REPLACE INTO former_ids VALUES (?, ?)", row, digest(person.key))
+    if not may_be_named:
+        return
     identifiers = [(RECORD, key) for key in person.registration_keys]
     identifiers += [(VISITOR, visitor) for visitor in person.visitors]
     if not identifiers:
         # This is the last resort, since a forgotten person's address may pass to another user.
         query = "SELECT kind, value FROM identifiers WHERE person=? AND kind=?"
         identifiers = store.all(query, person.key, MARKER)
-    rows = [(row, person.key, *each) for each in [*identifiers, (VISITOR, person.key)]]
+    if not person.key.startswith(PERSON_PREFIX):
+        identifiers.append((VISITOR, person.key))
+    rows = [(row, person.key, *each) for each in identifiers]
     store.execute_many("INSERT OR IGNORE INTO former_members VALUES (?, ?, ?, ?)", rows)
+
+
+def row_of(store: ReadStore, key: str) -> int | None:
+    """Return the row of `people` that an id has, or that it had as a former member."""
+    row: int | None = store.one("SELECT id FROM people WHERE key=?", key)
+    return row or store.one("SELECT person FROM former_ids WHERE id=?", digest(key))
+
+
+def restore_row(store: ReadStore, key: str) -> int | None:
+    """Return the row that a new person's id had before. They are a former member no more."""
+    row: int | None = store.one("SELECT person FROM former_ids WHERE id=?", digest(key))
+    if row:
+        delete_former_members(store, [row])
+    return row
 
 
 def due_former_members(
@@ -68,20 +90,13 @@ def due_former_members(
         list(keys),
         VISITOR,
     )
-    return [FormerMember(row, key, _successors(store, row, key)) for row, key in candidates]
-
-
-def former_rows_of(store: ReadStore, keys: Collection[str]) -> list[int]:
-    """Return the rows of the former members who had these ids."""
-    query = (
-        "SELECT person FROM former_members "
-        "WHERE kind=? AND value IN (SELECT value FROM json_each(?)) AND value = key"
-    )
-    return [row for (row,) in store.all(query, VISITOR, list(keys))]
+    return [FormerMember(row, key, _successors(store, row)) for row, key in candidates]
 
 
 def delete_former_members(store: ReadStore, rows: Iterable[int]) -> None:
-    store.execute_many("DELETE FROM former_members WHERE person=?", [(row,) for row in rows])
+    values = [(row,) for row in rows]
+    store.execute_many("DELETE FROM former_members WHERE person=?", values)
+    store.execute_many("DELETE FROM former_ids WHERE person=?", values)
 
 
 def note_tombstone(store: ReadStore) -> None:
@@ -105,22 +120,21 @@ async def erase_forgotten_members(store: ReadStore, log: Log) -> None:
 
 
 def _erase_without_successor(store: ReadStore) -> None:
-    succeeded = f"SELECT person FROM ({_SUCCESSORS})"
+    """Delete each identifier that nobody has now, and each member whose own id is among them."""
+    is_gone = f"(person, kind, value) NOT IN (SELECT person, kind, value FROM ({_SUCCESSORS}))"
     with store.transaction():
         store.execute("DELETE FROM facts WHERE name=?", _TOMBSTONE_SINCE)
-        store.execute(f"DELETE FROM former_members WHERE person NOT IN ({succeeded})")
-        store.execute(
-            "DELETE FROM former_members WHERE kind != ? AND NOT EXISTS (SELECT 1 FROM identifiers "
-            "WHERE kind = former_members.kind AND value = former_members.value)",
+        gone = store.all(
+            f"DELETE FROM former_members WHERE {is_gone} RETURNING person, kind=? AND value=key",
             VISITOR,
         )
+        forgotten = [(row,) for row, is_own_id in gone if is_own_id]
+        store.execute_many("DELETE FROM former_members WHERE person=?", forgotten)
         note_erasure(store)
 
 
-def _successors(store: ReadStore, row: int, key: str) -> list[str]:
+def _successors(store: ReadStore, row: int) -> list[str]:
     """Return who has a member's registrations, or else their devices, which others may share."""
     found = store.all(f"SELECT kind, successor FROM ({_SUCCESSORS}) WHERE person=?", row)
     registrants = {successor for kind, successor in found if kind == RECORD}
-    anyone = {successor for _, successor in found}
-    has_own_id = key in anyone or store.one("SELECT 1 FROM identities WHERE person=?", key)
-    return sorted((registrants or anyone) | ({key} if has_own_id else set()))
+    return sorted(registrants or {successor for _, successor in found})

@@ -65,6 +65,10 @@ class PersonSources:
     """When `identity` was published, in seconds since 1970."""
 
     @property
+    def is_known(self) -> bool:
+        return bool(self.identity or self.profiles)
+
+    @property
     def is_bot(self) -> bool:
         return bool(self.profiles) and all(profile.bot for profile in self.profiles)
 
@@ -123,6 +127,9 @@ def load_sources(store: ReadStore, key: str) -> PersonSources:
         query = "SELECT event FROM json_each(?) CROSS JOIN profiles ON visitor = value"
         profiles = [decode_profile(event) for (event,) in store.all(query, list(identity.visitors))]
         return PersonSources(key, identity, profiles, heard)
+    if key.startswith("guest:") and is_stand_in(key):
+        # The entry that has this guest's consent is yet to be indexed, or has just been erased.
+        return PersonSources(key, None, [])
     query = (
         "SELECT event FROM profiles WHERE visitor=?1 "
         "AND NOT EXISTS (SELECT 1 FROM identifiers WHERE kind=?2 AND value=?1)"

@@ -10,7 +10,7 @@ import msgspec
 
 from tagwell.audience import people
 from tagwell.audience.account_indexer import join_account, leave_account, upgrade_account
-from tagwell.audience.former_members import RECORD, add_former_member, note_tombstone
+from tagwell.audience.former_members import RECORD, add_former_member, note_tombstone, restore_row
 from tagwell.audience.people import PersonSources, PersonSummary
 from tagwell.audience.profile_terms import (
     ACCOUNT,
@@ -25,7 +25,6 @@ from tagwell.audience.profile_terms import (
 )
 from tagwell.audience.read_indexer import DailyReads, PageRead, ReadIndexer
 from tagwell.audience.store import ReadStore
-from tagwell.audience.watches import Watch, load_watches
 from tagwell_core.errors import check_format
 from tagwell_core.text import words
 from tagwell_streams.audience_events import LIVE_WINDOW
@@ -50,7 +49,6 @@ class PersonIndexer:
         self._is_live = store.is_live
         self._live_since = datetime.now(UTC) - LIVE_WINDOW
         self._live_readers: set[str] = set()
-        self._ended_ids: set[str] = set()
         self._removed_terms: list[tuple[str, int]] = []
         self._added_terms: list[tuple[str, int, float]] = []
 
@@ -70,7 +68,6 @@ class PersonIndexer:
         """Store entries of `people`. A visitor who joins or leaves one is refreshed too."""
         store = self._store
         affected = list(latest)
-        origins = {}
         for key, message in latest.items():
             visitors: Iterable[str] = ()
             registrations = set()
@@ -85,18 +82,11 @@ class PersonIndexer:
                 store.execute("REPLACE INTO identities VALUES (?, ?, ?)", *row)
             else:
                 store.execute("DELETE FROM identities WHERE person=?", key)
-                self._ended_ids.add(key)
-            former_visitors = self._replace_identifiers(key, people.VISITOR, visitors)
-            for visitor in set(former_visitors).difference(visitors, [key]):
-                origins[visitor] = store.one("SELECT id FROM people WHERE key=?", key)
-            affected += former_visitors
+            affected += self._replace_identifiers(key, people.VISITOR, visitors)
             affected += visitors
             self._replace_identifiers(key, people.REGISTRATION, filter(None, registrations))
             self._replace_identifiers(key, RECORD, filter(None, records))
         self._refresh(affected)
-        if self._watches:
-            split_off = "REPLACE INTO split_off SELECT id, ?2 FROM people WHERE key=?1"
-            store.execute_many(split_off, origins.items())
         self._note_tombstones(latest)
 
     def index_contacts(self, latest: Mapping[str, Message]) -> None:
@@ -129,8 +119,8 @@ class PersonIndexer:
         return time.time() - timedelta(days=self._settings.kept_days).total_seconds()
 
     @cached_property
-    def _watches(self) -> list[Watch]:
-        return list(load_watches(self._store).values())
+    def _has_watches(self) -> bool:
+        return bool(self._store.one("SELECT 1 FROM watched LIMIT 1"))
 
     def _note_tombstones(self, latest: Mapping[str, Message]) -> None:
         if any(message.value is None for message in latest.values()):
@@ -194,10 +184,12 @@ class PersonIndexer:
         heard = None if sources.profiles else sources.heard
         is_expired = heard is not None and heard < self._expiry
         new = None if sources.is_bot or is_expired else sources.summary()
-        if sources.identity is None and not sources.profiles:
+        if not sources.is_known:
             store.execute("DELETE FROM outbox WHERE person=?", sources.key)
         if old is None and new is None:
             return
+        if old is None and self._has_watches:
+            row = restore_row(store, sources.key)
         if new and new.account and sources.identity is None:
             new = msgspec.structs.replace(new, account=upgrade_account(store, new.account))
 
@@ -225,10 +217,9 @@ class PersonIndexer:
         new_reads = _daily_reads(sources.reads) if new else {}
         self._reads.replace_reads(row, old_reads, new_reads)
 
-        is_member = any(watch.has(row) for watch in self._watches)
-        is_ended = sources.key in self._ended_ids and bool(self._watches)
-        if old and (is_ended or (is_member and new is None)):
-            add_former_member(store, row, old)
+        if old and new is None and self._has_watches:
+            has_ended_as_refuser = sources.identity is None and old.consent.marketing is False
+            add_former_member(store, row, old, may_be_named=not has_ended_as_refuser)
         has_read = any(profile.key in self._live_readers for profile in sources.profiles)
         if has_read or (is_expired and self._is_live):
             store.execute(

@@ -18,10 +18,10 @@ from tagwell.audience.former_members import (
     FormerMember,
     delete_former_members,
     due_former_members,
-    former_rows_of,
+    row_of,
 )
 from tagwell.audience.outbox import Announcement, queue_events, reachable_person
-from tagwell.audience.people import load_summaries
+from tagwell.audience.people import VISITOR, load_sources, load_summaries, people_with
 from tagwell.audience.profile_terms import PERSON
 from tagwell.audience.reader import AudienceReader
 from tagwell.audience.saved_segments import saved_segments
@@ -104,21 +104,18 @@ class _Check:
         readers = store.all(
             "SELECT person, key, first_change FROM activity CROSS JOIN people ON id = person"
         )
-        actors = store.all(
-            "SELECT id, person, acts.change FROM acts LEFT JOIN people ON key = person "
-            "WHERE acts.change IS NOT NULL"
-        )
-        acts = [*readers, *actors]
-        rows = [row for row, _, acted_in in acts if row and acted_in <= change]
-        keys = [key for _, key, acted_in in acts if key and acted_in <= change]
-        self.former = list(map(self._with_consent, due_former_members(store, rows, keys)))
-        rows += [member.row for member in self.former]
-        successors = (_row_of(store, key) for member in self.former for key in member.successors)
-        rows += filter(None, successors)
-        query = "SELECT person FROM split_off WHERE origin IN (SELECT value FROM json_each(?))"
-        rows += [row for (row,) in store.all(query, rows)]
-        self.due_rows = rows
-        self._has_acted = self._mask(rows)
+        actors = store.all("SELECT person, change FROM acts WHERE change IS NOT NULL")
+        acts = [*readers, *((row_of(store, key), key, acted_in) for key, acted_in in actors)]
+        due = [(row, key) for row, key, acted_in in acts if acted_in <= change]
+        rows = [row for row, _ in due if row]
+        former = due_former_members(store, rows, [key for _, key in due if key])
+        due += [(member.row, member.key) for member in former]
+        self._ended = [x for x in map(self._with_consent, former) if x.successors]
+        """The former members whose id has ended, and who can be announced."""
+        due += [(row_of(store, key), key) for member in self._ended for key in member.successors]
+        self._due = {row: key for row, key in due if row and key}
+        self.due_rows = list(self._due)
+        self._has_acted = self._mask(self._due)
         self._is_acting = self._mask(row for row, _, _ in acts if row)
 
     def compare(
@@ -138,7 +135,7 @@ class _Check:
                 has_decayed &= announced & ~members
             changed |= has_decayed & differs
 
-        told = self._announce(segment, watch, members, changed & self._reachable)
+        told = self._announce(segment, watch, members, changed)
 
         # An act is compared with what was exported before it, so its row waits for its round.
         exported = np.where(self._exists & ~self._is_acting, members, exported)
@@ -152,20 +149,18 @@ class _Check:
         store = self._reader.store
         told = {}
         predecessors: dict[str, list[FormerMember]] = defaultdict(list)
-        dropped_ids = set()
-        for member in self.former:
-            if member.successors and watch.has(member.row):
+        for member in self._ended:
+            if watch.has(member.row):
                 told[member.row] = False
                 for key in member.successors:
                     predecessors[key].append(member)
-                row = _row_of(store, member.key)
-                is_replaced = member.successors != [member.key] and not (row and members[row])
-                if is_replaced and member.may_be_named:
-                    dropped_ids.add(member.key)
 
-        summaries = load_summaries(store, np.flatnonzero(changed).tolist())
+        summaries = load_summaries(store, np.flatnonzero(changed & self._reachable).tolist())
         rows: dict[str, int | None] = {person.key: row for row, person in summaries.items()}
-        rows |= {key: _row_of(store, key) for key in predecessors}
+        for removed in np.flatnonzero(changed & ~self._exists).tolist():
+            if removed in self._due and self._is_reachable(self._due[removed]):
+                rows[self._due[removed]] = removed
+        rows |= {key: row_of(store, key) for key in predecessors}
         for key, row in rows.items():
             is_member = bool(row and members[row])
             former = predecessors[key]
@@ -173,22 +168,26 @@ class _Check:
             if row:
                 told[row] = is_member
                 own_rows.append(row)
-            formerly = tuple(sorted(dropped_ids.intersection(x.key for x in former) - {key}))
-            if key in dropped_ids and not formerly:
-                continue
             kind: AudienceEventType = "segment.entered" if is_member else "segment.left"
             if is_member and former and any(has_bit(watch.announced, x) for x in own_rows):
                 kind = "segment.id_changed"
+            formerly = tuple(sorted(member.key for member in former))
             self.announcements.append(Announcement(key, kind, segment, formerly=formerly))
         return told
 
     def _with_consent(self, member: FormerMember) -> FormerMember:
-        """Leave out the successors who refuse marketing."""
+        """Keep the successors who may be told of a member. An id that is still in use has none."""
         store = self._reader.store
-        settings = self._reader.settings
-        refusers = {key for key in member.successors if not reachable_person(store, settings, key)}
-        successors = [key for key in member.successors if key not in refusers]
-        return member._replace(successors=successors, may_be_named=member.key not in refusers)
+        is_in_use = load_sources(store, member.key).is_known
+        owners = people_with(store, VISITOR, [member.key])
+        if is_in_use or not all(map(self._is_reachable, owners)):
+            return member._replace(successors=[])
+        successors = list(filter(self._is_reachable, member.successors))
+        # If a refuser has their registration, a visitor's id must still leave the list.
+        return member._replace(successors=successors or owners)
+
+    def _is_reachable(self, key: str) -> bool:
+        return reachable_person(self._reader.store, self._reader.settings, key) is not None
 
     def _mask(self, rows: Iterable[int]) -> Mask:
         mask = np.zeros(len(self._exists), bool)
@@ -211,9 +210,9 @@ def record_segment_changes(
             store.execute("DELETE FROM watched WHERE segment=?", name)
         for name, watch in changes.after.items() - changes.before.items():
             save_watch(store, name, watch)
-        _delete_if_announced(store, changes.due_rows)
-        due_rows = [(row,) for row in changes.due_rows]
-        store.execute_many("DELETE FROM split_off WHERE person=?", due_rows)
+        query = "SELECT id FROM people WHERE change > ? AND change <= ? AND key IS NULL"
+        removed = store.all(query, store.get_fact(_CHECKED_CHANGE) or 0, changes.change)
+        _delete_if_announced(store, [*changes.due_rows, *(row for (row,) in removed)])
         store.execute("DELETE FROM activity WHERE last_change <= ?", changes.change)
         store.execute(
             "UPDATE activity SET first_change = last_change WHERE first_change <= ?", changes.change
@@ -234,40 +233,26 @@ def only_new_watches(changes: SegmentChanges) -> SegmentChanges:
 
 def note_memberships(store: ReadStore, events: Sequence[AudienceEvent]) -> None:
     """Remember who consumers now know to be in each segment, whichever console told them."""
-    replaced = set()
+    rows: set[int] = set()
     for name, watch in load_watches(store).items():
         told: dict[int, bool] = {}
         for event in (event for event in events if event.segment == name):
-            is_member = event.type != "segment.left"
-            row = _row_of(store, event.person)
-            ended_ids = list(event.formerly)
-            if event.type == "segment.id_changed" or (row is None and not is_member):
-                ended_ids.append(event.person)
-            former_rows = former_rows_of(store, ended_ids)
-            told |= dict.fromkeys(former_rows, False)
-            replaced.update(former_rows)
-            if is_member and row is None:
-                # Their id has ended since, which is yet to be announced.
-                told |= dict.fromkeys(former_rows_of(store, [event.person]), True)
-            if row is not None:
-                told[row] = is_member
+            is_member = dict.fromkeys(event.formerly, False)
+            is_member[event.person] = event.type != "segment.left"
+            for key, value in is_member.items():
+                row = row_of(store, key)
+                if row:
+                    told[row] = value
         if told:
             save_watch(store, name, watch.with_members(told))
-    _delete_if_announced(store, replaced)
+        rows.update(told)
+    _delete_if_announced(store, rows)
 
 
-def _delete_if_announced(store: ReadStore, former_rows: Iterable[int]) -> None:
-    """Delete former members, but not a removed one whom consumers still take for a member."""
+def _delete_if_announced(store: ReadStore, rows: Iterable[int]) -> None:
+    """Delete the former members among these rows whom no consumer takes for a member."""
     watches = load_watches(store).values()
-    query = "SELECT id FROM people WHERE key IS NULL AND id IN (SELECT value FROM json_each(?))"
-    rows = set(former_rows)
-    rows -= {row for (row,) in store.all(query, rows) if any(x.has(row) for x in watches)}
-    delete_former_members(store, rows)
-
-
-def _row_of(store: ReadStore, key: str) -> int | None:
-    row: int | None = store.one("SELECT id FROM people WHERE key=?", key)
-    return row
+    delete_former_members(store, (x for x in rows if not any(each.has(x) for each in watches)))
 
 
 def _awaits_vectors(store: ReadStore, conditions: Sequence[Condition]) -> bool:

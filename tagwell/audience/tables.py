@@ -2,7 +2,7 @@
 
 import re
 
-FORMAT = 5
+FORMAT = 6
 STREAM_TABLES = """
 CREATE TABLE facts (name TEXT PRIMARY KEY, value);
 CREATE TABLE positions (stream TEXT, part INTEGER, next INTEGER, PRIMARY KEY (stream, part));
@@ -99,8 +99,8 @@ CREATE TABLE former_members (
     person INTEGER, key TEXT, kind TEXT, value TEXT, PRIMARY KEY (person, kind, value)
 ) WITHOUT ROWID;
 CREATE INDEX former_members_by_identifier ON former_members (kind, value);
--- A visitor who has become a person of their own. Both columns are rows of `people`.
-CREATE TABLE split_off (person INTEGER PRIMARY KEY, origin INTEGER);
+-- The digest of the id that such a row had. If the id comes back, it gets that row again.
+CREATE TABLE former_ids (person INTEGER PRIMARY KEY, id TEXT UNIQUE);
 CREATE TABLE new_pages (url TEXT PRIMARY KEY, published REAL, is_pending INTEGER) WITHOUT ROWID;
 CREATE INDEX new_pages_pending ON new_pages (published) WHERE is_pending;
 -- The recent `next_page` events. Both the person and the page's text are digests.
@@ -161,5 +161,6 @@ UPGRADES = {
     2: _DROP_REBUILT_TABLES + REBUILT_TABLES,
     3: _DROP_REBUILT_TABLES + REBUILT_TABLES,
     4: _DROP_REBUILT_TABLES + REBUILT_TABLES,
+    5: _DROP_REBUILT_TABLES + REBUILT_TABLES,
 }
 """The statements that bring each older format to this one. The next catch-up fills the tables."""

@@ -121,7 +121,7 @@ async def test_an_id_on_too_many_visitors_joins_nobody(flow):
     await flow.send("page-views", *rows)
     assert [len(person["visitors"]) for person in flow.people.values()] == [graph.MAX_VISITORS]
     await flow.view("one more", user_id="u")
-    assert not flow.people
+    assert {(len(x["visitors"]), x["user_id"]) for x in flow.people.values()} == {(1, None)}
 
 
 async def test_repeated_views_reach_the_people_stage_once(flow):

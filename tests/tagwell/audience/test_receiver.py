@@ -39,6 +39,7 @@ class Crm:
         self.lists = {}
         self.suppressed = set()
         self.ids = set()
+        self.people = {}
 
     def ago(self, days):
         return (self.flow.now - timedelta(days)).isoformat()
@@ -63,12 +64,17 @@ class Crm:
             for console in self.consoles:
                 console.put_pairs(stream, pairs)
             for key, person in messages if stream == "people" else ():
+                self.people[key] = person
                 if person is None:
                     self.suppressed.add(key)
                 elif person["consent"]["marketing"] is False:
                     self.suppressed |= {key, *person["visitors"]}
                 else:
                     self.suppressed.discard(key)
+
+    def refusers(self):
+        people = [x for x in self.people.values() if x and x["consent"]["marketing"] is False]
+        return {key for person in people for key in (person["key"], *person["visitors"])}
 
     def export(self):
         console = self.consoles[0]
@@ -90,11 +96,11 @@ class Crm:
         events = [x for x in self.consoles[0].events() if x["id"] not in self.ids]
         self.ids |= {event["id"] for event in events}
         for event in events:
+            assert self.refusers().isdisjoint([event["person"], *event["formerly"]])
             members = self.lists[event["segment"]]
             members -= {event["person"], *event["formerly"]}
             if event["type"] != "segment.left":
                 members.add(event["person"])
-                self.suppressed.discard(event["person"])
         return [
             (x["type"].removeprefix("segment."), x["person"], *x["formerly"])
             for x in events
@@ -166,12 +172,41 @@ def test_a_member_who_merges_into_someone_outside_the_segment_leaves(crm):
     assert [event[0] for event in crm.news()] == ["left"]
 
 
-def test_a_member_whose_only_registration_leaves_their_device_does_not_enter_again(crm):
+def test_a_visitor_whose_only_registration_moves_away_stays_a_reader(crm):
     crm.register("3", "vp", visitor="phone")
     crm.news()
     crm.register("3", "vp", email="eve@acme.example")
+    assert [event[0] for event in crm.news("bosses")] == ["left", "entered"]
+    assert "phone" in crm.lists["readers"] - crm.suppressed
+
+
+def test_a_registrant_with_no_cookie_whose_address_is_corrected_does_not_enter_again(crm):
+    crm.register("3", "vp", email="eev@acme.example")
+    [(_, first_id)] = crm.news("bosses")
+    crm.register("3", "vp", email="eve@acme.example")
     [(kind, _, former_id)] = crm.news("bosses")
-    assert (kind, former_id) == ("id_changed", "phone")
+    assert (kind, former_id) == ("id_changed", first_id)
+
+
+def test_a_device_gets_no_labels_from_a_registration_that_is_someone_elses(crm):
+    crm.register("2", "vp", visitor="phone")
+    assert crm.news() == [("entered", "max")]
+
+
+def test_a_guest_leaves_when_the_owner_refuses_analytics_on_another_device(crm):
+    crm.identify("phone", email=ADA, user_id="u")
+    crm.identify("tablet", user_id="u")
+    crm.view("phone", user_id="w")
+    crm.news()
+    crm.identify("tablet", user_id="u", consent={"analytics": False})
+    assert [event[0] for event in crm.news("readers")] == ["left", "left"]
+
+
+def test_an_owner_gets_their_id_back_when_a_colleague_is_forgotten(crm):
+    crm.register("3", "staff", visitor="ada", email="eve@acme.example")
+    [(_, shared_id, _)] = crm.news()
+    asyncio.run(crm.flow.forget("eve@acme.example"))
+    assert crm.news() == [("id_changed", "ada", shared_id)]
 
 
 def test_a_corrected_address_splits_a_person(crm):
@@ -245,16 +280,19 @@ def test_a_console_that_takes_over_does_not_repeat_a_merge_or_a_leave(crm):
         assert not other.store.all("SELECT * FROM former_members")
 
 
-@pytest.mark.parametrize("seed", [1, 2, 9, 18, 28, 29, 30])
+@pytest.mark.parametrize("seed", [28, 44, 79, 107, 147, 148, 1002])
 def test_after_any_live_acts_the_receiver_has_the_people_of_a_new_export(crm, seed):
     pick = random.Random(seed).choice
+    acts = ["view", "form", "form", "identify"]
+    if seed >= 1000:
+        acts = [*acts * 5, "public form", "public form", "public view", "forget"]
     for _ in range(30):
         visitor = pick(["ada", "max", "phone", "kiosk", "tablet"])
         email = pick([ADA, MAX, "eve@acme.example", None])
         row = {"user_id": pick([None, None, None, "u", "w"])}
         if pick([True, False, False]):
             row["consent"] = {pick(["analytics", "marketing"]): pick([True, True, False])}
-        match pick(["view", "form", "form", "identify"]):
+        match pick(acts):
             case "view":
                 crm.view(visitor, pick(["payments", "other"]), **row)
             case "form":
@@ -262,6 +300,13 @@ def test_after_any_live_acts_the_receiver_has_the_people_of_a_new_export(crm, se
                 crm.register(pick(["1", "2", "3", None]), pick(["vp", "staff"]), **row)
             case "identify":
                 crm.identify(visitor, email=email or ADA, **row)
+            case "public form":
+                crm.send("registrations", "public", visitor=visitor, email=email, job_title="vp")
+            case "public view":
+                crm.view(visitor, key="public", **row)
+            case "forget":
+                asyncio.run(crm.flow.forget(email or visitor))
+                crm.index()
         if pick([True, True, False]):
             crm.news()
     crm.news()

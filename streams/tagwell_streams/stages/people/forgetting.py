@@ -34,6 +34,8 @@ class Eraser:
         self._overtaken: set[str] = set()
         self.unpublished: set[str] = set()
         """The ids of the people who were published for evidence that is now erased."""
+        self.neighbours: set[str] = set()
+        """The keys of the other evidence that was connected to an erased person's."""
 
     def forget(self, hashed: str) -> None:
         """Erase the person who has this marker. A repeat does nothing."""
@@ -122,6 +124,7 @@ class Eraser:
     def _erase(self, person: Group, groups: list[Group]) -> None:
         """Erase a person, and tell the other stages of each identifier that was theirs alone."""
         others = [each for group in groups if group is not person for each in group.evidence]
+        self.neighbours.update(evidence.key for evidence in others)
         # Whoever gave a trusted person's identifier with a public key has no say in this.
         rivals = [x for x in others if x.joins and not (person.trusted and x.identity.public)]
         shared = {hashed for evidence in rivals for hashed in evidence.identity.identifiers}

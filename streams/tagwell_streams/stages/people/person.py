@@ -21,8 +21,7 @@ def person_of(group: Group, shared_visitors: Collection[str]) -> Person | None:
     )
     forms = [submission.form for _, submission in submissions]
     registrations = [each.registration for _, each in submissions if each.registration]
-    is_known = group.is_identified or group.choices or any(x.fields for x in group.evidence)
-    if not registrations and not (visitors and is_known):
+    if not registrations and not visitors:
         return None
     return Person(
         id="",
@@ -76,6 +75,9 @@ def _person_id(group: Group, shared_visitors: Collection[str]) -> str:
     If that has a visitor whom nobody else used, it is the visitor's id, which they had before they
     were identified too.
     """
+    if not group.evidence:
+        [device] = group.values("visitor")
+        return PERSON_PREFIX + marker(device) if device.startswith(PERSON_PREFIX) else device
     first = min(group.evidence, key=lambda evidence: evidence.first_sent)
     visitor = first.identity.visitor or PERSON_PREFIX
     is_shared = visitor in shared_visitors and marker(visitor) not in group.values("user")

@@ -1,6 +1,6 @@
 """The people stage: resolves claims into people, and publishes each person when they change."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 import msgspec
@@ -29,7 +29,7 @@ from tagwell_streams.stages.people.forgetting import Eraser
 from tagwell_streams.stages.people.graph import Graph
 from tagwell_streams.stages.people.guests import guests_by_visitor
 from tagwell_streams.stages.people.person import details_of, person_of
-from tagwell_streams.stages.people.resolution import Group, resolve
+from tagwell_streams.stages.people.resolution import Group, Node, resolve
 from tagwell_streams.topics import internal
 
 OUTPUT = "people"
@@ -60,7 +60,7 @@ class PeopleStage:
         graph = Graph(state)
         eraser = Eraser(state, graph, now)
         outputs = sweep_unlisted_fields(state, graph, self._settings.contact_fields)
-        live: dict[str, datetime] = {}
+        live: set[str] = set()
         for message in messages:
             match message:
                 case Claim() if message.identity != Identity(public=message.identity.public):
@@ -69,7 +69,7 @@ class PeopleStage:
                     if evidence:
                         evidence.keep_fields(self._settings.contact_fields)
                     if message.key in graph.changed and is_live(message, now):
-                        live[message.key] = now
+                        live.add(message.key)
                     if evidence and is_new:
                         outputs += _find_visitor(evidence)
                 case Forget():
@@ -77,10 +77,15 @@ class PeopleStage:
                 case ForgetBrowser():
                     eraser.forget_browser(message.key)
         outputs += eraser.close()
+        live |= eraser.neighbours
         outputs += [request.to("profiles") for request in graph.unowned_reads]
+        for visitor in sorted({request.key for request in graph.unowned_reads}):
+            # With no entry on `people`, the device would take the labels of its last form.
+            device = Identity(visitor, public=True)
+            eraser.add(Claim(device.key, device, now, now))
         publisher = _Publisher(state, graph, self._settings.contact_fields, eraser.unpublished)
         for component in graph.changed_components():
-            publisher.publish(component, live)
+            publisher.publish(component, live, now)
         outputs += publisher.close()
         graph.save()
         return outputs
@@ -99,12 +104,11 @@ class _Publisher:
         self._current: set[str] = set()
         self._outputs: list[Output] = []
 
-    def publish(self, component: Sequence[Evidence], live: Mapping[str, datetime]) -> None:
+    def publish(self, component: Sequence[Evidence], live: set[str], now: datetime) -> None:
         """Resolve connected evidence, and publish each person who has changed.
 
-        `live` has the time of this batch for each piece of evidence that a live claim changed.
+        `live` has the keys of the evidence that a live claim or an erasure has changed.
         """
-        anyone_acted_at = _acted_at(component, live)
         groups = resolve(component)
         owners = {visitor: group for group in groups for visitor in group.values("visitor")}
         shared_visitors = {
@@ -113,19 +117,34 @@ class _Publisher:
             for evidence in group.evidence
             if evidence.identity.visitor and owners.get(evidence.identity.visitor) is not group
         }
-        for group in groups:
-            person = person_of(group, shared_visitors)
-            if person:
-                details = details_of(group, self._contact_fields)
-                acted_at = _acted_at(group.evidence, live)
-                self._publish_person(person, details, acted_at, anyone_acted_at)
-            for evidence in group.evidence:
-                self._note_person(evidence, person)
+        # A visitor whose registration has moved away keeps an entry, so that consumers see that.
+        left_alone = {x: Group([Node("visitor", x)]) for x in sorted(shared_visitors - set(owners))}
+        owners |= left_alone
+
         contested = is_contested(choice for each in component for choice in each.all_choices)
         guests = guests_by_visitor(groups)
-        for visitor in sorted({*owners, *shared_visitors}):
-            owner = owners.get(visitor)
-            self._tell_visitor(visitor, owner, guests.get(visitor, {}), contested=contested)
+        told = set()
+        for visitor, owner in sorted(owners.items()):
+            if self._tell_visitor(visitor, owner, guests.get(visitor, {}), contested=contested):
+                told.add(visitor)
+
+        anyone_acted_at = now if any(each.key in live for each in component) else None
+        keys: dict[Group | None, str] = {}
+        for group in [*groups, *left_alone.values()]:
+            person = person_of(group, shared_visitors)
+            if person:
+                keys[group] = person.key
+                # A choice on a device also decides which of its guests' reads are kept.
+                is_affected = any(
+                    each.key in live or each.identity.visitor in told for each in group.evidence
+                )
+                acted_at = anyone_acted_at if is_affected else None
+                details = details_of(group, self._contact_fields)
+                self._publish_person(person, details, acted_at, anyone_acted_at)
+        for group in groups:
+            for evidence in group.evidence:
+                named = [group, left_alone.get(evidence.identity.visitor or "")]
+                self._note_people(evidence, [keys[each] for each in named if each in keys])
 
     def close(self) -> list[Output]:
         """Return the outputs, with a tombstone for each person who was merged or erased."""
@@ -170,10 +189,9 @@ class _Publisher:
         if after != before:
             self._state.put(f"person/{key}", after)
 
-    def _note_person(self, evidence: Evidence, person: Person | None) -> None:
+    def _note_people(self, evidence: Evidence, people: list[str]) -> None:
         """Record whom evidence was published as, and delete it if it can never matter again."""
         self._former.update(evidence.people)
-        people = [person.key] if person else []
         if evidence.identity.registration and not evidence.submissions:
             self._graph.remove(evidence)
         elif people != evidence.people:
@@ -181,26 +199,24 @@ class _Publisher:
             self._graph.changed.add(evidence.key)
 
     def _tell_visitor(
-        self, visitor: str, owner: Group | None, guests: dict[str, Guest], *, contested: bool
-    ) -> None:
-        """Send the profile stage a visitor's choices and guests, if they have changed."""
-        choices = latest_choices(owner.choices if owner else ())
+        self, visitor: str, owner: Group, guests: dict[str, Guest], *, contested: bool
+    ) -> bool:
+        """Send the profile stage a visitor's choices and guests. Returns False if it has them."""
+        choices = latest_choices(owner.choices)
         analytics = tuple(choice for choice in choices if choice.purpose == "analytics")
-        if owner and _has_only_own_opt_ins(owner):
+        if _has_only_own_opt_ins(owner):
             analytics = ()
         message = PersonChoices(visitor, analytics, contested, guests)
         content = digest(msgspec.json.encode(message)) if analytics or contested or guests else None
         key = f"told/{marker(visitor)}"
-        if content != self._state.get(key, str):
-            self._outputs.append(message.to("profiles"))
-            if content:
-                self._state.put(key, content)
-            else:
-                self._state.delete(key)
-
-
-def _acted_at(evidence: Sequence[Evidence], live: Mapping[str, datetime]) -> datetime | None:
-    return next((live[each.key] for each in evidence if each.key in live), None)
+        if content == self._state.get(key, str):
+            return False
+        self._outputs.append(message.to("profiles"))
+        if content:
+            self._state.put(key, content)
+        else:
+            self._state.delete(key)
+        return True
 
 
 def _has_only_own_opt_ins(group: Group) -> bool:
