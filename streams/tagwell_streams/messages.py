@@ -341,6 +341,7 @@ class Registered(Keyed, frozen=True):
     registration: str
     form: Form
     choices: Choices = ()
+    """The refusals that it made on this device, and that no correction has replaced."""
 
 
 class Guest(msgspec.Struct, frozen=True):

@@ -148,6 +148,26 @@ async def test_consent_follows_a_corrected_record_in_any_order_of_arrival(rows, 
         assert marketing(flow) is allowed
 
 
+@pytest.mark.parametrize("time", [None, at(1)])
+@pytest.mark.parametrize(("second_id", "reads"), [(1, ["a"]), (2, [])])
+async def test_a_device_follows_a_corrected_refusal_of_analytics(time, second_id, reads):
+    flow = Pipeline()
+    await flow.register(id=1, visitor="a", email=ADA, analytics_consent="no", at=time)
+    assert not flow.published["profiles"]
+    await flow.register(id=second_id, visitor="a", email=ADA, analytics_consent="yes", at=time)
+    await flow.view("a")
+    assert flow.reads("a") == reads
+
+
+async def test_a_refusal_that_is_added_to_a_colleagues_record_covers_the_device():
+    flow = Pipeline()
+    await flow.view("a", user_id="u")
+    await flow.register(email="max@acme.example", user_id="u")
+    for consent in (None, NO_ANALYTICS):
+        await flow.register(id=1, visitor="a", email=ADA, consent=consent)
+    assert not flow.profiles
+
+
 async def test_a_record_that_had_no_time_takes_that_of_its_repeat():
     flow = Pipeline()
     await flow.register(id=1, email=ADA, job_title="vp")

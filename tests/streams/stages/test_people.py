@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from tagwell_streams.settings import AudienceSettings
 from tagwell_streams.stages.people import field_sweep, graph
 from tagwell_streams.stages.people.stage import PeopleStage
+from tagwell_streams.stages.profiles import claim_filter
 from tests.streams.fakes import NOW
 from tests.streams.pipeline import Pipeline, at
 
@@ -370,6 +371,18 @@ async def test_a_device_that_is_too_widely_shared_keeps_no_users_reads(flow, mon
     await use_kiosk(flow)
     await flow.view("kiosk", "d", user_id="kit")
     assert (list(flow.profiles), flow.reads("kiosk")) == (["kiosk"], ["a", "c"])
+
+
+async def test_a_kiosk_keeps_no_reads_of_more_users_than_it_remembers(flow, monkeypatch):
+    monkeypatch.setattr(graph, "MAX_IDENTITIES", 4)
+    monkeypatch.setattr("tagwell_streams.stages.profiles.visitor.MAX_DROPPED_READERS", 2)
+    monkeypatch.setattr(claim_filter, "MAX_CLAIMS", 1)
+    await flow.register(visitor="kiosk", email=ADA, job_title="vp")
+    await flow.view("kiosk")
+    for user in [*range(1, 7), 1]:
+        await flow.view("kiosk", f"of-{user}", user_id=user)
+    assert flow.reads("kiosk") == ["a"]
+    assert (flow.people["kiosk"]["tags"], flow.people["kiosk"]["user_id"]) == ({}, None)
 
 
 async def test_an_id_stays_when_earlier_events_or_corrections_are_sent(flow):

@@ -65,12 +65,9 @@ class Crm:
                 console.put_pairs(stream, pairs)
             for key, person in messages if stream == "people" else ():
                 self.people[key] = person
-                if person is None:
-                    self.suppressed.add(key)
-                elif person["consent"]["marketing"] is False:
-                    self.suppressed |= {key, *person["visitors"]}
-                else:
-                    self.suppressed.discard(key)
+                self.suppressed |= {key, *(person["visitors"] if person else ())}
+                if person and person["consent"]["marketing"] is not False:
+                    self.suppressed.remove(key)
 
     def refusers(self):
         people = [x for x in self.people.values() if x and x["consent"]["marketing"] is False]
@@ -264,6 +261,27 @@ def test_a_forgotten_member_is_in_no_event_and_leaves_no_trace(crm):
     assert crm.receive() == []
 
 
+def test_no_id_of_a_member_who_merges_and_is_forgotten_at_once_stays_reachable(crm):
+    crm.identify("phone", email=ADA)
+    crm.index()
+    asyncio.run(crm.flow.forget(ADA))
+    assert crm.news(None) == []
+    crm.consoles[0].restart()
+    assert not crm.consoles[0].store.all("SELECT * FROM former_members")
+
+
+def test_a_forgotten_guest_leaves_no_trace(crm):
+    crm.identify("phone", user_id="u")
+    crm.view("phone", user_id="kimberley")
+    [guest] = [key for kind, key, *_ in crm.news("readers") if kind == "entered"]
+    assert crm.consoles[0].store.one("SELECT 1 FROM profiles WHERE visitor LIKE 'guest:%'")
+    asyncio.run(crm.flow.forget("kimberley"))
+    crm.news()
+    crm.consoles[0].restart()
+    dump = "".join(crm.consoles[0].store.sql.iterdump())
+    assert not any(trace in dump for trace in (guest, "guest:", "kimberley"))
+
+
 def test_a_console_that_takes_over_does_not_repeat_a_merge_or_a_leave(crm):
     first = crm.consoles[0]
     other = Console(first.home.path, folder=first.home.path / "other")
@@ -280,7 +298,7 @@ def test_a_console_that_takes_over_does_not_repeat_a_merge_or_a_leave(crm):
         assert not other.store.all("SELECT * FROM former_members")
 
 
-@pytest.mark.parametrize("seed", [28, 44, 79, 107, 147, 148, 1002])
+@pytest.mark.parametrize("seed", [28, 44, 79, 107, 147, 148, 1000, 1011])
 def test_after_any_live_acts_the_receiver_has_the_people_of_a_new_export(crm, seed):
     pick = random.Random(seed).choice
     acts = ["view", "form", "form", "identify"]
@@ -305,6 +323,9 @@ def test_after_any_live_acts_the_receiver_has_the_people_of_a_new_export(crm, se
             case "public view":
                 crm.view(visitor, key="public", **row)
             case "forget":
+                if not email:
+                    # A visitor who has no entry on `people` gets no tombstone there.
+                    crm.view(visitor, "other", consent={"analytics": True})
                 asyncio.run(crm.flow.forget(email or visitor))
                 crm.index()
         if pick([True, True, False]):

@@ -7,10 +7,10 @@ import msgspec
 
 from tagwell_streams.choices import Choices, latest_choices
 from tagwell_streams.messages import Claim, DatedFields, Identity, Submission
+from tagwell_streams.stages.profiles.device_consent import MAX_CORRECTABLE_RECORDS
 from tagwell_streams.stages.profiles.visitor import forms_to_keep
 
 MAX_SUBMISSIONS = 100
-MAX_CORRECTABLE_RECORDS = 20
 
 
 class Evidence(msgspec.Struct, omit_defaults=True):

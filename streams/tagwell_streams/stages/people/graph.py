@@ -73,6 +73,9 @@ class Graph:
             evidence = Evidence(claim.key, claim.identity, claim.at, sent=claim.sent)
             self._loaded[claim.key] = evidence
             self._index(evidence)
+        elif claim.has_read and claim.identity.visitor and not evidence.identity.visitor:
+            # A device remembers only the latest of the readers that it has dropped.
+            self.unowned_reads.append(DropReads(claim.identity.visitor, claim.key))
         evidence.add(claim)
         if evidence.identity.user is None:
             evidence.user_id = None

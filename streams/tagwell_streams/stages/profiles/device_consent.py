@@ -9,6 +9,8 @@ from tagwell_streams.choices import Choice, Choices, latest_choices, resolve_con
 from tagwell_streams.events import Purpose
 from tagwell_streams.messages import Read
 
+MAX_CORRECTABLE_RECORDS = 20
+
 
 class DeviceConsent(msgspec.Struct, omit_defaults=True):
     """The choices that were made on a visitor's device, and those of the person whose it is."""
@@ -19,16 +21,30 @@ class DeviceConsent(msgspec.Struct, omit_defaults=True):
     """Whether the people stage has seen both an opt-in and a refusal of one purpose."""
     opted_in: datetime | None = None
     """The first opt-in to analytics after the latest refusal. Only the latest stays a choice."""
+    record_refusals: dict[str, Choices] = {}
+    """The refusals in the device's registrations, which a correction may still replace."""
+
+    @property
+    def choices(self) -> Choices:
+        return sum(self.record_refusals.values(), self.own + self.person)
 
     def allows_analytics(self, require_opt_in: Collection[Purpose]) -> bool:
-        if not self.own and not self.person:
+        choices = self.choices
+        if not choices:
             return "analytics" not in require_opt_in
-        return resolve_consent([*self.own, *self.person]).allows("analytics", require_opt_in)
+        return resolve_consent(choices).allows("analytics", require_opt_in)
 
     def add(self, own: Choices) -> None:
         """Merge in choices that were made on the device."""
         self._note_opt_ins([choice.at for choice in own if _is_opt_in(choice)], own)
         self.own = latest_choices(self.own, own)
+
+    def replace_refusals(self, registration: str, standing: Choices) -> None:
+        """Store the refusals that now stand in a registration. The oldest ones become final."""
+        merged = self.record_refusals | {registration: standing}
+        self.record_refusals = {key: choices for key, choices in merged.items() if choices}
+        for key in list(self.record_refusals)[:-MAX_CORRECTABLE_RECORDS]:
+            self.add(self.record_refusals.pop(key))
 
     def sort_reads(
         self, reads: Sequence[Read], require_opt_in: Collection[Purpose]
@@ -62,7 +78,7 @@ class DeviceConsent(msgspec.Struct, omit_defaults=True):
         self.opted_in = min(valid, default=None)
 
     def _refused_at(self, new_choices: Choices) -> datetime | None:
-        choices = (*self.own, *self.person, *new_choices)
+        choices = (*self.choices, *new_choices)
         times = [x.at for x in choices if x.purpose == "analytics" and not x.allowed]
         return max(times, default=None)
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 import msgspec
+from more_itertools import partition
 
 from tagwell_core.hashing import digest
 from tagwell_streams.choices import refusals
@@ -134,6 +135,7 @@ class _ProfileBatch:
         """Merge messages into a visitor, and tell the people stage what is new to it."""
         reads = []
         claims = []
+        dropped = []
         consent = visitor.consent
         for message in messages:
             if isinstance(message, Visit):
@@ -145,26 +147,34 @@ class _ProfileBatch:
                     if message.claim.choices:
                         consent.add(message.claim.choices)
             elif isinstance(message, Registered):
-                visitor.add_form(message.registration, message.form)
-                consent.add(message.choices)
+                is_latest = visitor.add_form(message.registration, message.form)
+                if message.choices or (is_latest and not message.form.withdrawn):
+                    consent.replace_refusals(message.registration, message.choices)
             elif isinstance(message, PersonChoices):
                 consent.person = message.analytics
                 consent.contested = message.contested
                 visitor.guests = message.guests
             elif isinstance(message, DropReads):
-                visitor.drop_reader(message.reader)
+                dropped.append(message.reader)
         if claims or visitor.claims:
             outgoing = claims_to_send(visitor.claims, claims, contested=consent.contested)
             self._outputs += [claim.to("people") for claim in outgoing]
-        self._add_reads(visitor, reads)
+        if dropped:
+            visitor.drop_readers(dropped)
+        self._add_reads(visitor, reads, dropped)
 
-    def _add_reads(self, visitor: Visitor, reads: Sequence[Read]) -> None:
-        """Keep the reads that consent allows. The others count for their page alone."""
+    def _add_reads(self, visitor: Visitor, reads: Sequence[Read], dropped: Sequence[str]) -> None:
+        """Keep the reads that consent allows. The others count for their page alone.
+
+        `dropped` has this batch's dropped readers, who may be more than a visitor remembers.
+        """
         reads = [*visitor.reads, *visitor.held, *reads]
         if visitor.guests or visitor.dropped_readers:
-            unwanted = [read for read in reads if not visitor.may_keep(read)]
-            self._count_anonymously(visitor, unwanted)
-            reads = list(filter(visitor.may_keep, reads))
+            unwanted, wanted = partition(
+                lambda read: visitor.may_keep(read) and read.reader not in dropped, reads
+            )
+            self._count_anonymously(visitor, list(unwanted))
+            reads = list(wanted)
         allowed, undecided, refused = visitor.consent.sort_reads(
             reads, self._settings.require_opt_in
         )
@@ -223,7 +233,7 @@ class _ProfileBatch:
             return
         self._remove(key, visitor)
         consent = visitor.consent
-        if consent.person or consent.contested or refusals(consent.own) or visitor.guests:
+        if consent.person or consent.contested or refusals(consent.choices) or visitor.guests:
             kept = Visitor(self._now, consent=consent, knows_users=True, guests=visitor.guests)
             self._state.put(f"visitor/{hashed}", (key, kept))
             self._to_check.append(hashed)

@@ -65,10 +65,10 @@ class Visitor(msgspec.Struct, omit_defaults=True):
             read for read in latest if latest[-1].at.date() - read.at.date() <= MAX_READ_AGE
         ]
 
-    def drop_reader(self, reader: str) -> None:
-        """Keep none of the reads that came with an identity, or that still come."""
-        if reader not in self.dropped_readers:
-            self.dropped_readers = [*self.dropped_readers, reader][-MAX_DROPPED_READERS:]
+    def drop_readers(self, readers: Sequence[str]) -> None:
+        """Keep none of the reads that still come with these identities."""
+        earlier = [reader for reader in self.dropped_readers if reader not in readers]
+        self.dropped_readers = [*earlier, *dict.fromkeys(readers)][-MAX_DROPPED_READERS:]
 
     def may_keep(self, read: Read) -> bool:
         """Return False if a read's own reader is forgotten, or is a guest who refused it."""
@@ -79,7 +79,7 @@ class Visitor(msgspec.Struct, omit_defaults=True):
 
     def without_guests(self) -> "Visitor":
         """Return the part of this visitor that is the device's owner's."""
-        if not any(read.reader for read in self.reads):
+        if not self.guests and len({read.reader for read in self.reads}) <= 1:
             return self
         own = (read for read in self.reads if read.reader not in self.guests)
         return self._part(own, self.forms)
@@ -98,12 +98,13 @@ class Visitor(msgspec.Struct, omit_defaults=True):
         part.add_reads([msgspec.structs.replace(read, reader=None) for read in reads])
         return part
 
-    def add_form(self, registration: str, form: Form) -> None:
-        """Keep a registration's newest form, and drop old forms that no longer add anything."""
+    def add_form(self, registration: str, form: Form) -> bool:
+        """Keep a form, and drop old ones that no longer add anything. Returns False if outdated."""
         if registration in self.forms and self.forms[registration].number >= form.number:
-            return
+            return False
         forms = self.forms | {registration: form}
         self.forms = {key: forms[key] for key in forms_to_keep(forms, MAX_FORMS)}
+        return True
 
     def profile(
         self, key: str, half_life_days: float, weight_of: Callable[[str], float] = lambda _: 1.0

@@ -39,6 +39,11 @@ class Claimed(msgspec.Struct, omit_defaults=True):
     former: list[Identity] = []
     """The identities that other updates gave."""
 
+    def refusals_on(self, visitor: str | None) -> Choices:
+        """Return the standing refusals of the updates that were made on a device."""
+        keys = [each.key for each in (self.identity, *self.former) if each.visitor == visitor]
+        return latest_choices(*(standing_refusals(self.answers.get(key, ())) for key in keys))
+
 
 class Claims:
     """Keeps the people stage up to date with one partition's registrations."""

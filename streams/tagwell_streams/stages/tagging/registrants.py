@@ -9,9 +9,8 @@ from tagwell_core.hashing import digest
 from tagwell_core.text import text_key
 from tagwell_models.tasks import Task
 from tagwell_streams import metrics
-from tagwell_streams.choices import Choices, refusals
+from tagwell_streams.choices import Choices
 from tagwell_streams.events import Account, Contact, PersonRegistration, Record
-from tagwell_streams.intake.consent import choices_of
 from tagwell_streams.intake.email_addresses import identify_key, marker
 from tagwell_streams.intake.senders import identity_of
 from tagwell_streams.log import Origin, Output
@@ -61,6 +60,8 @@ class _Registrant(msgspec.Struct, omit_defaults=True):
     visitor: str | None = None
     form: Form | None = None
     """The form that was last sent to the visitor's profile."""
+    refused: Choices = ()
+    """The refusals that went with that form."""
     message_hash: str | None = None
     """The hash of the message whose origin is the key."""
 
@@ -256,8 +257,9 @@ class Registrants:
         )
         outputs = self._claims.submit(key, claimed, Submission(form, listed))
         # An opt-in reaches the profile from the people stage, which knows if it is new and whose.
-        refused = refusals(choices_of(record.get("consent", {}), head.order, public=form.public))
-        return self._tell_profiles(key, registrant, record.get("visitor"), form, refused) + outputs
+        visitor = record.get("visitor")
+        refused = claimed.refusals_on(visitor)
+        return self._tell_profiles(key, registrant, visitor, form, refused) + outputs
 
     def adopt_released(self) -> tuple[list[Output], bool]:
         """Tell the people stage of some registrations that release 1 stored.
@@ -364,7 +366,9 @@ class Registrants:
             outputs.append(
                 Registered(str(registrant.visitor), digest(key), registrant.form).to("profiles")
             )
-        if visitor and (outputs or not before or form != msgspec.structs.replace(before, number=0)):
+        is_same = before and form == msgspec.structs.replace(before, number=0)
+        if visitor and (outputs or not is_same or choices != registrant.refused):
+            registrant.refused = choices
             registrant.form = msgspec.structs.replace(form, number=number)
             outputs.append(
                 Registered(visitor, digest(key), registrant.form, choices).to("profiles")
