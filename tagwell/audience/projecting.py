@@ -21,6 +21,7 @@ from tagwell.audience.segment_conditions import match_members, match_people
 from tagwell.config.home import Home
 from tagwell.readers.panels import COLUMNS, panel_of
 from tagwell.readers.rows import Row, read_rows
+from tagwell_core.errors import TagwellError
 from tagwell_core.text import fold
 from tagwell_models.interface import COMPANY_NAMES, ENTITIES
 from tagwell_models.results import EntityResult
@@ -95,7 +96,10 @@ def load_panel(reader: AudienceReader, sent: PanelInput, side: Side, target: str
         with tempfile.TemporaryDirectory(dir=reader.store.folder) as folder:
             file = Path(folder) / side
             file.write_bytes(sent.file)
-            return panel_of(read_rows(file, COLUMNS), f"The {side}")
+            try:
+                return panel_of(read_rows(file, COLUMNS), f"The {side}")
+            except TagwellError as error:
+                raise TagwellError(str(error).replace(str(file), f"The {side}")) from None
     return panel_of((Row(number, values) for number, values in enumerate(sent, 1)), f"The {side}")
 
 

@@ -5,7 +5,6 @@ A handler that returns personal data asks `is_read_only`, and leaves that data o
 """
 
 import hmac
-from collections.abc import Collection
 from typing import Any
 
 import msgspec
@@ -16,7 +15,6 @@ from litestar.handlers import BaseRouteHandler, HTTPRouteHandler
 from litestar.status_codes import HTTP_200_OK
 from litestar.types import ASGIApp, Message, Receive, Scope, Send
 
-from tagwell.config.home import Home
 from tagwell.console.errors import error_response
 from tagwell.console.logins import Logins
 from tagwell_core import health
@@ -48,11 +46,6 @@ class Session(msgspec.Struct, frozen=True):
 def is_read_only(request: Connection) -> bool:
     """Return whether the request was made with the read-only token, or with a login by it."""
     return bool(request.scope["state"]["read_only"])
-
-
-def hidden_fields(request: Connection, home: Home) -> Collection[str]:
-    """Return the fields of a registration that the request may not see."""
-    return home.settings.audience.contact_fields if is_read_only(request) else ()
 
 
 async def refuse_change_if_read_only(request: Connection, handler: BaseRouteHandler) -> None:

@@ -71,7 +71,9 @@ class ConsoleContext:
     projection_lock: asyncio.Lock = field(default_factory=asyncio.Lock)
     """Lets one projection run at a time, since each may take a gigabyte."""
     sheet_lock: asyncio.Lock = field(default_factory=asyncio.Lock)
-    """The same for uploaded spreadsheets."""
+    """The same for tagging uploaded spreadsheets."""
+    column_check_lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+    """The same for reading their columns, which must not wait for another file's tags."""
     operations: deque[ConsoleOperation] = field(
         default_factory=lambda: deque(maxlen=MAX_OPERATIONS)
     )

@@ -4,15 +4,16 @@ import asyncio
 import time
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
-from litestar import Response, get, post
+from litestar import Request, Response, get, post
 from litestar.params import FromQuery, JSONBody
 from litestar.status_codes import HTTP_200_OK
 
 from tagwell.audience.reader import AudienceReader, NotFound, Rows
 from tagwell.console.context import ConsoleContext, Context
+from tagwell.console.hidden_fields import refuse_hidden_texts
 from tagwell.console.paging import Listing, QueryPager
 from tagwell.services import audits
 from tagwell.services.corrections import MAX_KEPT_CHARACTERS, label_ids, subject_of
@@ -65,9 +66,10 @@ async def send_labels(context: Context, data: JSONBody[SendLabelsRequest]) -> La
 
 @get("/corrections")
 async def corrections(
-    context: Context, pager: QueryPager, task: FromQuery[str]
+    request: Request[Any, Any, Any], context: Context, pager: QueryPager, task: FromQuery[str]
 ) -> Response[Listing[CorrectionSummary]]:
     """List a task's corrections and withdrawals, from any source, the newest first."""
+    refuse_hidden_texts(request, context.home, task)
     history = context.corrections
     await history.catch_up(context.log)
     examples = history.of_task(task)

@@ -108,9 +108,15 @@ def _summarize(letter: DeadLetter, with_bytes: bool) -> DeadLetterSummary:
         at=letter.at,
         stream=letter.stream,
         cause=letter.cause if with_bytes else DETAIL_OF_CAUSE.sub("", letter.cause),
-        start=(letter.value or b"").decode(errors="replace") if with_bytes else None,
+        start=_start_of(letter) if with_bytes else None,
         obstacle=replay_obstacle(letter),
     )
+
+
+def _start_of(letter: DeadLetter) -> str:
+    kept = letter.value or b""
+    ending = "…" if len(kept) >= dead_letters.MAX_KEPT_BYTES else ""
+    return kept.decode(errors="replace") + ending
 
 
 def _count(chosen: Sequence[DeadLetter]) -> str:

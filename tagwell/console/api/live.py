@@ -12,8 +12,9 @@ from litestar.params import FromQuery, JSONBody
 from litestar.status_codes import HTTP_200_OK
 from prometheus_client.parser import text_string_to_metric_families
 
-from tagwell.console.access import CHANGES_NOTHING, hidden_fields
+from tagwell.console.access import CHANGES_NOTHING
 from tagwell.console.context import Context
+from tagwell.console.hidden_fields import hidden_fields, without_fields
 from tagwell.console.paging import Listing, Pager, Paging, QueryPager
 from tagwell_core.text import tidy
 from tagwell_models.interface import ENTITIES
@@ -156,12 +157,14 @@ async def try_texts(
 
 def _summarize(stream: str, message: Message, hidden: Collection[str]) -> EventSummary:
     event = msgspec.json.decode(message.value or b"")
+    if stream == "registrations" and hidden:
+        registration = msgspec.json.decode(message.value or b"", type=ENRICHED[stream])
+        event = msgspec.to_builtins(without_fields(registration, hidden))
     record = event["record"]
     # A view has the tags of its page.
     tagged = event.get("page") or event
     if stream == "registrations":
-        shown = (field for field in FORM_FIELDS if field in record and field not in hidden)
-        name = " · ".join(record[field] for field in shown)
+        name = " · ".join(record[field] for field in FORM_FIELDS if record.get(field))
     else:
         name = record.get("name" if stream == "companies" else "title")
     title = name or tagged.get("title") or record.get("url") or event["key"]

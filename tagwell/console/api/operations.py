@@ -2,10 +2,10 @@
 
 import asyncio
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
-from litestar import Response, get, post
+from litestar import Request, Response, get, post
 from litestar.params import FromQuery, JSONBody
 from litestar.status_codes import HTTP_200_OK
 
@@ -13,6 +13,7 @@ from tagwell.config.home import Home
 from tagwell.console.change_runner import ChangeReport, preview_or_apply, start_in_background
 from tagwell.console.changes import Accept, Discover, Merge, Promote, Rename, Rollback, task_state
 from tagwell.console.context import ConsoleOperation, Context
+from tagwell.console.hidden_fields import refuse_hidden_texts
 from tagwell.console.paging import Listing, QueryPager
 from tagwell.console.stalls import Stall
 from tagwell.services.status import Status, gather_status
@@ -128,9 +129,13 @@ async def discover(context: Context, data: JSONBody[ChangeRequest]) -> ChangeRep
 
 @get("/proposals")
 async def proposals(
-    context: Context, pager: QueryPager, task: FromQuery[str] = "topics"
+    request: Request[Any, Any, Any],
+    context: Context,
+    pager: QueryPager,
+    task: FromQuery[str] = "topics",
 ) -> Response[Listing[ProposalSummary]]:
     """List what the task's latest discovery run proposes, and how many records each would move."""
+    refuse_hidden_texts(request, context.home, task)
     return pager.items(await asyncio.to_thread(_list_proposals, context.home, task))
 
 
@@ -184,7 +189,6 @@ def _list_versions(home: Home) -> list[VersionSummary]:
 
 
 def _list_proposals(home: Home, task: str) -> list[ProposalSummary]:
-    home.task(task)
     if not home.store.keys(f"discovery/{task}"):
         return []
     # Discovery's libraries are slow to import, and many homes have no run.

@@ -11,8 +11,8 @@ from tagwell.audience.person_queries import registrant
 from tagwell.audience.reader import AudienceReader, NotFound
 from tagwell.audience.records import find_record
 from tagwell.audience.review_queue import is_corrected_by_key
-from tagwell.console.access import hidden_fields
 from tagwell.console.context import Context
+from tagwell.console.hidden_fields import hidden_fields, without_fields
 from tagwell_streams.events import Enriched
 
 
@@ -60,10 +60,7 @@ async def record(
     event, person, account = await context.fast_queries.run(query)
     settings = context.home.settings
     if stream == "registrations":
-        # A field can be both a contact field and one that records keep.
-        hidden = hidden_fields(request, context.home)
-        fields = {name: value for name, value in event.record.items() if name not in hidden}
-        event = msgspec.structs.replace(event, record=fields)
+        event = without_fields(event, hidden_fields(request, context.home))
     await context.corrections.catch_up(context.log)
 
     def task_input(name: str) -> TaskInput:

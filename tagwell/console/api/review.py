@@ -1,10 +1,10 @@
 """The API's handlers for review: tasks, their labels, unsure values and audits."""
 
 import asyncio
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
-from litestar import Response, get, post
+from litestar import Request, Response, get, post
 from litestar.params import FromQuery, JSONBody
 from litestar.status_codes import HTTP_200_OK
 
@@ -14,6 +14,7 @@ from tagwell.audience.reader import AudienceReader, Rows
 from tagwell.audience.records import count_corrected
 from tagwell.audience.review_queue import UnsureValue
 from tagwell.console.context import Context
+from tagwell.console.hidden_fields import refuse_hidden_texts
 from tagwell.console.paging import Listing, QueryPager
 from tagwell.services import audits
 from tagwell.services.audits import LivePrecision
@@ -88,10 +89,10 @@ async def taxonomy(
 
 @get("/unsure")
 async def unsure(
-    context: Context, pager: QueryPager, task: FromQuery[str]
+    request: Request[Any, Any, Any], context: Context, pager: QueryPager, task: FromQuery[str]
 ) -> Response[Listing[UnsureValue]]:
     """List the values on which a task abstained or gave a parent, the most useful first."""
-    context.home.task(task)
+    refuse_hidden_texts(request, context.home, task)
     await context.corrections.catch_up(context.log)
     corrected = [x.text for x in context.corrections.all_in_force(task)[-RECENT_CORRECTIONS:]]
 
@@ -107,10 +108,10 @@ async def unsure(
 
 @get("/audits")
 async def audit_sample(
-    context: Context, pager: QueryPager, task: FromQuery[str]
+    request: Request[Any, Any, Any], context: Context, pager: QueryPager, task: FromQuery[str]
 ) -> Response[Listing[SampledTag]]:
     """List random tags that the live model accepted and nobody has audited. Take them in order."""
-    context.home.task(task)
+    refuse_hidden_texts(request, context.home, task)
 
     def query(reader: AudienceReader) -> Rows[SampledTag]:
         live = context.home.registry.live(task)

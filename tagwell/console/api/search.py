@@ -11,8 +11,9 @@ from tagwell.audience.pages import PageSummary
 from tagwell.audience.person_queries import PersonRow
 from tagwell.audience.search_queries import CompanyRow, FormValue, RegistrationRow
 from tagwell.audience.trends import EntityTrend, TopicTrend
-from tagwell.console.access import hidden_fields, is_read_only
+from tagwell.console.access import is_read_only
 from tagwell.console.context import Context
+from tagwell.console.hidden_fields import hidden_fields
 from tagwell.console.paging import Listing, QueryPager, refuse_export
 
 SearchText = Annotated[str, QueryParameter(max_length=2000)]

@@ -16,6 +16,7 @@ from tagwell.config.connections import open_log, remote_models
 from tagwell.config.home import Home
 from tagwell.console.access import CHANGES_NOTHING
 from tagwell.console.context import Context
+from tagwell.console.request_thread import run_while_connected
 from tagwell.console.wording import plain_words
 from tagwell.readers.column_names import MappedFile, parse_mappings
 from tagwell.readers.sources import suffix_of
@@ -71,7 +72,8 @@ async def sheet_columns(
             problem = found.problem and _reworded(found.problem, path)
         return msgspec.structs.replace(found, problem=problem)
 
-    return await asyncio.to_thread(check)
+    async with context.column_check_lock:
+        return await asyncio.to_thread(check)
 
 
 @post("/sheets/{stream:str}", status_code=HTTP_200_OK, opt=CHANGES_NOTHING)
@@ -90,15 +92,14 @@ async def tag_sheet(
         raise RequestRefused(503, "The model server is not running, or is still starting.")
     home = _with_current_tasks(context.home)
 
-    def tag() -> TaggedSheet:
+    async def tag() -> TaggedSheet:
         with _saved(body, name) as path:
             source = MappedFile.of(path, columns)
             out = path.with_name(f"tagged.{format}")
-            return asyncio.run(_tag(home, context.kafka, stream, source, out))
+            return await _tag(home, context.kafka, stream, source, out)
 
-    # A large table keeps an event loop busy for minutes, so it gets a thread and a loop of its own.
     async with context.sheet_lock:
-        return await asyncio.to_thread(tag)
+        return await run_while_connected(request, tag)
 
 
 async def _tag(home: Home, kafka: str | None, stream: str, source: str, out: Path) -> TaggedSheet:

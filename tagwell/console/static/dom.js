@@ -20,7 +20,6 @@ export function fill(element, ...children) {
 
 export const number = (value, digits = 1) =>
   value?.toLocaleString(undefined, { maximumFractionDigits: digits }) ?? "–";
-export const percent = (share) => (share == null ? "–" : `${Math.round(100 * share)}%`);
 export const count = (n, noun, plural = `${noun}s`) => `${number(n)} ${n === 1 ? noun : plural}`;
 export const soft = (...text) => h("span", { class: "soft" }, text);
 export const empty = (...text) => h("p", { class: "empty" }, text);
@@ -28,11 +27,18 @@ export const problem = (...text) => h("p", { class: "problem" }, text);
 export const row = (...parts) => h("div", { class: "row" }, parts);
 export const chip = (text, kind = "", title) => h("span", { class: `chip ${kind}`, title }, text);
 
+// Only none is 0%, and only all is 100%.
+export function percent(share) {
+  if (share == null) return "–";
+  if (share > 0 && share < 0.005) return "<1%";
+  return `${Math.min(Math.round(100 * share), share < 1 ? 99 : Infinity)}%`;
+}
+
 export function when(iso) {
   const moment = new Date(iso);
   const today = moment.toDateString() === new Date().toDateString();
   const text = today ? moment.toLocaleTimeString(undefined, { hour12: false }) : moment.toLocaleDateString();
-  return h("time", { datetime: iso }, text);
+  return h("time", { datetime: iso, title: moment.toLocaleString() }, text);
 }
 
 // A date with no time is the same day in every time zone.

@@ -61,7 +61,7 @@ function changes(poll) {
   ];
   return pagedList({
     name: "changes", path: "changes", poll, size: 5, line, headings: ["Time", "Change", "Outcome"],
-    noun: "change", nothing: "None since the console started.",
+    noun: "recent change", nothing: "None since the console started.",
   });
 }
 

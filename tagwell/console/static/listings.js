@@ -4,7 +4,7 @@ import { accountLink, entityLink, personLink, recordLink, topicLink } from "./ad
 import { get, url } from "./api.js";
 import { shareBar } from "./charts.js";
 import { chip, count, day, empty, h, number, soft, sparkline, when } from "./dom.js";
-import { pagedList } from "./lists.js";
+import { footnote, pagedList } from "./lists.js";
 import { labelChip } from "./tags.js";
 
 const MAX_NEAREST_PAGES = 100;
@@ -63,7 +63,7 @@ export const pageList = (options) => pagedList({
 
 // Pages in the order of their similarity, of which the server finds only so many.
 export const nearestPages = (options) => pageList({
-  actions: ({ total }) => total >= MAX_NEAREST_PAGES && soft("Only the nearest are listed."), ...options,
+  actions: ({ total }) => total >= MAX_NEAREST_PAGES && footnote("Only the nearest are listed."), ...options,
 });
 
 export const topicList = (options) => pagedList({
@@ -98,7 +98,10 @@ export const accountList = (where) => pagedList({
     number(x.people),
     named(x.topics.map((topic) => topic.id), x.topic_names).slice(0, SHOWN_TOPICS).map(topicChip),
   ],
-  actions: () => h("a", { class: "button", href: url("accounts", { where, format: "csv" }) }, "Export accounts"),
+  actions: () => [
+    h("a", { class: "button", href: url("accounts", { where, format: "csv" }) }, "Export accounts"),
+    footnote("An account's people include those who refuse marketing."),
+  ],
   nothing: "None. A person gets an account from a form with a company or a work e-mail.",
 });
 
@@ -107,6 +110,7 @@ export function surgeList(account) {
   const evidence = (x) => h("details", {},
     h("summary", {}, `${count(x.reads, "read")} by ${count(x.people, "person", "people")}`),
     empty(`${number(x.expected)} expected, and ${x.reads_before} in the 12 weeks before.`),
+    empty("The most read pages:"),
     x.pages.map((page) => h("p", {}, pageLink({ url: page }))));
   const cells = (x) => [accountLink(x.account.id, x.account.name), topicLink(x.topic, x.topic_name), evidence(x)];
   const first = account ? 1 : 0;

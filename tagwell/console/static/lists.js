@@ -68,6 +68,9 @@ export function pager({ offset, shown, total, noun, plural, turn }, actions) {
     !isWhole && [step("Previous", -1, !offset), step("Next", 1, offset + shown >= total)]);
 }
 
+// One of a list's `actions` that says what the list leaves out or counts.
+export const footnote = (text) => h("small", { class: "footnote" }, text);
+
 // A `load` for items that are all at hand.
 export const slices = (items) => ({ offset, limit }) =>
   ({ total: items.length, items: items.slice(offset, offset + limit) });

@@ -54,6 +54,7 @@ function askForToken() {
   leave();
   clearNotice();
   document.body.className = "logged-out";
+  document.title = "Log in · Tagwell";
   fill(corner);
   const token = input("Token", { type: "password", autocomplete: "current-password", class: "grow", required: true });
   async function logIn() {

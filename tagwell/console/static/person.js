@@ -6,7 +6,7 @@ import { confirmed } from "./dialogs.js";
 import { button, card, chip, count, empty, facts, fill, forWriters, h, heading, notify } from "./dom.js";
 import { opened, panel, soft, when } from "./dom.js";
 import { interestList, labelChips, nearestPages, pageLink, personName, topicChip } from "./listings.js";
-import { pagedList, slices } from "./lists.js";
+import { footnote, pagedList, slices } from "./lists.js";
 
 const CHOICES = new Map([[true, "Allowed"], [false, "Refused"], [null, "Not stated"]]);
 
@@ -64,6 +64,7 @@ function reads(who, kind) {
     name: kind, path: "person/reads", parameters: { who, kind }, noun: isView ? "read" : "interaction", size: 8,
     headings: [isView ? "Page" : "Interaction", "Time"],
     line: (x) => [[pageLink(x), !isView && chip(x.type, "entity"), x.topics.map(topicChip)], when(x.at)],
+    actions: () => footnote("The latest 300 on each device are kept, for 26 weeks."),
     nothing: isView ? "They have viewed no page." : "None, such as a download, a session or a click in an e-mail.",
   });
 }
@@ -83,7 +84,7 @@ async function erase(found, view) {
   const details = h("ul", {}, [
     `Their ${count(found.registrations.length, "registration")}, ${count(found.reads, "read")} and contact fields are deleted, with the training examples that only they gave.`,
     "Later events with any of their identifiers are dropped.",
-    "This can't be undone. Files that you have exported are not changed.",
+    "This can't be undone. Exports and deliveries are not changed, and a dead letter of theirs stays for up to 14 days.",
   ].map((line) => h("li", {}, line)));
   if (!await confirmed({ title: `Erase ${name}?`, details, verb: "Erase", danger: true })) return;
   notify("Erasing. It goes on if you leave this page.", "working");

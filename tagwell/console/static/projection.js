@@ -1,7 +1,10 @@
 // Projects an audience from one panel onto another, and shows the result.
 
 import { downloadCsv, post } from "./api.js";
-import { button, count, empty, figures, fill, form, h, input, number, percent, row, table } from "./dom.js";
+import { button, count, empty, figures, fill, form, h, input, number, percent, problem, row, table } from "./dom.js";
+
+// In base64 they then fit the API's 32 MiB.
+const MAX_MIB = 23;
 
 export function projection(firstTarget) {
   const [source, destination] = [0, 1].map(() => h("input", { type: "file" }));
@@ -10,6 +13,17 @@ export function projection(firstTarget) {
   const result = h("div", { "aria-live": "polite" },
     empty("Choose a panel's file, with user and items, for one side or both. A side with no file is your own visitors."));
   async function run() {
+    // The last result would otherwise stand beside a target that has failed.
+    fill(result, row(h("progress", { "aria-label": "Projecting" }), "Projecting…"));
+    try {
+      await project();
+    } catch (error) {
+      fill(result, problem(error.message));
+    }
+  }
+  async function project() {
+    const bytes = [source, destination].reduce((sum, x) => sum + (x.files[0]?.size ?? 0), 0);
+    if (bytes > MAX_MIB * 2 ** 20) throw new Error(`The files may have ${MAX_MIB} MB together. Compress them with gzip.`);
     const asked = { source: await upload(source), destination: await upload(destination), target: target.value };
     fill(result, describe(await post("projection", { ...asked, validate: validate.checked }), asked));
   }

@@ -15,7 +15,7 @@ export function record(signal, stream, key) {
   const load = () => get("record", { stream, key });
   const draw = async (details, reload) => {
     const { event } = details;
-    const name = event.record.title ?? event.record.name ?? event.record.job_title ?? event.key;
+    const name = event.record.title || event.record.name || event.record.job_title || event.key;
     return [
       heading(KINDS[stream], name),
       h("div", { class: "record" },

@@ -4,7 +4,7 @@
 import { currentAddress, go, remember } from "./address.js";
 import { all, get, post, url } from "./api.js";
 import { confirmed } from "./dialogs.js";
-import { button, chip, empty, figures, fill, forWriters, form, h, input, isReadOnly, notify } from "./dom.js";
+import { button, chip, count, empty, figures, fill, forWriters, form, h, input, isReadOnly, notify } from "./dom.js";
 import { number, problem, repeat, row, select } from "./dom.js";
 
 const HINTS = {
@@ -98,16 +98,24 @@ async function adder(add) {
 
 function summary({ people, address_field: addressField }, where) {
   const note = where.length ? "meet every condition, and allow marketing" : people ? "allow marketing" : "Send views to see some.";
-  const download = (path, text, title) => h("a", { class: "button", href: url(path, { where, format: "csv" }), title }, text);
+  const href = url("visitors", { where, format: "csv" });
   const canMail = addressField && !isReadOnly();
   return [
     row(h("div", { class: "grow" }, figures(["People", number(people), note])), people > 0 && [
-      canMail && download("segment/mailing", "Export for a mailing", "Each e-mail address once, with names and labels"),
-      download("visitors", "Export CSV", "Every person, with all their ids"),
+      canMail && button("Export for a mailing", () => exportMailing(where, people), { title: "Each e-mail address once, with names and labels" }),
+      h("a", { class: "button", href, title: "Every person, with all their ids" }, "Export CSV"),
     ]),
     people > 0 && !addressField && !isReadOnly() &&
       empty("The export has your own ids, but no e-mail addresses. To keep those, list email in the setting audience.contact_fields."),
   ];
+}
+
+// Most people are anonymous, so the file has far fewer rows than the segment's count.
+async function exportMailing(where, people) {
+  const { total } = await get("segment/mailing", { where, limit: 0 });
+  if (!total) throw new Error("Nothing was exported, because nobody in this segment has an e-mail address that may be mailed.");
+  h("a", { href: url("segment/mailing", { where, format: "csv" }), download: true }).click();
+  notify(`The file has ${count(total, "address", "addresses")}, from the segment's ${count(people, "person", "people")}.`);
 }
 
 async function save(signal, name, where, saved) {

@@ -39,7 +39,9 @@ export function proposalsPanel(signal) {
   let task = parameter("proposals-of") ?? "topics";
   async function load() {
     const asked = task;
-    const [tasks, changes, found] = await Promise.all([all("tasks"), all("changes"), all("proposals", { task: asked })]);
+    // The choice of a task must stay when one task's proposals can't be shown.
+    const proposed = all("proposals", { task: asked }).catch((error) => ({ failure: error.message }));
+    const [tasks, changes, found] = await Promise.all([all("tasks"), all("changes"), proposed]);
     const run = changes.find((x) => x.is_discovery && x.task === asked);
     return { asked, tasks: tasks.filter((x) => x.stream).map((x) => x.name), run, found };
   }
@@ -60,7 +62,7 @@ export function proposalsPanel(signal) {
         isRunning && [chip("running", "warn"), soft("since ", when(run.at))],
         run?.outcome === "done" && soft(run.message)),
       run?.outcome === "failed" && problem(`Discovery failed. ${run.message}`),
-      await proposals(asked, found, refresh),
+      found.failure ? problem(found.failure) : await proposals(asked, found, refresh),
     ];
   }
   return pollingPanel("Proposals from discovery", { signal, seconds: POLL_SECONDS, load, draw, wide: true });

@@ -9,7 +9,8 @@ import { pagedList } from "./lists.js";
 import { labelEditor } from "./taxonomy.js";
 
 const PERIODS = new Map([["15", "15 weeks"], ["26", "6 months"], ["52", "1 year"]]);
-const READS = { field: "reads", name: "Reads" };
+// A profile drops its reads after 26 weeks, so earlier weeks would show a rise that never was.
+const READS = { field: "reads", name: "Reads", maxWeeks: 26 };
 const PUBLISHED = { field: "published", name: "New pages" };
 const NO_READERS = "Nobody who allows marketing has read about this lately.";
 
@@ -68,8 +69,11 @@ function chart(path, parameters, first, series) {
   const section = panel("Over time", async () => {
     const isAtHand = first.series.length === Number(period.value);
     const found = isAtHand ? first : await get(path, { ...parameters, weeks: period.value });
+    const one = (x) => h("div", {},
+      weeklyChart(found.series.slice(-(x.maxWeeks ?? Infinity)), [x]),
+      found.series.length > x.maxWeeks && empty(`${x.name} are kept for ${x.maxWeeks} weeks.`));
     // Each has its own scale, since pages are far fewer than their reads.
-    return h("div", { class: "columns" }, series.map((x) => h("div", {}, weeklyChart(found.series, [x]))));
+    return h("div", { class: "columns" }, series.map(one));
   }, true);
   period.onchange = () => {
     remember({ weeks: period.value });

@@ -15,31 +15,38 @@ export function upload(signal) {
   const kind = choice("What its rows are", KINDS, { onchange: check });
   const columns = h("section", { class: "wide", hidden: true, tabindex: -1 });
   const result = h("section", { class: "wide", hidden: true, "aria-live": "polite" });
-  // An answer is dropped if the file or a column was changed while it was on its way.
-  let latest = 0;
   let download;
+  // A request is dropped when the file or a column changes. That ends the server's work on it too.
+  let sending = new AbortController();
   signal.addEventListener("abort", clearResult);
 
   function clearResult() {
-    latest += 1;
+    sending.abort();
+    sending = new AbortController();
     URL.revokeObjectURL(download);
     fill(result).hidden = true;
   }
 
   async function send(path, file, parameters) {
     if (file.size > MAX_MIB * 2 ** 20) throw new Error(`The file is over ${MAX_MIB} MB. Split it, or save it as xlsx.`);
-    return request(url(path, { name: file.name, ...parameters }), { method: "POST", body: file, signal });
+    const options = { method: "POST", signal: sending.signal };
+    const body = await file.arrayBuffer().catch(() => {
+      // A browser does not report it when the file that is still chosen is chosen again.
+      picker.value = "";
+      throw new Error("The file has changed or moved since you chose it. Choose it again.");
+    });
+    return request(url(path, { name: file.name, ...parameters }), { ...options, body });
   }
 
   async function check() {
     clearResult();
-    const turn = latest;
+    const { signal: outdated } = sending;
     const [file] = picker.files;
     fill(columns, empty("Reading the file…")).hidden = !file;
     if (!file) return;
     const content = await send(`sheets/${kind.value}/columns`, file)
       .then((found) => chooseColumns(found, file), (error) => problem(error.message));
-    if (turn === latest) fill(columns, h("h2", {}, "Check the columns"), content);
+    if (!outdated.aborted) fill(columns, h("h2", {}, "Check the columns"), content);
   }
 
   function chooseColumns(found, file) {
@@ -58,11 +65,11 @@ export function upload(signal) {
   async function tag(file, choosers, format) {
     if (!choosers.some((x) => x.isChosen())) throw new Error("Choose a column for at least one field.");
     clearResult();
-    const turn = latest;
+    const { signal: outdated } = sending;
     fill(result, row(h("progress", { "aria-label": "Tagging" }), "Tagging. A large file takes minutes.")).hidden = false;
     const tagged = await send(`sheets/${kind.value}`, file, { format, map: choosers.map((x) => x.mapping()) })
       .catch((error) => ({ error }));
-    if (turn !== latest) return;
+    if (outdated.aborted) return;
     if (tagged.error) return fill(result, problem(tagged.error.message));
     download = URL.createObjectURL(new Blob([Uint8Array.from(atob(tagged.file), (x) => x.charCodeAt(0))]));
     const name = `${file.name.replace(/\.\w+(\.gz)?$/i, "")}-tagged.${format}`;

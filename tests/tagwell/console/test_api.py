@@ -24,6 +24,7 @@ BEARER = {"Authorization": f"Bearer {TOKEN}"}
 READ_TOKEN = "barley"
 READER = {"Authorization": f"Bearer {READ_TOKEN}"}
 STORES_NOTHING = ("/api/try", "/api/projection", "/api/enrich", "/api/sheets")
+DAMAGED_PROJECTION = {"source": {"file": "H4sIAAAA"}, "destination": "@profiles", "target": "a"}
 AUDIT = {"task": "country", "model": "country@1", "id": "1", "tagged": ["DE"]}
 
 
@@ -68,6 +69,7 @@ def call(stack, path, body=None, method=None, headers=BEARER):
         pytest.param(
             "/api/projection", b'{"source": [{"a":' + b"[" * 100_000, 400, "/api/docs", id="deep"
         ),
+        ("/api/projection", DAMAGED_PROJECTION, 400, "The source is a damaged"),
         ("/api/segments", {"name": "a", "where": [], "other": 1}, 400, "other"),
         ("/api/models/promote", {"task": "topics", "version": "1"}, 400, "`$.version`"),
         ("/api/try", {"task": "topics", "texts": ["a"] * 51}, 400, "`$.texts`"),

@@ -1,6 +1,7 @@
 """The console in Chromium, on a whole running Tagwell."""
 
 import json
+import os
 import re
 
 import openpyxl
@@ -98,7 +99,11 @@ def test_a_change_is_previewed_and_a_stale_one_is_refused(stack, page):
     page.keyboard.press("Enter")
     confirm("Rename", "renamed from 'Payments' to '--Paying'")
     result = page.get_by_role("status")
+    expect(result).to_contain_text("Making the change")
+    page.goto(f"{stack.url}/#live")
+    page.get_by_label("A headline").fill("begun meanwhile")
     expect(result).to_contain_text("topics@2 is live")
+    expect(page.get_by_label("A headline")).to_have_value("begun meanwhile")
     assert not re.search("/|tagwell", result.inner_text())
 
     page.get_by_role("link", name="Health").click()
@@ -188,6 +193,7 @@ def test_discovery_is_started_and_a_proposal_accepted_under_another_name(stack, 
     page.get_by_label("New name").fill("Insurance")
     page.keyboard.press("Enter")
     expect(page.get_by_role("alert")).to_contain_text("has that name already")
+    expect(page.locator("#notice")).to_be_empty()
     page.get_by_label("New name").fill("Pastimes")
     page.keyboard.press("Enter")
     expect(page.get_by_role("listitem").first).to_contain_text("added as 'Pastimes'")
@@ -251,6 +257,24 @@ def test_a_spreadsheet_with_no_known_column_offers_its_columns(stack, page):
     page.get_by_label("Column for country").select_option(label="Q1")
     page.get_by_role("button", name="Tag the file").click()
     expect(page.get_by_role("row", name=re.compile("^country.*100%"))).to_be_visible()
+
+
+def test_a_spreadsheet_that_was_edited_since_it_was_chosen_is_asked_for(stack, page, tmp_path):
+    file = tmp_path / "leads.csv"
+    file.write_text("country\nPeru")
+    loaded(page, f"{stack.url}/#upload")
+    page.get_by_label("Spreadsheet").set_input_files(file)
+    expect(page.get_by_role("row", name="country")).to_contain_text("Peru")
+    file.write_text("country\nPeru\nChile")
+    os.utime(file, (0, 0))
+    page.get_by_role("button", name="Tag the file").click()
+    expect(page.locator(".problem")).to_contain_text("Choose it again")
+
+
+def test_a_share_is_not_rounded_to_none_or_all(stack, page):
+    page.goto(stack.url)
+    shown = "async (shares) => shares.map((await import('/static/dom.js')).percent)"
+    assert page.evaluate(shown, [0, 0.001, 0.5, 0.997, 1]) == ["0%", "<1%", "50%", "99%", "100%"]
 
 
 def test_another_site_can_neither_read_nor_change_anything(stack, site, page):

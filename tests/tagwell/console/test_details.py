@@ -19,8 +19,9 @@ PEOPLE = [
     {
         "id": f"r{number}",
         "visitor": f"v{number}",
-        "name": f"Ada Quill{number}",
-        "email": f"ada{number}@acme.example",
+        "Name": f"Ada Quill{number}",
+        "work_email": f"ada{number}@acme.example",
+        "attendee_type": "Quill's guest",
         "job_title": "Finance Director",
         "country": "Germany",
     }
@@ -37,8 +38,8 @@ def view(visitor, url, days_ago):
 def stack(served, tmp_path_factory):
     """Twelve people of Acme used to read about the weather, and now read guides to payments."""
     settings = {
-        "audience": {"contact_fields": ["name", "email"]},
-        "streams": {"registration_fields": ["name"]},
+        "audience": {"contact_fields": ["name", "email", "Attendee Type"]},
+        "streams": {"registration_fields": ["Name", "work_email"]},
     }
     with Stack(tmp_path_factory.mktemp("details"), **settings) as stack:
         start_console_stack(stack, served, TAGWELL_TOKEN=TOKEN, TAGWELL_READ_TOKEN=READ_TOKEN)
@@ -157,7 +158,7 @@ def test_names_lead_from_a_surge_to_a_reader_and_back_on_a_phone(stack, page):
     expect(card(page, "Over time")).to_contain_text("Reads52")
     page.get_by_label("Period").select_option("1 year")
     page.reload()
-    expect(page.locator(".chart .week")).to_have_count(2 * 52)
+    expect(page.locator(".chart .week")).to_have_count(26 + 52)
     expect(card(page, "Pages")).to_contain_text("1–10 of 12 pages")
     expect(card(page, "Readers")).to_contain_text("of 13 people")
     parent = page.locator(".heading small")
@@ -194,18 +195,25 @@ def test_a_segment_is_named_freely_edited_exported_and_projected(stack, page):
     assert (saved["name"], saved["where"]) == (name, ["country=DE", "interaction=download"])
 
     page.get_by_role("button", name="Project").click()
-    expect(page.get_by_role("status")).to_contain_text("The target has 1 of the source's 14 users")
+    expect(page.locator(".problem")).to_contain_text("The target has 1 of the source's 14 users")
     page.get_by_role("button", name="interaction is download ×").click()
     expect(card(page, "People").locator(".total")).to_have_text("1–10 of 12 people")
     with page.expect_download() as download:
-        page.get_by_role("link", name="Export for a mailing").click()
+        page.get_by_role("button", name="Export for a mailing").click()
+    expect(page.get_by_role("status")).to_contain_text("12 addresses")
     rows = list(csv.DictReader(io.StringIO(download.value.path().read_text("utf-8-sig"))))
-    assert {(x["email"], x["name"]) for x in rows} == {(x["email"], x["name"]) for x in PEOPLE}
+    assert {(x["email"], x["name"]) for x in rows} == {(x["work_email"], x["Name"]) for x in PEOPLE}
     assert {x["tagwell_country"] for x in rows} == {"Germany"}
 
     page.get_by_role("button", name="Delete…").click()
     page.get_by_role("button", name="Delete", exact=True).click()
     expect(card(page, "Saved segments")).to_contain_text("None yet")
+
+
+def test_a_mailing_with_no_address_says_so(stack, page):
+    log_in(stack, page, "segment?where=country!%3DDE")
+    page.get_by_role("button", name="Export for a mailing").click()
+    expect(page.get_by_role("status")).to_contain_text("Nothing was exported")
 
 
 def test_the_read_only_token_learns_no_contact_field_and_erases_nobody(stack, page):
@@ -216,6 +224,7 @@ def test_the_read_only_token_learns_no_contact_field_and_erases_nobody(stack, pa
     bodies = []
     page.on("requestfinished", lambda request: bodies.append(request.response()))
     for address in (
+        "live",
         "person/v3",
         "account/7",
         "topic/payments",
@@ -232,13 +241,16 @@ def test_the_read_only_token_learns_no_contact_field_and_erases_nobody(stack, pa
         for path in ("people/search", "values/search"):
             assert api(stack, page, path, text=text).json()["total"] == 0
     for path in ("value", "value/registrations"):
-        assert api(stack, page, path, field="name", value=value["id"]).status == 404
+        assert api(stack, page, path, field="Name", value=value["id"]).status == 404
     paths = dict.fromkeys(["person", "person/reads", "person/interests"], "who")
     for path, parameter in (paths | {"profile": "visitor", "pages/next": "visitor"}).items():
         known = api(stack, page, path, **{parameter: "ada3@acme.example"})
         unknown = api(stack, page, path, **{parameter: "eve3@acme.example"})
         assert (known.status, known.text().replace("ada", "eve")) == (404, unknown.text())
     assert api(stack, page, "segment/mailing").status == 403
+    for path in ("unsure", "audits", "corrections", "proposals"):
+        assert api(stack, page, path, task="attendee_type").status == 403
+        assert api(stack, page, path, task="country").ok
     assert page.request.post(f"{stack.url}/api/person/erase", data={"who": "v3"}).status == 403
 
 
