@@ -129,7 +129,7 @@ def value_registrations(
         return [
             RegistrationRow(
                 event.key,
-                event.at,
+                _registered_at(event),
                 registrant(store, event),
                 event.account,
                 _labels(reader, "registrations", event),
@@ -139,6 +139,11 @@ def value_registrations(
         ]
 
     return Rows(value.records, between)
+
+
+def _registered_at(event: Enriched) -> datetime:
+    """Return a registration's own time if it has one. The event's moves with each new tag."""
+    return msgspec.convert(event.record.get("at", event.at), datetime)
 
 
 def _find_value(

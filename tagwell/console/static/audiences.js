@@ -8,7 +8,7 @@ import { projection } from "./projection.js";
 import { conditionsOf, inWords, segmentEditor } from "./segment_editor.js";
 
 export function audiences(signal) {
-  const accounts = panel("Its accounts", () => accountList(conditionsOf()));
+  const accounts = panel("Its accounts", () => accountList(conditionsOf()), true);
   const peopleAddress = () => address("segment", [], { where: conditionsOf() });
   const people = h("a", { href: peopleAddress() }, "See who is in it");
   function changed() {
@@ -19,7 +19,7 @@ export function audiences(signal) {
     panel("New segment", async () => [await segmentEditor(signal, { changed }), h("p", {}, people)]),
     panel("Saved segments", savedSegments),
     accounts,
-    panel("Surges", () => surgeList()),
+    panel("Surges", () => surgeList(), true),
     panel("Projection", () => projection(), true),
   ];
 }

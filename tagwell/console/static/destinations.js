@@ -25,7 +25,7 @@ export function destinations(poll) {
     number(x.waiting),
   ];
   return pagedList({
-    name: "destinations", path: "destinations", poll, line, noun: "delivery", plural: "deliveries",
+    name: "destinations", path: "destinations", poll, line, noun: "stream",
     headings: ["Destination", "Stream", "State", "Last delivery", "#Delivered", "#Withheld", "#Waiting"],
     nothing: "None is set up. Whoever runs this Tagwell can add webhooks, Slack channels and Parquet folders in its settings.",
   });

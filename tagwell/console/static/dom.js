@@ -1,10 +1,10 @@
 // Builds elements. Text only ever becomes text nodes, never markup.
 
-const SVG = new Set(["svg", "g", "path", "rect", "polyline", "polygon", "circle", "line", "text", "title"]);
+const SVG = new Set(["svg", "svg:a", "g", "path", "rect", "polyline", "polygon", "circle", "line", "text", "title"]);
 
 export function h(tag, attributes, ...children) {
   const element = SVG.has(tag)
-    ? document.createElementNS("http://www.w3.org/2000/svg", tag)
+    ? document.createElementNS("http://www.w3.org/2000/svg", tag.replace("svg:", ""))
     : document.createElement(tag);
   for (const [name, value] of Object.entries(attributes ?? {})) {
     if (name.startsWith("on")) element.addEventListener(name.slice(2), value);

@@ -3,7 +3,7 @@
 import { accountLink, entityLink, personLink, recordLink, topicLink } from "./address.js";
 import { get, url } from "./api.js";
 import { shareBar } from "./charts.js";
-import { chip, count, day, empty, h, number, soft, sparkline, when } from "./dom.js";
+import { chip, count, day, empty, fill, h, number, soft, sparkline, when } from "./dom.js";
 import { footnote, pagedList } from "./lists.js";
 import { labelChip } from "./tags.js";
 
@@ -85,7 +85,7 @@ export async function interestList(path, parameters, of) {
   return pagedList({
     name: of, path, parameters: { ...parameters, of }, noun, plural: of, size: 8, kind: "shares",
     headings: ["Name", "", "#Score"],
-    line: (x) => [linkTo(x), shareBar(x.score / (strongest?.score || 1)), number(x.score, 2)],
+    line: (x) => [linkTo(x), shareBar(x.score / (strongest?.score || 1)), x.score.toLocaleString(undefined, { minimumFractionDigits: 2, maximumFractionDigits: 2 })],
     nothing: `No page that was read has ${of === "topics" ? "a topic" : "an entity"}.`,
   });
 }
@@ -105,14 +105,24 @@ export const accountList = (where) => pagedList({
   nothing: "None. A person gets an account from a form with a company or a work e-mail.",
 });
 
+// A surge has only its pages' URLs, so their titles are looked up once it is opened.
+function evidence(surge, open) {
+  const pages = h("div", { class: "reads" }, surge.pages.map((url) => pageLink({ url })));
+  async function titled(url) {
+    const { items } = await get("titles/search", { text: url, limit: 1 }).catch(() => ({ items: [] }));
+    return pageLink(items.find((x) => x.url === url) ?? { url });
+  }
+  const ontoggle = async ({ target }) => target.open && fill(pages, await Promise.all(surge.pages.map(titled)));
+  return h("details", { open, ontoggle },
+    h("summary", {}, `${count(surge.reads, "read")} by ${count(surge.people, "person", "people")}`),
+    empty(`${number(surge.expected)} expected, and ${number(surge.reads_before)} in the 12 weeks before.`),
+    empty("The most read pages:"),
+    pages);
+}
+
 // The surges of one account, or of all.
 export function surgeList(account) {
-  const evidence = (x) => h("details", {},
-    h("summary", {}, `${count(x.reads, "read")} by ${count(x.people, "person", "people")}`),
-    empty(`${number(x.expected)} expected, and ${x.reads_before} in the 12 weeks before.`),
-    empty("The most read pages:"),
-    x.pages.map((page) => h("p", {}, pageLink({ url: page }))));
-  const cells = (x) => [accountLink(x.account.id, x.account.name), topicLink(x.topic, x.topic_name), evidence(x)];
+  const cells = (x) => [accountLink(x.account.id, x.account.name), topicLink(x.topic, x.topic_name), evidence(x, Boolean(account))];
   const first = account ? 1 : 0;
   return pagedList({
     name: "surges", path: "surges", parameters: { account }, noun: "surge", size: 10,

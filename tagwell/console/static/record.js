@@ -55,7 +55,7 @@ function markedField(event, field) {
 function fields({ event, person, account }) {
   function value(field) {
     const given = event.record[field];
-    if (typeof given !== "string") return Array.isArray(given) ? given.map(plain).join(", ") : plain(given);
+    if (typeof given !== "string") return plain(given);
     if (field === "url") return link(given);
     if (field === "visitor") return personLink(given);
     if (["at", "published_at", "updated_at"].includes(field)) return when(given);
@@ -71,7 +71,13 @@ function fields({ event, person, account }) {
   );
 }
 
-const plain = (value) => (typeof value === "string" ? value : JSON.stringify(value));
+function plain(value) {
+  if (Array.isArray(value)) return value.map(plain).join(", ");
+  if (typeof value === "boolean") return value ? "yes" : "no";
+  if (value === null || typeof value !== "object") return String(value ?? "–");
+  return Object.entries(value).map(([name, inner]) => `${name}: ${plain(inner)}`).join(" · ");
+}
+
 const isProse = (event, field) => PROSE.includes(field) && typeof event.record[field] === "string";
 
 const entities = (event) => event.entities.length > 0 && [h("h3", {}, "Entities"), event.entities.map(entityChip)];

@@ -121,7 +121,7 @@ export class Queue {
       () => this.answer([item], () => x.ids));
     const value = item.key === null
       ? h("a", { href: address("live", [], { task: this.task.name, text: item.text }) }, item.text)
-      : recordLink(this.task.stream, item.key, item.text);
+      : recordLink(this.task.stream, item.key, item.text.replace(/\n+/g, "\n"));
     item.checkbox = h("input", { type: "checkbox", class: "write", "aria-label": "Select" });
     item.buttons = item.candidates.map(choice);
     item.outcome = h("div", { class: "outcome" });

@@ -8,7 +8,7 @@ import { pagedList, slices } from "./lists.js";
 import { proposalsPanel } from "./taxonomy.js";
 
 // On a phone a wide map would shrink until its names could not be read.
-const WIDTH = Math.min(560, innerWidth - 50);
+const WIDTH = Math.min(480, innerWidth - 50);
 const HEIGHT = 380;
 const MARGIN = 26;
 const NO_PAGES = "No page has a topic yet. Live says how to send some.";
@@ -31,13 +31,13 @@ function map(found) {
   for (const topic of placed) {
     const [cx, cy] = [WIDTH, HEIGHT].map((side, n) => MARGIN + topic.place[n] * (side - 2 * MARGIN));
     const r = 4 + 12 * Math.sqrt(topic.pages / placed[0].pages);
-    const onclick = () => location.assign(address("topic", [topic.id]));
-    circles.push(h("circle", { cx, cy, r, onclick }, h("title", {}, topic.name)));
-    const half = 3.2 * topic.name.length;
+    const linked = (shape) => h("svg:a", { href: address("topic", [topic.id]), tabindex: -1 }, shape);
+    circles.push(linked(h("circle", { cx, cy, r }, h("title", {}, topic.name))));
+    const half = 3.4 * topic.name.length;
     const x = Math.min(Math.max(cx, half), WIDTH - half);
     if (taken.every((other) => Math.abs(other.cy - cy) > 13 || Math.abs(other.x - x) > other.half + half)) {
       taken.push({ x, cy, half });
-      labels.push(h("text", { x, y: cy + 4, "text-anchor": "middle" }, topic.name));
+      labels.push(linked(h("text", { x, y: cy + 4, "text-anchor": "middle" }, topic.name)));
     }
   }
   const attributes = { class: "plot", viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": "Map of topics" };

@@ -15,6 +15,7 @@ READ_TOKEN = "barley"
 COLLEAGUES = 12
 GUIDES = [f"https://news.example/guide/{number}" for number in range(12)]
 WEATHER = "https://news.example/weather"
+REGISTERED_AT = datetime.now(UTC).replace(microsecond=0) - timedelta(days=70)
 PEOPLE = [
     {
         "id": f"r{number}",
@@ -23,6 +24,7 @@ PEOPLE = [
         "work_email": f"ada{number}@acme.example",
         "attendee_type": "Quill's guest",
         "job_title": "Finance Director",
+        "at": REGISTERED_AT.isoformat(),
         "country": "Germany",
     }
     for number in range(COLLEAGUES)
@@ -126,6 +128,8 @@ def test_one_search_finds_every_kind_and_says_when_nothing_is_close(stack, page)
     search(page, "finance dir")
     follow(page, card(page, "Form values"), "Finance Director")
     expect(card(page, "Registrations")).to_contain_text("12 registrations")
+    shown_at = card(page, "Registrations").locator("time").first.get_attribute("datetime")
+    assert datetime.fromisoformat(shown_at) == REGISTERED_AT
     page.get_by_role("link", name="r0", exact=True).click()
     page.get_by_role("link", name="Open this person").click()
     expect(page.locator("h1")).to_have_text("Ada Quill0")
@@ -144,6 +148,7 @@ def test_names_lead_from_a_surge_to_a_reader_and_back_on_a_phone(stack, page):
     log_in(stack, page, "audiences")
     follow(page, card(page, "Surges"), "Acme Müller GmbH")
     expect(card(page, "Surges")).to_contain_text("by 12 people")
+    expect(card(page, "Surges")).to_contain_text("Guide 0")
     expect(card(page, "Trend")).to_contain_text("Reads49")
     people = card(page, "People")
     expect(people.locator("tbody tr").first).to_contain_text("Guide 4")
