@@ -229,8 +229,8 @@ def test_the_read_only_token_learns_no_contact_field_and_erases_nobody(stack, pa
     bodies = []
     page.on("requestfinished", lambda request: bodies.append(request.response()))
     for address in (
-        "live",
         "person/v3",
+        "live",
         "account/7",
         "topic/payments",
         "segment",
