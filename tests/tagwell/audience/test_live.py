@@ -56,7 +56,8 @@ def live(runtime, served, tmp_path_factory):
         stack.start("worker"), stack.start("console")
         for topic in TOPICS:
             url = f"https://news.example/{topic}"
-            stack.send("pages", {"url": url, "title": topic, "text": f"An article on {topic}."})
+            text = f"An article on {topic} at Microsoft Corporation."
+            stack.send("pages", {"url": url, "title": topic, "text": text})
             stack.send("labels", {"task": "topics", "key": url, "labels": [topic]})
         stack.settle()
         people = ["ada-q", "bo", "cy", "di"]
@@ -95,6 +96,8 @@ def test_the_api_pages_exports_and_keeps_to_its_own_description(live):
 
     wait_for(lambda: call(live, "pages/search", phrase="fraud")[1]["total"] == 2)
     _, document = call(live, "openapi.json")
+    value = call(live, "values/search", text="marketing")[1]["items"][0]
+    entity = call(live, "entities")[1]["items"][0]
     asked = {
         "task": "topics",
         "stream": "events.surges",
@@ -106,10 +109,13 @@ def test_the_api_pages_exports_and_keeps_to_its_own_description(live):
         "name": "leads",
         "url": "https://news.example/payments",
         "phrase": "fraud",
+        "field": value["field"],
+        "value": value["id"],
     }
     for path, operation in ((x, y["get"]) for x, y in document["paths"].items() if "get" in y):
         own = {x["name"]: asked[x["name"]] for x in operation["parameters"] if x["name"] in asked}
         own |= {"by": "sector"} if path.endswith("breakdown") else {}
+        own |= {"entity": entity["id"]} if path.startswith("/api/entity") else {}
         own |= {"stream": "pages", "key": asked["url"]} if path == "/api/record" else {}
         status, answer = call(live, path.removeprefix("/api/"), **own)
         assert status == 200, answer
