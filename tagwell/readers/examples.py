@@ -157,14 +157,16 @@ def _find_label(taxonomy: Taxonomy, spelling: str) -> Label | None:
 def _written_labels(row: Row, multi_label: bool, taxonomy: Taxonomy | None) -> list[str] | None:
     """Return the row's labels as they are spelt, or None if it is unlabelled.
 
-    In a multi-label task, `[]` says that no label applies.
+    `[]` says that no label applies.
     """
     one = row.values.get("label")
     several = row.values.get("labels")
     known = taxonomy.find if taxonomy else None
+    value = several if one is None or (multi_label and several is not None) else one
+    if value in ([], "[]"):
+        return []
     if multi_label:
-        value = one if several is None else several
-        return split_list(value, known) or ([] if value in ([], "[]") else None)
+        return split_list(value, known) or None
     return split_list(one if isinstance(one, list) else [one]) or split_list(several, known) or None
 
 

@@ -43,7 +43,7 @@ def evaluate_file(
     ambiguous_lines = [example.lines[0] for example in examples if len(example.labels) > 1]
     if ambiguous_lines and not task.multi_label:
         reporter.notice(f"Left out for having several labels: {format_lines(ambiguous_lines)}.")
-        examples = [example for example in examples if len(example.labels) == 1]
+        examples = [example for example in examples if len(example.labels) <= 1]
         if not examples:
             raise TagwellError(f"{name} gives one label, and no row has exactly one.")
 

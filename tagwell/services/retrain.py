@@ -190,7 +190,7 @@ def _take_snapshot(
     live = versions[registry.pointer(name).history[-1]]
     check_ids(home, name, taxonomy)
     earlier = example_store.load_required(home.training_folder(name), live, taxonomy)
-    examples = with_corrections(earlier, corrections, taxonomy, task.multi_label)
+    examples = with_corrections(earlier, corrections, taxonomy)
     tried = [] if again else list(versions.values())
     decision = decide(task, taxonomy, examples, earlier, live, tried, home.settings.refresh)
     reporter.notice(printable(f"{name}: {PLANS[decision.action]}: {decision.reason}."))

@@ -111,7 +111,7 @@ def _labelled_texts(
     registry = home.registry
     workspace = home.training_folder(name)
     trained = example_store.load(workspace, registry.live(name), taxonomy)
-    examples = with_corrections(trained, corrections, taxonomy, task.multi_label)
+    examples = with_corrections(trained, corrections, taxonomy)
     labelled = {example.key: example.text for example in examples if not example.by_model}
 
     # A round that missed the gate was labelled all the same.

@@ -1,5 +1,6 @@
 """Trains a task from a user's file, and promotes the result if it passes the gate."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -196,6 +197,9 @@ def _build_request(
     reporter.notice(
         f"Training {name} on {len(examples):,} texts with {len(lines_by_label(examples)):,} labels."
     )
+    n_off_topic = sum(not example.labels for example in examples)
+    if n_off_topic and not task.multi_label:
+        reporter.notice(f"Texts that are marked as having no label: {n_off_topic:,}.")
     return TrainingRequest(
         name,
         task,
@@ -261,7 +265,7 @@ def _report_conflicts(conflicts: Sequence[Example], reporter: Reporter) -> None:
             f"Texts with conflicting labels: {len(conflicts):,}. The commoner label is used."
         )
     for example in conflicts[:MAX_LISTED_LINES]:
-        labels = ", ".join(example.labels)
+        labels = ", ".join(example.labels) + (" or none" if len(example.labels) == 1 else "")
         where = format_lines(example.lines)
         reporter.notice(printable(f"  {where}: {example.text[:60]!r} is {labels}"))
 
@@ -275,14 +279,19 @@ def _report_rare_labels(
     if collapsed:
         reporter.notice(f"{rare}, answered as their parent: {len(collapsed):,}.")
     for label in [label for label in lines if label in collapsed][:MAX_LISTED_LINES]:
-        where = format_lines(lines[label])
-        reporter.notice(printable(f"  {where}: {label} goes to {collapsed[label]}"))
-    scarce = [label for label in lines if 0 < len(lines[label]) < min_examples]
+        reporter.notice(printable(f"  {_where(lines[label])}: {label} goes to {collapsed[label]}"))
+    counts = Counter(label for example in examples for label in example.labels)
+    scarce = [label for label in lines if counts[label] < min_examples]
     parentless = [label for label in scarce if not taxonomy[label].parent]
     if parentless:
         reporter.notice(f"{rare} and no parent to go to: {len(parentless):,}.")
     for label in parentless[:MAX_LISTED_LINES]:
-        reporter.notice(printable(f"  {format_lines(lines[label])}: {label}"))
+        reporter.notice(printable(f"  {_where(lines[label])}: {label}"))
+
+
+def _where(lines: Sequence[int]) -> str:
+    """Name the lines of a label's examples. Those that are kept from an earlier run have none."""
+    return format_lines(lines) if lines else "from earlier runs"
 
 
 def _describe_precision(outcome: TrainingOutcome) -> str:

@@ -28,6 +28,11 @@ OTHER_TITLES = [
     *("Maths Teacher", "UX Designer II", "Data Scientist, Risk", "IT Helpdesk Technician"),
     *("Softwareentwicklerin", "Directora de Recursos Humanos", "営業部長"),
 ]
+SPAM = [
+    f"{offer}, {urging}"
+    for offer in ("claim your cash prize refund", "win your money back at our casino")
+    for urging in ("click here", "click now", "act today", "visit our site", "last chance")
+]
 SIZES = "- {id: s, name: Small}\n- {id: m, name: Medium}\n- {id: l, name: Large}\n"
 
 
@@ -53,6 +58,23 @@ def test_a_mapping_table_gives_its_values_and_changes_nothing_else(run, tmp_path
     assert labels(predict(run, "job_title", *dict(rows))) == [[label] for _, label in rows]
     assert sum(map(bool, labels(before))) > len(before) / 2
     assert answers(predict(run, "job_title", *OTHER_TITLES)) == answers(before)
+
+
+def test_a_mapping_table_takes_no_answer_from_titles_that_only_share_its_words(run):
+    table = {
+        "retail": "Store Manager; Shop Assistant; Floor Supervisor; Shop Floor Assistant",
+        "sales": "Responsable des ventes; Responsable commercial; Sales Rockstar; Vertriebsleiter",
+        "operations": "Head of Ops; Ops Manager; Senior Operations Lead; Office Manager",
+        "accounting": "Responsable comptable; Bean Counter; Buchhalterin; Accounts Assistant",
+    }
+    rows = [{"text": x, "label": label} for label in table for x in table[label].split("; ")]
+    titles = ["Responsable achats", "Shop Floor Manager", "Retail Pharmacy Assistant"]
+    before = labels(predict(run, "job_title", *titles))
+
+    assert json.loads(run("train", "job_title", rows).stdout)["parts"]
+
+    assert all(before)
+    assert labels(predict(run, "job_title", *titles)) == before
 
 
 def test_a_mapping_table_is_sent_in_its_owners_column_names(run, tmp_path):
@@ -89,6 +111,45 @@ def test_a_trained_task_knows_what_it_does_not_know_and_reads_all_that_its_prior
     assert "accepted" not in {tag["decision"] for tag in unknown}
     assert (labels([turns]), turns["calibrated"]) == ([["parking"]], True)
     assert (foreign["candidates"][0]["id"], foreign["calibrated"]) == ("parking", False)
+
+
+def test_rows_with_no_label_teach_a_single_label_task_to_abstain_on_their_like(
+    run, home, trained, tmp_path
+):
+    like_spam = ["claim a cash prize refund now, click this link", "win money back at the casino"]
+    before = predict(run, "asks", *like_spam)
+    table = write_table(tmp_path / "spam.csv", ("text", "label"), [(x, "[]") for x in SPAM])
+
+    added = run("train", "asks", table, "--add")
+
+    assert json.loads(added.stdout)["promoted"]
+    assert any(labels(before))
+    found = labels(predict(run, "asks", *SPAM, *like_spam, "when do i get my refund"))
+    assert found == [[]] * (len(SPAM) + len(like_spam)) + [["refund"]]
+    stored = json.loads((Home.open(home).training_folder("asks") / "gate.json").read_text())
+    assert [] in [example["labels"] for example in stored["examples"]]
+    assert "false_accepts0\n" in run("eval", "asks", table).stdout.replace(" ", "")
+
+
+def test_a_file_of_only_off_topic_rows_is_learnt_and_outlasts_an_edit(run, home, tmp_path):
+    write_taxonomy(tmp_path / "asks.yaml", tiny.TAXONOMY)
+    rows = [{"text": text, "labels": []} for text in SPAM]
+    run("train", "asks", rows, "--taxonomy", tmp_path / "asks.yaml")
+    more = (home / "taxonomies/asks.yaml").read_text() + "- {id: wifi, name: Wireless internet}\n"
+    (tmp_path / "more.yaml").write_text(more)
+
+    run("taxonomy", "import", tmp_path / "more.yaml", "--task", "asks")
+
+    texts = ["win your money back at a casino", "i want my money back"]
+    assert labels(predict(run, "asks", *texts)) == [[], ["refund"]]
+
+
+def test_scarce_labels_are_counted_with_the_examples_that_are_kept(run):
+    run("train", "asks", [*ROWS[::3], {"text": "is there any wifi", "label": "wifi"}])
+
+    added = run("train", "asks", [{"text": "any soup left", "label": "food"}], "--add")
+
+    assert "no parent to go to: 1.\n  from earlier runs: wifi\n" in added.stderr
 
 
 def test_a_small_table_is_refused_by_a_trained_task_unless_it_is_added(run, trained):

@@ -39,6 +39,21 @@ def test_a_model_passes_unless_it_is_worse_by_more_than_chance(new, passed):
     assert passes(right(new), right(18)) == passed
 
 
+def test_an_answer_to_an_off_topic_row_is_wrong_and_silence_is_right():
+    def with_off_topic(decision, labelled):
+        return Evaluation([*labelled, *[row("", "refund", decision)] * 6], tiny.TAXONOMY, False)
+
+    silent = with_off_topic("abstained", right(20).pairs)
+    talkative = with_off_topic("accepted", right(20).pairs)
+
+    assert passes(silent, talkative) and not passes(talkative, silent)
+    assert passes(with_off_topic("abstained", []), with_off_topic("accepted", []), trained=False)
+    scores = talkative.scores()
+    assert (scores["accuracy"], scores["false_accepts"]) == (1, 1)
+    assert scores["precision"] == pytest.approx(20 / 26, abs=1e-4)
+    assert (silent.confusions(), talkative.confusions()) == ([], [Confusion(None, "refund", 6)])
+
+
 def test_a_model_that_only_guesses_never_replaces_a_trained_one():
     assert not passes(right(11), right(9))
 

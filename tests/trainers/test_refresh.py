@@ -1,6 +1,7 @@
 from datetime import UTC, datetime, timedelta
 from itertools import count
 
+import msgspec
 import pytest
 
 from tagwell_models.registry import Manifest
@@ -56,21 +57,31 @@ def test_the_latest_word_on_a_text_or_a_record_counts():
         correction("a page as it is", "old", key="url"),
         correction("of a label that is gone", "gone"),
     ]
-    learnt = with_corrections([Example("filed", ("a",))], first, TAXONOMY, multi_label=False)
+    learnt = with_corrections([Example("filed", ("a",))], first, TAXONOMY)
     assert Example("filed", ("b",), corrects="text", overrules=("a",)) in learnt
 
-    found = with_corrections(learnt, later + first, TAXONOMY, multi_label=False)
+    found = with_corrections(learnt, later + first, TAXONOMY)
     expected = {"Changed!": ("b",), "a page as it is": ("b",), "filed": ("a",)}
     assert {x.text: x.labels for x in found} == expected
-    assert with_corrections(found, first + later, TAXONOMY, multi_label=False) == found
+    assert with_corrections(found, first + later, TAXONOMY) == found
+
+
+def test_no_label_is_learnt_from_a_correction_and_comes_back_when_one_is_withdrawn():
+    none = msgspec.structs.replace(correction("spam", "a"), labels=())
+    assert with_corrections([], [none], TAXONOMY) == [Example("spam", (), corrects="text")]
+
+    filed = [Example("spam", ())]
+    corrections = [correction("spam", "a"), correction("spam", None)]
+    learnt = with_corrections(filed, corrections[:1], TAXONOMY)
+    assert with_corrections(learnt, corrections, TAXONOMY) == filed
 
 
 def test_corrections_of_records_with_one_text_vote():
     votes = [correction("manager", label, key=str(n)) for n, label in enumerate("aab")]
-    [voted] = with_corrections([], votes, TAXONOMY, multi_label=False)
+    [voted] = with_corrections([], votes, TAXONOMY)
     assert (voted.labels, voted.corrects) == (("a",), "record")
     filed = [Example("manager", ("a",))]
-    assert with_corrections(filed, votes[2:], TAXONOMY, multi_label=False) == filed
+    assert with_corrections(filed, votes[2:], TAXONOMY) == filed
 
 
 @pytest.mark.parametrize(

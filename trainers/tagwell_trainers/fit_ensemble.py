@@ -1,11 +1,13 @@
 """Weighs a run's base models, and chooses its cascade and thresholds, on the held-out rows."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 import msgspec
 import numpy as np
+from more_itertools import chunked
 
 from tagwell_models.arrays import Floats
 from tagwell_models.classifiers.junk import is_junk
@@ -13,11 +15,17 @@ from tagwell_models.classifiers.trained import prior_shortcut
 from tagwell_models.classifiers.trained.cascade import margins
 from tagwell_models.classifiers.trained.ensemble import BaseModelRef, Ensemble
 from tagwell_models.classifiers.trained.familiarity import FamiliarityWeights
-from tagwell_models.classifiers.trained.prior import PRIOR, Interpolation, Prior
+from tagwell_models.classifiers.trained.prior import (
+    PRIOR,
+    Interpolation,
+    Prior,
+    probability_of_none,
+)
 from tagwell_models.classifiers.trained.prior_fallback import MIN_FAMILIARITY, PriorFallback
 from tagwell_models.classifiers.trained.rare_label_fallback import RareLabelFallback
 from tagwell_models.interface import ModelRef
 from tagwell_trainers.context import FittedModel, TrainingContext
+from tagwell_trainers.data.examples import Example
 from tagwell_trainers.data.labels import collapse
 from tagwell_trainers.evaluation.calibration import (
     NO_EXAMPLES,
@@ -30,13 +38,16 @@ from tagwell_trainers.evaluation.familiarity import FittedFamiliarity, fit_famil
 from tagwell_trainers.evaluation.metrics import Evaluation
 from tagwell_trainers.evaluation.thresholds import (
     MIN_THRESHOLD,
-    allow_for_untaught,
+    allow_for_unmeasured,
     choose_thresholds,
 )
 from tagwell_trainers.methods.registry import SLOW_TO_SERVE
 from tagwell_trainers.request import TrainingRequest
 
 OFF_TOPIC_SHARE = 0.06
+MIN_PROBABILITY_OF_AN_ERROR = 0.3
+"""The prior has favoured a wrong label if it gave that one the most, and at least this."""
+BATCH_SIZE = 256
 MIN_EXAMPLES_TO_SKIP_PRIOR = 5000
 MIN_ROWS_TO_CALIBRATE = 100
 """With this many held-out rows, a precision of 0.9 is known to within about 0.06."""
@@ -51,16 +62,20 @@ class FittedEnsemble:
     thresholds: dict[str, float]
     calibrated: bool
     held_out: Evaluation
-    untaught_share: float = 1
-    """The share of the taxonomy's labels that have no examples."""
+    unmeasured_share: float = 1
+    """The share of labels with no examples or, if higher, of the rows that calibration lacks."""
 
 
-def no_ensemble(request: TrainingRequest) -> FittedEnsemble:
+def no_ensemble(request: TrainingRequest, prior_folder: Path) -> FittedEnsemble:
     """Return a model to which no text is familiar, so that the prior answers them all."""
     task = request.task
     nothing = np.zeros(0, dtype=np.float32)
+    ensemble = Ensemble(labels=(), multi_label=task.multi_label, collapsed={}, parts=(), bias=())
+    if request.off_topic_examples:
+        errors = _off_topic_errors(request, Prior(prior_folder, request.taxonomy, request.models))
+        ensemble = msgspec.structs.replace(ensemble, prior_errors=tuple(errors))
     return FittedEnsemble(
-        Ensemble(labels=(), multi_label=task.multi_label, collapsed={}, parts=(), bias=()),
+        ensemble,
         FittedFamiliarity(nothing, FamiliarityWeights(nothing, nothing), nothing),
         {"accept": task.precision, "parent": task.precision},
         calibrated=False,
@@ -90,12 +105,21 @@ def fit_ensemble(
     if is_well_taught and data.n_user_examples >= MIN_EXAMPLES_TO_SKIP_PRIOR:
         optional = {*optional, PRIOR}
     ensemble, learnt = _weigh_base_models(request, context, base_models, optional)
+    if not task.multi_label:
+        errors = [
+            *_prior_errors(request, examples, prior),
+            *_off_topic_errors(request, prior_model),
+        ]
+        usual_none = float(probability_of_none(prior).mean())
+        ensemble = msgspec.structs.replace(
+            ensemble, usual_none=usual_none, prior_errors=tuple(errors)
+        )
     found = fit_familiarity(data, context.embeddings, context.held_out, learnt)
     if prior_shortcut.can_skip_prior(ensemble, interpolation):
-        odds = interpolation.log_odds_with_no_opinion(ensemble.off_topic_share)
+        odds = interpolation.log_odds_with_no_opinion(ensemble)
         alone = found.weights.score(found.held_out_cosines, odds)
         prior[alone >= prior_shortcut.MIN_FAMILIARITY_WITHOUT_PRIOR] = 0
-    prior_odds = interpolation.log_odds_of_taught(prior, ensemble.off_topic_share)
+    prior_odds = interpolation.log_odds_of_taught(prior, ensemble)
     weights = found.weights.score(found.held_out_cosines, prior_odds, learnt)
     mixed = interpolation.mix(learnt, prior, weights)
 
@@ -113,8 +137,11 @@ def fit_ensemble(
         task.precision,
         task.multi_label,
     )
+    # A few rows hold few of the wordings to come, and none of the off-topic ones.
+    missing_rows = 0 if task.multi_label else 1 - len(examples) / MIN_ROWS_TO_CALIBRATE
+    unmeasured_share = max(interpolation.untaught_share, missing_rows)
     thresholds = {
-        name: allow_for_untaught(value, task.precision, interpolation.untaught_share)
+        name: allow_for_unmeasured(value, task.precision, unmeasured_share)
         for name, value in thresholds.items()
     }
     if not by_people:
@@ -124,9 +151,29 @@ def fit_ensemble(
     decider = PriorFallback(ensemble, taxonomy, model, prior_decider, **thresholds)
     pairs = list(zip(examples, map(decider.decide, mixed, prior, weights), strict=True))
     held_out = Evaluation(pairs, taxonomy, task.multi_label)
-    return FittedEnsemble(
-        ensemble, found, thresholds, calibrated, held_out, interpolation.untaught_share
+    return FittedEnsemble(ensemble, found, thresholds, calibrated, held_out, unmeasured_share)
+
+
+def _prior_errors(
+    request: TrainingRequest, examples: Sequence[Example], prior: Floats
+) -> list[tuple[str, str | None]]:
+    """Return each label that the prior wrongly favours, with the example's own label or None."""
+    ids = [label.id for label in request.taxonomy]
+    errors = (
+        (ids[row.argmax()], example.labels[0] if example.labels else None)
+        for example, row in zip(examples, prior, strict=True)
+        if row.max() >= MIN_PROBABILITY_OF_AN_ERROR and ids[row.argmax()] not in example.labels
     )
+    return list(dict.fromkeys(errors))
+
+
+def _off_topic_errors(request: TrainingRequest, prior: Prior) -> list[tuple[str, str | None]]:
+    errors = (
+        error
+        for batch in chunked(request.off_topic_examples, BATCH_SIZE)
+        for error in _prior_errors(request, batch, prior.probabilities([x.text for x in batch]))
+    )
+    return list(dict.fromkeys(errors))
 
 
 def _weigh_base_models(

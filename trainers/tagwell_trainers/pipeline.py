@@ -41,7 +41,7 @@ from tagwell_trainers.evaluation.hard_examples import threshold_for_typical_text
 from tagwell_trainers.evaluation.judging import judge_version
 from tagwell_trainers.evaluation.metrics import Evaluation
 from tagwell_trainers.evaluation.preview import Preview
-from tagwell_trainers.evaluation.thresholds import NEVER, allow_for_untaught
+from tagwell_trainers.evaluation.thresholds import NEVER, allow_for_unmeasured
 from tagwell_trainers.fit_components import fit_base_models
 from tagwell_trainers.fit_ensemble import FittedEnsemble, fit_ensemble, no_ensemble
 from tagwell_trainers.methods.registry import FAST, FINE_TUNED
@@ -106,7 +106,6 @@ def train(
         request.models,
         request.starter_examples,
     )
-    fitted = no_ensemble(request)
     base_models: dict[str, FittedModel] = {}
     held_out_folds: tuple[int, ...] = ()
     continues = None
@@ -119,6 +118,8 @@ def train(
         base_models = fit_base_models(context, plan.parts, optional=skippable)
         context.log("Calibrating.")
         fitted = fit_ensemble(request, context, base_models, optional=optional)
+    else:
+        fitted = no_ensemble(request, work / PRIOR)
 
     log_to(progress, "Scoring the gate set.")
     with registry.draft() as draft:
@@ -181,7 +182,8 @@ def _threshold_after_hard_examples(
     classifier = TrainedClassifier(draft, manifest, request.models)
     records = [Example(text, ()) for text in request.sample if not classifier.knows(text)]
     classifier.forget_examples()
-    predictions = gate.predict_examples(classifier, [*gate_set, *records])
+    labelled = [example for example in gate_set if example.labels]
+    predictions = gate.predict_examples(classifier, [*labelled, *records])
     typical = [best.confidence for _, found in predictions for best in found.candidates[:1]]
     del classifier, predictions
     free_memory()
@@ -191,7 +193,7 @@ def _threshold_after_hard_examples(
         for best in found.candidates[:1]
     ]
     threshold = threshold_for_typical_texts(typical, held_out, task.precision)
-    return allow_for_untaught(threshold, task.precision, fitted.untaught_share)
+    return allow_for_unmeasured(threshold, task.precision, fitted.unmeasured_share)
 
 
 def _prepare(
@@ -246,7 +248,7 @@ def _build_dataset(request: TrainingRequest) -> Dataset:
     examples = request.examples
     taxonomy = request.taxonomy
     settings = request.settings
-    training_examples = [example for example in examples if example.fold != GATE]
+    training_examples = [example for example in request.ensemble_examples if example.fold != GATE]
     copies = []
     originals = augment.sources(training_examples, settings.fill_to)
     if originals:

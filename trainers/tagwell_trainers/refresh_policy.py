@@ -31,7 +31,6 @@ def with_corrections(
     earlier: Sequence[Example],
     corrections: Iterable[TrainingExample],
     taxonomy: Taxonomy,
-    multi_label: bool,
 ) -> list[Example]:
     """Apply the latest correction of each text or record to the live model's examples.
 
@@ -45,7 +44,7 @@ def with_corrections(
         if learnt and learnt.corrects:
             del examples[key]
             labels = taxonomy.current(learnt.overrules or ())
-            if labels:
+            if labels or learnt.overrules == ():
                 examples[key] = Example(learnt.text, labels)
 
     latest = {}
@@ -54,7 +53,7 @@ def with_corrections(
         latest[corrects_text, correction.key or text_key(correction.text)] = correction
     by_text = defaultdict(list)
     for correction in latest.values():
-        if _current_labels(correction, taxonomy) or (multi_label and correction.labels == ()):
+        if _current_labels(correction, taxonomy) or correction.labels == ():
             by_text[text_key(correction.text)].append(correction)
 
     for key, group in by_text.items():

@@ -6,7 +6,7 @@ import msgspec
 
 from tagwell_core.hashing import digest
 from tagwell_models.classifiers.added_labels.versions import base_taxonomy, carry_over
-from tagwell_models.classifiers.trained import familiarity
+from tagwell_models.classifiers.trained import familiarity, off_topic
 from tagwell_models.classifiers.trained.classifier import KNOWN
 from tagwell_models.classifiers.trained.ensemble import ENSEMBLE_FILE, read_ensemble
 from tagwell_models.classifiers.trained.prior import PRIOR
@@ -35,10 +35,15 @@ def relabel(
     base = base_taxonomy(registry, version.name, taxonomy)
     identity = digest(version.identity, base.version)
     with registry.draft() as draft:
-        for name in (*config.parts, *([familiarity.FOLDER] if ensemble.has_prior else [])):
+        optional = [x for x in (familiarity.FOLDER, off_topic.FOLDER) if (folder / x).is_dir()]
+        for name in (*config.parts, *optional):
             link_files(folder / name, draft / name)
         for name in (ENSEMBLE_FILE, KNOWN):
             (draft / name).write_bytes((folder / name).read_bytes())
+        if prior and ensemble.usual_none is not None and taxonomy.version != version.taxonomy:
+            # A rebuilt prior has lost any adaptation, and so leaves more to none on every text.
+            unmeasured = msgspec.structs.replace(ensemble, usual_none=None)
+            (draft / ENSEMBLE_FILE).write_bytes(msgspec.json.encode(unmeasured))
         if ensemble.has_prior:
             copy_prior(prior or folder / PRIOR, draft / PRIOR)
             identity = digest(identity, read_manifest(draft / PRIOR / MANIFEST).identity)

@@ -8,7 +8,7 @@ from tagwell_models.registry import Manifest
 from tagwell_models.settings import ModelSettings
 from tagwell_models.tasks import Task
 from tagwell_models.taxonomy.tree import Taxonomy
-from tagwell_trainers.data.examples import Example
+from tagwell_trainers.data.examples import GATE, Example
 from tagwell_trainers.settings import TrainingSettings
 
 
@@ -36,3 +36,15 @@ class TrainingRequest:
     """Whether to look the examples up, and leave every other text to the prior."""
     starter_examples: ExampleSet = NO_EXAMPLES
     """What the prior learns from, if the taxonomy grew from a starter one."""
+
+    @property
+    def ensemble_examples(self) -> list[Example]:
+        """Return the examples that an ensemble can learn: with one label, those that have it."""
+        return [example for example in self.examples if example.labels or self.task.multi_label]
+
+    @property
+    def off_topic_examples(self) -> list[Example]:
+        """Return a single-label task's examples with no label, if their like is to abstain too."""
+        if self.task.multi_label or self.known_values_only:
+            return []
+        return [x for x in self.examples if not x.labels and x.fold != GATE]

@@ -5,7 +5,7 @@ from pathlib import Path
 import msgspec
 
 from tagwell_core.hashing import digest, remembered_file_hash
-from tagwell_models.classifiers.trained import familiarity
+from tagwell_models.classifiers.trained import familiarity, off_topic
 from tagwell_models.classifiers.trained.classifier import KIND, KNOWN
 from tagwell_models.classifiers.trained.ensemble import ENSEMBLE_FILE
 from tagwell_models.classifiers.trained.prior import PRIOR
@@ -15,6 +15,7 @@ from tagwell_models.model_config import TrainedConfig
 from tagwell_models.registry import TAXONOMY, Manifest
 from tagwell_trainers.data.examples import data_hash
 from tagwell_trainers.fit_ensemble import FittedEnsemble
+from tagwell_trainers.fit_off_topic import write_off_topic
 from tagwell_trainers.request import TrainingRequest
 
 
@@ -36,18 +37,20 @@ def write_version(
     familiarity.save_familiarity(
         draft / familiarity.FOLDER, fitted.familiarity.memory, fitted.familiarity.weights
     )
+    if request.off_topic_examples:
+        write_off_topic(draft / off_topic.FOLDER, request)
     known = {
         example.key: example.labels
         for example in request.examples
         if not example.by_model and example.corrects != "record"
-        if ensemble.multi_label or len(example.labels) == 1
+        if ensemble.multi_label or len(example.labels) <= 1
     }
     contents = {ENSEMBLE_FILE: ensemble, KNOWN: known, TAXONOMY: request.taxonomy.labels}
     for name, value in contents.items():
         (draft / name).write_bytes(msgspec.json.encode(value))
 
     languages = request.task.matcher != "country" and languages_of(request.models.encoder)
-    example_languages = languages_in([example.text for example in request.examples])
+    example_languages = languages_in([example.text for example in request.ensemble_examples])
     config = TrainedConfig(
         languages=sorted({*languages, *example_languages}) if languages else None,
         method=request.method,

@@ -1,5 +1,7 @@
 """Made-up records: each label has a direction, and its zero-shot similarity is noisy."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -20,6 +22,16 @@ def records(subjects):
     return embeddings.astype(np.float32), similarities.astype(np.float32)
 
 
+def activation(logits):
+    odds = np.exp(logits, dtype=np.float64)
+    return odds / (1 + odds.sum(axis=1, keepdims=True))
+
+
+def probabilities(fitted, embeddings, similarities):
+    """Before adapting, every probability is 0. So a stranger's stay so."""
+    return fitted.probabilities(embeddings, similarities, np.zeros(similarities.shape), activation)
+
+
 def adapted(shares):
     embeddings, similarities = records(RNG.choice(5, 600, p=shares))
     return fit_adaptation(["text"] * 600, embeddings, similarities, multi_label=False)
@@ -31,10 +43,10 @@ def adapted(shares):
 def test_noise_goes_however_common_each_label_is(shares):
     subjects = RNG.choice(5, 400, p=shares)
     embeddings, similarities = records(subjects)
-    logits, familiarity = adapted(shares).logits(embeddings, similarities)
+    found = probabilities(adapted(shares), embeddings, similarities)
     assert (similarities.argmax(axis=1) == subjects).mean() < 0.9
-    assert (logits.argmax(axis=1) == subjects).mean() > 0.98
-    assert familiarity.mean() > 0.9
+    assert (found.argmax(axis=1) == subjects).mean() > 0.98
+    assert found.max(axis=1).mean() > 0.85
 
 
 def near_labels(n_in_use):
@@ -57,7 +69,7 @@ def test_a_name_that_resembles_all_records_of_its_kind_does_not_take_its_neighbo
     def accuracy():
         texts = ["text"] * len(subjects)
         fitted = fit_adaptation(texts, embeddings, similarities, multi_label=False)
-        return (fitted.logits(embeddings, similarities)[0].argmax(axis=1) == subjects).mean()
+        return (probabilities(fitted, embeddings, similarities).argmax(axis=1) == subjects).mean()
 
     corrected = accuracy()
     monkeypatch.setattr(denoising, "HUB_WEIGHT", 0)
@@ -82,11 +94,38 @@ def test_records_are_enough_by_how_many_share_a_label_and_not_by_the_size_of_the
 
 
 def test_records_with_no_label_stay_unanswered():
-    logits, _ = adapted((0.2,) * 5).logits(*records(np.full(100, 4)))
-    odds = np.exp(logits)
-    assert (odds.max(axis=1) / (1 + odds.sum(axis=1)) < 0.7).mean() > 0.95
+    found = probabilities(adapted((0.2,) * 5), *records(np.full(100, 4)))
+    assert (found.max(axis=1) < 0.7).mean() > 0.95
 
 
 def test_a_subject_that_no_record_had_is_a_stranger():
-    _, familiarity = adapted((0.5, 0.5, 0, 0, 0)).logits(*records(np.full(100, 3)))
-    assert familiarity.mean() < 0.1
+    found = probabilities(adapted((0.5, 0.5, 0, 0, 0)), *records(np.full(100, 3)))
+    assert found.sum(axis=1).mean() < 0.1
+
+
+def test_a_short_text_is_no_surer_than_its_neighbours_are_on_average():
+    fitted = adapted((1, 0, 0, 0, 0))
+    # A third of the records have the label very clearly, and the others have none.
+    split = np.zeros_like(fitted.similarities)
+    split[::3, 0] = 1
+    divided = replace(fitted, similarities=split)
+    unlimited = replace(divided, needs_agreement=np.array([False]))
+    embeddings, similarities = records(np.zeros(100, int))
+
+    limited = probabilities(divided, embeddings, similarities)
+
+    assert np.median(probabilities(unlimited, embeddings, similarities)[:, 0]) > 0.9
+    assert limited.max() < 0.9
+    assert (limited.argmax(axis=1) == 0).mean() > 0.9
+
+
+def test_records_that_repeat_a_few_messages_do_not_answer_for_a_new_message():
+    rng = np.random.default_rng(0)
+    subjects = np.arange(80) % N_LABELS
+    messages, similarities = records(subjects)
+    copies = l2_normalize(np.repeat(messages, 6, axis=0) + 0.01 * rng.normal(size=(480, 64)))
+    copied = np.repeat(similarities, 6, axis=0)
+    fitted = fit_adaptation(["text"] * 480, copies.astype(np.float32), copied, multi_label=False)
+
+    assert probabilities(fitted, messages, similarities).max(axis=1).mean() > 0.7
+    assert probabilities(fitted, *records(subjects)).max(axis=1).mean() < 0.5

@@ -48,8 +48,15 @@ BASELINE_SHARE = 0.25
 """"None" lies this far along the way from a record's median label to its best."""
 MIN_BASELINE = 0.04
 STRANGER_QUANTILE = 0.02
+STRANGER_QUANTILE_BY_MEAN = 0.05
 STRANGER_SHARE = 0.75
+NO_STRANGERS = (-3, -2)
 ROWS_AT_ONCE = 500
+MIN_LONG_TEXT_CHARACTERS = 300
+
+
+def are_long(texts: Sequence[str]) -> bool:
+    return sum(map(len, texts)) >= MIN_LONG_TEXT_CHARACTERS * len(texts)
 
 
 def has_enough_neighbours(similarities: Floats) -> bool:
@@ -59,7 +66,12 @@ def has_enough_neighbours(similarities: Floats) -> bool:
 
 
 def fit_adaptation(
-    texts: Sequence[str], embeddings: Floats, similarities: Floats, *, multi_label: bool
+    texts: Sequence[str],
+    embeddings: Floats,
+    similarities: Floats,
+    *,
+    multi_label: bool,
+    multilingual: bool = False,
 ) -> Adaptation:
     """Fit the adaptation of one view."""
     mean = embeddings.mean(axis=0)
@@ -74,13 +86,15 @@ def fit_adaptation(
         by_cluster = _cluster_means(centred, denoised, similarities - bias)
         denoised += CLUSTER_WEIGHT * (by_cluster - denoised)
     memory = rounded(centred)
+    needs_agreement = not multi_label and not are_long(texts)
     return Adaptation(
         mean=mean,
         memory=memory.astype(np.int8),
         similarities=denoised.astype(np.float16),
         bias=bias.astype(np.float32),
         scale=_scale(denoised),
-        closeness=_closeness(memory),
+        closeness=_closeness(memory, by_mean=needs_agreement and not multilingual),
+        needs_agreement=np.array([needs_agreement]),
     )
 
 
@@ -169,10 +183,17 @@ def _scale(denoised: Floats) -> Floats:
     return np.array([baseline, min(MAX_INVERSE_TEMPERATURE, inverse_temperature)], np.float32)
 
 
-def _closeness(memory: Floats) -> Floats:
-    """Return the cosines to its last neighbour at which a text is strange, and familiar."""
+def _closeness(memory: Floats, *, by_mean: bool) -> Floats:
+    """Return the cosines to its neighbours at which a text is strange, and familiar.
+
+    Records that are a few messages in many wordings say little of a new message, and only the mean
+    cosine shows that. It would also count a record's translations, which are no such fault.
+    """
     sample = memory[:: len(memory) // ROWS_AT_ONCE + 1]
     # The nearest is the record itself.
     cosines, _ = nearest(sample, memory, NEIGHBOURS + 1)
-    familiar = np.quantile(cosines.min(axis=1), STRANGER_QUANTILE)
-    return np.array([STRANGER_SHARE * familiar, familiar], np.float32)
+    others = np.sort(cosines, axis=1)[:, :-1]
+    ramp = np.array([STRANGER_SHARE, 1])
+    last = ramp * np.quantile(others[:, 0], STRANGER_QUANTILE)
+    mean = ramp * np.quantile(others.mean(axis=1), STRANGER_QUANTILE_BY_MEAN)
+    return np.array([last, mean if by_mean else NO_STRANGERS], np.float32)

@@ -25,6 +25,7 @@ from tagwell_models.registry import MANIFEST, Manifest, read_manifest, read_vers
 from tagwell_models.settings import ModelSettings
 from tagwell_trainers.adaptation.denoising import (
     MIN_RECORDS_PER_LABEL,
+    are_long,
     fit_adaptation,
     has_enough_neighbours,
 )
@@ -43,7 +44,6 @@ ERROR_SHARE = 0.4
 """The share of a task's allowed errors that its own confidences may add up to."""
 MIN_THRESHOLD = 0.5
 MIN_STUDENT_RECORDS = 400
-MIN_LONG_TEXT_CHARACTERS = 300
 MIN_AGREEMENT = 0.96
 MAX_FALLBACK_SHARE = 0.6
 MARGINS = np.arange(0.2, 4, 0.1).round(1)
@@ -87,7 +87,7 @@ def adapt(
     classifier = open_version(draft, msgspec.structs.replace(config, adapted=adapted))
     probabilities = classifier.probabilities(list(held_out))
     # Pages get confidences that are too modest, and short texts do not.
-    if not config.multi_label and _are_long(list(held_out)):
+    if not config.multi_label and are_long(list(held_out)):
         threshold = _threshold(probabilities.max(axis=1), config.precision)
         adapted = msgspec.structs.replace(adapted, threshold=threshold)
         classifier = open_version(draft, msgspec.structs.replace(config, adapted=adapted))
@@ -156,7 +156,13 @@ def _fit_views(
         own, embeddings, scores = zip(*records[::step], strict=True)
         similarities = np.stack(scores)
         if len(records) >= MIN_RECORDS and has_enough_neighbours(similarities):
-            fitted = fit_adaptation(own, np.stack(embeddings), similarities, multi_label=pages)
+            fitted = fit_adaptation(
+                own,
+                np.stack(embeddings),
+                similarities,
+                multi_label=pages,
+                multilingual=view == "multilingual",
+            )
             fitted.save(view_folder(draft, view))
     return list(fitters)
 
@@ -167,11 +173,7 @@ def _learnt_files(folder: Path) -> list[Path]:
 
 def _suits_a_student(texts: Sequence[str]) -> bool:
     # On short texts an encoder is quick, and a table of tokens is poor.
-    return len(texts) >= MIN_STUDENT_RECORDS and _are_long(texts)
-
-
-def _are_long(texts: Sequence[str]) -> bool:
-    return sum(map(len, texts)) >= MIN_LONG_TEXT_CHARACTERS * len(texts)
+    return len(texts) >= MIN_STUDENT_RECORDS and are_long(texts)
 
 
 def _threshold(confidences: Floats, precision: float) -> float:

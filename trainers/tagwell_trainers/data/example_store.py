@@ -75,7 +75,7 @@ def remove(workspace: Path, texts: Collection[str], corrected: Collection[str]) 
         stored = _read(path)
         for example in stored:
             undone = example.corrects == "record" and example.key in corrected
-            if example.key in texts or (undone and not example.overrules):
+            if example.key in texts or (undone and example.overrules is None):
                 removed.add(example.key)
             else:
                 kept.append(Example(example.text, example.overrules or ()) if undone else example)

@@ -21,7 +21,10 @@ MAX_LISTED_LINES = 10
 class Example(msgspec.Struct, frozen=True, omit_defaults=True):
     text: str
     labels: tuple[str, ...]
-    """In a task with single labels, more than one means that any of them may be right."""
+    """In a task with single labels, more than one means that any of them may be right.
+
+    A text with none is off-topic.
+    """
     lines: tuple[int, ...] = ()
     """The line numbers of the text in the user's file."""
     by_model: bool = False
@@ -55,7 +58,8 @@ def merge_duplicates(
     conflicts = []
     for _, group in sorted(groups.items()):
         votes = Counter(label for example in group for label in set(example.labels))
-        needed = len(group) / 2 if multi_label else max(votes.values())
+        off_topic_votes = sum(not example.labels for example in group)
+        needed = len(group) / 2 if multi_label else max([off_topic_votes, *votes.values()])
         text = min(example.text for example in group)
         lines = tuple(sorted(line for example in group for line in example.lines))
         merged.append(
@@ -69,7 +73,8 @@ def merge_duplicates(
 def can_generalise(examples: Sequence[Example], multi_label: bool) -> bool:
     """Return whether the examples are enough to train on, and not only to be looked up."""
     labels = {label for example in examples if example.fold != GATE for label in example.labels}
-    return len(examples) >= MIN_TEXTS and len(labels) >= (1 if multi_label else 2)
+    n_texts = sum(multi_label or bool(example.labels) for example in examples)
+    return n_texts >= MIN_TEXTS and len(labels) >= (1 if multi_label else 2)
 
 
 def check_enough(examples: Sequence[Example], multi_label: bool) -> None:
@@ -81,10 +86,11 @@ def check_enough(examples: Sequence[Example], multi_label: bool) -> None:
         f"  {label}: {format_lines(line_numbers)}"
         for label, line_numbers in list(lines.items())[:MAX_LISTED_LINES]
     ]
+    n_texts = sum(multi_label or bool(example.labels) for example in examples)
     problem = (
         f"Too little data: training needs at least {MIN_TEXTS} different labelled texts and "
         f"{'one label' if multi_label else 'two labels'}, and about five texts for each label. "
-        f"Different texts found: {len(examples)}; labels: {len(lines)}."
+        f"Different texts found: {n_texts}; labels: {len(lines)}."
     )
     raise TagwellError("\n".join([problem, *details]))
 

@@ -72,7 +72,7 @@ def gate_set(
     ranked = sorted((*earlier, *examples), key=lambda example: not example.by_model)
     rows = {example.key: example for example in ranked if example.fold == GATE}
     return [
-        example for _, example in sorted(rows.items()) if multi_label or len(example.labels) == 1
+        example for _, example in sorted(rows.items()) if multi_label or len(example.labels) <= 1
     ]
 
 
@@ -109,8 +109,10 @@ def verdict(
     `held_out` is the new model on its calibration rows, and `trained` says whether the live model
     learnt from enough labels to be worth protecting.
     """
-    unseen = [*new.pairs, *held_out.pairs]
-    live_answers = bool(live and _count_answers(live).given)
+    # To abstain on an off-topic row is right.
+    unseen = [pair for pair in (*new.pairs, *held_out.pairs) if pair[0].labels]
+    live_pairs = live.pairs if live else ()
+    live_answers = any(example.labels and found.tag.labels for example, found in live_pairs)
     if unseen and not any(prediction.tag.labels for _, prediction in unseen):
         had_chances = len(held_out.pairs) >= MIN_ROWS_TO_EXPECT_AN_ANSWER
         if live_answers or had_chances:
@@ -174,7 +176,7 @@ def _ranking_scores(evaluation: Evaluation) -> list[float]:
         if evaluation.multi_label:
             likely = [candidate.id for candidate in candidates if candidate.confidence > 1 / 2]
             scores.append(-len({*evaluation.taxonomy.current(likely)} ^ {*example.labels}))
-        else:
+        elif example.labels:
             best = [candidate.id for candidate in candidates[:1]]
             scores.append(evaluation.taxonomy.current(best) == example.labels)
     return scores

@@ -24,7 +24,7 @@ class Confusion(msgspec.Struct, frozen=True):
 
     label: str | None
     predicted: str | None
-    """With multiple labels, None on either side is a label that was only missed or only added."""
+    """None on either side is a label that was only missed or only added."""
     rows: int
 
 
@@ -100,7 +100,7 @@ class Evaluation:
         counts: Counter[tuple[str | None, str | None]] = Counter()
         for example, prediction in self.pairs:
             actual = set(example.labels)
-            predicted = self._predicted(prediction)
+            predicted = self._predicted(example, prediction)
             if actual != predicted:
                 counts.update(product(_or_none(actual - predicted), _or_none(predicted - actual)))
         return [Confusion(*pair, rows) for pair, rows in counts.most_common(MAX_LISTED)]
@@ -136,14 +136,16 @@ class Evaluation:
         n_correct = np.cumsum([is_correct for _, is_correct in ranked])
         counts = np.arange(1, len(ranked) + 1)
         n_labels = max(1, sum(len(example.labels) for example, _ in self.pairs))
-        coverage = (n_correct if self.multi_label else counts) / n_labels
+        coverage = n_correct / n_labels if self.multi_label else counts / max(1, len(self.pairs))
         points = np.unique(np.linspace(0, len(ranked) - 1, min(200, len(ranked))).astype(int))
         return list(
             zip(coverage[points].tolist(), (n_correct / counts)[points].tolist(), strict=True)
         )
 
-    def _predicted(self, prediction: Prediction) -> set[str]:
-        predicted = prediction.tag.labels if self.multi_label else prediction.candidates[:1]
+    def _predicted(self, example: Example, prediction: Prediction) -> set[str]:
+        """Return the likeliest label if the row has exactly one to find, and else the answer."""
+        by_rank = example.labels and not self.multi_label
+        predicted = prediction.candidates[:1] if by_rank else prediction.tag.labels
         return {self._current_id(label.id) for label in predicted}
 
     def _current_id(self, label_id: str) -> str:
@@ -153,7 +155,11 @@ class Evaluation:
     def _single_label_scores(self) -> dict[str, float]:
         ranks = []
         same_group = []
+        off_topic_answered = []
         for example, prediction in self.pairs:
+            if not example.labels:
+                off_topic_answered.append(bool(prediction.tag.labels))
+                continue
             ids = [self._current_id(candidate.id) for candidate in prediction.candidates]
             truth = example.labels[0]
             ranks.append(1 / (ids.index(truth) + 1) if truth in ids else 0)
@@ -161,17 +167,17 @@ class Evaluation:
         scores = {"accuracy": _mean(rank == 1 for rank in ranks), "mrr": _mean(ranks)}
         if any(label.parent for label in self.taxonomy):
             scores["group_accuracy"] = _mean(same_group)
+        if off_topic_answered:
+            scores["false_accepts"] = _mean(off_topic_answered)
         return {**scores, "macro_f1": self._f1_scores()["macro_f1"]}
 
     def _f1_scores(self) -> dict[str, float]:
         actual = Counter(label for example, _ in self.pairs for label in example.labels)
-        predicted = Counter(
-            label for _, prediction in self.pairs for label in self._predicted(prediction)
-        )
+        predicted = Counter(label for pair in self.pairs for label in self._predicted(*pair))
         true_positives = Counter(
             label
             for example, prediction in self.pairs
-            for label in self._predicted(prediction) & {*example.labels}
+            for label in self._predicted(example, prediction) & {*example.labels}
         )
         return {
             "micro_f1": 2 * true_positives.total() / max(1, actual.total() + predicted.total()),

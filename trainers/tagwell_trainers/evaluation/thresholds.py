@@ -44,9 +44,9 @@ def lowest_threshold(answers: Sequence[tuple[float, bool]], target: float, floor
     return min(proven, target) if at_best >= target else proven
 
 
-def allow_for_untaught(threshold: float, target: float, untaught_share: float) -> float:
-    """Move a threshold towards the target, by the share of labels that no row could speak for."""
-    return threshold + untaught_share * max(0, target - threshold)
+def allow_for_unmeasured(threshold: float, target: float, unmeasured_share: float) -> float:
+    """Move a threshold towards the target, by the share of texts that no row could speak for."""
+    return threshold + unmeasured_share * max(0, target - threshold)
 
 
 def choose_thresholds(

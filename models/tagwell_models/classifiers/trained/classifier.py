@@ -16,7 +16,7 @@ from tagwell_core.text import text_key
 from tagwell_models.classifiers.decision import MAX_CANDIDATES
 from tagwell_models.classifiers.exact_match import KnownValues
 from tagwell_models.classifiers.junk import is_junk
-from tagwell_models.classifiers.trained import familiarity
+from tagwell_models.classifiers.trained import familiarity, off_topic
 from tagwell_models.classifiers.trained.cascade import Cascade
 from tagwell_models.classifiers.trained.embedding_head import EmbeddingHeadScorer
 from tagwell_models.classifiers.trained.ensemble import read_ensemble
@@ -91,6 +91,9 @@ class TrainedClassifier:
         self._familiarity = familiarity.FamiliarityScorer(
             folder / familiarity.FOLDER, settings, ensemble.multi_label
         )
+        self._off_topic = None
+        if (folder / off_topic.FOLDER).is_dir():
+            self._off_topic = off_topic.OffTopicDetector(folder / off_topic.FOLDER, settings)
         self._shortcut = PriorShortcut(ensemble, taxonomy, self._interpolation, self._familiarity)
         self._prior_fallback = PriorFallback(
             ensemble,
@@ -164,7 +167,7 @@ class TrainedClassifier:
         asked = np.flatnonzero(is_unreadable | ~self._shortcut.applies(embeddings, nearest))
         if len(asked):
             prior[asked] = self._prior.probabilities([texts[row] for row in asked.tolist()])
-        prior_odds = interpolation.log_odds_of_taught(prior, self._ensemble.off_topic_share)
+        prior_odds = interpolation.log_odds_of_taught(prior, self._ensemble)
         weights = self._familiarity.score(nearest, prior_odds)
         weights[is_unreadable] = 0
 
@@ -176,14 +179,21 @@ class TrainedClassifier:
             weights[rows] = self._familiarity.score(nearest[rows], prior_odds[rows], learnt[rows])
         mixed = interpolation.mix(learnt, prior, weights)
 
+        leads = self._off_topic.leads(inputs) if self._off_topic else np.zeros(len(texts))
+
         encoder = self._familiarity.encoder_identity
         predictions = []
         for row, reason in enumerate(reasons):
             if reason and not prior[row].any():
                 predictions.append(self._decider.abstain(reason))
-            else:
-                prediction = self._prior_fallback.decide(mixed[row], prior[row], weights[row])
-                predictions.append(with_sketch(prediction, embeddings[row], encoder))
+                continue
+            prediction = self._prior_fallback.decide(mixed[row], prior[row], weights[row])
+            if leads[row] >= off_topic.MIN_LEAD:
+                is_clear = leads[row] >= off_topic.CLEAR_LEAD
+                prediction = self._prior_fallback.withdraw(
+                    prediction, prior[row], is_clear=is_clear
+                )
+            predictions.append(with_sketch(prediction, embeddings[row], encoder))
         return predictions
 
     def _infer_without_prior(self, texts: Sequence[str]) -> list[Prediction]:

@@ -4,6 +4,7 @@ VERSION/blend.json   the labels, the base models ("parts") and their weights
 VERSION/known.json   digests of the examples' texts, with their labels
 VERSION/prior/       the zero-shot version that the examples add to
 VERSION/familiarity/ the examples' embeddings, which say where the ensemble is to be believed
+VERSION/off_topic/   the embeddings of examples that have no label, if the task gives one
 VERSION/NAME/        the files of one base model
 """
 
@@ -63,6 +64,10 @@ class Ensemble(msgspec.Struct, frozen=True, kw_only=True):
     """With multiple labels, the weight of the best other label's logit in each label's own."""
     off_topic_share: float = 0.15
     """With one label, the share of texts that are assumed to have none of the taxonomy's."""
+    usual_none: float | None = None
+    """With one label, the mean probability that the prior gave to none on the examples."""
+    prior_errors: tuple[tuple[str, str | None], ...] = ()
+    """Each label that the prior favoured on some example, with the other that the example has."""
     allow_codes: bool = False
     """Whether some examples are numbers or codes, which would otherwise be junk."""
     first_stage: "Ensemble | None" = None

@@ -26,6 +26,7 @@ SMOOTHING = 0.1
 """The probability that is spread over all labels, since the prior can be sure and wrong."""
 OFF_TOPIC_SHARE_MULTI_LABEL = 0.01
 """This is low, since an ensemble for multiple labels can itself answer that none applies."""
+NONE_SMOOTHING = 0.1
 
 
 class Prior:
@@ -76,21 +77,23 @@ class Interpolation:
         is_leaf = np.array([not taxonomy.children(label.id) for label in taxonomy])
         self.untaught_share = float((is_leaf & ~self.taught).sum() / (is_leaf | self.taught).sum())
 
-    def log_odds_of_taught(self, prior: Floats, off_topic_share: float) -> Floats:
+    def log_odds_of_taught(self, prior: Floats, ensemble: Ensemble) -> Floats:
         """Return the prior's log odds that each text has a taught label, not another or none."""
         taught = (prior * self.taught).sum(axis=1)
         untaught = (prior * ~self.taught).sum(axis=1)
         undecided = np.maximum(0, 1 - taught - untaught) + SMOOTHING
         taught += undecided * (1 - self.untaught_share) + MIN_PROBABILITY
-        off_topic = OFF_TOPIC_SHARE_MULTI_LABEL if self._multi_label else off_topic_share
+        off_topic = (
+            OFF_TOPIC_SHARE_MULTI_LABEL if self._multi_label else _off_topic(prior, ensemble)
+        )
         untaught += undecided * self.untaught_share + off_topic
         log_odds: Floats = np.log(taught / untaught)
         return log_odds
 
-    def log_odds_with_no_opinion(self, off_topic_share: float) -> Floats:
+    def log_odds_with_no_opinion(self, ensemble: Ensemble) -> Floats:
         """Return those log odds, as an array of one, for a text that the prior has not read."""
         no_opinion = np.zeros((1, len(self.taught)), dtype=np.float32)
-        return self.log_odds_of_taught(no_opinion, off_topic_share)
+        return self.log_odds_of_taught(no_opinion, ensemble)
 
     def features(self, prior: Floats) -> Floats:
         """Return the prior as a base model's features, with shape `(n_texts, n_taught, 1)`."""
@@ -108,6 +111,25 @@ class Interpolation:
         """Return the ensemble as if it had the labels that `mix` gives probabilities for."""
         labels = tuple(label.id for label in self._taxonomy)
         return msgspec.structs.replace(ensemble, labels=labels)
+
+
+def probability_of_none(prior: Floats) -> Floats:
+    """Return what a single-label prior leaves to no label. It is 0 for a text it has not read."""
+    total = prior.sum(axis=1)
+    return np.where(total > 0, 1 - total, 0).clip(min=0).astype(np.float32)
+
+
+def _off_topic(prior: Floats, ensemble: Ensemble) -> Floats | float:
+    """Return the weight of "off-topic", which grows where the prior finds no label that fits.
+
+    That says little if it found none for the examples either, so its odds are relative to theirs.
+    """
+    if ensemble.usual_none is None:
+        return ensemble.off_topic_share
+    none = np.append(probability_of_none(prior), ensemble.usual_none)
+    odds = (none + NONE_SMOOTHING) / (1 - none + NONE_SMOOTHING)
+    weights: Floats = ensemble.off_topic_share * np.maximum(1, odds[:-1] / odds[-1])
+    return weights
 
 
 def _projection(ids: Sequence[str], taxonomy: Taxonomy) -> sparse.csr_array:

@@ -37,6 +37,12 @@ class PriorFallback:
             self._interpolation.widen(ensemble), taxonomy, model, accept=accept, parent=parent
         )
         self._prior = prior
+        self._prior_errors = {
+            (current, successor)
+            for favoured, actual in ensemble.prior_errors
+            for current in taxonomy.current([favoured])
+            for successor in (taxonomy.current([actual]) if actual else [None])
+        }
 
     def decide(self, mixed: Floats, prior: Floats, familiarity: float) -> Prediction:
         """Answer one text, given its mixed probabilities and those of the prior alone."""
@@ -50,16 +56,33 @@ class PriorFallback:
         if self._ensemble.multi_label:
             return self._join_labels(mixed, from_prior)
         learnt = self._learnt.decide(mixed)
-        return from_prior if self._prior_says_more(from_prior, learnt) else learnt
+        return from_prior if self._prior_stands(from_prior, learnt) else learnt
 
-    def _prior_says_more(self, from_prior: Prediction, learnt: Prediction) -> bool:
-        """Return whether the ensemble agrees with the prior, and only lacks examples to say so."""
-        if SPECIFICITY[from_prior.tag.decision] <= SPECIFICITY[learnt.tag.decision]:
+    def withdraw(self, prediction: Prediction, prior: Floats, *, is_clear: bool) -> Prediction:
+        """Abstain on a text that resembles an off-topic example.
+
+        Unless that `is_clear`, the prior keeps a label that it gave to no such example.
+        """
+        from_prior = self._prior.decide(prior)
+        if from_prior.tag.labels and not is_clear and not self._has_erred(from_prior, None):
+            return from_prior
+        return Prediction(self._learnt.abstain("unsure").tag, prediction.candidates)
+
+    def _prior_stands(self, from_prior: Prediction, learnt: Prediction) -> bool:
+        """Return whether the prior has an answer that the examples are too few to take away."""
+        if not from_prior.tag.labels or not learnt.candidates:
             return False
-        return any(
-            not self._is_measured(best.id) and from_prior.tag.labels[0].id in self._lineage(best.id)
-            for best in learnt.candidates[:1]
-        )
+        best = learnt.candidates[0].id
+        if from_prior.tag.labels[0].id in self._lineage(best):
+            says_more = SPECIFICITY[from_prior.tag.decision] > SPECIFICITY[learnt.tag.decision]
+            return says_more and not self._is_measured(best)
+        # A text may share words with an example, and still have another label.
+        favoured = from_prior.candidates[0].id
+        return not self._is_measured(favoured) and not self._has_erred(from_prior, best)
+
+    def _has_erred(self, from_prior: Prediction, actual: str | None) -> bool:
+        """Return whether the prior took some example of `actual` for what it takes this text."""
+        return (from_prior.candidates[0].id, actual) in self._prior_errors
 
     def _join_labels(self, mixed: Floats, from_prior: Prediction) -> Prediction:
         """Add to the ensemble's labels those of the prior that it has no grounds to refuse."""

@@ -30,7 +30,7 @@ class PriorShortcut:
         scorer: FamiliarityScorer,
     ) -> None:
         self._scorer = scorer
-        self._log_odds = interpolation.log_odds_with_no_opinion(ensemble.off_topic_share)
+        self._log_odds = interpolation.log_odds_with_no_opinion(ensemble)
         self._is_open = can_skip_prior(ensemble, interpolation)
         untaught = [
             text

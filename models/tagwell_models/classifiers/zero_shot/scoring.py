@@ -6,7 +6,7 @@ the starter taxonomies together. They are too confident where many labels are ne
 
 import re
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -91,9 +91,9 @@ class TaxonomyScorer:
             # The items of a list are not the texts that a multi-label task was adapted to.
             adaptation = self._adaptations[view] if pages == self._multi_label else None
             if adaptation:
-                logits, familiarity = adaptation.logits(readings[view].embeddings, own)
-                change = self._activation(logits, pages=pages) - unadapted
-                by_view.append(unadapted + familiarity[:, None] * change)
+                embeddings = readings[view].embeddings
+                activation = partial(self._activation, pages=pages)
+                by_view.append(adaptation.probabilities(embeddings, own, unadapted, activation))
         probabilities: Scores = np.mean(by_view, axis=0) if by_view else unadapted
         return probabilities
 
