@@ -107,6 +107,15 @@ def test_easy_rows_do_not_pay_for_multiple_labels_that_are_mostly_wrong():
     assert 0.3 < thresholds["accept"] <= 0.9
 
 
+def test_a_few_rows_do_not_hand_every_text_to_the_label_that_they_happen_to_favour():
+    targets = np.eye(3)[[0] * 14 + [1]]
+    no_opinion = {"words": np.zeros((15, 3, 1))}
+
+    fitted = calibrate(no_opinion, targets, np.array([6.0, 1, 1]), multi_label=False)
+
+    assert fitted.frequency_weight == pytest.approx(0.15)
+
+
 def test_nothing_is_accepted_if_no_threshold_meets_the_target():
     assert lowest_threshold([(0.99, False), (0.9, True), (0.8, False)], 0.9, 0.5) == NEVER
 

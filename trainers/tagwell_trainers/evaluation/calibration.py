@@ -25,6 +25,8 @@ OTHER_WEIGHTS_SPREAD = 2
 MIN_RIVAL_WEIGHT = -0.7
 """At -1 only the best label would be given, however sure the second was."""
 RIVAL_WEIGHT_SPREAD = 0.1
+MIN_ROWS_TO_TRUST_COUNTS = 100
+"""With fewer, a label is common by chance, so its count's weight is limited in proportion."""
 NO_EXAMPLES = -1e4
 """The logit of a label whose only examples are held out."""
 MIN_LOSS_REDUCTION = 0.01
@@ -101,6 +103,8 @@ def calibrate(
     # Nor may corrections, on which the prior was always wrong, turn it upside down.
     lowest = [0 if name == PRIOR else None for name in usual for _ in usual[name]]
     bounds: list[tuple[float | None, float | None]] = [(low, None) for low in (*lowest, 0, None)]
+    if not multi_label and len(rows) < MIN_ROWS_TO_TRUST_COUNTS:
+        bounds[-2] = (0, scale[-1] * len(rows) / MIN_ROWS_TO_TRUST_COUNTS)
     bounds.append((MIN_RIVAL_WEIGHT if has_rivals else 0, 0))
     result = minimize(objective, start, jac=True, bounds=bounds, options={"ftol": 1e-6})
     weights = result.x[:-2] / scale
