@@ -12,12 +12,13 @@ import shutil
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import aiohttp
 import msgspec
 import numpy as np
+import psutil
 from aiokafka import AIOKafkaProducer
 from more_itertools import chunked
 from msgspec.structs import replace
@@ -113,31 +114,46 @@ def time_views(folder: Path) -> Iterator[Row]:
         large.ports = ports
         shutil.copytree(small.path / "models", large.path / "models", dirs_exist_ok=True)
         consoles = {}
+        pids = {}
         for name, stack in zip(SIZES, (small, large), strict=True):
             with stack.home.settings_file.open("a") as settings:
                 settings.write(f"audience: {json.dumps(AUDIENCE)}\n")
-            stack.start("console")
+            pids[name] = stack.start("console").pid
             consoles[name] = url_of(stack)
         opened = running.enter_context(tab(running.enter_context(open_browser())))
         opened.set_default_timeout(600_000)
 
-        def milliseconds(size: str, address: str) -> int:
+        def milliseconds(size: str, address: str) -> tuple[int, int]:
+            """Return the wall time, and the CPU time of the browser, the console and the server."""
             opened.goto("about:blank")
+            before = _cpu_seconds_by_child()
             began = time.monotonic()
             loaded(opened, f"{consoles[size]}/#{address}")
             taken = time.monotonic() - began
+            after = _cpu_seconds_by_child()
+            others = {pid for name, pid in pids.items() if name != size}
+            used = sum(after[pid] - before.get(pid, 0) for pid in after.keys() - others)
             assert not opened.locator(".problem").all_inner_texts()
-            return round(1000 * taken)
+            return round(1000 * taken), round(1000 * used)
 
         first = {
-            view: {size: milliseconds(size, address) for size in SIZES}
+            view: {size: milliseconds(size, address)[1] for size in SIZES}
             for view, address in VIEWS.items()
         }
         for view, address in VIEWS.items():
             rounds = [[milliseconds(size, address) for size in SIZES] for _ in range(REPEATS)]
-            tenth, whole = np.median(rounds, axis=0).tolist()
-            times = {"tenth_ms": tenth, "whole_ms": whole, "ratio": round(whole / tenth, 2)}
-            yield {"view": view, **times, "first_ms": first[view]}
+            wall, cpu = np.median(rounds, axis=0).T.tolist()
+            ratios = {"ratio": round(wall[1] / wall[0], 2), "cpu_ratio": round(cpu[1] / cpu[0], 2)}
+            yield {"view": view, "ms": wall, "cpu_ms": cpu, **ratios, "first_cpu_ms": first[view]}
+
+
+def _cpu_seconds_by_child() -> dict[int, float]:
+    seconds = {}
+    for child in psutil.Process().children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            used = child.cpu_times()
+            seconds[child.pid] = used.user + used.system
+    return seconds
 
 
 def fill_home(path: Path, pages: int, profiles: int) -> None:
