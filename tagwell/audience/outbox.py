@@ -12,8 +12,10 @@ from typing import NamedTuple
 
 import msgspec
 
+from tagwell.audience.former_members import row_of
 from tagwell.audience.people import PersonSummary, decode_summary, load_sources
 from tagwell.audience.store import ReadStore
+from tagwell.audience.watches import load_watches, save_watch
 from tagwell_core.hashing import digest
 from tagwell_streams.audience_events import STREAM, AudienceEvent, AudienceEventType, NextPage
 from tagwell_streams.log import Log, Output
@@ -64,14 +66,26 @@ async def publish_queued_events(store: ReadStore, settings: AudienceSettings, lo
     """Publish the queued events in order, but none of a person who has since withdrawn consent."""
     query = "SELECT id, person, event FROM outbox ORDER BY id LIMIT ?"
     while rows := store.all(query, BATCH_SIZE):
-        await log.append(
-            [
-                Output(STREAM, key.encode(), event)
-                for _, key, event in rows
-                if reachable_person(store, settings, key)
-            ]
-        )
-        await asyncio.to_thread(store.execute, "DELETE FROM outbox WHERE id <= ?", rows[-1][0])
+        outputs, withheld = [], []
+        for _, key, event in rows:
+            if reachable_person(store, settings, key):
+                outputs.append(Output(STREAM, key.encode(), event))
+            else:
+                withheld.append(msgspec.json.decode(event, type=AudienceEvent))
+        await log.append(outputs)
+        await asyncio.to_thread(_dequeue, store, rows[-1][0], withheld)
+
+
+def _dequeue(store: ReadStore, last_id: int, withheld: Sequence[AudienceEvent]) -> None:
+    """Delete handled events. Consumers still take someone whose leave was withheld for a member."""
+    with store.transaction():
+        store.execute("DELETE FROM outbox WHERE id <= ?", last_id)
+        for event in withheld:
+            if event.type == "segment.left" and event.segment:
+                watch = load_watches(store).get(event.segment)
+                row = row_of(store, event.person)
+                if watch and row:
+                    save_watch(store, event.segment, watch.with_members({row: True}))
 
 
 def _summary_without_row(store: ReadStore, key: str) -> PersonSummary | None:

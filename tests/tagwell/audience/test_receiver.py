@@ -152,6 +152,16 @@ def test_a_refuser_of_marketing_is_in_no_event_until_they_opt_in(crm):
     assert crm.news() == [("left", "ada")]
 
 
+def test_a_leave_that_a_refusal_overtook_is_announced_at_the_next_opt_in(crm):
+    crm.register("1", "staff", email=ADA, visitor="ada")
+    crm.index()
+    crm.consoles[0].fail_to_publish(after_writing=False)
+    crm.identify("ada", email=ADA, consent={"marketing": False})
+    assert crm.news(None) == []
+    crm.identify("ada", email=ADA, consent={"marketing": True})
+    assert crm.news() == [("left", "ada")]
+
+
 def test_a_member_who_turns_out_to_be_a_crawler_leaves(crm):
     crm.view("phone", user_agent="bingbot/2.0")
     assert crm.news("readers") == [("left", "phone")]
