@@ -13,6 +13,7 @@ from tagwell_models.serving import crash_isolation, http_client
 from tagwell_models.serving.guards import reply
 from tagwell_models.serving.http_client import RemoteModels
 from tagwell_models.serving.protocol import OUTPUT, InferResponse, Tensor
+from tests.stack import until
 
 CARD = ModelRef("entities", 1, "identity", "taxonomy", calibrated=False)
 ANSWER = EntityResult(())
@@ -78,12 +79,6 @@ async def server(monkeypatch):
 async def client(server):
     async with RemoteModels(server.url) as client:
         yield client
-
-
-async def until(condition):
-    async with asyncio.timeout(60):
-        while not condition():  # noqa: ASYNC110
-            await asyncio.sleep(0.01)
 
 
 async def test_a_hung_server_counts_as_waiting_before_the_request_times_out(

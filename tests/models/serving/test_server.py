@@ -35,6 +35,7 @@ from tagwell_models.serving.in_process import LocalModels
 from tagwell_models.serving.server import create_app
 from tagwell_models.settings import ModelSettings
 from tagwell_models.taxonomy.tree import Label, Taxonomy
+from tests.stack import until
 
 PAGE = "word " * 4000
 
@@ -100,12 +101,6 @@ class Stack:
 def request(texts, **changes):
     tensor = {"name": "text", "datatype": "BYTES", "shape": [len(texts)], "data": texts}
     return {"id": "7", "inputs": [tensor | changes]}
-
-
-async def until(condition):
-    async with asyncio.timeout(30):
-        while not condition():  # noqa: ASYNC110
-            await asyncio.sleep(0.01)
 
 
 def queued(name):

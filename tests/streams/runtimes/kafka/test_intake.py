@@ -18,7 +18,7 @@ from tagwell_streams.runtimes import intake_slices
 from tagwell_streams.runtimes.kafka import log as kafka_log
 from tagwell_streams.runtimes.kafka import watchdog
 from tagwell_streams.runtimes.kafka.intake import IntakeRunner
-from tests.stack import Stack, listens, wait_for
+from tests.stack import Stack, listens, until, wait_for
 
 STREAM = "companies"
 
@@ -63,11 +63,6 @@ async def running(log, intake):
         task = group.create_task(runner.run())
         yield runner
         task.cancel()
-
-
-async def until(condition):
-    while not condition():  # noqa: ASYNC110
-        await asyncio.sleep(0.02)
 
 
 async def send(log, *values):
