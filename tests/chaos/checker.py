@@ -72,14 +72,17 @@ class Outcome:
         self.faults += [f"{stream} has an e-mail address" for stream in leaks]
         profiles = _latest(streams["profiles"])
         self._check_inputs(records, views, letters, profiles)
-        people = _latest(streams["people"])
-        self._check_people(people, records["registrations"])
+        self.people = _latest(streams["people"])
+        self._check_people(self.people, records["registrations"])
         self._check_folds(records, events)
         examples = events["training-examples"]
         self.end_state = {
             **{x: _without(own, "id", "rev", "at", "inferred") for x, own in records.items()},
             "profiles": _without(profiles, "id", "rev"),
-            "people": _without(people, "id"),
+            # A person's key depends on the times of sending, which differ between two runs.
+            "people": Counter(
+                json.dumps(x, sort_keys=True) for x in _without(self.people, "id", "key").values()
+            ),
             "views": {x["key"]: x for x in views},
             "views of each page": Counter(x["record"]["url"] for x in views),
             "examples": Counter(
@@ -95,7 +98,7 @@ class Outcome:
 
     def count_people(self):
         """Everyone who has a registration or a profile, and has not refused marketing."""
-        profiles, people = set(self.end_state["profiles"]), self.end_state["people"].values()
+        profiles, people = set(self.end_state["profiles"]), self.people.values()
         known = [x for x in people if x["registrations"] or profiles.intersection(x["visitors"])]
         known = [x for x in known if x["consent"]["marketing"] is not False]
         return len(known) + len(profiles.difference(*(x["visitors"] for x in people)))
@@ -147,6 +150,8 @@ class Outcome:
         owners = {visitor: key for key, x in people.items() for visitor in x["visitors"]}
         if len(owners) != sum(len(x["visitors"]) for x in people.values()):
             self.faults.append("a visitor is in two people")
+        named = (key for key in people if not key.startswith("person:"))
+        self.faults += [f"{x} is another's visitor" for x in named if owners.get(x) != x]
         self.faults += [f"{x} is still a person" for x in self._gone & set(owners)]
         listed = Counter(each["id"] for x in people.values() for each in x["registrations"])
         self.faults += _differences("people have other forms", listed, Counter(list(registrations)))

@@ -102,14 +102,16 @@ def test_the_checker_misses_no_single_event(expected, stream):
     [
         ({"visitors": ["tablet0"]}, "tablet0 is still a person"),
         ({"visitors": []}, "users have other visitors"),
+        ({"visitors": ["stranger"]}, "is another's visitor"),
         ({"consent": {"analytics": None, "marketing": True}}, "consent is not the latest choice"),
     ],
 )
 def test_the_checker_sees_a_wrong_person(expected, change, fault):
     key, person = next(
         (key, person)
-        for key, person in expected.end_state["people"].items()
-        if len(person["visitors"]) == 2 and person["consent"]["marketing"] is False
+        for key, person in expected.people.items()
+        if len(person["visitors"]) == 2 and key in person["visitors"]
+        if person["consent"]["marketing"] is False
     )
     wrong = key.encode(), json.dumps(person | {"id": "wrong"} | change).encode()
     streams = expected.streams | {"people": [*expected.streams["people"], wrong]}
