@@ -179,8 +179,9 @@ def test_what_is_done_in_one_home_is_seen_in_all(s3, broker, machine, run_in, tm
     def model():
         return last("a")["tags"].get("asks", {}).get("model")
 
-    def examples(home):
-        return b"".join(gzip.decompress(x.read_bytes()) for x in home.rglob("examples-*.json.gz"))
+    def private_copies(home):
+        copies = home.rglob("examples-*.json.gz")
+        return [x for x in copies if private.encode() in gzip.decompress(x.read_bytes())]
 
     settings = {
         "store": s3.url,
@@ -222,7 +223,8 @@ def test_what_is_done_in_one_home_is_seen_in_all(s3, broker, machine, run_in, tm
         assert "eaters" in run_in(desk, "segments", "list").stdout
 
         Home.open(desk).training_folder("asks")
-        assert private.encode() in examples(desk)
+        on_desk = private_copies(desk)
+        assert on_desk
         run_in(laptop, "forget", "ada@a.example")
         stored = [
             read()
@@ -231,5 +233,6 @@ def test_what_is_done_in_one_home_is_seen_in_all(s3, broker, machine, run_in, tm
         ]
         assert stored
         assert not any(private.encode() in gzip.decompress(data) for data in stored)
-        assert private.encode() not in examples(laptop)
-        wait_for(lambda: not any(desk.rglob("examples-*.json.gz")), what="the copies to go")
+        assert not private_copies(laptop)
+        wait_for(lambda: not any(x.exists() for x in on_desk), what="the copies to go")
+        assert not private_copies(desk)
