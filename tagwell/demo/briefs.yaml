@@ -1,7 +1,7 @@
 # Short articles for the demo's history, by vertical and subject. All that they report is invented.
 fintech:
   payments:
-    Händler setzen auf Echtzeitzahlungen: Immer mehr Onlinehändler in Deutschland bieten Zahlungen per Echtzeitüberweisung an. Quillon Pay senkt dafür die Gebühren an der Kasse.
+    Kartenzahlungen werden günstiger: Der Zahlungsdienstleister Quillon Pay senkt in Deutschland die Gebühren für Zahlungen mit Kreditkarte und digitaler Geldbörse.
     Le paiement sans contact dépasse les espèces: En France, les commerçants encaissent plus de paiements par carte et portefeuille mobile qu'en espèces, selon Quillon Pay.
     Los pagos con el móvil se duplican en España: Los comercios de Madrid aceptan ya más pagos con monedero digital que con tarjeta, y piden comisiones más bajas.
     Merchants push back on card fees: Retailers want lower card processing fees, and are steering shoppers to wallets and account-to-account payments at the checkout.
@@ -10,6 +10,16 @@ fintech:
     La fraude à la carte bancaire recule: Brindlemark Bank bloque les transactions suspectes en temps réel, et ses pertes dues à la fraude ont baissé d'un tiers.
     Bancos reforçam a luta contra golpes: As fraudes com transferências cresceram no Brasil, e os bancos passaram a bloquear contas usadas por golpistas.
     Banks share data to catch money mules: Six banks will pool fraud signals through Tessaly Risk, so that scam payments are stopped before the victim's money is moved on.
+  # The starter taxonomy has no such topic, so discovery proposes one.
+  coins:
+    Rare coins draw new collectors: Numismatists say that young collectors are after rare coins in mint condition.
+    Roman coins surface in a field: Collectors and numismatists admired the hoard of rare silver coins.
+    Collectors prize coins with mint errors: A rare coin that the mint struck twice delights numismatists and collectors.
+    How collectors grade old coins: Numismatists judge a rare coin by its wear, its lustre and its mint mark.
+    Medieval coins excite collectors: Numismatists traced the rare silver coins to a forgotten mint.
+    Coin collectors meet to swap: Numismatists brought albums of rare coins from every mint to show other collectors.
+    Collectors should not polish coins: Numismatists warn that cleaning a rare coin strips the patina that collectors love.
+    A mint strikes coins for collectors: Numismatists expect the commemorative silver coins to become rare.
 energy:
   storage:
     Großbatterie stabilisiert das Netz bei Hamburg: Voltmere Storage nimmt einen Batteriespeicher mit 200 Megawattstunden in Betrieb, der Strom für die Abendspitze speichert.
@@ -18,7 +28,7 @@ energy:
     Battery storage revenues recover: Owners of grid batteries earned more this quarter, as longer storage durations let them charge at noon and discharge at the evening peak.
   wind:
     Nieuw windpark op de Noordzee levert stroom: Skerrivane Wind heeft de laatste van zestig windturbines geplaatst. Het windpark op zee ligt voor de kust van Rotterdam.
-    La eólica marina flotante llega a Galicia: Skerrivane Wind instalará aerogeneradores flotantes en un parque eólico situado a treinta kilómetros de la costa.
+    La energía eólica crece en Galicia: Skerrivane Wind instalará cuarenta turbinas de viento en un nuevo parque de energía eólica frente a la costa.
     Mehr Windräder an Land genehmigt: Die Behörden haben so viele Windkraftanlagen genehmigt wie nie zuvor. Die Hersteller von Turbinen stellen wieder ein.
     Turbine makers standardise their blades: Offshore wind developers such as Skerrivane Wind want fewer turbine models, to cut the cost of building wind farms.
 healthcare:
@@ -35,13 +45,13 @@ healthcare:
 logistics:
   ports:
     Le port d'Anvers automatise ses quais: Portavelle Terminals installe des portiques télécommandés pour décharger plus vite les conteneurs dans son terminal portuaire.
-    Stau im Hamburger Hafen löst sich auf: Die Containerterminals im Hafen fertigen wieder pünktlich ab. Schiffe von Halvergate Lines warten nicht mehr auf Liegeplätze.
+    Stau im Seehafen löst sich auf: Die Containerterminals im Hafen entladen Schiffe wieder pünktlich. Frachter von Halvergate Lines warten nicht mehr auf Liegeplätze am Kai.
     El puerto de Valencia amplía su terminal: La autoridad portuaria construirá un muelle de aguas profundas con grúas para los mayores buques portacontenedores.
   warehouses:
     Robots nemen het orderpicken over: In het magazijn van Drayhollow Freight brengen robots de stellingen naar de medewerkers. Het distributiecentrum verwerkt twee keer zoveel orders.
     I magazzini crescono in altezza: A Milano i nuovi centri di distribuzione usano scaffalature automatiche per stoccare più pallet nello stesso magazzino.
     Warehouse space is scarce near cities: Drayhollow Freight is adding mezzanines and automated storage to its fulfilment centres instead of leasing new warehouses.
-  # The starter taxonomy has no such topic, so discovery proposes one.
+  # Nor has it this one.
   museums:
     Museums share crates for touring exhibitions: Museum curators will reuse the crates in which paintings and sculptures travel between galleries.
     A museum moves its whole collection: Conservators packed the museum's paintings and antiquities while its galleries are restored.

@@ -34,7 +34,7 @@ ODD_TITLE_EVERY = 9
 FORM = "industry-summit"
 GROWTH = {"storage": 6.0, "fraud": 3.0, "ports": 0.2, "trials": 0.4}
 """How many times as popular a subject is on the last day as on the first."""
-NICHE_SUBJECTS = ("ransomware", "museums")
+NICHE_SUBJECTS = ("ransomware", "museums", "coins")
 SURGING_COMPANY = "avenlea-health"
 SURGING_SUBJECT = "ransomware"
 SURGING_PEOPLE = 6

@@ -62,8 +62,12 @@ async def _save_segments(home: Home) -> None:
 
 
 async def _discover_topics(home: Home, reporter: Reporter) -> None:
-    """Run `tagwell discover`. If it fails, the demo goes on with no proposals."""
-    command = [sys.executable, "-m", "tagwell", "discover", "--out", str(home.path / "first-run")]
+    """Run `tagwell discover`. If it fails, the demo goes on with no proposals.
+
+    It reads only the unsure pages. The others are too few to form topics finer than their labels.
+    """
+    out = home.path / "first-run"
+    command = [sys.executable, "-m", "tagwell", "discover", "--abstained", "--out", str(out)]
     # UMAP's loops take a minute to compile, and only seconds to interpret on so few pages.
     environment = os.environ | {"TAGWELL_HOME": str(home.path), "NUMBA_DISABLE_JIT": "1"}
     process = await asyncio.create_subprocess_exec(

@@ -94,6 +94,8 @@ class _RecordGenerator:
         catalog = read_lines(CATALOG)
         self._cities = [entry["name"] for entry in catalog if "city" in entry["types"]]
         self._people = self._make_people(catalog)
+        self._people[0]["job_title"] = _ODD_TITLE
+        self._people[1]["job_title"] = self._pick("junk")
         self._unsent_pages = random.sample(list(self._articles), len(self._articles))
         self._unsent_companies = random.sample(list(self._profiles), len(self._profiles))
         self._pages: dict[str, Record] = {}
@@ -177,25 +179,24 @@ class _RecordGenerator:
         return "companies", {"id": row["id"], "deleted": True}
 
     def form(self) -> StreamRecord:
-        row = self._random.choice(self._people) | {
+        return self._form_of(self._random.choice(self._people))
+
+    def odd_form(self) -> StreamRecord:
+        return self._form_of(self._people[0])
+
+    def correction(self) -> StreamRecord:
+        return "labels", {"task": "job_title", "text": _ODD_TITLE, "label": "digital-marketing"}
+
+    def _form_of(self, person: Record) -> StreamRecord:
+        row = person | {
             "id": f"registration-{next(self._serial)}",
             "form": self._pick("form"),
         }
         last_field = "message" if row["form"] == "contact-us" else "attendee_type"
-        row[last_field] = self._pick(last_field)
-        for field in ("job_title", "country", last_field):
-            if self._random.random() < 0.08:
-                row[field] = self._pick("junk")
+        row[last_field] = self._pick("junk" if self._random.random() < 0.08 else last_field)
         if "message" not in row and self._random.random() < 0.3:
             row["message"] = self._pick("message")
         return "registrations", row
-
-    def odd_form(self) -> StreamRecord:
-        stream, row = self.form()
-        return stream, row | {"job_title": _ODD_TITLE}
-
-    def correction(self) -> StreamRecord:
-        return "labels", {"task": "job_title", "text": _ODD_TITLE, "label": "digital-marketing"}
 
     def _send_page(self, url: str, *updates: str) -> StreamRecord:
         publisher, article = self._articles[url]

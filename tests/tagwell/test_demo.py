@@ -66,6 +66,13 @@ def test_a_short_demo_shows_every_kind_of_row_and_only_one_is_bad(seed):
     assert seen.count("bad") == 1
 
 
+def test_a_person_gives_the_same_details_on_every_form():
+    fields = ("email", "visitor", "company", "job_title", "country")
+    forms = [row for stream, row in take(0, 3000) if stream == "registrations"]
+    details = {tuple(form[field] for field in fields) for form in forms}
+    assert len(details) == len({form["email"] for form in forms})
+
+
 def test_the_seed_decides_the_rows():
     assert take(1, 300) == take(1, 300) != take(2, 300)
 
@@ -124,7 +131,8 @@ def test_the_pipeline_finds_trends_a_surge_and_a_new_topic_in_the_history(demo):
     assert growth["ports"] < 0.8 < 1.25 < growth["energy-storage"]
     surges = [(surge["company"], surge["topic"]) for surge in answer("surges")]
     assert surges[0] == ("avenlea-health", "ransomware-malware")
-    assert any("Museum" in row["name"] for row in answer("taxonomy", "proposals", "--json"))
+    proposed = sorted(row["name"].lower() for row in answer("taxonomy", "proposals", "--json"))
+    assert [("coin" in name, "museum" in name) for name in proposed] == [(1, 0), (0, 1)]
     assert [row["visitors"] > 10 for row in answer("segments", "list")] == [True] * 3
 
 
