@@ -99,7 +99,7 @@ export class Queue {
     if (!this.items.length) {
       return fill(this.list, empty(this.onlyAudits
         ? `Nothing to audit: the live model of ${this.task.name} has accepted no other record.`
-        : `Nothing to review: ${this.task.name} is sure of every record so far.`));
+        : `Nothing to review: every record so far has a confident or a corrected tag for ${this.task.name}.`));
     }
     // The answered rows have left the queue, so only the open ones are stepped over.
     const turn = (by) => this.turnTo(this.offset + (by < 0 ? -PAGE_SIZE : this.open().filter((x) => !x.audit).length));
@@ -221,8 +221,19 @@ export class Queue {
     const labels = typedLabels(this.box.value).map(this.labels.resolve);
     const items = this.chosen();
     if (!labels.length || !items.length) return;
+    const typed = this.box.value;
     this.box.value = "";
     this.answer(items, () => labels);
+    // A refused label comes back to be mended, unless the person has gone on to another row.
+    const next = this.cursor;
+    items[0].saving.then(() => {
+      const hasGoneOn = this.box.value || ![next, items[0]].includes(this.cursor);
+      if (items[0].state || !items[0].failed || hasGoneOn) return;
+      this.box.value = typed;
+      this.box.select();
+      if (items.length > 1) for (const item of items) item.checkbox.checked = true;
+      this.moveTo(items[0]);
+    });
   }
 
   answer(rows, labelsOf) {

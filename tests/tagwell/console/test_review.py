@@ -106,8 +106,8 @@ def test_a_correction_that_intake_would_reject_is_refused(stack, page):
         page.keyboard.type(f"{typed}\n")
         expect(page.get_by_role("status")).to_contain_text(cause)
         expect(rows.first).to_contain_text("Not saved")
-        page.keyboard.press("Escape")
-        page.keyboard.type("ke")
+        expect(page.get_by_label("Another label")).to_have_value(typed)
+        expect(rows.first).to_have_attribute("aria-current", "true")
     assert not history(stack, page, "attendee_type")
     assert not stack.events("dead-letters")
 
