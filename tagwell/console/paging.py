@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable, Sequence
 from typing import Annotated, Any, Generic, Literal, TypeAlias, TypeVar
+from urllib.parse import quote
 
 import msgspec
 from litestar import Request, Response
@@ -21,6 +22,7 @@ Format = Literal["json", "csv"]
 OFFSET: dict[str, Any] = {"ge": 0, "le": 2**40, "description": "Rows to skip."}
 LIMIT: dict[str, Any] = {"ge": 0, "le": 1000, "description": "Rows to give."}
 FORMAT: dict[str, Any] = {"description": "CSV has every row."}
+FILE: dict[str, Any] = {"max_length": 300, "description": "A name for the CSV file."}
 
 
 class Paging(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
@@ -42,9 +44,11 @@ class Listing(msgspec.Struct, Generic[T]):
 class Pager:
     """Builds the response to a request for a list."""
 
-    def __init__(self, request: Request[Any, Any, Any], paging: Paging) -> None:
+    def __init__(self, request: Request[Any, Any, Any], paging: Paging, file: str = "") -> None:
         self._paging = paging
-        self._file_name = f"{request.route_handler.handler_name}.csv"
+        self._disposition = f'attachment; filename="{request.route_handler.handler_name}.csv"'
+        if file:
+            self._disposition += f"; filename*=UTF-8''{quote(file, safe='')}.csv"
 
     async def query(
         self, executor: QueryExecutor, query: Callable[[AudienceReader], Rows[T]]
@@ -72,7 +76,7 @@ class Pager:
         return Stream(
             _encode_csv(batches),
             media_type="text/csv",
-            headers={"Content-Disposition": f'attachment; filename="{self._file_name}"'},
+            headers={"Content-Disposition": self._disposition},
         )
 
 
@@ -85,8 +89,9 @@ async def pager_from_query(
     offset: Annotated[int, QueryParameter(**OFFSET)] = 0,
     limit: Annotated[int, QueryParameter(**LIMIT)] = DEFAULT_LIMIT,
     format: Annotated[Format, QueryParameter(**FORMAT)] = "json",
+    file: Annotated[str, QueryParameter(**FILE)] = "",
 ) -> Pager:
-    return Pager(request, Paging(offset=offset, limit=limit, format=format))
+    return Pager(request, Paging(offset=offset, limit=limit, format=format), file)
 
 
 def refuse_export(request: Request[Any, Any, Any]) -> None:

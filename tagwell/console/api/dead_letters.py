@@ -1,26 +1,32 @@
-"""The API's handlers that list, replay and dismiss dead letters."""
+"""The API's handlers that list, edit, replay and dismiss dead letters."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 import msgspec
 from litestar import Request, Response, get, post
-from litestar.params import JSONBody
+from litestar.params import FromQuery, JSONBody
 from litestar.status_codes import HTTP_200_OK
 
-from tagwell.audience.reader import Rows
+from tagwell.audience.reader import NotFound, Rows
 from tagwell.console.access import is_read_only
-from tagwell.console.api.operations import Names
+from tagwell.console.api.operations import Name, Names
 from tagwell.console.change_process import ChangeResult
 from tagwell.console.change_runner import ChangeReport, record, track
 from tagwell.console.context import ConsoleContext, Context
 from tagwell.console.paging import Listing, QueryPager
-from tagwell.reporting import RecordingReporter
+from tagwell.reporting import RecordingReporter, Reporter
 from tagwell.services import dead_letters
-from tagwell_streams.dead_letters import replay_obstacle
+from tagwell_core.errors import TagwellError
+from tagwell_models.serving.guards import RequestRefused
+from tagwell_streams import replays
+from tagwell_streams.dead_letters import MODEL_FAILURE, replay_obstacle
 from tagwell_streams.events import DeadLetter
+from tagwell_streams.intake import inputs
 from tagwell_streams.topics import HANDLED, internal
 
 DETAIL_OF_CAUSE = re.compile(r"""\s*[:'"].*""", re.DOTALL)
@@ -29,6 +35,17 @@ DETAIL_OF_CAUSE = re.compile(r"""\s*[:'"].*""", re.DOTALL)
 
 class LettersRequest(msgspec.Struct, forbid_unknown_fields=True):
     ids: Names
+
+
+class EditRequest(msgspec.Struct, forbid_unknown_fields=True):
+    id: Name
+    message: str
+
+
+class LetterMessage(msgspec.Struct, frozen=True):
+    """A dead letter's whole message, as text."""
+
+    message: str
 
 
 class DeadLetterSummary(msgspec.Struct, frozen=True):
@@ -43,6 +60,7 @@ class DeadLetterSummary(msgspec.Struct, frozen=True):
     cause: str
     start: str | None
     obstacle: str | None
+    editable: bool
 
 
 @get("/dead-letters")
@@ -66,9 +84,46 @@ async def replay(context: Context, data: JSONBody[LettersRequest]) -> ChangeRepo
     await context.letters.catch_up(context.log)
     chosen = context.letters.named(data.ids)
     command = f"dead-letters replay {' '.join(data.ids)}"
-    return await track(
-        record(context, f"Replay {_count(chosen)}", command), _replay(context, chosen)
-    )
+    send = partial(dead_letters.replay, context.log, [letter.id for letter in chosen])
+    operation = record(context, f"Replay {_count(chosen)}", command)
+    return await track(operation, _replay(context, chosen, send))
+
+
+@get("/dead-letters/message")
+async def letter_message(
+    request: Request[Any, Any, Any], context: Context, id: FromQuery[str]
+) -> LetterMessage:
+    """Return the whole message of a dead letter that can be edited."""
+    if is_read_only(request):
+        raise RequestRefused(403, "This token is read-only, so it sees no dead letter's message.")
+    letter = await _editable_letter(context, id)
+    try:
+        text = (letter.value or b"").decode()
+    except UnicodeDecodeError:
+        raise TagwellError("The message is not UTF-8 text. Fix it where it is sent.") from None
+    # A message that is not JSON is the one that most needs an edit.
+    with suppress(msgspec.DecodeError, RecursionError):
+        text = msgspec.json.format(text)
+    return LetterMessage(text)
+
+
+@post("/dead-letters/edit", status_code=HTTP_200_OK)
+async def edit_letter(context: Context, data: JSONBody[EditRequest]) -> ChangeReport:
+    """Replay a dead letter with another message. It is an error if that fails too."""
+    letter = await _editable_letter(context, data.id)
+    value = data.message.encode()
+    try:
+        inputs.parse(value)
+    except inputs.Invalid as cause:
+        raise TagwellError(f"Nothing was sent: {cause}.") from None
+
+    async def send(reporter: Reporter) -> int:
+        await replays.replay(context.log, msgspec.structs.replace(letter, value=value))
+        reporter.notice("Replayed the edited dead letter.")
+        return 1
+
+    operation = record(context, "Edit a dead letter", f"dead-letters replay {data.id}")
+    return await track(operation, _replay(context, [letter], send))
 
 
 @post("/dead-letters/dismiss", status_code=HTTP_200_OK)
@@ -80,13 +135,34 @@ async def dismiss(context: Context, data: JSONBody[LettersRequest]) -> ChangeRep
     return ChangeReport(f"Dismissed {_count(chosen)}.")
 
 
-async def _replay(context: ConsoleContext, chosen: Sequence[DeadLetter]) -> ChangeResult:
-    """Replay letters, and wait to see what becomes of them."""
+async def _editable_letter(context: ConsoleContext, letter_id: str) -> DeadLetter:
+    """Read a letter from the log, since the list keeps only the start of each."""
+    await context.letters.catch_up(context.log)
+    [listed, *_] = context.letters.named([letter_id])
+    if not _is_editable(listed):
+        raise TagwellError("This dead letter can't be edited. Fix it where it is sent.")
+    async for letter in dead_letters.list_letters(context.log, None):
+        if letter.id == listed.id:
+            return letter
+    raise NotFound("The dead letter has expired.")
+
+
+def _is_editable(letter: DeadLetter) -> bool:
+    # A model's failure leaves a record that intake has made, and would not check again.
+    return not replay_obstacle(letter) and MODEL_FAILURE not in letter.cause
+
+
+async def _replay(
+    context: ConsoleContext,
+    chosen: Sequence[DeadLetter],
+    send: Callable[[Reporter], Awaitable[int]],
+) -> ChangeResult:
+    """Replay letters with `send`, which returns how many it sent, and see what becomes of them."""
     reporter = RecordingReporter()
     earlier = set(context.letters.by_id)
-    sent = await dead_letters.replay(context.log, [letter.id for letter in chosen], reporter)
-    inputs = {letter.stream for letter in chosen}
-    path = [stream for stream in (*inputs, *map(internal, inputs)) if stream in HANDLED]
+    sent = await send(reporter)
+    streams = {letter.stream for letter in chosen}
+    path = [stream for stream in (*streams, *map(internal, streams)) if stream in HANDLED]
     is_handled = await context.wait_for_workers(path)
     await context.letters.catch_up(context.log)
     # A replay keeps its origin, and so does the letter that it becomes.
@@ -110,6 +186,7 @@ def _summarize(letter: DeadLetter, with_bytes: bool) -> DeadLetterSummary:
         cause=letter.cause if with_bytes else DETAIL_OF_CAUSE.sub("", letter.cause),
         start=_start_of(letter) if with_bytes else None,
         obstacle=replay_obstacle(letter),
+        editable=_is_editable(letter),
     )
 
 
@@ -123,4 +200,4 @@ def _count(chosen: Sequence[DeadLetter]) -> str:
     return f"{len(chosen):,} dead letter{'' if len(chosen) == 1 else 's'}"
 
 
-HANDLERS = [letters, replay, dismiss]
+HANDLERS = [letters, replay, letter_message, edit_letter, dismiss]

@@ -15,6 +15,7 @@ from tagwell.console.changes import Accept, Discover, Merge, Promote, Rename, Ro
 from tagwell.console.context import ConsoleOperation, Context
 from tagwell.console.hidden_fields import refuse_hidden_texts
 from tagwell.console.paging import Listing, QueryPager
+from tagwell.console.proposal_coverage import TopicCoverage, coverage, sample_keys
 from tagwell.console.stalls import Stall
 from tagwell.services.status import Status, gather_status
 
@@ -139,6 +140,15 @@ async def proposals(
     return pager.items(await asyncio.to_thread(_list_proposals, context.home, task))
 
 
+@get("/proposals/coverage")
+async def proposal_coverage(
+    context: Context, pager: QueryPager, task: FromQuery[str] = "topics"
+) -> Response[Listing[TopicCoverage]]:
+    """List the topics of the task's latest discovery run, with the labels of their records."""
+    keys = await asyncio.to_thread(sample_keys, context.home, task)
+    return pager.items(await context.fast_queries.run(lambda reader: coverage(reader, task, keys)))
+
+
 @post("/taxonomy/accept", status_code=HTTP_200_OK)
 async def accept(context: Context, data: JSONBody[AcceptRequest]) -> ChangeReport:
     """Accept proposals. It answers once the live model has them, which takes seconds."""
@@ -228,6 +238,7 @@ HANDLERS = [
     rollback,
     discover,
     proposals,
+    proposal_coverage,
     accept,
     rename,
     merge,

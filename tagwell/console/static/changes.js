@@ -2,10 +2,11 @@
 
 import { post } from "./api.js";
 import { confirmed } from "./dialogs.js";
-import { clearNotice, h, notify } from "./dom.js";
+import { clearNotice, h, notify, problem } from "./dom.js";
 
 // `body.state`, if given, is the task as the page showed it. `refresh` draws the page's data again.
-export async function previewAndConfirm({ path, body, title, verb, danger, refresh }) {
+// `cautions` are sentences to show below the preview.
+export async function previewAndConfirm({ path, body, title, verb, danger, refresh, cautions = [] }) {
   const placeOf = () => location.hash.split("?")[0];
   const place = placeOf();
   // Drawing another view again would lose what the person has begun there.
@@ -15,7 +16,7 @@ export async function previewAndConfirm({ path, body, title, verb, danger, refre
     const { message, state } = await post(path, { ...body, dry_run: true });
     clearNotice();
     if (place !== placeOf()) return;
-    const details = h("ul", {}, message.split("\n").map((line) => h("li", {}, line)));
+    const details = [h("ul", {}, message.split("\n").map((line) => h("li", {}, line))), cautions.map((text) => problem(text))];
     if (!await confirmed({ title, details, verb, danger })) return;
     notify("Making the change. It goes on if you leave this page.", "working");
     notify((await post(path, { ...body, state })).message);

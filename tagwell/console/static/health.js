@@ -41,7 +41,7 @@ function status({ server, runtime, sweeps, lastRun, dead_letters, losses, waitin
   return [
     figures(
       ["Model server", server.up ? "Up" : bad("Down"), server.up ? `on ${server.device}` : server.url],
-      ["Workers", stalls.length ? bad("Stalled") : waiting ? "Behind" : "Up to date", `${count(waiting, "message")} waiting`],
+      ["Workers", stalls.length ? bad("Stalled") : waiting ? "Working" : "Up to date", `${count(waiting, "message")} waiting`],
       ["Runtime", runtime === "embedded" ? "Embedded" : "Kafka", runtime.split(" at ")[1]],
       ["Sweeps", Object.keys(sweeps).length || "None", "running"],
       ["Dead letters", number(dead_letters), "open"],
@@ -131,6 +131,25 @@ async function letters(poll) {
     notify("Replaying…", "working");
     return send("replay", chosen);
   }
+  async function edit(letter) {
+    const { message } = await get("dead-letters/message", { id: letter.id });
+    const box = h("textarea", { "aria-label": "Message", class: "source", rows: 16, spellcheck: "false" }, message);
+    async function resend() {
+      try {
+        notify((await post("dead-letters/edit", { id: letter.id, message: box.value })).message);
+        dialog.close();
+      } catch (error) {
+        // A letter that fails again is listed anew with the edit, so this dialog's id is spent.
+        const isOpen = await get("dead-letters/message", { id: letter.id }).then(() => true, (x) => x.status !== 400);
+        if (!isOpen) dialog.close();
+        throw error;
+      } finally {
+        await list.reload();
+      }
+    }
+    const dialog = popup(`Edit a dead letter of ${letter.stream}`, h("p", {}, letter.cause), box,
+      row(button("Replay with this message", resend, { class: "primary" })));
+  }
   async function dismiss(chosen) {
     const title = `Dismiss ${count(chosen.length, "dead letter")}?`;
     const details = h("p", {}, "A dismissed letter leaves this list, and can no longer be replayed.");
@@ -143,7 +162,10 @@ async function letters(poll) {
       x.start === null ? x.cause : h("details", {}, h("summary", {}, x.cause), h("pre", {}, x.start)),
       x.obstacle && h("div", { class: "soft" }, `It can't be replayed: ${x.obstacle}.`),
     ],
-    forWriters(!x.obstacle && button("Replay", () => replay([x])), button("Dismiss…", () => dismiss([x]))),
+    forWriters(
+      x.editable && button("Edit…", () => edit(x)),
+      !x.obstacle && button("Replay", () => replay([x])),
+      button("Dismiss…", () => dismiss([x]))),
   ];
   function actions({ items }) {
     const replayable = items.filter((x) => !x.obstacle);

@@ -5,7 +5,7 @@ import { currentAddress, go, remember } from "./address.js";
 import { all, get, post, url } from "./api.js";
 import { confirmed } from "./dialogs.js";
 import { button, chip, count, empty, figures, fill, forWriters, form, h, input, isReadOnly, notify } from "./dom.js";
-import { number, problem, repeat, row, select } from "./dom.js";
+import { clearNotice, number, problem, repeat, row, select } from "./dom.js";
 
 const HINTS = {
   like: "A phrase, or a page's URL",
@@ -48,7 +48,7 @@ export async function segmentEditor(signal, { saved, changed }) {
     fill(chips,
       row(draft.conditions.map(remover), isUnsaved && chip("Not saved", "warn")),
       draft.conditions.map((x) => x.problem && problem(x.problem)));
-    fill(size, draft.people !== null && summary(draft, where));
+    fill(size, draft.people !== null && summary(draft, where, isUnsaved ? null : saved?.name));
   }
 
   async function change(conditions) {
@@ -63,6 +63,7 @@ export async function segmentEditor(signal, { saved, changed }) {
   async function add(condition) {
     const { conditions: [added] } = await get("segment/draft", { where: condition });
     if (added.problem) throw new Error(added.problem);
+    clearNotice();
     await change([...new Set([...where, added.where])]);
   }
 
@@ -96,13 +97,14 @@ async function adder(add) {
   return form(submit, "Add", field, relation, value, options);
 }
 
-function summary({ people, address_field: addressField }, where) {
+// The exports are called after `name`, which is that of a saved segment with just these conditions.
+function summary({ people, address_field: addressField }, where, name) {
   const note = where.length ? "meet every condition, and allow marketing" : people ? "allow marketing" : "Send views to see some.";
-  const href = url("visitors", { where, format: "csv" });
+  const href = url("visitors", { where, format: "csv", file: name });
   const canMail = addressField && !isReadOnly();
   return [
     row(h("div", { class: "grow" }, figures(["People", number(people), note])), people > 0 && [
-      canMail && button("Export for a mailing", () => exportMailing(where, people), { title: "Each e-mail address once, with names and labels" }),
+      canMail && button("Export for a mailing", () => exportMailing(where, people, name), { title: "Each e-mail address once, with names and labels" }),
       h("a", { class: "button", href, title: "Every person, with all their ids" }, "Export CSV"),
     ]),
     people > 0 && !addressField && !isReadOnly() &&
@@ -111,10 +113,11 @@ function summary({ people, address_field: addressField }, where) {
 }
 
 // Most people are anonymous, so the file has far fewer rows than the segment's count.
-async function exportMailing(where, people) {
+async function exportMailing(where, people, name) {
   const { total } = await get("segment/mailing", { where, limit: 0 });
   if (!total) throw new Error("Nothing was exported, because nobody in this segment has an e-mail address that may be mailed.");
-  h("a", { href: url("segment/mailing", { where, format: "csv" }), download: true }).click();
+  const file = name && `${name} mailing`;
+  h("a", { href: url("segment/mailing", { where, format: "csv", file }), download: true }).click();
   notify(`The file has ${count(total, "address", "addresses")}, from the segment's ${count(people, "person", "people")}.`);
 }
 

@@ -5,7 +5,7 @@ import { all } from "./api.js";
 import { previewAndConfirm } from "./changes.js";
 import { popup } from "./dialogs.js";
 import { button, chip, count, empty, forWriters, form, h, input, pollingPanel, problem } from "./dom.js";
-import { row, select, soft, when } from "./dom.js";
+import { percent, row, select, soft, when } from "./dom.js";
 import { loadLabels } from "./labels.js";
 import { pagedList, slices } from "./lists.js";
 
@@ -68,12 +68,27 @@ export function proposalsPanel(signal) {
   return pollingPanel("Proposals from discovery", { signal, seconds: POLL_SECONDS, load, draw, wide: true });
 }
 
-function proposals(task, found, refresh) {
+// Whether existing labels are on most of a topic's records, so that it may repeat them.
+const isCovered = (coverage) => Boolean(coverage) && coverage.labelled > coverage.sampled / 2;
+const labelShares = ({ labels, sampled }) => labels.map((x) => `${x.name} ${percent(x.records / sampled)}`);
+
+function currentLabels(coverage) {
+  const share = `${percent(coverage.labelled / coverage.sampled)} have a label`;
+  return [isCovered(coverage) ? chip(share, "warn") : share, h("div", { class: "soft" }, labelShares(coverage).join(", "))];
+}
+
+async function proposals(task, found, refresh) {
+  const fresh = found.filter((x) => x.kind === "new");
+  const coverages = fresh.length ? await all("proposals/coverage", { task }) : [];
+  const coverageOf = (x) => x.kind === "new" && coverages.find(({ topic }) => topic === x.topic);
+  const caution = (x) => `“${x.name}” may repeat labels that you have. Most of its records have one already: `
+    + `${labelShares(coverageOf(x)).join(", ")}.`;
   const accept = (chosen, edit, close) => previewAndConfirm({
     path: "taxonomy/accept",
     body: { task, proposals: chosen.map((x) => x.id), state: chosen[0].state, ...edit },
     title: chosen.length > 1 ? `Accept ${count(chosen.length, "proposal")}?` : `Accept “${chosen[0].name}”?`,
     verb: "Accept",
+    cautions: edit?.into ? [] : chosen.filter((x) => isCovered(coverageOf(x))).map(caution),
     refresh() {
       close?.();
       return refresh();
@@ -85,6 +100,7 @@ function proposals(task, found, refresh) {
     x.examples.length
       ? h("details", {}, h("summary", {}, count(x.records, "record")), x.examples.map((text) => empty(text)))
       : count(x.records, "record"),
+    coverageOf(x) && currentLabels(coverageOf(x)),
     forWriters(
       button("Accept…", () => accept([x])),
       x.kind === "new" && [
@@ -92,10 +108,14 @@ function proposals(task, found, refresh) {
         button("Merge…", async () => acceptAs(x, `Accept “${x.name}” into a label`, "into", intoBox(await loadLabels(task)))),
       ]),
   ];
-  const fresh = found.filter((x) => x.kind === "new");
+  const uncovered = fresh.filter((x) => !isCovered(coverageOf(x)));
+  const acceptAll = uncovered.length === fresh.length
+    ? `Accept all ${fresh.length} new topics…`
+    : `Accept the ${uncovered.length} new topics that no label covers…`;
   return pagedList({
-    name: "proposals", load: slices(found), line, headings: ["Proposal", "Would move", ""], noun: "proposal", size: 10,
+    name: "proposals", load: slices(found), line, noun: "proposal", size: 10,
+    headings: ["Proposal", "Would move", "Those records now", ""],
     nothing: "None is open. Discovery also runs by itself, on a schedule.",
-    actions: () => fresh.length > 1 && forWriters(button(`Accept all ${fresh.length} new topics…`, () => accept(fresh))),
+    actions: () => uncovered.length > 1 && forWriters(button(acceptAll, () => accept(uncovered))),
   });
 }

@@ -144,6 +144,27 @@ def test_health_follows_dead_letters_and_replays_and_dismisses_them(stack, page)
     expect(page.get_by_text("A worker is hung or stopped")).to_be_visible()
 
 
+def test_a_dead_letter_is_edited_until_it_can_be_used(stack, page):
+    def replay_with(old, new):
+        box = page.get_by_label("Message", exact=True)
+        box.fill(box.input_value().replace(old, new))
+        page.get_by_role("button", name="Replay with this message").click()
+
+    long_id = 2**63 - 1
+    stack.send("registrations", {"id": long_id, "message": "Hi. " * 200, "opt_in": "perhaps"})
+    loaded(page, f"{stack.url}/#health")
+    page.get_by_role("button", name="Edit…").click()
+    replay_with('"perhaps"', "maybe")
+    expect(page.get_by_role("alert")).to_contain_text("Nothing was sent: not valid JSON")
+    replay_with("maybe", '"maybe"')
+    expect(page.get_by_role("status")).to_contain_text("failed again")
+    page.get_by_role("button", name="Edit…").click()
+    replay_with("maybe", "no")
+    expect(page.get_by_role("status")).to_contain_text("Replayed the edited dead letter.")
+    expect(page.get_by_text("None is open")).to_be_visible()
+    wait_for(lambda: stack.events("registrations.enriched", str(long_id)))
+
+
 def test_health_shows_drift_a_failing_destination_and_a_curve_and_promotes(stack, site, page):
     signal, wall = Signal("alike", 0, 0.9), "https://a.example/wall"
     drift = DriftEvent(
@@ -189,7 +210,25 @@ def test_discovery_is_started_and_a_proposal_accepted_under_another_name(stack, 
     page.get_by_role("button", name="Start discovery…").click()
     page.get_by_role("button", name="Start", exact=True).click()
     expect(page.get_by_text("running", exact=True)).to_be_visible()
-    page.get_by_role("button", name="Rename…").first.click(timeout=300_000)
+    expect(page.get_by_text("% have a label").first).to_be_visible(timeout=300_000)
+
+    # Once an existing label is on their pages, the proposals say so.
+    keys = (f"https://b.example/{n}" for n in range(len(articles("football", "baking"))))
+    stack.send("labels", *({"task": "topics", "key": key, "label": "insurance"} for key in keys))
+    stack.settle()
+    coverage = f"{stack.url}/api/proposals/coverage"
+    wait_for(
+        lambda: all(
+            x["labelled"] == x["sampled"] for x in page.request.get(coverage).json()["items"]
+        )
+    )
+    page.reload()
+    page.get_by_role("button", name="Accept…").first.click()
+    expect(page.get_by_role("dialog")).to_contain_text("have one already: Insurance")
+    page.get_by_role("button", name="Cancel").click()
+    expect(page.get_by_role("button", name="new topics")).to_have_count(0)
+
+    page.get_by_role("button", name="Rename…").first.click()
     page.get_by_label("New name").fill("Insurance")
     page.keyboard.press("Enter")
     expect(page.get_by_role("alert")).to_contain_text("has that name already")

@@ -199,6 +199,10 @@ def test_a_segment_is_named_freely_edited_exported_and_projected(stack, page):
     [saved] = api(stack, page, "segments").json()["items"]
     assert (saved["name"], saved["where"]) == (name, ["country=DE", "interaction=download"])
 
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Export CSV").click()
+    assert download.value.suggested_filename.startswith("Q3 _ 50% & more_ #1")
+
     page.get_by_role("button", name="Project").click()
     expect(page.locator(".problem")).to_contain_text("The target has 1 of the source's 14 users")
     page.get_by_role("button", name="interaction is download ×").click()
@@ -206,6 +210,7 @@ def test_a_segment_is_named_freely_edited_exported_and_projected(stack, page):
     with page.expect_download() as download:
         page.get_by_role("button", name="Export for a mailing").click()
     expect(page.get_by_role("status")).to_contain_text("12 addresses")
+    assert download.value.suggested_filename == "mailing_list.csv"
     rows = list(csv.DictReader(io.StringIO(download.value.path().read_text("utf-8-sig"))))
     assert {(x["email"], x["name"]) for x in rows} == {(x["work_email"], x["Name"]) for x in PEOPLE}
     assert {x["tagwell_country"] for x in rows} == {"Germany"}
@@ -253,6 +258,7 @@ def test_the_read_only_token_learns_no_contact_field_and_erases_nobody(stack, pa
         unknown = api(stack, page, path, **{parameter: "eve3@acme.example"})
         assert (known.status, known.text().replace("ada", "eve")) == (404, unknown.text())
     assert api(stack, page, "segment/mailing").status == 403
+    assert page.request.get(f"{stack.url}/api/dead-letters/message?id=1").status == 403
     for path in ("unsure", "audits", "corrections", "proposals"):
         assert api(stack, page, path, task="attendee_type").status == 403
         assert api(stack, page, path, task="country").ok
