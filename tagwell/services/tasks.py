@@ -13,6 +13,7 @@ from tagwell.services.bootstrap_models import ensure_models, ensure_zero_shot
 from tagwell.services.promote import PromotionCause, promote
 from tagwell.services.taxonomy.edit import check_ids, current_taxonomy, relabel_trained
 from tagwell_core.errors import TagwellError
+from tagwell_core.plurals import counted
 from tagwell_models.tasks import Task
 from tagwell_models.taxonomy import edits
 from tagwell_models.taxonomy.tree import Taxonomy
@@ -23,6 +24,7 @@ DEFAULT_TEMPLATES = {
     "companies": "{name}\n{industry}\n{tags}\n{description}",
 }
 """A task on registrations reads the field that has its name."""
+SHOWN_LABELS = 3
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,7 @@ def add_task(home: Home, name: str, options: TaskChanges, reporter: Reporter) ->
         if before is None:
             check_ids(home, name, taxonomy)
         with_task = home.with_tasks({**home.settings.tasks, name: task})
-        reporter.notice(f"Building {name} from {len(list(taxonomy)):,} labels.")
+        reporter.notice(f"Building {name} from {_describe_labels(taxonomy)}.")
         live = ensure_zero_shot(with_task, name, taxonomy)
         if before is None:
             home.write_taxonomy(task, taxonomy)
@@ -116,6 +118,13 @@ def _taxonomy(home: Home, name: str, file: str | None) -> Taxonomy:
             f"its labels: tagwell taxonomy import FILE --task {name}"
         )
     return own
+
+
+def _describe_labels(taxonomy: Taxonomy) -> str:
+    """Count the labels and name the first few, so that a misread column shows at once."""
+    names = [repr(label.name) for label in taxonomy]
+    shown = ", ".join(names[:SHOWN_LABELS])
+    return f"{counted(len(names), 'label')}, such as {shown}"
 
 
 def _free_path(home: Home, name: str, taxonomy: Taxonomy) -> str:

@@ -30,6 +30,7 @@ def test_a_task_is_added_without_touching_the_settings_which_override_it(run, ho
     settings = Home.open(home).settings_file
     before = settings.read_text()
     said = run("tasks", "add", "diet", "--taxonomy", diets, "--stream", "registrations").stderr
+    assert "from 3 labels, such as 'Plant-based', 'Vegan', 'Halal'." in said
     assert "The field `diet` is kept from now on." in said
     assert settings.read_text() == before
     listed = json.loads(run("tasks", "list", "--json").stdout.splitlines()[-1])

@@ -1,9 +1,11 @@
 """Works out which column of a published table holds each of a label's fields."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
+from tagwell.readers.cells import Row
 from tagwell.readers.taxonomies.languages import UNTAGGED, language_tag
 from tagwell_core.errors import TagwellError
 from tagwell_models.taxonomy.tree import Label
@@ -41,6 +43,10 @@ _PATTERNS = {
 """The column names of each field. An earlier pattern wins."""
 _LEVEL = re.compile(r"(tier|level|l)_?(\d)(_\w+)?")
 _NAMED_LEVELS = ("category", "subcategory", "subsubcategory")
+_WORD = re.compile(r"[^\W\d_]{2}")
+_CODE = re.compile(r"\S*[\d@_]\S*")
+MIN_SHARE_OF_NAMES = 0.8
+"""A column with an unknown heading holds the names if this share of its cells are unique words."""
 
 
 @dataclass(frozen=True)
@@ -57,7 +63,7 @@ class Columns:
     """The columns that spell out a label's path, from the top level down."""
 
 
-def find_columns(columns: Sequence[str], name: str) -> Columns:
+def find_columns(columns: Sequence[str], rows: Sequence[Row], name: str) -> Columns:
     """Assign the columns, or raise an error if two could be the same field."""
     levels = _level_columns(columns)
     free = [column for column in columns if column not in levels]
@@ -71,11 +77,42 @@ def find_columns(columns: Sequence[str], name: str) -> Columns:
         free = [column for column in free if column != single[field]]
     names = _by_language("name", free, name)
     descriptions = _by_language("description", free, name)
+    if not names and not levels:
+        guess = _guess_name_column(free, single["id"], descriptions.values(), rows)
+        names = {UNTAGGED: guess} if guess else {}
     if not names and not levels and "id" not in columns:
         # Eurostat's tables, and many in-house ones, call a code's name its description.
         names = descriptions
         descriptions = {}
     return Columns(**single, names=names, descriptions=descriptions, levels=levels)
+
+
+def _guess_name_column(
+    columns: Sequence[str],
+    id_column: str | None,
+    descriptions: Collection[str],
+    rows: Sequence[Row],
+) -> str | None:
+    """Return the column of names in a list that calls its labels by a word of its own.
+
+    That is `Track` beside `Track Code`, or else the first column that holds names.
+    """
+    namesake = re.sub(r"_(code|id)$", "", id_column or "")
+    if namesake in columns:
+        return namesake
+    if id_column == "id" and not any(_CODE.fullmatch(str(row.values.get("id"))) for row in rows):
+        # In Tagwell's own layout, ids that are words are the names too.
+        return None
+    # A label's name stands before its description. Columns such as Owner come after it.
+    ahead = takewhile(lambda column: column not in descriptions, columns)
+    unknown = (column for column in ahead if column not in Label.__struct_fields__)
+    return next((column for column in unknown if _holds_names(column, rows)), None)
+
+
+def _holds_names(column: str, rows: Sequence[Row]) -> bool:
+    cells = {str(row.values.get(column) or "") for row in rows}
+    names = [cell for cell in cells if _WORD.search(cell) and not _CODE.fullmatch(cell)]
+    return len(names) >= MIN_SHARE_OF_NAMES * len(rows)
 
 
 def _level_columns(columns: Sequence[str]) -> list[str]:

@@ -33,7 +33,7 @@ def read_table_rows(path: str | Path) -> list[Row | BadRow]:
     if not rows:
         return found
     header = list(dict.fromkeys([*columns_of(rows), *rows[0].blank]))
-    columns = find_columns(header, name_of(path))
+    columns = find_columns(header, rows, name_of(path))
     if "concept_uri" in header:
         return [*_esco_labels(rows, columns), *bad]
     if columns.id:

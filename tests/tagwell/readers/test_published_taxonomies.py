@@ -41,6 +41,36 @@ TABLES = {
             ("05", "Coal", "B"),
         ],
     ),
+    "names under the word that the codes are named after": (
+        """Track Code|Beschreibung|Track
+        T1|Hacking and privacy|Trust
+        T2|Banks and payments|B2B""",
+        [("T1", "Trust", None), ("T2", "B2B", None)],
+    ),
+    "names under an unknown heading": (
+        """ID|Hall|Stand|Theme|Description
+        1|North|EX-1|Trust|Hacking and privacy
+        2|North|EX-2|Money|Banks and payments""",
+        [("1", "Trust", None), ("2", "Money", None)],
+    ),
+    "names under an unknown heading, with no codes": (
+        """Zone|Description
+        Trust|Hacking and privacy
+        Money|Banks and payments""",
+        [("Trust", "Trust", None), ("Money", "Money", None)],
+    ),
+    "descriptions as names, with notes after them": (
+        """Code|Description|Owner
+        T1|Trust|Ada
+        T2|Money|Max""",
+        [("T1", "Trust", None), ("T2", "Money", None)],
+    ),
+    "ids that are words, with notes after them": (
+        """id|owner
+        trust|Ada
+        money|Max""",
+        [("trust", "trust", None), ("money", "money", None)],
+    ),
     "a parent's id and code": (
         """ID|CODE|HEADING|PARENT_ID|PARENT_CODE
         A|A|Farms
