@@ -43,7 +43,10 @@ def _print_status(status: "Status") -> None:
     state = f"up on {server.device}" if server.up else "not running"
     if server.device == "cuda":
         state += f" ({server.engine}, {server.precision})"
-    console.print(f"Model server  {state} ({server.url})")
+    others = [url for url in server.url.split(", ") if url not in server.down]
+    console.print(f"Model server  {state} ({', '.join(others)})")
+    for url in server.down:
+        console.print(f"Model server  not running ({url})")
     if server.unused_gpu:
         console.print(f"GPU           not used: {server.unused_gpu}")
     console.print(f"Dead letters  {status.dead_letters:,}")

@@ -28,6 +28,8 @@ class ModelServer(msgspec.Struct):
     precision: str | None = None
     unused_gpu: str | None = None
     """Why the server does not use a GPU that its machine has."""
+    down: list[str] = []
+    """The listed servers that don't answer, while another does."""
 
 
 class Sweep(msgspec.Struct):
@@ -58,6 +60,7 @@ async def gather_status(home: Home, kafka: str | None, dead_letters: int | None 
     cluster = find_cluster(home, kafka)
     async with remote_models(home) as models, open_log(home, kafka) as log:
         server = await models.describe()
+        down = await models.servers_down() if server else []
         # Read in the order that events flow, so that none slips between two counts.
         backlogs = {stream: await log.backlog(stream) for stream in dict.fromkeys(HANDLED + PUBLIC)}
         if dead_letters is None:
@@ -80,7 +83,7 @@ async def gather_status(home: Home, kafka: str | None, dead_letters: int | None 
     return Status(
         home=str(home.path),
         runtime=f"Kafka at {cluster.servers}" if cluster else "embedded",
-        model_server=_model_server(models.url, server),
+        model_server=_model_server(models.url, server, down),
         models=live,
         audits={task: found for task, found in precisions.items() if found.records},
         streams=streams,
@@ -92,7 +95,7 @@ async def gather_status(home: Home, kafka: str | None, dead_letters: int | None 
     )
 
 
-def _model_server(url: str, metadata: ServerMetadata | None) -> ModelServer:
+def _model_server(url: str, metadata: ServerMetadata | None, down: list[str]) -> ModelServer:
     if metadata is None:
         return ModelServer(url, up=False)
     return ModelServer(
@@ -102,6 +105,7 @@ def _model_server(url: str, metadata: ServerMetadata | None) -> ModelServer:
         engine=metadata.engine,
         precision=metadata.precision,
         unused_gpu=metadata.unused_gpu,
+        down=down,
     )
 
 

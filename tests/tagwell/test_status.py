@@ -26,3 +26,17 @@ def test_status_says_why_a_gpu_is_not_used(run, monkeypatch):
     assert "GPU           not used: its driver is too old" in run("status").stdout
     server = json.loads(run("status", "--json").stdout)["model_server"]
     assert (server["engine"], server["unused_gpu"]) == ("onnx", "its driver is too old")
+
+
+def test_status_does_not_call_a_lost_server_up(run, monkeypatch):
+    async def servers_down(_):
+        return ["http://a.example"]
+
+    serve(monkeypatch, device="cpu")
+    monkeypatch.setattr(RemoteModels, "servers_down", servers_down)
+    monkeypatch.setenv("TAGWELL_MODEL_SERVER_URL", "http://a.example,http://b.example")
+
+    shown = run("status").stdout
+
+    assert "up on cpu (http://b.example)" in shown
+    assert "not running (http://a.example)" in shown

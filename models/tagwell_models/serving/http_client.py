@@ -105,6 +105,24 @@ class RemoteModels:
         except Outage:
             return None
 
+    async def servers_down(self) -> list[str]:
+        """Ask every listed server at once, and return those that don't answer as one.
+
+        A lone server is not asked, since `describe` says whether it is up.
+        """
+        urls = self._servers.urls
+        if len(urls) == 1:
+            return []
+
+        async def is_up(url: str) -> bool:
+            with suppress(Outage, TagwellError):
+                await self._ask_one(url, "/v2/health/live", dict, None, QUICK_TIMEOUT)
+                return True
+            return False
+
+        answers = await asyncio.gather(*map(is_up, urls))
+        return [url for url, answered in zip(urls, answers, strict=True) if not answered]
+
     async def live(self, name: str) -> ModelRef:
         """Return the live version, or in an outage the last known, so that cached tags flow."""
         async with self._asking[name]:

@@ -75,6 +75,17 @@ async def test_the_other_server_answers_for_one_that_is_lost(cluster, state):
     assert other.answered >= 10
 
 
+@pytest.mark.parametrize("state", ["stopped", "dying", "frozen"])
+async def test_a_lost_server_is_named(cluster, state):
+    client, (lost, _) = cluster
+    url = str(lost.http.make_url(""))
+    assert await client.servers_down() == []
+    lost.state = state
+    if state == "stopped":
+        await lost.http.close()
+    assert await client.servers_down() == [url]
+
+
 async def test_a_version_that_no_server_has_is_an_error(cluster):
     client, servers = cluster
     for server in servers:
