@@ -6,6 +6,7 @@ import typer
 
 from tagwell.cli.options import File, reads_table
 from tagwell.cli.terminal import say
+from tagwell_core.plurals import counted
 
 app = typer.Typer(help="The entities that names are linked to.", no_args_is_help=True)
 
@@ -23,4 +24,5 @@ def import_(
     from tagwell.services.catalog import import_catalog
 
     result = import_catalog(Home.open(), file, replace=replace)
-    say(f"Imported {result.imported:,} entities. The catalogue has {result.total:,}.")
+    imported = counted(result.imported, "entity", "entities")
+    say(f"Imported {imported}. The catalogue has {result.total:,}.")

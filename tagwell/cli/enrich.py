@@ -11,6 +11,7 @@ import typer
 from tagwell.cli.options import OUT_FORMATS, File, InputStream
 from tagwell.cli.terminal import TERMINAL, emit_event, say
 from tagwell.reporting import printable
+from tagwell_core.plurals import counted
 
 if TYPE_CHECKING:
     from tagwell.readers.tables import Table
@@ -89,7 +90,7 @@ def _describe_result(summary: "SheetSummary", out: Path) -> None:
         say(f"line {row.line}: {printable(row.cause)}")
     if summary.replaced_columns:
         say(f"The {len(summary.replaced_columns)} tagwell_ columns of an earlier run are replaced.")
-    say(f"Wrote {summary.rows:,} row{'' if summary.rows == 1 else 's'} to {out}.")
+    say(f"Wrote {counted(summary.rows, 'row')} to {out}.")
     if summary.bad_rows:
         say(f"{summary.bad_rows:,} of them can't be tagged. The column tagwell_error says why.")
     width = max(map(len, summary.with_value), default=0)

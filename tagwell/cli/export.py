@@ -8,6 +8,7 @@ import typer
 
 from tagwell.cli.options import OUT_FORMATS, Kafka
 from tagwell.cli.terminal import TERMINAL, say
+from tagwell_core.plurals import counted
 
 
 def export(
@@ -27,4 +28,4 @@ def export(
 
     name = output_stream(stream)
     rows = asyncio.run(run(name))
-    say(f"Wrote {rows:,} row{'' if rows == 1 else 's'} of {name} to {out}.")
+    say(f"Wrote {counted(rows, 'row')} of {name} to {out}.")

@@ -8,6 +8,7 @@ import typer
 from tagwell.cli.options import File, InputStream, Kafka
 from tagwell.cli.terminal import TERMINAL, say
 from tagwell_core.errors import TagwellError
+from tagwell_core.plurals import counted
 
 
 def send(
@@ -36,7 +37,7 @@ def send(
     if task and stream != "labels":
         raise TagwellError("--task is for a mapping table: tagwell send labels FILE --task TASK")
     sent = asyncio.run(run())
-    say(f"Sent {sent.rows:,} row{'' if sent.rows == 1 else 's'} to {stream}.")
+    say(f"Sent {counted(sent.rows, 'row')} to {stream}.")
     if sent.bad:
         say(f"{sent.bad:,} of them can't be used. See them with `tagwell dead-letters list`.")
     if sent.replacing:

@@ -7,6 +7,7 @@ import msgspec
 from tagwell.reporting import Reporter
 from tagwell.services.stream_index import StreamIndex
 from tagwell_core.errors import TagwellError
+from tagwell_core.plurals import counted
 from tagwell_streams import dead_letters, replays
 from tagwell_streams.events import DeadLetter
 from tagwell_streams.log import Log, Message, Output
@@ -87,7 +88,7 @@ async def replay(
         else:
             await replays.replay(log, letter)
             count += 1
-    reporter.notice(f"Replayed {count:,} dead letter{'' if count == 1 else 's'}.")
+    reporter.notice(f"Replayed {counted(count, 'dead letter')}.")
     _check_matched(unmatched)
     return count
 

@@ -20,6 +20,7 @@ from tagwell.services.promotion_preview import describe_preview, sample_live_tex
 from tagwell.services.taxonomy.edit import check_ids, current_taxonomy
 from tagwell.services.training_summary import TrainingSummary
 from tagwell_core.errors import TagwellError
+from tagwell_core.plurals import counted
 from tagwell_models.model_config import TrainedConfig, Verdict
 from tagwell_models.tasks import Task
 from tagwell_models.taxonomy.tree import Taxonomy
@@ -194,9 +195,8 @@ def _build_request(
     settings = msgspec.structs.replace(settings, minutes=options.minutes or settings.minutes)
     _report_conflicts(conflicts, reporter)
     _report_rare_labels(examples, taxonomy, settings.fewest_examples, reporter)
-    reporter.notice(
-        f"Training {name} on {len(examples):,} texts with {len(lines_by_label(examples)):,} labels."
-    )
+    labels = counted(len(lines_by_label(examples)), "label")
+    reporter.notice(f"Training {name} on {counted(len(examples), 'text')} with {labels}.")
     n_off_topic = sum(not example.labels for example in examples)
     if n_off_topic and not task.multi_label:
         reporter.notice(f"Texts that are marked as having no label: {n_off_topic:,}.")
@@ -299,10 +299,14 @@ def _describe_precision(outcome: TrainingOutcome) -> str:
     held_out = [] if outcome.has_hard_examples else outcome.held_out.pairs
     unseen = replace(outcome.gate, pairs=[*outcome.gate.pairs, *held_out])
     scores = unseen.scores()
-    measured = f"It answers none of the {len(unseen.pairs):,} rows that it has not seen."
-    if scores["coverage"]:
+    rows = counted(len(unseen.pairs), "row")
+    if not unseen.pairs:
+        measured = "There are too few rows to measure its precision."
+    elif not scores["coverage"]:
+        measured = f"On {rows} that it has not seen, it gives no answer."
+    else:
         measured = (
-            f"On {len(unseen.pairs):,} rows that it has not seen, it answers "
+            f"On {rows} that it has not seen, it answers "
             f"{scores['coverage']:.0%} with a precision of {scores['precision']:.2f} "
             f"(95% interval: {scores['precision_low']:.2f} to {scores['precision_high']:.2f})."
         )

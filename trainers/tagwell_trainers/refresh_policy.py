@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from tagwell_core.plurals import counted
 from tagwell_core.text import text_key
 from tagwell_models.model_config import (
     TaskOptions,
@@ -97,7 +98,7 @@ def decide(
     if not live.data_hash and len(examples) < settings.fewest_labels:
         if definition_change:
             return RefreshDecision("rebuild", definition_change)
-        texts = f"{len(examples):,} labelled texts"
+        texts = counted(len(examples), "labelled text")
         return RefreshDecision(
             "nothing", f"{texts}, and a first model needs {settings.fewest_labels:,}"
         )

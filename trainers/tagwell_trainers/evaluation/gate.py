@@ -12,6 +12,7 @@ from scipy.stats import binomtest
 
 from tagwell_core.atomic import write_atomically
 from tagwell_core.errors import TagwellError, check_format
+from tagwell_core.plurals import counted
 from tagwell_models.model_config import (
     Verdict,
 )
@@ -133,8 +134,9 @@ def compare(new: Evaluation, live: Evaluation, targets: Targets) -> Verdict:
     """Judge one model's answers against another's on the same rows."""
     ours = _count_answers(new)
     theirs = _count_answers(live)
+    rows = counted(len(new.pairs), "gate row")
     figures = (
-        f"{ours.right} right and {ours.wrong} wrong answers on {len(new.pairs)} gate rows, "
+        f"{ours.right} right and {ours.wrong} wrong answers on {rows}, "
         f"against the live model's {theirs.right} and {theirs.wrong}"
     )
     live_precision = theirs.right / theirs.given if theirs.given else 1
