@@ -35,12 +35,15 @@ class TopicCoverage(msgspec.Struct, frozen=True):
 
 
 def sample_keys(home: Home, task: str) -> dict[str, list[str]]:
-    """Return the keys of some records of each topic in the task's latest run."""
+    """Return the keys of some records of each topic in the task's latest run, if it has one."""
     # Discovery's libraries are slow to import, and many homes have no run.
-    from tagwell.services.discovery.run_store import open_run
+    from tagwell.services.discovery.run_store import latest
     from tagwell_trainers.discovery.run_files import read_assignments
 
-    folder, _ = open_run(home, task, None)
+    home.task(task)
+    folder = latest(home, task)
+    if not folder.is_dir():
+        return {}
     keys = defaultdict(list)
     for assignment in read_assignments(folder):
         # A number may be a line of a file, which is no record's key.

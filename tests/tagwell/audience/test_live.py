@@ -98,6 +98,8 @@ def test_the_api_pages_exports_and_keeps_to_its_own_description(live):
     _, document = call(live, "openapi.json")
     value = call(live, "values/search", text="marketing")[1]["items"][0]
     entity = call(live, "entities")[1]["items"][0]
+    live.send("companies", b"{not JSON")
+    [letter] = wait_for(lambda: call(live, "dead-letters")[1]["items"])
     asked = {
         "task": "topics",
         "stream": "events.surges",
@@ -116,6 +118,7 @@ def test_the_api_pages_exports_and_keeps_to_its_own_description(live):
         own = {x["name"]: asked[x["name"]] for x in operation["parameters"] if x["name"] in asked}
         own |= {"by": "sector"} if path.endswith("breakdown") else {}
         own |= {"entity": entity["id"]} if path.startswith("/api/entity") else {}
+        own |= {"id": letter["id"]} if path == "/api/dead-letters/message" else {}
         own |= {"stream": "pages", "key": asked["url"]} if path == "/api/record" else {}
         status, answer = call(live, path.removeprefix("/api/"), **own)
         assert status == 200, answer
