@@ -28,6 +28,7 @@ from tests.stack import Stack
 COMPANIES = 600
 RESENT = 10
 VIEWS = 30_000
+NEW_PAGES = 1500
 LATENCY_SECONDS = 10
 SENDS_A_SECOND = 100
 
@@ -38,8 +39,10 @@ def companies(data: Path) -> Iterator[Row]:
     direct, changed, unchanged = [], [], []
     with running(data) as stack:
         stack.on_log(partial(rate, stream="companies", outputs=encoded("companies", rows[-50:])))
-        for some in chunked(rows[: ROUNDS * COMPANIES], COMPANIES):
-            direct.append(asyncio.run(_fed_directly(stack.home, some)))
+        for both in chunked(rows[: 2 * ROUNDS * COMPANIES], 2 * COMPANIES):
+            # The server remembers what it has read, so each side gets companies of its own.
+            some = both[::2]
+            direct.append(asyncio.run(_fed_directly(stack.home, both[1::2])))
             for rates, times in ((changed, 1), (unchanged, RESENT)):
                 outputs = encoded("companies", some) * times
                 rates.append(stack.on_log(partial(rate, stream="companies", outputs=outputs)))
@@ -70,10 +73,11 @@ def views(data: Path) -> Iterator[Row]:
             bare.append(_bare_round(stack, number, outputs))
         yield {"of": "views a second, to a bare Faust agent", **ratio(ours, bare)}
 
-        load_, html = float(np.median(ours)) / 2, load(data, "html/test")
-        for number in range(ROUNDS):
+        load_ = float(np.median(ours)) / 2
+        articles = [row for row in load(data, "reuters/train") if row["text"]]
+        for some in islice(chunked(articles, NEW_PAGES), ROUNDS):
             idle.append(stack.on_log(partial(_p99, views=made, a_second=load_)))
-            busy.append(_p99_while_busy(stack, made, load_, html, number))
+            busy.append(_p99_while_busy(stack, made, load_, some))
     yield {"of": "p99 ms of a view, with the server busy to idle", **ratio(busy, idle)}
 
 
@@ -103,9 +107,13 @@ async def _bare_rate(log: KafkaLog, prefix: str, outputs: Sequence[Output]) -> f
 
 
 def _p99_while_busy(
-    stack: Stack, views: Iterator[Row], a_second: float, html: list[Row], number: int
+    stack: Stack, views: Iterator[Row], a_second: float, articles: Sequence[Row]
 ) -> float:
-    rows = [{"url": f"{x['url']}/{number}/{n}", "html": x["html"]} for n, x in enumerate(html)]
+    """The articles must be new to the server, which answers at once for text that it has read."""
+    rows = [
+        {"url": f"https://wire.example/{x['id']}", "title": x["title"], "text": x["text"]}
+        for x in articles
+    ]
     for some in divide(10, rows):
         stack.on_log(lambda log, some=some: log.append(encoded("pages", list(some))))
     found = stack.on_log(partial(_p99, views=views, a_second=a_second))
