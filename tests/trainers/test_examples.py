@@ -91,7 +91,6 @@ def test_an_id_may_not_go_to_another_label(name):
     [
         Label("1", "Banks"),
         Label("1", "High street finance", aliases=("Retail banking",)),
-        Label("1", "Money", description="Retail banking"),
         Label("1", "Retail banking", successor="3"),
     ],
 )

@@ -1,5 +1,6 @@
 """Works out which column of a published table holds each of a label's fields."""
 
+import math
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -44,7 +45,14 @@ _PATTERNS = {
 _LEVEL = re.compile(r"(tier|level|l)_?(\d)(_\w+)?")
 _NAMED_LEVELS = ("category", "subcategory", "subsubcategory")
 _WORD = re.compile(r"[^\W\d_]{2}")
-_CODE = re.compile(r"\S*[\d@_]\S*")
+_DIGIT = re.compile(r"\d")
+_NO_NAME = re.compile(r"\S*(?:[\d@_]|://)\S*|.*\b\d\d?\b.*\b\d{4}\b.*")
+"""A code, an address or a date."""
+_BOOKKEEPING = re.compile(
+    r"(^|_)(owner|author|editor|contact|by|created|updated|modified|date|status|slug|url"
+    r"|notes?|comments?|remarks?)(_|$)"
+)
+MIN_DESCRIPTION_RATIO = 2
 MIN_SHARE_OF_NAMES = 0.8
 """A column with an unknown heading holds the names if this share of its cells are unique words."""
 
@@ -95,24 +103,37 @@ def _guess_name_column(
 ) -> str | None:
     """Return the column of names in a list that calls its labels by a word of its own.
 
-    That is `Track` beside `Track Code`, or else the first column that holds names.
+    That is `Track` beside `Track Code`, or else the first column of short names that stands
+    before the description.
     """
     namesake = re.sub(r"_(code|id)$", "", id_column or "")
-    if namesake in columns:
+    if namesake in columns and len(set(_cells(namesake, rows))) >= MIN_SHARE_OF_NAMES * len(rows):
         return namesake
-    if id_column == "id" and not any(_CODE.fullmatch(str(row.values.get("id"))) for row in rows):
+    if id_column == "id" and not all(map(_DIGIT.search, _cells("id", rows))):
         # In Tagwell's own layout, ids that are words are the names too.
         return None
-    # A label's name stands before its description. Columns such as Owner come after it.
-    ahead = takewhile(lambda column: column not in descriptions, columns)
-    unknown = (column for column in ahead if column not in Label.__struct_fields__)
-    return next((column for column in unknown if _holds_names(column, rows)), None)
+    # A description that is no longer than the name would be is itself the name.
+    lengths = [_length(column, rows) / MIN_DESCRIPTION_RATIO for column in descriptions]
+    longest = min(lengths, default=math.inf)
+    for column in takewhile(lambda column: column not in descriptions, columns):
+        is_unknown = column not in Label.__struct_fields__ and not _BOOKKEEPING.search(column)
+        if is_unknown and _holds_names(column, rows) and _length(column, rows) <= longest:
+            return column
+    return None
 
 
 def _holds_names(column: str, rows: Sequence[Row]) -> bool:
-    cells = {str(row.values.get(column) or "") for row in rows}
-    names = [cell for cell in cells if _WORD.search(cell) and not _CODE.fullmatch(cell)]
+    cells = set(_cells(column, rows))
+    names = [cell for cell in cells if _WORD.search(cell) and not _NO_NAME.fullmatch(cell)]
     return len(names) >= MIN_SHARE_OF_NAMES * len(rows)
+
+
+def _length(column: str, rows: Sequence[Row]) -> int:
+    return sum(map(len, _cells(column, rows)))
+
+
+def _cells(column: str, rows: Sequence[Row]) -> list[str]:
+    return [str(row.values.get(column) or "") for row in rows]
 
 
 def _level_columns(columns: Sequence[str]) -> list[str]:

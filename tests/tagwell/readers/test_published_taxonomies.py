@@ -65,6 +65,33 @@ TABLES = {
         T2|Money|Max""",
         [("T1", "Trust", None), ("T2", "Money", None)],
     ),
+    "descriptions as names, after people, dates and addresses": (
+        """Code|Owner|Since|Page|Description
+        T1|Ada|4 Jan 2024|https://a.example/t|Growing of cereals, leguminous crops and oil seeds
+        T2|Max|5 Jan 2024|https://a.example/m|Marine fishing""",
+        [
+            ("T1", "Growing of cereals, leguminous crops and oil seeds", None),
+            ("T2", "Marine fishing", None),
+        ],
+    ),
+    "descriptions as names, after a column that is as long": (
+        """Code|Curator|Description
+        T1|Ada Byron|Trust
+        T2|Max Born|Money""",
+        [("T1", "Trust", None), ("T2", "Money", None)],
+    ),
+    "descriptions as names, after the group that the codes are named after": (
+        """Sector Code|Sector|Description
+        A1|A|Farming
+        A2|A|Fishing""",
+        [("A1", "Farming", None), ("A2", "Fishing", None)],
+    ),
+    "ids that are words with underscores": (
+        """id|hint
+        real_estate|ask Ada first
+        money|ask Max first""",
+        [("real_estate", "real_estate", None), ("money", "money", None)],
+    ),
     "ids that are words, with notes after them": (
         """id|owner
         trust|Ada

@@ -80,9 +80,6 @@ def _same_meaning(old_label: Label, label: Label, old_taxonomy: Taxonomy) -> boo
     other = old_taxonomy.find(label.name)
     if other is not None and words(other.name) == words(label.name):
         return other.id == old_label.id
-    # A table whose column of names was not found gave its descriptions as the names.
-    if label.description and words(label.description) == words(old_label.name):
-        return True
     return bool(_stems(old_label.id, old_label.name, *old_label.aliases) & _stems(label.name))
 
 
