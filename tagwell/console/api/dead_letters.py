@@ -1,5 +1,6 @@
 """The API's handlers that list, edit, replay and dismiss dead letters."""
 
+import asyncio
 import re
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
@@ -22,15 +23,19 @@ from tagwell.console.paging import Listing, QueryPager
 from tagwell.reporting import RecordingReporter, Reporter
 from tagwell.services import dead_letters
 from tagwell_core.errors import TagwellError
+from tagwell_core.plurals import counted
 from tagwell_models.serving.guards import RequestRefused
 from tagwell_streams import replays
 from tagwell_streams.dead_letters import MODEL_FAILURE, replay_obstacle
 from tagwell_streams.events import DeadLetter
 from tagwell_streams.intake import inputs
-from tagwell_streams.topics import HANDLED, internal
+from tagwell_streams.topics import HANDLED, INPUTS, internal
 
 DETAIL_OF_CAUSE = re.compile(r"""\s*[:'"].*""", re.DOTALL)
 """The part of a cause that may quote the message."""
+MAX_INDENTED_LENGTH = 4000
+"""Indenting makes a deeply nested message hundreds of times as long."""
+REPLAY_LOCK = "replay.lock"
 
 
 class LettersRequest(msgspec.Struct, forbid_unknown_fields=True):
@@ -103,7 +108,7 @@ async def letter_message(
         raise TagwellError("The message is not UTF-8 text. Fix it where it is sent.") from None
     # A message that is not JSON is the one that most needs an edit.
     with suppress(msgspec.DecodeError, RecursionError):
-        text = msgspec.json.format(text)
+        text = msgspec.json.format(text, indent=2 if len(text) <= MAX_INDENTED_LENGTH else 0)
     return LetterMessage(text)
 
 
@@ -118,6 +123,9 @@ async def edit_letter(context: Context, data: JSONBody[EditRequest]) -> ChangeRe
         raise TagwellError(f"Nothing was sent: {cause}.") from None
 
     async def send(reporter: Reporter) -> int:
+        # Another edit may have closed it. Two would give one event id two contents.
+        await context.letters.catch_up(context.log)
+        context.letters.named([letter.id])
         await replays.replay(context.log, msgspec.structs.replace(letter, value=value))
         reporter.notice("Replayed the edited dead letter.")
         return 1
@@ -148,8 +156,9 @@ async def _editable_letter(context: ConsoleContext, letter_id: str) -> DeadLette
 
 
 def _is_editable(letter: DeadLetter) -> bool:
-    # A model's failure leaves a record that intake has made, and would not check again.
-    return not replay_obstacle(letter) and MODEL_FAILURE not in letter.cause
+    # Intake checks neither an internal stream, nor the record that a model's failure leaves.
+    is_checked = letter.stream in INPUTS and MODEL_FAILURE not in letter.cause
+    return is_checked and not replay_obstacle(letter)
 
 
 async def _replay(
@@ -160,7 +169,8 @@ async def _replay(
     """Replay letters with `send`, which returns how many it sent, and see what becomes of them."""
     reporter = RecordingReporter()
     earlier = set(context.letters.by_id)
-    sent = await send(reporter)
+    with await asyncio.to_thread(context.home.store.lock, REPLAY_LOCK):
+        sent = await send(reporter)
     streams = {letter.stream for letter in chosen}
     path = [stream for stream in (*streams, *map(internal, streams)) if stream in HANDLED]
     is_handled = await context.wait_for_workers(path)
@@ -197,7 +207,7 @@ def _start_of(letter: DeadLetter) -> str:
 
 
 def _count(chosen: Sequence[DeadLetter]) -> str:
-    return f"{len(chosen):,} dead letter{'' if len(chosen) == 1 else 's'}"
+    return counted(len(chosen), "dead letter")
 
 
 HANDLERS = [letters, replay, letter_message, edit_letter, dismiss]

@@ -142,9 +142,13 @@ async def proposals(
 
 @get("/proposals/coverage")
 async def proposal_coverage(
-    context: Context, pager: QueryPager, task: FromQuery[str] = "topics"
+    request: Request[Any, Any, Any],
+    context: Context,
+    pager: QueryPager,
+    task: FromQuery[str] = "topics",
 ) -> Response[Listing[TopicCoverage]]:
     """List the topics of the task's latest discovery run, with the labels of their records."""
+    refuse_hidden_texts(request, context.home, task)
     keys = await asyncio.to_thread(sample_keys, context.home, task)
     return pager.items(await context.fast_queries.run(lambda reader: coverage(reader, task, keys)))
 

@@ -165,6 +165,25 @@ def test_a_dead_letter_is_edited_until_it_can_be_used(stack, page):
     wait_for(lambda: stack.events("registrations.enriched", str(long_id)))
 
 
+def test_of_two_edits_of_a_dead_letter_at_once_only_one_is_sent(stack, page):
+    stack.send("companies", b"{not JSON")
+    loaded(page, f"{stack.url}/#health")
+    [letter] = wait_for(lambda: page.request.get(f"{stack.url}/api/dead-letters").json()["items"])
+    edits = [{"id": letter["id"], "message": f'{{"id": "{x}", "name": "Acme"}}'} for x in "yz"]
+
+    statuses = page.evaluate(
+        """edits => Promise.all(edits.map(async (edit) => {
+            const request = {method: "POST", body: JSON.stringify(edit)};
+            return (await fetch("api/dead-letters/edit", request)).ok;
+        }))""",
+        edits,
+    )
+
+    assert sorted(statuses) == [False, True]
+    stack.settle()
+    assert sum(bool(stack.events("companies.enriched", key)) for key in "yz") == 1
+
+
 def test_health_shows_drift_a_failing_destination_and_a_curve_and_promotes(stack, site, page):
     signal, wall = Signal("alike", 0, 0.9), "https://a.example/wall"
     drift = DriftEvent(

@@ -259,7 +259,7 @@ def test_the_read_only_token_learns_no_contact_field_and_erases_nobody(stack, pa
         assert (known.status, known.text().replace("ada", "eve")) == (404, unknown.text())
     assert api(stack, page, "segment/mailing").status == 403
     assert page.request.get(f"{stack.url}/api/dead-letters/message?id=1").status == 403
-    for path in ("unsure", "audits", "corrections", "proposals"):
+    for path in ("unsure", "audits", "corrections", "proposals", "proposals/coverage"):
         assert api(stack, page, path, task="attendee_type").status == 403
         assert api(stack, page, path, task="country").ok
     assert page.request.post(f"{stack.url}/api/person/erase", data={"who": "v3"}).status == 403
