@@ -1,7 +1,7 @@
 """Turns a file's rows into the records that producers send, and into the text that a task reads."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -10,9 +10,9 @@ from tagwell.readers.column_names import ColumnNames, MappedFile
 from tagwell.readers.rows import BadRow, Row, read_rows, split_list
 from tagwell_core.text import tidy
 from tagwell_models.tasks import Task
-from tagwell_streams.intake.consent import is_consent_field
+from tagwell_streams.intake.consent import is_consent_field, is_yes_or_no
 from tagwell_streams.intake.email_addresses import is_contact_field
-from tagwell_streams.intake.field_names import plain_name
+from tagwell_streams.intake.field_names import MAX_NAME_LENGTH, plain_name
 from tagwell_streams.intake.inputs import INPUT_TYPES, Invalid
 from tagwell_streams.intake.markup import plain_text
 
@@ -76,17 +76,19 @@ def read_records(
 ) -> Iterator[Row | BadRow]:
     """Yield the rows as records of a stream. `listed` is the fields that the settings add."""
     built_in = INPUT_TYPES[stream].__struct_fields__
+    known = {*built_in, *listed}
     contact_names = set(map(plain_name, contact_fields))
 
     @lru_cache(maxsize=1024)
     def is_read(name: str) -> bool:
-        if name in built_in or name in listed:
+        if name in known:
             return True
         if stream in FORM_STREAMS and (is_contact_field(name) or plain_name(name) in contact_names):
             return True
         return stream in (*FORM_STREAMS, "page-views") and is_consent_field(name)
 
     reported: set[str] = set()
+    reported_answers: set[str] = set()
     reported_point = False
     for row in read_rows(file, stream_columns(stream, file, listed, contact_fields)):
         if isinstance(row, BadRow):
@@ -104,6 +106,15 @@ def read_records(
                     ", ".join([*built_in, *listed]),
                 )
                 reported.update(unknown)
+        if stream in FORM_STREAMS and len(reported_answers) < MAX_REPORTED_COLUMNS:
+            answers = [name for name in _unread_answers(row, known) if name not in reported_answers]
+            for name in answers[:MAX_REPORTED_COLUMNS]:
+                logger.warning(
+                    "The column %r has a yes or a no that is not read. If it is consent to "
+                    "marketing, add --map marketing_consent=COLUMN, or its refusals are ignored.",
+                    name[:MAX_NAME_LENGTH],
+                )
+            reported_answers.update(answers)
         # Ids are never rewritten: records that were sent before are stored under this spelling.
         with_point = WHOLE_NUMBER.fullmatch(str(row.values.get("id")))
         if with_point and not reported_point:
@@ -116,6 +127,14 @@ def read_records(
             )
             reported_point = True
         yield Row(row.line, as_record(stream, row))
+
+
+def _unread_answers(row: Row, known: Collection[str]) -> Iterator[str]:
+    """Yield the columns with a yes or no in words that are neither a field nor consent."""
+    for name, value in row.values.items():
+        is_word = isinstance(value, str) and not value[:1].isdigit()
+        if name not in known and is_word and is_yes_or_no(value) and not is_consent_field(name):
+            yield name
 
 
 def as_record(stream: str | None, row: Row) -> dict[str, Any]:

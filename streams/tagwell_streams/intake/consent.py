@@ -4,11 +4,13 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache
+from itertools import starmap
 
 import msgspec
 
 from tagwell_streams.choices import PURPOSES, Choice, Choices
 from tagwell_streams.events import Purpose
+from tagwell_streams.intake.consent_questions import allowing_answer
 from tagwell_streams.intake.field_names import MAX_NAME_LENGTH, plain_name
 from tagwell_streams.intake.inputs import Invalid
 from tagwell_streams.messages import Order
@@ -16,18 +18,24 @@ from tagwell_streams.messages import Order
 StatedConsent = dict[Purpose, bool]
 YES = (
     "true yes y 1 on x checked granted accepted agreed allowed ja oui si sí sì sim tak evet да "
-    "wahr vrai verdadero verdadeiro vero waar はい 同意 同意する 是 예"
+    "wahr vrai verdadero verdadeiro vero waar はい 同意 同意する 是 예 네 "
+    "نعم כן ναι ano igen da так kyllä ya có हाँ हां ใช่"
 )
 NO = (
     "false no n 0 off unchecked denied declined refused rejected revoked withdrawn nein nee non "
-    "não nao nej nie hayır нет falsch faux falso onwaar いいえ 同意しない 不同意 否 아니요 아니오"
+    "não nao nej nie hayır нет falsch faux falso onwaar いいえ 同意しない 不同意 否 아니요 아니오 "
+    "لا לא όχι ne nem nu ні nei ei tidak không नहीं ไม่ ไม่ใช่"
 )
 STATES = {
     **dict.fromkeys(["optin", "optedin", "subscribed"], True),
     **dict.fromkeys(["optout", "optedout", "unsubscribed"], False),
 }
 """These answers mean the same under "Opt in" as under "Opt out"."""
-ANSWERS = dict.fromkeys(YES.split(), True) | dict.fromkeys(NO.split(), False) | STATES
+ANSWERS = {
+    **dict.fromkeys(map(plain_name, YES.split()), True),
+    **dict.fromkeys(map(plain_name, NO.split()), False),
+    **STATES,
+}
 BLANKS = frozenset(["", "-", "n/a", "#n/a", "na", "nan", "null", "unknown"])
 _SUBJECT = "analytics|tracking|marketing|emailmarketing|(?:marketing)?emails?|newsletters?"
 _OPT_IN = "consent|consented|optin|optedin|permission|accepts(?=.*marketing)"
@@ -60,17 +68,28 @@ It needs a subject, since a bare "Einwilligung" may be to the terms, and "Abgeme
 
 def is_consent_field(name: str) -> bool:
     """Return whether a field's name says that it holds a choice, as "Marketing opt-in" does."""
-    return _read_name(name[:MAX_NAME_LENGTH]) is not None
+    name = name[:MAX_NAME_LENGTH]
+    return _read_name(name) is not None or allowing_answer(name) is not None
 
 
-def stated_consent(fields: Mapping[str, object]) -> StatedConsent:
+def is_yes_or_no(value: object) -> bool:
+    """Return whether a value could be the answer to a question about consent."""
+    with suppress(Invalid):
+        return read_answer("", value) is not None
+    return False
+
+
+def stated_consent(fields: Mapping[str, object], *, has_questions: bool = True) -> StatedConsent:
     """Return the purposes that an input allows or refuses. If two fields disagree, it refuses.
 
     Raises Invalid for an answer that is neither yes nor no, since it might be a refusal.
+    A page view has no questions: its `newsletter` may say where the reader came from.
     """
     stated: StatedConsent = {}
     for purpose, allowed in _answers(fields):
         stated[purpose] = stated.get(purpose, True) and allowed
+    if has_questions and any(starmap(_refuses_question, fields.items())):
+        stated["marketing"] = False
     return stated
 
 
@@ -98,6 +117,18 @@ def _answers(fields: Mapping[str, object]) -> Iterator[tuple[Purpose, bool]]:
         # Not having unsubscribed is no opt-in.
         if not (negated and allowed):
             yield purpose, allowed
+
+
+def _refuses_question(name: str, value: object) -> bool:
+    """Return whether a value refuses a question about marketing.
+
+    A question is recognised by a guess, so it gives no opt-in, and no dead letter.
+    """
+    name = name[:MAX_NAME_LENGTH]
+    allowing = allowing_answer(name)
+    if allowing is None or _read_name(name) or not is_yes_or_no(value):
+        return False
+    return not STATES.get(plain_name(str(value)), read_answer(name, value) == allowing)
 
 
 def _answers_of_consent_field(value: object) -> Iterator[tuple[Purpose, bool]]:

@@ -68,7 +68,7 @@ class ViewIntake:
         record |= {"at": order.at, "user_agent": view.user_agent}
         claim = None
         if not fields.keys() <= ANONYMOUS_FIELDS:
-            record["consent"] = stated_consent(fields) or None
+            record["consent"] = stated_consent(fields, has_questions=False) or None
             personal = {} if view.user_id is None else {"user_id": view.user_id}
             claim = self._claim(record, personal, order, message)
         outputs = [self._view(record, view.id_source, claim, message)]

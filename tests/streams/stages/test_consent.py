@@ -52,6 +52,59 @@ def test_consent_is_read_from_a_field_or_a_column(fields, stated):
     assert stated_consent(fields) == stated
 
 
+@pytest.mark.parametrize(
+    ("question", "refusal", "other"),
+    [
+        ("I agree to receive marketing emails", "No", "Yes"),
+        ("receive_marketing_emails", "FALSE", "TRUE"),
+        ("Can we email you?", "N", "Y"),
+        ("GDPR Consent", "no", "yes"),
+        ("Newsletter", "0", "weekly"),
+        ("Newsletter", "Unsubscribed", "Subscribed"),
+        ("Send me news. I can opt out, and my data is not sold", "no", "yes"),
+        ("Acepto recibir comunicaciones comerciales", "No", "Sí"),
+        ("Ich möchte den Newsletter erhalten", "Nein", "Ja"),
+        ("I do not wish to receive offers", "yes", "no"),
+        ("Tick here to opt out of our updates", "x", "no"),
+        ("Ich möchte keine Werbung erhalten", "ja", "nein"),
+        ("Je ne souhaite pas recevoir vos offres", "oui", "non"),
+    ],
+)
+def test_a_question_about_marketing_gives_a_refusal_and_no_opt_in(question, refusal, other):
+    assert stated_consent({question: refusal}) == {"marketing": False}
+    assert stated_consent({question: other}) == {}
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "Do you work in marketing?",
+        "Email verified",
+        "I agree to the terms",
+        "I agree to receive offers from sponsors",
+        "Receive my ticket by email",
+        "Did you receive our email?",
+    ],
+)
+def test_a_no_to_another_question_refuses_nothing(question):
+    assert stated_consent({question: "no"}) == {}
+
+
+async def test_a_forms_question_refuses_marketing_and_a_views_field_does_not():
+    flow = Pipeline()
+    await flow.register(visitor="a", email=ADA)
+    await flow.view("a", newsletter=False)
+    assert marketing(flow) is None
+    await flow.register(email=ADA, newsletter=False)
+    assert marketing(flow) is False
+
+
+@pytest.mark.parametrize(("yes", "no"), [("نعم", "لا"), ("ใช่", "ไม่ใช่"), ("हाँ", "नहीं")])
+def test_an_answer_may_be_in_another_script(yes, no):
+    assert stated_consent({"opt_in": yes}) == {"marketing": True}
+    assert stated_consent({"opt_in": no}) == {"marketing": False}
+
+
 @pytest.mark.parametrize("fields", [{"opt_in": "maybe"}, {"consent": {"marketing": []}}])
 def test_an_answer_that_might_be_a_refusal_is_not_dropped(fields):
     with pytest.raises(Invalid, match="true or false"):

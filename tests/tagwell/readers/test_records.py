@@ -23,6 +23,16 @@ def test_an_interaction_has_its_time_and_a_registrations_is_suggested(tmp_path, 
     assert "at=Timestamp" in caplog.text
 
 
+def test_a_yes_or_no_that_is_not_read_as_consent_is_reported(tmp_path, caplog):
+    rows = "Email,Emails fine?,Can we email you?\n" + "ada@acme.example,No,No\n" * 2
+    (tmp_path / "a.csv").write_text(rows)
+
+    list(read_records("registrations", str(tmp_path / "a.csv")))
+
+    [message] = caplog.messages
+    assert message.startswith("The column 'emails_fine' has a yes or a no that is not read.")
+
+
 def test_only_the_columns_that_nothing_reads_are_reported(tmp_path, caplog):
     (tmp_path / "a.csv").write_text("Job Title,Opted In,First Name,Surname,CC Email\na,no,b,c,d\n")
 
