@@ -23,8 +23,9 @@ export function live(signal) {
   let shown;
   // The rows stand still under the pointer, so that a click opens the record that it was aimed at.
   async function load() {
-    const { arrivals, collector_port } = await latest;
-    if (!shown || !feed.querySelector("tbody:hover, tbody:focus-within")) shown = { arrivals, collector_port };
+    const { arrivals, collector_port, streams } = await latest;
+    const isWaiting = Object.values(streams).some((x) => x.waiting);
+    if (!shown || !feed.querySelector("tbody:hover, tbody:focus-within")) shown = { arrivals, collector_port, isWaiting };
     return shown;
   }
   const feed = pollingPanel("Latest events", { signal, seconds: POLL_SECONDS / 3, load, draw: arrivals, wide: true });
@@ -52,7 +53,8 @@ function summary({ streams, inferences }, history) {
   );
 }
 
-function arrivals({ arrivals, collector_port }) {
+function arrivals({ arrivals, collector_port, isWaiting }) {
+  if (!arrivals.length && isWaiting) return empty("Records have arrived, and wait to be tagged. A first start prepares the models for a few minutes.");
   if (!arrivals.length) {
     const script = `${location.protocol}//${location.hostname}:${collector_port}/tagwell.js`;
     return [
