@@ -19,6 +19,7 @@ from tagwell.audience.person_queries import (
 )
 from tagwell.audience.profile_terms import term
 from tagwell.audience.reader import AudienceReader, Rows
+from tagwell.audience.search_queries import entries_with_words
 from tagwell.audience.segment_conditions import ACCOUNTS_WITH_IDS, account_spellings
 from tagwell.audience.store import NotFound, ReadStore
 from tagwell.audience.trends import WEEKS, week_starts
@@ -106,15 +107,22 @@ def account_interests(reader: AudienceReader, key: str, kind: InterestKind) -> R
 
 
 def search_accounts(reader: AudienceReader, text: str) -> Rows[AccountRow]:
-    """Return the accounts with an id or a domain, or whose name starts so, the largest first."""
+    """Return the accounts with an id or a domain, or whose name starts so, the largest first.
+
+    An account of a company's record is also found by any words that find the record.
+    """
     prefix = company_id(text)
     if prefix.endswith(":"):
         return Rows.of([])
-    where = f"{ACCOUNTS_WITH_IDS} OR spelling BETWEEN ?2 AND ?2 || char(0x10FFFF)"
-    values = with_joined_accounts(reader.store, account_spellings(text)), prefix
+    companies, bounds = entries_with_words("companies", text)
+    where = (
+        f"{ACCOUNTS_WITH_IDS} OR spelling BETWEEN ?2 AND ?2 || char(0x10FFFF) "
+        f"OR company IN (SELECT identity {companies})"
+    )
+    values = with_joined_accounts(reader.store, account_spellings(text)), prefix, *bounds
     query = (
         f"SELECT key, name, company, people FROM accounts WHERE {where} "
-        "ORDER BY people DESC, key LIMIT ?3 OFFSET ?4"
+        "ORDER BY people DESC, key LIMIT ? OFFSET ?"
     )
 
     def between(start: int, stop: int) -> list[AccountRow]:

@@ -24,9 +24,9 @@ from tagwell.audience.profile_terms import (
     term,
 )
 from tagwell.audience.read_indexer import DailyReads, PageRead, ReadIndexer
+from tagwell.audience.search_indexer import search_words
 from tagwell.audience.store import ReadStore
 from tagwell_core.errors import check_format
-from tagwell_core.text import words
 from tagwell_streams.audience_events import LIVE_WINDOW
 from tagwell_streams.events import PersonDetails, ReadPage
 from tagwell_streams.log import Message
@@ -100,7 +100,7 @@ class PersonIndexer:
             self._note_act(key, details.acted_at)
             listed = self._settings.contact_fields
             fields = {name: value for name, value in details.fields.items() if name in listed}
-            searchable = words(" ".join(fields.values()))[:MAX_CONTACT_WORDS]
+            searchable = search_words(" ".join(fields.values()))[:MAX_CONTACT_WORDS]
             self._replace_identifiers(key, people.CONTACT_WORD, searchable)
             if fields:
                 row = key, msgspec.json.encode(fields)

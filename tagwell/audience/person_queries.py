@@ -25,9 +25,9 @@ from tagwell.audience.people import (
     people_with,
 )
 from tagwell.audience.reader import AudienceReader, Rows
+from tagwell.audience.search_indexer import search_words
 from tagwell.audience.store import NotFound, ReadStore
 from tagwell_core.hashing import digest
-from tagwell_core.text import words
 from tagwell_streams.events import (
     TOPIC_TASK,
     VIEW,
@@ -184,7 +184,7 @@ def search_people(reader: AudienceReader, text: str, *, with_contacts: bool) -> 
     keys = [sources.key for sources in find(store, text.strip())]
     matches = "SELECT value FROM json_each(?)"
     values: list[object] = [keys]
-    searched = words(text)[:MAX_SEARCHED_WORDS]
+    searched = search_words(text)[:MAX_SEARCHED_WORDS]
     if not keys and searched and with_contacts:
         having_word = (
             "SELECT DISTINCT person FROM identifiers WHERE kind=? AND value BETWEEN ? AND ?"

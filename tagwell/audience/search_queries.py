@@ -29,7 +29,7 @@ from tagwell_streams.events import TOPIC_TASK, Account, Enriched, RegistrationEn
 from tagwell_streams.intake.urls import is_web_page
 
 T = TypeVar("T")
-HAVING_WORD = "SELECT entry FROM search_words WHERE stream=?1 AND word BETWEEN ? AND ?"
+HAVING_WORD = "SELECT entry FROM search_words WHERE stream=? AND word BETWEEN ? AND ?"
 
 
 class CompanyRow(msgspec.Struct, frozen=True):
@@ -158,6 +158,14 @@ def _find_value(
     raise NotFound("No registration has this value.")
 
 
+def entries_with_words(stream: str, text: str) -> tuple[str, list[str]]:
+    """Return the FROM clause, and its values, for a stream's entries that have every word."""
+    searched = search_words(text)[:MAX_SEARCHED_WORDS]
+    having_all = " INTERSECT ".join([HAVING_WORD] * len(searched))
+    values = [value for word in searched for value in (stream, word, last_word_like(word))]
+    return f"FROM search_entries WHERE id IN ({having_all})", values
+
+
 def _matching(
     reader: AudienceReader,
     stream: str,
@@ -166,15 +174,9 @@ def _matching(
     hidden: Collection[str] = (),
 ) -> Rows[T]:
     """Return a stream's entries that have every word, the commonest and latest first."""
-    searched = search_words(text)[:MAX_SEARCHED_WORDS]
-    if not searched:
-        return Rows.of([])
-    matches = (
-        f"FROM search_entries WHERE id IN ({' INTERSECT '.join([HAVING_WORD] * len(searched))}) "
-        "AND field NOT IN (SELECT value FROM json_each(?))"
-    )
-    bounds = [bound for word in searched for bound in (word, last_word_like(word))]
-    values = stream, *bounds, list(hidden)
+    entries, bounds = entries_with_words(stream, text)
+    matches = f"{entries} AND field NOT IN (SELECT value FROM json_each(?))"
+    values = *bounds, list(hidden)
     # Each page and company has one record, and without it in the order SQLite need not sort.
     order = "records DESC, id DESC" if stream == "registrations" else "id DESC"
     query = f"SELECT field, identity, text, records {matches} ORDER BY {order} LIMIT ? OFFSET ?"

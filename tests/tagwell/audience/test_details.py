@@ -72,6 +72,19 @@ def test_people_and_accounts_are_found(reader):
         assert account_queries.search_accounts(reader, text).total == 0
 
 
+def test_a_name_is_found_without_its_accents_and_an_account_by_a_later_word(reader, filled):
+    filled.put_contact("bo", email="bo@acme.example", name="Bo Müller")
+    filled.put("companies.enriched", company("7", "Banco Acme GmbH", "payments"))
+    filled.put("people", person("ada", "ada", account=Account("company:7", "Banco Acme", "7")))
+    filled.put("people", person("bo", "bo"))
+
+    for text in ("muller", "MÜLLER"):
+        [found] = rows(person_queries.search_people(reader, text, with_contacts=True))
+        assert found.person == "bo"
+    for text in ("acme", "acme banc"):
+        assert [x.people for x in rows(account_queries.search_accounts(reader, text))] == [1]
+
+
 def test_an_account_opens(reader):
     acme = account_queries.account(reader, "name:acme")
     assert (acme.account, [x.id for x in acme.tags["sector"]]) == ("company:7", ["payments"])
