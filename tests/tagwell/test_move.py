@@ -13,7 +13,10 @@ def view(name, url=PAGE["url"]):
 
 def test_records_labels_profiles_and_forgotten_people_survive_a_move(broker, served, home):
     # However slow the move, the parked view must still be waiting after it.
-    with Stack(home, model_server_url=served.url, streams={"page_wait_seconds": 3600}) as before:
+    waiting = {"page_wait_seconds": 3600}
+    # The topics with no prefix may belong to another test's store.
+    topics = {"prefix": "unmoved."}
+    with Stack(home, model_server_url=served.url, streams=waiting, kafka=topics) as before:
         before.send("pages", PAGE)
         before.send("companies", *FIRMS, b"{broken")
         before.send("registrations", {"visitor": "ada", "job_title": "Growth Ninja"} | ADA)
