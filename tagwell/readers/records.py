@@ -107,7 +107,7 @@ def read_records(
                 )
                 reported.update(unknown)
         if stream in FORM_STREAMS and len(reported_answers) < MAX_REPORTED_COLUMNS:
-            answers = [name for name in _unread_answers(row, known) if name not in reported_answers]
+            answers = list(_unread_answers(row, known | reported_answers))
             for name in answers[:MAX_REPORTED_COLUMNS]:
                 logger.warning(
                     "The column %r has a yes or a no that is not read. If it is consent to "
@@ -129,11 +129,11 @@ def read_records(
         yield Row(row.line, as_record(stream, row))
 
 
-def _unread_answers(row: Row, known: Collection[str]) -> Iterator[str]:
-    """Yield the columns with a yes or no in words that are neither a field nor consent."""
+def _unread_answers(row: Row, skipped: Collection[str]) -> Iterator[str]:
+    """Yield the columns with a yes or no in words that are neither skipped nor consent."""
     for name, value in row.values.items():
         is_word = isinstance(value, str) and not value[:1].isdigit()
-        if name not in known and is_word and is_yes_or_no(value) and not is_consent_field(name):
+        if name not in skipped and is_word and not is_consent_field(name) and is_yes_or_no(value):
             yield name
 
 

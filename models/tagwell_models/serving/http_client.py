@@ -116,7 +116,7 @@ class RemoteModels:
 
         async def is_up(url: str) -> bool:
             with suppress(Outage, TagwellError):
-                await self._ask_one(url, "/v2/health/live", dict, None, QUICK_TIMEOUT)
+                await self._probe(url)
                 return True
             return False
 
@@ -260,13 +260,17 @@ class RemoteModels:
                 if (await asyncio.wait([task], timeout=PROBE_SECONDS))[0]:
                     return task.result()
                 try:
-                    await self._ask_one(url, "/v2/health/live", dict, None, QUICK_TIMEOUT)
+                    await self._probe(url)
                     missed = 0
                 except Outage:
                     missed += 1
             raise Outage(f"{url} does not answer")
         finally:
             task.cancel()
+
+    async def _probe(self, url: str) -> None:
+        """Raise an error unless a server says that it is alive."""
+        await self._ask_one(url, "/v2/health/live", dict, None, QUICK_TIMEOUT)
 
     async def _ask_one(
         self, url: str, path: str, kind: type[T], body: bytes | None, limit: aiohttp.ClientTimeout
