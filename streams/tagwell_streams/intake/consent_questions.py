@@ -26,8 +26,10 @@ _CONTACTING = (
     r" (?:e ?mail|contact|be contacted|be e ?mailed)|keep me (?:informed|updated|posted)"
 )
 _NEGATION = (
-    r"not|don t|dont|no|never|stop|nicht|kein\w*|ne|pas|não|nao|non|niet|geen|nie|istemiyorum|не"
+    r"not|don t|dont|never|stop|nicht|kein\w*|ne|pas|não|nao|non|niet|geen|nie|istemiyorum|не"
+    r"|(?<!yes )(?<!yes or )no(?! [ms]eu\b)"
 )
+"""The "no" of "Yes/No" negates nothing, and in Portuguese "no meu" means "in my"."""
 _OTHER_SUBJECT = (
     r"sponsors?|partners?|partnern|partenaires|exhibitors?|third|terceros|dritte\w*|sms|texts?"
     r"|phone|calls?|post|whatsapp|cookies?|analytics|tracking|tickets?|invoices?|receipts?"
