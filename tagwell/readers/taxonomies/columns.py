@@ -87,7 +87,15 @@ def find_columns(columns: Sequence[str], rows: Sequence[Row], name: str) -> Colu
     descriptions = _by_language("description", free, name)
     if not names and not levels:
         guess = _guess_name_column(free, single["id"], descriptions.values(), rows)
-        names = {UNTAGGED: guess} if guess else {}
+        # A column after the description may as well be a remark on it.
+        ahead = takewhile(lambda column: column not in descriptions.values(), free)
+        if guess and (guess in ahead or single["id"] in (f"{guess}_code", f"{guess}_id")):
+            names = {UNTAGGED: guess}
+        elif guess and "id" not in columns:
+            raise TagwellError(
+                f"{name}: the labels' names may be in {guess!r} or in the description. "
+                "Call the right column Name."
+            )
     if not names and not levels and "id" not in columns:
         # Eurostat's tables, and many in-house ones, call a code's name its description.
         names = descriptions
@@ -103,8 +111,7 @@ def _guess_name_column(
 ) -> str | None:
     """Return the column of names in a list that calls its labels by a word of its own.
 
-    That is `Track` beside `Track Code`, or else the first column of short names that stands
-    before the description.
+    That is `Track` beside `Track Code`, or else the first column of short names.
     """
     namesake = re.sub(r"_(code|id)$", "", id_column or "")
     if namesake in columns and len(set(_cells(namesake, rows))) >= MIN_SHARE_OF_NAMES * len(rows):
@@ -115,7 +122,7 @@ def _guess_name_column(
     # A description that is no longer than the name would be is itself the name.
     lengths = [_length(column, rows) / MIN_DESCRIPTION_RATIO for column in descriptions]
     longest = min(lengths, default=math.inf)
-    for column in takewhile(lambda column: column not in descriptions, columns):
+    for column in (column for column in columns if column not in descriptions):
         is_unknown = column not in Label.__struct_fields__ and not _BOOKKEEPING.search(column)
         if is_unknown and _holds_names(column, rows) and _length(column, rows) <= longest:
             return column

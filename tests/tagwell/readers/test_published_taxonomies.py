@@ -340,3 +340,11 @@ def test_a_file_that_is_no_taxonomy_is_refused_with_the_cause(tmp_path, name, te
     (tmp_path / name).write_text(text)
     with pytest.raises(TagwellError, match=cause):
         read_taxonomy(tmp_path / name)
+
+
+def test_names_that_may_stand_after_their_descriptions_are_not_guessed(tmp_path):
+    file = tmp_path / "tracks.csv"
+    file.write_text("Description,Theme,Code\nHacking and privacy,Trust,T1\nRetail banks,Money,T2\n")
+
+    with pytest.raises(TagwellError, match="may be in 'theme' or in the description"):
+        read_taxonomy(file)
