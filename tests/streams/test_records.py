@@ -23,8 +23,9 @@ from tagwell_streams.runtimes.embedded.database import Database
 from tagwell_streams.settings import AudienceSettings, StreamSettings
 from tagwell_streams.stages import erasure
 from tagwell_streams.stages.people.stage import PeopleStage
-from tagwell_streams.stages.tagging import stage as tagging
+from tagwell_streams.stages.tagging import batch as tagging_batch
 from tagwell_streams.stages.tagging import update_order
+from tagwell_streams.stages.tagging.stage import TaggingStage
 from tagwell_streams.stages.view_join import ViewJoin
 from tests.streams.fakes import NOW, Partition, WordModels
 
@@ -51,7 +52,7 @@ class Flow:
     def restart(self, **settings):
         settings = StreamSettings(**settings)
         self.intake = Intake(TASKS, settings, self.models)
-        self.partition.stage = tagging.TaggingStage(self.stream, TASKS, self.models, settings)
+        self.partition.stage = TaggingStage(self.stream, TASKS, self.models, settings)
 
     def message(self, second, row, key=b"k", offset=None):
         """Sent so many seconds after NOW. A row of None is a tombstone."""
@@ -395,7 +396,7 @@ async def test_a_key_that_is_used_again_after_forget_goes_on_counting():
 
 
 async def test_a_person_with_many_registrations_is_erased_in_slices(monkeypatch):
-    monkeypatch.setattr(tagging, "MAX_ERASED", 2)
+    monkeypatch.setattr(tagging_batch, "MAX_ERASED", 2)
     flow = Flow("registrations")
     for second in range(5):
         await flow.send(second, {"email": ADA["email"], "message": "a"})

@@ -22,7 +22,8 @@ from tagwell_streams.runtimes.embedded.database import Database
 from tagwell_streams.settings import StreamSettings
 from tagwell_streams.stages.base import State
 from tagwell_streams.stages.tagging.account_assignments import affiliation_of, vote_of
-from tagwell_streams.stages.tagging.stage import TaggingBatch, TaggingStage
+from tagwell_streams.stages.tagging.batch import TaggingBatch
+from tagwell_streams.stages.tagging.stage import TaggingStage
 from tagwell_streams.stages.view_join import join
 from tagwell_streams.topics import VIEW_HTML, internal
 
