@@ -79,7 +79,13 @@ function currentLabels(coverage) {
 
 async function proposals(task, found, refresh) {
   const fresh = found.filter((x) => x.kind === "new");
-  const coverages = fresh.length ? await all("proposals/coverage", { task }) : [];
+  let coverages = [];
+  let failure;
+  try {
+    if (fresh.length) coverages = await all("proposals/coverage", { task });
+  } catch (error) {
+    failure = problem(`The labels that these records have now could not be read. ${error.message}`);
+  }
   const coverageOf = (x) => x.kind === "new" && coverages.find(({ topic }) => topic === x.topic);
   const caution = (x) => `“${x.name}” may repeat labels that you have. Most of its records have one already: `
     + `${labelShares(coverageOf(x)).join(", ")}.`;
@@ -112,10 +118,11 @@ async function proposals(task, found, refresh) {
   const acceptAll = uncovered.length === fresh.length
     ? `Accept all ${fresh.length} new topics…`
     : `Accept the ${uncovered.length} new topics that no label covers…`;
-  return pagedList({
+  const list = await pagedList({
     name: "proposals", load: slices(found), line, noun: "proposal", size: 10,
     headings: ["Proposal", "Would move", "Those records now", ""],
     nothing: "None is open. Discovery also runs by itself, on a schedule.",
-    actions: () => uncovered.length > 1 && forWriters(button(acceptAll, () => accept(uncovered))),
+    actions: () => !failure && uncovered.length > 1 && forWriters(button(acceptAll, () => accept(uncovered))),
   });
+  return [failure, list];
 }

@@ -231,6 +231,12 @@ def test_discovery_is_started_and_a_proposal_accepted_under_another_name(stack, 
     expect(page.get_by_text("running", exact=True)).to_be_visible()
     expect(page.get_by_text("% have a label").first).to_be_visible(timeout=300_000)
 
+    page.route("**/api/proposals/coverage?*", lambda route: route.fulfill(body="not JSON"))
+    page.reload()
+    expect(page.get_by_text("could not be read")).to_be_visible()
+    expect(page.get_by_role("button", name="Accept…").first).to_be_visible()
+    page.unroute("**/api/proposals/coverage?*")
+
     # Once an existing label is on their pages, the proposals say so.
     keys = (f"https://b.example/{n}" for n in range(len(articles("football", "baking"))))
     stack.send("labels", *({"task": "topics", "key": key, "label": "insurance"} for key in keys))
