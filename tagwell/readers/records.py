@@ -83,9 +83,9 @@ def read_records(
     def is_read(name: str) -> bool:
         if name in known:
             return True
-        if stream in FORM_STREAMS and (is_contact_field(name) or plain_name(name) in contact_names):
-            return True
-        return stream in (*FORM_STREAMS, "page-views") and is_consent_field(name)
+        if stream not in FORM_STREAMS:
+            return stream == "page-views" and is_consent_field(name, has_questions=False)
+        return is_contact_field(name) or plain_name(name) in contact_names or is_consent_field(name)
 
     reported: set[str] = set()
     reported_answers: set[str] = set()

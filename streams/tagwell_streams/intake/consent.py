@@ -66,10 +66,10 @@ It needs a subject, since a bare "Einwilligung" may be to the terms, and "Abgeme
 """
 
 
-def is_consent_field(name: str) -> bool:
+def is_consent_field(name: str, *, has_questions: bool = True) -> bool:
     """Return whether a field's name says that it holds a choice, as "Marketing opt-in" does."""
     name = name[:MAX_NAME_LENGTH]
-    return _read_name(name) is not None or allowing_answer(name) is not None
+    return _read_name(name) is not None or (has_questions and allowing_answer(name) is not None)
 
 
 def is_yes_or_no(value: object) -> bool:

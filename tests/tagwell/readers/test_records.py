@@ -40,3 +40,13 @@ def test_only_the_columns_that_nothing_reads_are_reported(tmp_path, caplog):
 
     [message] = caplog.messages
     assert message.startswith("Not tagged or kept: 'surname'. ")
+
+
+def test_a_question_in_a_file_of_views_is_reported_as_unread(tmp_path, caplog):
+    rows = "url,visitor,marketing_consent,Can we email you?\nhttps://a.example/,v1,no,No\n"
+    (tmp_path / "a.csv").write_text(rows)
+
+    list(read_records("page-views", str(tmp_path / "a.csv")))
+
+    [message] = caplog.messages
+    assert message.startswith("Not tagged or kept: 'can_we_email_you'.")
