@@ -57,6 +57,9 @@ class ZeroShotConfig(msgspec.Struct, frozen=True, tag="day-one"):
     multilingual: str | None = None
     """The encoder for the languages that `encoder` does not read."""
     multilingual_key: str | None = None
+    ensemble: str | None = None
+    """The encoder whose similarities are averaged with those of `multilingual`."""
+    ensemble_key: str | None = None
     examples: str | None = None
     """A digest of the starter examples that the version was fitted on."""
     added_aliases: dict[str, tuple[str, ...]] = {}

@@ -12,6 +12,8 @@ class ModelSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """A sentence encoder: its name on Hugging Face, or a folder."""
     multilingual_encoder: str | None = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
     """The encoder for the languages that `encoder` does not read. With None, they get no tags."""
+    ensemble_encoder: str | None = "ibm-granite/granite-embedding-107m-multilingual"
+    """A second multilingual encoder, which helps to match short texts to a user's own labels."""
     ner: str = "dslim/distilbert-NER"
     """A token classifier by name or folder, or `spacy:PIPELINE`."""
     ner_by_language: dict[Annotated[str, msgspec.Meta(pattern="^[a-z]{2}$")], str] = {}

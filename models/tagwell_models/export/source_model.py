@@ -10,7 +10,7 @@ import numpy as np
 import torch
 import transformers
 from safetensors.numpy import save_file
-from tokenizers import Tokenizer
+from tokenizers import AddedToken, Tokenizer
 from transformers.utils.hub import cached_file
 
 from tagwell_core.errors import TagwellError
@@ -66,6 +66,7 @@ class SourceModel:
 
     def save(self, into: Path) -> None:
         """Write the tokenizer, the dense layers, and the weights for the PyTorch backend."""
+        _reset_special_tokens(self.tokenizer)
         self.tokenizer.save(str(into / TOKENIZER))
         if self.dense:
             save_file(self.dense, into / DENSE)
@@ -74,6 +75,17 @@ class SourceModel:
             dtype = torch.float16 if self.spec.half_precision else torch.float32
             weights = {name: x.to(dtype) for name, x in self.model.state_dict().items()}
             self.model.save_pretrained(into, state_dict=weights)
+
+
+def _reset_special_tokens(tokenizer: Tokenizer) -> None:
+    """Clear a flag that Tagwell never reads, since it looks for no special token in a text.
+
+    Models of one family then have the same file, and so share one tokenizer in memory.
+    """
+    for token in tokenizer.get_added_tokens_decoder().values():
+        if token.special and token.normalized:
+            plain = AddedToken(token.content, lstrip=token.lstrip, normalized=False)
+            tokenizer.add_special_tokens([plain])
 
 
 def load_source(source: str, head: Head) -> SourceModel:

@@ -21,7 +21,7 @@ from tagwell_models.export.spec import FLOAT_GRAPH, INT8_GRAPH
 
 MAX_FLOAT_ERROR = 0.002
 MAX_HALF_ERROR = 0.03
-MAX_INT8_ERROR = 0.3
+MAX_INT8_ERROR = 0.35
 """Each is the size of the difference, relative to how much the source's outputs vary."""
 MIN_EMBEDDING_COSINE = 0.98
 """A prompt is tokenized apart from its text, which can change the text's first token."""

@@ -143,7 +143,7 @@ def _fit_views(
                 for tokens in reader.tokenize(batch):
                     fitters[route].add(reader.passages(tokens, pages=pages)[0])
             if model.by_taxonomy:
-                readings = {x: model.readers[x].read(batch, pages=pages) for x in VIEWS[route]}
+                readings = model.read(batch, route, pages=pages)
                 found = model.by_taxonomy.similarities(batch, route, readings, pages=pages)
                 for view, similarities in found.items():
                     read[view] += zip(batch, readings[view].embeddings, similarities, strict=True)

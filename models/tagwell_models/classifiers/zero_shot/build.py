@@ -82,6 +82,9 @@ def _config(
     starter = examples.background
     reads_pages = task.multi_label and (task.stream == "pages" or "text" in task.fields)
     needs_background = reads_pages and not examples.covers(taxonomy)
+    needs_ensemble = multilingual and not reads_pages and not examples.covered
+    is_another = settings.ensemble_encoder != multilingual
+    ensemble = settings.ensemble_encoder if needs_ensemble and is_another else None
     return ZeroShotConfig(
         method=METHOD,
         taxonomy=digest(taxonomy.version, *order),
@@ -94,6 +97,8 @@ def _config(
         max_tokens=settings.max_tokens if encoder else 0,
         multilingual=multilingual,
         multilingual_key=source_key(multilingual) if multilingual else None,
+        ensemble=ensemble,
+        ensemble_key=source_key(ensemble) if ensemble else None,
         examples=examples.digest if encoder else None,
         added_aliases=examples.added_aliases,
         one_encoder_for_english=examples.one_encoder_for_english,
@@ -133,7 +138,11 @@ def publish_task_model(
     if live and live.kind == KIND and _is_built_with(live, config):
         # Only added labels have changed, so the model under them stays as it is.
         return publish_with_heads(registry, live, taxonomy, heads=(), exports={})
-    named: dict[View, str | None] = {"primary": config.encoder, "multilingual": config.multilingual}
+    named: dict[View, str | None] = {
+        "primary": config.encoder,
+        "multilingual": config.multilingual,
+        "ensemble": config.ensemble,
+    }
     sources = {view: source for view, source in named.items() if source}
     with ThreadPoolExecutor() as pool:
         folders = pool.map(lambda source: export_base(source, "encoder"), sources.values())

@@ -77,7 +77,7 @@ class _Builder:
         """Return a folder with the labels' vectors, and their bridge to the starter topics."""
 
         def build(into: Path) -> None:
-            labels = _with_translations(taxonomy) if view == "multilingual" else taxonomy
+            labels = taxonomy if view == "primary" else _with_translations(taxonomy)
             write_vectors(into, labels, self._encoders[view])
             if topics:
                 background.write_bridge(into, topics, self._encoders[view])

@@ -13,6 +13,7 @@ from tagwell_core.hashing import digest
 from tagwell_models.arrays import Floats, Ints
 from tagwell_models.classifiers.decision import Scores
 from tagwell_models.classifiers.zero_shot import label_vectors
+from tagwell_models.classifiers.zero_shot.ensemble import with_ensemble
 from tagwell_models.classifiers.zero_shot.example_scoring import ExampleScorer
 from tagwell_models.classifiers.zero_shot.features import FeatureExtractor
 from tagwell_models.classifiers.zero_shot.phrases import PhraseLookup, has_phrase
@@ -97,6 +98,13 @@ class ZeroShotModel:
             scored.update(zip(rest, found, strict=True))
         return [scored[row] for row in range(len(texts))]
 
+    def read(self, texts: Sequence[str], route: Route, *, pages: bool) -> dict[View, Reading]:
+        """Read texts of one route with its encoders."""
+        readings = {view: self.readers[view].read(texts, pages=pages) for view in VIEWS[route]}
+        if self._config.ensemble and "multilingual" in readings and not pages:
+            readings["multilingual"] = with_ensemble(texts, readings, self.readers)
+        return readings
+
     def ask_student(
         self, texts: Sequence[str], route: Route
     ) -> tuple[list[Scored], Floats, Floats]:
@@ -145,7 +153,7 @@ class ZeroShotModel:
         embeddings: Mapping[int, Floats] = {}
         if readings is None:
             is_needed = self.by_taxonomy is not None or self._config.multi_label
-            readings = {x: readers[x].read(texts, pages=pages) for x in views if is_needed}
+            readings = self.read(texts, route, pages=pages) if is_needed else {}
         probabilities: Scores = np.zeros((len(texts), len(self._index)))
         if self.by_taxonomy:
             probabilities = self.by_taxonomy.probabilities(texts, route, readings, pages=pages)

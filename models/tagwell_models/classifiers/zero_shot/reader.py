@@ -45,7 +45,7 @@ class Reader:
 
     def tokenize(self, texts: Sequence[str]) -> Iterator[TokenSequences]:
         """Tokenize in lower case, since an encoder that tells cases apart misreads capitals."""
-        return self.encoder.tokenize_chunks([text.replace("İ", "i").lower() for text in texts])
+        return self.encoder.tokenize_chunks(list(map(lower_case, texts)))
 
     def passages(self, texts: TokenSequences, *, pages: bool) -> tuple[TokenSequences, Ints]:
         """Cut texts into the passages that are encoded, and count each one's."""
@@ -92,6 +92,10 @@ class Reader:
             return vectors
         similarities = self._extractor.similarities(encoded, pages=pages)
         return np.hstack([vectors, similarities], dtype=np.float32)
+
+
+def lower_case(text: str) -> str:
+    return text.replace("İ", "i").lower()
 
 
 def role_of(*, pages: bool) -> Role:

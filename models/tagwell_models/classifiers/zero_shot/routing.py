@@ -2,6 +2,7 @@
 
 A version's own folder holds the primary encoder. If that reads only English, the folder
 `multilingual` holds a second one. Each encoder, with what was computed from it, is a *view*.
+The view `ensemble` has no route of its own, and only adds to the multilingual one's similarities.
 """
 
 import threading
@@ -17,7 +18,7 @@ from tagwell_models.languages import ENGLISH, detect_language, is_foreign, langu
 from tagwell_models.predictors import ModelFault
 from tagwell_models.settings import ModelSettings
 
-View = Literal["primary", "multilingual"]
+View = Literal["primary", "multilingual", "ensemble"]
 Route = Literal["native", "unclear", "foreign"]
 """Whether a text is in the primary encoder's language. A few words often don't tell."""
 VIEWS: dict[Route, tuple[View, ...]] = {
