@@ -23,6 +23,14 @@ TEXTS = {
     "sector": "Wir fertigen Zahnräder für Getriebe.",
 }
 """They make every model load its multilingual parts too."""
+OWN_LABELS = "name\nRoofing\nPlumbing\nJoinery\n"
+
+
+def infer(port: int, name: str, text: str) -> None:
+    texts = [text, "Anna Berg of Siemens opened the wind farm in Bremen on Monday."]
+    inputs = [{"name": "text", "datatype": "BYTES", "shape": [2], "data": texts}]
+    body = json.dumps({"inputs": inputs}).encode()
+    urllib.request.urlopen(f"http://127.0.0.1:{port}/v2/models/{name}/infer", body).close()
 
 
 def measure(folder: Path, cache: Path) -> dict[str, float]:
@@ -34,14 +42,23 @@ def measure(folder: Path, cache: Path) -> dict[str, float]:
         seconds = time.monotonic() - started
         cpu_seconds = sum(server.cpu_times()[:4])
         for name, text in TEXTS.items():
-            texts = [text, "Anna Berg of Siemens opened the wind farm in Bremen on Monday."]
-            inputs = [{"name": "text", "datatype": "BYTES", "shape": [2], "data": texts}]
-            body = json.dumps({"inputs": inputs}).encode()
-            urllib.request.urlopen(f"http://127.0.0.1:{port}/v2/models/{name}/infer", body).close()
+            infer(port, name, text)
         status = Path(f"/proc/{server.pid}/status").read_text()
         peak = int(status.partition("VmHWM:")[2].split()[0]) // 1024
         megabytes = server.memory_info().rss // 2**20
-    return {"seconds": round(seconds), "cpu": round(cpu_seconds), "mb": megabytes, "peak_mb": peak}
+
+        labels = folder / "trades.csv"
+        labels.write_text(OWN_LABELS)
+        stack.run("tasks", "add", "trade", "--taxonomy", labels, TAGWELL_CACHE=str(cache))
+        infer(port, "trade", "Dachdeckermeister")
+        with_own_task = server.memory_info().rss // 2**20
+    return {
+        "seconds": round(seconds),
+        "cpu": round(cpu_seconds),
+        "mb": megabytes,
+        "peak_mb": peak,
+        "mb_with_own_task": with_own_task,
+    }
 
 
 if __name__ == "__main__":
