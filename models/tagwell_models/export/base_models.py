@@ -29,7 +29,7 @@ from tagwell_models.export.spec import (
 
 log = logging.getLogger(__name__)
 
-REVISION = 4
+REVISION = 5
 """Raise it when an export's files change, so that no cached export is used."""
 EXPORT_BYTES = 3 * 2**30
 """What one export needs at its peak, for the largest of the default models."""

@@ -83,8 +83,7 @@ def _config(
     reads_pages = task.multi_label and (task.stream == "pages" or "text" in task.fields)
     needs_background = reads_pages and not examples.covers(taxonomy)
     needs_ensemble = multilingual and not reads_pages and not examples.covered
-    is_another = settings.ensemble_encoder != multilingual
-    ensemble = settings.ensemble_encoder if needs_ensemble and is_another else None
+    ensemble = settings.ensemble if needs_ensemble else None
     return ZeroShotConfig(
         method=METHOD,
         taxonomy=digest(taxonomy.version, *order),

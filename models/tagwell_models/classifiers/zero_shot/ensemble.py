@@ -5,11 +5,13 @@ A word or two give an encoder little context, and two encoders seldom misread th
 
 import re
 from collections.abc import Mapping, Sequence
+from os.path import commonprefix
 
 import numpy as np
 
 from tagwell_models.backends.network import Network
 from tagwell_models.classifiers.zero_shot.reader import Reader, Reading, lower_case
+from tagwell_models.classifiers.zero_shot.reading import MAX_VALUE_LENGTH
 from tagwell_models.classifiers.zero_shot.routing import PerView, View, looks_english
 
 MAX_TOKENS = 24
@@ -19,7 +21,7 @@ EXCESS_SHARE = 0.5
 
 The second encoder finds every label closer, even to a text that none fits.
 """
-MIN_STEM_LENGTH = 3
+MIN_STEM_LENGTH = 4
 MAX_ENDING_LENGTH = 4
 WORD = re.compile(r"\w+")
 
@@ -38,7 +40,8 @@ def with_ensemble(
     own = reading.similarities[rows]
     reader = readers["ensemble"]
     network = reader.encoder.network
-    spelled = [_in_known_case(in_one_gender(lower_case(texts[row])), network) for row in rows]
+    values = (lower_case(texts[row][:MAX_VALUE_LENGTH]) for row in rows)
+    spelled = [_in_known_case(in_one_gender(value), network) for value in values]
     other = reader.read_chunks(reader.encoder.tokenize_chunks(spelled), pages=False).similarities
     excess = other.max(axis=1, keepdims=True) - own.max(axis=1, keepdims=True)
     similarities = reading.similarities.copy()
@@ -58,7 +61,9 @@ def in_one_gender(text: str) -> str:
 
 
 def _has_same_stem(word: str, other: str) -> bool:
-    return other.startswith(word[: max(MIN_STEM_LENGTH, len(word) - MAX_ENDING_LENGTH)])
+    stem = len(commonprefix([word, other]))
+    is_inflected = stem >= MIN_STEM_LENGTH and len(word) <= len(other) <= stem + MAX_ENDING_LENGTH
+    return is_inflected or word == other
 
 
 def _in_known_case(text: str, network: Network) -> str:

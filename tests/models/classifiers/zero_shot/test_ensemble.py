@@ -98,12 +98,22 @@ def test_a_task_for_english_alone_needs_no_ensemble(registry):
     assert registry.live("english").config_as(ZeroShotConfig).ensemble is None
 
 
+def test_a_multilingual_encoder_of_one_s_own_works_alone_unless_an_ensemble_is_named():
+    assert ModelSettings(multilingual_encoder="my/folder").ensemble is None
+    assert ModelSettings(multilingual_encoder="my/folder", ensemble_encoder="b").ensemble == "b"
+
+
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
         ("vendeur / vendeuse en librairie", "vendeur en librairie"),
         ("technischer zeichner/technische zeichnerin", "technischer zeichner"),
         ("ventas / marketing", "ventas / marketing"),
+        ("directeur / directrice", "directeur"),
+        ("chef de rang / cheffe de rang", "chef de rang"),
+        ("einkauf/einzelhandel", "einkauf/einzelhandel"),
+        ("chef de projet / produit", "chef de projet / produit"),
+        ("produktion / produktmanagement", "produktion / produktmanagement"),
         ("directeur r/d", "directeur r/d"),
         ("/", "/"),
         ("boulanger", "boulanger"),
