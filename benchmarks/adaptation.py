@@ -32,24 +32,23 @@ def topics_intl(data: Path, home: Path) -> Iterator[Figures]:
 
 
 def reuters(data: Path, home: Path) -> Iterator[Figures]:
-    add_task(home, data, "reuters", template=PAGE_TEMPLATE, multi_label=True)
+    parents = add_task(home, data, "reuters", template=PAGE_TEMPLATE, multi_label=True)
     rows = load(data, "reuters/test")
     adapt(home, "reuters", inputs(load(data, "reuters/train"), *PAGE_FIELDS))
     tags = through(home, "predict", "reuters", inputs(rows, *PAGE_FIELDS))
-    yield tagging.multi_label("reuters, adapted", tags, rows)
+    yield from tagging.multi_label("reuters, adapted", tags, rows, parents)
 
 
 def starter(data: Path, home: Path) -> Iterator[Figures]:
-    for name in ("bbcsport", "bbc"):
-        adapt(home, "topics", inputs(load(data, f"{name}/train"), *PAGE_FIELDS))
-        yield from starter_topics(data, home, f"starter_topics, adapted on {name}")
+    adapt(home, "topics", inputs(load(data, "bbc/train"), *PAGE_FIELDS))
+    yield from starter_topics(data, home, "starter_topics, adapted on bbc")
 
 
 def adapt(home: Path, task: str, rows: list[Row]) -> None:
     """Adapt a task, and print the outcome with its time and the peak memory so far."""
     started = time.monotonic()
-    done = run_tagwell(home, "adapt", task, "-", input=as_lines(rows), check=False)
-    outcome = json.loads(done.stdout)["reason"] if done.stdout else done.stderr.strip()
+    done = run_tagwell(home, "adapt", task, "-", input=as_lines(rows))
+    outcome = json.loads(done.stdout)["reason"]
     megabytes = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss // 1024
     seconds = time.monotonic() - started
     print(

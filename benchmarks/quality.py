@@ -39,10 +39,10 @@ def starter_topics(data: Path, home: Path, name: str = "starter_topics") -> Iter
 
 
 def reuters(data: Path, home: Path) -> Iterator[Figures]:
-    add_task(home, data, "reuters", template=PAGE_TEMPLATE, multi_label=True)
+    parents = add_task(home, data, "reuters", template=PAGE_TEMPLATE, multi_label=True)
     rows = load(data, "reuters/test")
     tags = through(home, "predict", "reuters", inputs(rows, "title", "text"))
-    yield tagging.multi_label("reuters", tags, rows)
+    yield from tagging.multi_label("reuters", tags, rows, parents)
 
 
 def topics_intl(data: Path, home: Path) -> Iterator[Figures]:

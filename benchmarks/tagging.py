@@ -88,12 +88,17 @@ def single_label(
     return Figures(name, *shares, "top candidate right", top)
 
 
-def multi_label(name: str, tags: Sequence[Row], rows: Sequence[Row]) -> Figures:
-    """Score strictly: an answer that is only the parent of a right label is wrong."""
-    found = {(n, label) for n, tag in enumerate(tags) for label in given(tag)}
-    truth = {(n, label) for n, row in enumerate(rows) for label in row["labels"]}
-    shares = answered_and_precision(tags, [row["labels"] for row in rows], {})
-    return Figures(name, *shares, "micro-F1", 2 * len(found & truth) / (len(found) + len(truth)))
+def multi_label(
+    name: str, tags: Sequence[Row], rows: Sequence[Row], parents: dict[str, str | None]
+) -> Iterator[Figures]:
+    """Score the accepted labels alone, and then with the answers that are only a parent."""
+    truths = [row["labels"] for row in rows]
+    accepted = [tag if tag["decision"] == "accepted" else {"labels": []} for tag in tags]
+    found = {(n, label) for n, tag in enumerate(accepted) for label in given(tag)}
+    truth = {(n, label) for n, labels in enumerate(truths) for label in labels}
+    f1 = 2 * len(found & truth) / (len(found) + len(truth))
+    yield Figures(name, *answered_and_precision(accepted, truths, {}), "micro-F1", f1)
+    yield Figures(f"{name}, with parents", *answered_and_precision(tags, truths, parents))
 
 
 def _with_ancestors(labels: Sequence[str], parents: dict[str, str | None]) -> Iterator[str]:
