@@ -3,6 +3,8 @@
 import asyncio
 import gc
 import os
+import shlex
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -16,6 +18,7 @@ from tagwell_core.plurals import counted
 if TYPE_CHECKING:
     from tagwell.readers.tables import Table
     from tagwell.services.spreadsheets.enrich_sheet import SheetSummary
+    from tagwell_models.tasks import Task
 
 GC_THRESHOLD = 200_000
 """By default, looking for cycles among rows that have none takes a quarter of their time."""
@@ -73,7 +76,7 @@ async def _write_table(stream: str, file: str, out: Path) -> int:
     _describe_table(table)
     async with open_workspace(home, stream) as workspace:
         summary = await enrich_sheet(workspace, stream, table, out, TERMINAL)
-    _describe_result(summary, out)
+    _describe_result(summary, out, table, home.settings.tasks)
     return summary.bad_rows
 
 
@@ -85,7 +88,9 @@ def _describe_table(table: "Table") -> None:
     say(table.describe_columns())
 
 
-def _describe_result(summary: "SheetSummary", out: Path) -> None:
+def _describe_result(
+    summary: "SheetSummary", out: Path, table: "Table", tasks: Mapping[str, "Task"]
+) -> None:
     for row in summary.first_bad_rows:
         say(f"line {row.line}: {printable(row.cause)}")
     if summary.replaced_columns:
@@ -100,4 +105,13 @@ def _describe_result(summary: "SheetSummary", out: Path) -> None:
             share = answered * 100 // total
             say(f"  {task:{width}}  {share:3}% answered ({answered:,} of {total:,} with a value)")
         else:
-            say(f"  {task:{width}}  no row has a value")
+            say(f"  {task:{width}}  {_why_no_value(tasks[task], table)}")
+
+
+def _why_no_value(task: "Task", table: "Table") -> str:
+    from tagwell_models.tasks import CONTEXT_FIELDS
+
+    fields = [field for field in task.fields if field not in CONTEXT_FIELDS]
+    if not fields or table.fields.keys() & fields:
+        return "no row has a value"
+    return f"no column was found: name one with --map {shlex.quote(f'{fields[0]}=COLUMN')}"

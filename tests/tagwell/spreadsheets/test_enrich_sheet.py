@@ -84,6 +84,12 @@ def test_every_row_and_cell_comes_back_in_its_place(sheet, models):
     assert [text for task, text in models.asked if task == "job_title"] == ["Chef", "Head of sales"]
     assert "'Title' as job_title" in sheet.said
     assert "job_title      100% answered (3 of 3 with a value)" in sheet.said
+    assert "country        no column was found: name one with --map country=COLUMN" in sheet.said
+
+
+def test_an_empty_column_is_told_from_a_missing_one(sheet):
+    sheet("Job Title,Country\nChef,\n")
+
     assert "country        no row has a value" in sheet.said
 
 

@@ -1,6 +1,6 @@
 """From unlabelled texts to an adapted zero-shot version in the registry."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -101,7 +101,7 @@ def adapt(
             (view_folder(draft, VIEWS[route][0]) / static_student.FILE).unlink()
     learnt = _learnt_files(draft)
     if not learnt:
-        raise TooLittleText(_why_nothing(base, len(routed)))
+        raise TooLittleText(_why_nothing(base, [route for _, route in routed]))
 
     config = msgspec.structs.replace(config, adapted=adapted)
     identity = digest(live.identity, msgspec.json.encode(config), *map(file_hash, learnt))
@@ -211,12 +211,17 @@ def _student_limits(
     return None
 
 
-def _why_nothing(base: ZeroShotClassifier, n_records: int) -> str:
+def _why_nothing(base: ZeroShotClassifier, routes: Sequence[Route]) -> str:
+    n_records = len(routes)
     if base.model.by_taxonomy:
         needed = round(MIN_RECORDS / (1 - HELD_OUT_SHARE))
+        by_view = Counter(view for route in routes for view in VIEWS[route])
         return (
-            f"Adapting needs {needed} different texts in one language, with about "
-            f"{MIN_RECORDS_PER_LABEL} for each label in use. It has {n_records:,} in all."
+            f"Adapting needs {needed} different texts that one encoder reads, and about "
+            f"{MIN_RECORDS_PER_LABEL} for each label in use: up to "
+            f"{MIN_RECORDS_PER_LABEL * len(base.decider.ids):,} for this task. It has "
+            f"{max(by_view.values(), default=0):,}. Junk, known values and the short answers of a "
+            "multi-label task don't count. Aliases and translations help with fewer texts."
         )
     return (
         "There is nothing to learn: every label has starter examples, and these "
