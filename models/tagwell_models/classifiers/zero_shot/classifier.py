@@ -13,7 +13,13 @@ from tagwell_models.classifiers.exact_match import KnownValues
 from tagwell_models.classifiers.junk import is_junk
 from tagwell_models.classifiers.zero_shot.model import MAX_PROBABILITY, Scored, ZeroShotModel
 from tagwell_models.classifiers.zero_shot.ranges import RangeMatcher
-from tagwell_models.classifiers.zero_shot.reading import Request, choices, requests_in, value_of
+from tagwell_models.classifiers.zero_shot.reading import (
+    Request,
+    choices,
+    only_rules_out,
+    requests_in,
+    value_of,
+)
 from tagwell_models.classifiers.zero_shot.routing import Route, Router
 from tagwell_models.classifiers.zero_shot.typos import TypoCorrector
 from tagwell_models.encoders.drift_sketch import with_sketch
@@ -202,7 +208,7 @@ class ZeroShotClassifier:
             return _Outcome(MAX_PROBABILITY * self.decider.spread(shares))
         if is_junk(text, allow_codes=self._takes_codes):
             return self._abstention("junk" if text.strip() else "empty")
-        return None
+        return self._abstention("unsure") if only_rules_out(text) else None
 
     def _abstention(self, reason: Reason) -> _Outcome:
         return _Outcome(self.decider.spread({}), reason)

@@ -5,9 +5,9 @@ A word or two give an encoder little context, and two encoders seldom misread th
 
 import re
 from collections.abc import Mapping, Sequence
-from os.path import commonprefix
 
 import numpy as np
+from rapidfuzz.distance import Prefix
 
 from tagwell_models.backends.network import Network
 from tagwell_models.classifiers.zero_shot.reader import Reader, Reading, lower_case
@@ -61,9 +61,9 @@ def in_one_gender(text: str) -> str:
 
 
 def _has_same_stem(word: str, other: str) -> bool:
-    stem = len(commonprefix([word, other]))
-    is_inflected = stem >= MIN_STEM_LENGTH and len(word) <= len(other) <= stem + MAX_ENDING_LENGTH
-    return is_inflected or word == other
+    stem = Prefix.similarity(word, other)
+    longest_ending = max(len(word), len(other)) - stem
+    return word == other or (stem >= MIN_STEM_LENGTH and longest_ending <= MAX_ENDING_LENGTH)
 
 
 def _in_known_case(text: str, network: Network) -> str:

@@ -17,10 +17,13 @@ SURE_SEPARATOR = re.compile(r"[;|；、؛]")
 LOOSE_SEPARATOR = re.compile(
     r"([,;|，；、،؛/]| (?:[+&]|and|und|et|y|e|en|i|ve|и|و) )", re.IGNORECASE
 )
+EXCEPT = "except|excluding|apart from|but not|außer|sauf|excepto|exceto|tranne|behalve|oprócz|кроме"
 EXCLUSION = re.compile(
-    r"""\b(?:except|excluding|apart\ from|but\ not|not\ interested|no\ interest|außer
-    |kein\ interesse|sauf|pas\ intéressée?|excepto|exceto|tranne|behalve|oprócz|кроме)\b.*""",
-    re.IGNORECASE | re.VERBOSE,
+    rf"\b(?:{EXCEPT}|not interested|no interest|kein interesse|pas intéressée?)\b.*", re.IGNORECASE
+)
+ALL_EXCEPT = re.compile(
+    rf"(?:anything|everything|all|alles|tout|todo|tudo|tutto|wszystko|вс[её]),? (?:{EXCEPT})\b",
+    re.IGNORECASE,
 )
 MAX_SHORT_LENGTH = 80
 MAX_PARTS_OF_A_NAME = 6
@@ -49,6 +52,11 @@ def choices(value: str, is_known: Callable[[str], object]) -> list[str] | None:
     items = _split(wanted, LOOSE_SEPARATOR, is_known)
     is_short = len(wanted.split()) <= MAX_WORDS_OF_AN_ITEM and len(wanted) <= MAX_SHORT_LENGTH
     return items if is_short or list_items(wanted, is_known) else None
+
+
+def only_rules_out(value: str) -> bool:
+    """Say whether a short value names only what it does not mean: "anything except meat"."""
+    return len(value) <= MAX_SHORT_LENGTH and ALL_EXCEPT.match(value) is not None
 
 
 def _split(

@@ -212,6 +212,12 @@ def test_a_conversation_is_tagged_by_the_customer_s_request(starter):
     assert labels(starter("intent"), chat) == {"content-request"}
 
 
+def test_a_value_that_only_rules_a_label_out_does_not_get_it(build):
+    predictor = build("own", Taxonomy(Label(name, name) for name in ("Meat", "Fish", "Bread")))
+    assert labels(predictor, "any meat") == {"Meat"}
+    assert labels(predictor, "anything except meat") == set()
+
+
 def test_a_multi_select_value_gives_all_its_labels(build):
     names = ["Food, Drink", "Packaging", "Logistics", "Dentistry"]
     predictor = build("own", Taxonomy(Label(name, name) for name in names), multi_label=True)
